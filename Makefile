@@ -41,7 +41,7 @@ COMPILE = $(CXX) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-semantic-interpositi
 LINK = $(CXX) -fopenmp $(CXXFLAGS) $(SANITIZERS) $(LDFLAGS)
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
 
-CLI_SOURCES := $(wildcard src/cli/*.cpp)
+CLI_SOURCES := $(sort $(shell find src/cli -name '*.cpp'))
 MPI_SOURCES := $(wildcard src/compute/mpi/*.cpp)
 CUDA_SOURCES := $(wildcard src/compute/cuda/*.cpp)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES) $(MPI_SOURCES) $(CUDA_SOURCES),$(sort $(shell find src -name '*.cpp')))
@@ -55,7 +55,7 @@ objects = $(patsubst %,$(BUILD)/%.o,$(if $(SANITIZERS),$(call joined,$(1)),$(1))
 
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 CLI_OBJECTS := $(call objects,$(CLI_SOURCES))
-TEAM_OBJECTS := $(call objects,src/compute/mpi/join.cpp)
+MPI_OBJECTS := $(call objects,src/compute/mpi/join.cpp)
 PROGRAMS := $(BUILD)
 
 .PHONY: all demo test deps mnist parity bench bench-matrix clean FORCE
@@ -77,7 +77,7 @@ remember = mkdir -p $(@D); printf '%b\n' '$(1)' | cmp -s - $@ || printf '%b\n' '
 net: $(PROGRAMS)/net FORCE
 	@cmp -s $< $@ || { cp -f $< $@ && echo "Built ./net"; }
 
-$(PROGRAMS)/net: $(CLI_OBJECTS) $(TEAM_OBJECTS) $(LIBRARY_OBJECTS)
+$(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
 	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES)
 
 $(PROGRAMS)/run_tests: $(call objects,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)

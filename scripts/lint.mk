@@ -2,7 +2,7 @@
 
 CXX_FILES := $(sort $(shell find src tests examples bench -name '*.cpp' -o -name '*.h' -o -name '*.cuh' -o -name '*.c'))
 # Those that need CUDA or MPI are checked with GPU=1 or MPI=1.
-UNAVAILABLE := $(if $(filter 1,$(GPU)),,$(CUDA_SOURCES)) $(if $(filter 1,$(MPI)),,src/compute/mpi/mpi_team.cpp)
+UNAVAILABLE := $(if $(filter 1,$(GPU)),,$(CUDA_SOURCES)) $(if $(filter 1,$(MPI)),,src/compute/mpi/mpi_communicator.cpp)
 TIDIED := $(patsubst %,build/lint/%.passed,$(call joined,$(filter-out $(UNAVAILABLE),$(filter %.cpp %.c,$(CXX_FILES)))))
 PYTHON_TOOLS := build/lint/python/bin
 

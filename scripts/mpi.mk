@@ -7,9 +7,9 @@ MPI_FLAGS = -DDUSKNET_MPI -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX \
 MPI_LIBRARIES = $(filter -L% -Wl%,$(MPI_COMMAND)) -lmpi
 
 PROGRAMS := $(PROGRAMS)/mpi
-TEAM_OBJECTS := $(patsubst %,$(PROGRAMS)/%.o,$(MPI_SOURCES))
+MPI_OBJECTS := $(patsubst %,$(PROGRAMS)/%.o,$(MPI_SOURCES))
 
-$(TEAM_OBJECTS): $(PROGRAMS)/%.o: % $(BUILD)/flags | mpi-deps
+$(MPI_OBJECTS): $(PROGRAMS)/%.o: % $(BUILD)/flags | mpi-deps
 	@mkdir -p $(@D)
 	@echo "  CXX   $<"
 	@$(COMPILE) $(MPI_FLAGS) -c -o $@ $<

@@ -180,7 +180,7 @@ TEST(Cfg, Limits) {
     for (int i = 0; i < 10'000; ++i) {
         layers += " [dropout]";
     }
-    EXPECT_EQ(Network(architecture_of(net + layers), {}).layers().size(), 10'000);
+    EXPECT_EQ(Plan(architecture_of(net + layers), {}).layers().size(), 10'000);
     EXPECT_TRUE(mentions(cfg_error(net + layers + " [cost]"), {"more than 10000 layers"}));
     EXPECT_TRUE(mentions(error_of([] { read_text(std::string(17 << 20, '#')); }), {"16 MB"}));
     EXPECT_TRUE(mentions(

@@ -6,9 +6,9 @@
 #include "base/npy.h"
 #include "base/text.h"
 #include "compute/cpu/instruction_set.h"
-#include "data/image.h"
+#include "data/image/image.h"
 #include "support/scratch.h"
-#include "train/history.h"
+#include "train/report/log.h"
 
 namespace dusknet {
 namespace {

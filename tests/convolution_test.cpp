@@ -149,7 +149,7 @@ struct Problem {
         check_training(device, *plan(device, Mode::training));
     }
 
-    void check_cpu(cpu::Method method) const {
+    void check_cpu(cpu::ConvolutionMethod method) const {
         on_every_instruction_set([&](Device& device) {
             check(device, [&](Device&, Mode mode) {
                 return cpu::plan_convolution(shape, batch, mode, method);
@@ -166,7 +166,7 @@ struct Problem {
     }
 
     void check_direct_and_gpu() const {
-        check_cpu(cpu::Method::direct);
+        check_cpu(cpu::ConvolutionMethod::direct);
         check_gpu();
     }
 };
@@ -220,8 +220,8 @@ TEST(Convolution, Winograd) {
          {Problem(2, {17, 47, 50}, 9, {3, 1, 1, 1}), Problem(37, {16, 8, 8}, 16, {3, 1, 1, 1}),
           Problem(1, {128, 5, 6}, 133, {3, 1, 1, 1}), Problem(3, {5, 10, 6}, 3, {3, 1, 1, 0}),
           Problem(2, {3, 1, 2}, 4, {3, 1, 1, 3})}) {
-        problem.check_cpu(cpu::Method::winograd2);
-        problem.check_cpu(cpu::Method::winograd4);
+        problem.check_cpu(cpu::ConvolutionMethod::winograd2);
+        problem.check_cpu(cpu::ConvolutionMethod::winograd4);
     }
 }
 

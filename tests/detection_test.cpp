@@ -4,9 +4,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/darknet_data.h"
+#include "data/formats/darknet_data.h"
+#include "metrics/average_precision.h"
 #include "network/weights.h"
-#include "predict/average_precision.h"
 #include "predict/drawing.h"
 #include "predict/recognizer.h"
 #include "support/scratch.h"
@@ -183,7 +183,7 @@ struct Detector : testing::Test {
             parameters.resize(parameters.size() + 15);
             parameters.insert(parameters.end(), {200, 0, 0, 0, 200, 0});
         }
-        Network network(architecture_of(words), {});
+        Plan network(architecture_of(words), {});
         set_parameters(network, parameters);
         save_weights(network, weights, 0);
     }
@@ -219,7 +219,7 @@ struct Detector : testing::Test {
 
 TEST_F(Detector, EveryHeadCountsOnEveryDeviceAndInAnyBatch) {
     on_every_device([&](Device& device) {
-        Network network(architecture_of(words, device), {.batch = 2});
+        Plan network(architecture_of(words, device), {.batch = 2});
         load_weights(network, weights);
         Recognizer recognizer(network, {});
         const std::vector<std::string> paths{red, "missing", green, green, red, green, red, red};

@@ -79,9 +79,9 @@ TEST(Gpu, TrainsAsTheCpuDoes) {
 
 TEST(Gpu, ANetworkSplitAmongDevicesTrainsAsTheCpuDoes) {
     std::array gpus{SimulatedGpu(0), SimulatedGpu(1)};
-    const Placement placement{&host(), [&](DeviceName name) -> Device& {
-                                  return name.gpu ? gpus[*name.gpu] : host();
-                              }};
+    const DevicePlacement placement{&host(), [&](DeviceName name) -> Device& {
+                                        return name.gpu ? gpus[*name.gpu] : host();
+                                    }};
     for (const auto& keys : std::vector<std::vector<std::string>>{
              {"device=gpu:1", "device=gpu", "device=cpu"},
              {"", "device=gpu:1", "device=gpu:1", "device=gpu:0"}}) {
@@ -110,7 +110,7 @@ TEST(Gpu, AStepIsOneCopyUpOneGraphAndOneCopyDown) {
 
 TEST(Gpu, AReplayedGraphSeesWeightsThatTheHostChanged) {
     on_every_gpu([](Device& gpu) {
-        Network network(architecture_of("[net] inputs=1 [connected] activation=linear", gpu), {});
+        Plan network(architecture_of("[net] inputs=1 [connected] activation=linear", gpu), {});
         Predictor predictor(network);
         for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) {
             set_parameters(network, {0, value});
@@ -134,7 +134,7 @@ struct LastEpoch final : TrainingObserver {
 
 TEST(Gpu, SumsGradientsAmongRanksAsTheCpuDoes) {
     /// Its other rank always has the same values. Sums arrive as late as they may.
-    struct Twins final : Team {
+    struct Twins final : Communicator {
         std::vector<std::span<float>> started;
 
         void start_sum(std::span<float> values) override {
@@ -158,7 +158,7 @@ TEST(Gpu, SumsGradientsAmongRanksAsTheCpuDoes) {
         const Scratch scratch;
         Twins twins;
         twins.size = 2;
-        Network network(describe(), {Mode::training, 4});
+        Plan network(describe(), {Mode::training, 4});
         initialize_weights(network, default_seed);
         DataSet data = load_data_set("data/mnist-5k", network.architecture());
         data.valid.reset();
@@ -180,7 +180,7 @@ TEST(Gpu, LearnsMnist) {
                 gpu);
         };
         const Scratch scratch;
-        Network network(describe(), {Mode::training, 48});
+        Plan network(describe(), {Mode::training, 48});
         initialize_weights(network, default_seed);
         LastEpoch last;
         train(network, load_data_set("data/mnist-5k", network.architecture()),

@@ -23,7 +23,7 @@ float greatest_size(const Floats& values) {
 }
 
 Floats starting_values(const std::string& words) {
-    Network network(architecture_of(words), {});
+    Plan network(architecture_of(words), {});
     initialize_weights(network, default_seed);
     return parameter_values(network);
 }
@@ -138,7 +138,7 @@ TEST(Learning, DropoutOnAConnectedLayerActsInTrainingOnly) {
         EXPECT_NEAR(dropped, 2500, 175);  // four deviations
         EXPECT_NEAR(greatest_size(gradients), 4 / 0.75, 1e-5);
     });
-    Network network(architecture_of(layer), {});
+    Plan network(architecture_of(layer), {});
     initialize_weights(network, default_seed);
     Predictor predictor(network);
     *predictor.next_input() = 1;

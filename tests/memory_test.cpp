@@ -38,7 +38,7 @@ TEST(Memory, AStepAllocatesNothing) {
         "[convolutional] filters=32 size=3 pad=1 [shortcut] from=-2 [route] layers=-1,-2 "
         "[dropout] [avgpool] [connected] output=5 [softmax]";
     TrainingRig rig(architecture_of(cfg));
-    Network inference(architecture_of(cfg), {});
+    Plan inference(architecture_of(cfg), {});
     Predictor predictor(inference);
     std::fill_n(predictor.next_input(), inference.options().input.size(), 0.0F);
     rig.take_steps(1);
@@ -85,11 +85,11 @@ TEST(Memory, AShortageNamesTheSubdivisionsThatFit) {
 }
 
 TEST(Memory, AHugeNetworkIsRefusedBeforeAllocating) {
-    EXPECT_TRUE(
-        mentions(error_of([] {
-                     Network(architecture_of("[net] inputs=900000 [connected] output=900000"), {});
-                 }),
-                 {"3.24 TB", "make the batch, input or layers smaller"}));
+    EXPECT_TRUE(mentions(error_of([] {
+                             Plan(architecture_of("[net] inputs=900000 [connected] output=900000"),
+                                  {});
+                         }),
+                         {"3.24 TB", "make the batch, input or layers smaller"}));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ struct Mpi : testing::Test {
     }
 
     Floats final_weights(const std::string& out) const {
-        Network network(Architecture(read_cfg(cfg)), {});
+        Plan network(Architecture(read_cfg(cfg)), {});
         load_weights(network, scratch.path(out + "/a_final.weights"));
         return parameter_values(network);
     }

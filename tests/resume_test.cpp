@@ -39,7 +39,7 @@ std::string train_in_stints(const std::string& words, const std::string& data_pa
                           {scratch.path("a")}};
     std::optional<Checkpoint> checkpoint;
     for (const Index steps : stints) {
-        Network network(run.describe(), {Mode::training, run.describe().options.batch});
+        Plan network(run.describe(), {Mode::training, run.describe().options.batch});
         initialize_weights(network, checkpoint ? 99 : run.seed);
         StopAfter stop(steps);
         train(network, data, run, stop, checkpoint);

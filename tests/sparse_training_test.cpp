@@ -48,9 +48,9 @@ struct SparseTraining : testing::Test, TrainingObserver {
         const auto describe = [&] {
             return suited_to(*data.train, architecture_of(cfg, device));
         };
-        Network network(describe(), {Mode::training, describe().options.pass_batch()});
+        Plan network(describe(), {Mode::training, describe().options.pass_batch()});
         EXPECT_EQ(network.architecture().sparse_weights != nullptr, takes_sparse);
-        Network saved(architecture_of(cfg), {});
+        Plan saved(architecture_of(cfg), {});
         initialize_weights(saved, 1);
         set_parameters(network, parameter_values(saved));
         load_weights(saved,

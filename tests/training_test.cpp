@@ -1,8 +1,8 @@
 #include <numeric>
 
+#include "data/sampler.h"
 #include "support/steps.h"
-#include "train/sampler.h"
-#include "train/schedule.h"
+#include "train/optim/rate_schedule.h"
 
 namespace dusknet {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 Doubles rates(const std::string& keys, const std::vector<Index>& steps) {
     const NetOptions options =
         architecture_of("[net] inputs=1 learning_rate=2 " + keys + " [cost]").options;
-    const Schedule schedule{options.rate, options.max_batches, default_seed};
+    const RateSchedule schedule{options.rate, options.max_batches, default_seed};
     Doubles rates;
     for (const Index step : steps) {
         rates.push_back(std::round(schedule.rate_at(step) * 1e9) / 1e9);
@@ -18,7 +18,7 @@ Doubles rates(const std::string& keys, const std::vector<Index>& steps) {
     return rates;
 }
 
-TEST(Schedule, Policies) {
+TEST(RateSchedule, Policies) {
     EXPECT_EQ(rates("policy=constant", {1, 1000}), (Doubles{2, 2}));
     EXPECT_EQ(rates("policy=steps steps=10,20 scales=0.5,0.25", {9, 10, 19, 20}),
               (Doubles{2, 1, 1, 0.25}));
@@ -31,14 +31,14 @@ TEST(Schedule, Policies) {
               (Doubles{1.5, 1, 1.5, 1, 1.5}));
 }
 
-TEST(Schedule, RandomRatesDependOnTheStepAlone) {
+TEST(RateSchedule, RandomRatesDependOnTheStepAlone) {
     const Doubles drawn = rates("policy=random power=1", {1, 2, 1});
     EXPECT_NE(drawn[0], drawn[1]);
     EXPECT_EQ(drawn[0], drawn[2]);
     EXPECT_LT(drawn[0], 2);
 }
 
-TEST(Schedule, BurnInRisesAndDoesNotShiftThePolicy) {
+TEST(RateSchedule, BurnInRisesAndDoesNotShiftThePolicy) {
     EXPECT_EQ(rates("burn_in=4 policy=poly power=2 max_batches=8", {1, 2, 4}),
               (Doubles{0.125, 0.5, 0.5}));
     EXPECT_EQ(rates("burn_in=4", {2}), (Doubles{0.125}));
@@ -158,8 +158,8 @@ TEST(Dropout, DropsItsShareAnewAtEachStep) {
         architecture_of("[net] inputs=1 batch=2 learning_rate=0 [connected] output=20000 "
                         "[dropout] probability=0.3 [cost]"));
     std::vector<std::vector<bool>> masks;
-    rig.network.layer_observer = [&](const Layer& layer, Network::Direction direction) {
-        if (layer.type != "dropout" || direction == Network::Direction::backward) {
+    rig.network.layer_observer = [&](const Layer& layer, Plan::Direction direction) {
+        if (layer.type != "dropout" || direction == Plan::Direction::backward) {
             return;
         }
         for (const float* sample : {layer.output.read(), layer.output.read() + 20'000}) {

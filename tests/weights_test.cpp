@@ -15,7 +15,7 @@ constexpr Index all_values = 90;
 
 struct Weights : testing::Test {
     Scratch scratch;
-    Network network{Architecture(read_cfg("tests/fixtures/format-0.2.cfg")), {}};
+    Plan network{Architecture(read_cfg("tests/fixtures/format-0.2.cfg")), {}};
     std::string bytes = read_file(fixture);
 
     std::string load_error(const std::string& content) {
@@ -105,7 +105,7 @@ TEST_F(Weights, ValuesThatAreNotFiniteAreNeverSaved) {
 }
 
 TEST(Initialization, FollowsHeAndTheSeed) {
-    Network network(
+    Plan network(
         architecture_of("[net] width=5 height=5 channels=8 [convolutional] filters=200 size=5"),
         {});
     initialize_weights(network, 1);

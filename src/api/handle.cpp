@@ -67,7 +67,7 @@ void Handle::load(std::string_view bytes, const std::string& name) {
     of_inference_ = newest_;
 }
 
-Network& Handle::network() {
+Plan& Handle::network() {
     if (std::exchange(inference_is_stale_, false)) {
         copy_weights(training_->network, inference_->network);
         of_inference_ = newest_;

@@ -25,7 +25,7 @@ public:
     void load(std::string_view bytes, const std::string& name);
 
     /// With the newest weights.
-    Network& network();
+    Plan& network();
 
     Findings recognize(const ImageView& image, const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
@@ -39,7 +39,7 @@ public:
 
 private:
     struct Inference {
-        Network network;
+        Plan network;
         Predictor predictor{network};
         Recognizer recognizer{network, {}};
 
@@ -48,7 +48,7 @@ private:
     };
 
     struct Training {
-        Network network;
+        Plan network;
         Trainer trainer;
 
         Training(Architecture architecture, Index pass_batch, std::uint64_t seed)
@@ -65,7 +65,7 @@ private:
     void start_training();
 
     Cfg cfg_;
-    Placement placement_;
+    DevicePlacement placement_;
     std::uint64_t seed_ = default_seed;
     std::unique_ptr<Inference> inference_;
     std::unique_ptr<Training> training_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "data/data_set.h"
-#include "train/evaluator.h"
-#include "train/scoreboard.h"
+#include "metrics/accuracy.h"
+#include "metrics/evaluator.h"
 
 namespace dusknet::cli {
 

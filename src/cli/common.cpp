@@ -28,7 +28,7 @@ void CommonOptions::parse() {
                 "--set {}: expected KEY=VALUE, as in --set max_batches=500", assignment));
         }
     }
-    cpu::set_thread_count(threads_.value_or(cpu::thread_count() / current_team().ranks_on_cores));
+    cpu::set_thread_count(threads_.value_or(cpu::thread_count() / world().ranks_on_cores));
     cpu::limit_instruction_set_by_environment();
     cfg_ = read_cfg(cfg_path_);
     for (const std::string& assignment : overrides_) {
@@ -48,7 +48,7 @@ void CommonOptions::set_unless_overridden(const std::string& key, const std::str
 
 Device& CommonOptions::choose_device() const {
     const auto own_gpu = []() -> Device& {
-        return open_device({current_team().rank_on_machine % std::max<Index>(count_gpus(), 1)});
+        return open_device({world().rank_on_machine % std::max<Index>(count_gpus(), 1)});
     };
     if (lower_case(device_name_) == "gpu") {
         return own_gpu();
@@ -73,7 +73,7 @@ Architecture CommonOptions::describe() {
     if (device_ == nullptr) {
         device_ = &choose_device();
     }
-    return describe(Placement{device_});
+    return describe(DevicePlacement{device_});
 }
 
 Architecture CommonOptions::describe_for_cpu() {
@@ -82,7 +82,7 @@ Architecture CommonOptions::describe_for_cpu() {
                      }});
 }
 
-Architecture CommonOptions::describe(const Placement& placement) {
+Architecture CommonOptions::describe(const DevicePlacement& placement) {
     Architecture architecture(*cfg_, placement);
     if (!std::exchange(has_warned_, true)) {
         std::for_each(architecture.warnings.begin(), architecture.warnings.end(), print_warning);
@@ -113,7 +113,7 @@ std::vector<std::string> CommonOptions::hardware_options() const {
 DataOptions reporting(ClassNames names) {
     const auto announce = [](Index images) {
         constexpr Index worth_a_line = 200;
-        if (images >= worth_a_line && current_team().leads()) {
+        if (images >= worth_a_line && world().is_root()) {
             fmt::print(stderr, "Reading {} images\n", images);
         }
     };
@@ -127,7 +127,7 @@ std::string describe_metrics(const Metrics& metrics) {
 }
 
 void print_warning(std::string_view message) {
-    if (current_team().leads()) {
+    if (world().is_root()) {
         fmt::print(stderr, "warning: {}\n", message);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 #include "data/data_set.h"
-#include "train/evaluator.h"
+#include "metrics/evaluator.h"
 
 namespace dusknet::cli {
 
@@ -47,7 +47,7 @@ public:
     }
 
 private:
-    Architecture describe(const Placement& placement);
+    Architecture describe(const DevicePlacement& placement);
     Device& choose_device() const;
 
     Arguments& arguments_;

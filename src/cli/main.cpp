@@ -7,7 +7,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/common.h"
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/openblas.h"
@@ -99,15 +99,15 @@ int dispatch(const std::string& program, std::vector<std::string> words) {
 
 /// Ends the whole job if there are other ranks.
 int give_up(std::string_view message, int status) {
-    Team& team = current_team();
-    if (team.leads()) {
+    Communicator& ranks = world();
+    if (ranks.is_root()) {
         print_error(message);
     } else {
-        // A fault that every rank has is left for the leader to report.
+        // A fault that every rank has is left for rank 0 to report.
         std::this_thread::sleep_for(std::chrono::seconds(1));
-        print_error(fmt::format("rank {}: {}", team.rank, message));
+        print_error(fmt::format("rank {}: {}", ranks.rank, message));
     }
-    team.leave(true);
+    ranks.leave(true);
     return status;
 }
 
@@ -122,7 +122,7 @@ int main(int argc, char** argv) {
         if (std::fflush(stdout) != 0) {
             fail("cannot write the results: {}", std::generic_category().message(errno));
         }
-        current_team().leave(false);
+        world().leave(false);
         return status;
     } catch (const cli::UsageError& error) {
         return cli::give_up(error.what(), cli::usage_status);

@@ -8,7 +8,7 @@
 namespace dusknet::cli {
 namespace {
 
-Network plan_for(Index images, Architecture described) {
+Plan plan_for(Index images, Architecture described) {
     const PlanOptions plan{Mode::inference, inference_batch(described, images)};
     return {std::move(described), plan};
 }

@@ -4,14 +4,14 @@
 
 #include "cli/common.h"
 #include "data/class_names.h"
-#include "predict/average_precision.h"
+#include "metrics/average_precision.h"
 #include "predict/recognizer.h"
 
 namespace dusknet::cli {
 
 /// A network that is ready for inference, and the names of its classes.
 struct Model {
-    Network network;
+    Plan network;
     ClassNames names;
 
     /// The batch suits a job of `images` images. `names_file` may be empty.

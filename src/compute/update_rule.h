@@ -5,7 +5,7 @@
 namespace dusknet {
 
 /// With g = gradient + decay * value, and v the velocity:
-enum class Method {
+enum class OptimizerKind {
     sgd,       // v = momentum * v + g;  value -= rate * v
     nesterov,  // the same v;  value -= rate * (g + momentum * v)
     adam,      // v and s are running means of g and g * g;  value -= rate * v / (sqrt(s) + epsilon)
@@ -23,7 +23,7 @@ struct Tuning {
 };
 
 struct UpdateRule {
-    Method method = Method::sgd;
+    OptimizerKind optimizer = OptimizerKind::sgd;
     float momentum = 0;         // Adam's B1
     float square_momentum = 0;  // Adam's B2
     float epsilon = 0;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "data/resize.h"
+#include "data/image/resize.h"
 
 namespace dusknet {
 namespace {

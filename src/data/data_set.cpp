@@ -3,7 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "data/layouts.h"
+#include "data/formats/format.h"
 
 namespace dusknet {
 namespace {

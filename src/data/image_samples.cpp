@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "data/augment.h"
-#include "data/parallel_files.h"
-#include "data/resize.h"
+#include "data/image/parallel_files.h"
+#include "data/image/resize.h"
 
 namespace dusknet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/layouts.h"
+#include "data/formats/format.h"
 
 namespace dusknet {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "data/image.h"
+#include "data/image/image.h"
 #include "network/net_options.h"
 
 namespace dusknet {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "data/image.h"
+#include "data/image/image.h"
 #include "data/targets.h"
 #include "matrix/sparse_matrix.h"
 

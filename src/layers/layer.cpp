@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/fail.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 
@@ -57,12 +57,12 @@ Shape LayerSetup::checked(const Shape& shape) const {
 }
 
 void IdentityLayer::forward(const Pass& pass) {
-    blend(pass.batch * shape.size(), 1, inputs[0].values, 0, output);
+    axpby(pass.batch * shape.size(), 1, inputs[0].values, 0, output);
 }
 
 void IdentityLayer::backward(const Pass& pass) {
     const GradientTarget& dx = inputs[0].gradient;
-    blend(pass.batch * shape.size(), 1, output_gradient, dx.beta(), dx.values);
+    axpby(pass.batch * shape.size(), 1, output_gradient, dx.beta(), dx.values);
 }
 
 }  // namespace dusknet

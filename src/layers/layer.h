@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "cfg/section.h"
 #include "compute/activation.h"
 #include "compute/convolution.h"
 #include "compute/ops/loss.h"
 #include "compute/sparse_view.h"
-#include "layers/head.h"
+#include "layers/outputs/box_coder.h"
 #include "layers/parameter.h"
-#include "layers/section.h"
 #include "onnx/graph.h"
 
 namespace dusknet {
@@ -62,7 +62,7 @@ struct Layer {
     std::vector<Input> inputs;
     Shape shape;  // of the output
     std::optional<Objective> objective;
-    std::optional<Head> head;      // if boxes are read from the output
+    std::optional<BoxCoder> head;  // if boxes are read from the output
     Layer* shares_with = nullptr;  // the earlier layer whose parameters it uses
 
     // Set by the network.

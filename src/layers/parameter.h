@@ -9,7 +9,7 @@
 namespace dusknet {
 
 /// How a parameter's values start.
-struct Start {
+struct Initializer {
     enum class Kind { constant, normal, uniform, identity };
 
     Kind kind = Kind::constant;
@@ -36,7 +36,7 @@ struct Parameter {
     /// The dimensions in the order of the file, outermost first.
     std::array<Axis, 3> file_axes{};
 
-    Start start{};
+    Initializer initializer{};
     Tuning tuning{};
 
     /// Weights that pass their input on have one value in each row of the file's outermost axis:
@@ -70,7 +70,10 @@ struct Parameter {
 
     /// A parameter with one value for each channel.
     static Parameter per_channel(std::string_view name, Role role, Index channels, float initial) {
-        return {name, role, {Axis{}, Axis{}, Axis{channels, 1}}, {Start::Kind::constant, initial}};
+        return {name,
+                role,
+                {Axis{}, Axis{}, Axis{channels, 1}},
+                {Initializer::Kind::constant, initial}};
     }
 };
 

@@ -1,7 +1,7 @@
 #include "layers/registry.h"
 
 #include "base/text.h"
-#include "layers/learning.h"
+#include "layers/parts/learning_keys.h"
 
 namespace dusknet {
 

@@ -7,7 +7,7 @@
 namespace dusknet {
 namespace {
 
-Device& place(Section& section, const Placement& placement) {
+Device& place(Section& section, const DevicePlacement& placement) {
     if (!section.has("device")) {
         return *placement.usual;
     }
@@ -28,7 +28,7 @@ void append(std::vector<std::string>& to, const std::vector<std::string>& more) 
 
 }  // namespace
 
-Architecture::Architecture(Cfg cfg, const Placement& placement)
+Architecture::Architecture(Cfg cfg, const DevicePlacement& placement)
     : path(cfg.path),
       options(read_net_options(cfg.net, folder_of(cfg.path))),
       warnings(cfg.net.warnings()),

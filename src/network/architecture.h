@@ -2,15 +2,15 @@
 
 #include <functional>
 
+#include "cfg/cfg.h"
 #include "compute/devices.h"
 #include "layers/layer.h"
-#include "network/cfg.h"
 #include "network/net_options.h"
 
 namespace dusknet {
 
 /// Where layers go.
-struct Placement {
+struct DevicePlacement {
     Device* usual = &host();
     std::function<Device&(DeviceName)> find = open_device;  // for layers with a `device` key
 };
@@ -25,7 +25,7 @@ struct Architecture {
     std::string settings;                 // the keys that decide results, for comparing two cfgs
     Parameter* sparse_weights = nullptr;  // the first layer's, if it takes a sparse input
 
-    explicit Architecture(Cfg cfg, const Placement& placement = {});
+    explicit Architecture(Cfg cfg, const DevicePlacement& placement = {});
 
     const Shape& output_shape() const {
         return layers.back()->shape;

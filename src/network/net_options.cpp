@@ -78,7 +78,8 @@ UpdateRule read_update_rule(Section& net, Index batch) {
     const float momentum = read_float(net, "momentum", 0.9, {0, 1});
     const float b1 = read_float(net, "b1", 0.9, below_one);
     // Darknet's eps is added to sums over the batch, and ours to means.
-    return {.method = adam ? Method::adam : (nesterov ? Method::nesterov : Method::sgd),
+    return {.optimizer = adam ? OptimizerKind::adam
+                              : (nesterov ? OptimizerKind::nesterov : OptimizerKind::sgd),
             .momentum = adam ? b1 : momentum,
             .square_momentum = read_float(net, "b2", 0.999, below_one),
             .epsilon = read_float(net, "eps", 1e-6, {1e-20, 1e6}) / static_cast<float>(batch),

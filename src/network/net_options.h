@@ -3,15 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "cfg/section.h"
 #include "compute/device.h"
 #include "compute/shape.h"
 #include "compute/update_rule.h"
-#include "layers/section.h"
+#include "data/image/resize.h"
 
 namespace dusknet {
-
-/// How an image of another size is fitted to the network's input.
-enum class Resize { crop, stretch, letterbox };
 
 enum class Policy { constant, step, steps, exp, poly, sigmoid, random, sgdr, cosine };
 

@@ -1,6 +1,6 @@
 #include "network/parameter_store.h"
 
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 

@@ -13,7 +13,7 @@ Index inference_batch(const Architecture& architecture, Index samples) {
     return std::clamp<Index>(std::min(samples, most_floats / largest), 1, most_samples);
 }
 
-Predictor::Predictor(Network& network, Index layer)
+Predictor::Predictor(Plan& network, Index layer)
     : network_(network),
       input_(network.plan().batch * network.options().input.size()),
       queue_(make_step_queue(network.sole_gpu(), input_, network.output_of(layer))) {}

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/step_queue.h"
-#include "network/network.h"
+#include "network/plan/plan.h"
 
 namespace dusknet {
 
@@ -12,9 +12,9 @@ Index inference_batch(const Architecture& architecture, Index samples);
 class Predictor {
 public:
     /// Any layer but the last needs an unfused plan.
-    Predictor(Network& network, Index layer);
+    Predictor(Plan& network, Index layer);
 
-    explicit Predictor(Network& network) : Predictor(network, network.layers().back()->index) {}
+    explicit Predictor(Plan& network) : Predictor(network, network.layers().back()->index) {}
 
     /// Where the next batch goes.
     float* next_input() {
@@ -30,7 +30,7 @@ public:
     const float* predict(Index samples);
 
 private:
-    Network& network_;
+    Plan& network_;
     Buffer input_;
     std::unique_ptr<StepQueue> queue_;
 };

@@ -10,7 +10,7 @@
 #include "base/random.h"
 #include "compute/cpu/threads.h"
 #include "compute/normal.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 #include "compute/ops/normalization.h"
 
 namespace dusknet {
@@ -67,13 +67,13 @@ std::vector<Index> layer_ends(const Layers& layers, Index header_size) {
 
 /// A weights file that has been read and measured against a network.
 struct WeightsFile {
-    Network& network;
+    Plan& network;
     std::string path;
     std::string_view bytes;
     Header header;
     std::vector<Index> ends;
 
-    WeightsFile(Network& network, std::string_view bytes, const std::string& path)
+    WeightsFile(Plan& network, std::string_view bytes, const std::string& path)
         : network(network),
           path(path),
           bytes(bytes),
@@ -145,9 +145,9 @@ struct WeightsFile {
 };
 
 void draw_start(const Parameter& parameter, Random random) {
-    const Start& start = parameter.start;
+    const Initializer& start = parameter.initializer;
     float* values = parameter.values.on(host()).modify();
-    if (start.kind == Start::Kind::identity) {
+    if (start.kind == Initializer::Kind::identity) {
         const Parameter::Diagonal& diagonal = parameter.diagonal;
         const Index row_size = parameter.size() / parameter.file_axes[0].length;
         for_each_value(parameter.file_axes, [&](Index in_file, Index in_memory) {
@@ -159,9 +159,9 @@ void draw_start(const Parameter& parameter, Random random) {
     }
     cpu::parallel_rows(parameter.size(), 1, [&](Range mine) {
         for (Index i = mine.begin; i < mine.end; ++i) {
-            if (start.kind == Start::Kind::normal) {
+            if (start.kind == Initializer::Kind::normal) {
                 values[i] = start.size * normal_at(random, i);
-            } else if (start.kind == Start::Kind::uniform) {
+            } else if (start.kind == Initializer::Kind::uniform) {
                 values[i] = start.size * (2 * random.uniform(i) - 1);
             } else {
                 values[i] = start.size;
@@ -172,7 +172,7 @@ void draw_start(const Parameter& parameter, Random random) {
 
 }  // namespace
 
-void initialize_weights(Network& network, std::uint64_t seed, Index first_layer) {
+void initialize_weights(Plan& network, std::uint64_t seed, Index first_layer) {
     const Random of_run = random_for(seed, RandomUse::initial_weights);
     for (Index i = first_layer; i < std::ssize(network.layers()); ++i) {
         Index stream = 0;
@@ -183,21 +183,21 @@ void initialize_weights(Network& network, std::uint64_t seed, Index first_layer)
     network.prepare();
 }
 
-void copy_weights(Network& from, Network& to) {
+void copy_weights(Plan& from, Plan& to) {
     auto target = to.parameter_stores().begin();
     for (ParameterStore& source : from.parameter_stores()) {
         Device& device = *source.device;
-        blend(source.values.size(), 1, Span(source.values, device), 0,
+        axpby(source.values.size(), 1, Span(source.values, device), 0,
               Span(target++->values, device));
     }
     to.prepare();
 }
 
-Index load_weights(Network& network, const std::string& path) {
+Index load_weights(Plan& network, const std::string& path) {
     return load_weights(network, read_file(path), path);
 }
 
-Index load_weights(Network& network, std::string_view bytes, const std::string& name) {
+Index load_weights(Plan& network, std::string_view bytes, const std::string& name) {
     const WeightsFile file(network, bytes, name);
     if (file.size() != file.ends.back()) {
         file.reject_size("Check that the file is whole, and that it was trained with this cfg.");
@@ -207,8 +207,7 @@ Index load_weights(Network& network, std::string_view bytes, const std::string& 
     return file.samples_seen();
 }
 
-Index load_first_layers(Network& network, const std::string& path,
-                        std::optional<Index> keep_layers) {
+Index load_first_layers(Plan& network, const std::string& path, std::optional<Index> keep_layers) {
     const std::string bytes = read_file(path);
     const WeightsFile file(network, bytes, path);
     const Index count = std::ssize(network.layers());
@@ -230,11 +229,11 @@ Index load_first_layers(Network& network, const std::string& path,
     return kept;
 }
 
-void save_weights(const Network& network, const std::string& path, Index seen) {
+void save_weights(const Plan& network, const std::string& path, Index seen) {
     save_first_layers(network, path, seen, std::ssize(network.layers()));
 }
 
-void save_first_layers(const Network& network, const std::string& path, Index seen,
+void save_first_layers(const Plan& network, const std::string& path, Index seen,
                        Index layer_count) {
     std::string bytes(layer_ends(network.layers(), long_header_size)[layer_count - 1], '\0');
     std::memcpy(bytes.data(), written_version.data(), sizeof written_version);

@@ -6,8 +6,8 @@
 namespace dusknet {
 namespace {
 
-Box decode_box(const Head& head, const Head::Anchor& anchor, const Shape& grid, const Pixel& cell,
-               const float* fields) {
+Box decode_box(const BoxCoder& head, const BoxCoder::Anchor& anchor, const Shape& grid,
+               const Pixel& cell, const float* fields) {
     const auto factor = [&](float stored) {
         return head.squared_sizes ? 4 * stored * stored : std::exp(stored);
     };
@@ -38,11 +38,11 @@ bool overlaps(const Box& a, const Box& b, OverlapMeasure measure, float limit) {
 
 }  // namespace
 
-void decode_boxes(const Head& head, const Shape& grid, const float* output, float threshold,
+void decode_boxes(const BoxCoder& head, const Shape& grid, const float* output, float threshold,
                   std::vector<Detection>& detections) {
     const float* fields = output;
     for (Index pixel = 0; pixel < grid.pixels(); ++pixel) {
-        for (const Head::Anchor& anchor : head.anchors) {
+        for (const BoxCoder::Anchor& anchor : head.anchors) {
             const float objectness = fields[BoxFields::objectness];
             for (Index number = 0; objectness > threshold && number < head.fields.classes;
                  ++number) {

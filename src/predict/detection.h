@@ -6,7 +6,7 @@
 
 #include "compute/shape.h"
 #include "data/box.h"
-#include "layers/head.h"
+#include "layers/outputs/box_coder.h"
 
 namespace dusknet {
 
@@ -19,7 +19,7 @@ struct Detection {
 
 /// Adds what one sample's output of a head holds above `threshold`, as fractions of the network's
 /// input.
-void decode_boxes(const Head& head, const Shape& grid, const float* output, float threshold,
+void decode_boxes(const BoxCoder& head, const Shape& grid, const float* output, float threshold,
                   std::vector<Detection>& detections);
 
 /// Takes a box from the network's input to the image that was centred there at the size `resized`.

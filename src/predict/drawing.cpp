@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "data/image.h"
+#include "data/image/image.h"
 
 namespace dusknet {
 namespace {

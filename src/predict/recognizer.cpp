@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "base/finite.h"
-#include "data/parallel_files.h"
-#include "data/resize.h"
+#include "data/image/parallel_files.h"
+#include "data/image/resize.h"
 
 namespace dusknet {
 namespace {
@@ -16,7 +16,7 @@ constexpr const char* not_finite =
 
 }  // namespace
 
-Recognizer::Recognizer(Network& network, const Selection& selection)
+Recognizer::Recognizer(Plan& network, const Selection& selection)
     : network_(network),
       predictor_(network),
       selection_(selection),

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "data/image.h"
+#include "data/image/image.h"
 #include "network/predictor.h"
 #include "predict/detection.h"
 #include "predict/ranking.h"
@@ -27,7 +27,7 @@ struct Findings {
 /// Takes images through a classifier or a detector whose plan is for inference.
 class Recognizer {
 public:
-    Recognizer(Network& network, const Selection& selection);
+    Recognizer(Plan& network, const Selection& selection);
 
     void select(const Selection& selection) {
         selection_ = selection;
@@ -49,7 +49,7 @@ private:
 
     void detect(std::span<const float* const> outputs, Index sample, Findings& findings) const;
 
-    Network& network_;
+    Plan& network_;
     Predictor predictor_;
     Selection selection_;
     std::vector<const Layer*> heads_;

@@ -40,7 +40,7 @@ void finish_steps(Trainer& trainer, Index left) {
 
 }  // namespace
 
-Benchmark::Benchmark(Network& network) : network_(network) {
+Benchmark::Benchmark(Plan& network) : network_(network) {
     // The first steps also fill the areas that the input takes turns with.
     if (network.plan().mode == Mode::training) {
         const auto trainer = std::make_shared<Trainer>(network, default_seed);
@@ -86,11 +86,11 @@ Profile Benchmark::time_layers(double seconds) {
     std::vector<std::vector<double>> forward(count);
     std::vector<std::vector<double>> backward(count);
     Stopwatch since_last;
-    network_.layer_observer = [&](const Layer& layer, Network::Direction direction) {
+    network_.layer_observer = [&](const Layer& layer, Plan::Direction direction) {
         if (Gpu* gpu = layer.device->gpu()) {
             gpu->synchronize();
         }
-        auto& times = direction == Network::Direction::forward ? forward : backward;
+        auto& times = direction == Plan::Direction::forward ? forward : backward;
         times[layer.index].push_back(since_last.seconds());
         since_last = {};
     };

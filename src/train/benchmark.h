@@ -1,6 +1,6 @@
 #pragma once
 
-#include "network/network.h"
+#include "network/plan/plan.h"
 
 namespace dusknet {
 
@@ -19,7 +19,7 @@ struct Profile {
 /// `test`. The network's plan says which kind of step.
 class Benchmark {
 public:
-    explicit Benchmark(Network& network);
+    explicit Benchmark(Plan& network);
 
     /// The time of each step, in seconds, for about `seconds` in all and at least three steps.
     std::vector<double> time_steps(double seconds);
@@ -28,7 +28,7 @@ public:
     Profile time_layers(double seconds);
 
 private:
-    Network& network_;
+    Plan& network_;
     std::function<void()> step_;
     std::function<void()> finish_ = [] {
     };

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "train/history.h"
-#include "train/optimizer.h"
+#include "train/optim/optimizer.h"
+#include "train/report/log.h"
 
 namespace dusknet {
 

@@ -7,9 +7,9 @@
 
 namespace dusknet {
 
-std::string trace_divergence(Network& network, const TrainingRun& run, Index step,
+std::string trace_divergence(Plan& network, const TrainingRun& run, Index step,
                              const Samples& samples, std::span<const Index> chosen) {
-    std::optional<Network> unfused;
+    std::optional<Plan> unfused;
     try {
         unfused.emplace(run.describe(), PlanOptions{Mode::training, network.plan().batch, false});
     } catch (const Error&) {
@@ -20,8 +20,8 @@ std::string trace_divergence(Network& network, const TrainingRun& run, Index ste
     // If every output is finite, the loss overflowed in the last layer.
     const Layer* first = unfused->layers().back().get();
     Index left = std::ssize(chosen);
-    unfused->layer_observer = [&](const Layer& layer, Network::Direction direction) {
-        if (direction == Network::Direction::backward) {
+    unfused->layer_observer = [&](const Layer& layer, Plan::Direction direction) {
+        if (direction == Plan::Direction::backward) {
             return;
         }
         const Index in_pass = std::min(left, network.plan().batch);

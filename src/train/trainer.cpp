@@ -1,21 +1,21 @@
 #include "train/trainer.h"
 
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 #include "compute/ops/update.h"
 
 namespace dusknet {
 
-Trainer::Trainer(Network& network, std::uint64_t seed, Index steps, Team& team)
+Trainer::Trainer(Plan& network, std::uint64_t seed, Index steps, Communicator& ranks)
     : network_(network),
-      team_(team),
+      ranks_(ranks),
       schedule_{network.options().rate, steps, seed},
-      optimizer_(network, team.size == 1),
-      layout_(network.architecture(), divide_up(network.options().batch, team.size)),
+      optimizer_(network, ranks.size == 1),
+      layout_(network.architecture(), divide_up(network.options().batch, ranks.size)),
       batch_(layout_.size()),
       queue_(make_step_queue(network.sole_gpu(), batch_, Span(loss_, network.loss_device()))) {
     fill(1, 0, Span(halted_, network.loss_device()));
-    if (team.size > 1) {
-        exchange_.emplace(team, network, Span(loss_, network.loss_device()));
+    if (ranks.size > 1) {
+        all_reduce_.emplace(ranks, network, Span(loss_, network.loss_device()));
     }
 }
 
@@ -29,7 +29,7 @@ void Trainer::start_step(Index step, Index samples, const SparseView& sparse_inp
                           optimizer_.rates_at(step, schedule_.rate_at(step))};
     state.store(queue_->next_input());
     const bool usual =
-        samples == network_.options().batch && !network_.layer_observer && !exchange_;
+        samples == network_.options().batch && !network_.layer_observer && !all_reduce_;
     queue_->submit(usual, [this, samples] { run_step(samples); });
     ++started_;
 }
@@ -45,7 +45,7 @@ void Trainer::run_step(Index samples) {
     const Span halted(halted_, network_.loss_device());
     const Index in_pass = network_.plan().batch;
     optimizer_.begin_step(sparse_inputs_);
-    const Range mine = team_.share_of(samples);
+    const Range mine = ranks_.share_of(samples);
     for (Index first = 0; first < mine.size(); first += in_pass) {
         const Index count = std::min(in_pass, mine.size() - first);
         const Pass pass{.batch = count,
@@ -59,8 +59,8 @@ void Trainer::run_step(Index samples) {
         network_.measure_loss(pass, batch.from(layout_.target_offset(first)), {loss, first > 0},
                               1 / static_cast<float>(samples));
         network_.backward(pass, [this, is_last = first + count == mine.size()](const Layer& layer) {
-            if (exchange_ && is_last) {
-                exchange_->passed(layer);
+            if (all_reduce_ && is_last) {
+                all_reduce_->passed(layer);
             }
         });
     }
@@ -70,8 +70,8 @@ void Trainer::run_step(Index samples) {
             fill(store.gradients.size(), 0, Span(store.gradients, *store.device));
         }
     }
-    if (exchange_) {
-        exchange_->finish();
+    if (all_reduce_) {
+        all_reduce_->finish();
     }
     halt_unless_finite(loss, halted);
     optimizer_.update(batch, halted);

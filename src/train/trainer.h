@@ -2,9 +2,9 @@
 
 #include "compute/step_queue.h"
 #include "train/batch.h"
-#include "train/exchange.h"
-#include "train/optimizer.h"
-#include "train/schedule.h"
+#include "train/distributed/all_reduce.h"
+#include "train/optim/optimizer.h"
+#include "train/optim/rate_schedule.h"
 
 namespace dusknet {
 
@@ -13,9 +13,9 @@ namespace dusknet {
 class Trainer {
 public:
     /// `steps` is the length of the run, which shapes the schedule.
-    Trainer(Network& network, std::uint64_t seed, Index steps, Team& team = alone());
+    Trainer(Plan& network, std::uint64_t seed, Index steps, Communicator& ranks = single_process());
 
-    Trainer(Network& network, std::uint64_t seed)
+    Trainer(Plan& network, std::uint64_t seed)
         : Trainer(network, seed, network.options().max_batches) {}
 
     /// Where the next step's samples go.
@@ -39,7 +39,7 @@ public:
     /// finite, neither that step nor any later one changes what is learned.
     float finish_step();
 
-    const Schedule& schedule() const {
+    const RateSchedule& schedule() const {
         return schedule_;
     }
 
@@ -50,16 +50,16 @@ public:
 private:
     void run_step(Index samples);
 
-    Network& network_;
-    Team& team_;
-    Schedule schedule_;
+    Plan& network_;
+    Communicator& ranks_;
+    RateSchedule schedule_;
     Optimizer optimizer_;
     BatchLayout layout_;
     Buffer batch_;
     Buffer loss_{1};
     Buffer halted_{1};
     std::unique_ptr<StepQueue> queue_;
-    std::optional<Exchange> exchange_;
+    std::optional<AllReduce> all_reduce_;
     SparseView sparse_inputs_;
     Index started_ = 0;
     Index finished_ = 0;

@@ -3,19 +3,19 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/stopwatch.h"
+#include "data/sampler.h"
 #include "network/weights.h"
+#include "train/distributed/agreement.h"
 #include "train/divergence.h"
-#include "train/sampler.h"
-#include "train/teamwork.h"
 #include "train/trainer.h"
 
 namespace dusknet {
 namespace {
 
 /// Says when a chore is due: at first, then after a pause that also keeps it to 2% of the time.
-class Chore {
+class PeriodicTask {
 public:
-    explicit Chore(double least_pause) : least_pause_(least_pause) {}
+    explicit PeriodicTask(double least_pause) : least_pause_(least_pause) {}
 
     bool is_due() const {
         return since_done_.seconds() >= pause_;
@@ -49,7 +49,7 @@ std::uint64_t checksum_of_classes(const DataSet& data) {
 
 class TrainingLoop {
 public:
-    TrainingLoop(Network& network, const DataSet& data, const TrainingRun& run,
+    TrainingLoop(Plan& network, const DataSet& data, const TrainingRun& run,
                  TrainingObserver& observer)
         : network_(network),
           data_(data),
@@ -58,7 +58,7 @@ public:
           state_{run.seed, data.train->size(), network.options().batch, checksum_of_classes(data)},
           last_step_(network.options().steps_for(state_.samples)),
           sampler_(state_.samples, state_.batch, run.seed),
-          trainer_(network, run.seed, last_step_, run.team) {
+          trainer_(network, run.seed, last_step_, run.ranks) {
         if (data.valid) {
             inference_.emplace(run.describe(), PlanOptions{Mode::inference, network.plan().batch});
             evaluator_.emplace(*inference_);
@@ -84,7 +84,7 @@ public:
                 "it had {} samples in batches of {}, but now there are {} in batches of {}",
                 saved.samples, saved.batch, state_.samples, state_.batch));
         }
-        if (run_.team.leads() && saved.classes != state_.classes) {
+        if (run_.ranks.is_root() && saved.classes != state_.classes) {
             refuse("the classes' names, or the samples' classes, have changed");
         }
         if (saved.step > last_step_) {
@@ -102,7 +102,7 @@ public:
     }
 
     TrainingResult run() {
-        const bool leads = run_.team.leads();
+        const bool leads = run_.ranks.is_root();
         while (started_ < last_step_ && !should_stop()) {
             start_step();
             const bool ends_epoch = is_epoch_end(started_);
@@ -150,18 +150,18 @@ private:
 
     bool should_stop() {
         double votes = observer_.should_stop() ? 1 : 0;
-        run_.team.sum({&votes, 1});
+        run_.ranks.sum({&votes, 1});
         return votes > 0;
     }
 
     std::span<const Index> own_part(std::span<const Index> chosen) const {
-        const Range mine = run_.team.share_of(std::ssize(chosen));
+        const Range mine = run_.ranks.share_of(std::ssize(chosen));
         return chosen.subspan(mine.begin, mine.size());
     }
 
     void start_step() {
         const std::span<const Index> chosen = sampler_.batch_of(++started_);
-        const BatchKey key{run_.seed, started_, run_.team.share_of(std::ssize(chosen)).begin};
+        const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin};
         const SparseView sparse = read_training_batch(
             *data_.train, own_part(chosen), network_.architecture(), key, trainer_.next_batch());
         if (!is_epoch_end(started_)) {
@@ -211,7 +211,7 @@ private:
             return std::nullopt;
         }
         copy_weights(network_, *inference_);
-        const Metrics metrics = evaluator_->evaluate(*data_.valid, run_.team);
+        const Metrics metrics = evaluator_->evaluate(*data_.valid, run_.ranks);
         // Earlier on, the rolling statistics may only be lagging behind the weights.
         if (started_ == last_step_ && !std::isfinite(metrics.loss)) {
             fail(
@@ -224,7 +224,7 @@ private:
             return row.valid_top1 > top1 ||
                    (!(row.valid_top1 < top1) && row.valid_loss <= metrics.loss);
         };
-        if (run_.team.leads() && std::isfinite(metrics.loss) &&
+        if (run_.ranks.is_root() && std::isfinite(metrics.loss) &&
             std::none_of(state_.log.begin(), state_.log.end(), is_as_good)) {
             save_weights(network_, run_.files.weights("best"), state_.seen);
         }
@@ -256,7 +256,7 @@ private:
     [[noreturn]] void report_divergence(Index step, float loss) {
         const std::string place =
             trace_divergence(network_, run_, step, *data_.train, sampler_.batch_of(step));
-        if (run_.team.leads()) {
+        if (run_.ranks.is_root()) {
             save_log();
         }
         fail(
@@ -267,7 +267,7 @@ private:
             has_checkpoint_ ? ". The last good checkpoint is " + run_.files.weights("last") : "");
     }
 
-    Network& network_;
+    Plan& network_;
     const DataSet& data_;
     const TrainingRun& run_;
     TrainingObserver& observer_;
@@ -275,12 +275,12 @@ private:
     Index last_step_;
     Sampler sampler_;
     Trainer trainer_;
-    std::optional<Network> inference_;
+    std::optional<Plan> inference_;
     std::optional<Evaluator> evaluator_;
     Index started_ = 0;
     bool has_checkpoint_ = false;
-    Chore saving_{seconds_between_saves};
-    Chore logging_{seconds_between_logs};
+    PeriodicTask saving_{seconds_between_saves};
+    PeriodicTask logging_{seconds_between_logs};
     Stopwatch clock_;
     double earlier_seconds_ = 0;
 };
@@ -301,18 +301,18 @@ void prepare_files(const RunFiles& files, const DataSet& data, const Architectur
 
 }  // namespace
 
-TrainingResult train(Network& network, const DataSet& data, const TrainingRun& run,
+TrainingResult train(Plan& network, const DataSet& data, const TrainingRun& run,
                      TrainingObserver& observer, std::optional<Checkpoint> resumed) {
     TrainingLoop loop(network, data, run, observer);
     const bool is_new = !resumed;
-    if (run.team.size > 1) {
+    if (run.ranks.size > 1) {
         resumed = resumed ? std::move(resumed) : loop.checkpoint();
-        share_checkpoint(run.team, *resumed);
+        share_checkpoint(run.ranks, *resumed);
     }
     if (resumed) {
         loop.resume(std::move(*resumed));
     }
-    if (run.team.leads()) {
+    if (run.ranks.is_root()) {
         prepare_files(run.files, data, network.architecture(), is_new);
     }
     return loop.run();

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/run_files.h"
 #include "data/data_set.h"
+#include "metrics/evaluator.h"
 #include "train/checkpoint.h"
-#include "train/evaluator.h"
-#include "train/run_files.h"
 
 namespace dusknet {
 
@@ -35,7 +35,7 @@ struct TrainingRun {
     std::function<Architecture()> describe;
     std::uint64_t seed = default_seed;
     RunFiles files;  // which only the team's leader writes
-    Team& team = alone();
+    Communicator& ranks = single_process();
 };
 
 struct TrainingResult {
@@ -48,7 +48,7 @@ struct TrainingResult {
 /// Trains from the leader's values or checkpoint, validating and saving along the way.
 /// Without a checkpoint, the files of an earlier run are set aside.
 /// Throws if the loss stops being finite; the files saved until then stay as they are.
-TrainingResult train(Network& network, const DataSet& data, const TrainingRun& run,
+TrainingResult train(Plan& network, const DataSet& data, const TrainingRun& run,
                      TrainingObserver& observer, std::optional<Checkpoint> resumed = {});
 
 }  // namespace dusknet

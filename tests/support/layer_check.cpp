@@ -83,9 +83,9 @@ private:
     /// Weights keep their usual size. Scales and variances stay well above zero.
     void draw_parameters() {
         for_each_parameter([&](const Layer&, const Parameter& parameter) {
-            const bool is_constant = parameter.start.kind == Start::Kind::constant;
-            const float mean = is_constant ? parameter.start.size : 0;
-            const float spread = is_constant ? 0.5F : parameter.start.size;
+            const bool is_constant = parameter.initializer.kind == Initializer::Kind::constant;
+            const float mean = is_constant ? parameter.initializer.size : 0;
+            const float spread = is_constant ? 0.5F : parameter.initializer.size;
             for (const float value : random_floats(parameter.size(), 3 + std::ssize(parameters_))) {
                 parameters_.push_back(mean + spread * value);
             }
@@ -141,7 +141,7 @@ private:
     }
 
     AssertionResult check_inference(Device& device, bool fused) const {
-        Network network(architecture_of(cfg_, device), {Mode::inference, input_.batch, fused});
+        Plan network(architecture_of(cfg_, device), {Mode::inference, input_.batch, fused});
         set_parameters(network, parameters_);
         Predictor predictor(network);
         input_.interleave_into(predictor.next_input());
@@ -157,7 +157,7 @@ private:
         Architecture architecture = architecture_of(cfg_, device);
         architecture.options.batch += fused ? 1 : 0;
         const PlanOptions plan{Mode::training, architecture.options.batch, fused};
-        Network network(std::move(architecture), plan);
+        Plan network(std::move(architecture), plan);
         set_parameters(network, parameters_);
         Trainer trainer(network, default_seed);
         input_.interleave_into(trainer.next_batch().inputs);

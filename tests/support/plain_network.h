@@ -4,7 +4,7 @@
 // and parameters in the order of Darknet's files. It shares only the cfg reader with the product.
 
 #include "base/random.h"
-#include "network/cfg.h"
+#include "cfg/cfg.h"
 #include "support/testing.h"
 
 namespace dusknet::plain {

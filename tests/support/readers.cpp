@@ -17,13 +17,13 @@ namespace {
 
 using namespace std::string_literals;
 
-Network small_network(const Cfg& cfg, Mode mode) {
+Plan small_network(const Cfg& cfg, Mode mode) {
     Architecture architecture(cfg);
     const PlanOptions plan{mode, mode == Mode::training ? architecture.options.pass_batch() : 1};
     return {std::move(architecture), plan};
 }
 
-void take_step(Network& network, Trainer& trainer, Index step) {
+void take_step(Plan& network, Trainer& trainer, Index step) {
     const HostBatch batch = trainer.next_batch();
     std::fill_n(batch.inputs, network.options().input.size(), 0.5F);
     std::fill_n(batch.targets, network.architecture().output_shape().size(), 0.5F);
@@ -43,22 +43,21 @@ void read_cfg_file(const std::string& path) {
     if (work * static_cast<double>(described.options.batch) > 1e6) {
         return;
     }
-    Network network = small_network(cfg, Mode::inference);
+    Plan network = small_network(cfg, Mode::inference);
     initialize_weights(network, default_seed);
     Predictor predictor(network);
     std::fill_n(predictor.next_input(), network.options().input.size(), 0.5F);
     predictor.predict(1);
 
     described.check_trainable();
-    Network learner = small_network(cfg, Mode::training);
+    Plan learner = small_network(cfg, Mode::training);
     initialize_weights(learner, default_seed);
     Trainer trainer(learner, default_seed);
     take_step(learner, trainer, 1);
 }
 
 void read_weights_file(const std::string& path) {
-    static Network network =
-        small_network(read_cfg("tests/fixtures/format-0.2.cfg"), Mode::inference);
+    static Plan network = small_network(read_cfg("tests/fixtures/format-0.2.cfg"), Mode::inference);
     load_first_layers(network, path, std::nullopt);
     load_weights(network, path);
 }
@@ -74,7 +73,7 @@ void read_state_file(const std::string& path) {
     log_as_csv(checkpoint.run.log);
     log_as_svg(checkpoint.run.log, "title", 2);
     static const Cfg cfg = read_cfg("tests/fixtures/format-1.cfg");
-    Network network = small_network(cfg, Mode::training);
+    Plan network = small_network(cfg, Mode::training);
     Trainer trainer(network, checkpoint.run.seed);
     if (trainer.optimizer().restore(checkpoint.optimizer)) {
         take_step(network, trainer, checkpoint.run.step + 1);

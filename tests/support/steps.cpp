@@ -5,7 +5,7 @@
 namespace dusknet {
 namespace {
 
-Network training_network(Architecture architecture) {
+Plan training_network(Architecture architecture) {
     const PlanOptions plan{Mode::training, architecture.options.pass_batch()};
     return {std::move(architecture), plan};
 }

@@ -7,7 +7,7 @@ namespace dusknet {
 
 /// A network in training, with starting weights and a random batch that depend on no device.
 struct TrainingRig {
-    Network network;
+    Plan network;
     Trainer trainer;
     Index step = 0;
 

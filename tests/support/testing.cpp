@@ -10,7 +10,7 @@
 namespace dusknet {
 namespace {
 
-Floats in_file_order(const Network& network, Span Parameter::*which) {
+Floats in_file_order(const Plan& network, Span Parameter::*which) {
     Floats all;
     for (const auto& layer : network.layers()) {
         for (const Parameter* parameter : layer->own_parameters()) {
@@ -131,15 +131,15 @@ Architecture architecture_of(const std::string& words, Device& device) {
     return Architecture(cfg, {&device});
 }
 
-Floats parameter_values(const Network& network) {
+Floats parameter_values(const Plan& network) {
     return in_file_order(network, &Parameter::values);
 }
 
-Floats parameter_gradients(const Network& network) {
+Floats parameter_gradients(const Plan& network) {
     return in_file_order(network, &Parameter::gradient);
 }
 
-void set_parameters(Network& network, const Floats& values) {
+void set_parameters(Plan& network, const Floats& values) {
     const float* next = values.data();
     for (const auto& layer : network.layers()) {
         for (const Parameter* parameter : layer->own_parameters()) {

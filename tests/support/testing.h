@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "network/network.h"
+#include "network/plan/plan.h"
 
 namespace dusknet {
 
@@ -65,8 +65,8 @@ Cfg cfg_of(const std::string& words);
 Architecture architecture_of(const std::string& words, Device& device = host());
 
 /// All parameters, or the gradients of all that are learned, in the order of a weights file.
-Floats parameter_values(const Network& network);
-Floats parameter_gradients(const Network& network);
-void set_parameters(Network& network, const Floats& values);
+Floats parameter_values(const Plan& network);
+Floats parameter_gradients(const Plan& network);
+void set_parameters(Plan& network, const Floats& values);
 
 }  // namespace dusknet

@@ -13,7 +13,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 namespace {

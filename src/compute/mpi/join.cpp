@@ -6,13 +6,13 @@
 #include "base/text.h"
 
 #ifdef DUSKNET_MPI
-#include "compute/mpi/mpi_team.h"
+#include "compute/mpi/mpi_communicator.h"
 #endif
 
 namespace dusknet {
 namespace {
 
-Team* joined = nullptr;
+Communicator* joined = nullptr;
 
 struct Launch {
     Index ranks = 1;
@@ -31,7 +31,7 @@ Launch find_launch() {
 
 }  // namespace
 
-Team& join_team() {
+Communicator& join_ranks() {
     const Launch launch = find_launch();
 #ifdef DUSKNET_MPI
     if (joined == nullptr && launch.ranks > 1) {
@@ -39,18 +39,18 @@ Team& join_team() {
     }
 #endif
     // Or else each would train alone, and write the same files.
-    if (launch.ranks > current_team().size) {
+    if (launch.ranks > world().size) {
         fail("{} ranks were started, but {}. If each is meant to train alone, unset {}",
              launch.ranks,
              built_for_mpi() ? "by the launcher of another MPI than this build's"
                              : "this build has no MPI; build it with: make MPI=1",
              launch.variable);
     }
-    return current_team();
+    return world();
 }
 
-Team& current_team() {
-    return joined != nullptr ? *joined : alone();
+Communicator& world() {
+    return joined != nullptr ? *joined : single_process();
 }
 
 bool built_for_mpi() {

@@ -1,5 +1,5 @@
 #include "compute/kernel.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 #include "compute/ops/gpu_convolution.h"
 #include "compute/ops/windows.h"
 

@@ -2,7 +2,7 @@
 
 #include "compute/cpu/channel_ops.h"
 #include "compute/kernel.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 namespace {

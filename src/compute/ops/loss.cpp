@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "compute/kernel.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 namespace {

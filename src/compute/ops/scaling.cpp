@@ -1,7 +1,7 @@
 #include "compute/ops/scaling.h"
 
 #include "compute/kernel.h"
-#include "compute/ops/blend.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 namespace {

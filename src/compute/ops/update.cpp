@@ -31,7 +31,7 @@ struct ApplyUpdate {
         const float push =
             clip(arrays.gradients[i], rule.tuning.gradient_limit) + rule.decay * value;
         float direction = 0;
-        if (rule.method == Method::adam) {
+        if (rule.optimizer == OptimizerKind::adam) {
             float& square = arrays.squares[i];
             velocity = rule.momentum * velocity + (1 - rule.momentum) * push;
             square = rule.square_momentum * square + (1 - rule.square_momentum) * push * push;
@@ -39,8 +39,8 @@ struct ApplyUpdate {
                         (std::sqrt(square * rates.square_correction) + rule.epsilon);
         } else {
             velocity = rule.momentum * velocity + push;
-            direction =
-                rule.method == Method::nesterov ? push + rule.momentum * velocity : velocity;
+            direction = rule.optimizer == OptimizerKind::nesterov ? push + rule.momentum * velocity
+                                                                  : velocity;
         }
         value = clip(value - rates.learning_rate * rule.tuning.rate_factor * direction,
                      rule.tuning.value_limit);

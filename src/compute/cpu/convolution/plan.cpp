@@ -7,7 +7,8 @@ namespace dusknet::cpu {
 namespace {
 
 /// In the time of one vector multiply-add, for one pass.
-double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode, Method method) {
+double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
+                     ConvolutionMethod method) {
     const auto m = static_cast<Index>(method);
     const Index lanes = tile_shape().lanes;
     const auto tiles = static_cast<double>(batch * divide_up(shape.output.height, m) *
@@ -20,7 +21,7 @@ double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode, Meth
     // Measured: taking a vector to or from a plane, and fetching a vector of weights. Small layers
     // belong to small networks, whose weights tend to stay in the cache.
     constexpr Index small_layer = Index{256} << 10;
-    const double transform = method == Method::direct ? 0 : 8;
+    const double transform = method == ConvolutionMethod::direct ? 0 : 8;
     const double fetch =
         static_cast<double>(lanes) * (shape.weight_count() <= small_layer ? 0.5 : 1.5);
     // In inference fetching overlaps with the products. In training weights are repacked each step.
@@ -29,8 +30,8 @@ double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode, Meth
 }
 
 std::unique_ptr<Correlator> make_correlator(const Correlation& correlation, Index batch,
-                                            Method method) {
-    if (method != Method::direct) {
+                                            ConvolutionMethod method) {
+    if (method != ConvolutionMethod::direct) {
         return winograd_correlator(correlation, batch, static_cast<Index>(method));
     }
     return (correlation.is_depthwise() ? depthwise_correlator : direct_correlator)(correlation,
@@ -38,8 +39,8 @@ std::unique_ptr<Correlator> make_correlator(const Correlation& correlation, Inde
 }
 
 std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlation, Index batch,
-                                                     Method method) {
-    if (method != Method::direct) {
+                                                     ConvolutionMethod method) {
+    if (method != ConvolutionMethod::direct) {
         return winograd_weight_gradient(correlation, batch, static_cast<Index>(method));
     }
     return (correlation.is_depthwise() ? depthwise_weight_gradient : direct_weight_gradient)(
@@ -48,7 +49,7 @@ std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlat
 
 class CpuConvolution final : public Convolution {
 public:
-    CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, Method method)
+    CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method)
         : depthwise_(shape.is_depthwise()), method_(method) {
         const Correlation forward = forward_correlation(shape);
         forward_ = make_correlator(forward, batch, method);
@@ -67,10 +68,10 @@ public:
     }
 
     std::string_view kernel_name() const override {
-        if (method_ == Method::direct) {
+        if (method_ == ConvolutionMethod::direct) {
             return depthwise_ ? "depthwise" : "direct";
         }
-        return method_ == Method::winograd2 ? "winograd F(2,3)" : "winograd F(4,3)";
+        return method_ == ConvolutionMethod::winograd2 ? "winograd F(2,3)" : "winograd F(4,3)";
     }
 
     Index workspace_size() const override {
@@ -131,19 +132,20 @@ private:
     }
 
     bool depthwise_;
-    Method method_;
+    ConvolutionMethod method_;
     Index workspace_size_;
     std::unique_ptr<Correlator> forward_;
     std::vector<std::unique_ptr<Correlator>> input_gradient_;
     std::unique_ptr<WeightGradient> weight_gradient_;
 };
 
-Method choose_method(const ConvolutionShape& shape, Index batch, Mode mode) {
+ConvolutionMethod choose_method(const ConvolutionShape& shape, Index batch, Mode mode) {
     if (!forward_correlation(shape).suits_winograd()) {
-        return Method::direct;
+        return ConvolutionMethod::direct;
     }
     return std::min(
-        {Method::direct, Method::winograd2, Method::winograd4}, [&](Method a, Method b) {
+        {ConvolutionMethod::direct, ConvolutionMethod::winograd2, ConvolutionMethod::winograd4},
+        [&](ConvolutionMethod a, ConvolutionMethod b) {
             return estimate_time(shape, batch, mode, a) < estimate_time(shape, batch, mode, b);
         });
 }
@@ -160,7 +162,7 @@ std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Ind
 }
 
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
-                                              Method method) {
+                                              ConvolutionMethod method) {
     return std::make_unique<CpuConvolution>(shape, batch, mode, method);
 }
 

@@ -26,7 +26,7 @@ void apply_update(Range range, UpdateRule rule, StepRates rates, UpdateArrays ar
         const Vector push = hn::MulAdd(splat(rule.decay), value, gradient);
         Vector velocity = load(arrays.velocities + i, used);
         Vector direction;
-        if (rule.method == Method::adam) {
+        if (rule.optimizer == OptimizerKind::adam) {
             const Vector square =
                 hn::MulAdd(splat(rule.square_momentum), load(arrays.squares + i, used),
                            hn::Mul(hn::Mul(splat(1 - rule.square_momentum), push), push));
@@ -37,8 +37,9 @@ void apply_update(Range range, UpdateRule rule, StepRates rates, UpdateArrays ar
                                 hn::Add(root, splat(rule.epsilon)));
         } else {
             velocity = hn::MulAdd(momentum, velocity, push);
-            direction =
-                rule.method == Method::nesterov ? hn::MulAdd(momentum, velocity, push) : velocity;
+            direction = rule.optimizer == OptimizerKind::nesterov
+                            ? hn::MulAdd(momentum, velocity, push)
+                            : velocity;
         }
         store(velocity, arrays.velocities + i, used);
         store(clip(hn::NegMulAdd(rate, direction, value), rule.tuning.value_limit),

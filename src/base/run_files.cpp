@@ -1,0 +1,44 @@
+#include "base/run_files.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/files.h"
+
+namespace dusknet {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> RunFiles::all() const {
+    return {state(), weights("last"), weights("best"), weights("final"), log(), chart()};
+}
+
+bool RunFiles::hold_a_run() const {
+    // A run that failed before it saved anything must not push a good one out of previous().
+    const std::array paths{state(), weights("last"), weights("best"), weights("final")};
+    return std::any_of(paths.begin(), paths.end(), is_file);
+}
+
+RunFiles RunFiles::previous() const {
+    return {fs::path(folder_of(prefix)) / "previous" / fs::path(prefix).filename()};
+}
+
+void RunFiles::set_aside() const {
+    const RunFiles kept = previous();
+    prepare_output_folder(folder_of(kept.prefix));
+    for (const std::string& path : kept.all()) {
+        fs::remove(path);
+    }
+    fs::remove(kept.names());
+    if (is_file(names())) {
+        fs::copy_file(names(), kept.names());
+    }
+    for (const std::string& path : all()) {
+        if (is_file(path)) {
+            fs::rename(path, kept.prefix + path.substr(prefix.size()));
+        }
+    }
+}
+
+}  // namespace dusknet

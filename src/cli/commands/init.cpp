@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+
+namespace dusknet::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The folder with cfg/ and data/: PREFIX/share/dusknet, or the checkout that holds the program.
+std::string find_samples() {
+    const fs::path program = fs::read_symlink("/proc/self/exe");
+    for (fs::path folder = program.parent_path(); folder.has_relative_path();
+         folder = folder.parent_path()) {
+        for (const fs::path& candidate : {folder, folder.parent_path() / "share/dusknet"}) {
+            if (is_file(candidate / "cfg/mnist.cfg") && is_folder(candidate / "data/mnist-5k")) {
+                return candidate;
+            }
+        }
+    }
+    fail(
+        "cannot find the sample cfgs, which belong in ../share/dusknet from {}; install Dusknet "
+        "again",
+        program.parent_path().string());
+}
+
+}  // namespace
+
+int init_command(Arguments& arguments) {
+    arguments.describe(
+        "Start a working folder with the sample cfgs and 5,000 digits to train on.\nFiles that are "
+        "already there are kept.",
+        {"init digits"});
+    std::string folder;
+    arguments.required("DIR", folder, "The folder, which is made if it is missing");
+    arguments.parse();
+
+    const std::string samples = find_samples();
+    Index kept = 0;
+    for (const char* part : {"cfg", "data/mnist-5k"}) {
+        for (const std::string& source : list_files(join_path(samples, part))) {
+            const std::string target = join_path(folder, relative_path(source, samples));
+            if (is_file(target)) {
+                ++kept;
+            } else {
+                prepare_output_folder(folder_of(target));
+                write_file(target, read_file(source));
+            }
+        }
+    }
+    // A relative path to the program would not work from the new folder.
+    const bool is_on_path = arguments.program().find('/') == std::string::npos;
+    fmt::print(
+        "{} has the sample cfgs and digits{}. To begin:\n  cd {}\n  {} train cfg/mnist.cfg\n",
+        folder, kept > 0 ? fmt::format(", with {} kept as before", count_of(kept, "file")) : "",
+        shell_word(folder),
+        is_on_path ? arguments.program() : shell_word(fs::read_symlink("/proc/self/exe").string()));
+    return 0;
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "cli/commands/commands.h"
+#include "cli/model.h"
+#include "data/image/parallel_files.h"
+#include "predict/drawing.h"
+
+namespace dusknet::cli {
+namespace {
+
+/// The fields that a prediction and a detection share.
+std::string json_class(const Model& model, Index number, float probability) {
+    return fmt::format(R"("class": {}, "name": {}, "probability": {})", number,
+                       json_string(model.names.of(number)), json_number(probability));
+}
+
+void print_findings_json(const Model& model, const std::string& image, const Findings& findings) {
+    std::string list;
+    for (const auto [number, probability] : findings.predictions) {
+        list += fmt::format("{}{{{}}}", list.empty() ? "" : ", ",
+                            json_class(model, number, probability));
+    }
+    for (const auto& [number, probability, box] : findings.detections) {
+        const auto [left, top, width, height] = in_pixels(box, findings.image);
+        list += fmt::format(R"({}{{{}, "box": [{}, {}, {}, {}]}})", list.empty() ? "" : ", ",
+                            json_class(model, number, probability), json_number(left),
+                            json_number(top), json_number(width), json_number(height));
+    }
+    fmt::print("{{\"image\": {}, \"{}\": [{}]}}\n", json_string(image),
+               model.is_detector() ? "detections" : "predictions", list);
+}
+
+void print_findings_text(const Model& model, const std::string& image, const Findings& findings) {
+    fmt::print("{}\n", image);
+    for (const auto [number, probability] : findings.predictions) {
+        fmt::print("  {:6.2f}%  {}\n", 100 * probability, model.names.of(number));
+    }
+    for (const auto& [number, probability, box] : findings.detections) {
+        const auto [left, top, width, height] = in_pixels(box, findings.image);
+        fmt::print("  {:6.2f}%  {:<14}  left {:4}  top {:4}  width {:4}  height {:4}\n",
+                   100 * probability, model.names.of(number), std::llround(left), std::llround(top),
+                   std::llround(width), std::llround(height));
+    }
+    if (model.is_detector() && findings.detections.empty()) {
+        fmt::print("  nothing found\n");
+    }
+}
+
+/// Reports what goes wrong with single files, so that the others can go on.
+struct Failures {
+    bool any = false;
+
+    void note(std::string_view message) {
+        if (!message.empty()) {
+            print_error(message);
+            any = true;
+        }
+    }
+};
+
+/// Replaces folders by the images in them, without those in a subfolder that is `drawings`.
+std::vector<std::string> find_images(const std::vector<std::string>& paths,
+                                     const std::string& drawings, Failures& failures) {
+    std::vector<std::string> images;
+    for (const std::string& path : paths) {
+        try {
+            std::vector<std::string> found =
+                is_folder(path) ? list_images(path) : std::vector{path};
+            if (is_folder(drawings) && is_folder(path) && !is_same_file(path, drawings)) {
+                std::erase_if(found, [&](const std::string& image) {
+                    return is_same_file(folder_of(image), drawings);
+                });
+            }
+            images.insert(images.end(), found.begin(), found.end());
+        } catch (const Error& error) {
+            failures.note(error.what());
+        }
+    }
+    return images;
+}
+
+}  // namespace
+
+int test_command(Arguments& arguments) {
+    arguments.describe(
+        "Classify images, or detect the objects in them.",
+        {"test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png",
+         "test yolov4-tiny.cfg yolov4-tiny.weights photos --names coco.names --draw drawn"});
+    CommonOptions common(arguments);
+    std::string weights;
+    std::vector<std::string> paths;
+    std::string names;
+    Selection selection;
+    std::string draw;
+    bool json = false;
+    arguments.required("WEIGHTS", weights, "The trained weights");
+    arguments.required("IMAGE", paths, "Images, or folders of them");
+    arguments.option("--names FILE", names, "The classes' names, one to a line");
+    arguments.option("--top K", selection.top, {1, largest_count},
+                     "How many results to show (default: 5 classes, or all boxes)");
+    arguments.option("--thresh T", selection.threshold, 1,
+                     "Show only probabilities above T (default: 0.25 for boxes)");
+    arguments.option("--nms T", selection.overlap, 1,
+                     "Drop a box that overlaps a likelier one by more (default: 0.45)");
+    arguments.option("--draw DIR", draw, "Save the images there, with their labelled boxes");
+    arguments.flag("--json", json, "Print a line of JSON for each image");
+    common.parse();
+
+    Architecture described = common.describe();
+    if (!draw.empty()) {
+        require_detector(described, "--draw");
+    }
+    Failures failures;
+    const std::vector<std::string> images = find_images(paths, draw, failures);
+    Model model(std::move(described), std::ssize(images), weights, names);
+    const std::vector<std::string> drawings =
+        draw.empty() ? std::vector<std::string>{} : name_drawings(images, draw);
+    if (!draw.empty()) {
+        prepare_output_folder(draw);
+    }
+
+    Recognizer recognizer(model.network, selection);
+    recognizer.for_each_group(images, [&](Index first, const std::vector<Findings>& group) {
+        const std::vector<std::string> errors = try_in_parallel(std::ssize(group), [&](Index i) {
+            if (!draw.empty() && group[i].error.empty()) {
+                draw_detections(images[first + i], group[i].detections, model.names,
+                                drawings[first + i]);
+            }
+        });
+        for (Index i = 0; i < std::ssize(group); ++i) {
+            if (group[i].error.empty()) {
+                (json ? print_findings_json : print_findings_text)(model, images[first + i],
+                                                                   group[i]);
+            }
+            failures.note(group[i].error);
+            failures.note(errors[i]);
+        }
+    });
+    return failures.any ? 1 : 0;
+}
+
+}  // namespace dusknet::cli

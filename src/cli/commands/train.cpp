@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/common.h"
+#include "cli/progress.h"
+#include "compute/mpi/join.h"
+#include "network/weights.h"
+#include "train/distributed/agreement.h"
+
+namespace dusknet::cli {
+namespace {
+
+struct TrainOptions {
+    std::string weights;
+    std::string data;
+    std::string out = default_run_folder;
+    std::optional<Index> seed;
+    std::optional<Index> keep_layers;
+    bool resume = false;
+
+    explicit TrainOptions(Arguments& arguments) {
+        arguments.optional("WEIGHTS", weights, "Weights to start from (default: random ones)");
+        arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
+        arguments.option("--out DIR", out, "Where to save (default: backup)");
+        arguments.option("--seed N", seed, {0, no_size_limit},
+                         "The seed of all random choices (default: 1)");
+        arguments.flag("--resume", resume,
+                       "Go on with the run that was stopped, from DIR/NAME_last");
+        arguments.option("--keep-layers N", keep_layers, {-10'000, 10'001},
+                         "Take only the first N layers from WEIGHTS, or all but the last -N");
+    }
+
+    void check() const {
+        if (keep_layers && weights.empty()) {
+            throw UsageError("--keep-layers needs WEIGHTS to take the layers from");
+        }
+        if (is_folder(weights)) {
+            throw UsageError(
+                fmt::format("{0} is a folder, not WEIGHTS; to train on it, write --data {0}",
+                            shell_word(weights)));
+        }
+    }
+};
+
+Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options) {
+    if (!is_file(files.state())) {
+        fail(
+            "there is no run to resume: {} does not exist. Check --out, or leave out --resume to "
+            "start one",
+            files.state());
+    }
+    Checkpoint checkpoint = decode_checkpoint(read_file(files.state()), files.state());
+    if (options.seed && static_cast<std::uint64_t>(*options.seed) != checkpoint.run.seed) {
+        fail("--seed {}: the run in {} has seed {}", *options.seed, files.state(),
+             checkpoint.run.seed);
+    }
+    return checkpoint;
+}
+
+void set_starting_weights(Plan& network, const TrainOptions& options, const TrainingRun& run) {
+    Index first_fresh = 0;
+    if (!options.weights.empty()) {
+        first_fresh = load_first_layers(network, options.weights, options.keep_layers);
+        const Index last = network.layers().back()->index;
+        if (first_fresh <= last) {
+            fmt::print(stderr, "Took {} from {}; layers {} to {} start fresh\n",
+                       count_of(first_fresh, "layer"), options.weights, first_fresh, last);
+        }
+    }
+    initialize_weights(network, run.seed, first_fresh);
+    if (run.files.hold_a_run()) {
+        fmt::print(stderr, "Moving the earlier run to {}_*\n", run.files.previous().prefix);
+    }
+}
+
+/// Writes commands for the user to run next, on the same cfg.
+struct CommandLine {
+    const Arguments& arguments;
+    const CommonOptions& common;
+
+    /// With those of this run's overrides that are listed, or else all.
+    std::string of(const char* command, const std::vector<std::string>& words,
+                   Keys kept_overrides = {}) const {
+        std::string line =
+            fmt::format("{} {} {}", arguments.program(), command, shell_word(common.cfg_path()));
+        for (const std::string& word : words) {
+            line += fmt::format(" {}", shell_word(word));
+        }
+        for (const std::string& assignment : common.overrides()) {
+            const std::string key = lower_case(split(assignment, '=').front());
+            if (kept_overrides.size() == 0 ||
+                std::count(kept_overrides.begin(), kept_overrides.end(), key) > 0) {
+                line += " --set " + shell_word(assignment);
+            }
+        }
+        return line;
+    }
+
+    std::string to_resume(const std::string& data_path, const std::string& out) const {
+        std::vector<std::string> words{"--resume", "--data", data_path, "--out", out};
+        const std::vector<std::string> hardware = common.hardware_options();
+        words.insert(words.end(), hardware.begin(), hardware.end());
+        return of("train", words);
+    }
+
+    /// `test` for a classifier of images; otherwise `valid`, or `run` if there is nothing to
+    /// validate with.
+    std::string to_try(const Shape& input, const DataSet& data, const std::string& data_path,
+                       const std::string& weights) const {
+        const Keys kept{"width", "height", "channels", "inputs", "resize", "letter_box", "target"};
+        if (data.train->targets.classes() > 0 && input.pixels() > 1 && input.channels <= 4) {
+            return of("test", {weights, image_to_try(data, data_path)}, kept);
+        }
+        return data.valid ? of("valid", {weights, "--data", data_path}, kept)
+                          : of("run", {weights, "IN.npy", "OUT.npy"}, kept);
+    }
+
+    /// One of the set's own, or one that comes with it.
+    static std::string image_to_try(const DataSet& data, const std::string& data_path) {
+        if (std::string own = (data.valid ? data.valid : data.train)->file_of(0); !own.empty()) {
+            return own;
+        }
+        const std::string folder = join_path(data_path, "examples");
+        const std::vector<std::string> files =
+            is_folder(folder) ? list_files(folder) : std::vector<std::string>{};
+        const auto image = std::find_if(files.begin(), files.end(), seems_to_be_image);
+        return image == files.end() ? "IMAGE" : *image;
+    }
+};
+
+}  // namespace
+
+int train_command(Arguments& arguments) {
+    arguments.describe(
+        "Train a network, and save its weights as DIR/NAME_final.weights.",
+        {"train cfg/mnist.cfg", "train cfg/photos.cfg --data my-photos --set epochs=60",
+         "train cfg/photos.cfg --data my-photos --set epochs=60 --resume"});
+    Communicator& ranks = join_ranks();
+    CommonOptions common(arguments);
+    TrainOptions options(arguments);
+    common.parse();
+    options.check();
+
+    Architecture described = common.describe();
+    described.check_trainable();
+    if (described.options.steps_for(1) == 0) {
+        fail("{}: [net] needs the length of the run, as in epochs=10 or max_batches=1000",
+             described.path);
+    }
+    const RunFiles files{join_path(options.out, stem_of(common.cfg_path()))};
+    std::optional<Checkpoint> checkpoint;
+    if (options.resume && ranks.is_root()) {
+        checkpoint = find_checkpoint(files, options);
+    }
+    const std::string data_path = common.data_path(described, options.data);
+    const DataSet data =
+        load_data_set(data_path, described, reporting(find_class_names(described, "", "")));
+    require_agreement(ranks, described, data);
+    if (!data.valid) {
+        print_warning(
+            fmt::format("{} has no samples to validate with, so there will be no "
+                        "accuracy and no _best weights",
+                        data_path));
+    }
+
+    const PlanOptions plan{Mode::training, divide_up(described.options.pass_batch(), ranks.size)};
+    Plan network(suited_to(*data.train, std::move(described)), plan);
+    const TrainingRun run{[&] { return suited_to(*data.train, common.describe()); },
+                          seed_of_root(ranks, checkpoint ? checkpoint->run.seed
+                                                         : options.seed.value_or(default_seed)),
+                          files, ranks};
+    if (!ranks.is_root()) {
+        Interruptible silent;
+        train(network, data, run, silent);
+        return 0;
+    }
+    if (!checkpoint) {
+        set_starting_weights(network, options, run);
+    }
+    prepare_output_folder(options.out);
+
+    const Index first_step = checkpoint ? checkpoint->run.step : 0;
+    fmt::print(stderr, "Training {} on {}{}{}\n{}; {} to train on and {} to validate with\n",
+               common.cfg_path(), common.device().description(),
+               ranks.size > 1 ? fmt::format(" in each of {} ranks", ranks.size) : "",
+               checkpoint ? fmt::format(", resuming after step {}", first_step) : "",
+               count_of(count_parameters(network.layers()), "parameter"),
+               count_of(data.train->size(), "sample"), data.valid ? data.valid->size() : 0);
+    if (network.architecture().sparse_weights != nullptr && common.device().gpu() != nullptr) {
+        fmt::print(stderr, "Layer 0 runs on the CPU, which multiplies its sparse input\n");
+    }
+    std::optional<Progress> progress(
+        std::in_place, Range{first_step, network.options().steps_for(data.train->size())});
+    const TrainingResult result = train(network, data, run, *progress, std::move(checkpoint));
+    const std::optional<Metrics> validation = progress->validation();
+    progress.reset();
+
+    const CommandLine command{arguments, common};
+    if (!result.finished) {
+        fmt::print(stderr, "Stopped after step {}, and saved {}. To go on{}:\n  {}\n", result.steps,
+                   result.weights, ranks.size > 1 ? ", give this to mpirun as before" : "",
+                   command.to_resume(data_path, options.out));
+        return 1;
+    }
+    fmt::print("Trained for {} in {}{}\nSaved {}, and a chart in {}. Try it:\n  {}\n",
+               count_of(result.steps, "step"), describe_duration(result.seconds),
+               validation ? ": validation " + describe_metrics(*validation) : "", result.weights,
+               files.chart(),
+               command.to_try(network.options().input, data, data_path, result.weights));
+    return 0;
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,308 @@
+// Darknet's command lines. Each is rewritten in our own options, which then check the values.
+
+#include <iostream>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/run_files.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/darknet/command_line.h"
+#include "cli/darknet/output.h"
+#include "data/formats/darknet_boxes.h"
+#include "data/formats/darknet_data.h"
+#include "metrics/accuracy.h"
+#include "network/weights.h"
+#include "predict/drawing.h"
+
+namespace dusknet::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+DarknetData read_data(const std::string& path) {
+    DarknetData data = read_darknet_data(path);
+    std::for_each(data.warnings.begin(), data.warnings.end(), print_warning);
+    return data;
+}
+
+/// Our arguments for a line, from the words that it has been translated to so far.
+Arguments translated(DarknetLine& line, Words words) {
+    line.finish(words);
+    return {line.program, line.words[0], std::move(words)};
+}
+
+/// Calls visit(path) for the image that is given, or else for each line of the standard input.
+void for_each_image(const std::string& given,
+                    const std::function<void(const std::string&)>& visit) {
+    if (!given.empty()) {
+        visit(given);
+        return;
+    }
+    const auto prompt = [] {
+        fmt::print("Enter Image Path: ");
+        std::fflush(stdout);  // a program at the other end of a pipe waits for this
+    };
+    prompt();
+    for (std::string line; std::getline(std::cin, line);) {
+        const std::string_view path =
+            trim(line.starts_with("\xef\xbb\xbf") ? std::string_view(line).substr(3) : line);
+        if (!path.empty()) {
+            visit(std::string(path));
+            prompt();
+        }
+    }
+}
+
+/// `classifier predict`, `detector test` and `detect`.
+struct ImageCommand {
+    bool detects;
+    DarknetData data;
+    Selection selection;
+    bool extended = false;
+    bool saves_labels = false;
+
+    /// `operands` are CFG WEIGHTS [IMAGE].
+    int run(DarknetLine& line, Words operands) {
+        extended = detects && line.take("-ext_output");
+        saves_labels = detects && line.take("-save_labels");
+        const std::string json_path = detects ? line.take("-out").value_or("") : "";
+        line.translate(detects ? "-thresh" : "-t", detects ? "--thresh" : "--top", operands);
+        if (line.take("-letter_box")) {
+            operands.insert(operands.end(), {"--set", "resize=letterbox"});
+        }
+        Arguments arguments = translated(line, operands);
+        CommonOptions common(arguments);
+        std::string weights;
+        std::string image;
+        std::string names = data.shown_names();
+        std::optional<Index> top;
+        arguments.required("WEIGHTS", weights, "");
+        arguments.optional("IMAGE", image, "");
+        arguments.option("--names FILE", names, "");
+        arguments.option("--thresh T", selection.threshold, 1, "");
+        arguments.option("--top K", top, {0, largest_count}, "");
+        common.parse();
+        selection.top = top.value_or(0) > 0 ? top : selection.top;
+
+        Architecture described = common.describe();
+        if (detects) {
+            require_detector(described, "this command");
+        } else if (described.is_detector()) {
+            fail("{} is a detector; use \"detector test\"", described.path);
+        }
+        Model model(std::move(described), 1, weights, names);
+        protect_weights_from(json_path, common, weights);
+        DarknetJsonFile json(json_path);
+        return show_images(model, image, json);
+    }
+
+    int show_images(Model& model, const std::string& given, DarknetJsonFile& json) const {
+        Recognizer recognizer(model.network, selection);
+        bool failed = false;
+        for_each_image(given, [&](const std::string& path) {
+            try {
+                const Image image = load_image(path, model.network.options().input.channels);
+                const Stopwatch stopwatch;
+                Findings findings = recognizer.recognize(image.view);
+                std::erase_if(findings.detections, [&](const Detection& found) {
+                    return model.names.of(found.number).starts_with("dont_show");
+                });
+                print_as_darknet(path, stopwatch.seconds(), findings, model.names, extended);
+                json.add(path, findings, model.names);
+                if (saves_labels) {
+                    write_file(place_for_box_labels(path), darknet_labels(findings.detections));
+                }
+                if (detects) {
+                    draw_detections(path, findings.detections, model.names, "predictions.jpg");
+                }
+            } catch (const Error& error) {
+                print_error(error.what());
+                failed = true;
+            }
+        });
+        json.finish();
+        return failed ? 1 : 0;
+    }
+};
+
+Words after_first(const Words& words) {
+    return {words.begin() + 1, words.end()};
+}
+
+int classifier_train(DarknetLine& line, const Words& operands) {
+    Words words = after_first(operands);
+    words.insert(words.end(), {"--data", operands[0]});
+    std::string backup = read_darknet_data(operands[0]).backup;
+    backup = backup.empty() ? default_run_folder : backup;
+    words.insert(words.end(), {"--out", backup});
+    // In Darknet, a run goes on when it is given its own last weights.
+    const RunFiles files{join_path(backup, stem_of(operands[1]))};
+    if (!line.take("-clear") && is_same_file(operands.back(), files.weights("last")) &&
+        is_file(files.state())) {
+        words.emplace_back("--resume");
+    }
+    line.take("-topk");  // it asks for validation during training, which we always do
+    Arguments arguments = translated(line, words);
+    return train_command(arguments);
+}
+
+int classifier_valid(DarknetLine& line, const Words& operands) {
+    Arguments arguments = translated(line, {operands[1]});
+    CommonOptions common(arguments);
+    common.parse();
+    Architecture described = common.describe();
+    described.objective();
+    const Index top = read_darknet_data(operands[0]).top.value_or(1);
+    const DataSet data = load_validation_set(operands[0], described, reporting({}));
+    Scoreboard board(described.output_shape());
+    Model model(std::move(described), data.valid->size(), operands[2], data.names.path);
+    Evaluator(model.network, std::bind_front(&Scoreboard::add, &board)).evaluate(*data.valid);
+    fmt::print("{}: top 1: {:f}, top {}: {:f}\n", data.valid->size() - 1, board.top(1), top,
+               board.top(top));
+    return 0;
+}
+
+int classifier_predict(DarknetLine& line, const Words& operands) {
+    const DarknetData data = read_data(operands[0]);
+    return ImageCommand{false, data, {.top = data.top.value_or(1)}}.run(line,
+                                                                        after_first(operands));
+}
+
+int detector_test(DarknetLine& line, const Words& operands) {
+    return ImageCommand{true, read_data(operands[0]), {}}.run(line, after_first(operands));
+}
+
+int detect(DarknetLine& line, const Words& operands) {
+    const std::string coco = "cfg/coco.data";
+    constexpr double threshold = 0.24;
+    return ImageCommand{
+        true, is_file(coco) ? read_data(coco) : DarknetData{}, {.threshold = threshold}}
+        .run(line, operands);
+}
+
+int detector_map(DarknetLine& line, const Words& operands) {
+    Words words{operands[1]};
+    line.translate("-iou_thresh", "--iou", words);
+    line.translate("-points", "--points", words);
+    line.translate("-thresh", "--thresh", words);
+    if (line.take("-letter_box")) {
+        words.insert(words.end(), {"--set", "resize=letterbox"});
+    }
+    Arguments arguments = translated(line, words);
+    CommonOptions common(arguments);
+    DetectorValidation validation(arguments);
+    common.parse();
+    Architecture described = common.describe();
+    require_detector(described, "detector map");
+    print_as_darknet(validation.run(std::move(described), operands[2], operands[0]),
+                     validation.rules());
+    return 0;
+}
+
+int partial(DarknetLine& line, const Words& operands) {
+    Arguments arguments = translated(line, {operands[0]});
+    CommonOptions common(arguments);
+    common.parse();
+    Plan network(common.describe_for_cpu(), {});
+    const Index count = parse_integer(operands[3]).value_or(0);
+    if (count < 1 || count > std::ssize(network.layers())) {
+        fail("N is {}, but it counts the layers to keep, from 1 to the {} of {}", operands[3],
+             network.layers().size(), operands[0]);
+    }
+    if (is_same_file(operands[1], operands[2])) {
+        fail("OUT is {}, so the other layers would be lost; choose another name", operands[2]);
+    }
+    load_first_layers(network, operands[1], count);
+    save_first_layers(network, operands[2], 0, count);
+    fmt::print(stderr, "Saved the first {} as {}\n", count_of(count, "layer"), operands[2]);
+    return 0;
+}
+
+struct DarknetCommand {
+    std::string_view name;
+    std::string_view operands;  // the last may be in brackets
+    std::string_view flags;
+    int (*run)(DarknetLine&, const Words& operands);
+
+    std::string usage() const {
+        return std::string(trim(fmt::format("{} {} {}", name, operands, flags)));
+    }
+};
+
+constexpr std::string_view detection_flags =
+    "[-thresh T] [-ext_output] [-out JSON] [-save_labels] [-letter_box]";
+
+constexpr std::array darknet_commands{
+    DarknetCommand{"classifier train", "DATA CFG [WEIGHTS]", "", classifier_train},
+    DarknetCommand{"classifier valid", "DATA CFG WEIGHTS", "", classifier_valid},
+    DarknetCommand{"classifier predict", "DATA CFG WEIGHTS [IMAGE]", "[-t K]", classifier_predict},
+    DarknetCommand{"detector test", "DATA CFG WEIGHTS [IMAGE]", detection_flags, detector_test},
+    DarknetCommand{"detector map", "DATA CFG WEIGHTS",
+                   "[-iou_thresh T] [-points N] [-thresh T] [-letter_box]", detector_map},
+    DarknetCommand{"detect", "CFG WEIGHTS [IMAGE]", detection_flags, detect},
+    DarknetCommand{"partial", "CFG WEIGHTS OUT N", "", partial}};
+
+std::string list_usages(const std::string& program) {
+    std::string text = "These command lines of Darknet's work:";
+    for (const DarknetCommand& command : darknet_commands) {
+        text += fmt::format("\n  {} {}", program, command.usage());
+    }
+    return text;
+}
+
+int run_line(const DarknetCommand& command, DarknetLine& line) {
+    const Words operands(line.words.begin() + std::ssize(split(command.name, ' ')),
+                         line.words.end());
+    const size_t most = split(command.operands, ' ').size();
+    try {
+        if (operands.size() > most ||
+            operands.size() < most - (command.operands.ends_with(']') ? 1 : 0)) {
+            throw UsageError(fmt::format("expected {}, but found {}", command.operands,
+                                         count_of(std::ssize(operands), "argument")));
+        }
+        return command.run(line, operands);
+    } catch (const UsageError& error) {
+        throw UsageError(
+            fmt::format("{}\nUsage: {} {}", error.what(), line.program, command.usage()));
+    }
+}
+
+}  // namespace
+
+std::optional<int> try_darknet_command(const std::string& program, const Words& words) {
+    const auto names_one = [](std::string_view word) {
+        return std::any_of(
+            darknet_commands.begin(), darknet_commands.end(),
+            [&](const DarknetCommand& command) { return split(command.name, ' ')[0] == word; });
+    };
+    // Darknet's flags may come before the command too.
+    if (!names_one(words[0]) && !words[0].starts_with('-')) {
+        return std::nullopt;
+    }
+    DarknetLine line(program, words);
+    if (line.words.empty() || !names_one(line.words[0])) {
+        return std::nullopt;
+    }
+    if (line.take("--help") || line.take("-h")) {
+        fmt::print("{}\n", list_usages(program));
+        return 0;
+    }
+    const std::string two_words =
+        fmt::format("{} {}", line.words[0], line.words.size() > 1 ? line.words[1] : "");
+    for (const DarknetCommand& command : darknet_commands) {
+        if (command.name == line.words[0] || command.name == two_words) {
+            return run_line(command, line);
+        }
+    }
+    if (two_words == "detector train") {
+        fail(
+            "training detectors is not supported yet; test, valid and export take one that is "
+            "already trained");
+    }
+    throw UsageError(
+        fmt::format("\"{}\" is not supported. {}", trim(two_words), list_usages(program)));
+}
+
+}  // namespace dusknet::cli

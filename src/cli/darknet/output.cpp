@@ -1,0 +1,110 @@
+#include "cli/darknet/output.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "data/image/image.h"
+
+namespace dusknet::cli {
+
+void print_as_darknet(const std::string& image, double seconds, const Findings& findings,
+                      const ClassNames& names, bool extended) {
+    fmt::print("{}: Predicted in {:f} milli-seconds.\n", image, 1e3 * seconds);
+    for (const auto [number, probability] : findings.predictions) {
+        fmt::print("{}: {:f}\n", names.of(number), probability);
+    }
+    std::vector<Detection> from_the_left = findings.detections;
+    std::stable_sort(
+        from_the_left.begin(), from_the_left.end(),
+        [](const Detection& a, const Detection& b) { return a.box.left() < b.box.left(); });
+    for (const auto& [number, probability, box] : from_the_left) {
+        const auto [left, top, width, height] = in_pixels(box, findings.image);
+        const std::string place = fmt::format(
+            "\t(left_x: {:4}   top_y: {:4}   width: {:4}   height: {:4})", std::llround(left),
+            std::llround(top), std::llround(width), std::llround(height));
+        fmt::print("{}: {:.0f}%{}\n", names.of(number), 100 * probability, extended ? place : "");
+    }
+}
+
+DarknetJsonFile::DarknetJsonFile(std::string path) : path_(std::move(path)) {
+    if (path_.empty()) {
+        return;
+    }
+    if (is_named_as_jpeg(path_) || (is_file(path_) && seems_to_be_image(path_))) {
+        throw UsageError(fmt::format("-out {}: this names a file for JSON, not a picture", path_));
+    }
+    prepare_output_folder(join_path(".", folder_of(path_)));
+    file_.open(path_);
+    write("[\n");
+}
+
+void DarknetJsonFile::write(std::string_view text) {
+    if (!path_.empty() && !(file_ << text << std::flush)) {
+        fail("cannot write {}: {}", path_, std::generic_category().message(errno));
+    }
+}
+
+void DarknetJsonFile::finish() {
+    write("\n]");
+}
+
+void DarknetJsonFile::add(const std::string& image, const Findings& findings,
+                          const ClassNames& names) {
+    std::string objects;
+    for (const auto& [number, probability, box] : findings.detections) {
+        objects += fmt::format(
+            R"({}  {{"class_id":{}, "name":{}, "relative_coordinates":{{"center_x":{:f}, )"
+            R"("center_y":{:f}, "width":{:f}, "height":{:f}}}, "confidence":{:f}}})",
+            objects.empty() ? "" : ", \n", number, json_string(names.of(number)), box.x, box.y,
+            box.width, box.height, probability);
+    }
+    ++frames_;
+    write(fmt::format("{}{{\n \"frame_id\":{}, \n \"filename\":{}, \n \"objects\": [ \n{}\n ] \n}}",
+                      frames_ > 1 ? ", \n" : "", frames_, json_string(image), objects));
+}
+
+std::string darknet_labels(const std::vector<Detection>& detections) {
+    std::string text;
+    std::set<std::array<float, 4>> written;
+    for (const auto& [number, probability, box] : detections) {
+        if (written.insert({box.x, box.y, box.width, box.height}).second) {
+            text += fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", number, box.x, box.y, box.width,
+                                box.height);
+        }
+    }
+    return text;
+}
+
+void print_as_darknet(const NamedScore& scored, const ScoringRules& rules) {
+    const DetectionCounts& all = scored.score.overall;
+    fmt::print("\n detections_count = {}, unique_truth_count = {}  \n", all.detections,
+               all.objects);
+    for (Index number = 0; const DetectionCounts& one : scored.score.classes) {
+        fmt::print("class_id = {}, name = {}, ap = {:.2f}%   \t (TP = {}, FP = {}) \n", number,
+                   scored.names.of(number), 100 * one.average_precision, one.true_positives,
+                   one.false_positives);
+        ++number;
+    }
+    const Index counted = all.true_positives + all.false_positives;
+    const auto over = [](double part, Index whole) {
+        return part / static_cast<double>(std::max<Index>(whole, 1));
+    };
+    fmt::print(
+        "\n for conf_thresh = {:.2f}, precision = {:.2f}, recall = {:.2f}, F1-score = {:.2f} \n",
+        rules.threshold, all.precision(), all.recall(),
+        over(2 * static_cast<double>(all.true_positives), counted + all.objects));
+    fmt::print(" for conf_thresh = {:.2f}, TP = {}, FP = {}, FN = {}, average IoU = {:.2f} % \n",
+               rules.threshold, all.true_positives, all.false_positives,
+               all.objects - all.true_positives, 100 * over(all.total_iou, counted));
+    fmt::print("\n IoU threshold = {:2.0f} %, used {} \n", 100 * rules.iou,
+               rules.points == 0 ? "Area-Under-Curve for each unique Recall"
+                                 : fmt::format("{} Recall-points", rules.points));
+    fmt::print(" mean average precision (mAP@{:.2f}) = {:f}, or {:.2f} % \n", rules.iou,
+               all.average_precision, 100 * all.average_precision);
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compute/communicator.h"
+
+namespace dusknet {
+
+/// Initializes MPI, and gives the communicator of all its ranks.
+Communicator& start_mpi();
+
+}  // namespace dusknet

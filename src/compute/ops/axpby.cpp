@@ -1,0 +1,95 @@
+#include "compute/ops/axpby.h"
+
+#include "compute/kernel.h"
+
+namespace dusknet {
+namespace {
+
+struct Fill {
+    float value;
+    float* y;
+
+    DUSKNET_PORTABLE void operator()(Index /*row*/, Index i) const {
+        y[i] = value;
+    }
+};
+
+struct SumRow {
+    using Value = Sum;
+    Index columns;
+    const float* x;
+    float* sums;
+    bool accumulate;
+
+    DUSKNET_PORTABLE Sum term(Index row, Index column) const {
+        return {x[row * columns + column]};
+    }
+
+    DUSKNET_PORTABLE void finish(Index row, Sum total) const {
+        add_or_set(sums[row], total.value, accumulate);
+    }
+};
+
+struct RegionLayout {
+    Shape shape;
+    Index first_channel;
+    Index step;
+
+    constexpr Index offset(const Pixel& at) const {
+        return offset_of(shape, {at.sample, at.y * step, at.x * step}) + first_channel;
+    }
+};
+
+struct Axpby {
+    Shape extent;
+    float alpha;
+    const float* x;
+    RegionLayout from;
+    float beta;
+    float* y;
+    RegionLayout to;
+
+    DUSKNET_PORTABLE void operator()(Index row, Index channel) const {
+        const Pixel pixel = pixel_at(extent, row);
+        const float added = alpha * x[from.offset(pixel) + channel];
+        float& target = y[to.offset(pixel) + channel];
+        target = beta == 0 ? added : added + beta * target;
+    }
+};
+
+}  // namespace
+
+void fill(Index count, float value, Span y) {
+    for_each_cell(y.device(), 1, count, Fill{value, y.part(0, count).overwrite()});
+}
+
+void axpby(Index count, float alpha, Span x, float beta, Span y) {
+    const Shape flat{count, 1, 1};
+    axpby(1, flat, alpha, {x, flat}, beta, {y.part(0, count), flat});
+}
+
+void sum_each_row(Index rows, Index columns, Span x, const GradientTarget& sums) {
+    reduce_rows(x.device(), rows, columns, SumRow{columns, x.read(), sums.open(), sums.accumulate});
+}
+
+void axpby(Index batch, const Shape& extent, float alpha, const Region& x, float beta,
+           const Region& y) {
+    const Axpby op{.extent = extent,
+                   .alpha = alpha,
+                   .x = x.values.read(),
+                   .from = {x.shape, x.first_channel, x.step},
+                   .beta = beta,
+                   .y = y.values.modify_if(beta != 0 || extent != y.shape),
+                   .to = {y.shape, y.first_channel, y.step}};
+    for_each_cell(y.values.device(), batch * extent.pixels(), extent.channels, op);
+}
+
+void add_to_gradient_region(Index batch, const Shape& extent, float alpha, const Region& x,
+                            const Region& gradient, bool accumulate) {
+    if (!accumulate && extent != gradient.shape) {
+        fill(batch * gradient.shape.size(), 0, gradient.values);
+    }
+    axpby(batch, extent, alpha, x, accumulate ? 1 : 0, gradient);
+}
+
+}  // namespace dusknet

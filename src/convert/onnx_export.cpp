@@ -1,0 +1,111 @@
+#include "convert/onnx_export.h"
+
+#include <fmt/core.h>
+
+namespace dusknet {
+namespace {
+
+using onnx::Graph;
+using onnx::Value;
+
+/// Each is [sample][box][field]. Boxes go anchor by anchor, and within that row by row.
+struct Decoded {
+    Value boxes;
+    Value scores;
+};
+
+Decoded decode(Graph& graph, const Layer& layer, const Value& output, const Shape& input) {
+    const BoxCoder& head = *layer.head;
+    const Shape& grid = layer.shape;
+    const Index anchors = std::ssize(head.anchors);
+    const Value planes = graph.reshape(output, {anchors, head.fields.count(), grid.pixels()});
+    const Value fields = graph.node("Transpose", {planes}, {{"perm", onnx::Integers{0, 1, 3, 2}}});
+    const auto take = [&](Index begin, Index end) {
+        return graph.slice(fields, 3, {begin, end});
+    };
+    const auto width = static_cast<float>(input.width);
+    const auto height = static_cast<float>(input.height);
+
+    std::vector<float> corners;
+    for (Index pixel = 0; pixel < grid.pixels(); ++pixel) {
+        const Pixel cell = pixel_at(grid, pixel);
+        corners.insert(corners.end(), {static_cast<float>(cell.x), static_cast<float>(cell.y)});
+    }
+    const Value in_cells = graph.node("Add", {take(BoxFields::centre, BoxFields::size),
+                                              graph.floats({grid.pixels(), 2}, corners)});
+    const Value cell_size = graph.floats(
+        {2}, {width / static_cast<float>(grid.width), height / static_cast<float>(grid.height)});
+    const Value centre = graph.node("Mul", {in_cells, cell_size});
+
+    std::vector<float> anchor_sizes;
+    for (const BoxCoder::Anchor& anchor : head.anchors) {
+        anchor_sizes.insert(anchor_sizes.end(), {anchor.width * width, anchor.height * height});
+    }
+    const Value stored = take(BoxFields::size, BoxFields::objectness);
+    const Value factor = head.squared_sizes ? graph.affine(graph.node("Mul", {stored, stored}), 4)
+                                            : graph.node("Exp", {stored});
+    const Value size = graph.node("Mul", {factor, graph.floats({anchors, 1, 2}, anchor_sizes)});
+
+    const Value corner = graph.node("Sub", {centre, graph.affine(size, 0.5F)});
+    const Value scores = graph.node("Mul", {take(BoxFields::first_class, head.fields.count()),
+                                            take(BoxFields::objectness, BoxFields::first_class)});
+    const Index boxes = anchors * grid.pixels();
+    return {graph.reshape(graph.concatenate({corner, size}, 3), {boxes, 4}),
+            graph.reshape(scores, {boxes, head.fields.classes})};
+}
+
+void add_detections(Graph& graph, const Architecture& architecture, const onnx::Values& outputs) {
+    graph.set_scope("decode");
+    onnx::Values boxes;
+    onnx::Values scores;
+    Index count = 0;
+    for (const Layer* layer : architecture.heads()) {
+        const Decoded decoded =
+            decode(graph, *layer, outputs[layer->index], architecture.options.input);
+        boxes.push_back(decoded.boxes);
+        scores.push_back(decoded.scores);
+        count += std::ssize(layer->head->anchors) * layer->shape.pixels();
+    }
+    graph.add_output("boxes", graph.concatenate(boxes, 1), {count, 4});
+    graph.add_output("scores", graph.concatenate(scores, 1), {count, architecture.classes()});
+    const std::optional<float> exponent =
+        architecture.heads().back()->head->overlap.distance_exponent;
+    graph.add_metadata("box_format", "left,top,width,height");
+    graph.add_metadata("nms_kind", exponent ? "diounms" : "default");
+    if (exponent) {
+        graph.add_metadata("beta_nms", fmt::format("{}", *exponent));
+    }
+}
+
+std::string_view name_of(Resize rule) {
+    if (rule == Resize::crop) {
+        return "crop";
+    }
+    return rule == Resize::stretch ? "stretch" : "letterbox";
+}
+
+}  // namespace
+
+Graph export_network(const Plan& network) {
+    const Architecture& architecture = network.architecture();
+    Graph graph;
+    const Value input = graph.add_input("input", onnx::lengths_of(architecture.options.input));
+    onnx::Values outputs;
+    for (const auto& layer : architecture.layers) {
+        onnx::Values from;
+        for (const Input& read : layer->inputs) {
+            from.push_back(read.layer == network_input ? input : outputs[read.layer]);
+        }
+        graph.set_scope(fmt::format("{}_{}", layer->type, layer->index));
+        outputs.push_back(layer->export_to(graph, from));
+    }
+    if (architecture.is_detector()) {
+        add_detections(graph, architecture, outputs);
+    } else {
+        graph.add_output("output", outputs.back(), onnx::lengths_of(architecture.output_shape()));
+    }
+    graph.add_metadata("resize", name_of(architecture.options.resize));
+    return graph;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "data/image/image.h"
+
+namespace dusknet {
+
+/// How an image of another size is fitted to the network's input.
+enum class Resize { crop, stretch, letterbox };
+
+constexpr float letterbox_grey = 0.5F;
+
+/// Whether fit_image can turn one number of channels into the other.
+constexpr bool channels_convert(Index from, Index to) {
+    return from == to || (from == 1 && to == 3) || (from == 3 && to == 1);
+}
+
+/// Values from 0 to 1 as the nearest bytes.
+std::vector<std::uint8_t> to_pixels(const std::vector<float>& values);
+
+/// The height and width that a rule gives an image, before that is centred in the target.
+Shape resized_shape(const Shape& image, const Shape& target, Resize rule);
+
+/// Writes an image as a network's input: of shape `target`, from 0 to 1, in the order of memory.
+/// It resizes as Darknet does, bilinearly with the corner pixels aligned.
+void fit_image(const ImageView& image, const Shape& target, Resize rule, float* input);
+
+}  // namespace dusknet

@@ -1,0 +1,48 @@
+#include "compute/ops/activations.h"
+#include "compute/ops/axpby.h"
+#include "layers/parts/activations.h"
+
+namespace dusknet {
+namespace {
+
+struct ActivationLayer final : Layer {
+    Activation activation;
+
+    explicit ActivationLayer(const LayerSetup& setup)
+        : activation(read_activation(setup.options, Activation::linear)) {
+        inputs = {setup.previous()};
+        shape = inputs[0].shape;
+    }
+
+    bool is_identity() const override {
+        return activation == Activation::linear;
+    }
+
+    void forward(const Pass& pass) override {
+        apply_activation(pass.batch * shape.pixels(), shape.channels, activation, inputs[0].values,
+                         output);
+    }
+
+    void backward(const Pass& pass) override {
+        const GradientTarget& dx = inputs[0].gradient;
+        activation_backward(pass.batch * shape.pixels(), shape.channels, activation,
+                            inputs[0].values, output, output_gradient);
+        axpby(pass.batch * shape.size(), 1, output_gradient, dx.beta(), dx.values);
+    }
+
+    onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
+        return export_activation(graph, activation, from[0]);
+    }
+
+    std::string summary() const override {
+        return std::string(name_of(activation));
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_activation(const LayerSetup& setup) {
+    return std::make_unique<ActivationLayer>(setup);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "compute/ops/axpby.h"
+#include "layers/layer.h"
+
+namespace dusknet {
+namespace {
+
+/// Joins earlier outputs along the channels. With `groups`, it takes one slice of each.
+struct Route final : Layer {
+    Index groups;
+    Index group;
+
+    explicit Route(const LayerSetup& setup)
+        : groups(setup.options.integer("groups", 1)),
+          group(setup.options.integer("group_id", 0, {0, groups - 1})) {
+        Section& options = setup.options;
+        for (const Index number : options.integers("layers", any_integer)) {
+            inputs.push_back(setup.referred_to("layers", number));
+        }
+        if (inputs.empty()) {
+            options.reject("layers", "expected the layers to join, as in layers=-1,-3");
+        }
+        const Input& first = inputs[0];
+        shape = {0, first.shape.height, first.shape.width};
+        for (const Input& input : inputs) {
+            if (input.shape.height != shape.height || input.shape.width != shape.width) {
+                options.reject(
+                    "layers",
+                    fmt::format("cannot join {} from layer {} and {} from layer "
+                                "{}: their heights and widths must be equal. Most networks need an "
+                                "input whose sides are multiples of 32",
+                                first.shape.text(), first.layer, input.shape.text(), input.layer));
+            }
+            if (input.shape.channels % groups != 0) {
+                options.reject("groups", fmt::format("it must divide the {} channels of layer {}",
+                                                     input.shape.channels, input.layer));
+            }
+            shape.channels += taken_from(input).channels;
+        }
+        setup.checked(shape);
+    }
+
+    bool is_identity() const override {
+        return inputs.size() == 1 && groups == 1;
+    }
+
+    Shape taken_from(const Input& input) const {
+        return {input.shape.channels / groups, shape.height, shape.width};
+    }
+
+    void forward(const Pass& pass) override {
+        Index channel = 0;
+        for (const Input& input : inputs) {
+            const Shape part = taken_from(input);
+            axpby(pass.batch, part, 1, {input.values, input.shape, group * part.channels}, 0,
+                  {output, shape, channel});
+            channel += part.channels;
+        }
+    }
+
+    void backward(const Pass& pass) override {
+        Index channel = shape.channels;
+        for (auto input = inputs.rbegin(); input != inputs.rend(); ++input) {
+            const Shape part = taken_from(*input);
+            channel -= part.channels;
+            if (const GradientTarget& dx = input->gradient) {
+                add_to_gradient_region(pass.batch, part, 1, {output_gradient, shape, channel},
+                                       {dx.values, input->shape, group * part.channels},
+                                       dx.accumulate);
+            }
+        }
+    }
+
+    onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
+        onnx::Values parts = from;
+        for (size_t i = 0; i < parts.size() && groups > 1; ++i) {
+            const Index channels = taken_from(inputs[i]).channels;
+            parts[i] = graph.slice(parts[i], 1, {group * channels, (group + 1) * channels});
+        }
+        return graph.concatenate(parts, 1);
+    }
+
+    std::string summary() const override {
+        const std::string text = list_inputs(0);
+        return groups == 1 ? text : fmt::format("{}, group {} of {}", text, group, groups);
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_route(const LayerSetup& setup) {
+    return std::make_unique<Route>(setup);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compute/ops/box_fields.h"
+
+namespace dusknet {
+
+/// How non-maximum suppression measures the overlap of two boxes: as their IoU, less
+/// (the distance of their centres / the diagonal of their hull)^(2 * exponent) if there is an
+/// exponent.
+struct OverlapMeasure {
+    std::optional<float> distance_exponent;
+};
+
+/// How to read boxes from the output of a [yolo] or [region] layer.
+struct BoxCoder {
+    /// As fractions of the network's input.
+    struct Anchor {
+        float width;
+        float height;
+    };
+
+    BoxFields fields;
+    std::vector<Anchor> anchors;
+
+    /// A box's side is its anchor's times 4 * field^2 if this is set, and otherwise times
+    /// exp(field).
+    bool squared_sizes = false;
+    OverlapMeasure overlap{};
+};
+
+}  // namespace dusknet

@@ -1,0 +1,150 @@
+// [yolo] and [region], the layers that a detector's boxes are read from.
+
+#include <fmt/core.h>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "layers/layer.h"
+
+namespace dusknet {
+namespace {
+
+using Squash = BoxFields::Squash;
+
+constexpr Bounds<Index> class_counts{1, 1'000'000};
+constexpr Bounds<Index> anchor_counts{1, 1000};
+
+/// Its output is that of Darknet's layer: see squash_boxes().
+struct HeadLayer final : Layer {
+    HeadLayer(const LayerSetup& setup, BoxCoder described) {
+        inputs = {setup.previous()};
+        shape = inputs[0].shape;
+        head = std::move(described);
+        const Index classes = head->fields.classes;
+        if (shape.channels != anchors() * head->fields.count()) {
+            setup.options.reject(
+                fmt::format("for {} and {}, the layer before needs filters={}, which is {} * ({} + "
+                            "5), but it gives {}",
+                            count_of(anchors(), "anchor"), count_of(classes, "class"),
+                            anchors() * head->fields.count(), anchors(), classes, shape.text()));
+        }
+        for (const auto& layer : setup.earlier) {
+            if (layer->head && layer->head->fields.classes != classes) {
+                setup.options.reject(
+                    "classes",
+                    fmt::format("every head needs the same classes, but layer {} has classes={}",
+                                layer->index, layer->head->fields.classes));
+            }
+        }
+        // These only affect training, which a detector is refused as a whole.
+        setup.options.ignore({"max", "jitter", "resize", "random", "focal_loss", "map"});
+    }
+
+    Index anchors() const {
+        return std::ssize(head->anchors);
+    }
+
+    void forward(const Pass& pass) override {
+        squash_boxes(head->fields, pass.batch * shape.pixels() * anchors(), inputs[0].values,
+                     output);
+    }
+
+    void backward(const Pass& /*pass*/) override {
+        fail("[{}] cannot be trained", type);
+    }
+
+    onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
+        const BoxFields& fields = head->fields;
+        const onnx::Value boxes =
+            graph.reshape(from[0], {anchors(), fields.count(), shape.pixels()});
+        const auto take = [&](Index begin, Index end, bool logistic) {
+            const onnx::Value taken = graph.slice(boxes, 2, {begin, end});
+            return logistic ? graph.node("Sigmoid", {taken}) : taken;
+        };
+        const bool squashes = fields.squash != Squash::none;
+        const onnx::Value classes =
+            take(BoxFields::first_class, fields.count(), fields.squash == Squash::logistic);
+        const onnx::Values parts{graph.affine(take(BoxFields::centre, BoxFields::size, squashes),
+                                              fields.centre_scale, (1 - fields.centre_scale) / 2),
+                                 take(BoxFields::size, BoxFields::objectness, false),
+                                 take(BoxFields::objectness, BoxFields::first_class, squashes),
+                                 fields.squash == Squash::softmax
+                                     ? graph.node("Softmax", {classes}, {{"axis", Index{2}}})
+                                     : classes};
+        return graph.reshape(graph.concatenate(parts, 2), onnx::lengths_of(shape));
+    }
+
+    std::string summary() const override {
+        return fmt::format("{}, {}", count_of(anchors(), "anchor"),
+                           count_of(head->fields.classes, "class"));
+    }
+};
+
+/// The anchors that `mask` lists, or all `num` if it is empty. The cfg gives them in pixels of
+/// `image`.
+std::vector<BoxCoder::Anchor> read_anchors(Section& options, Index num, std::vector<Index> mask,
+                                           const Shape& image) {
+    for (Index i = mask.empty() ? 0 : num; i < num; ++i) {
+        mask.push_back(i);
+    }
+    const std::vector<double> sides = options.numbers("anchors", {0, 1e9});
+    std::vector<BoxCoder::Anchor> anchors;
+    for (const Index i : mask) {
+        if (2 * i + 2 > std::ssize(sides)) {
+            options.reject(
+                "anchors",
+                fmt::format(
+                    "num={} needs {} numbers, a width and a height for each, but there are {}", num,
+                    2 * num, sides.size()));
+        }
+        anchors.push_back(
+            {static_cast<float>(sides[2 * i] / static_cast<double>(image.width)),
+             static_cast<float>(sides[2 * i + 1] / static_cast<double>(image.height))});
+    }
+    return anchors;
+}
+
+OverlapMeasure read_overlap_measure(Section& options) {
+    constexpr float usual_exponent = 0.6F;
+    const auto chosen =
+        static_cast<float>(options.number("beta_nms", usual_exponent, at_least_zero));
+    return options.choice<OverlapMeasure>(
+        "nms_kind", {}, {{"default", {}}, {"greedynms", {usual_exponent}}, {"diounms", {chosen}}});
+}
+
+}  // namespace
+
+std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
+    Section& options = setup.options;
+    options.ignore({"ignore_thresh", "truth_thresh", "iou_thresh", "iou_thresh_kind", "iou_loss",
+                    "iou_normalizer", "obj_normalizer", "cls_normalizer", "delta_normalizer",
+                    "max_delta", "counters_per_class", "label_smooth_eps", "objectness_smooth",
+                    "show_details", "uc_normalizer", "beta1"});
+    options.refuse({"embedding_layer"}, "");
+    const Index num = options.integer("num", 1, anchor_counts);
+    const bool new_coords = options.flag("new_coords");
+    const BoxFields fields{options.integer("classes", 20, class_counts),
+                           new_coords ? Squash::none : Squash::logistic,
+                           static_cast<float>(options.number("scale_x_y", 1, {0, 100}))};
+    return std::make_unique<HeadLayer>(
+        setup, BoxCoder{fields,
+                        read_anchors(options, num, options.integers("mask", {0, num - 1}),
+                                     setup.input_shape),
+                        new_coords, read_overlap_measure(options)});
+}
+
+std::unique_ptr<Layer> make_region(const LayerSetup& setup) {
+    Section& options = setup.options;
+    options.ignore({"thresh", "rescore", "bias_match", "object_scale", "noobject_scale",
+                    "class_scale", "coord_scale", "mask_scale", "absolute", "log", "sqrt"});
+    options.refuse({"tree"}, "");
+    options.refuse({"coords"}, "4");
+    options.refuse({"classfix", "background"});
+    const BoxFields fields{options.integer("classes", 20, class_counts),
+                           options.flag("softmax") ? Squash::softmax : Squash::box_only};
+    const Index num = options.integer("num", 1, anchor_counts);
+    return std::make_unique<HeadLayer>(
+        setup, BoxCoder{fields, read_anchors(options, num, {}, setup.previous().shape)});
+}
+
+}  // namespace dusknet

@@ -1,0 +1,44 @@
+#include "layers/parts/window.h"
+
+namespace dusknet {
+namespace {
+
+struct MaxPool final : Layer {
+    PoolingWindow pool;
+
+    explicit MaxPool(const LayerSetup& setup) : pool(setup) {
+        setup.options.refuse({"maxpool_depth", "antialiasing", "maxpool_zero_nonmax"});
+        setup.options.ignore({"out_channels"});
+        inputs = {setup.previous()};
+        shape = pool.output;
+    }
+
+    /// Saves which cell of each window won.
+    MemoryNeeds plan(Index batch) override {
+        return {.saved = mode == Mode::training ? batch * shape.size() : 0};
+    }
+
+    void forward(const Pass& pass) override {
+        max_pool(pool, pass.batch, inputs[0].values, output, saved);
+    }
+
+    void backward(const Pass& pass) override {
+        max_pool_backward(pool, pass.batch, saved, output_gradient, inputs[0].gradient);
+    }
+
+    onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
+        return graph.node("MaxPool", from, pool.attributes());
+    }
+
+    std::string summary() const override {
+        return describe_window(pool.window);
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_maxpool(const LayerSetup& setup) {
+    return std::make_unique<MaxPool>(setup);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,99 @@
+#include "network/plan/execution_order.h"
+
+namespace dusknet {
+namespace {
+
+/// How often each layer's output is read, by the caller or by a layer that the caller needs.
+std::vector<Index> count_readers(const Layers& layers, const ExecutionOrder& order,
+                                 const std::vector<Index>& wanted) {
+    std::vector<Index> readers(layers.size());
+    const auto read = [&](Index layer) {
+        if (layer != network_input) {
+            ++readers[order.resolve(layer)];
+        }
+    };
+    std::for_each(wanted.begin(), wanted.end(), read);
+    for (Index i = std::ssize(layers) - 1; i >= 0; --i) {
+        for (const Input& input : layers[i]->inputs) {
+            if (readers[i] > 0) {
+                read(input.layer);
+            }
+        }
+    }
+    return readers;
+}
+
+void redirect_inputs(Layer& layer, const ExecutionOrder& order) {
+    for (Input& input : layer.inputs) {
+        input.layer = order.resolve(input.layer);
+    }
+}
+
+/// The later of a sum's two inputs can do the sum, if nothing else reads it. Returns that layer.
+std::optional<Index> absorb(const Layer& sum, const Layers& layers,
+                            const std::vector<Index>& readers) {
+    const std::optional<Activation> activation = sum.as_plain_sum();
+    if (!activation) {
+        return std::nullopt;
+    }
+    const auto [earlier, later] =
+        std::minmax(sum.inputs[0], sum.inputs[1],
+                    [](const Input& a, const Input& b) { return a.layer < b.layer; });
+    const bool absorbed = later.layer != network_input && readers[later.layer] == 1 &&
+                          layers[later.layer]->device == sum.device &&
+                          layers[later.layer]->absorb_sum(earlier, *activation);
+    return absorbed ? std::optional(later.layer) : std::nullopt;
+}
+
+}  // namespace
+
+ExecutionOrder order_as_written(const Layers& layers) {
+    ExecutionOrder order;
+    for (const auto& layer : layers) {
+        order.forward.push_back(layer.get());
+        order.stand_in.push_back(layer->index);
+    }
+    return order;
+}
+
+ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wanted) {
+    ExecutionOrder order = order_as_written(layers);
+    for (const auto& layer : layers) {
+        if (layer->is_identity() && layer->inputs[0].layer != network_input) {
+            order.stand_in[layer->index] = order.resolve(layer->inputs[0].layer);
+        }
+    }
+    const std::vector<Index> readers = count_readers(layers, order, wanted);
+    order.forward.clear();
+    for (const auto& layer : layers) {
+        Index& stand_in = order.stand_in[layer->index];
+        redirect_inputs(*layer, order);
+        if (stand_in != layer->index) {
+            stand_in = layer->inputs[0].layer;  // which may have been absorbed since
+        } else if (readers[layer->index] == 0) {
+            continue;
+        } else if (const std::optional<Index> absorber = absorb(*layer, layers, readers)) {
+            stand_in = *absorber;
+        } else {
+            order.forward.push_back(layer.get());
+        }
+    }
+    return order;
+}
+
+void order_backward(const Layers& layers, Index source, ExecutionOrder& order) {
+    std::vector<bool> learns(layers.size());
+    for (Layer* layer : order.forward) {
+        learns[layer->index] =
+            layer->learns() ||
+            std::any_of(layer->inputs.begin(), layer->inputs.end(), [&](const Input& input) {
+                return input.layer != network_input && learns[input.layer];
+            });
+    }
+    const std::vector<Index> readers = count_readers(layers, order, {source});
+    std::copy_if(
+        order.forward.rbegin(), order.forward.rend(), std::back_inserter(order.backward),
+        [&](const Layer* layer) { return learns[layer->index] && readers[layer->index] > 0; });
+}
+
+}  // namespace dusknet

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "layers/layer.h"
+
+namespace dusknet {
+
+/// Which layers run, and whose output stands for each of the others.
+struct ExecutionOrder {
+    std::vector<Layer*> forward;
+    std::vector<Layer*> backward;  // in the order that they run
+    std::vector<Index> stand_in;   // for each layer; itself unless it is skipped or absorbed
+
+    Index resolve(Index layer) const {
+        return layer == network_input ? layer : stand_in[layer];
+    }
+};
+
+/// Every layer runs as it is written.
+ExecutionOrder order_as_written(const Layers& layers);
+
+/// Keeps only the work that the outputs of the `wanted` layers need. Layers that change nothing
+/// are skipped, and sums go into the layers before them. Rewrites the layers' inputs to match.
+ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wanted);
+
+/// Lists the layers that a loss on `source` reaches and that learn, or follow one that does.
+void order_backward(const Layers& layers, Index source, ExecutionOrder& order);
+
+}  // namespace dusknet

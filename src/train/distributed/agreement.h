@@ -1,0 +1,19 @@
+#pragma once
+
+// Getting the ranks of a team to start from the same place.
+
+#include "compute/communicator.h"
+#include "data/data_set.h"
+#include "train/checkpoint.h"
+
+namespace dusknet {
+
+/// Throws, naming a rank, unless every rank has the same cfg and data.
+void require_agreement(Communicator& ranks, const Architecture& network, const DataSet& data);
+
+std::uint64_t seed_of_root(Communicator& ranks, std::uint64_t own);
+
+/// Gives the others the leader's checkpoint, so that only its machine needs the files.
+void share_checkpoint(Communicator& ranks, Checkpoint& checkpoint);
+
+}  // namespace dusknet

@@ -1,0 +1,81 @@
+#include "train/distributed/all_reduce.h"
+
+#include "compute/ops/axpby.h"
+
+namespace dusknet {
+namespace {
+
+/// A megabyte outweighs a network's latency.
+constexpr Index bucket_floats = Index{1} << 18;
+
+}  // namespace
+
+AllReduce::AllReduce(Communicator& ranks, Plan& network, Span loss) : ranks_(ranks) {
+    for (ParameterStore& store : network.parameter_stores()) {
+        add_gradient_buckets(network.layers(), store);
+        if (const Range floats = store.statistics; floats.size() > 0) {
+            buckets_.push_back({Span(store.values, *store.device).part(floats.begin, floats.size()),
+                                std::ssize(network.layers()), 1 / static_cast<float>(ranks.size)});
+        }
+    }
+    buckets_.push_back({loss, std::ssize(network.layers())});
+    std::stable_sort(buckets_.begin(), buckets_.end(), [](const Bucket& a, const Bucket& b) {
+        return a.first_layer > b.first_layer;
+    });
+    for (Bucket& bucket : buckets_) {
+        if (bucket.values.device().gpu() != nullptr) {
+            bucket.staging = std::make_shared<Buffer>(bucket.values.size());
+        }
+    }
+}
+
+/// Within a group, parameters lie in the order of their layers, so buckets are cut from its end.
+void AllReduce::add_gradient_buckets(const Layers& layers, ParameterStore& store) {
+    for (const ParameterStore::Group& group : store.groups) {
+        Index end = group.floats.end;
+        for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+            for (const Parameter* parameter : (*layer)->own_parameters()) {
+                const Index begin = parameter->offset;
+                const bool is_inside =
+                    (*layer)->device == store.device && begin >= group.floats.begin && begin < end;
+                if (is_inside && (end - begin >= bucket_floats || begin == group.floats.begin)) {
+                    buckets_.push_back(
+                        {Span(store.gradients, *store.device).part(begin, end - begin),
+                         (*layer)->index});
+                    end = begin;
+                }
+            }
+        }
+    }
+}
+
+void AllReduce::send_from(Index layer) {
+    for (; sent_ < buckets_.size() && buckets_[sent_].first_layer >= layer; ++sent_) {
+        const Bucket& bucket = buckets_[sent_];
+        Span sent = bucket.values;
+        if (bucket.staging) {
+            sent = Span(*bucket.staging, bucket.values.device());
+            axpby(sent.size(), 1, bucket.values, 0, sent);
+        }
+        ranks_.start_sum({sent.on(host()).modify(), static_cast<size_t>(sent.size())});
+    }
+}
+
+void AllReduce::passed(const Layer& layer) {
+    send_from(layer.index);
+    ranks_.advance_sums();
+}
+
+void AllReduce::finish() {
+    send_from(0);
+    ranks_.finish_sums();
+    sent_ = 0;
+    for (const auto& [values, first_layer, factor, staging] : buckets_) {
+        if (staging || factor != 1) {
+            axpby(values.size(), factor, staging ? Span(*staging, values.device()) : values, 0,
+                  values);
+        }
+    }
+}
+
+}  // namespace dusknet
