@@ -34,12 +34,13 @@ Copies draw(const std::string& keys, Index side, Bytes pixels) {
     scratch.write("train_x.npy", npy_bytes("|u1", fmt::format("(2, {0}, {1}, {1})", channels, side),
                                            bytes_of_values(pixels)));
     scratch.write("train_y.npy", npy_bytes("|u1", "(2,)", {0, 1}));
-    const DataSet data = load_data_set(scratch.folder(), network);
+    const DataSet data = load_data_set(scratch.folder(), network.data);
+    const BatchReader reader(*data.train, network.data);
     Copies copies;
     for (Index step = 1; step <= 400; ++step) {
         Floats& input = copies.inputs.emplace_back(size);
-        read_training_batch(*data.train, std::vector<Index>{0}, network, {1, step},
-                            {input.data(), copies.targets.emplace_back(2).data()});
+        reader.read_augmented(std::vector<Index>{0}, {1, step},
+                              {input.data(), copies.targets.emplace_back(2).data()});
         std::for_each(input.begin(), input.end(),
                       [](float& value) { value = std::round(255 * value); });
     }

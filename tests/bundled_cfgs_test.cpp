@@ -16,7 +16,7 @@ TEST(BundledCfgs, ReadWithoutWarnings) {
         for (const std::string& path : cfgs_in(folder)) {
             const Architecture read(read_cfg(path));
             EXPECT_TRUE(read.warnings.empty()) << path;
-            EXPECT_EQ(error_of([&] { read.check_trainable(); }), "no error");
+            EXPECT_EQ(error_of([&] { read.require_trainable(); }), "no error");
         }
     }
 }
@@ -27,12 +27,12 @@ TEST(BundledCfgs, EachTakesATrainingStep) {
         for (const char* key : {"batch=2", "subdivisions=1", "burn_in=0", "max_batches=100"}) {
             cfg.set(key);
         }
-        if (Architecture(cfg).options.input.width > 64) {
+        if (Architecture(cfg).input_shape().width > 64) {
             cfg.set("width=64");  // the same layers, for a twelfth of the work
             cfg.set("height=64");
         }
-        TrainingRig rig{Architecture(cfg)};
-        const Span first = rig.network.layers()[0]->parameters().at(0)->values;
+        TrainingRig rig{Model(cfg)};
+        const Span first = rig.plan.layers()[0]->parameters().at(0)->values;
         const float before = *first.read();
         EXPECT_TRUE(std::isfinite(rig.take_steps(1)[0])) << path;
         EXPECT_NE(*first.read(), before) << path;

@@ -29,7 +29,7 @@ TEST(Cfg, TextAsPeopleSaveItReadsTheSame) {
              "16\nActivation = Leaky#x",
          }) {
         const Architecture read = read_text(text);
-        EXPECT_EQ(read.options.input, (Shape{3, 1, 1}));
+        EXPECT_EQ(read.input_shape(), (Shape{3, 1, 1}));
         EXPECT_EQ(read.options.rate.steps, (std::vector<Index>{1, 2}));
         EXPECT_EQ(read.output_shape(), (Shape{5, 1, 1}));
         EXPECT_EQ(read.layers[0]->summary(), "leaky");
@@ -41,9 +41,9 @@ TEST(Cfg, PathsAreKeptAsWrittenAndStartAtTheCfg) {
     Cfg cfg = parse_cfg({"[net]", "inputs=1", "data = Año #2/\"x\"; y ", "names=a.names", "[cost]"},
                         "in/a.cfg");
     cfg.set("names=mine.names");
-    const NetOptions options = Architecture(cfg).options;
-    EXPECT_EQ(options.data, "in/Año #2/\"x\"; y");
-    EXPECT_EQ(options.names, "mine.names");
+    const Architecture read(cfg);
+    EXPECT_EQ(read.data.data_path, "in/Año #2/\"x\"; y");
+    EXPECT_EQ(read.data.names_path, "mine.names");
 }
 
 TEST(Cfg, BadValuesNameTheLineTheValueAndWhatIsAccepted) {
@@ -65,7 +65,7 @@ TEST(Cfg, BadValuesNameTheLineTheValueAndWhatIsAccepted) {
 TEST(Cfg, UnsuitableTrainingValuesStopOnlyTraining) {
     const auto obstacles = [](const std::string& keys) {
         const Architecture runs(cfg_of(fmt::format("{}{} [connected] [cost]", net, keys)));
-        return error_of([&] { runs.check_trainable(); });
+        return error_of([&] { runs.require_trainable(); });
     };
     EXPECT_TRUE(mentions(obstacles("decay=1e99"), {"test.cfg:5", "decay=1e99"}));
     EXPECT_TRUE(mentions(obstacles("policy=steps steps=1,2 scales=.1"), {"2 steps and 1 scales"}));
@@ -106,13 +106,13 @@ TEST(Cfg, KeysThatOnlyAffectTrainingStopOnlyTraining) {
     const Architecture read(cfg_of(net + "max_batches=1 mosaic=1 hue=0.0 [connected] [cost]"));
     EXPECT_TRUE(read.warnings.empty());
     EXPECT_EQ(read.training_obstacles.size(), 1);
-    EXPECT_TRUE(mentions(error_of([&] { read.check_trainable(); }),
+    EXPECT_TRUE(mentions(error_of([&] { read.require_trainable(); }),
                          {"test.cfg:6", "mosaic=1", "not supported"}));
 }
 
 TEST(Cfg, TrainingNeedsALossAndParameters) {
     const auto obstacle = [](const std::string& words) {
-        return error_of([&] { Architecture(cfg_of(net + words)).check_trainable(); });
+        return error_of([&] { Architecture(cfg_of(net + words)).require_trainable(); });
     };
     EXPECT_TRUE(mentions(obstacle("[connected]"), {"no loss", "[softmax]"}));
     EXPECT_TRUE(mentions(obstacle("[softmax]"), {"nothing to learn"}));
@@ -151,7 +151,7 @@ TEST(Cfg, HeadsThatDoNotFitNameTheValueThatWould) {
 TEST(Cfg, DetectorsStretchUnlessToldOtherwise) {
     const auto rule = [](const std::string& keys) {
         return Architecture(cfg_of(net + keys + " [convolutional] filters=25 [yolo] anchors=1,2"))
-            .options.resize;
+            .data.input.resize;
     };
     EXPECT_EQ(rule(""), Resize::stretch);
     EXPECT_EQ(rule("letter_box=1"), Resize::letterbox);
@@ -180,7 +180,8 @@ TEST(Cfg, Limits) {
     for (int i = 0; i < 10'000; ++i) {
         layers += " [dropout]";
     }
-    EXPECT_EQ(Plan(architecture_of(net + layers), {}).layers().size(), 10'000);
+    Model model = model_of(net + layers);
+    EXPECT_EQ(Plan(model, {}).layers().size(), 10'000);
     EXPECT_TRUE(mentions(cfg_error(net + layers + " [cost]"), {"more than 10000 layers"}));
     EXPECT_TRUE(mentions(error_of([] { read_text(std::string(17 << 20, '#')); }), {"16 MB"}));
     EXPECT_TRUE(mentions(

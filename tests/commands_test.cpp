@@ -8,7 +8,7 @@
 #include "compute/cpu/instruction_set.h"
 #include "data/image/image.h"
 #include "support/scratch.h"
-#include "train/report/log.h"
+#include "train/report/chart.h"
 
 namespace dusknet {
 namespace {
@@ -220,7 +220,7 @@ TEST_F(Commands, TrainKeepsALogAndAChart) {
 TEST(Chart, SurvivesLossesOfAnySize) {
     const std::vector<LogRow> log{
         {.epoch = 1, .loss = 1e300}, {.epoch = 2, .loss = 1e-300}, {.epoch = 3, .loss = 2}};
-    const std::string chart = log_as_svg(log, "title", 3);
+    const std::string chart = log_as_svg(log, {}, "title", 3);
     EXPECT_TRUE(mentions(chart, {">0.5<", ">2<"}));
     EXPECT_EQ(chart.find("nan"), std::string::npos);
 }

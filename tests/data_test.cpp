@@ -18,8 +18,8 @@ Floats values_of(const Array& array) {
 
 struct Data : testing::Test {
     Scratch scratch;
-    Architecture network =
-        architecture_of("[net] channels=2 height=1 width=3 [connected] output=3 [softmax]");
+    DataSpec spec =
+        architecture_of("[net] channels=2 height=1 width=3 [connected] output=3 [softmax]").data;
 
     Floats npy_values(const std::string& bytes) const {
         return values_of(read_npy(scratch.write("a.npy", bytes)));
@@ -36,13 +36,13 @@ struct Data : testing::Test {
     DataSet load(const std::string& x, const std::string& y, Index named_classes = 0) const {
         scratch.write("train_x.npy", x);
         scratch.write("train_y.npy", y);
-        return load_data_set(scratch.folder(), network,
+        return load_data_set(scratch.folder(), spec,
                              {{"names", std::vector<std::string>(named_classes, "name")}});
     }
 
     void read_first(const DataSet& data, Floats& input, Floats& target) const {
         data.train->read(0, input.data());
-        data.train->targets.read(0, network.output_shape(), target.data());
+        data.train->targets.read(0, {TargetKind::dense, spec.targets.shape}, target.data());
     }
 
     std::string load_error(const std::string& x, const std::string& y) const {
@@ -115,8 +115,9 @@ TEST_F(Data, InputsOfAnyLayoutReachMemoryOrder) {
 }
 
 TEST_F(Data, BytesArePixelsAndAreFitted) {
-    network = architecture_of(
-        "[net] channels=3 height=1 width=3 resize=stretch [connected] output=3 [cost]");
+    spec = architecture_of(
+               "[net] channels=3 height=1 width=3 resize=stretch [connected] output=3 [cost]")
+               .data;
     Floats input(9);
     Floats target(3);
     const DataSet data = load(npy_bytes("|u1", "(1, 1, 2)", "\0\xff"s),
@@ -153,7 +154,7 @@ TEST_F(Data, SetsThatDoNotSuitTheNetwork) {
 
 TEST_F(Data, MissingFiles) {
     const auto error = [&](const std::string& path) {
-        return error_of([&] { load_data_set(path, network); });
+        return error_of([&] { load_data_set(path, spec); });
     };
     EXPECT_TRUE(mentions(error(scratch.path("none")), {"does not exist", "train_x.npy"}));
     EXPECT_TRUE(mentions(error(scratch.folder()), {"holds no data set"}));
@@ -163,16 +164,18 @@ TEST_F(Data, MissingFiles) {
 }
 
 TEST_F(Data, ClassNamesComeFromTheFirstPlaceThatHasThem) {
-    network.path = scratch.path("cfg/pets.cfg");
+    spec.cfg_path = scratch.path("cfg/pets.cfg");
     const auto first_name = [&](const std::string& chosen) {
-        return find_class_names(network, chosen, scratch.path("out/pets_final.weights")).of(0);
+        const std::string path =
+            chosen.empty() ? find_names_file(spec, scratch.path("out/pets_final.weights")) : chosen;
+        return path.empty() ? "0" : read_class_names(path, spec, ignore_warning).of(0);
     };
     EXPECT_EQ(first_name(""), "0");
     scratch.write("cfg/pets.names", "\xef\xbb\xbf by cfg #1 \r\n\r\nb\r\nc");
     EXPECT_EQ(first_name(""), "by cfg #1");
     scratch.write("out/pets.names", "by weights\nb\nc\n");
     EXPECT_EQ(first_name(""), "by weights");
-    network.options.names = scratch.write("key", "by key\nb\nc\n");
+    spec.names_path = scratch.write("key", "by key\nb\nc\n");
     EXPECT_EQ(first_name(""), "by key");
     EXPECT_EQ(first_name(scratch.write("chosen", "chosen\nb\nc\n")), "chosen");
     EXPECT_TRUE(mentions(error_of([&] { first_name(scratch.write("few", "a\nb\n")); }),
@@ -181,7 +184,7 @@ TEST_F(Data, ClassNamesComeFromTheFirstPlaceThatHasThem) {
 
 TEST_F(Data, NumbersDoNotReplaceNamesThatSomeoneWrote) {
     const std::string path = scratch.write("test.names", "cat\ndog\nbird\n");
-    write_class_names({}, network, scratch.folder());
+    write_class_names({}, 3, path);
     EXPECT_EQ(read_file(path), "cat\ndog\nbird\n");
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/formats/darknet_boxes.h"
 #include "data/formats/darknet_data.h"
 #include "metrics/average_precision.h"
 #include "network/weights.h"
@@ -29,7 +30,7 @@ TEST(Detection, BoxesAreDecodedFromTheirCellAndAnchor) {
         std::copy(fields.begin(), fields.end(),
                   output.begin() + 21);  // the second anchor of the second cell
         std::vector<Detection> found;
-        decode_boxes(*detector.layers[1]->head, detector.output_shape(), output.data(), 0.25,
+        decode_boxes(*detector.layers[1]->box_coder, detector.output_shape(), output.data(), 0.25,
                      found);
         EXPECT_EQ(found.size(), 1);
         EXPECT_EQ(found.at(0).number, 1);
@@ -68,18 +69,29 @@ TEST(Detection, SuppressionIsGreedyWithinAClass) {
     EXPECT_EQ(kept({1.0F}, 0.57F), three);
 }
 
+struct NoSamples final : Samples {
+    Index size() const override {
+        return 0;
+    }
+
+    void read(Index /*sample*/, float* /*input*/) const override {}
+};
+
 TEST(Detection, AveragePrecisionFollowsTheEnvelope) {
     const auto at = [](float x) {
         return Box{x, 0.5F, 0.1F, 0.1F};
     };
+    const Architecture detector =
+        architecture_of("[net] width=1 height=1 channels=7 [yolo] classes=2 anchors=1,1");
+    const NoSamples no_samples;
     const auto score = [&](Index points) {
-        DetectionScorer scorer(2, {.points = points});
+        AveragePrecision scorer({detector, no_samples, {.points = points}});
         // Right, a repeat, difficult and so left out, wrong, right and right. One object is missed.
-        scorer.add(
+        scorer.match(
             {{0, 0.9F, at(0.1F)}, {0, 0.8F, at(0.11F)}, {0, 0.75F, at(0.7F)}, {0, 0.2F, at(0.3F)}},
             {{0, at(0.1F)}, {0, at(0.3F)}, {0, at(0.5F)}, {0, at(0.7F), true}});
-        scorer.add({{0, 0.7F, at(0.15F)}, {0, 0.6F, at(0.1F)}, {1, 0.5F, at(0.1F)}},
-                   {{0, at(0.1F)}});
+        scorer.match({{0, 0.7F, at(0.15F)}, {0, 0.6F, at(0.1F)}, {1, 0.5F, at(0.1F)}},
+                     {{0, at(0.1F)}});
         return scorer.score();
     };
     const DetectorScore all = score(0);
@@ -183,9 +195,9 @@ struct Detector : testing::Test {
             parameters.resize(parameters.size() + 15);
             parameters.insert(parameters.end(), {200, 0, 0, 0, 200, 0});
         }
-        Plan network(architecture_of(words), {});
-        set_parameters(network, parameters);
-        save_weights(network, weights, 0);
+        Model model = model_of(words);
+        set_parameters(model, parameters);
+        save_weights(model, weights);
     }
 
     /// Black, with one channel lit in one quarter.
@@ -219,9 +231,10 @@ struct Detector : testing::Test {
 
 TEST_F(Detector, EveryHeadCountsOnEveryDeviceAndInAnyBatch) {
     on_every_device([&](Device& device) {
-        Plan network(architecture_of(words, device), {.batch = 2});
-        load_weights(network, weights);
-        Recognizer recognizer(network, {});
+        Model model = model_of(words, device);
+        load_weights(model, weights);
+        Plan plan(model, {.batch = 2});
+        Recognizer recognizer(plan, {});
         const std::vector<std::string> paths{red, "missing", green, green, red, green, red, red};
         Index seen = 0;
         recognizer.for_each_group(paths, [&](Index first, const std::vector<Findings>& group) {
@@ -329,8 +342,8 @@ TEST_F(Detector, ValidSkipsBadImagesUpToOnePercent) {
     };
     const Outcome outcome = valid_with(99);
     EXPECT_EQ(json_field(outcome.out, "images"), 99);
-    EXPECT_TRUE(mentions(outcome.err, {"missing.png", "skipped 1 of 100 images"}));
-    EXPECT_TRUE(fails_with(valid_with(98), 1, {"missing.png", "over 1%"}));
+    EXPECT_TRUE(mentions(outcome.err, {"missing.png", "skipped 1 bad image of 100"}));
+    EXPECT_TRUE(fails_with(valid_with(98), 1, {"missing.png", "only 1%"}));
     write_image("bare/x.png", 2, 2, 0, 0);
     EXPECT_TRUE(fails_with(run_net({"valid", cfg, weights, "--data", scratch.path("bare")}), 1,
                            {"has labels", "x.txt"}));
@@ -354,8 +367,8 @@ TEST_F(Detector, DarknetsDetectorTestReadsPathsAndWritesItsFormats) {
                                        "width:   16   height:    8)\nEnter"}));
     EXPECT_TRUE(mentions(
         read_file(scratch.path("found.json")),
-        {"[\n{\n \"frame_id\":1, \n \"filename\":\"red.png\"", "}, \n{\n \"frame_id\":2",
-         R"({"class_id":0, "name":"red \"one\"", "relative_coordinates":{"center_x":0.250000, "center_y":0.250000, "width":0.250000, "height":0.250000}, "confidence":0.750000})"}));
+        {"[\n{\"frame_id\": 1, \"filename\": \"red.png\"", "},\n{\"frame_id\": 2", "}\n]",
+         R"({"class_id": 0, "name": "red \"one\"", "relative_coordinates": {"center_x": 0.25, "center_y": 0.25, "width": 0.25, "height": 0.25}, "confidence": 0.7)"}));
     EXPECT_EQ(load_image(scratch.path("predictions.jpg"), 3).view.shape, (Shape{3, 32, 64}));
     EXPECT_TRUE(
         mentions(run_there({"detect", cfg, weights, green}).out, {"\ngrün: 50%\ngrün: 75%\n"}));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data/data_set.h"
+#include "metrics/accuracy.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "support/layer_check.h"
@@ -35,12 +36,11 @@ const std::string cfg = gpu_net + layers_with({""});
 
 /// Whole steps, which a GPU replays, around a short one, which it cannot.
 void expect_same_training_as_the_cpu(TrainingRig& rig) {
-    TrainingRig on_cpu(architecture_of(cfg));
+    TrainingRig on_cpu(model_of(cfg));
     for (const auto& [steps, samples] : {std::pair{5, 6}, {1, 4}, {3, 6}}) {
         EXPECT_TRUE(
             all_close(rig.take_steps(steps, samples), on_cpu.take_steps(steps, samples), 2e-5));
-        EXPECT_TRUE(
-            all_close(parameter_values(rig.network), parameter_values(on_cpu.network), 2e-5));
+        EXPECT_TRUE(all_close(parameter_values(rig.model), parameter_values(on_cpu.model), 2e-5));
     }
 }
 
@@ -72,7 +72,7 @@ TEST(Buffer, CopiesOnlyWhatIsStale) {
 
 TEST(Gpu, TrainsAsTheCpuDoes) {
     on_every_gpu([](Device& gpu) {
-        TrainingRig rig(architecture_of(cfg, gpu));
+        TrainingRig rig(model_of(cfg, gpu));
         expect_same_training_as_the_cpu(rig);
     });
 }
@@ -85,7 +85,7 @@ TEST(Gpu, ANetworkSplitAmongDevicesTrainsAsTheCpuDoes) {
     for (const auto& keys : std::vector<std::vector<std::string>>{
              {"device=gpu:1", "device=gpu", "device=cpu"},
              {"", "device=gpu:1", "device=gpu:1", "device=gpu:0"}}) {
-        TrainingRig rig(Architecture(cfg_of(gpu_net + layers_with(keys)), placement));
+        TrainingRig rig(Model(cfg_of(gpu_net + layers_with(keys)), placement));
         expect_same_training_as_the_cpu(rig);
     }
     for (const SimulatedGpu& gpu : gpus) {
@@ -96,7 +96,7 @@ TEST(Gpu, ANetworkSplitAmongDevicesTrainsAsTheCpuDoes) {
 
 TEST(Gpu, AStepIsOneCopyUpOneGraphAndOneCopyDown) {
     SimulatedGpu gpu;
-    TrainingRig rig(architecture_of(cfg, gpu));
+    TrainingRig rig(model_of(cfg, gpu));
     rig.take_steps(2);
     gpu.counts = {};
     rig.take_steps(10);
@@ -110,10 +110,11 @@ TEST(Gpu, AStepIsOneCopyUpOneGraphAndOneCopyDown) {
 
 TEST(Gpu, AReplayedGraphSeesWeightsThatTheHostChanged) {
     on_every_gpu([](Device& gpu) {
-        Plan network(architecture_of("[net] inputs=1 [connected] activation=linear", gpu), {});
-        Predictor predictor(network);
+        Model model = model_of("[net] inputs=1 [connected] activation=linear", gpu);
+        Plan plan(model, {});
+        Predictor predictor(plan);
         for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) {
-            set_parameters(network, {0, value});
+            set_parameters(model, {0, value});
             *predictor.next_input() = value;
             EXPECT_EQ(*predictor.predict(1), value * value);
         }
@@ -148,23 +149,20 @@ TEST(Gpu, SumsGradientsAmongRanksAsTheCpuDoes) {
         }
     };
     const auto train_on = [](Device& device) {
-        const auto describe = [&] {
-            return architecture_of(
-                "[net] width=28 height=28 channels=1 batch=8 max_batches=4 learning_rate=0.05 "
-                "[convolutional] filters=2 size=7 stride=7 batch_normalize=1 activation=tanh "
-                "[connected] output=10 activation=linear [softmax]",
-                device);
-        };
+        Model model = model_of(
+            "[net] width=28 height=28 channels=1 batch=8 max_batches=4 learning_rate=0.05 "
+            "[convolutional] filters=2 size=7 stride=7 batch_normalize=1 activation=tanh "
+            "[connected] output=10 activation=linear [softmax]",
+            device);
         const Scratch scratch;
         Twins twins;
         twins.size = 2;
-        Plan network(describe(), {Mode::training, 4});
-        initialize_weights(network, default_seed);
-        DataSet data = load_data_set("data/mnist-5k", network.architecture());
+        initialize_weights(model, default_seed);
+        DataSet data = load_data_set("data/mnist-5k", model.data_spec());
         data.valid.reset();
         LastEpoch last;
-        train(network, data, {describe, default_seed, {scratch.path("a")}, twins}, last);
-        return parameter_values(network);
+        train(model, data, {default_seed, {scratch.path("a")}, twins}, last);
+        return parameter_values(model);
     };
     on_every_gpu(
         [&](Device& gpu) { EXPECT_TRUE(all_close(train_on(gpu), train_on(host()), 2e-5)); });
@@ -172,21 +170,18 @@ TEST(Gpu, SumsGradientsAmongRanksAsTheCpuDoes) {
 
 TEST(Gpu, LearnsMnist) {
     on_every_gpu([](Device& gpu) {
-        const auto describe = [&] {
-            return architecture_of(
-                "[net] width=28 height=28 channels=1 batch=48 max_batches=84 learning_rate=0.05 "
-                "policy=poly power=1 [convolutional] filters=8 size=4 stride=4 batch_normalize=1 "
-                "activation=relu [connected] output=10 activation=linear [softmax]",
-                gpu);
-        };
+        Model model = model_of(
+            "[net] width=28 height=28 channels=1 batch=48 max_batches=84 learning_rate=0.05 "
+            "policy=poly power=1 [convolutional] filters=8 size=4 stride=4 batch_normalize=1 "
+            "activation=relu [connected] output=10 activation=linear [softmax]",
+            gpu);
         const Scratch scratch;
-        Plan network(describe(), {Mode::training, 48});
-        initialize_weights(network, default_seed);
+        initialize_weights(model, default_seed);
         LastEpoch last;
-        train(network, load_data_set("data/mnist-5k", network.architecture()),
-              {describe, default_seed, {scratch.path("mnist")}}, last);
+        train(model, load_data_set("data/mnist-5k", model.data_spec()),
+              {default_seed, {scratch.path("mnist")}}, last);
         EXPECT_EQ(last.metrics.samples, 1000);
-        EXPECT_GT(last.metrics.top1, 0.87);
+        EXPECT_GT(last.metrics[accuracy_name], 0.87);
     });
 }
 

@@ -28,9 +28,12 @@ struct ImageSets : testing::Test {
     std::string warnings;
     const std::string image = read_file("data/mnist-5k/examples/7.png");
 
-    static Architecture network(Index outputs, const std::string& keys = "") {
-        return architecture_of(fmt::format(
-            "[net] width=8 height=8 channels=3 {} [connected] output={} [softmax]", keys, outputs));
+    static DataSpec network(Index outputs, const std::string& keys = "") {
+        return architecture_of(
+                   fmt::format(
+                       "[net] width=8 height=8 channels=3 {} [connected] output={} [softmax]", keys,
+                       outputs))
+            .data;
     }
 
     void write_images(const Names& paths) const {
@@ -45,7 +48,7 @@ struct ImageSets : testing::Test {
         }
     }
 
-    DataSet load(const Architecture& network, const std::string& name = "") {
+    DataSet load(const DataSpec& network, const std::string& name = "") {
         return load_data_set(scratch.path(name), network, {.warn = [&](const std::string& message) {
                                  warnings += message + '\n';
                              }});
@@ -143,16 +146,16 @@ TEST_F(ImageSets, BadImagesAreNamedAndSkippedUpToOnePercent) {
 
 TEST_F(ImageSets, ImagesBeyondTheBudgetStreamWithTheSameResult) {
     write_images({"train/a/0.png", "train/b/1.png", "valid/a/2.png"});
-    const auto inputs = [&](const DataSet& data, const Architecture& network) {
-        Floats values(3 * network.options.input.size());
+    const auto inputs = [&](const DataSet& data, const DataSpec& network) {
+        Floats values(3 * network.input.shape.size());
         Floats targets(4);
-        read_training_batch(*data.train, Classes{0, 1}, network, {1, 1},
-                            {values.data(), targets.data()});
-        data.valid->read(0, &values[2 * network.options.input.size()]);
+        BatchReader(*data.train, network)
+            .read_augmented(Classes{0, 1}, {1, 1}, {values.data(), targets.data()});
+        data.valid->read(0, &values[2 * network.input.shape.size()]);
         return values;
     };
-    const Architecture caching = network(2, "angle=9 max_crop=12");
-    const Architecture streaming = network(2, "angle=9 max_crop=12 cache_mb=0");
+    const DataSpec caching = network(2, "angle=9 max_crop=12");
+    const DataSpec streaming = network(2, "angle=9 max_crop=12 cache_mb=0");
     const DataSet cached = load(caching);
     const DataSet streamed = load(streaming);
     const Floats expected = inputs(streamed, streaming);

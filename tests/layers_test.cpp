@@ -108,7 +108,7 @@ TEST(Layers, ScaleChannelsAndSam) {
     check_layers({5, 3, 4}, "[convolutional] filters=5 [sam] from=-2 activation=leaky [sam] from=-1");
 }
 
-TEST(Layers, Heads) {
+TEST(Layers, YoloAndRegion) {
     check_layers({16, 3, 5}, "[yolo] classes=3 num=3 mask=0,2 anchors=1,2,3,4,5,6 scale_x_y=1.2");
     check_layers({7, 3, 5}, "[yolo] classes=2 anchors=1,2 new_coords=1 scale_x_y=2");
     check_layers({16, 3, 5}, "[region] classes=3 num=2 anchors=1,2,3,4 softmax=1");
@@ -139,7 +139,7 @@ TEST(Layers, ShortcutBetweenUnequalShapes) {
     check_layers({3, 6, 8}, "[convolutional] filters=4 stride=2 [route] layers=0 [shortcut] from=1");
 }
 
-TEST(Layers, ShortcutAbsorbedByTheLayerBefore) {
+TEST(Layers, ShortcutFusedByTheLayerBefore) {
     check_layers({19, 5, 6}, "[convolutional] filters=19 size=3 pad=1 batch_normalize=1 activation=linear [shortcut] from=-2 activation=relu");
     check_layers({33, 8, 9}, "[convolutional] filters=33 size=3 pad=1 batch_normalize=1 activation=leaky [shortcut] from=-2");
     check_layers({5, 3, 4}, "[convolutional] filters=5 groups=5 batch_normalize=1 activation=tanh [dropout] [shortcut] from=-3 activation=logistic");
@@ -179,6 +179,12 @@ TEST(Layers, Softmax) {
 
 TEST(Layers, CostAfterSoftmaxIsCrossEntropyOnce) {
     check_layers({11, 1, 1}, "[softmax] [cost] type=sse");
+}
+
+TEST(Layers, AuxiliaryLossesAddUp) {
+    check_layers({5, 1, 1}, "[connected] output=4 [softmax] auxiliary=1 [route] layers=0 [connected] output=4 [softmax]");
+    check_layers({5, 2, 1}, "[cost] type=l1 scale=0.5 auxiliary=1 [cost] auxiliary=1 [convolutional] filters=5 [cost]");
+    check_layers({5, 1, 1}, "[softmax] [cost] auxiliary=1 scale=0.3 [route] layers=0 [softmax] temperature=2");
 }
 
 TEST(Layers, Cost) {

@@ -23,17 +23,17 @@ float greatest_size(const Floats& values) {
 }
 
 Floats starting_values(const std::string& words) {
-    Plan network(architecture_of(words), {});
-    initialize_weights(network, default_seed);
-    return parameter_values(network);
+    Model model = model_of(words);
+    initialize_weights(model, default_seed);
+    return parameter_values(model);
 }
 
 /// How much one step changes each parameter.
 Floats first_change(const std::string& words, Device& device) {
-    TrainingRig rig(architecture_of(words, device));
-    Floats change = parameter_values(rig.network);
+    TrainingRig rig(model_of(words, device));
+    Floats change = parameter_values(rig.model);
     rig.take_steps(1);
-    const Floats after = parameter_values(rig.network);
+    const Floats after = parameter_values(rig.model);
     std::transform(after.begin(), after.end(), change.begin(), change.begin(), std::minus());
     return change;
 }
@@ -88,16 +88,16 @@ TEST(Learning, FrozenLayersKeepTheirBytesAndHaveNoGradients) {
             "batch_normalize=1 {}{}",
             freezing, head);
         on_every_device([&](Device& device) {
-            TrainingRig rig(architecture_of(words, device));
+            TrainingRig rig(model_of(words, device));
             constexpr Index frozen = 4 * 3 + 3 * 2 * 9;
             constexpr Index learned = 2 + 2 * 12;
-            const Floats before = parameter_values(rig.network);
+            const Floats before = parameter_values(rig.model);
             rig.take_steps(3);
-            const Floats after = parameter_values(rig.network);
+            const Floats after = parameter_values(rig.model);
             EXPECT_EQ(part(after, 0, frozen), part(before, 0, frozen));
             EXPECT_NE(part(after, frozen, learned), part(before, frozen, learned));
-            EXPECT_EQ(parameter_gradients(rig.network).size(), learned);
-            EXPECT_FALSE(rig.network.layers()[0]->output_gradient);
+            EXPECT_EQ(parameter_gradients(rig.plan).size(), learned);
+            EXPECT_FALSE(rig.plan.layers()[0]->output_gradient);
         });
     }
 }
@@ -118,10 +118,10 @@ TEST(Learning, GradientsAndWeightsAreClipped) {
         EXPECT_NEAR(greatest_size(part(change, 0, 2)), 0.002, 1e-6);
         EXPECT_NEAR(greatest_size(part(change, 2, 6)), 0.001, 1e-6);
 
-        TrainingRig rig(architecture_of(layer + "clip=0.125 bias_value=3 [cost]", device));
+        TrainingRig rig(model_of(layer + "clip=0.125 bias_value=3 [cost]", device));
         rig.take_steps(1);
-        EXPECT_GT(greatest_size(part(parameter_values(rig.network), 0, 2)), 1);
-        EXPECT_EQ(greatest_size(part(parameter_values(rig.network), 2, 6)), 0.125);
+        EXPECT_GT(greatest_size(part(parameter_values(rig.model), 0, 2)), 1);
+        EXPECT_EQ(greatest_size(part(parameter_values(rig.model), 2, 6)), 0.125);
     });
 }
 
@@ -130,17 +130,18 @@ TEST(Learning, DropoutOnAConnectedLayerActsInTrainingOnly) {
         "[net] inputs=1 learning_rate=0 [connected] output=10000 activation=linear init=constant "
         "init_value=0 bias_value=3 dropout=0.25 [cost]";
     on_every_device([&](Device& device) {
-        TrainingRig rig(architecture_of(layer, device));
+        TrainingRig rig(model_of(layer, device));
         rig.take_steps(1);
         // A kept output is 4, and its bias gets the gradient (4 - target) / 0.75.
-        const Floats gradients = part(parameter_gradients(rig.network), 0, 10'000);
+        const Floats gradients = part(parameter_gradients(rig.plan), 0, 10'000);
         const Index dropped = std::count(gradients.begin(), gradients.end(), 0.0F);
         EXPECT_NEAR(dropped, 2500, 175);  // four deviations
         EXPECT_NEAR(greatest_size(gradients), 4 / 0.75, 1e-5);
     });
-    Plan network(architecture_of(layer), {});
-    initialize_weights(network, default_seed);
-    Predictor predictor(network);
+    Model model = model_of(layer);
+    initialize_weights(model, default_seed);
+    Plan plan(model, {});
+    Predictor predictor(plan);
     *predictor.next_input() = 1;
     const float* outputs = predictor.predict(1);
     EXPECT_EQ(Floats(outputs, outputs + 10'000), Floats(10'000, 3));
@@ -152,21 +153,21 @@ void expect_sharing(const std::string& input, const std::string& layer, Index si
     const Floats start = random_floats(size, 1);
     Floats both = start;
     both.insert(both.end(), start.begin(), start.end());
-    TrainingRig apart(architecture_of(twice + " [cost]"));
-    set_parameters(apart.network, both);
+    TrainingRig apart(model_of(twice + " [cost]"));
+    set_parameters(apart.model, both);
     apart.take_steps(1);
-    const Floats gradients = parameter_gradients(apart.network);
+    const Floats gradients = parameter_gradients(apart.plan);
     Floats expected = start;
     for (Index i = 0; i < size; ++i) {
         expected[i] -= 0.5F * (gradients[i] + gradients[size + i]);
     }
     on_every_device([&](Device& device) {
-        TrainingRig sharing(architecture_of(twice + " share_index=-1 [cost]", device));
-        set_parameters(sharing.network, start);
+        TrainingRig sharing(model_of(twice + " share_index=-1 [cost]", device));
+        set_parameters(sharing.model, start);
         sharing.take_steps(1);
-        EXPECT_TRUE(all_close(parameter_values(sharing.network), expected, 1e-5));
+        EXPECT_TRUE(all_close(parameter_values(sharing.model), expected, 1e-5));
         const Scratch scratch;
-        save_weights(sharing.network, scratch.path("a.weights"), 0);
+        save_weights(sharing.model, scratch.path("a.weights"));
         EXPECT_EQ(read_file(scratch.path("a.weights")).size(), 20 + 4 * size);
     });
 }

@@ -37,10 +37,10 @@ TEST(Memory, AStepAllocatesNothing) {
         "[convolutional] filters=32 size=3 stride=2 batch_normalize=1 [maxpool] size=2 "
         "[convolutional] filters=32 size=3 pad=1 [shortcut] from=-2 [route] layers=-1,-2 "
         "[dropout] [avgpool] [connected] output=5 [softmax]";
-    TrainingRig rig(architecture_of(cfg));
-    Plan inference(architecture_of(cfg), {});
+    TrainingRig rig(model_of(cfg));
+    Plan inference(rig.model, {});
     Predictor predictor(inference);
-    std::fill_n(predictor.next_input(), inference.options().input.size(), 0.0F);
+    std::fill_n(predictor.next_input(), inference.architecture().input_shape().size(), 0.0F);
     rig.take_steps(1);
     predictor.predict(1);
 
@@ -70,10 +70,10 @@ TEST(Memory, AShortageNamesTheSubdivisionsThatFit) {
     SimulatedGpu gpu(0, 4'000'000);
     const auto train = [&](const std::string& subdivisions) {
         return error_of([&] {
-            TrainingRig(architecture_of(
-                            "[net] width=32 height=32 channels=1 batch=32 subdivisions=" +
-                                subdivisions + " [convolutional] filters=64 [avgpool] [softmax]",
-                            gpu))
+            TrainingRig(model_of("[net] width=32 height=32 channels=1 batch=32 subdivisions=" +
+                                     subdivisions +
+                                     " [convolutional] filters=64 [avgpool] [softmax]",
+                                 gpu))
                 .take_steps(1);
         });
     };
@@ -85,10 +85,8 @@ TEST(Memory, AShortageNamesTheSubdivisionsThatFit) {
 }
 
 TEST(Memory, AHugeNetworkIsRefusedBeforeAllocating) {
-    EXPECT_TRUE(mentions(error_of([] {
-                             Plan(architecture_of("[net] inputs=900000 [connected] output=900000"),
-                                  {});
-                         }),
+    Model model = model_of("[net] inputs=900000 [connected] output=900000");
+    EXPECT_TRUE(mentions(error_of([&] { Plan(model, {}); }),
                          {"3.24 TB", "make the batch, input or layers smaller"}));
 }
 

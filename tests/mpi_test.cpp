@@ -41,9 +41,9 @@ struct Mpi : testing::Test {
     }
 
     Floats final_weights(const std::string& out) const {
-        Plan network(Architecture(read_cfg(cfg)), {});
-        load_weights(network, scratch.path(out + "/a_final.weights"));
-        return parameter_values(network);
+        Model model(read_cfg(cfg));
+        load_weights(model, scratch.path(out + "/a_final.weights"));
+        return parameter_values(model);
     }
 
     void expect_as_one_process(const std::string& more) const {

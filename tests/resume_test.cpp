@@ -33,17 +33,16 @@ struct StopAfter : TrainingObserver {
 std::string train_in_stints(const std::string& words, const std::string& data_path, Device& device,
                             const std::vector<Index>& stints) {
     const Scratch scratch;
-    const DataSet data = load_data_set(data_path, architecture_of(words));
-    const TrainingRun run{[&] { return suited_to(*data.train, architecture_of(words, device)); },
-                          5,
-                          {scratch.path("a")}};
+    const DataSet data = load_data_set(data_path, architecture_of(words).data);
+    const TrainingRun run{5, {scratch.path("a")}};
     std::optional<Checkpoint> checkpoint;
     for (const Index steps : stints) {
-        Plan network(run.describe(), {Mode::training, run.describe().options.batch});
-        initialize_weights(network, checkpoint ? 99 : run.seed);
+        Model model = model_of(words, device);
+        initialize_weights(model, checkpoint ? 99 : run.seed);
         StopAfter stop(steps);
-        train(network, data, run, stop, checkpoint);
-        checkpoint = decode_checkpoint(read_file(run.files.state()), "state");
+        train(model, data, run, stop, checkpoint);
+        checkpoint =
+            decode_checkpoint(read_file(run.files.state()), "state", model.architecture().layers);
     }
     return read_file(run.files.weights("final"));
 }
@@ -72,26 +71,50 @@ TEST(Resume, GivesTheSameBytesWithSparseInputs) {
                 train_in_stints(words, scratch.folder(), host(), {99}));
 }
 
-TEST(Resume, StateFormat1OpensWholeAndIsWrittenByteForByte) {
-    const std::string bytes = read_file("tests/fixtures/format-1.state");
-    const Checkpoint checkpoint = decode_checkpoint(bytes, "state");
-    EXPECT_EQ(checkpoint.run.seed, 7);
-    EXPECT_EQ(checkpoint.run.samples, 3);
-    EXPECT_EQ(checkpoint.run.step, 2);
-    EXPECT_EQ(checkpoint.run.log.at(1).learning_rate, 0.5);
-    EXPECT_EQ(checkpoint.optimizer.arrays.size(), 6);  // biases and weights, each with Adam's means
-    EXPECT_TRUE(encode_checkpoint(checkpoint) == bytes);
+/// Both fixtures hold the same run.
+struct StateFixtures : testing::Test {
+    const Architecture network{read_cfg("tests/fixtures/format-1.cfg")};
+    const std::array<std::string, 2> versions{read_file("tests/fixtures/format-1.state"),
+                                              read_file("tests/fixtures/format-2.state")};
+
+    Checkpoint decode(std::string_view bytes) const {
+        return decode_checkpoint(bytes, "a.state", network.layers);
+    }
+};
+
+TEST_F(StateFixtures, EachVersionOpensWholeAndIsWrittenAsTheNewest) {
+    for (const std::string& bytes : versions) {
+        const Checkpoint checkpoint = decode(bytes);
+        EXPECT_EQ(checkpoint.run.seed, 7);
+        EXPECT_EQ(checkpoint.run.samples, 3);
+        EXPECT_EQ(checkpoint.run.step, 2);
+        EXPECT_EQ(checkpoint.run.log.at(1).learning_rate, 0.5);
+        EXPECT_EQ(checkpoint.optimizer.tags(),
+                  (std::vector<std::string>{"0/biases/squares", "0/biases/values",
+                                            "0/biases/velocities", "0/weights/squares",
+                                            "0/weights/values", "0/weights/velocities", "kind"}));
+        EXPECT_TRUE(encode_checkpoint(checkpoint) == versions.back());
+    }
 }
 
-TEST(Resume, AnyDamageToTheStateIsNoticed) {
-    const std::string bytes = read_file("tests/fixtures/format-1.state");
-    for (size_t at = 0; at < bytes.size(); ++at) {
-        std::string changed = bytes;
-        changed[at] ^= 4;
-        EXPECT_TRUE(
-            mentions(error_of([&] { decode_checkpoint(changed, "a.state"); }), {"a.state"}));
-        EXPECT_TRUE(mentions(error_of([&] { decode_checkpoint(bytes.substr(0, at), "a.state"); }),
-                             {"a.state"}));
+TEST_F(StateFixtures, RecordsOfALaterDusknetArePassedOver) {
+    std::string bytes = versions.back();
+    Records later;
+    later.put("run/patience", std::vector<Index>{3});
+    later.append_to(bytes);
+    const std::uint32_t sum = checksum(std::string_view(bytes).substr(16));
+    bytes.replace(12, 4, bytes_of_values(std::vector{sum}));
+    EXPECT_TRUE(encode_checkpoint(decode(bytes)) == versions.back());
+}
+
+TEST_F(StateFixtures, AnyDamageIsNoticed) {
+    for (const std::string& bytes : versions) {
+        for (size_t at = 0; at < bytes.size(); ++at) {
+            std::string changed = bytes;
+            changed[at] ^= 4;
+            EXPECT_TRUE(mentions(error_of([&] { decode(changed); }), {"a.state"}));
+            EXPECT_TRUE(mentions(error_of([&] { decode(bytes.substr(0, at)); }), {"a.state"}));
+        }
     }
 }
 
@@ -124,7 +147,8 @@ TEST_F(ResumeCommand, ThePrintedCommandGoesOnExactly) {
     const Outcome stopped =
         signal(command("out", "--set max_batches=1000000000 --set policy=constant"), "TERM", 0);
     ASSERT_TRUE(mentions(stopped.err, {"Stopped after step "}));
-    const Index step = decode_checkpoint(read_file(scratch.path("out/a_last.state")), "").run.step;
+    const Index step =
+        decode_checkpoint(read_file(scratch.path("out/a_last.state")), "", {}).run.step;
     const std::string end = fmt::format(" --set max_batches={}", step + 5);
     const Outcome resumed = run_shell(std::string(split(trim(stopped.err), '\n').back()) + end);
     ASSERT_TRUE(mentions(resumed.err, {fmt::format("resuming after step {}", step)}));

@@ -44,26 +44,24 @@ struct SparseTraining : testing::Test, TrainingObserver {
     /// The weights that are saved at the end, in the order of the file.
     Floats train_on(const std::string& data_name, const std::string& cfg, Device& device,
                     bool takes_sparse) {
-        const DataSet data = load_data_set(scratch.path(data_name), architecture_of(cfg));
-        const auto describe = [&] {
-            return suited_to(*data.train, architecture_of(cfg, device));
-        };
-        Plan network(describe(), {Mode::training, describe().options.pass_batch()});
-        EXPECT_EQ(network.architecture().sparse_weights != nullptr, takes_sparse);
-        Plan saved(architecture_of(cfg), {});
-        initialize_weights(saved, 1);
-        set_parameters(network, parameter_values(saved));
-        load_weights(saved,
-                     train(network, data, {describe, 1, {scratch.path("a")}}, *this).weights);
+        Model model = model_of(cfg, device);
+        const DataSet data = load_data_set(scratch.path(data_name), model.data_spec());
+        initialize_weights(model, 1);
+        Model saved = model_of(cfg);
+        load_weights(saved, train(model, data, {1, {scratch.path("a")}}, *this).weights);
+        EXPECT_EQ(model.data_spec().input.kind == InputKind::sparse, takes_sparse);
         return parameter_values(saved);
     }
 
     void expect_as_dense(const std::string& cfg, bool takes_sparse) {
         const Floats expected = train_on("dense", cfg, host(), false);
         const Metrics dense = validation;
+        const auto loss = [](const Metrics& metrics) {
+            return metrics.samples > 0 ? metrics[loss_name] : 0;
+        };
         on_every_device([&](Device& device) {
             EXPECT_TRUE(all_close(train_on("sparse", cfg, device, takes_sparse), expected, 1e-4));
-            EXPECT_NEAR(validation.loss, dense.loss, 1e-4);
+            EXPECT_NEAR(loss(validation), loss(dense), 1e-4);
         });
     }
 
@@ -127,11 +125,11 @@ TEST_F(SparseTraining, TheCommandsReadLibsvm) {
 TEST_F(SparseTraining, OneOutputLearnsTheLabelsAsValues) {
     scratch.write("train.svm", "0.25 2:3\n");
     const DataSet data =
-        load_data_set(scratch.folder(), architecture_of("[net] inputs=3 [connected] [cost]"));
+        load_data_set(scratch.folder(), architecture_of("[net] inputs=3 [connected] [cost]").data);
     Floats input(3);
     float target = 0;
     data.train->read(0, input.data());
-    data.train->targets.read(0, {1, 1, 1}, &target);
+    data.train->targets.read(0, {TargetKind::dense, {1, 1, 1}}, &target);
     EXPECT_EQ(input, (Floats{0, 3, 0}));
     EXPECT_EQ(target, 0.25F);
 }

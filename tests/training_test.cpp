@@ -71,27 +71,27 @@ struct PlainValue {
 void expect_updates(const std::string& keys,
                     const std::function<void(PlainValue&, double, double, int)>& update) {
     on_every_device([&](Device& device) {
-        TrainingRig rig(architecture_of(
+        TrainingRig rig(model_of(
             "[net] inputs=5 batch=4 learning_rate=0.2 decay=0.25 policy=steps steps=3 scales=0.5 " +
                 keys + " [connected] output=7 [cost]",
             device));
         constexpr size_t biases = 7;
         const Floats start = random_floats(biases + 35, 1);
-        set_parameters(rig.network, start);
+        set_parameters(rig.model, start);
         std::vector<PlainValue> plain;
         for (const float value : start) {
             plain.push_back({value});
         }
         for (int step = 1; step <= 4; ++step) {
             rig.take_steps(1);
-            const Floats gradients = parameter_gradients(rig.network);
+            const Floats gradients = parameter_gradients(rig.plan);
             Doubles expected;
             for (size_t i = 0; i < start.size(); ++i) {
                 const double decay = i < biases ? 0 : 0.25 * plain[i].value;
                 update(plain[i], gradients[i] + decay, step < 3 ? 0.2 : 0.1, step);
                 expected.push_back(plain[i].value);
             }
-            EXPECT_TRUE(all_close(parameter_values(rig.network), expected, 1e-6));
+            EXPECT_TRUE(all_close(parameter_values(rig.model), expected, 1e-6));
         }
     });
 }
@@ -124,41 +124,41 @@ TEST(Trainer, SubdivisionsAndShortBatchesGiveTheSameStep) {
     const std::string layers =
         " width=5 height=4 channels=2 learning_rate=0.1 [convolutional] filters=3 size=3 "
         "activation=tanh [dropout] [connected] output=4 activation=linear [softmax]";
-    TrainingRig whole(architecture_of("[net] batch=7" + layers));
+    TrainingRig whole(model_of("[net] batch=7" + layers));
     const Floats losses = whole.take_steps(3);
     on_every_device([&](Device& device) {
-        TrainingRig divided(architecture_of("[net] batch=9 subdivisions=3" + layers, device));
+        TrainingRig divided(model_of("[net] batch=9 subdivisions=3" + layers, device));
         EXPECT_TRUE(all_close(divided.take_steps(3, 7), losses, 1e-5));
         EXPECT_TRUE(
-            all_close(parameter_values(divided.network), parameter_values(whole.network), 1e-5));
+            all_close(parameter_values(divided.model), parameter_values(whole.model), 1e-5));
     });
 }
 
 TEST(Trainer, NothingIsLearnedOnceTheLossIsNotFinite) {
     for (const std::string activation : {"relu", "tanh", "logistic"}) {
         on_every_device([&](Device& device) {
-            TrainingRig rig(architecture_of(
+            TrainingRig rig(model_of(
                 "[net] inputs=1 learning_rate=0.1 [connected] output=2 activation=" + activation +
                     " [softmax]",
                 device));
-            const Floats before = parameter_values(rig.network);
+            const Floats before = parameter_values(rig.model);
             const HostBatch batch = rig.trainer.next_batch();
             batch.inputs[0] = NAN;
             std::fill_n(batch.targets, 2, 0.5F);
             rig.trainer.start_step(1, 1);
             EXPECT_TRUE(std::isnan(rig.trainer.finish_step()));
             EXPECT_TRUE(std::isfinite(rig.take_steps(1)[0]));
-            EXPECT_EQ(parameter_values(rig.network), before);
+            EXPECT_EQ(parameter_values(rig.model), before);
         });
     }
 }
 
 TEST(Dropout, DropsItsShareAnewAtEachStep) {
     TrainingRig rig(
-        architecture_of("[net] inputs=1 batch=2 learning_rate=0 [connected] output=20000 "
-                        "[dropout] probability=0.3 [cost]"));
+        model_of("[net] inputs=1 batch=2 learning_rate=0 [connected] output=20000 "
+                 "[dropout] probability=0.3 [cost]"));
     std::vector<std::vector<bool>> masks;
-    rig.network.layer_observer = [&](const Layer& layer, Plan::Direction direction) {
+    rig.plan.layer_observer = [&](const Layer& layer, Plan::Direction direction) {
         if (layer.type != "dropout" || direction == Plan::Direction::backward) {
             return;
         }

@@ -15,11 +15,11 @@ constexpr Index all_values = 90;
 
 struct Weights : testing::Test {
     Scratch scratch;
-    Plan network{Architecture(read_cfg("tests/fixtures/format-0.2.cfg")), {}};
+    Model model{read_cfg("tests/fixtures/format-0.2.cfg")};
     std::string bytes = read_file(fixture);
 
     std::string load_error(const std::string& content) {
-        return error_of([&] { load_weights(network, scratch.write("a.weights", content)); });
+        return error_of([&] { load_weights(model, scratch.write("a.weights", content)); });
     }
 
     static Floats counting() {
@@ -30,9 +30,9 @@ struct Weights : testing::Test {
 };
 
 TEST_F(Weights, Format02OpensAndIsWrittenByteForByte) {
-    load_weights(network, fixture);
-    EXPECT_EQ(parameter_values(network), counting());
-    save_weights(network, scratch.path("a.weights"), 640);
+    load_weights(model, fixture);
+    EXPECT_EQ(parameter_values(model), counting());
+    save_weights(model, scratch.path("a.weights"));
     EXPECT_EQ(read_file(scratch.path("a.weights")), bytes);
 }
 
@@ -45,9 +45,9 @@ TEST_F(Weights, ANegativeVarianceShowsThatTheLayersDiffer) {
 TEST_F(Weights, EveryDarknetHeaderLoads) {
     for (const auto& header :
          std::vector<std::vector<std::int32_t>>{{0, 1, 0, 7}, {0, 2, 5, 7, 0}, {1, 0, 0, 7, 0}}) {
-        initialize_weights(network, 1);
+        initialize_weights(model, 1);
         EXPECT_EQ(load_error(bytes_of_values(header) + bytes.substr(header_size)), "no error");
-        EXPECT_EQ(parameter_values(network), counting());
+        EXPECT_EQ(parameter_values(model), counting());
     }
 }
 
@@ -60,7 +60,7 @@ TEST_F(Weights, OldestFilesStoreConnectedWeightsTransposed) {
     }
     EXPECT_EQ(load_error(bytes_of_values(Floats{1e-4F, 0.9F, 5e-4F, 0}) + bytes_of_values(stored)),
               "no error");
-    EXPECT_EQ(parameter_values(network), expected);
+    EXPECT_EQ(parameter_values(model), expected);
 }
 
 TEST_F(Weights, WrongSizesGiveBothAndTheLayer) {
@@ -84,41 +84,39 @@ TEST_F(Weights, OtherContentIsNamed) {
 TEST_F(Weights, TrainingTakesAFileThatEndsAtALayer) {
     const std::string whole_layer =
         scratch.write("a", bytes.substr(0, header_size + bytes_of(convolution_values)));
-    EXPECT_EQ(load_first_layers(network, whole_layer, std::nullopt), 1);
-    EXPECT_EQ(parameter_values(network)[convolution_values - 1], convolution_values);
-    EXPECT_EQ(load_first_layers(network, fixture, std::nullopt), 3);
+    EXPECT_EQ(load_first_layers(model, whole_layer, std::nullopt), 1);
+    EXPECT_EQ(parameter_values(model)[convolution_values - 1], convolution_values);
+    EXPECT_EQ(load_first_layers(model, fixture, std::nullopt), 3);
 
     const std::string other_head = scratch.write("b", bytes.substr(0, 200));
-    EXPECT_TRUE(mentions(error_of([&] { load_first_layers(network, other_head, std::nullopt); }),
+    EXPECT_TRUE(mentions(error_of([&] { load_first_layers(model, other_head, std::nullopt); }),
                          {"--keep-layers"}));
     EXPECT_TRUE(
-        mentions(error_of([&] { load_first_layers(network, other_head, 2); }), {"at most 1"}));
-    EXPECT_EQ(load_first_layers(network, other_head, 1), 1);
-    EXPECT_EQ(load_first_layers(network, other_head, -2), 1);
+        mentions(error_of([&] { load_first_layers(model, other_head, 2); }), {"at most 1"}));
+    EXPECT_EQ(load_first_layers(model, other_head, 1), 1);
+    EXPECT_EQ(load_first_layers(model, other_head, -2), 1);
 }
 
 TEST_F(Weights, ValuesThatAreNotFiniteAreNeverSaved) {
     const std::string path = scratch.write("a.weights", "precious");
-    set_parameters(network, Floats(all_values, INFINITY));
-    EXPECT_TRUE(mentions(error_of([&] { save_weights(network, path, 0); }), {"biases of layer 0"}));
+    set_parameters(model, Floats(all_values, INFINITY));
+    EXPECT_TRUE(mentions(error_of([&] { save_weights(model, path); }), {"biases of layer 0"}));
     EXPECT_EQ(read_file(path), "precious");
 }
 
 TEST(Initialization, FollowsHeAndTheSeed) {
-    Plan network(
-        architecture_of("[net] width=5 height=5 channels=8 [convolutional] filters=200 size=5"),
-        {});
-    initialize_weights(network, 1);
-    const Floats values = parameter_values(network);
+    Model model = model_of("[net] width=5 height=5 channels=8 [convolutional] filters=200 size=5");
+    initialize_weights(model, 1);
+    const Floats values = parameter_values(model);
     EXPECT_EQ(Floats(values.begin(), values.begin() + 200), Floats(200, 0));
     // The standard errors over 40,000 draws are 0.0005 and 0.00007.
     EXPECT_NEAR(std::accumulate(values.begin(), values.end(), 0.0) / 40'000, 0, 0.002);
     EXPECT_NEAR(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / 40'000,
                 2.0 / 200, 0.0003);
-    initialize_weights(network, 2);
-    EXPECT_NE(parameter_values(network), values);
-    initialize_weights(network, 1);
-    EXPECT_EQ(parameter_values(network), values);
+    initialize_weights(model, 2);
+    EXPECT_NE(parameter_values(model), values);
+    initialize_weights(model, 1);
+    EXPECT_EQ(parameter_values(model), values);
 }
 
 }  // namespace

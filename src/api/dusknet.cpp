@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/threads.h"
-#include "network/weights.h"
 
 using namespace dusknet;
 
@@ -66,9 +65,8 @@ dusknet_status use(dusknet_network* network, const Work& work) {
     });
 }
 
-/// `fill` gives the new handle its weights, and returns its names.
-template <class Fill>
-void make_handle(Cfg cfg, const char* const* options, dusknet_network** result, const Fill& fill) {
+void make_handle(Cfg cfg, const char* const* options, const OpenOptions& files,
+                 dusknet_network** result) {
     std::vector<std::string> listed;
     for (; options != nullptr && *options != nullptr; ++options) {
         listed.emplace_back(*options);
@@ -76,10 +74,9 @@ void make_handle(Cfg cfg, const char* const* options, dusknet_network** result, 
     const std::lock_guard turn(gpu_turn);
     static std::once_flag first_handle;
     std::call_once(first_handle, cpu::limit_instruction_set_by_environment);
-    auto network = std::make_unique<dusknet_network>(std::move(cfg), listed);
-    const ClassNames names = fill(*network);
+    auto network = std::make_unique<dusknet_network>(std::move(cfg), listed, files);
     for (Index i = 0; i < network->architecture().classes(); ++i) {
-        network->names.push_back(names.of(i));
+        network->names.push_back(network->model().names.of(i));
     }
     for (const std::string& warning : network->architecture().warnings) {
         network->warnings += warning + '\n';
@@ -138,7 +135,7 @@ dusknet_status recognize(dusknet_network* network, Source source, const Selectio
                  architecture.is_detector() ? "a detector; call dusknet_detect"
                                             : "not a detector; call dusknet_classify");
         }
-        const Index channels = architecture.options.input.channels;
+        const Index channels = architecture.input_shape().channels;
         const Findings findings =
             source.path != nullptr
                 ? network->recognize(load_image(source.path, channels).view, selection)
@@ -192,12 +189,11 @@ dusknet_status dusknet_load(const char* cfg_path, const char* weights_path,
     return guard([&] {
         clear_result(network);
         require(cfg_path != nullptr, "the cfg's path is null");
-        make_handle(read_cfg(cfg_path), options, network, [&](Handle& handle) {
-            weights_path != nullptr ? handle.load(read_file(weights_path), weights_path)
-                                    : handle.randomize();
-            return find_class_names(handle.architecture(), "",
-                                    weights_path != nullptr ? weights_path : "");
-        });
+        OpenOptions files;
+        if (weights_path != nullptr) {
+            files.weights = {weights_path};
+        }
+        make_handle(read_cfg(cfg_path), options, files, network);
     });
 }
 
@@ -208,23 +204,16 @@ dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t 
         clear_result(network);
         require(cfg != nullptr, "the cfg is null");
         require(weights != nullptr || weights_bytes == 0, "the weights are null, but have a size");
-        make_handle(
-            parse_cfg(split_lines(cfg, "the cfg", "cfg"), "the cfg"), options, network,
-            [&](Handle& handle) {
-                const Architecture& architecture = handle.architecture();
-                if (weights != nullptr) {
-                    handle.load({static_cast<const char*>(weights), weights_bytes},
-                                "the weights buffer");
-                } else {
-                    handle.randomize();
-                }
-                if (names != nullptr) {
-                    return names_for(architecture, split_lines(names, "the names", "names file"),
-                                     "the list of names");
-                }
-                return architecture.options.names.empty() ? ClassNames{}
-                                                          : find_class_names(architecture, "", "");
-            });
+        OpenOptions files{.needs_names = names != nullptr};  // there is no folder to look in
+        if (weights != nullptr) {
+            files.weights = {"the weights buffer",
+                             std::string_view(static_cast<const char*>(weights), weights_bytes)};
+        }
+        if (names != nullptr) {
+            files.names = {"the list of names", names};
+        }
+        make_handle(parse_cfg(split_lines(cfg, "the cfg", "cfg"), "the cfg"), options, files,
+                    network);
     });
 }
 
@@ -237,7 +226,7 @@ void dusknet_free(dusknet_network* network) {
 }
 
 dusknet_shape dusknet_input_shape(const dusknet_network* network) {
-    return to_c(network != nullptr ? network->architecture().options.input : Shape{});
+    return to_c(network != nullptr ? network->architecture().input_shape() : Shape{});
 }
 
 dusknet_shape dusknet_output_shape(const dusknet_network* network) {
@@ -309,6 +298,6 @@ dusknet_status dusknet_train_step(dusknet_network* network, const float* inputs,
 dusknet_status dusknet_save(dusknet_network* network, const char* weights_path) {
     return use(network, [&] {
         require(weights_path != nullptr, "the path is null");
-        save_weights(network->network(), weights_path, network->seen());
+        network->save(weights_path);
     });
 }

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/finite.h"
 #include "base/text.h"
+#include "compute/ops/axpby.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -33,64 +34,55 @@ void interleave_samples(const Shape& shape, Index samples, const float* planar,
 
 }  // namespace
 
-Handle::Handle(Cfg cfg, const std::vector<std::string>& options) : cfg_(std::move(cfg)) {
+Handle::Handle(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files)
+    : model_(open(std::move(cfg), settings, std::move(files))),
+      inference_(std::make_unique<Inference>(model_, 1)) {}
+
+Model Handle::open(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files) {
     std::string_view device = "auto";
-    for (const std::string& option : options) {
-        const std::vector<std::string_view> parts = split(option, '=');
+    for (const std::string& setting : settings) {
+        const std::vector<std::string_view> parts = split(setting, '=');
         const std::string key = parts.size() == 2 ? lower_case(parts[0]) : "";
         if (key == "device") {
             device = parts[1];
         } else if (key != "seed") {
-            cfg_.set(option);
+            cfg.set(setting);
         } else if (const std::optional<Index> seed = parse_integer(parts[1]); seed && *seed >= 0) {
             seed_ = *seed;
         } else {
-            fail("{}: expected a whole number from 0 up", excerpt(option));
+            fail("{}: expected a whole number from 0 up", excerpt(setting));
         }
     }
-    placement_.usual = &device_named(device);
-    inference_ = std::make_unique<Inference>(Architecture(cfg_, placement_), 1);
+    files.placement.usual = &device_named(device);
+    files.needs_names |= cfg.net.has("names");
+    Model model = open_model(std::move(cfg), files);
+    if (!files.weights) {
+        initialize_weights(model, seed_);
+    }
+    return model;
 }
 
 bool Handle::uses_gpu() const {
-    const Layers& layers = architecture().layers;
-    return std::any_of(layers.begin(), layers.end(),
-                       [](const auto& layer) { return layer->device->gpu() != nullptr; });
-}
-
-void Handle::randomize() {
-    initialize_weights(network(), seed_);
-}
-
-void Handle::load(std::string_view bytes, const std::string& name) {
-    newest_.seen = std::clamp<Index>(load_weights(network(), bytes, name), 0, Index{1} << 60);
-    of_inference_ = newest_;
-}
-
-Plan& Handle::network() {
-    if (std::exchange(inference_is_stale_, false)) {
-        copy_weights(training_->network, inference_->network);
-        of_inference_ = newest_;
-    }
-    return inference_->network;
+    return std::any_of(model_.stores().begin(), model_.stores().end(),
+                       [](const ParameterStore& store) { return store.device->gpu() != nullptr; });
 }
 
 Findings Handle::recognize(const ImageView& image, const Selection& selection) {
-    network();
+    restore_point_.reset();
     inference_->recognizer.select(selection);
     return inference_->recognizer.recognize(image);
 }
 
 void Handle::run(const float* inputs, Index samples, float* outputs) {
-    if (const Index batch = inference_batch(architecture(), samples);
-        batch > network().plan().batch) {
-        auto larger = std::make_unique<Inference>(Architecture(cfg_, placement_), batch);
-        copy_weights(network(), larger->network);
-        inference_ = std::move(larger);
-    }
-    const Index batch = network().plan().batch;
-    const Shape& input = architecture().options.input;
+    const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
+    model_.data_spec().input.check(inputs, samples * input.size(), "the input");
+    restore_point_.reset();
+    if (const Index wanted = inference_batch(architecture(), samples);
+        wanted > inference_->plan.options().batch) {
+        inference_ = std::make_unique<Inference>(model_, wanted);
+    }
+    const Index batch = inference_->plan.options().batch;
     for (Index first = 0; first < samples; first += batch) {
         const Index count = std::min(batch, samples - first);
         interleave_samples(input, count, inputs + first * input.size(),
@@ -103,50 +95,77 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
     }
 }
 
+void Handle::save(const std::string& path) {
+    restore_point_.reset();
+    save_weights(model_, path);
+}
+
 void Handle::start_training() {
     const NetOptions& options = architecture().options;
-    architecture().check_trainable();
+    architecture().require_trainable();
     const Policy policy = options.rate.policy;
     if (options.max_batches == 0 && (policy == Policy::poly || policy == Policy::cosine ||
                                      (policy == Policy::sgdr && options.rate.cycle == 0))) {
         fail("{}: its policy needs max_batches, the number of steps that the rate falls over",
              architecture().path);
     }
-    training_ =
-        std::make_unique<Training>(Architecture(cfg_, placement_), options.pass_batch(), seed_);
-    copy_weights(inference_->network, training_->network);
+    training_ = std::make_unique<Training>(model_, seed_);
+}
+
+void Handle::set_restore_point() {
+    RestorePoint point{{}, steps_, model_.seen};
+    for (ParameterStore& store : model_.stores()) {
+        Buffer& copy = point.parameters.emplace_back(store.values.size());
+        copy_or_add(copy.size(), store.span(), {Span(copy, *store.device)});
+    }
+    restore_point_ = std::move(point);
+}
+
+/// The optimizer starts afresh, since its momentum is what led here.
+void Handle::go_back_to_restore_point() {
+    training_.reset();
+    model_.begin_change();
+    for (size_t i = 0; ParameterStore & store : model_.stores()) {
+        Buffer& copy = restore_point_->parameters[i++];
+        copy_or_add(copy.size(), Span(copy, *store.device), {store.span()});
+    }
+    steps_ = restore_point_->steps;
+    model_.seen = restore_point_->seen;
 }
 
 float Handle::train_step(const float* inputs, const float* targets, Index samples) {
     const NetOptions& options = architecture().options;
+    const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
     if (samples > options.batch) {
         fail("a step takes at most batch={} samples, but {} were given", options.batch, samples);
     }
-    if (!all_finite(inputs, samples * options.input.size()) ||
+    if (!all_finite(inputs, samples * input.size()) ||
         !all_finite(targets, samples * output.size())) {
         fail("the inputs or targets hold NaN or infinity");
     }
+    model_.data_spec().input.check(inputs, samples * input.size(), "the input");
     if (!training_) {
         start_training();
     }
+    if (!restore_point_) {
+        set_restore_point();
+    }
     const HostBatch batch = training_->trainer.next_batch();
-    interleave_samples(options.input, samples, inputs, batch.inputs);
+    interleave_samples(input, samples, inputs, batch.inputs);
     interleave_samples(output, samples, targets, batch.targets);
-    const Index step = newest_.steps + 1;
+    const Index step = steps_ + 1;
     training_->trainer.start_step(step, samples);
     const float loss = training_->trainer.finish_step();
     if (!std::isfinite(loss)) {
-        training_.reset();
-        inference_is_stale_ = false;
-        newest_ = of_inference_;
+        go_back_to_restore_point();
         fail(
             "the loss is not finite at step {}; try a lower learning_rate. The weights are back at "
             "those that were last loaded, run or saved",
             step);
     }
-    newest_ = {step, newest_.seen + samples};
-    inference_is_stale_ = true;
+    steps_ = step;
+    model_.seen += samples;
     return loss / static_cast<float>(samples);
 }
 

@@ -1,77 +1,71 @@
 #pragma once
 
-#include "data/class_names.h"
+#include "network/open_model.h"
 #include "predict/recognizer.h"
 #include "train/trainer.h"
 
 namespace dusknet {
 
-/// What stands behind the C API's pointer: one set of weights, planned for inference and, once a
-/// step is taken, for training.
+/// What stands behind the C API's pointer: a model, with a plan for inference and, once a step is
+/// taken, one for training.
 class Handle {
 public:
-    /// Weights start at zero. `options` are as dusknet_load() takes them.
-    Handle(Cfg cfg, const std::vector<std::string>& options);
+    /// `settings` are the options of dusknet_load(). Without weights, they are random.
+    Handle(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files);
+
+    const Model& model() const {
+        return model_;
+    }
 
     const Architecture& architecture() const {
-        return inference_->network.architecture();
+        return model_.architecture();
     }
 
     bool uses_gpu() const;
 
-    void randomize();
-
-    /// Takes the bytes of a weights file, which errors call `name`.
-    void load(std::string_view bytes, const std::string& name);
-
-    /// With the newest weights.
-    Plan& network();
-
     Findings recognize(const ImageView& image, const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
+    void save(const std::string& path);
 
     /// Returns the mean loss.
     float train_step(const float* inputs, const float* targets, Index samples);
 
-    Index seen() const {
-        return newest_.seen;
-    }
-
 private:
     struct Inference {
-        Plan network;
-        Predictor predictor{network};
-        Recognizer recognizer{network, {}};
+        Plan plan;
+        Predictor predictor{plan};
+        Recognizer recognizer{plan, {}};
 
-        Inference(Architecture architecture, Index batch)
-            : network(std::move(architecture), {Mode::inference, batch}) {}
+        Inference(Model& model, Index batch) : plan(model, {Mode::inference, batch}) {}
     };
 
     struct Training {
-        Plan network;
+        Plan plan;
         Trainer trainer;
 
-        Training(Architecture architecture, Index pass_batch, std::uint64_t seed)
-            : network(std::move(architecture), {Mode::training, pass_batch}),
-              trainer(network, seed) {}
+        Training(Model& model, std::uint64_t seed)
+            : plan(model, training_plan(model)), trainer(plan, {seed}) {}
     };
 
-    /// How far a set of weights has been trained.
-    struct Age {
-        Index steps = 0;
-        Index seen = 0;
+    /// The model as the caller last used it. dusknet_train_step() promises to go back to that if
+    /// the loss stops being finite.
+    struct RestorePoint {
+        std::vector<Buffer> parameters;  // for each store
+        Index steps;
+        Index seen;
     };
 
+    Model open(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files);
     void start_training();
+    void set_restore_point();
+    void go_back_to_restore_point();
 
-    Cfg cfg_;
-    DevicePlacement placement_;
     std::uint64_t seed_ = default_seed;
+    Model model_;
+    Index steps_ = 0;
     std::unique_ptr<Inference> inference_;
     std::unique_ptr<Training> training_;
-    bool inference_is_stale_ = false;
-    Age newest_;
-    Age of_inference_;
+    std::optional<RestorePoint> restore_point_;
 };
 
 }  // namespace dusknet

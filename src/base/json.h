@@ -1,20 +1,57 @@
 #pragma once
 
+// A thin face on nlohmann-json, which is so slow to compile that only json.cpp includes it.
+
+#include <initializer_list>
+#include <memory>
+#include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
+
+#include "base/index.h"
 
 namespace dusknet {
 
-/// Quoted and escaped. Bytes that are not UTF-8 become U+FFFD.
-std::string json_string(std::string_view text);
+/// A JSON value that is being put together. An object keeps its fields in the order they are set.
+class Json {
+public:
+    /// null
+    Json();
 
-/// The same repair of bytes, without the quoting.
+    /// Bytes that are not UTF-8 are written as U+FFFD.
+    Json(std::string_view text);
+    Json(const std::string& text) : Json(std::string_view(text)) {}
+    Json(const char* text) : Json(std::string_view(text)) {}
+
+    Json(Index number);
+
+    /// Rounded to the digits that a float has. JSON has no NaN or infinity, so those are null.
+    Json(double number);
+
+    template <class Value>
+    Json(const std::optional<Value>& value) : Json(value ? Json(*value) : Json()) {}
+
+    Json(const Json& other);
+    Json& operator=(const Json& other) = delete;
+    ~Json();
+
+    static Json object(std::initializer_list<std::pair<std::string_view, Json>> fields);
+    static Json array(std::initializer_list<Json> items = {});
+
+    /// Adds a field to an object, or replaces its value.
+    void set(std::string_view key, const Json& value);
+
+    void push_back(const Json& item);
+
+    /// On one line.
+    std::string text() const;
+
+private:
+    struct Tree;
+    std::unique_ptr<Tree> tree_;
+};
+
+/// The text with U+FFFD in place of any bytes that are not UTF-8.
 std::string valid_utf8(std::string_view text);
-
-/// With as many digits as a float has. JSON has no NaN or infinity, so those are null.
-std::string json_number(double value);
-
-/// Of items that are JSON already.
-std::string json_list(const std::vector<std::string>& items);
 
 }  // namespace dusknet

@@ -10,6 +10,16 @@ namespace dusknet {
 
 namespace fs = std::filesystem;
 
+RunFiles RunFiles::in(const std::string& folder, const std::string& cfg_path) {
+    return {join_path(folder, stem_of(cfg_path))};
+}
+
+std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
+    const RunFiles run{weights.substr(0, weights.rfind('_'))};
+    const std::vector<std::string> files = run.all();
+    return std::count(files.begin(), files.end(), weights) > 0 ? std::optional(run) : std::nullopt;
+}
+
 std::vector<std::string> RunFiles::all() const {
     return {state(), weights("last"), weights("best"), weights("final"), log(), chart()};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,11 @@ constexpr const char* default_run_folder = "backup";
 /// The files of a run.
 struct RunFiles {
     std::string prefix;  // their folder, and the cfg's name
+
+    static RunFiles in(const std::string& folder, const std::string& cfg_path);
+
+    /// The run that a weights file belongs to, if it is named as a run's weights are.
+    static std::optional<RunFiles> that_wrote(const std::string& weights);
 
     /// `which` is last, best or final.
     std::string weights(const std::string& which) const {

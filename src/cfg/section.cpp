@@ -225,7 +225,7 @@ void Section::reject(std::string_view key, std::string_view reason) const {
 }
 
 void Section::object_to(std::string_view key, std::string_view reason) {
-    if (!tolerates_unsuitable_values) {
+    if (!reads_training_keys_) {
         reject(key, reason);
     }
     training_obstacles_.push_back(about(key, reason));

@@ -64,6 +64,9 @@ public:
 
     Index integer(std::string_view key, Index fallback, Bounds<Index> bounds = positive);
     double number(std::string_view key, double fallback, Bounds<double> bounds = any_number);
+    float real(std::string_view key, double fallback, Bounds<double> bounds = any_number) {
+        return static_cast<float>(number(key, fallback, bounds));
+    }
     bool flag(std::string_view key);
 
     /// Lists are separated by commas, and are empty if the key is absent.
@@ -101,11 +104,23 @@ public:
     [[noreturn]] void reject(std::string_view reason) const;
     [[noreturn]] void reject(std::string_view key, std::string_view reason) const;
 
-    /// The same about a value that is well formed, but unsuitable; or see below.
+    /// The same about a value that is well formed but unsuitable, unless it is among TrainingKeys.
     void object_to(std::string_view key, std::string_view reason);
 
-    /// If set, such values are brought within bounds, and become training_obstacles().
-    bool tolerates_unsuitable_values = false;
+    /// While one of these lives, the keys that are read matter only to training. An unsuitable
+    /// value must then not keep a model from running, so it is brought within bounds, and its error
+    /// waits in training_obstacles().
+    struct TrainingKeys {
+        Section& section;
+
+        explicit TrainingKeys(Section& section) : section(section) {
+            section.reads_training_keys_ = true;
+        }
+
+        ~TrainingKeys() {
+            section.reads_training_keys_ = false;
+        }
+    };
 
     /// Throws if the command line has set a key that nothing has asked for.
     void reject_unknown_overrides() const;
@@ -146,6 +161,7 @@ private:
     std::vector<std::string_view> known_keys_;
     std::vector<std::string> repeats_;
     std::vector<std::string> training_obstacles_;
+    bool reads_training_keys_ = false;
 };
 
 }  // namespace dusknet

@@ -1,6 +1,7 @@
 #include "cli/common.h"
 
 #include "base/fail.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/threads.h"
@@ -69,34 +70,38 @@ Device& CommonOptions::choose_device() const {
     }
 }
 
-Architecture CommonOptions::describe() {
-    if (device_ == nullptr) {
-        device_ = &choose_device();
-    }
-    return describe(DevicePlacement{device_});
+Model CommonOptions::open(const ModelFiles& files) {
+    device_ = &choose_device();
+    return open(files, {device_});
 }
 
-Architecture CommonOptions::describe_for_cpu() {
-    return describe({&host(), [](DeviceName) -> Device& {
-                         return host();
-                     }});
+Model CommonOptions::open_on_cpu(const ModelFiles& files) const {
+    const auto always_the_cpu = [](DeviceName /*name*/) -> Device& {
+        return host();
+    };
+    return open(files, {&host(), always_the_cpu});
 }
 
-Architecture CommonOptions::describe(const DevicePlacement& placement) {
-    Architecture architecture(*cfg_, placement);
-    if (!std::exchange(has_warned_, true)) {
-        std::for_each(architecture.warnings.begin(), architecture.warnings.end(), print_warning);
+Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placement) const {
+    OpenOptions options{
+        .placement = placement, .needs_names = files.needs_names, .warn = print_warning};
+    if (files.weights) {
+        options.weights = {*files.weights};
     }
-    return architecture;
+    if (!files.names.empty()) {
+        options.names = {files.names};
+    }
+    return open_model(*cfg_, options);
 }
 
-std::string CommonOptions::data_path(const Architecture& architecture,
-                                     const std::string& chosen) const {
-    if (chosen.empty() && architecture.options.data.empty()) {
-        fail("{} names no data set; add data=PATH to its [net] section, or give --data PATH",
-             cfg_path_);
+void CommonOptions::protect_model_from(const std::string& output,
+                                       const std::string& weights) const {
+    const std::string extension = lower_case(extension_of(output));
+    if (extension == ".weights" || extension == ".cfg" || is_same_file(output, weights) ||
+        is_same_file(output, cfg_path_)) {
+        throw UsageError(fmt::format(
+            "OUT is {}, which is the name of a cfg or of weights; choose another", output));
     }
-    return chosen.empty() ? architecture.options.data : chosen;
 }
 
 std::vector<std::string> CommonOptions::hardware_options() const {
@@ -110,6 +115,15 @@ std::vector<std::string> CommonOptions::hardware_options() const {
     return words;
 }
 
+std::string data_path_for(const Model& model, const std::string& chosen) {
+    const DataSpec& spec = model.data_spec();
+    if (chosen.empty() && spec.data_path.empty()) {
+        fail("{} names no data set; add data=PATH to its [net] section, or give --data PATH",
+             spec.cfg_path);
+    }
+    return chosen.empty() ? spec.data_path : chosen;
+}
+
 DataOptions reporting(ClassNames names) {
     const auto announce = [](Index images) {
         constexpr Index worth_a_line = 200;
@@ -118,12 +132,6 @@ DataOptions reporting(ClassNames names) {
         }
     };
     return {std::move(names), print_warning, announce};
-}
-
-std::string describe_metrics(const Metrics& metrics) {
-    const std::string accuracy =
-        metrics.top1 ? fmt::format("accuracy {:.2f}%, ", 100 * *metrics.top1) : "";
-    return fmt::format("{}loss {:#.4g}", accuracy, metrics.loss);
 }
 
 void print_warning(std::string_view message) {

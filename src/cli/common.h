@@ -4,9 +4,21 @@
 
 #include "cli/arguments.h"
 #include "data/data_set.h"
-#include "metrics/evaluator.h"
+#include "network/open_model.h"
 
 namespace dusknet::cli {
+
+/// What a model is opened from, besides its cfg.
+struct ModelFiles {
+    std::optional<std::string> weights{};
+    std::string names{};  // empty if none was given
+    bool needs_names = true;
+};
+
+/// For an optional argument, which is empty if it was left out.
+inline std::optional<std::string> if_given(const std::string& argument) {
+    return argument.empty() ? std::nullopt : std::optional(argument);
+}
 
 /// The cfg, and the options that every command takes.
 class CommonOptions {
@@ -21,14 +33,14 @@ public:
     void set(const std::string& key, const std::string& value);
     void set_unless_overridden(const std::string& key, const std::string& value);
 
-    /// Builds the cfg's architecture. The first call opens the device and prints any warnings.
-    Architecture describe();
+    /// Opens the device and the model, and prints any warnings.
+    Model open(const ModelFiles& files);
 
-    /// The same with every layer on the CPU, which needs no device to be there.
-    Architecture describe_for_cpu();
+    /// The same with every layer on the CPU, which needs no GPU to be there.
+    Model open_on_cpu(const ModelFiles& files) const;
 
-    /// The data set that --data or else the cfg names.
-    std::string data_path(const Architecture& architecture, const std::string& chosen) const;
+    /// Throws if writing `output` might replace a model, as after a pattern such as *.weights.
+    void protect_model_from(const std::string& output, const std::string& weights) const;
 
     const std::string& cfg_path() const {
         return cfg_path_;
@@ -41,13 +53,13 @@ public:
     /// --threads and --device, if they were given.
     std::vector<std::string> hardware_options() const;
 
-    /// After describe(): where layers go unless they say otherwise.
+    /// After open(): where layers go unless they say otherwise.
     Device& device() const {
         return *device_;
     }
 
 private:
-    Architecture describe(const DevicePlacement& placement);
+    Model open(const ModelFiles& files, const DevicePlacement& placement) const;
     Device& choose_device() const;
 
     Arguments& arguments_;
@@ -57,14 +69,13 @@ private:
     std::string device_name_ = "auto";
     std::optional<Cfg> cfg_;
     Device* device_ = nullptr;
-    bool has_warned_ = false;
 };
+
+/// The data set that --data, or else the model's cfg, names.
+std::string data_path_for(const Model& model, const std::string& chosen);
 
 /// For loading a data set with its warnings and progress printed.
 DataOptions reporting(ClassNames names);
-
-/// "accuracy 97.60%, loss 0.0712"
-std::string describe_metrics(const Metrics& metrics);
 
 void print_warning(std::string_view message);
 void print_error(std::string_view message);

@@ -98,7 +98,7 @@ constexpr Tangent gated(float x, Tangent gate) {
     return {x * gate.value, gate.value + x * gate.slope};
 }
 
-/// For the activations from loggy to gelu.
+/// For the activations from loggy to gelu. The others have code of their own.
 DUSKNET_PORTABLE inline Tangent tangent_at(Activation activation, float x) {
     switch (activation) {
         case Activation::loggy: {
@@ -139,11 +139,22 @@ DUSKNET_PORTABLE inline Tangent tangent_at(Activation activation, float x) {
         }
         case Activation::hard_mish:
             return gated(x, three_lines(x, -2, 0, {1, 0.5F}, 0));
-        default: {
+        case Activation::gelu: {
             const float s = logistic_of(x * (gelu_linear + gelu_cubic * x * x));
             return gated(x, {s, s * (1 - s) * (gelu_linear + 3 * gelu_cubic * x * x)});
         }
+        case Activation::linear:
+        case Activation::relu:
+        case Activation::leaky:
+        case Activation::relie:
+        case Activation::logistic:
+        case Activation::tanh:
+        case Activation::normalize_channels:
+        case Activation::normalize_channels_softmax:
+        case Activation::normalize_channels_softmax_maxval:
+            break;
     }
+    return {NAN, NAN};
 }
 
 /// NaN stays NaN, so that a run that diverges shows it in the loss.

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/index.h"
 
@@ -40,8 +41,24 @@ public:
 
     virtual void finish_sums() {}
 
-    /// Gives every rank the root's bytes.
-    virtual void broadcast(std::string& /*bytes*/) {}
+    /// Gives every rank the bytes of rank `from`.
+    virtual void broadcast(std::string& /*bytes*/, Index /*from*/) {}
+
+    /// Replaces each rank's items by those of all ranks, in the order of the ranks.
+    template <class Item>
+    void all_gather(std::vector<Item>& items) {
+        static_assert(std::is_trivially_copyable_v<Item>);
+        const auto* first = reinterpret_cast<const char*>(items.data());
+        const std::string own(first, first + items.size() * sizeof(Item));
+        std::string all;
+        for (Index from = 0; from < size; ++from) {
+            std::string bytes = from == rank ? own : "";
+            broadcast(bytes, from);
+            all += bytes;
+        }
+        items.resize(all.size() / sizeof(Item));
+        all.copy(reinterpret_cast<char*>(items.data()), all.size());
+    }
 
     /// Comes last. After a failure it ends every rank, and does not return.
     virtual void leave(bool /*failed*/) {}

@@ -65,9 +65,9 @@ public:
     };
 
     /// Captured work of the compute stream.
-    class Graph {
+    class CapturedGraph {
     public:
-        virtual ~Graph() = default;
+        virtual ~CapturedGraph() = default;
         virtual void launch() = 0;
     };
 
@@ -92,7 +92,7 @@ public:
     virtual std::unique_ptr<Event> make_event() = 0;
 
     /// Records what `work` queues, without running it. `work` must not allocate or wait.
-    virtual std::unique_ptr<Graph> capture(const std::function<void()>& work) = 0;
+    virtual std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) = 0;
 
     Precision precision = Precision::fp32;
 

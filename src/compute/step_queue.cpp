@@ -21,7 +21,7 @@ public:
         return input_.access(host(), Access::overwrite);
     }
 
-    void submit(bool /*usual*/, const std::function<void()>& work) override {
+    void submit(bool /*can_replay*/, const std::function<void()>& work) override {
         work();
     }
 
@@ -73,7 +73,7 @@ private:
 
     Gpu& gpu_;
     std::map<Buffer*, bool> uses_;  // whether each is written
-    std::unique_ptr<Gpu::Graph> graph_;
+    std::unique_ptr<Gpu::CapturedGraph> graph_;
 };
 
 class GpuQueue final : public StepQueue {
@@ -97,7 +97,7 @@ public:
 
     /// A graph reads its input at one address, and the step before may still be using that. So the
     /// upload goes to the slot, and a copy within the GPU, which is far quicker, takes it on.
-    void submit(bool usual, const std::function<void()>& work) override {
+    void submit(bool can_replay, const std::function<void()>& work) override {
         using enum Gpu::Stream;
         Slot& mine = slot(submitted_);
         gpu_.copy(mine.gpu_input.get(), mine.host_input.get(), input_.size(), transfer);
@@ -105,7 +105,7 @@ public:
         mine.uploaded->hold(compute);
         gpu_.copy(input_.access(gpu_, Access::overwrite), mine.gpu_input.get(), input_.size(),
                   compute);
-        if (usual) {
+        if (can_replay) {
             replayer_.run(work);
         } else {
             work();

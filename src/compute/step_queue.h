@@ -21,9 +21,9 @@ public:
     /// Host memory for the next step's input. There are capacity() such areas, used in turn.
     virtual float* next_input() = 0;
 
-    /// `work` calls the step's ops. It is `usual` if it calls the same ones, with the same
-    /// arguments, as the other usual steps do.
-    virtual void submit(bool usual, const std::function<void()>& work) = 0;
+    /// `work` calls the step's ops. All steps that say `can_replay` must call the same ones with
+    /// the same arguments, because a GPU records one of them and replays that for the rest.
+    virtual void submit(bool can_replay, const std::function<void()>& work) = 0;
 
     /// Waits for the oldest step. Its result stays valid until the next submit().
     virtual const float* take_result() = 0;

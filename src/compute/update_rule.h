@@ -13,13 +13,13 @@ enum class OptimizerKind {
 
 constexpr float no_limit = std::numeric_limits<float>::infinity();
 
-/// How one parameter's update differs from the others'.
-struct Tuning {
+/// The settings that a layer's keys give to the update of one of its parameters.
+struct UpdateSettings {
     float rate_factor = 1;
     float gradient_limit = no_limit;  // each value of the gradient is clipped to this, before decay
     float value_limit = no_limit;     // and each value to this, after the update
 
-    bool operator==(const Tuning&) const = default;
+    bool operator==(const UpdateSettings&) const = default;
 };
 
 struct UpdateRule {
@@ -28,7 +28,7 @@ struct UpdateRule {
     float square_momentum = 0;  // Adam's B2
     float epsilon = 0;
     float decay = 0;
-    Tuning tuning{};
+    UpdateSettings settings{};
 };
 
 /// The parts of an update that change with the step.

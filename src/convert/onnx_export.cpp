@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/json.h"
+#include "network/plan/plan.h"
+
 namespace dusknet {
 namespace {
 
@@ -15,10 +18,10 @@ struct Decoded {
 };
 
 Decoded decode(Graph& graph, const Layer& layer, const Value& output, const Shape& input) {
-    const BoxCoder& head = *layer.head;
+    const BoxCoder& coder = *layer.box_coder;
     const Shape& grid = layer.shape;
-    const Index anchors = std::ssize(head.anchors);
-    const Value planes = graph.reshape(output, {anchors, head.fields.count(), grid.pixels()});
+    const Index anchors = std::ssize(coder.anchors);
+    const Value planes = graph.reshape(output, {anchors, coder.fields.count(), grid.pixels()});
     const Value fields = graph.node("Transpose", {planes}, {{"perm", onnx::Integers{0, 1, 3, 2}}});
     const auto take = [&](Index begin, Index end) {
         return graph.slice(fields, 3, {begin, end});
@@ -38,20 +41,20 @@ Decoded decode(Graph& graph, const Layer& layer, const Value& output, const Shap
     const Value centre = graph.node("Mul", {in_cells, cell_size});
 
     std::vector<float> anchor_sizes;
-    for (const BoxCoder::Anchor& anchor : head.anchors) {
+    for (const BoxCoder::Anchor& anchor : coder.anchors) {
         anchor_sizes.insert(anchor_sizes.end(), {anchor.width * width, anchor.height * height});
     }
     const Value stored = take(BoxFields::size, BoxFields::objectness);
-    const Value factor = head.squared_sizes ? graph.affine(graph.node("Mul", {stored, stored}), 4)
-                                            : graph.node("Exp", {stored});
+    const Value factor = coder.squared_sizes ? graph.affine(graph.node("Mul", {stored, stored}), 4)
+                                             : graph.node("Exp", {stored});
     const Value size = graph.node("Mul", {factor, graph.floats({anchors, 1, 2}, anchor_sizes)});
 
     const Value corner = graph.node("Sub", {centre, graph.affine(size, 0.5F)});
-    const Value scores = graph.node("Mul", {take(BoxFields::first_class, head.fields.count()),
+    const Value scores = graph.node("Mul", {take(BoxFields::first_class, coder.fields.count()),
                                             take(BoxFields::objectness, BoxFields::first_class)});
     const Index boxes = anchors * grid.pixels();
     return {graph.reshape(graph.concatenate({corner, size}, 3), {boxes, 4}),
-            graph.reshape(scores, {boxes, head.fields.classes})};
+            graph.reshape(scores, {boxes, coder.fields.classes})};
 }
 
 void add_detections(Graph& graph, const Architecture& architecture, const onnx::Values& outputs) {
@@ -59,17 +62,17 @@ void add_detections(Graph& graph, const Architecture& architecture, const onnx::
     onnx::Values boxes;
     onnx::Values scores;
     Index count = 0;
-    for (const Layer* layer : architecture.heads()) {
+    for (const Layer* layer : architecture.objectives) {
         const Decoded decoded =
-            decode(graph, *layer, outputs[layer->index], architecture.options.input);
+            decode(graph, *layer, outputs[layer->index], architecture.input_shape());
         boxes.push_back(decoded.boxes);
         scores.push_back(decoded.scores);
-        count += std::ssize(layer->head->anchors) * layer->shape.pixels();
+        count += std::ssize(layer->box_coder->anchors) * layer->shape.pixels();
     }
     graph.add_output("boxes", graph.concatenate(boxes, 1), {count, 4});
     graph.add_output("scores", graph.concatenate(scores, 1), {count, architecture.classes()});
     const std::optional<float> exponent =
-        architecture.heads().back()->head->overlap.distance_exponent;
+        architecture.objectives.back()->box_coder->overlap.distance_exponent;
     graph.add_metadata("box_format", "left,top,width,height");
     graph.add_metadata("nms_kind", exponent ? "diounms" : "default");
     if (exponent) {
@@ -84,12 +87,22 @@ std::string_view name_of(Resize rule) {
     return rule == Resize::stretch ? "stretch" : "letterbox";
 }
 
+void add_names(Graph& graph, const Model& model) {
+    Json list = Json::array();
+    for (Index i = 0; i < model.architecture().classes(); ++i) {
+        list.push_back(model.names.of(i));
+    }
+    graph.add_metadata("names", list.text());
+}
+
 }  // namespace
 
-Graph export_network(const Plan& network) {
-    const Architecture& architecture = network.architecture();
+Graph export_model(Model& model) {
+    Plan plan(model, {.fused = false});
+    plan.refresh();  // which folds normalization
+    const Architecture& architecture = plan.architecture();
     Graph graph;
-    const Value input = graph.add_input("input", onnx::lengths_of(architecture.options.input));
+    const Value input = graph.add_input("input", onnx::lengths_of(architecture.input_shape()));
     onnx::Values outputs;
     for (const auto& layer : architecture.layers) {
         onnx::Values from;
@@ -104,7 +117,10 @@ Graph export_network(const Plan& network) {
     } else {
         graph.add_output("output", outputs.back(), onnx::lengths_of(architecture.output_shape()));
     }
-    graph.add_metadata("resize", name_of(architecture.options.resize));
+    graph.add_metadata("resize", name_of(architecture.data.input.resize));
+    if (!model.names.names.empty()) {
+        add_names(graph, model);
+    }
     return graph;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "network/plan/plan.h"
+#include "network/model.h"
 
 namespace dusknet {
 
-/// The network as an ONNX graph; docs/onnx.md describes its inputs and outputs. It must have its
-/// weights, and an unfused plan for inference.
-onnx::Graph export_network(const Plan& network);
+/// The model's inference as an ONNX graph. docs/onnx.md describes its inputs and outputs.
+onnx::Graph export_model(Model& model);
 
 }  // namespace dusknet

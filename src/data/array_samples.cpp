@@ -9,8 +9,9 @@ namespace {
 
 class ArraySamples final : public Samples {
 public:
-    ArraySamples(Array x, const NetOptions& options)
-        : x_(std::move(x), options.input, options.resize) {}
+    ArraySamples(Array x, const InputSpec& spec) : x_(std::move(x), spec) {
+        input_kind = spec.kind == InputKind::ids ? InputKind::ids : InputKind::dense;
+    }
 
     Index size() const override {
         return x_.array().rows();
@@ -20,9 +21,9 @@ public:
         x_.read(sample, input);
     }
 
-    std::optional<Picture> picture(Index sample) const override {
+    std::optional<SharedImage> pixels(Index sample) const override {
         const std::optional<ImageView> view = x_.pixels(sample);
-        return view ? std::optional(Picture{*view}) : std::nullopt;
+        return view ? std::optional(SharedImage{*view}) : std::nullopt;
     }
 
 private:
@@ -31,15 +32,14 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Samples> make_array_samples(Array x, std::optional<Array> y,
-                                            const Architecture& network) {
+std::unique_ptr<Samples> make_array_samples(Array x, std::optional<Array> y, const DataSpec& spec) {
     if (y && y->rows() != x.rows()) {
         fail("{} has {}, but {} has {}", x.path(), count_of(x.rows(), "sample"), y->path(),
              count_of(y->rows(), "label"));
     }
-    auto samples = std::make_unique<ArraySamples>(std::move(x), network.options);
+    auto samples = std::make_unique<ArraySamples>(std::move(x), spec.input);
     if (y) {
-        samples->targets = Targets(std::move(*y), network);
+        samples->targets = Targets(std::move(*y), spec);
     }
     return samples;
 }

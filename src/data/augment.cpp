@@ -74,14 +74,14 @@ struct Warp {
 };
 
 /// With nothing turned on, this is the resizing of fit_image.
-Warp choose_warp(const Shape& image, const NetOptions& options, Dice dice) {
-    const Augmentation& augmentation = options.augmentation;
-    const Shape& input = options.input;
+Warp choose_warp(const Shape& image, const DataSpec& spec, Dice dice) {
+    const Augmentation& augmentation = spec.augmentation;
+    const Shape& input = spec.input.shape;
     const float stretch = dice.factor(Choice::aspect, augmentation.aspect);
     const std::optional<Bounds<Index>>& crop = augmentation.crop;
     const Shape resized =
         crop ? with_short_side(image, dice.between(Choice::size, crop->least, crop->most), stretch)
-             : resized_shape(scaled(image, 1, stretch), input, options.resize);
+             : resized_shape(scaled(image, 1, stretch), input, spec.input.resize);
 
     // The middle of the input, in the resized image.
     const auto middle = [&](Index length, Index target, Choice cropping, Choice shifting) {
@@ -114,10 +114,10 @@ Warp choose_warp(const Shape& image, const NetOptions& options, Dice dice) {
 
 /// Bilinear sampling. value(y, x, channel) reads the image, and beyond it lies the background.
 template <class Value>
-void resample(const Shape& image, const Value& value, const NetOptions& options, Dice dice,
+void resample(const Shape& image, const Value& value, const DataSpec& spec, Dice dice,
               float* input) {
-    const auto [corner, down, across] = choose_warp(image, options, dice);
-    const float background = options.resize == Resize::letterbox ? letterbox_grey : 0;
+    const auto [corner, down, across] = choose_warp(image, spec, dice);
+    const float background = spec.input.resize == Resize::letterbox ? letterbox_grey : 0;
     const auto at = [&](Index y, Index x, Index channel) {
         const bool inside = y >= 0 && y < image.height && x >= 0 && x < image.width;
         return inside ? value(y, x, channel) : background;
@@ -129,8 +129,8 @@ void resample(const Shape& image, const Value& value, const NetOptions& options,
         const auto whole = static_cast<Index>(position);
         return whole - (static_cast<float>(whole) > position ? 1 : 0);
     };
-    for (Index row = 0; row < options.input.height; ++row) {
-        for (Index column = 0; column < options.input.width; ++column) {
+    for (Index row = 0; row < spec.input.shape.height; ++row) {
+        for (Index column = 0; column < spec.input.shape.width; ++column) {
             const auto i = static_cast<float>(row);
             const auto j = static_cast<float>(column);
             const float y = corner.y + i * down.y + j * across.y;
@@ -165,13 +165,13 @@ void recolour(float* rgb, float hue_shift, float saturation, float exposure) {
     }
 }
 
-void recolour(const NetOptions& options, Dice dice, float* input) {
-    const Augmentation& augmentation = options.augmentation;
+void recolour(const DataSpec& spec, Dice dice, float* input) {
+    const Augmentation& augmentation = spec.augmentation;
     const float hue = dice.signed_unit(Choice::hue) * augmentation.hue;
     const float saturation = dice.factor(Choice::saturation, augmentation.saturation);
     const float exposure = dice.factor(Choice::exposure, augmentation.exposure);
-    const Index channels = options.input.channels;
-    for (float* pixel = input; pixel < input + options.input.size(); pixel += channels) {
+    const Index channels = spec.input.shape.channels;
+    for (float* pixel = input; pixel < input + spec.input.shape.size(); pixel += channels) {
         if (channels >= 3) {
             recolour(pixel, hue, saturation, exposure);
         } else {
@@ -182,12 +182,12 @@ void recolour(const NetOptions& options, Dice dice, float* input) {
 
 }  // namespace
 
-void read_distorted_input(const Samples& samples, Index sample, const NetOptions& options,
-                          Random random, float* input) {
-    const Shape& shape = options.input;
-    const std::optional<Picture> picture = samples.picture(sample);
-    if (!options.augmentation.moves_pixels()) {
-        picture ? fit_image(picture->view, shape, options.resize, input)
+void read_distorted_input(const Samples& samples, Index sample, const DataSpec& spec, Random random,
+                          float* input) {
+    const Shape& shape = spec.input.shape;
+    const std::optional<SharedImage> picture = samples.pixels(sample);
+    if (!spec.augmentation.moves_pixels()) {
+        picture ? fit_image(picture->view, shape, spec.input.resize, input)
                 : samples.read(sample, input);
     } else if (picture && picture->view.shape.channels == shape.channels) {
         const auto value = [view = picture->view](Index y, Index x, Index channel) {
@@ -195,7 +195,7 @@ void read_distorted_input(const Samples& samples, Index sample, const NetOptions
                 y * view.row_stride + x * view.pixel_stride + channel * view.channel_stride;
             return static_cast<float>(view.origin[at]) * (1.0F / 255);
         };
-        resample(picture->view.shape, value, options, {random}, input);
+        resample(picture->view.shape, value, spec, {random}, input);
     } else {
         thread_local std::vector<float> plain;
         plain.resize(shape.size());
@@ -203,16 +203,16 @@ void read_distorted_input(const Samples& samples, Index sample, const NetOptions
         const auto value = [&, values = plain.data()](Index y, Index x, Index channel) {
             return values[offset_of(shape, {0, y, x}) + channel];
         };
-        resample(shape, value, options, {random}, input);
+        resample(shape, value, spec, {random}, input);
     }
-    if (options.augmentation.changes_colours()) {
-        recolour(options, {random}, input);
+    if (spec.augmentation.changes_colours()) {
+        recolour(spec, {random}, input);
     }
 }
 
-void cut_out(const NetOptions& options, Random random, float* input) {
-    const Index side = options.augmentation.cutout;
-    const Shape& shape = options.input;
+void cut_out(const DataSpec& spec, Random random, float* input) {
+    const Index side = spec.augmentation.cutout;
+    const Shape& shape = spec.input.shape;
     const auto covered = [&](Choice choice, Index length) {
         const Index first = Dice{random}.between(choice, 0, length - 1) - side / 2;
         return Range{std::max<Index>(first, 0), std::min(first + side, length)};
@@ -225,10 +225,11 @@ void cut_out(const NetOptions& options, Random random, float* input) {
     }
 }
 
-Shape size_for_training(const Shape& image, const NetOptions& options) {
-    const Augmentation& augmentation = options.augmentation;
-    const Shape needed = augmentation.crop ? with_short_side(image, augmentation.crop->most, 1)
-                                           : resized_shape(image, options.input, options.resize);
+Shape size_for_training(const Shape& image, const DataSpec& spec) {
+    const Augmentation& augmentation = spec.augmentation;
+    const Shape needed = augmentation.crop
+                             ? with_short_side(image, augmentation.crop->most, 1)
+                             : resized_shape(image, spec.input.shape, spec.input.resize);
     const float stretch = std::max(augmentation.aspect, 1 / augmentation.aspect);
     const Shape wanted = scaled({image.channels, needed.height, needed.width}, stretch, stretch);
     return wanted.pixels() < image.pixels() ? wanted : image;

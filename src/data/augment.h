@@ -8,13 +8,13 @@
 namespace dusknet {
 
 /// Writes a sample's input: scaled, turned, cropped, shifted, mirrored and recoloured.
-void read_distorted_input(const Samples& samples, Index sample, const NetOptions& options,
-                          Random random, float* input);
+void read_distorted_input(const Samples& samples, Index sample, const DataSpec& spec, Random random,
+                          float* input);
 
 /// Blacks out a square.
-void cut_out(const NetOptions& options, Random random, float* input);
+void cut_out(const DataSpec& spec, Random random, float* input);
 
 /// The least size at which an image still has all the detail that training can use.
-Shape size_for_training(const Shape& image, const NetOptions& options);
+Shape size_for_training(const Shape& image, const DataSpec& spec);
 
 }  // namespace dusknet

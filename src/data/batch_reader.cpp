@@ -3,116 +3,105 @@
 #include <atomic>
 
 #include "compute/cpu/threads.h"
+#include "compute/sparse_batch.h"
 #include "data/augment.h"
 
 namespace dusknet {
-namespace {
 
-/// Reads the samples of one set for one network.
-struct Reader {
-    const Samples& samples;
-    const Architecture& network;
-    const NetOptions& options = network.options;
-    const Shape& outputs = network.output_shape();
-    Index input_size = network.dense_input_size();
-
-    void read_plain(Index sample, const HostBatch& to) const {
-        if (input_size > 0) {
-            samples.read(sample, to.inputs);
-        }
-        read_target(sample, to);
+BatchReader::BatchReader(const Samples& samples, const DataSpec& wanted)
+    : samples_(samples), spec_(wanted) {
+    if (wanted.targets.kind == TargetKind::class_id &&
+        (samples.targets.classes() == 0 || wanted.augmentation.softens_targets())) {
+        spec_.targets.kind = TargetKind::dense;
     }
-
-    /// Comes after the input.
-    void read_target(Index sample, const HostBatch& to) const {
-        if (!options.target_is_input) {
-            samples.targets.read(sample, outputs, to.targets);
-            return;
-        }
-        for (Index i = 0; i < input_size; ++i) {
-            to.targets[outputs.position_of(i)] = to.inputs[options.input.position_of(i)];
-        }
-    }
-
-    void read_distorted(Index sample, Random random, const HostBatch& to) const {
-        if (input_size > 0) {
-            read_distorted_input(samples, sample, options, random, to.inputs);
-        }
-        read_target(sample, to);
-        cut_out(options, random, to.inputs);
-        const float smoothing = options.augmentation.label_smoothing;
-        if (smoothing > 0 && samples.targets.classes() > 0 && outputs.size() > 1) {
-            const float others = smoothing / static_cast<float>(outputs.size() - 1);
-            std::transform(to.targets, to.targets + outputs.size(), to.targets,
-                           [&](float target) { return target > 0 ? 1 - smoothing : others; });
-        }
-    }
-
-    /// Mixup blends half of the samples, and their targets, with any other.
-    void read_augmented(Index sample, Random random, const HostBatch& to) const {
-        read_distorted(sample, random.stream(0), to);
-        const Random mixing = random.stream(1);
-        if (!options.augmentation.mixup || mixing.uniform(0) < 0.5F) {
-            return;
-        }
-        thread_local std::vector<float> memory;
-        memory.resize(input_size + outputs.size());
-        const HostBatch other{memory.data(), memory.data() + input_size};
-        read_distorted(mixing.below(samples.size(), 1), random.stream(2), other);
-        const auto blend = [weight = mixing.uniform(2)](float own, float others) {
-            return own + weight * (others - own);
-        };
-        std::transform(to.inputs, to.inputs + input_size, other.inputs, to.inputs, blend);
-        std::transform(to.targets, to.targets + outputs.size(), other.targets, to.targets, blend);
-    }
-
-    /// Calls read(i, where sample i goes). Files take unequal times, so threads take turns.
-    template <class Read>
-    SparseView fill(std::span<const Index> chosen, const HostBatch& batch, const Read& read) const {
-        const Index count = std::ssize(chosen);
-        std::atomic<Index> next = 0;
-        cpu::run_workers(cpu::workers_for_rows(count, input_size), [&](Index /*worker*/) {
-            for (Index i = next++; i < count; i = next++) {
-                read(i, {batch.inputs + i * input_size, batch.targets + i * outputs.size()});
-            }
-        });
-        SparseView sparse;
-        if (network.sparse_weights != nullptr) {
-            sparse = samples.sparse_inputs()->view();
-            sparse.rows = count;
-            sparse.chosen = chosen.data();
-        }
-        return sparse;
-    }
-};
-
-}  // namespace
-
-Architecture suited_to(const Samples& samples, Architecture network) {
-    const NetOptions& options = network.options;
-    const bool needs_dense =
-        options.target_is_input || options.augmentation.mixup || options.augmentation.distorts();
-    if (samples.sparse_inputs() != nullptr && !needs_dense) {
-        network.prefer_sparse_input();
-    }
-    return network;
 }
 
-SparseView read_batch(const Samples& samples, std::span<const Index> chosen,
-                      const Architecture& network, const HostBatch& batch) {
-    const Reader reader{samples, network};
-    return reader.fill(chosen, batch,
-                       [&](Index i, const HostBatch& to) { reader.read_plain(chosen[i], to); });
-}
-
-SparseView read_training_batch(const Samples& samples, std::span<const Index> chosen,
-                               const Architecture& network, const BatchKey& key,
-                               const HostBatch& batch) {
-    const Reader reader{samples, network};
-    const Random random = random_for(key.seed, RandomUse::augmentation).stream(key.step);
-    return reader.fill(chosen, batch, [&](Index i, const HostBatch& to) {
-        reader.read_augmented(chosen[i], random.stream(key.first_sample + i), to);
+/// Calls read_one(i, where sample i goes). Files take unequal times, so each thread takes the next
+/// sample when it is free.
+template <class Read>
+void BatchReader::fill(Index count, const HostBatch& batch, const Read& read_one) const {
+    const Index input_floats = spec_.input.floats();
+    const Index target_floats = spec_.targets.floats();
+    std::atomic<Index> next = 0;
+    cpu::run_workers(cpu::workers_for_rows(count, input_floats), [&](Index /*worker*/) {
+        for (Index i = next++; i < count; i = next++) {
+            read_one(i, {batch.inputs + i * input_floats, batch.targets + i * target_floats});
+        }
     });
+}
+
+void BatchReader::read(std::span<const Index> chosen, const HostBatch& batch) const {
+    fill(std::ssize(chosen), batch,
+         [&](Index i, const HostBatch& to) { read_plain(chosen[i], to); });
+}
+
+void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& key,
+                                 const HostBatch& batch) const {
+    const Random of_step = random_for(key.seed, RandomUse::augmentation).stream(key.step);
+    fill(std::ssize(chosen), batch, [&](Index i, const HostBatch& to) {
+        const Random random = of_step.stream(key.first_sample + i);
+        read_distorted(chosen[i], random.stream(0), to);
+        if (spec_.augmentation.mixup) {
+            mix_with_another(random, to);
+        }
+    });
+}
+
+void BatchReader::read_plain(Index sample, const HostBatch& to) const {
+    if (spec_.input.kind == InputKind::sparse) {
+        SparseSample{samples_.sparse_inputs(), sample}.store(to.inputs);
+    } else {
+        samples_.read(sample, to.inputs);
+    }
+    read_target(sample, to);
+}
+
+/// An autoencoder's target is copied from the input, which must have been read.
+void BatchReader::read_target(Index sample, const HostBatch& to) const {
+    if (!spec_.targets.is_input) {
+        samples_.targets.read(sample, spec_.targets, to.targets);
+        return;
+    }
+    const Shape& input = spec_.input.shape;
+    for (Index i = 0; i < input.size(); ++i) {
+        to.targets[spec_.targets.shape.position_of(i)] = to.inputs[input.position_of(i)];
+    }
+}
+
+void BatchReader::read_distorted(Index sample, Random random, const HostBatch& to) const {
+    if (spec_.input.kind == InputKind::dense) {
+        read_distorted_input(samples_, sample, spec_, random, to.inputs);
+        read_target(sample, to);
+        cut_out(spec_, random, to.inputs);  // an autoencoder learns to fill the hole
+    } else {
+        read_plain(sample, to);
+    }
+    const float smoothing = spec_.augmentation.label_smoothing;
+    const Index outputs = spec_.targets.shape.size();
+    if (smoothing > 0 && samples_.targets.classes() > 0 && outputs > 1) {
+        const float others = smoothing / static_cast<float>(outputs - 1);
+        std::transform(to.targets, to.targets + outputs, to.targets,
+                       [&](float target) { return target > 0 ? 1 - smoothing : others; });
+    }
+}
+
+/// Mixup: half of the time, blends a sample and its target with any other of the set.
+void BatchReader::mix_with_another(Random random, const HostBatch& to) const {
+    const Random mixing = random.stream(1);
+    if (mixing.uniform(0) < 0.5F) {
+        return;
+    }
+    const Index input_floats = spec_.input.floats();
+    const Index target_floats = spec_.targets.floats();
+    thread_local std::vector<float> memory;
+    memory.resize(input_floats + target_floats);
+    const HostBatch other{memory.data(), memory.data() + input_floats};
+    read_distorted(mixing.below(samples_.size(), 1), random.stream(2), other);
+    const auto mix = [weight = mixing.uniform(2)](float own, float others) {
+        return own + weight * (others - own);
+    };
+    std::transform(to.inputs, to.inputs + input_floats, other.inputs, to.inputs, mix);
+    std::transform(to.targets, to.targets + target_floats, other.targets, to.targets, mix);
 }
 
 }  // namespace dusknet

@@ -5,19 +5,11 @@
 
 namespace dusknet {
 
-/// Host memory to fill with a batch.
+/// Host memory to fill with a batch: one sample's input after another, and so for the targets.
 struct HostBatch {
     float* inputs;
     float* targets;
 };
-
-/// Has the network take sparse inputs, if the samples have them and it can.
-Architecture suited_to(const Samples& samples, Architecture network);
-
-/// Reads the listed samples into a batch, in parallel. If the network takes sparse inputs, those
-/// are not written but returned, and are valid for as long as `chosen` is.
-SparseView read_batch(const Samples& samples, std::span<const Index> chosen,
-                      const Architecture& network, const HostBatch& batch);
 
 /// What a training batch's augmentation is a function of.
 struct BatchKey {
@@ -26,9 +18,34 @@ struct BatchKey {
     Index first_sample = 0;  // the place of chosen[0] in the step's whole batch
 };
 
-/// The same, with the augmentation that the cfg asks for.
-SparseView read_training_batch(const Samples& samples, std::span<const Index> chosen,
-                               const Architecture& network, const BatchKey& key,
-                               const HostBatch& batch);
+/// Fills batches with the samples of one set, in parallel.
+class BatchReader {
+public:
+    BatchReader(const Samples& samples, const DataSpec& wanted);
+
+    /// The form in which it writes targets. Where class ids are wanted but cannot be given, because
+    /// the set has float targets or augmentation mixes classes, this is dense.
+    const TargetSpec& targets() const {
+        return spec_.targets;
+    }
+
+    void read(std::span<const Index> chosen, const HostBatch& batch) const;
+
+    /// The same, with the augmentation that the cfg asks for.
+    void read_augmented(std::span<const Index> chosen, const BatchKey& key,
+                        const HostBatch& batch) const;
+
+private:
+    template <class Read>
+    void fill(Index count, const HostBatch& batch, const Read& read_one) const;
+
+    void read_plain(Index sample, const HostBatch& to) const;
+    void read_target(Index sample, const HostBatch& to) const;
+    void read_distorted(Index sample, Random random, const HostBatch& to) const;
+    void mix_with_another(Random random, const HostBatch& to) const;
+
+    const Samples& samples_;
+    DataSpec spec_;
+};
 
 }  // namespace dusknet

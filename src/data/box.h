@@ -31,6 +31,13 @@ struct Box {
     }
 };
 
+/// An object in an image.
+struct LabelledBox {
+    Index number;  // of the class
+    Box box;
+    bool difficult = false;  // finding it is neither right nor wrong
+};
+
 /// Left, top, width and height.
 inline std::array<float, 4> in_pixels(const Box& box, const Shape& image) {
     const auto width = static_cast<float>(image.width);

@@ -2,35 +2,10 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/run_files.h"
 #include "base/text.h"
 
 namespace dusknet {
-namespace {
-
-std::string names_file_in(const std::string& folder, const Architecture& network) {
-    return join_path(folder, stem_of(network.path) + ".names");
-}
-
-std::string find_file(const Architecture& network, const std::string& chosen,
-                      const std::string& weights) {
-    if (!chosen.empty() || !network.options.names.empty()) {
-        return chosen.empty() ? network.options.names : chosen;
-    }
-    std::vector<std::string> paths{names_file_in(folder_of(network.path), network)};
-    if (!weights.empty()) {
-        paths.insert(paths.begin(), names_file_in(folder_of(weights), network));
-        // The cfg may have been renamed since it was trained.
-        for (const std::string_view ending : {"_final.weights", "_best.weights", "_last.weights"}) {
-            if (weights.ends_with(ending)) {
-                paths.push_back(weights.substr(0, weights.size() - ending.size()) + ".names");
-            }
-        }
-    }
-    const auto found = std::find_if(paths.begin(), paths.end(), is_file);
-    return found != paths.end() ? *found : "";
-}
-
-}  // namespace
 
 std::vector<std::string> read_names(const std::string& path) {
     std::vector<std::string> names = read_lines(path, "names file");
@@ -38,42 +13,61 @@ std::vector<std::string> read_names(const std::string& path) {
     return names;
 }
 
-ClassNames names_for(const Architecture& network, std::vector<std::string> lines,
-                     const std::string& path) {
-    const auto blank = std::find(lines.begin(), lines.end(), "");
-    const bool is_gap = std::count(blank, lines.end(), "") < lines.end() - blank;
-    const Index gap_line = is_gap ? blank - lines.begin() + 1 : 0;
+ClassNames parse_class_names(std::vector<std::string> lines, const std::string& path,
+                             const DataSpec& spec, const Warn& warn) {
+    const Index classes = spec.targets.classes;
+    const std::string wanted =
+        count_of(classes, spec.targets.kind == TargetKind::boxes ? "class" : "output");
+    const Index first_blank = std::find(lines.begin(), lines.end(), "") - lines.begin();
     std::erase(lines, "");
-    if (std::ssize(lines) < network.classes()) {
+    if (std::ssize(lines) < classes) {
         fail("{} has {}, but {} has {}; it needs a name for each, one to a line", path,
-             count_of(std::ssize(lines), "name"), network.path, count_classes(network));
+             count_of(std::ssize(lines), "name"), spec.cfg_path, wanted);
     }
-    return {path, std::move(lines), gap_line};
+    if (std::ssize(lines) > classes) {
+        warn(fmt::format("{} has {} names for {}; only the first are used", path, lines.size(),
+                         wanted));
+    }
+    if (first_blank < std::ssize(lines)) {
+        warn(
+            fmt::format("{}:{}: this blank line is skipped, but Darknet counts it as a class; if "
+                        "it is one, give it a name",
+                        path, first_blank + 1));
+    }
+    return {path, std::move(lines)};
 }
 
-std::string count_classes(const Architecture& network) {
-    return count_of(network.classes(), network.is_detector() ? "class" : "output");
+ClassNames read_class_names(const std::string& path, const DataSpec& spec, const Warn& warn) {
+    return parse_class_names(read_lines(path, "names file"), path, spec, warn);
 }
 
-ClassNames find_class_names(const Architecture& network, const std::string& chosen,
-                            const std::string& weights) {
-    const std::string path = find_file(network, chosen, weights);
-    return path.empty() ? ClassNames{} : names_for(network, read_lines(path, "names file"), path);
+std::string find_names_file(const DataSpec& spec, const std::string& weights) {
+    if (!spec.names_path.empty()) {
+        return spec.names_path;
+    }
+    std::vector<std::string> paths;
+    if (!weights.empty()) {
+        paths.push_back(RunFiles::in(folder_of(weights), spec.cfg_path).names());
+    }
+    paths.push_back(RunFiles::in(folder_of(spec.cfg_path), spec.cfg_path).names());
+    // The cfg may have been renamed since it was trained.
+    if (const std::optional<RunFiles> run = RunFiles::that_wrote(weights)) {
+        paths.push_back(run->names());
+    }
+    const auto found = std::find_if(paths.begin(), paths.end(), is_file);
+    return found != paths.end() ? *found : "";
 }
 
-void write_class_names(const ClassNames& names, const Architecture& network,
-                       const std::string& folder) {
-    const std::string path = names_file_in(folder, network);
-    const Index outputs = network.output_shape().size();
+void write_class_names(const ClassNames& names, Index classes, const std::string& path) {
     // Names that someone wrote there are worth more than numbers, or than a tidied copy.
     if (is_file(path)) {
         const std::vector<std::string> present = read_names(path);
-        if (present == names.names || (names.names.empty() && std::ssize(present) == outputs)) {
+        if (present == names.names || (names.names.empty() && std::ssize(present) == classes)) {
             return;
         }
     }
     std::string text;
-    for (Index i = 0; i < outputs; ++i) {
+    for (Index i = 0; i < classes; ++i) {
         text += names.of(i) + '\n';
     }
     write_file(path, text);

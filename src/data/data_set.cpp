@@ -8,32 +8,42 @@
 namespace dusknet {
 namespace {
 
-DataSet load_any_layout(const DataRequest& request) {
-    for (const auto load : {load_darknet_set, load_idx_set, load_npy_set, load_cifar_set,
-                            load_libsvm_set, load_folder_set}) {
-        if (std::optional<DataSet> data = load(request)) {
-            return std::move(*data);
-        }
+/// Throws if the samples cannot be given, or changed, in the way that the cfg asks.
+void check_inputs(const DataRequest& request, const Samples& samples) {
+    const DataSpec& spec = request.spec;
+    if (spec.input.kind == InputKind::ids && samples.input_kind != InputKind::ids) {
+        fail("{} takes ids, but {} holds other data; save the ids as arrays", spec.cfg_path,
+             request.path);
     }
-    const char* problem = is_file(request.path) ? "is a file" : "does not exist";
-    fail(
-        "{} {}; a data set is a Darknet .data file, or a folder that holds a folder of images for "
-        "each class, IDX files (train-images-idx3-ubyte), arrays (train_x.npy, train_y.npy), "
-        "CIFAR-10's data_batch_1.bin or train.svm",
-        request.path, is_folder(request.path) ? "holds no data set" : problem);
+    if (!request.for_training) {
+        return;
+    }
+    if (spec.input.kind == InputKind::ids && spec.augmentation.changes_inputs()) {
+        fail("{} takes ids, which cannot be augmented; remove those keys", spec.cfg_path);
+    }
+    if (spec.augmentation.changes_colours() && !samples.pixels(0)) {
+        fail(
+            "{} asks for hue, saturation or exposure, which change pixels, but {} holds other "
+            "numbers; save the inputs as uint8, or remove those keys",
+            spec.cfg_path, request.path);
+    }
 }
 
 DataSet load(const DataRequest& request) {
-    const Architecture& network = request.network;
-    const Index outputs = network.output_shape().size();
-    if (network.options.target_is_input && outputs != network.options.input.size()) {
-        fail("{} has target=input, so it needs {} outputs, but it has {}", network.path,
-             network.options.input.size(), outputs);
+    const DataSpec& spec = request.spec;
+    const Index outputs = spec.targets.classes;
+    if (spec.targets.is_input && outputs != spec.input.shape.size()) {
+        fail("{} has target=input, so it needs {} outputs, but it has {}", spec.cfg_path,
+             spec.input.shape.size(), outputs);
     }
-    DataSet data = load_any_layout(request);
+    DataSet data = load_any_format(request);
+    if (!request.for_training && !data.valid) {
+        fail("{} has no samples to validate with", request.path);
+    }
+    check_inputs(request, request.for_training ? *data.train : *data.valid);
     Index classes = 0;
     for (Samples* samples : {data.train.get(), data.valid.get()}) {
-        if (samples != nullptr && network.options.target_is_input) {
+        if (samples != nullptr && spec.targets.is_input) {
             samples->targets = {};
         } else if (samples != nullptr) {
             classes = std::max(classes, samples->targets.classes());
@@ -50,7 +60,7 @@ DataSet load(const DataRequest& request) {
     }
     const bool has_spare_outputs = std::max(classes, std::ssize(data.names.names)) < outputs;
     if (classes > outputs || (request.for_training && classes > 0 && has_spare_outputs)) {
-        require_classes(request.path, classes, network);
+        require_classes(request, classes);
     }
     if (std::ssize(data.names.names) < outputs) {
         data.names = {};
@@ -60,42 +70,26 @@ DataSet load(const DataRequest& request) {
 
 }  // namespace
 
-DataSet load_data_set(const std::string& path, const Architecture& network,
-                      const DataOptions& options) {
-    DataSet data = load({path, network, options, true});
-    if (network.options.augmentation.changes_colours() && !data.train->picture(0)) {
-        fail(
-            "{} asks for hue, saturation or exposure, which change pixels, but {} holds other "
-            "numbers; save the inputs as uint8, or remove those keys",
-            network.path, path);
-    }
-    return data;
+DataSet load_data_set(const std::string& path, const DataSpec& spec, const DataOptions& options) {
+    return load({path, spec, options, true});
 }
 
-DataSet load_validation_set(const std::string& path, const Architecture& network,
+DataSet load_validation_set(const std::string& path, const DataSpec& spec,
                             const DataOptions& options) {
-    DataSet data = load({path, network, options, false});
-    if (!data.valid) {
-        fail("{} has no samples to validate with", path);
-    }
-    return data;
+    return load({path, spec, options, false});
 }
 
-void require_classes(const std::string& path, Index classes, const Architecture& network) {
-    const Index outputs = network.output_shape().size();
-    if (classes == outputs || network.options.target_is_input) {
+void require_classes(const DataRequest& request, Index classes) {
+    const DataSpec& spec = request.spec;
+    if (classes == spec.targets.classes || spec.targets.is_input) {
         return;
     }
-    std::string remedy;
-    for (const auto& layer : network.layers) {
-        if (layer->type == "connected" || layer->type == "convolutional") {
-            remedy =
-                fmt::format("; set {}={} in {}", layer->type == "connected" ? "output" : "filters",
-                            classes, describe_layer(*layer));
-        }
-    }
-    fail("{} has {}, but {} has {}{}", network.path, count_of(outputs, "output"), path,
-         count_of(classes, "class"), remedy);
+    const std::string remedy =
+        spec.output_key.empty()
+            ? ""
+            : fmt::format("; set {}={} in {}", spec.output_key, classes, spec.output_layer);
+    fail("{} has {}, but {} has {}{}", spec.cfg_path, count_of(spec.targets.classes, "output"),
+         request.path, count_of(classes, "class"), remedy);
 }
 
 }  // namespace dusknet

@@ -15,9 +15,7 @@ struct DataSet {
 
 struct DataOptions {
     ClassNames names{};
-    /// Hears of files that are skipped.
-    std::function<void(const std::string&)> warn = [](const std::string& /*message*/) {
-    };
+    Warn warn = ignore_warning;
     /// Hears how many image files are about to be read, which may take a while.
     std::function<void(Index)> reading_images = [](Index /*count*/) {
     };
@@ -25,16 +23,13 @@ struct DataOptions {
     bool validates_all = false;
 };
 
-/// Finds the layout by its files. The network must have an output for each class and no more, where
-/// a class that has a name counts even if it has no samples.
-DataSet load_data_set(const std::string& path, const Architecture& network,
+/// Tells the format by the files. There must be an output for each class and no more, where a class
+/// that has a name counts even if it has no samples.
+DataSet load_data_set(const std::string& path, const DataSpec& spec,
                       const DataOptions& options = {});
 
 /// Without the training samples. The validation samples need not have every class.
-DataSet load_validation_set(const std::string& path, const Architecture& network,
+DataSet load_validation_set(const std::string& path, const DataSpec& spec,
                             const DataOptions& options = {});
-
-/// Throws unless the network has `classes` outputs, with the value that would fit.
-void require_classes(const std::string& path, Index classes, const Architecture& network);
 
 }  // namespace dusknet

@@ -24,18 +24,25 @@ public:
     /// input that `test` would make.
     enum class Use { training, validation };
 
-    ImageSamples(const std::vector<LabelledImage>& images, Use use, NetOptions options,
-                 Budget& budget, std::vector<std::string>& problems)
-        : options_(std::move(options)), entries_(images.size()) {
+    ImageSamples(const std::vector<LabelledImage>& images, Use use, DataSpec spec, Budget& budget,
+                 std::vector<std::string>& problems)
+        : spec_(std::move(spec)), entries_(images.size()) {
         const std::vector<std::string> errors = try_in_parallel(std::ssize(images), [&](Index i) {
             entries_[i] = make_entry(images[i].path, use, budget);
         });
         std::vector<Index> classes;
+        std::vector<std::vector<LabelledBox>> boxes;
         for (size_t i = 0; i < images.size(); ++i) {
-            errors[i].empty() ? classes.push_back(images[i].label) : problems.push_back(errors[i]);
+            if (errors[i].empty()) {
+                classes.push_back(images[i].label);
+                boxes.push_back(images[i].boxes);
+            } else {
+                problems.push_back(errors[i]);
+            }
         }
         std::erase_if(entries_, [](const Entry& entry) { return entry.path.empty(); });
-        targets = Targets(std::move(classes));
+        targets = spec_.targets.kind == TargetKind::boxes ? Targets(std::move(boxes))
+                                                          : Targets(std::move(classes));
     }
 
     Index size() const override {
@@ -45,22 +52,26 @@ public:
     void read(Index sample, float* input) const override {
         const Entry& entry = entries_[sample];
         if (entry.input.empty()) {
-            fit_image(decode(entry.path).view, options_.input, options_.resize, input);
+            fit_image(decode(entry.path).view, spec_.input.shape, spec_.input.resize, input);
         } else {
             std::copy(entry.input.begin(), entry.input.end(), input);
         }
     }
 
-    std::optional<Picture> picture(Index sample) const override {
+    std::optional<SharedImage> pixels(Index sample) const override {
         const Entry& entry = entries_[sample];
-        return entry.picture ? Picture{entry.picture->view} : shrink(decode(entry.path));
+        return entry.picture ? SharedImage{entry.picture->view} : shrink(decode(entry.path));
+    }
+
+    Shape image_shape(Index sample) const override {
+        return entries_[sample].shape;
     }
 
     std::string file_of(Index sample) const override {
         return entries_[sample].path;
     }
 
-    void expect(std::span<const Index> samples) const override {
+    void prefetch(std::span<const Index> samples) const override {
         for (const Index sample : samples) {
             if (const Entry& entry = entries_[sample]; !entry.picture && entry.input.empty()) {
                 start_reading(entry.path);
@@ -71,17 +82,18 @@ public:
 private:
     struct Entry {
         std::string path;
-        std::optional<Picture> picture{};
+        Shape shape{};
+        std::optional<SharedImage> picture{};
         std::vector<float> input{};
     };
 
-    Picture decode(const std::string& path) const {
-        Image image = load_image(path, options_.input.channels);
+    SharedImage decode(const std::string& path) const {
+        Image image = load_image(path, spec_.input.shape.channels);
         return {image.view, std::move(image.pixels)};
     }
 
-    Picture shrink(Picture picture) const {
-        const Shape shape = size_for_training(picture.view.shape, options_);
+    SharedImage shrink(SharedImage picture) const {
+        const Shape shape = size_for_training(picture.view.shape, spec_);
         if (shape == picture.view.shape) {
             return picture;
         }
@@ -92,24 +104,24 @@ private:
     }
 
     Entry make_entry(const std::string& path, Use use, Budget& budget) const {
-        const Picture picture = decode(path);
+        const SharedImage picture = decode(path);
         const Index bytes = use == Use::training
-                                ? size_for_training(picture.view.shape, options_).size()
-                                : bytes_of(options_.input.size());
-        Entry entry{path};
+                                ? size_for_training(picture.view.shape, spec_).size()
+                                : bytes_of(spec_.input.shape.size());
+        Entry entry{path, picture.view.shape};
         if ((budget -= bytes) < 0) {
             return entry;
         }
         if (use == Use::training) {
             entry.picture = shrink(picture);
         } else {
-            entry.input.resize(options_.input.size());
-            fit_image(picture.view, options_.input, options_.resize, entry.input.data());
+            entry.input.resize(spec_.input.shape.size());
+            fit_image(picture.view, spec_.input.shape, spec_.input.resize, entry.input.data());
         }
         return entry;
     }
 
-    NetOptions options_;
+    DataSpec spec_;
     std::vector<Entry> entries_;
 };
 
@@ -117,10 +129,10 @@ private:
 
 DataSet load_images(const std::vector<LabelledImage>& train,
                     const std::vector<LabelledImage>& valid, const DataRequest& request) {
-    const NetOptions& options = request.network.options;
-    if (options.input.channels > 4) {
+    const DataSpec& spec = request.spec;
+    if (spec.input.shape.channels > 4) {
         fail("{} holds images, which have 1 to 4 channels, but {} takes {}", request.path,
-             request.network.path, options.input.text());
+             spec.cfg_path, spec.input.shape.text());
     }
     if (request.for_training && train.empty()) {
         fail("{} has no images to train on", request.path);
@@ -128,10 +140,10 @@ DataSet load_images(const std::vector<LabelledImage>& train,
     const Index total = (request.for_training ? std::ssize(train) : 0) + std::ssize(valid);
     request.options.reading_images(total);
 
-    Budget budget = options.cache_bytes.value_or(cpu::available_memory() / 4);
+    Budget budget = spec.cache_bytes.value_or(cpu::available_memory() / 4);
     std::vector<std::string> problems;
     const auto load = [&](const std::vector<LabelledImage>& images, ImageSamples::Use use) {
-        auto samples = std::make_unique<ImageSamples>(images, use, options, budget, problems);
+        auto samples = std::make_unique<ImageSamples>(images, use, spec, budget, problems);
         return samples->size() > 0 ? std::move(samples) : nullptr;
     };
     DataSet data;

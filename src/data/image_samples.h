@@ -6,7 +6,8 @@ namespace dusknet {
 
 struct LabelledImage {
     std::string path;
-    Index label;
+    Index label = 0;                   // its class, for a classifier
+    std::vector<LabelledBox> boxes{};  // its objects, for a detector
 };
 
 /// Decodes each image once, to find the bad ones before any work is done. Those are named and

@@ -5,10 +5,11 @@
 
 namespace dusknet {
 
-InputArray::InputArray(Array array, const Shape& input, Resize resize)
-    : array_(std::move(array)), input_(input), resize_(resize), stored_(input) {
+InputArray::InputArray(Array array, const InputSpec& spec)
+    : array_(std::move(array)), input_(spec), stored_(spec.shape) {
+    const Shape& input = spec.shape;
     const std::vector<Index>& lengths = array_.shape();
-    const bool pixels = array_.type() == uint8_type;
+    const bool pixels = holds_pixels();
     const bool flat = lengths.size() <= 2 || input.pixels() == 1;
     if (!flat && lengths.size() == 3) {
         stored_ = {1, lengths[1], lengths[2]};
@@ -29,10 +30,25 @@ InputArray::InputArray(Array array, const Shape& input, Resize resize)
         fail("{} holds no samples", array_.path());
     }
     array_.check_finite();
+    if (spec.kind == InputKind::ids) {
+        check_ids();
+    }
+}
+
+bool InputArray::holds_pixels() const {
+    return array_.type() == uint8_type && input_.kind != InputKind::ids;
+}
+
+void InputArray::check_ids() const {
+    std::vector<float> ids(input_.shape.size());
+    for (Index row = 0; row < array_.rows(); ++row) {
+        read(row, ids.data());
+        input_.check(ids.data(), std::ssize(ids), array_.path());
+    }
 }
 
 std::optional<ImageView> InputArray::pixels(Index row) const {
-    if (array_.type() != uint8_type) {
+    if (!holds_pixels()) {
         return std::nullopt;
     }
     const auto view = channels_last_ ? ImageView::interleaved : ImageView::planar;
@@ -41,11 +57,11 @@ std::optional<ImageView> InputArray::pixels(Index row) const {
 
 void InputArray::read(Index row, float* input) const {
     if (const std::optional<ImageView> view = pixels(row)) {
-        fit_image(*view, input_, resize_, input);
+        fit_image(*view, input_.shape, input_.resize, input);
     } else if (channels_last_) {
-        array_.read(row * input_.size(), input_.size(), input);
+        array_.read(row * stored_.size(), stored_.size(), input);
     } else {
-        read_planar(array_, row, input_, input);
+        read_planar(array_, row, stored_, input);
     }
 }
 

@@ -2,18 +2,19 @@
 
 #include "base/array.h"
 #include "data/image/image.h"
-#include "network/net_options.h"
+#include "data/spec.h"
 
 namespace dusknet {
 
 /// An array whose rows are inputs for a network.
 ///
 /// A row is channels x height x width, height x width x channels, or flat. Bytes are pixels: they
-/// are divided by 255, and fitted like any image. Other numbers are used as they are.
+/// are divided by 255, and fitted like any image. Other numbers, and ids of any type, are used
+/// as they are.
 class InputArray {
 public:
     /// Throws if the rows do not suit the input, or hold values that are not finite.
-    InputArray(Array array, const Shape& input, Resize resize);
+    InputArray(Array array, const InputSpec& spec);
 
     const Array& array() const {
         return array_;
@@ -26,9 +27,11 @@ public:
     void read(Index row, float* input) const;
 
 private:
+    bool holds_pixels() const;
+    void check_ids() const;
+
     Array array_;
-    Shape input_;
-    Resize resize_;
+    InputSpec input_;
     Shape stored_;
     bool channels_last_ = false;
 };

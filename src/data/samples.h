@@ -2,36 +2,43 @@
 
 #include <span>
 
+#include "compute/sparse_view.h"
 #include "data/image/image.h"
 #include "data/targets.h"
-#include "matrix/sparse_matrix.h"
 
 namespace dusknet {
 
 /// 8-bit pixels, with whatever keeps them alive.
-struct Picture {
+struct SharedImage {
     ImageView view;
     std::shared_ptr<const void> owner{};
 };
 
-/// Inputs, fitted to one network, with their targets. Threads may read them at once.
+/// One split of a data set: inputs in the form that a DataSpec asked for, with their targets.
+/// Several threads may read them at once.
 class Samples {
 public:
+    InputKind input_kind = InputKind::dense;
     Targets targets;
 
     virtual ~Samples() = default;
     virtual Index size() const = 0;
 
-    /// Writes an input in the order of memory.
+    /// Writes all of an input's values in the order of memory, even if it is stored as sparse.
     virtual void read(Index sample, float* input) const = 0;
 
-    /// The pixels that an input is made from, if it is made from any.
-    virtual std::optional<Picture> picture(Index /*sample*/) const {
+    /// The pixels that an input is made from, if it is made from any. Augmentation starts there.
+    virtual std::optional<SharedImage> pixels(Index /*sample*/) const {
         return std::nullopt;
     }
 
-    /// All inputs, if they are stored that way.
-    virtual const SparseMatrix* sparse_inputs() const {
+    /// The size of a sample's image in its file, if it has one. Boxes refer to that.
+    virtual Shape image_shape(Index /*sample*/) const {
+        return {};
+    }
+
+    /// A row for each sample, if the inputs are sparse.
+    virtual const SparseView* sparse_inputs() const {
         return nullptr;
     }
 
@@ -41,7 +48,7 @@ public:
     }
 
     /// Says that these will be read soon, so that the disk can start on them.
-    virtual void expect(std::span<const Index> /*samples*/) const {}
+    virtual void prefetch(std::span<const Index> /*samples*/) const {}
 };
 
 }  // namespace dusknet

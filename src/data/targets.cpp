@@ -27,8 +27,8 @@ std::vector<Index> read_classes(const Array& labels) {
     return classes;
 }
 
-void check_values(const Array& values, const Architecture& network) {
-    const Shape& outputs = network.output_shape();
+void check_values(const Array& values, const DataSpec& spec) {
+    const Shape& outputs = spec.targets.shape;
     const std::vector<Index>& lengths = values.shape();
     const bool misshapen = lengths.size() == 4 && outputs.pixels() > 1 &&
                            Shape{lengths[1], lengths[2], lengths[3]} != outputs;
@@ -36,7 +36,7 @@ void check_values(const Array& values, const Architecture& network) {
         fail(
             "{} holds floats, which are read as the wanted outputs, but it is {} and {} gives "
             "Nx{}{}",
-            values.path(), values.shape_text(), network.path, outputs.text(),
+            values.path(), values.shape_text(), spec.cfg_path, outputs.text(),
             values.row_size() == 1 ? "; if they are classes, save them as integers" : "");
     }
     values.check_finite();
@@ -50,21 +50,30 @@ Targets::Targets(std::vector<Index> classes) : classes_(std::move(classes)) {
     }
 }
 
-Targets::Targets(Array array, const Architecture& network) {
+Targets::Targets(Array array, const DataSpec& spec) {
     if (array.is_integer()) {
         *this = Targets(read_classes(array));
     } else {
-        check_values(array, network);
+        check_values(array, spec);
         values_ = std::move(array);
     }
 }
 
-void Targets::read(Index sample, const Shape& outputs, float* target) const {
-    if (values_) {
-        read_planar(*values_, sample, outputs, target);
-    } else {
-        std::fill_n(target, outputs.size(), 0.0F);
-        target[outputs.position_of(classes_[sample])] = 1;
+void Targets::read(Index sample, const TargetSpec& spec, float* target) const {
+    switch (spec.kind) {
+        case TargetKind::dense:
+            if (values_) {
+                read_planar(*values_, sample, spec.shape, target);
+            } else {
+                std::fill_n(target, spec.shape.size(), 0.0F);
+                target[spec.shape.position_of(classes_[sample])] = 1;
+            }
+            break;
+        case TargetKind::class_id:
+            *target = static_cast<float>(classes_[sample]);
+            break;
+        case TargetKind::boxes:
+            break;
     }
 }
 

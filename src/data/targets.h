@@ -4,20 +4,23 @@
 #include <vector>
 
 #include "base/array.h"
-#include "network/architecture.h"
+#include "data/box.h"
+#include "data/spec.h"
 
 namespace dusknet {
 
-/// What a network should give for each sample: a class, or values. An autoencoder has neither.
+/// What a network should give for each sample: a class, values or boxes. An autoencoder's samples
+/// have none of them.
 class Targets {
 public:
     Targets() = default;
     explicit Targets(std::vector<Index> classes);
+    explicit Targets(std::vector<std::vector<LabelledBox>> boxes) : boxes_(std::move(boxes)) {}
 
     /// Integers are classes, and floats are the wanted outputs. Throws if they suit neither.
-    Targets(Array array, const Architecture& network);
+    Targets(Array array, const DataSpec& spec);
 
-    /// The greatest class plus one, or 0 if there are no classes.
+    /// The greatest class plus one, or 0 unless each sample has a class.
     Index classes() const {
         return class_count_;
     }
@@ -26,13 +29,19 @@ public:
         return classes_[sample];
     }
 
-    /// Writes a sample's target in the order of memory. For a class, that is 1 at its output.
-    void read(Index sample, const Shape& outputs, float* target) const;
+    const std::vector<LabelledBox>& boxes_of(Index sample) const {
+        return boxes_[sample];
+    }
+
+    /// Writes a sample's target as a batch holds it. A dense target is in the order of memory, and
+    /// for a class it is 1 at that output and 0 elsewhere.
+    void read(Index sample, const TargetSpec& spec, float* target) const;
 
 private:
     std::vector<Index> classes_;
     Index class_count_ = 0;
     std::optional<Array> values_;
+    std::vector<std::vector<LabelledBox>> boxes_;
 };
 
 }  // namespace dusknet

@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "base/fail.h"
-#include "compute/ops/axpby.h"
 
 namespace dusknet {
 
@@ -26,7 +25,7 @@ std::string Layer::list_inputs(size_t first) const {
 
 Input LayerSetup::previous() const {
     if (earlier.empty()) {
-        return {network_input, input_shape};
+        return {network_input, input.shape};
     }
     return {earlier.back()->index, earlier.back()->shape};
 }
@@ -44,25 +43,6 @@ Input LayerSetup::referred_to(std::string_view key, Index number) const {
                                    own, own - 1, own, number));
     }
     return {layer, earlier[layer]->shape};
-}
-
-Shape LayerSetup::checked(const Shape& shape) const {
-    const double size = static_cast<double>(shape.channels) * static_cast<double>(shape.height) *
-                        static_cast<double>(shape.width);
-    if (size > largest_count) {
-        options.reject(fmt::format("{} is more than the limit of {} values in a sample",
-                                   shape.text(), largest_count));
-    }
-    return shape;
-}
-
-void IdentityLayer::forward(const Pass& pass) {
-    axpby(pass.batch * shape.size(), 1, inputs[0].values, 0, output);
-}
-
-void IdentityLayer::backward(const Pass& pass) {
-    const GradientTarget& dx = inputs[0].gradient;
-    axpby(pass.batch * shape.size(), 1, output_gradient, dx.beta(), dx.values);
 }
 
 }  // namespace dusknet

@@ -8,10 +8,10 @@
 #include "cfg/section.h"
 #include "compute/activation.h"
 #include "compute/convolution.h"
-#include "compute/ops/loss.h"
-#include "compute/sparse_view.h"
+#include "layers/objective.h"
 #include "layers/outputs/box_coder.h"
 #include "layers/parameter.h"
+#include "layers/tensor_requests.h"
 #include "onnx/graph.h"
 
 namespace dusknet {
@@ -24,7 +24,11 @@ struct Input {
     Index layer = network_input;
     Shape shape;
 
-    // Set by the network.
+    // A first layer changes these if it reads the network's input in another form.
+    InputKind kind = InputKind::dense;
+    Index vocabulary = 0;  // of ids
+
+    // Set by the plan.
     Span values{};
     GradientTarget gradient{};  // absent if nothing before this point learns
 };
@@ -34,7 +38,6 @@ struct Pass {
     Index batch = 0;
     Index first_sample = 0;          // in the whole batch
     Span step_state{};               // a StepState, in training
-    SparseView sparse_input{};       // in place of the input, if the first layer has accepted that
     bool adds_to_gradients = false;  // as every pass of a step does, after the first
 
     /// Where a parameter's gradient goes. It is absent if the parameter is frozen.
@@ -43,39 +46,30 @@ struct Pass {
     }
 };
 
-/// What training minimizes if a layer ends the network: a loss on the output of layer `source`.
-struct Objective {
-    Loss loss;
-    Index source;
-};
-
-/// The memory that a layer wants besides its output, in floats. See the spans of the same names.
-struct MemoryNeeds {
-    Index saved = 0;
-    Index prepared = 0;
-    Index workspace = 0;
-};
-
 /// What every layer has. A kind of layer adds its options, forward() and backward().
 struct Layer {
     // Set by the layer's constructor.
     std::vector<Input> inputs;
     Shape shape;  // of the output
     std::optional<Objective> objective;
-    std::optional<BoxCoder> head;  // if boxes are read from the output
-    Layer* shares_with = nullptr;  // the earlier layer whose parameters it uses
+    std::optional<BoxCoder> box_coder;  // if boxes are read from the output
+    std::string_view size_key;          // the key that sets the output's channels, if one does
+    Layer* shares_with = nullptr;       // the earlier layer whose parameters it uses
 
-    // Set by the network.
+    // Set by the architecture.
     std::string_view type;
     Index index = 0;
     Device* device = nullptr;
+
+    // Set by the plan.
     Mode mode = Mode::inference;
     Span output;
     Span output_gradient;  // backward() may overwrite it
-    Span saved;            // kept from forward() to backward()
-    Span prepared;         // kept from prepare() on
-    Span workspace;        // kept for one call
+    Span workspace;        // shared with other layers, so it keeps nothing between calls
 
+    Layer() = default;
+    Layer(const Layer&) = delete;  // plans point to its members
+    Layer& operator=(const Layer&) = delete;
     virtual ~Layer() = default;
 
     virtual void forward(const Pass& pass) = 0;
@@ -101,33 +95,29 @@ struct Layer {
     /// Whether training changes any of its parameters.
     bool learns();
 
-    /// Chooses kernels for passes of up to `batch` samples. It may be called more than once.
-    virtual MemoryNeeds plan(Index /*batch*/) {
-        return {};
-    }
+    /// Chooses kernels for passes of up to `batch` samples, and asks for the tensors that they
+    /// need.
+    virtual void plan(Index /*batch*/, TensorRequests& /*tensors*/) {}
 
-    /// Called in inference when the parameters have changed.
+    /// In inference, derives from the parameters what need not be derived at each pass, such as
+    /// packed weights. It is called again when they have changed.
     virtual void prepare() {}
 
-    /// Whether the output equals the only input, so that the network may skip the layer.
+    /// Whether the output equals the only input, so that a plan may skip the layer.
     virtual bool is_identity() const {
         return false;
     }
 
-    /// If the layer is activation(first input + second input) and no more: that activation.
-    virtual std::optional<Activation> as_plain_sum() const {
+    /// If the layer is a shortcut that a plan may fuse into the layer before it, because it is just
+    /// activation(first input + second input): that activation.
+    virtual std::optional<Activation> as_fusable_shortcut() const {
         return std::nullopt;
     }
 
-    /// Offers the layer to do such a sum on its own output. Returns whether it will.
-    virtual bool absorb_sum(const Input& /*other*/, Activation /*activation*/) {
+    /// Asks the layer to add `other` to its own output, and then to apply `after`, in place of such
+    /// a shortcut. Returns whether it will.
+    virtual bool fuse_shortcut(const Input& /*other*/, Activation /*after*/) {
         return false;
-    }
-
-    /// Asks a first layer to read Pass::sparse_input. Returns its weights if it will. They then
-    /// have a row for each feature, and backward() always adds to their gradient.
-    virtual Parameter* accept_sparse_input() {
-        return nullptr;
     }
 
     /// Adds the layer's inference to an ONNX graph, where tensors are [sample][channel][y][x].
@@ -148,7 +138,7 @@ struct Layer {
         return {};
     }
 
-    /// "from 3 7", of the inputs from number `first` on.
+    /// For summaries: "from 3 7", the layers of inputs[first] and of those after it.
     std::string list_inputs(size_t first) const;
 };
 
@@ -158,28 +148,21 @@ using Layers = std::vector<std::unique_ptr<Layer>>;
 struct LayerSetup {
     Section& options;
     const Layers& earlier;
-    Shape input_shape;  // the network's
+    InputSpec input;  // the network's
 
     Input previous() const;
+
+    /// Whether this is the first layer, and the data can supply this kind of input.
+    bool is_offered(InputKind kind) const {
+        return earlier.empty() && input.kind == kind;
+    }
 
     /// The layer that `number`, a value of `key`, refers to: counted back if it is negative.
     Input referred_to(std::string_view key, Index number) const;
 
     /// Throws unless `shape` is small enough to be a tensor.
-    Shape checked(const Shape& shape) const;
-};
-
-/// Copies the only input to the output, and the gradient back, for layers that change nothing.
-struct IdentityLayer : Layer {
-    void forward(const Pass& pass) override;
-    void backward(const Pass& pass) override;
-
-    bool is_identity() const override {
-        return true;
-    }
-
-    onnx::Value export_to(onnx::Graph& /*graph*/, const onnx::Values& from) const override {
-        return from[0];
+    Shape checked(const Shape& shape) const {
+        return checked_shape(options, shape);
     }
 };
 

@@ -19,28 +19,32 @@ struct Initializer {
 /// An array that a layer keeps in the weights file.
 struct Parameter {
     enum class Role {
-        weights,    // learned, with decay
-        offsets,    // learned, without decay: biases and normalization's scales
-        statistics  // measured during training
+        weights,  // learned, with decay
+        biases,   // learned
+        scales,   // learned: normalization's
+        mean,     // measured during training
+        variance  // the same
     };
 
     /// A dimension, and how far apart its steps lie in memory.
     struct Axis {
         Index length = 1;
         Index stride = 0;
+
+        bool operator==(const Axis&) const = default;
     };
 
-    std::string_view name;
-    Role role = Role::offsets;
+    std::string_view name;  // unique in its layer
+    Role role = Role::weights;
 
     /// The dimensions in the order of the file, outermost first.
     std::array<Axis, 3> file_axes{};
 
     Initializer initializer{};
-    Tuning tuning{};
+    UpdateSettings settings{};
 
-    /// Weights that pass their input on have one value in each row of the file's outermost axis:
-    /// in row r, at `first + r % period * stride`.
+    /// Where init=identity puts its ones. Seen as the file has them, the weights have a row for
+    /// each output, and the one of row r is in column `first + r % period * stride`.
     struct Diagonal {
         Index period = 1;
         Index stride = 1;
@@ -50,23 +54,43 @@ struct Parameter {
     /// Whether files from before December 2015 have the outermost axis innermost.
     bool transposed_in_oldest_files = false;
 
-    // Set by the network.
+    /// If not 0, the values are this many rows in memory, one for each feature of a sparse input.
+    /// Then backward() adds to the gradient of the batch's rows alone, and clears nothing.
+    Index sparse_rows = 0;
+
+    // Set by the model.
+    Index layer = 0;
     Span values{};
+    Index offset = 0;  // in its ParameterStore
+
+    // Set by a training plan.
     Span gradient{};                // absent unless it learns
-    Index offset = 0;               // of both, in their store
     bool adds_to_gradient = false;  // because a later layer shares it, and goes back first
 
     bool is_frozen() const {
-        return tuning.rate_factor == 0;
+        return settings.rate_factor == 0;
+    }
+
+    bool is_statistic() const {
+        return role == Role::mean || role == Role::variance;
     }
 
     bool learns() const {
-        return role != Role::statistics && !is_frozen();
+        return !is_statistic() && !is_frozen();
+    }
+
+    bool decays() const {
+        return role == Role::weights;
     }
 
     Index size() const {
         return file_axes[0].length * file_axes[1].length * file_axes[2].length;
     }
+
+    /// Copies an array that is laid out like `values`, such as `gradient`, to or from the order of
+    /// the file.
+    std::vector<float> to_file_order(Span array) const;
+    void from_file_order(const float* ordered, Span array) const;
 
     /// A parameter with one value for each channel.
     static Parameter per_channel(std::string_view name, Role role, Index channels, float initial) {

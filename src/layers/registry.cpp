@@ -10,6 +10,7 @@ namespace dusknet {
 #define DUSKNET_LAYERS(LAYER)         \
     LAYER(convolutional, "conv")      \
     LAYER(connected, "conn")          \
+    LAYER(embedding, nullptr)         \
     LAYER(maxpool, "max")             \
     LAYER(avgpool, "avg")             \
     LAYER(local_avgpool, "local_avg") \
@@ -34,13 +35,13 @@ DUSKNET_LAYERS(DUSKNET_DECLARE)
 
 namespace {
 
-struct Kind {
+struct LayerKind {
     std::string_view name;
     const char* alias;
     std::unique_ptr<Layer> (*make)(const LayerSetup&);
 };
 
-#define DUSKNET_KIND(name, alias) Kind{#name, alias, make_##name},
+#define DUSKNET_KIND(name, alias) LayerKind{#name, alias, make_##name},
 constexpr std::array kinds{DUSKNET_LAYERS(DUSKNET_KIND)};
 
 /// Darknet's other sections, which are refused by name rather than as misspellings.
@@ -50,10 +51,10 @@ constexpr std::array unsupported{
     "implicit",    "iseg",      "l2norm",        "local",  "logistic",
     "lrn",         "lstm",      "normalization", "rnn",    "silence"};
 
-const Kind& find_kind(const Section& section) {
+const LayerKind& find_kind(const Section& section) {
     const std::string& type = section.type();
     std::vector<std::string_view> names;
-    for (const Kind& kind : kinds) {
+    for (const LayerKind& kind : kinds) {
         if (type == kind.name || (kind.alias != nullptr && type == kind.alias)) {
             return kind;
         }
@@ -68,10 +69,13 @@ const Kind& find_kind(const Section& section) {
 }  // namespace
 
 std::unique_ptr<Layer> make_layer(const LayerSetup& setup) {
-    const Kind& kind = find_kind(setup.options);
+    const LayerKind& kind = find_kind(setup.options);
     std::unique_ptr<Layer> layer = kind.make(setup);
     layer->type = kind.name;
     layer->index = std::ssize(setup.earlier);
+    for (Parameter* parameter : layer->parameters()) {
+        parameter->layer = layer->index;
+    }
     // Darknet takes these in any section.
     setup.options.refuse({"dontload", "dontloadscales", "dontsave", "numload"});
     setup.options.refuse_in_training(

@@ -1,66 +1,58 @@
 #pragma once
 
-#include <map>
-
-#include "data/class_names.h"
+#include "metrics/metric.h"
 
 namespace dusknet {
 
-/// How a classifier does on each class.
-class Scoreboard {
+constexpr MetricName accuracy_name{"top1", "accuracy", true, true};
+
+/// How often a classifier's greatest output is the right class. Of equal outputs, the first wins.
+class Accuracy final : public Metric {
 public:
-    struct Mistake {
+    struct Answer {
         Index sample;
         Index truth;
         Index predicted;
-        float probability;  // of the predicted class
+        Index rank;          // how many classes came ahead of the true one
+        double probability;  // of the predicted class
     };
 
-    struct ClassScore {
-        Index samples = 0;
-        Index predicted = 0;
-        Index correct = 0;
+    Accuracy(const Shape& outputs, const Targets& targets) : outputs_(outputs), targets_(targets) {}
 
-        // NaN where there is nothing to divide by.
-        double precision() const;
-        double recall() const;
-    };
+    std::vector<MetricName> names() const override {
+        return {accuracy_name};
+    }
 
-    using Confusion = std::map<std::pair<Index, Index>, Index>;  // counts, by truth and prediction
+    void add(const EvaluatedSample& sample) override;
 
-    explicit Scoreboard(const Shape& outputs)
-        : outputs_(outputs), scores_(outputs.size()), by_rank_(outputs.size()) {}
+    void gather(Communicator& ranks) override {
+        ranks.all_gather(answers_);
+    }
 
-    /// Both arrays are in the order of memory. Of equal outputs, the first wins.
-    void add(Index sample, const float* outputs, const float* target);
+    std::vector<double> values() const override {
+        return {top(1)};
+    }
 
     /// The share of samples whose class is among the `count` greatest outputs.
     double top(Index count) const;
 
-    const std::vector<ClassScore>& scores() const {
-        return scores_;
+    Index classes() const {
+        return outputs_.size();
     }
 
-    const Confusion& confusion() const {
-        return confusion_;
+    const std::vector<Answer>& answers() const {
+        return answers_;
     }
-
-    Index count(Index truth, Index predicted) const;
 
     /// The most confident first.
-    std::vector<Mistake> worst_mistakes(Index most) const;
+    std::vector<Answer> worst_mistakes(Index most) const;
 
 private:
-    Shape outputs_;
-    std::vector<ClassScore> scores_;
-    std::vector<Index> by_rank_;  // the samples whose class had that many others ahead of it
-    Confusion confusion_;
-    std::vector<Mistake> mistakes_;
-    Index samples_ = 0;
-};
+    Index greatest_of(const float* values) const;
 
-/// The confusion matrix as a picture.
-std::string confusion_as_svg(const Scoreboard& board, const ClassNames& names,
-                             const std::string& title);
+    Shape outputs_;
+    const Targets& targets_;
+    std::vector<Answer> answers_;
+};
 
 }  // namespace dusknet

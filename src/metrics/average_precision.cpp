@@ -1,7 +1,12 @@
 #include "metrics/average_precision.h"
 
+#include "base/fail.h"
+
 namespace dusknet {
 namespace {
+
+/// Detections of this probability or less are left out of the measurement.
+constexpr float least_scored_probability = 0.005F;
 
 double ratio(Index part, Index whole) {
     return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
@@ -25,6 +30,32 @@ Match best_match(const Detection& detection, const std::vector<LabelledBox>& lab
     return best;
 }
 
+/// Of precision over recall, for one class's detections from the likeliest down. It is the mean at
+/// `points` recalls, or at every recall if that is 0.
+double area_under_curve(const std::vector<bool>& is_right, Index objects, Index points) {
+    if (objects == 0) {
+        return 0;
+    }
+    // The best precision that goes with finding at least so many objects.
+    std::vector<double> envelope(objects + 1);
+    Index found = 0;
+    for (Index rank = 0; rank < std::ssize(is_right); ++rank) {
+        if (is_right[rank]) {
+            ++found;
+            envelope[found] = ratio(found, rank + 1);
+        }
+    }
+    for (Index i = objects - 1; i >= 0; --i) {
+        envelope[i] = std::max(envelope[i], envelope[i + 1]);
+    }
+    const Index count = points == 0 ? objects : points;
+    double sum = 0;
+    for (Index i = 0; i < count; ++i) {
+        sum += envelope[points == 0 ? i + 1 : divide_up(i * objects, points - 1)];
+    }
+    return sum / static_cast<double>(count);
+}
+
 }  // namespace
 
 double DetectionCounts::precision() const {
@@ -35,78 +66,81 @@ double DetectionCounts::recall() const {
     return ratio(true_positives, objects);
 }
 
-DetectionScorer::DetectionScorer(Index classes, const ScoringRules& rules)
-    : rules_(rules), verdicts_(classes) {
-    counted_.classes.resize(classes);
+void AveragePrecision::add(const EvaluatedSample& sample) {
+    const std::optional<std::vector<Detection>> found =
+        find_objects(setup_.network, sample.outputs, setup_.samples.image_shape(sample.index),
+                     least_scored_probability, static_cast<float>(setup_.rules.overlap));
+    if (!found) {
+        fail("{}: {}", setup_.samples.file_of(sample.index), outputs_not_finite);
+    }
+    match(*found, setup_.samples.targets.boxes_of(sample.index));
 }
 
 /// The first detection to claim a label is right. Later ones are wrong, and get no second choice.
-void DetectionScorer::add(const std::vector<Detection>& detections,
-                          const std::vector<LabelledBox>& labels) {
-    ++counted_.images;
+void AveragePrecision::match(const std::vector<Detection>& detections,
+                             const std::vector<LabelledBox>& labels) {
     for (const LabelledBox& label : labels) {
-        counted_.classes[label.number].objects += label.difficult ? 0 : 1;
+        if (!label.difficult) {
+            objects_.push_back(label.number);
+        }
     }
+    const double least_iou = setup_.rules.iou;
     std::vector<bool> claimed(labels.size());
     for (const Detection& detection : detections) {
-        const Match match = best_match(detection, labels, false, rules_.iou);
-        if (match.label < 0 && best_match(detection, labels, true, rules_.iou).label >= 0) {
+        const Match best = best_match(detection, labels, false, least_iou);
+        if (best.label < 0 && best_match(detection, labels, true, least_iou).label >= 0) {
             continue;
         }
-        const bool right = match.label >= 0 && !claimed[match.label];
+        const bool right = best.label >= 0 && !claimed[best.label];
         if (right) {
-            claimed[match.label] = true;
+            claimed[best.label] = true;
         }
-        verdicts_[detection.number].push_back({detection.probability, right});
-        DetectionCounts& counts = counted_.classes[detection.number];
-        ++counts.detections;
-        if (detection.probability > rules_.threshold) {
-            ++(right ? counts.true_positives : counts.false_positives);
-            counts.total_iou += right ? match.iou : 0;
-        }
+        detections_.push_back({detection.number, detection.probability, right ? best.iou : 0});
     }
 }
 
-double DetectionScorer::average_precision(std::vector<Verdict>& verdicts, Index objects) const {
-    if (objects == 0) {
-        return 0;
-    }
-    std::stable_sort(verdicts.begin(), verdicts.end(),
-                     [](Verdict a, Verdict b) { return a.probability > b.probability; });
-    // The best precision that goes with finding at least so many objects.
-    std::vector<double> envelope(objects + 1);
-    Index found = 0;
-    for (Index rank = 0; rank < std::ssize(verdicts); ++rank) {
-        if (verdicts[rank].right) {
-            ++found;
-            envelope[found] = ratio(found, rank + 1);
-        }
-    }
-    for (Index i = objects - 1; i >= 0; --i) {
-        envelope[i] = std::max(envelope[i], envelope[i + 1]);
-    }
-    const Index points = rules_.points == 0 ? objects : rules_.points;
-    double sum = 0;
-    for (Index i = 0; i < points; ++i) {
-        sum += envelope[rules_.points == 0 ? i + 1 : divide_up(i * objects, points - 1)];
-    }
-    return sum / static_cast<double>(points);
+void AveragePrecision::gather(Communicator& ranks) {
+    ranks.all_gather(detections_);
+    ranks.all_gather(objects_);
 }
 
-DetectorScore DetectionScorer::score() {
-    DetectorScore score = counted_;
-    DetectionCounts& all = score.overall;
-    for (size_t number = 0; number < score.classes.size(); ++number) {
+std::vector<double> AveragePrecision::values() const {
+    const double mean = score().overall.average_precision;
+    return {setup_.rules.iou == 0.5 ? mean : NAN, mean};
+}
+
+DetectorScore AveragePrecision::score() const {
+    const Index classes = setup_.network.classes();
+    DetectorScore score{std::vector<DetectionCounts>(classes), {}};
+    for (const Index number : objects_) {
+        ++score.classes[number].objects;
+        ++score.overall.objects;
+    }
+    std::vector<MatchedDetection> ranked = detections_;
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [](const auto& a, const auto& b) { return a.probability > b.probability; });
+    std::vector<std::vector<bool>> is_right(classes);
+    for (const auto& [number, probability, iou] : ranked) {
+        is_right[number].push_back(iou > 0);
+        for (DetectionCounts* counts : {&score.classes[number], &score.overall}) {
+            ++counts->detections;
+            if (probability > setup_.rules.threshold) {
+                ++(iou > 0 ? counts->true_positives : counts->false_positives);
+                counts->total_iou += iou;
+            }
+        }
+    }
+    for (Index number = 0; number < classes; ++number) {
         DetectionCounts& one = score.classes[number];
-        one.average_precision = average_precision(verdicts_[number], one.objects);
-        all.average_precision += one.average_precision / static_cast<double>(score.classes.size());
-        all.objects += one.objects;
-        all.detections += one.detections;
-        all.true_positives += one.true_positives;
-        all.false_positives += one.false_positives;
-        all.total_iou += one.total_iou;
+        one.average_precision =
+            area_under_curve(is_right[number], one.objects, setup_.rules.points);
+        score.overall.average_precision += one.average_precision / static_cast<double>(classes);
     }
     return score;
+}
+
+std::unique_ptr<Metric> make_average_precision_metric(const MetricSetup& setup) {
+    return setup.network.is_detector() ? std::make_unique<AveragePrecision>(setup) : nullptr;
 }
 
 }  // namespace dusknet

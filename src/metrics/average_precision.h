@@ -2,20 +2,12 @@
 
 // How well detections match labels, by the rules of Darknet's `detector map`.
 
-#include "data/formats/darknet_boxes.h"
+#include "metrics/metric.h"
 #include "predict/detection.h"
 
 namespace dusknet {
 
-/// Detections of this probability or less are left out of the measurement.
-constexpr double least_scored_probability = 0.005;
-
-struct ScoringRules {
-    double iou = 0.5;         // a match needs more than this
-    Index points = 0;         // how many recalls to average the precision at, or 0 for all
-    double threshold = 0.25;  // of the detections that are counted as true and false positives
-};
-
+/// Of one class, or of all.
 struct DetectionCounts {
     double average_precision = 0;
     Index objects = 0;
@@ -31,32 +23,40 @@ struct DetectionCounts {
 };
 
 struct DetectorScore {
-    Index images = 0;
     std::vector<DetectionCounts> classes;
     DetectionCounts
         overall;  // the mean of all classes' average precisions, and the sums of the rest
 };
 
-class DetectionScorer {
+class AveragePrecision final : public Metric {
 public:
-    DetectionScorer(Index classes, const ScoringRules& rules);
+    explicit AveragePrecision(const MetricSetup& setup) : setup_(setup) {}
 
-    /// Adds an image. The detections must be in falling order of probability.
-    void add(const std::vector<Detection>& detections, const std::vector<LabelledBox>& labels);
+    /// `map` is at the rules' IoU, and `map50` is the same, or NaN unless that is 0.5.
+    std::vector<MetricName> names() const override {
+        return {{"map50", "mAP50", true}, {"map", "mAP", true, true}};
+    }
 
-    DetectorScore score();
+    void add(const EvaluatedSample& sample) override;
+
+    /// Adds an image by its detections, which must be in falling order of probability.
+    void match(const std::vector<Detection>& detections, const std::vector<LabelledBox>& labels);
+
+    void gather(Communicator& ranks) override;
+    std::vector<double> values() const override;
+
+    DetectorScore score() const;
 
 private:
-    struct Verdict {
-        float probability;
-        bool right;
+    struct MatchedDetection {
+        Index number;  // of the class
+        double probability;
+        double iou;  // with the object that it found, or 0 if it is a false positive
     };
 
-    double average_precision(std::vector<Verdict>& verdicts, Index objects) const;
-
-    ScoringRules rules_;
-    DetectorScore counted_;
-    std::vector<std::vector<Verdict>> verdicts_;  // for each class
+    MetricSetup setup_;
+    std::vector<MatchedDetection> detections_;
+    std::vector<Index> objects_;  // the class of each
 };
 
 }  // namespace dusknet

@@ -1,90 +1,114 @@
 #include "metrics/evaluator.h"
 
-#include <array>
 #include <numeric>
+#include <queue>
 
 #include "compute/ops/axpby.h"
 
 namespace dusknet {
-namespace {
 
-constexpr Index totals = 2;
-
-}  // namespace
-
-bool classifies(const Architecture& network, const Samples& samples) {
-    return samples.targets.classes() > 0 ||
-           (network.objective().loss.kind == LossKind::cross_entropy &&
-            !network.options.target_is_input);
+Evaluator::Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules)
+    : plan_(model, {Mode::inference, batch}),
+      setup_{plan_.architecture(), samples, rules},
+      reader_(samples, model.data_spec()),
+      layout_(model.data_spec().input, reader_.targets(), batch),
+      batch_(layout_.size()),
+      results_(output_offset(plan_.objectives().size())),
+      queue_(make_step_queue(plan_.sole_gpu(), batch_, Span(results_, plan_.loss_device()))) {
+    model.architecture().require_objectives();
+    metrics_ = make_metrics(setup_);
+    fill(results_.size(), 0, Span(results_, plan_.loss_device()));
 }
 
-Evaluator::Evaluator(Plan& network, Visitor visitor)
-    : network_(network),
-      visitor_(std::move(visitor)),
-      layout_(network.architecture(), network.plan().batch),
-      batch_(layout_.size()),
-      results_(totals + (visitor_
-                             ? network.plan().batch * network.architecture().output_shape().size()
-                             : 0)),
-      queue_(make_step_queue(network.sole_gpu(), batch_, Span(results_, network.loss_device()))) {}
+Index Evaluator::output_offset(size_t objective) const {
+    Index offset = aligned(1);
+    for (size_t before = 0; before < objective; ++before) {
+        offset += aligned(plan_.options().batch * plan_.objectives()[before]->shape.size());
+    }
+    return offset;
+}
 
-Metrics Evaluator::evaluate(const Samples& samples, Communicator& ranks) {
-    const Index batch = network_.plan().batch;
-    const Range mine = ranks.share_of(samples.size());
-    const Index batches = divide_up(mine.size(), batch);
-    const auto samples_of = [&](Index number) {
-        return Range{mine.begin + number * batch,
-                     std::min(mine.begin + (number + 1) * batch, mine.end)};
-    };
-    std::vector<Index> chosen;
-    std::array<double, totals> sums{};
-    auto& [loss, correct] = sums;
-    for (Index started = 0, finished = 0; finished < batches;) {
-        if (started < batches && started - finished < queue_->capacity()) {
-            const Range next = samples_of(started++);
-            chosen.resize(next.size());
-            std::iota(chosen.begin(), chosen.end(), next.begin);
-            const SparseView sparse = read_batch(samples, chosen, network_.architecture(),
-                                                 layout_.in(queue_->next_input()));
-            queue_->submit(next.size() == batch, [&] { run_batch({next.size(), 0, {}, sparse}); });
+std::vector<MetricName> Evaluator::names() const {
+    std::vector<MetricName> all;
+    for (const auto& metric : metrics_) {
+        const std::vector<MetricName> own = metric->names();
+        all.insert(all.end(), own.begin(), own.end());
+    }
+    if (setup_.network.has_loss()) {
+        all.push_back(loss_name);
+    }
+    return all;
+}
+
+Metrics Evaluator::evaluate(Communicator& ranks) {
+    plan_.refresh();
+    metrics_ = make_metrics(setup_);
+    const Index count = setup_.samples.size();
+    const Range mine = ranks.share_of(count);
+    double loss = 0;
+    std::queue<PendingBatch> pending;  // on a GPU, one batch is read while another runs
+    for (Index next = mine.begin; next < mine.end || !pending.empty();) {
+        if (next < mine.end && std::ssize(pending) < queue_->capacity()) {
+            pending.push(start_batch({next, std::min(next + plan_.options().batch, mine.end)}));
+            next = pending.back().samples.end;
         } else {
-            const float* results = queue_->take_result();
-            loss += results[0];
-            correct += results[1];
-            show(samples, samples_of(finished++), results + totals);
+            loss += finish_batch(pending.front());
+            pending.pop();
         }
     }
-    ranks.sum(sums);
-    const auto count = static_cast<double>(samples.size());
-    return {samples.size(), loss / count,
-            classifies(network_.architecture(), samples) ? std::optional(correct / count)
-                                                         : std::nullopt};
+
+    std::vector<double> values;
+    for (const auto& metric : metrics_) {
+        metric->gather(ranks);
+        const std::vector<double> own = metric->values();
+        values.insert(values.end(), own.begin(), own.end());
+    }
+    ranks.sum({&loss, 1});
+    values.push_back(loss / static_cast<double>(count));
+    Metrics metrics{count};
+    for (const MetricName& name : names()) {
+        metrics.entries.push_back({name, values[metrics.entries.size()]});
+    }
+    return metrics;
+}
+
+Evaluator::PendingBatch Evaluator::start_batch(Range samples) {
+    std::vector<Index> chosen(samples.size());
+    std::iota(chosen.begin(), chosen.end(), samples.begin);
+    const HostBatch batch = layout_.in(queue_->next_input());
+    reader_.read(chosen, batch);
+    queue_->submit(samples.size() == plan_.options().batch, [&] { run_batch({samples.size()}); });
+    return {samples, batch.targets};
 }
 
 void Evaluator::run_batch(const Pass& pass) {
     const Span batch(batch_, host());
-    const Span targets = batch.from(layout_.target_offset());
-    const Span results(results_, network_.loss_device());
-    network_.forward(batch.from(layout_.input_offset()), pass);
-    network_.measure_loss(pass, targets, {results.part(0, 1)});
-    network_.count_correct(pass, targets, {results.part(1, 1)});
-    if (visitor_) {
-        const Layer& last = *network_.layers().back();
-        axpby(pass.batch * last.shape.size(), 1,
-              network_.output_of(last.index).on(results.device()), 0, results.from(totals));
+    const Span results(results_, plan_.loss_device());
+    plan_.forward(layout_.inputs(batch), pass);
+    plan_.measure_loss(pass, layout_.targets(batch), {results.part(0, 1)});
+    for (size_t i = 0; const Layer* layer : plan_.objectives()) {
+        copy_or_add(pass.batch * layer->shape.size(),
+                    plan_.output_of(layer->index).on(results.device()),
+                    {results.from(output_offset(i++))});
     }
 }
 
-void Evaluator::show(const Samples& samples, Range shown, const float* outputs) const {
-    if (!visitor_) {
-        return;
+/// Shows the batch's samples to the metrics, and returns the sum of their losses.
+double Evaluator::finish_batch(const PendingBatch& batch) {
+    const float* results = queue_->take_result();
+    const TargetSpec& targets = reader_.targets();
+    std::vector<const float*> outputs(plan_.objectives().size());
+    for (Index i = 0; i < batch.samples.size(); ++i) {
+        for (size_t k = 0; k < outputs.size(); ++k) {
+            outputs[k] = results + output_offset(k) + i * plan_.objectives()[k]->shape.size();
+        }
+        const float* target =
+            targets.kind == TargetKind::dense ? batch.targets + i * targets.floats() : nullptr;
+        for (const auto& metric : metrics_) {
+            metric->add({batch.samples.begin + i, outputs, target});
+        }
     }
-    const Shape& shape = network_.architecture().output_shape();
-    std::vector<float> target(shape.size());
-    for (Index i = 0; i < shown.size(); ++i) {
-        samples.targets.read(shown.begin + i, shape, target.data());
-        visitor_(shown.begin + i, outputs + i * shape.size(), target.data());
-    }
+    return results[0];
 }
 
 }  // namespace dusknet

@@ -1,43 +1,56 @@
 #pragma once
 
-#include "compute/communicator.h"
 #include "compute/step_queue.h"
+#include "metrics/metric.h"
 #include "network/plan/plan.h"
-#include "train/batch.h"
 
 namespace dusknet {
 
-struct Metrics {
-    Index samples = 0;
-    double loss = 0;             // per sample
-    std::optional<double> top1;  // absent if the network does not give classes
-};
-
-/// Whether the greatest output and the greatest target stand for classes.
-bool classifies(const Architecture& network, const Samples& samples);
-
-/// Measures an inference network on samples.
+/// Measures a model on samples: by its loss if it has one, and by every metric that applies.
 class Evaluator {
 public:
-    /// Is shown each sample's outputs and target, in the order of memory.
-    using Visitor = std::function<void(Index sample, const float* outputs, const float* target)>;
+    /// Makes an inference plan that takes `batch` samples at a time.
+    Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules = {});
 
-    /// Without a visitor, only the totals leave the network's device.
-    explicit Evaluator(Plan& network, Visitor visitor = nullptr);
+    /// With the model's parameters as they are now. The ranks divide the samples, and each gets the
+    /// metrics of them all.
+    Metrics evaluate(Communicator& ranks = single_process());
 
-    /// A team divides the samples, and each rank gets the metrics of them all.
-    Metrics evaluate(const Samples& samples, Communicator& ranks = single_process());
+    /// Of the numbers that evaluate() gives.
+    std::vector<MetricName> names() const;
+
+    /// The metric of this type from the last evaluation, for its details. Null if it does not
+    /// apply.
+    template <class Type>
+    const Type* find() const {
+        for (const auto& metric : metrics_) {
+            if (const auto* found = dynamic_cast<const Type*>(metric.get())) {
+                return found;
+            }
+        }
+        return nullptr;
+    }
 
 private:
-    void run_batch(const Pass& pass);
-    void show(const Samples& samples, Range shown, const float* outputs) const;
+    /// A batch that has been submitted, and whose results have not been taken.
+    struct PendingBatch {
+        Range samples;
+        const float* targets;
+    };
 
-    Plan& network_;
-    Visitor visitor_;
+    Index output_offset(size_t objective) const;
+    PendingBatch start_batch(Range samples);
+    void run_batch(const Pass& pass);
+    double finish_batch(const PendingBatch& batch);
+
+    Plan plan_;
+    MetricSetup setup_;
+    BatchReader reader_;
     BatchLayout layout_;
     Buffer batch_;
-    Buffer results_;  // the loss, the count of right answers, then the outputs for a visitor
+    Buffer results_;  // the sum of the losses, then the batch's outputs for each objective
     std::unique_ptr<StepQueue> queue_;
+    std::vector<std::unique_ptr<Metric>> metrics_;
 };
 
 }  // namespace dusknet

@@ -1,7 +1,6 @@
 #include "network/architecture.h"
 
 #include "base/fail.h"
-#include "base/files.h"
 #include "layers/registry.h"
 
 namespace dusknet {
@@ -22,97 +21,137 @@ Device& place(Section& section, const DevicePlacement& placement) {
     }
 }
 
-void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
+template <class Item>
+void append(std::vector<Item>& to, const std::vector<Item>& more) {
     to.insert(to.end(), more.begin(), more.end());
 }
 
 }  // namespace
 
-Architecture::Architecture(Cfg cfg, const DevicePlacement& placement)
+Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const InputOverride& input)
     : path(cfg.path),
-      options(read_net_options(cfg.net, folder_of(cfg.path))),
+      data(read_data_spec(cfg.net, cfg.path)),
+      options(read_net_options(cfg.net)),
       warnings(cfg.net.warnings()),
       training_obstacles(cfg.net.training_obstacles()),
       settings(cfg.net.settings({"data", "names", "cache_mb"})) {
+    cfg.net.reject_unknown_overrides();
+    data.input.shape = input.shape.value_or(data.input.shape);
+    data.input.kind = input.offered;
     for (Section& section : cfg.layers) {
-        layers.push_back(make_layer({section, layers, options.input}));
-        Layer& layer = *layers.back();
-        layer.device = &place(section, placement);
-        if (layer.shares_with != nullptr && layer.shares_with->device != layer.device) {
-            section.reject(
-                "share_index",
-                fmt::format("this layer is on {}, but layer {} is on {}; put them on one device",
-                            layer.device->name(), layer.shares_with->index,
-                            layer.shares_with->device->name()));
-        }
-        settings += section.settings({"device"});
-        append(warnings, section.warnings());
-        append(training_obstacles, section.training_obstacles());
+        add_layer(section, placement);
     }
-    if (is_detector() && options.resize == Resize::crop && !cfg.net.has("resize")) {
-        options.resize = Resize::stretch;
+    find_objectives(cfg.layers);
+    complete_data_spec();
+    if (is_detector() && data.input.resize == Resize::crop && !cfg.net.has("resize")) {
+        data.input.resize = Resize::stretch;
     }
 }
 
-std::vector<const Layer*> Architecture::heads() const {
-    std::vector<const Layer*> found;
+void Architecture::add_layer(Section& section, const DevicePlacement& placement) {
+    Layer& layer = *layers.emplace_back(make_layer({section, layers, data.input}));
+    layer.device = &place(section, placement);
+    if (layer.inputs[0].kind == InputKind::sparse) {
+        layer.device = &host();  // sparse products run nowhere else
+    }
+    if (layer.shares_with != nullptr && layer.shares_with->device != layer.device) {
+        section.reject(
+            "share_index",
+            fmt::format("this layer is on {}, but layer {} is on {}; put them on one device",
+                        layer.device->name(), layer.shares_with->index,
+                        layer.shares_with->device->name()));
+    }
+    settings += section.settings({"device"});
+    append(warnings, section.warnings());
+    append(training_obstacles, section.training_obstacles());
+}
+
+void Architecture::find_objectives(std::vector<Section>& sections) {
     for (const auto& layer : layers) {
-        if (layer->head) {
-            found.push_back(layer.get());
+        if (layer->box_coder) {
+            objectives.push_back(layer.get());
         }
     }
-    return found;
-}
-
-Index Architecture::classes() const {
-    return is_detector() ? heads().front()->head->fields.classes : output_shape().size();
-}
-
-void Architecture::prefer_sparse_input() {
-    const auto shares_first = [&](const auto& layer) {
-        return layer->shares_with == layers.front().get();
-    };
-    if (std::any_of(layers.begin(), layers.end(), shares_first)) {
+    if (!objectives.empty() || !layers.back()->objective) {
         return;
     }
-    sparse_weights = layers.front()->accept_sparse_input();
-    if (sparse_weights != nullptr) {
-        layers.front()->device = &host();
+    layers.back()->objective->is_auxiliary = false;
+    for (const auto& layer : layers) {
+        if (!layer->objective || !layer->objective->is_auxiliary) {
+            continue;
+        }
+        if (layer->shape != output_shape()) {
+            sections[layer->index].reject(
+                "auxiliary",
+                fmt::format("it takes the same targets as the last layer, which gives {}, but it "
+                            "gives {}",
+                            output_shape().text(), layer->shape.text()));
+        }
+        objectives.push_back(layer.get());
+    }
+    objectives.push_back(layers.back().get());
+}
+
+void Architecture::complete_data_spec() {
+    const Input& input = layers.front()->inputs[0];
+    data.input.kind = input.kind;
+    data.input.vocabulary = input.vocabulary;
+
+    const bool is_input = data.targets.is_input;
+    data.targets = objectives.empty()
+                       ? TargetSpec{TargetKind::dense, output_shape(), output_shape().size()}
+                       : objectives.back()->objective->targets;
+    const auto needs_dense = [](const Layer* layer) {
+        return layer->objective->targets.kind == TargetKind::dense;
+    };
+    if (!is_detector()) {
+        data.targets.is_input = is_input;
+    }
+    if (data.targets.is_input || std::any_of(objectives.begin(), objectives.end(), needs_dense)) {
+        data.targets.kind = TargetKind::dense;
+    }
+
+    const auto sized = std::find_if(layers.rbegin(), layers.rend(),
+                                    [](const auto& layer) { return !layer->size_key.empty(); });
+    if (sized != layers.rend()) {
+        data.output_key = (*sized)->size_key;
+        data.output_layer = describe_layer(**sized);
     }
 }
 
-const Objective& Architecture::objective() const {
-    if (is_detector()) {
-        fail(
-            "{} is a detector, and training detectors is not supported yet; test, valid and export "
-            "take one that is already trained",
-            path);
-    }
-    if (!layers.back()->objective) {
-        fail(
-            "{} ends with [{}], which has no loss; end it with [softmax] to learn classes, or with "
-            "[cost] to learn values",
-            path, layers.back()->type);
-    }
-    return *layers.back()->objective;
+bool Architecture::has_loss() const {
+    return !objectives.empty() &&
+           std::all_of(objectives.begin(), objectives.end(),
+                       [](const Layer* layer) { return layer->objective->loss != nullptr; });
 }
 
 bool Architecture::learns() const {
     return std::any_of(layers.begin(), layers.end(), std::mem_fn(&Layer::learns));
 }
 
-void Architecture::check_trainable() const {
-    objective();
-    if (count_parameters(layers) == 0) {
-        fail("{} has nothing to learn; add a [convolutional] or [connected] layer", path);
+void Architecture::require_objectives() const {
+    if (objectives.empty()) {
+        fail(
+            "{} ends with [{}], which has no loss; end it with [softmax] to learn classes, or with "
+            "[cost] to learn values",
+            path, layers.back()->type);
     }
-    if (!learns()) {
-        fail("{} has nothing to learn, because every layer with parameters is frozen", path);
+    if (objectives.front()->objective->source == network_input) {
+        fail("{} has no layer before its loss", path);
     }
-    check_training_keys();
 }
 
-void Architecture::check_training_keys() const {
+void Architecture::require_loss() const {
+    require_objectives();
+    if (!has_loss()) {
+        fail(
+            "{} is a detector, and training detectors is not supported yet; test, valid and export "
+            "take one that is already trained",
+            path);
+    }
+}
+
+void Architecture::require_no_training_obstacles() const {
     if (!training_obstacles.empty()) {
         std::string all;
         for (const std::string& obstacle : training_obstacles) {
@@ -122,10 +161,21 @@ void Architecture::check_training_keys() const {
     }
 }
 
+void Architecture::require_trainable() const {
+    if (has_loss() && count_parameters(layers) == 0) {
+        fail("{} has nothing to learn; add a [convolutional] or [connected] layer", path);
+    }
+    require_loss();
+    if (!learns()) {
+        fail("{} has nothing to learn, because every layer with parameters is frozen", path);
+    }
+    require_no_training_obstacles();
+}
+
 Index count_parameters(Layer& layer) {
     Index count = 0;
     for (const Parameter* parameter : layer.own_parameters()) {
-        count += parameter->role == Parameter::Role::statistics ? 0 : parameter->size();
+        count += parameter->is_statistic() ? 0 : parameter->size();
     }
     return count;
 }
@@ -136,6 +186,14 @@ Index count_parameters(const Layers& layers) {
         count += count_parameters(*layer);
     }
     return count;
+}
+
+std::vector<Parameter*> list_parameters(const Layers& layers) {
+    std::vector<Parameter*> all;
+    for (const auto& layer : layers) {
+        append(all, layer->own_parameters());
+    }
+    return all;
 }
 
 std::string describe_layer(const Layer& layer) {

@@ -15,56 +15,71 @@ struct DevicePlacement {
     std::function<Device&(DeviceName)> find = open_device;  // for layers with a `device` key
 };
 
-/// What a cfg describes, checked: options and layers with their shapes. It holds no tensors.
+/// How the input differs from what the cfg says.
+struct InputOverride {
+    std::optional<Shape> shape{};
+    InputKind offered = InputKind::dense;  // the first layer takes this kind if it can
+};
+
+/// What a cfg describes, checked: options, and layers with their shapes. It holds no tensors.
 struct Architecture {
     std::string path;
+    DataSpec data;  // what the network wants from a data set
     NetOptions options;
     Layers layers;
-    std::vector<std::string> warnings;
-    std::vector<std::string> training_obstacles;
-    std::string settings;                 // the keys that decide results, for comparing two cfgs
-    Parameter* sparse_weights = nullptr;  // the first layer's, if it takes a sparse input
 
-    explicit Architecture(Cfg cfg, const DevicePlacement& placement = {});
+    /// The layers whose objectives count: each of a detector's [yolo] or [region] layers, or else
+    /// any auxiliary ones and then the last layer. They all take the same targets.
+    std::vector<const Layer*> objectives;
+
+    std::vector<std::string> warnings;
+    std::vector<std::string> training_obstacles;  // errors that stop only training
+    std::string settings;                         // the keys that decide results, to compare cfgs
+
+    explicit Architecture(Cfg cfg, const DevicePlacement& placement = {},
+                          const InputOverride& input = {});
+
+    const Shape& input_shape() const {
+        return data.input.shape;
+    }
 
     const Shape& output_shape() const {
         return layers.back()->shape;
     }
 
-    /// The layers that boxes are read from. A network that has any is a detector.
-    std::vector<const Layer*> heads() const;
-
     bool is_detector() const {
-        return !heads().empty();
+        return data.targets.kind == TargetKind::boxes;
     }
 
     /// A detector's classes, or else the outputs.
-    Index classes() const;
-
-    /// If the first layer can multiply a sparse input, has it do so, on the CPU.
-    void prefer_sparse_input();
-
-    /// The floats that a sample takes in a batch.
-    Index dense_input_size() const {
-        return sparse_weights != nullptr ? 0 : options.input.size();
+    Index classes() const {
+        return data.targets.classes;
     }
 
-    /// Throws if the last layer names no loss, or the network is a detector.
-    const Objective& objective() const;
+    /// Whether there are objectives, and each has a loss.
+    bool has_loss() const;
 
     /// Whether training would change any parameter.
     bool learns() const;
 
-    /// Throws if the cfg asks for something that training lacks.
-    void check_trainable() const;
+    // Each throws, with the reason, unless the network has what it names.
+    void require_objectives() const;
+    void require_loss() const;
+    void require_no_training_obstacles() const;
+    void require_trainable() const;
 
-    /// Throws if there are training_obstacles.
-    void check_training_keys() const;
+private:
+    void add_layer(Section& section, const DevicePlacement& placement);
+    void find_objectives(std::vector<Section>& sections);
+    void complete_data_spec();
 };
 
 /// Frozen values count, shared ones count once, and rolling statistics do not count.
 Index count_parameters(Layer& layer);
 Index count_parameters(const Layers& layers);
+
+/// The parameters in the order of a weights file. Shared ones come once.
+std::vector<Parameter*> list_parameters(const Layers& layers);
 
 /// "layer 3 [convolutional]"
 std::string describe_layer(const Layer& layer);

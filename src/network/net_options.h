@@ -5,9 +5,7 @@
 
 #include "cfg/section.h"
 #include "compute/device.h"
-#include "compute/shape.h"
 #include "compute/update_rule.h"
-#include "data/image/resize.h"
 
 namespace dusknet {
 
@@ -29,49 +27,15 @@ struct RateOptions {
     Index cycle_growth;
 };
 
-/// The keys that change training samples at random. The defaults change nothing.
-struct Augmentation {
-    std::optional<Bounds<Index>> crop{};  // of the short side, before the input is cut from it
-    float aspect = 1;
-    float angle = 0;  // in degrees
-    Index shift = 0;  // in pixels
-    bool flip = false;
-    float hue = 0;
-    float saturation = 1;
-    float exposure = 1;
-    Index cutout = 0;  // the square's side
-    bool mixup = false;
-    float label_smoothing = 0;
-
-    bool moves_pixels() const {
-        return crop || aspect != 1 || angle != 0 || shift != 0 || flip;
-    }
-
-    bool changes_colours() const {
-        return hue != 0 || saturation != 1 || exposure != 1;
-    }
-
-    bool distorts() const {
-        return moves_pixels() || changes_colours() || cutout > 0;
-    }
-};
-
-/// The [net] section.
+/// The keys of [net] that say how to compute and train. Those that concern data make a DataSpec.
 struct NetOptions {
-    Shape input;
     Index batch;  // the samples in a step: a whole number of passes
     Index subdivisions;
     Index max_batches;
     Index epochs;  // if not 0, it stands in for max_batches
     UpdateRule update;
     RateOptions rate;
-    Augmentation augmentation;
-    bool target_is_input;
-    std::optional<Index> cache_bytes;
-    Resize resize;
     Precision precision;
-    std::string data;
-    std::string names;
 
     /// The samples in a pass through the network.
     Index pass_batch() const {
@@ -84,7 +48,6 @@ struct NetOptions {
     }
 };
 
-/// Paths in the section start from `folder`.
-NetOptions read_net_options(Section& net, const std::string& folder);
+NetOptions read_net_options(Section& net);
 
 }  // namespace dusknet

@@ -1,38 +1,42 @@
 #pragma once
 
-#include "network/architecture.h"
+#include "layers/layer.h"
 
 namespace dusknet {
 
-/// The parameters of all the layers on one device, in one buffer, so that few ops update them.
-/// First come those that learn, in groups; then rolling statistics; then all that is frozen.
-struct ParameterStore {
-    /// Parameters that take the same update, in the order of their layers.
-    struct Group {
-        bool decays;
-        Tuning tuning;
-        Range floats{};
-    };
+/// Parameters that take the same update. They lie side by side, so that one op updates them all.
+struct ParameterGroup {
+    std::vector<Parameter*> parameters;  // in the order of their layers
+    Range floats;                        // in their store
 
+    /// Any of them tells how they all learn.
+    const Parameter& first() const {
+        return *parameters.front();
+    }
+};
+
+/// The parameters of all the layers on one device, in one buffer. First come the groups that learn,
+/// then the rolling statistics, then all that is frozen.
+struct ParameterStore {
     Device* device;
-    std::vector<Group> groups;  // a sparse input's weights have the first to themselves
-    Index learned = 0;          // the floats up to the end of the groups
+    std::vector<ParameterGroup> groups;
+    Index learned = 0;  // the floats up to the end of the groups
     Range statistics{};
     Buffer values;
-    Buffer gradients;
 
-    /// Gives those layers' parameters their spans. Nothing is allocated yet.
-    ParameterStore(const Architecture& network, Device& device, Mode mode);
+    /// Gives the parameters of the layers on `device` their places. Nothing is allocated yet.
+    ParameterStore(const Layers& layers, Device& device);
 
     ParameterStore(const ParameterStore&) = delete;
     ParameterStore& operator=(const ParameterStore&) = delete;
 
-    /// Allocates, with every value and gradient zero.
-    void clear();
+    Span span() {
+        return {values, *device};
+    }
 
 private:
     /// Sets each parameter's offset, and returns the floats that they take.
-    Index arrange(std::vector<Parameter*> unplaced, const Parameter* sparse_weights);
+    Index arrange(std::vector<Parameter*> unplaced);
 };
 
 }  // namespace dusknet

@@ -5,16 +5,16 @@
 
 namespace dusknet {
 
-/// How many of `samples` to take through an inference network at once.
+/// How many of `samples` to take through an inference plan at once.
 Index inference_batch(const Architecture& architecture, Index samples);
 
-/// Takes batches from the host through an inference network, and brings one layer's output back.
+/// Takes batches from the host through an inference plan, and brings one layer's output back.
 class Predictor {
 public:
     /// Any layer but the last needs an unfused plan.
-    Predictor(Plan& network, Index layer);
+    Predictor(Plan& plan, Index layer);
 
-    explicit Predictor(Plan& network) : Predictor(network, network.layers().back()->index) {}
+    explicit Predictor(Plan& plan) : Predictor(plan, plan.layers().back()->index) {}
 
     /// Where the next batch goes.
     float* next_input() {
@@ -30,7 +30,7 @@ public:
     const float* predict(Index samples);
 
 private:
-    Plan& network_;
+    Plan& plan_;
     Buffer input_;
     std::unique_ptr<StepQueue> queue_;
 };

@@ -10,7 +10,6 @@
 #include "base/random.h"
 #include "compute/cpu/threads.h"
 #include "compute/normal.h"
-#include "compute/ops/axpby.h"
 #include "compute/ops/normalization.h"
 
 namespace dusknet {
@@ -19,7 +18,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "weights files are little-endian");
 
 /// major, minor and revision, then the count of samples seen in 32 or 64 bits.
-struct Header {
+struct WeightsHeader {
     Index size;
     bool is_oldest;  // from before December 2015, when the first three fields were floats
 };
@@ -35,7 +34,7 @@ Value value_at(std::string_view bytes, Index offset) {
     return value;
 }
 
-Header read_header(std::string_view bytes, const std::string& path) {
+WeightsHeader read_header(std::string_view bytes, const std::string& path) {
     if (std::ssize(bytes) >= short_header_size && !looks_like_text(bytes)) {
         const auto major = value_at<std::uint32_t>(bytes, 0);
         const auto minor = value_at<std::uint32_t>(bytes, 4);
@@ -67,18 +66,20 @@ std::vector<Index> layer_ends(const Layers& layers, Index header_size) {
 
 /// A weights file that has been read and measured against a network.
 struct WeightsFile {
-    Plan& network;
+    Model& model;
+    const Layers& layers;
     std::string path;
     std::string_view bytes;
-    Header header;
+    WeightsHeader header;
     std::vector<Index> ends;
 
-    WeightsFile(Plan& network, std::string_view bytes, const std::string& path)
-        : network(network),
+    WeightsFile(Model& model, std::string_view bytes, const std::string& path)
+        : model(model),
+          layers(model.architecture().layers),
           path(path),
           bytes(bytes),
           header(read_header(bytes, path)),
-          ends(layer_ends(network.layers(), header.size)) {}
+          ends(layer_ends(layers, header.size)) {}
 
     Index size() const {
         return std::ssize(bytes);
@@ -97,20 +98,20 @@ struct WeightsFile {
     }
 
     [[noreturn]] void reject_size(std::string_view advice) const {
-        const Layers& layers = network.layers();
         const std::string problem =
             size() < ends.back()
                 ? "it runs out in " + describe_layer(*layers[whole_layers()])
                 : fmt::format("{} are left after the last layer", size() - ends.back());
-        fail("{} has {} bytes, but {} needs {}: {}. {}", path, size(), network.architecture().path,
+        fail("{} has {} bytes, but {} needs {}: {}. {}", path, size(), model.architecture().path,
              ends.back(), problem, advice);
     }
 
     void load(Index layer_count) const {
+        model.begin_change();
         Index offset = header.size;
         for (Index i = 0; i < layer_count; ++i) {
-            for (const Parameter* parameter : network.layers()[i]->own_parameters()) {
-                load(*network.layers()[i], *parameter, offset);
+            for (const Parameter* parameter : layers[i]->own_parameters()) {
+                load(*layers[i], *parameter, offset);
                 offset += bytes_of(parameter->size());
             }
         }
@@ -134,7 +135,7 @@ struct WeightsFile {
         const auto has_no_root = [](float variance) {
             return variance + variance_epsilon < 0;
         };
-        if (parameter.name == "rolling variance" &&
+        if (parameter.role == Parameter::Role::variance &&
             std::any_of(values, values + parameter.size(), has_no_root)) {
             fail(
                 "{} gives {} a negative variance, so it was trained with other layers; they must "
@@ -144,7 +145,7 @@ struct WeightsFile {
     }
 };
 
-void draw_start(const Parameter& parameter, Random random) {
+void initialize(const Parameter& parameter, Random random) {
     const Initializer& start = parameter.initializer;
     float* values = parameter.values.on(host()).modify();
     if (start.kind == Initializer::Kind::identity) {
@@ -172,50 +173,41 @@ void draw_start(const Parameter& parameter, Random random) {
 
 }  // namespace
 
-void initialize_weights(Plan& network, std::uint64_t seed, Index first_layer) {
+void initialize_weights(Model& model, std::uint64_t seed, Index first_layer) {
+    model.begin_change();
+    const Layers& layers = model.architecture().layers;
     const Random of_run = random_for(seed, RandomUse::initial_weights);
-    for (Index i = first_layer; i < std::ssize(network.layers()); ++i) {
+    for (Index i = first_layer; i < std::ssize(layers); ++i) {
         Index stream = 0;
-        for (const Parameter* parameter : network.layers()[i]->own_parameters()) {
-            draw_start(*parameter, of_run.stream(i).stream(stream++));
+        for (const Parameter* parameter : layers[i]->own_parameters()) {
+            initialize(*parameter, of_run.stream(i).stream(stream++));
         }
     }
-    network.prepare();
 }
 
-void copy_weights(Plan& from, Plan& to) {
-    auto target = to.parameter_stores().begin();
-    for (ParameterStore& source : from.parameter_stores()) {
-        Device& device = *source.device;
-        axpby(source.values.size(), 1, Span(source.values, device), 0,
-              Span(target++->values, device));
-    }
-    to.prepare();
+void load_weights(Model& model, const std::string& path) {
+    load_weights(model, read_file(path), path);
 }
 
-Index load_weights(Plan& network, const std::string& path) {
-    return load_weights(network, read_file(path), path);
-}
-
-Index load_weights(Plan& network, std::string_view bytes, const std::string& name) {
-    const WeightsFile file(network, bytes, name);
+void load_weights(Model& model, std::string_view bytes, const std::string& name) {
+    const WeightsFile file(model, bytes, name);
     if (file.size() != file.ends.back()) {
         file.reject_size("Check that the file is whole, and that it was trained with this cfg.");
     }
-    file.load(std::ssize(network.layers()));
-    network.prepare();
-    return file.samples_seen();
+    file.load(std::ssize(file.layers));
+    constexpr Index beyond_any_run = Index{1} << 60;  // and with room to count on
+    model.seen = std::clamp<Index>(file.samples_seen(), 0, beyond_any_run);
 }
 
-Index load_first_layers(Plan& network, const std::string& path, std::optional<Index> keep_layers) {
+Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers) {
     const std::string bytes = read_file(path);
-    const WeightsFile file(network, bytes, path);
-    const Index count = std::ssize(network.layers());
+    const WeightsFile file(model, bytes, path);
+    const Index count = std::ssize(file.layers);
     Index kept = file.whole_layers();
     if (keep_layers) {
         if (*keep_layers > count || *keep_layers < -count) {
             fail("--keep-layers {}: {} has {} layers, so it can be from -{} to {}", *keep_layers,
-                 network.architecture().path, count, count, count);
+                 model.architecture().path, count, count, count);
         }
         kept = *keep_layers < 0 ? count + *keep_layers : *keep_layers;
         if (kept > file.whole_layers()) {
@@ -229,17 +221,17 @@ Index load_first_layers(Plan& network, const std::string& path, std::optional<In
     return kept;
 }
 
-void save_weights(const Plan& network, const std::string& path, Index seen) {
-    save_first_layers(network, path, seen, std::ssize(network.layers()));
+void save_weights(const Model& model, const std::string& path) {
+    save_first_layers(model, path, std::ssize(model.architecture().layers));
 }
 
-void save_first_layers(const Plan& network, const std::string& path, Index seen,
-                       Index layer_count) {
-    std::string bytes(layer_ends(network.layers(), long_header_size)[layer_count - 1], '\0');
+void save_first_layers(const Model& model, const std::string& path, Index layer_count) {
+    const Layers& layers = model.architecture().layers;
+    std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
     std::memcpy(bytes.data(), written_version.data(), sizeof written_version);
-    std::memcpy(bytes.data() + sizeof written_version, &seen, sizeof seen);
+    std::memcpy(bytes.data() + sizeof written_version, &model.seen, sizeof model.seen);
     char* stored = bytes.data() + long_header_size;
-    for (const auto& layer : std::span(network.layers()).first(layer_count)) {
+    for (const auto& layer : std::span(layers).first(layer_count)) {
         for (const Parameter* parameter : layer->own_parameters()) {
             const float* values = parameter->values.on(host()).read();
             if (!all_finite(values, parameter->size())) {

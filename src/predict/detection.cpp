@@ -3,13 +3,15 @@
 #include <cmath>
 #include <map>
 
+#include "base/finite.h"
+
 namespace dusknet {
 namespace {
 
-Box decode_box(const BoxCoder& head, const BoxCoder::Anchor& anchor, const Shape& grid,
+Box decode_box(const BoxCoder& coder, const BoxCoder::Anchor& anchor, const Shape& grid,
                const Pixel& cell, const float* fields) {
     const auto factor = [&](float stored) {
-        return head.squared_sizes ? 4 * stored * stored : std::exp(stored);
+        return coder.squared_sizes ? 4 * stored * stored : std::exp(stored);
     };
     return {
         (static_cast<float>(cell.x) + fields[BoxFields::centre]) / static_cast<float>(grid.width),
@@ -38,22 +40,22 @@ bool overlaps(const Box& a, const Box& b, OverlapMeasure measure, float limit) {
 
 }  // namespace
 
-void decode_boxes(const BoxCoder& head, const Shape& grid, const float* output, float threshold,
+void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output, float threshold,
                   std::vector<Detection>& detections) {
     const float* fields = output;
     for (Index pixel = 0; pixel < grid.pixels(); ++pixel) {
-        for (const BoxCoder::Anchor& anchor : head.anchors) {
+        for (const BoxCoder::Anchor& anchor : coder.anchors) {
             const float objectness = fields[BoxFields::objectness];
-            for (Index number = 0; objectness > threshold && number < head.fields.classes;
+            for (Index number = 0; objectness > threshold && number < coder.fields.classes;
                  ++number) {
                 const float probability = objectness * fields[BoxFields::first_class + number];
                 if (probability > threshold) {
                     detections.push_back(
                         {number, probability,
-                         decode_box(head, anchor, grid, pixel_at(grid, pixel), fields)});
+                         decode_box(coder, anchor, grid, pixel_at(grid, pixel), fields)});
                 }
             }
-            fields += head.fields.count();
+            fields += coder.fields.count();
         }
     }
 }
@@ -82,6 +84,31 @@ std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, Over
         }
     }
     return kept;
+}
+
+std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
+                                                   std::span<const float* const> outputs,
+                                                   const Shape& image, float threshold,
+                                                   float overlap) {
+    std::vector<Detection> found;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const Layer& layer = *detector.objectives[i];
+        if (!all_finite(outputs[i], layer.shape.size())) {
+            return std::nullopt;
+        }
+        decode_boxes(*layer.box_coder, layer.shape, outputs[i], threshold, found);
+    }
+    const InputSpec& input = detector.data.input;
+    const Shape resized = resized_shape(image, input.shape, input.resize);
+    for (Detection& detection : found) {
+        detection.box = map_to_image(detection.box, input.shape, resized);
+        if (!std::isfinite(detection.box.width + detection.box.height)) {
+            return std::nullopt;
+        }
+    }
+    // As in Darknet, the last layer chooses the measure.
+    return suppress_overlaps(std::move(found), detector.objectives.back()->box_coder->overlap,
+                             overlap);
 }
 
 }  // namespace dusknet

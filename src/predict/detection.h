@@ -2,11 +2,11 @@
 
 // From a detector's outputs to its boxes.
 
+#include <span>
 #include <vector>
 
-#include "compute/shape.h"
 #include "data/box.h"
-#include "layers/outputs/box_coder.h"
+#include "network/architecture.h"
 
 namespace dusknet {
 
@@ -17,9 +17,9 @@ struct Detection {
     Box box;
 };
 
-/// Adds what one sample's output of a head holds above `threshold`, as fractions of the network's
-/// input.
-void decode_boxes(const BoxCoder& head, const Shape& grid, const float* output, float threshold,
+/// Adds what one sample's output of a [yolo] or [region] layer holds above `threshold`, as
+/// fractions of the network's input.
+void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output, float threshold,
                   std::vector<Detection>& detections);
 
 /// Takes a box from the network's input to the image that was centred there at the size `resized`.
@@ -29,5 +29,15 @@ Box map_to_image(const Box& box, const Shape& input, const Shape& resized);
 /// overlaps a kept one of its class by more than `limit`.
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
                                          float limit);
+
+/// All of the above, from one sample's output for each of a detector's objectives to boxes on an
+/// image of that size. Nothing if any output is not finite.
+std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
+                                                   std::span<const float* const> outputs,
+                                                   const Shape& image, float threshold,
+                                                   float overlap);
+
+constexpr const char* outputs_not_finite =
+    "the network gives NaN or infinity; check that the weights are whole and belong to this cfg";
 
 }  // namespace dusknet

@@ -27,7 +27,7 @@ struct Findings {
 /// Takes images through a classifier or a detector whose plan is for inference.
 class Recognizer {
 public:
-    Recognizer(Plan& network, const Selection& selection);
+    Recognizer(Plan& plan, const Selection& selection);
 
     void select(const Selection& selection) {
         selection_ = selection;
@@ -42,17 +42,20 @@ public:
     Findings recognize(const ImageView& image);
 
 private:
+    /// Throws if the network cannot take images.
+    const InputSpec& image_input() const;
+
     std::vector<Findings> recognize_files(std::span<const std::string> paths);
 
     /// Runs the samples that are in the predictor's input, and fills in their findings.
     void run_batch(std::span<Findings* const> batch);
 
-    void detect(std::span<const float* const> outputs, Index sample, Findings& findings) const;
+    void classify(const float* outputs, Findings& findings) const;
+    void detect(std::vector<const float*> outputs, Index sample, Findings& findings) const;
 
-    Plan& network_;
+    Plan& plan_;
     Predictor predictor_;
     Selection selection_;
-    std::vector<const Layer*> heads_;
     std::vector<float> fitted_;  // the inputs of a group
 };
 

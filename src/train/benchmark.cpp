@@ -9,22 +9,22 @@
 namespace dusknet {
 namespace {
 
-constexpr Random random = random_for(default_seed, RandomUse::benchmark_input);
+constexpr Random benchmark_random = random_for(default_seed, RandomUse::benchmark_input);
 constexpr size_t least_steps = 3;
 
-void fill_inputs(float* inputs, Index count) {
-    for (Index i = 0; i < count; ++i) {
-        inputs[i] = random.uniform(i);
+void fill_inputs(const InputSpec& spec, Index samples, float* inputs) {
+    for (Index i = 0; i < samples * spec.floats(); ++i) {
+        inputs[i] = spec.kind == InputKind::ids
+                        ? static_cast<float>(benchmark_random.below(spec.vocabulary, i))
+                        : benchmark_random.uniform(i);
     }
 }
 
-void fill_batch(const HostBatch& batch, const Architecture& network) {
-    const Index samples = network.options.batch;
-    const Index outputs = network.output_shape().size();
-    fill_inputs(batch.inputs, samples * network.options.input.size());
-    std::fill_n(batch.targets, samples * outputs, 0.0F);
+void fill_batch(const DataSpec& spec, Index samples, const HostBatch& batch) {
+    fill_inputs(spec.input, samples, batch.inputs);
     for (Index i = 0; i < samples; ++i) {
-        batch.targets[i * outputs + random.below(outputs, i)] = 1;
+        const Targets target(std::vector{benchmark_random.below(spec.targets.classes, i)});
+        target.read(0, spec.targets, batch.targets + i * spec.targets.floats());
     }
 }
 
@@ -40,28 +40,31 @@ void finish_steps(Trainer& trainer, Index left) {
 
 }  // namespace
 
-Benchmark::Benchmark(Plan& network) : network_(network) {
-    // The first steps also fill the areas that the input takes turns with.
-    if (network.plan().mode == Mode::training) {
-        const auto trainer = std::make_shared<Trainer>(network, default_seed);
-        step_ = [&network, trainer, step = Index{0}]() mutable {
+Benchmark::Benchmark(Plan& plan) : plan_(plan) {
+    // A queue takes turns with several areas for input, and the first steps fill them.
+    const DataSpec& spec = plan.architecture().data;
+    if (plan.options().mode == Mode::training) {
+        const Index samples = plan.model().options().batch;
+        const auto trainer =
+            std::make_shared<Trainer>(plan, TrainerOptions{.targets = spec.targets.kind});
+        step_ = [&spec, samples, trainer, step = Index{0}]() mutable {
             if (step++ < trainer->capacity()) {
-                fill_batch(trainer->next_batch(), network.architecture());
+                fill_batch(spec, samples, trainer->next_batch());
             }
-            trainer->start_step(step, network.options().batch);
+            trainer->start_step(step, samples);
             finish_steps(*trainer, trainer->capacity() - 1);
         };
         finish_ = [trainer] {
             finish_steps(*trainer, 0);
         };
     } else {
-        const auto predictor = std::make_shared<Predictor>(network);
-        step_ = [&network, predictor, step = Index{0}]() mutable {
+        const Index samples = plan.options().batch;
+        const auto predictor = std::make_shared<Predictor>(plan);
+        step_ = [&spec, samples, predictor, step = Index{0}]() mutable {
             if (step++ < predictor->input_areas()) {
-                fill_inputs(predictor->next_input(),
-                            network.plan().batch * network.options().input.size());
+                fill_inputs(spec.input, samples, predictor->next_input());
             }
-            predictor->predict(network.plan().batch);
+            predictor->predict(samples);
         };
     }
 }
@@ -82,11 +85,11 @@ std::vector<double> Benchmark::time_steps(double seconds) {
 }
 
 Profile Benchmark::time_layers(double seconds) {
-    const size_t count = network_.layers().size();
+    const size_t count = plan_.layers().size();
     std::vector<std::vector<double>> forward(count);
     std::vector<std::vector<double>> backward(count);
     Stopwatch since_last;
-    network_.layer_observer = [&](const Layer& layer, Plan::Direction direction) {
+    plan_.layer_observer = [&](const Layer& layer, Plan::Direction direction) {
         if (Gpu* gpu = layer.device->gpu()) {
             gpu->synchronize();
         }
@@ -103,10 +106,10 @@ Profile Benchmark::time_layers(double seconds) {
         finish_();
         steps.push_back(one.seconds());
     }
-    network_.layer_observer = nullptr;
+    plan_.layer_observer = nullptr;
 
-    const bool training = network_.plan().mode == Mode::training;
-    const auto passes = static_cast<double>(training ? network_.options().subdivisions : 1);
+    const bool training = plan_.options().mode == Mode::training;
+    const auto passes = static_cast<double>(training ? plan_.model().options().subdivisions : 1);
     std::vector<LayerTimes> times;
     for (size_t i = 0; i < count; ++i) {
         times.push_back({median(forward[i]) * passes, median(backward[i]) * passes});

@@ -16,10 +16,10 @@ struct Profile {
 };
 
 /// Runs steps on random input that is already in memory, through the same code as `train` and
-/// `test`. The network's plan says which kind of step.
+/// `test`. The plan's mode says which kind of step.
 class Benchmark {
 public:
-    explicit Benchmark(Plan& network);
+    explicit Benchmark(Plan& plan);
 
     /// The time of each step, in seconds, for about `seconds` in all and at least three steps.
     std::vector<double> time_steps(double seconds);
@@ -28,7 +28,7 @@ public:
     Profile time_layers(double seconds);
 
 private:
-    Plan& network_;
+    Plan& plan_;
     std::function<void()> step_;
     std::function<void()> finish_ = [] {
     };

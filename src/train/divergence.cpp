@@ -2,39 +2,37 @@
 
 #include "base/error.h"
 #include "base/finite.h"
-#include "network/weights.h"
-#include "train/trainer.h"
 
 namespace dusknet {
 
-std::string trace_divergence(Plan& network, const TrainingRun& run, Index step,
-                             const Samples& samples, std::span<const Index> chosen) {
+std::string trace_divergence(const Plan& plan, const BatchReader& reader,
+                             std::span<const Index> chosen, const BatchKey& key) {
+    const Index in_pass = plan.options().batch;
     std::optional<Plan> unfused;
     try {
-        unfused.emplace(run.describe(), PlanOptions{Mode::training, network.plan().batch, false});
-    } catch (const Error&) {
+        unfused.emplace(plan.model(), PlanOptions{Mode::training, in_pass, false});
+    } catch (const OutOfMemory&) {
         return {};
     }
-    copy_weights(network, *unfused);
 
     // If every output is finite, the loss overflowed in the last layer.
-    const Layer* first = unfused->layers().back().get();
+    const Layer* last = unfused->layers().back().get();
+    const Layer* first = last;
     Index left = std::ssize(chosen);
     unfused->layer_observer = [&](const Layer& layer, Plan::Direction direction) {
         if (direction == Plan::Direction::backward) {
             return;
         }
-        const Index in_pass = std::min(left, network.plan().batch);
+        const Index samples = std::min(left, in_pass);
         if (layer.index < first->index &&
-            !all_finite(layer.output.on(host()).read(), in_pass * layer.shape.size())) {
+            !all_finite(layer.output.on(host()).read(), samples * layer.shape.size())) {
             first = &layer;
         }
-        left -= &layer == unfused->layers().back().get() ? in_pass : 0;
+        left -= &layer == last ? samples : 0;
     };
-    Trainer trainer(*unfused, run.seed);
-    const SparseView sparse = read_training_batch(samples, chosen, network.architecture(),
-                                                  {run.seed, step}, trainer.next_batch());
-    trainer.start_step(step, std::ssize(chosen), sparse);
+    Trainer trainer(*unfused, {.seed = key.seed, .targets = reader.targets().kind});
+    reader.read_augmented(chosen, key, trainer.next_batch());
+    trainer.start_step(key.step, std::ssize(chosen));
     trainer.finish_step();
     return ", first in " + describe_layer(*first);
 }

@@ -5,17 +5,19 @@
 
 namespace dusknet {
 
-Trainer::Trainer(Plan& network, std::uint64_t seed, Index steps, Communicator& ranks)
-    : network_(network),
-      ranks_(ranks),
-      schedule_{network.options().rate, steps, seed},
-      optimizer_(network, ranks.size == 1),
-      layout_(network.architecture(), divide_up(network.options().batch, ranks.size)),
+Trainer::Trainer(Plan& plan, const TrainerOptions& options)
+    : plan_(plan),
+      ranks_(options.ranks),
+      schedule_{plan.model().options().rate,
+                options.steps.value_or(plan.model().options().max_batches), options.seed},
+      optimizer_(plan, ranks_.size == 1),
+      layout_(plan.architecture().data.input, {options.targets, plan.architecture().output_shape()},
+              divide_up(plan.model().options().batch, ranks_.size)),
       batch_(layout_.size()),
-      queue_(make_step_queue(network.sole_gpu(), batch_, Span(loss_, network.loss_device()))) {
-    fill(1, 0, Span(halted_, network.loss_device()));
-    if (ranks.size > 1) {
-        all_reduce_.emplace(ranks, network, Span(loss_, network.loss_device()));
+      queue_(make_step_queue(plan.sole_gpu(), batch_, Span(loss_, plan.loss_device()))) {
+    fill(1, 0, Span(halted_, plan.loss_device()));
+    if (ranks_.size > 1) {
+        all_reduce_.emplace(ranks_, plan, Span(loss_, plan.loss_device()));
     }
 }
 
@@ -23,14 +25,14 @@ HostBatch Trainer::next_batch() {
     return layout_.in(queue_->next_input());
 }
 
-void Trainer::start_step(Index step, Index samples, const SparseView& sparse_inputs) {
-    sparse_inputs_ = sparse_inputs;
+void Trainer::start_step(Index step, Index samples) {
     const StepState state{random_for(schedule_.seed, RandomUse::steps).stream(step),
                           optimizer_.rates_at(step, schedule_.rate_at(step))};
     state.store(queue_->next_input());
-    const bool usual =
-        samples == network_.options().batch && !network_.layer_observer && !all_reduce_;
-    queue_->submit(usual, [this, samples] { run_step(samples); });
+    plan_.model().begin_change();
+    const bool can_replay =
+        samples == plan_.model().options().batch && !plan_.layer_observer && !all_reduce_;
+    queue_->submit(can_replay, [this, samples] { run_step(samples); });
     ++started_;
 }
 
@@ -41,24 +43,21 @@ float Trainer::finish_step() {
 
 void Trainer::run_step(Index samples) {
     const Span batch(batch_, host());
-    const Span loss(loss_, network_.loss_device());
-    const Span halted(halted_, network_.loss_device());
-    const Index in_pass = network_.plan().batch;
-    optimizer_.begin_step(sparse_inputs_);
+    const Span loss(loss_, plan_.loss_device());
+    const Span halted(halted_, plan_.loss_device());
+    const Index in_pass = plan_.options().batch;
     const Range mine = ranks_.share_of(samples);
+    optimizer_.begin_step(layout_.inputs(batch), mine.size());
     for (Index first = 0; first < mine.size(); first += in_pass) {
-        const Index count = std::min(in_pass, mine.size() - first);
-        const Pass pass{.batch = count,
+        const Pass pass{.batch = std::min(in_pass, mine.size() - first),
                         .first_sample = mine.begin + first,
                         .step_state = batch,
-                        .sparse_input = sparse_inputs_.rows > 0
-                                            ? sparse_inputs_.row_slice(first, count)
-                                            : SparseView{},
                         .adds_to_gradients = first > 0};
-        network_.forward(batch.from(layout_.input_offset(first)), pass);
-        network_.measure_loss(pass, batch.from(layout_.target_offset(first)), {loss, first > 0},
-                              1 / static_cast<float>(samples));
-        network_.backward(pass, [this, is_last = first + count == mine.size()](const Layer& layer) {
+        plan_.forward(layout_.inputs(batch, first), pass);
+        plan_.measure_loss(pass, layout_.targets(batch, first), {loss, first > 0},
+                           1 / static_cast<float>(samples));
+        const bool is_last = first + pass.batch == mine.size();
+        plan_.backward(pass, [this, is_last](const Layer& layer) {
             if (all_reduce_ && is_last) {
                 all_reduce_->passed(layer);
             }
@@ -66,8 +65,8 @@ void Trainer::run_step(Index samples) {
     }
     if (mine.size() == 0) {  // a short batch has not reached this rank
         fill(1, 0, loss);
-        for (ParameterStore& store : network_.parameter_stores()) {
-            fill(store.gradients.size(), 0, Span(store.gradients, *store.device));
+        for (const ParameterStore& store : plan_.model().stores()) {
+            fill(store.learned, 0, plan_.gradients_of(store));
         }
     }
     if (all_reduce_) {
@@ -75,6 +74,10 @@ void Trainer::run_step(Index samples) {
     }
     halt_unless_finite(loss, halted);
     optimizer_.update(batch, halted);
+}
+
+PlanOptions training_plan(const Model& model, Index ranks) {
+    return {Mode::training, divide_up(model.options().pass_batch(), ranks)};
 }
 
 }  // namespace dusknet

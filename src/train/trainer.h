@@ -1,29 +1,31 @@
 #pragma once
 
 #include "compute/step_queue.h"
-#include "train/batch.h"
 #include "train/distributed/all_reduce.h"
 #include "train/optim/optimizer.h"
 #include "train/optim/rate_schedule.h"
 
 namespace dusknet {
 
+struct TrainerOptions {
+    std::uint64_t seed = default_seed;
+    std::optional<Index> steps{};  // of the run, which shape the schedule; by default max_batches
+    TargetKind targets = TargetKind::dense;  // as batches will hold them
+    Communicator& ranks = single_process();
+};
+
 /// Takes training steps: forward and backward for each subdivision, then one update.
 /// On a GPU a step runs while the caller fills the next batch, so its loss arrives later.
 class Trainer {
 public:
-    /// `steps` is the length of the run, which shapes the schedule.
-    Trainer(Plan& network, std::uint64_t seed, Index steps, Communicator& ranks = single_process());
-
-    Trainer(Plan& network, std::uint64_t seed)
-        : Trainer(network, seed, network.options().max_batches) {}
+    explicit Trainer(Plan& plan, const TrainerOptions& options = {});
 
     /// Where the next step's samples go.
     HostBatch next_batch();
 
     /// Starts step number `step`, from 1, on `samples` samples, of which that batch holds this
-    /// rank's share. A network that takes sparse inputs gets them here.
-    void start_step(Index step, Index samples, const SparseView& sparse_inputs = {});
+    /// rank's share.
+    void start_step(Index step, Index samples);
 
     /// The steps that have been started and not finished.
     Index unfinished() const {
@@ -50,7 +52,7 @@ public:
 private:
     void run_step(Index samples);
 
-    Plan& network_;
+    Plan& plan_;
     Communicator& ranks_;
     RateSchedule schedule_;
     Optimizer optimizer_;
@@ -60,9 +62,11 @@ private:
     Buffer halted_{1};
     std::unique_ptr<StepQueue> queue_;
     std::optional<AllReduce> all_reduce_;
-    SparseView sparse_inputs_;
     Index started_ = 0;
     Index finished_ = 0;
 };
+
+/// The plan that a Trainer needs: it takes one subdivision at a time, or a rank's share of one.
+PlanOptions training_plan(const Model& model, Index ranks = 1);
 
 }  // namespace dusknet

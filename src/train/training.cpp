@@ -3,16 +3,21 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/stopwatch.h"
+#include "data/fingerprint.h"
 #include "data/sampler.h"
+#include "metrics/evaluator.h"
+#include "network/plan/memory_check.h"
 #include "network/weights.h"
 #include "train/distributed/agreement.h"
 #include "train/divergence.h"
+#include "train/report/chart.h"
 #include "train/trainer.h"
 
 namespace dusknet {
 namespace {
 
-/// Says when a chore is due: at first, then after a pause that also keeps it to 2% of the time.
+/// Work that is due at once, and then again after each pause. The pause grows if that is needed to
+/// keep the work within 2% of the time.
 class PeriodicTask {
 public:
     explicit PeriodicTask(double least_pause) : least_pause_(least_pause) {}
@@ -34,41 +39,32 @@ private:
     Stopwatch since_done_;
 };
 
-/// Of the classes' names, and of each training sample's class.
-std::uint64_t checksum_of_classes(const DataSet& data) {
-    std::string text;
-    for (const std::string& name : data.names.names) {
-        text += name + '\n';
-    }
-    const Targets& targets = data.train->targets;
-    for (Index i = 0; targets.classes() > 0 && i < data.train->size(); ++i) {
-        text += std::to_string(targets.class_of(i)) + '\n';
-    }
-    return checksum(text);
-}
-
 class TrainingLoop {
 public:
-    TrainingLoop(Plan& network, const DataSet& data, const TrainingRun& run,
+    TrainingLoop(Model& model, const DataSet& data, const TrainingRun& run,
                  TrainingObserver& observer)
-        : network_(network),
+        : model_(model),
           data_(data),
           run_(run),
           observer_(observer),
-          state_{run.seed, data.train->size(), network.options().batch, checksum_of_classes(data)},
-          last_step_(network.options().steps_for(state_.samples)),
+          state_{run.seed, data.train->size(), model.options().batch, fingerprint_classes(data)},
+          last_step_(model.options().steps_for(state_.samples)),
           sampler_(state_.samples, state_.batch, run.seed),
-          trainer_(network, run.seed, last_step_, run.ranks) {
+          reader_(*data.train, model.data_spec()),
+          plan_(model, training_plan(model, run.ranks.size)),
+          trainer_(plan_, {run.seed, last_step_, reader_.targets().kind, run.ranks}) {
+        model.seen = 0;
         if (data.valid) {
-            inference_.emplace(run.describe(), PlanOptions{Mode::inference, network.plan().batch});
-            evaluator_.emplace(*inference_);
+            evaluator_.emplace(model, *data.valid, plan_.options().batch);
+            metric_names_ = evaluator_->names();
         }
     }
 
     /// Where the run stands. No step may be under way.
     Checkpoint checkpoint() {
         state_.seconds = seconds();
-        return {state_, trainer_.optimizer().state()};
+        state_.seen = model_.seen;
+        return {state_, trainer_.optimizer().save()};
     }
 
     void resume(Checkpoint checkpoint) {
@@ -97,16 +93,18 @@ public:
         }
         state_ = std::move(checkpoint.run);
         started_ = state_.step;
+        model_.seen = state_.seen;
         earlier_seconds_ = state_.seconds;
         has_checkpoint_ = started_ > 0;
     }
 
     TrainingResult run() {
-        const bool leads = run_.ranks.is_root();
+        const bool is_root = run_.ranks.is_root();
+        observer_.run_started({started_, last_step_});
         while (started_ < last_step_ && !should_stop()) {
             start_step();
             const bool ends_epoch = is_epoch_end(started_);
-            const bool saves = leads && saving_.is_due() &&
+            const bool saves = is_root && saving_.is_due() &&
                                (ends_epoch || clock_.seconds() > seconds_between_saves);
             finish_steps(ends_epoch || saves ? 0 : trainer_.capacity() - 1);
             if (ends_epoch) {
@@ -115,20 +113,21 @@ public:
             if (saves && started_ < last_step_) {
                 saving_.run([&] { save_last(); });
             }
-            if (leads && !state_.log.empty() && logging_.is_due()) {
+            if (is_root && !state_.log.empty() && logging_.is_due()) {
                 logging_.run([&] { save_log(); });
             }
         }
         finish_steps(0);
         const bool finished = started_ == last_step_;
-        if (leads) {
+        if (is_root) {
             save_last();
             save_log();
         }
-        if (leads && finished) {
-            save_weights(network_, run_.files.weights("final"), state_.seen);
+        if (is_root && finished) {
+            save_weights(model_, run_.files.weights("final"));
         }
-        return {finished, started_, seconds(), run_.files.weights(finished ? "final" : "last")};
+        return {finished, started_, seconds(), run_.files.weights(finished ? "final" : "last"),
+                validation_};
     }
 
 private:
@@ -162,12 +161,11 @@ private:
     void start_step() {
         const std::span<const Index> chosen = sampler_.batch_of(++started_);
         const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin};
-        const SparseView sparse = read_training_batch(
-            *data_.train, own_part(chosen), network_.architecture(), key, trainer_.next_batch());
+        reader_.read_augmented(own_part(chosen), key, trainer_.next_batch());
         if (!is_epoch_end(started_)) {
-            data_.train->expect(own_part(sampler_.batch_of(started_ + 1)));
+            data_.train->prefetch(own_part(sampler_.batch_of(started_ + 1)));
         }
-        trainer_.start_step(started_, std::ssize(chosen), sparse);
+        trainer_.start_step(started_, std::ssize(chosen));
     }
 
     /// Waits until no more than `left` steps are under way.
@@ -179,10 +177,11 @@ private:
             if (!std::isfinite(loss)) {
                 report_divergence(step, loss);
             }
-            state_.seen += samples;
-            for (LossTally* tally : {&state_.in_epoch, &state_.since_log_row}) {
-                *tally = {tally->sum + loss, tally->samples + samples};
+            model_.seen += samples;
+            for (LossSum* losses : {&state_.in_epoch, &state_.since_log_row}) {
+                *losses = {losses->sum + loss, losses->samples + samples};
             }
+            // The log gets at least least_log_rows rows, spread evenly within each epoch.
             const Index rows_in_epoch =
                 divide_up(least_log_rows * sampler_.steps_in_epoch(), last_step_);
             const auto row_of = [&](Index any_step) {
@@ -198,64 +197,59 @@ private:
     }
 
     void end_epoch() {
-        trainer_.optimizer().settle();
+        trainer_.optimizer().flush();
+        if (evaluator_) {
+            validate();
+        }
         observer_.epoch_finished({.epoch = divide_up(started_, sampler_.steps_in_epoch()),
                                   .epochs = divide_up(last_step_, sampler_.steps_in_epoch()),
                                   .step = started_,
                                   .loss = state_.in_epoch.take_mean(),
-                                  .validation = validate()});
+                                  .validation = validation_});
     }
 
-    std::optional<Metrics> validate() {
-        if (!evaluator_) {
-            return std::nullopt;
-        }
-        copy_weights(network_, *inference_);
-        const Metrics metrics = evaluator_->evaluate(*data_.valid, run_.ranks);
+    void validate() {
+        const Metrics& metrics = validation_.emplace(evaluator_->evaluate(run_.ranks));
         // Earlier on, the rolling statistics may only be lagging behind the weights.
-        if (started_ == last_step_ && !std::isfinite(metrics.loss)) {
+        if (started_ == last_step_ && !std::isfinite(metrics[loss_name])) {
             fail(
                 "the run ended with a validation loss that is NaN or infinite, so its weights "
                 "are of no use; try a lower learning_rate, or a longer run");
         }
-        const double top1 = metrics.top1.value_or(NAN);
-        // By accuracy if there is one, and then by loss. Comparisons with NaN are false.
-        const auto is_as_good = [&](const LogRow& row) {
-            return row.valid_top1 > top1 ||
-                   (!(row.valid_top1 < top1) && row.valid_loss <= metrics.loss);
-        };
-        if (run_.ranks.is_root() && std::isfinite(metrics.loss) &&
-            std::none_of(state_.log.begin(), state_.log.end(), is_as_good)) {
-            save_weights(network_, run_.files.weights("best"), state_.seen);
+        LogRow& row = state_.log.back();
+        for (const auto& [name, value] : metrics.entries) {
+            row.validation.emplace(name.key, value);
         }
-        state_.log.back().valid_loss = metrics.loss;
-        state_.log.back().valid_top1 = top1;
-        return metrics;
+        if (run_.ranks.is_root() && best_row(state_.log, metric_names_) == &row) {
+            save_weights(model_, run_.files.weights("best"));
+        }
     }
 
-    /// The weights go first, because saving them checks that they are finite.
+    /// Returns with the optimizer as it found it, so that when saves happen cannot change results.
     void save_last() {
         Optimizer& optimizer = trainer_.optimizer();
         const Checkpoint now = checkpoint();
-        optimizer.settle();
-        save_weights(network_, run_.files.weights("last"), state_.seen);
+        const bool flushed = optimizer.flush();
+        // The weights go first, because saving them checks that they are finite.
+        save_weights(model_, run_.files.weights("last"));
         write_file(run_.files.state(), encode_checkpoint(now));
         has_checkpoint_ = true;
-        if (now.optimizer.backlog.drift_since.size() > 1) {
-            optimizer.restore(now.optimizer);  // when saves happen must not change results
+        if (flushed) {
+            optimizer.restore(now.optimizer);
         }
     }
 
     void save_log() const {
-        write_file(run_.files.log(), log_as_csv(state_.log));
+        write_file(run_.files.log(), log_as_csv(state_.log, metric_names_));
         const std::string title = fmt::format(
-            "{}: step {} of {}", stem_of(network_.architecture().path), state_.step, last_step_);
-        write_file(run_.files.chart(), log_as_svg(state_.log, title, epochs_at(last_step_)));
+            "{}: step {} of {}", stem_of(model_.architecture().path), state_.step, last_step_);
+        write_file(run_.files.chart(),
+                   log_as_svg(state_.log, metric_names_, title, epochs_at(last_step_)));
     }
 
     [[noreturn]] void report_divergence(Index step, float loss) {
         const std::string place =
-            trace_divergence(network_, run_, step, *data_.train, sampler_.batch_of(step));
+            trace_divergence(plan_, reader_, sampler_.batch_of(step), {run_.seed, step});
         if (run_.ranks.is_root()) {
             save_log();
         }
@@ -263,20 +257,23 @@ private:
             "the loss became {} at step {}{}. Try a lower rate, such as --set "
             "learning_rate={:.2g}{}",
             std::isnan(loss) ? "NaN" : "infinite", step, place,
-            network_.options().rate.learning_rate / 10,
+            model_.options().rate.learning_rate / 10,
             has_checkpoint_ ? ". The last good checkpoint is " + run_.files.weights("last") : "");
     }
 
-    Plan& network_;
+    Model& model_;
     const DataSet& data_;
     const TrainingRun& run_;
     TrainingObserver& observer_;
     RunState state_;
     Index last_step_;
     Sampler sampler_;
+    BatchReader reader_;
+    Plan plan_;
     Trainer trainer_;
-    std::optional<Plan> inference_;
     std::optional<Evaluator> evaluator_;
+    std::vector<MetricName> metric_names_;
+    std::optional<Metrics> validation_;  // of the last epoch
     Index started_ = 0;
     bool has_checkpoint_ = false;
     PeriodicTask saving_{seconds_between_saves};
@@ -285,8 +282,7 @@ private:
     double earlier_seconds_ = 0;
 };
 
-void prepare_files(const RunFiles& files, const DataSet& data, const Architecture& network,
-                   bool is_new) {
+void prepare_files(const RunFiles& files, const DataSet& data, Index classes, bool is_new) {
     prepare_output_folder(folder_of(files.prefix));
     for (const std::string& path : files.all()) {
         remove_unfinished_writes(path);
@@ -295,25 +291,30 @@ void prepare_files(const RunFiles& files, const DataSet& data, const Architectur
         files.set_aside();
     }
     if (data.train->targets.classes() > 0) {
-        write_class_names(data.names, network, folder_of(files.prefix));
+        write_class_names(data.names, classes, files.names());
     }
 }
 
 }  // namespace
 
-TrainingResult train(Plan& network, const DataSet& data, const TrainingRun& run,
+TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
                      TrainingObserver& observer, std::optional<Checkpoint> resumed) {
-    TrainingLoop loop(network, data, run, observer);
+    model.offer_input(data.train->input_kind);
+    if (data.valid) {
+        const PlanOptions plan = training_plan(model, run.ranks.size);
+        check_memory(model, {plan, {Mode::inference, plan.batch}});
+    }
+    TrainingLoop loop(model, data, run, observer);
     const bool is_new = !resumed;
     if (run.ranks.size > 1) {
         resumed = resumed ? std::move(resumed) : loop.checkpoint();
-        share_checkpoint(run.ranks, *resumed);
+        share_checkpoint(run.ranks, model.architecture().layers, *resumed);
     }
     if (resumed) {
-        loop.resume(std::move(*resumed));
+        loop.resume(*std::exchange(resumed, std::nullopt));
     }
     if (run.ranks.is_root()) {
-        prepare_files(run.files, data, network.architecture(), is_new);
+        prepare_files(run.files, data, model.architecture().classes(), is_new);
     }
     return loop.run();
 }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "base/random.h"
 #include "base/run_files.h"
 #include "data/data_set.h"
-#include "metrics/evaluator.h"
-#include "train/checkpoint.h"
+#include "network/model.h"
+#include "train/checkpoint/checkpoint.h"
 
 namespace dusknet {
 
@@ -25,30 +26,33 @@ struct EpochReport {
 class TrainingObserver {
 public:
     virtual ~TrainingObserver() = default;
+
+    /// All checks have passed. The run goes on after step `steps.begin`, to step `steps.end`.
+    virtual void run_started(Range /*steps*/) {}
+
     virtual void step_finished(const StepReport& /*report*/) {}
     virtual void epoch_finished(const EpochReport& /*report*/) {}
     virtual bool should_stop() = 0;
 };
 
 struct TrainingRun {
-    /// Builds the network's architecture again, for validation and for tracing a NaN.
-    std::function<Architecture()> describe;
     std::uint64_t seed = default_seed;
-    RunFiles files;  // which only the team's leader writes
+    RunFiles files;  // which only rank 0 writes
     Communicator& ranks = single_process();
 };
 
 struct TrainingResult {
     bool finished;  // or else stopped by the observer
     Index steps;
-    double seconds;       // with those before a resume
-    std::string weights;  // the file that holds where it ended
+    double seconds;                     // with those before a resume
+    std::string weights;                // the file that holds where it ended
+    std::optional<Metrics> validation;  // of the last epoch
 };
 
-/// Trains from the leader's values or checkpoint, validating and saving along the way.
+/// Trains from rank 0's parameters or checkpoint, validating and saving along the way.
 /// Without a checkpoint, the files of an earlier run are set aside.
 /// Throws if the loss stops being finite; the files saved until then stay as they are.
-TrainingResult train(Plan& network, const DataSet& data, const TrainingRun& run,
+TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
                      TrainingObserver& observer, std::optional<Checkpoint> resumed = {});
 
 }  // namespace dusknet

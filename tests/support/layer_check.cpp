@@ -16,6 +16,10 @@ using testing::AssertionResult;
 constexpr double output_tolerance = 2e-5;
 constexpr double gradient_tolerance = 1e-4;
 
+// Relative to the largest slope of any tensor.
+constexpr double cancelled_slope = 1e-6;
+constexpr double cancellation_tolerance = 1e-5;
+
 /// The derivative of the objective along a direction in the learned parameters of one tensor.
 struct Slope {
     std::string name;
@@ -45,7 +49,8 @@ std::string complete_cfg(const Shape& input, const std::string& layers, Index ba
 class LayerCase {
 public:
     LayerCase(const Shape& input, const std::string& layers, Index batch)
-        : cfg_(complete_cfg(input, layers, batch)),
+        : layers_(layers),
+          cfg_(complete_cfg(input, layers, batch)),
           described_(architecture_of(cfg_)),
           input_(random_tensor(batch, input, 1)),
           targets_(random_tensor(batch, described_.output_shape(), 2)) {
@@ -92,13 +97,25 @@ private:
         });
     }
 
+    /// Nothing unless the loss is cross-entropy.
+    std::optional<Index> softmax_groups() const {
+        if (described_.data.targets.kind != TargetKind::class_id) {
+            return std::nullopt;
+        }
+        Cfg cfg = cfg_of(cfg_);
+        return cfg.layers[cfg.layers.size() - (cfg.layers.back().type() == "cost" ? 2 : 1)].integer(
+            "groups", 1);
+    }
+
     void adapt_targets() {
-        const Loss& loss = described_.objective().loss;
+        constexpr float masked_target = -1234;
+        const Loss& loss = *described_.objectives.back()->objective->loss;
+        const std::optional<Index> groups = softmax_groups();
+        const Index length = targets_.shape.size() / groups.value_or(1);
         for (Index i = 0; i < std::ssize(targets_.values); ++i) {
-            const Index length = loss.slices.length();
-            if (loss.kind == LossKind::cross_entropy) {
+            if (groups) {
                 targets_.values[i] = i % length == (7 * (i / length) + 1) % length ? 1 : 0;
-            } else if (loss.kind == LossKind::masked && i % 3 == 0) {
+            } else if (loss.ignores(masked_target) && i % 3 == 0) {
                 targets_.values[i] = masked_target;
             }
         }
@@ -115,7 +132,7 @@ private:
         Index in_gradients = 0;
         for_each_parameter([&](const Layer& layer, const Parameter& parameter) {
             const Index size = parameter.size();
-            if (parameter.role != Parameter::Role::statistics) {
+            if (!parameter.is_statistic()) {
                 std::vector directions{random_floats(size, 4), random_floats(size, 5), Floats(size),
                                        Floats(size)};
                 directions[2].front() = directions[3].back() = 1;
@@ -141,9 +158,10 @@ private:
     }
 
     AssertionResult check_inference(Device& device, bool fused) const {
-        Plan network(architecture_of(cfg_, device), {Mode::inference, input_.batch, fused});
-        set_parameters(network, parameters_);
-        Predictor predictor(network);
+        Model model = model_of(cfg_, device);
+        set_parameters(model, parameters_);
+        Plan plan(model, {Mode::inference, input_.batch, fused});
+        Predictor predictor(plan);
         input_.interleave_into(predictor.next_input());
         Floats expected(inference_.outputs.back().values.size());
         inference_.outputs.back().interleave_into(expected.data());
@@ -154,12 +172,11 @@ private:
 
     AssertionResult check_training(Device& device, bool fused) const {
         // Planned for more samples than it is given, as for the last batch of an epoch.
-        Architecture architecture = architecture_of(cfg_, device);
-        architecture.options.batch += fused ? 1 : 0;
-        const PlanOptions plan{Mode::training, architecture.options.batch, fused};
-        Plan network(std::move(architecture), plan);
-        set_parameters(network, parameters_);
-        Trainer trainer(network, default_seed);
+        const Index batch = input_.batch + (fused ? 1 : 0);
+        Model model = model_of(complete_cfg(input_.shape, layers_, batch), device);
+        set_parameters(model, parameters_);
+        Plan plan(model, {Mode::training, batch, fused});
+        Trainer trainer(plan);
         input_.interleave_into(trainer.next_batch().inputs);
         targets_.interleave_into(trainer.next_batch().targets);
         trainer.start_step(1, input_.batch);
@@ -169,32 +186,46 @@ private:
             return same << " in the loss";
         }
         if (AssertionResult same =
-                all_close(parameter_values(network), training_.parameters, output_tolerance);
+                all_close(parameter_values(model), training_.parameters, output_tolerance);
             !same) {
             return same << " in the rolling statistics";
         }
-        return check_slopes(parameter_gradients(network));
+        return check_slopes(parameter_gradients(plan));
     }
 
+    /// Each tensor is judged by the size of its own slopes, so that one with small gradients cannot
+    /// hide behind another's large ones.
     AssertionResult check_slopes(const Floats& gradients) const {
-        Floats found;
-        Doubles expected;
+        double largest_of_all = 0;
         for (const Slope& slope : slopes_) {
-            double sum = 0;
-            for (size_t i = 0; i < slope.direction.size(); ++i) {
-                sum += double{slope.direction[i]} * gradients[slope.first + i];
+            largest_of_all = std::max(largest_of_all, std::abs(slope.expected));
+        }
+        for (const Slope& slope : slopes_) {
+            double largest = 0;
+            for (const Slope& other : slopes_) {
+                largest =
+                    std::max(largest, other.first == slope.first ? std::abs(other.expected) : 0);
             }
-            found.push_back(static_cast<float>(sum));
-            expected.push_back(slope.expected);
+            // Normalization cancels some gradients, such as that of a bias before it. All that is
+            // left of those is the rounding of terms as large as the other tensors'.
+            const bool is_cancelled = largest <= cancelled_slope * largest_of_all;
+            const double allowed = is_cancelled ? cancellation_tolerance * largest_of_all
+                                                : gradient_tolerance * largest;
+            double found = 0;
+            for (size_t i = 0; i < slope.direction.size(); ++i) {
+                found += double{slope.direction[i]} * gradients[slope.first + i];
+            }
+            if (!(std::abs(found - slope.expected) <= allowed)) {
+                return testing::AssertionFailure()
+                       << "a slope of the " << slope.name << " is " << found << ", not "
+                       << slope.expected << "; its largest is " << largest
+                       << ", and that of all is " << largest_of_all;
+            }
         }
-        AssertionResult same = all_close(found, expected, gradient_tolerance)
-                               << " among the slopes of:";
-        for (size_t i = 0; i < slopes_.size() && !same; i += 4) {
-            same << " (" << i << ") " << slopes_[i].name;
-        }
-        return same;
+        return testing::AssertionSuccess();
     }
 
+    std::string layers_;
     std::string cfg_;
     Architecture described_;
     plain::Tensor input_;

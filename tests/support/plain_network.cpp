@@ -266,7 +266,7 @@ Tensor shortcut(const Context& layer) {
 }
 
 /// [scale_channels] and [sam]. An axis of length one serves for every position.
-Tensor attention(const Context& layer) {
+Tensor scale_channels(const Context& layer) {
     const Shape& factors = layer.x.shape;
     Tensor out = layer.layer(layer.options.integer("from", 0, any_integer));
     out.for_each([&](Index n, Index c, Index y, Index x) {
@@ -338,7 +338,7 @@ Tensor crop(const Context& layer) {
 }
 
 /// [yolo] and [region].
-Tensor head(const Context& layer) {
+Tensor yolo(const Context& layer) {
     Section& options = layer.options;
     const Index fields = options.integer("classes", 20) + 5;
     const double spread = options.number("scale_x_y", 1);
@@ -418,20 +418,22 @@ double cost_of(const std::string& type, double output, double target) {
     return type == "smooth" && distance > 1 ? 2 * distance - 1 : distance * distance;
 }
 
-void measure_loss(std::vector<Section>& layers, const Tensor& targets, Result& result) {
-    Section& last = layers.back();
-    Section& maybe_softmax = last.type() == "cost" ? layers[layers.size() - 2] : last;
+/// Adds the loss that layer number `index` names.
+void add_loss(std::vector<Section>& layers, size_t index, const Tensor& targets, Result& result) {
+    Section& own = layers[index];
+    Section& maybe_softmax = own.type() == "cost" ? layers[index - 1] : own;
     const bool entropy = maybe_softmax.type() == "softmax";
-    const std::string type = last.word("type", "sse");
+    const std::string type = own.word("type", "sse");
+    double loss = 0;
     for (size_t i = 0; i < targets.values.size(); ++i) {
-        const double output = result.outputs.back().values[i];
-        result.loss += entropy ? -targets.values[i] * std::log(output)
-                               : cost_of(type, output, targets.values[i]);
+        const double output = result.outputs[index].values[i];
+        loss += entropy ? -targets.values[i] * std::log(output)
+                        : cost_of(type, output, targets.values[i]);
     }
     const double cost_factor = type == "l1" ? 1 : 0.5;
     const double factor = entropy ? maybe_softmax.number("temperature", 1) : cost_factor;
-    result.objective =
-        last.number("scale", 1) * factor * result.loss / static_cast<double>(targets.batch);
+    result.loss += loss;
+    result.objective += own.number("scale", 1) * factor * loss / static_cast<double>(targets.batch);
 }
 
 }  // namespace
@@ -444,26 +446,27 @@ void Tensor::interleave_into(float* floats) const {
 
 Result run(Cfg cfg, const Doubles& parameters, const Tensor& input, const Tensor* targets,
            std::optional<Random> step) {
-    const std::map<std::string, Tensor (*)(const Context&)> kinds{{"convolutional", convolutional},
-                                                                  {"connected", connected},
-                                                                  {"maxpool", pool},
-                                                                  {"local_avgpool", pool},
-                                                                  {"batchnorm", batchnorm},
-                                                                  {"activation", activation},
-                                                                  {"scale_channels", attention},
-                                                                  {"sam", attention},
-                                                                  {"upsample", upsample},
-                                                                  {"reorg", reorg},
-                                                                  {"reorg3d", reorg},
-                                                                  {"crop", crop},
-                                                                  {"yolo", head},
-                                                                  {"region", head},
-                                                                  {"avgpool", avgpool},
-                                                                  {"shortcut", shortcut},
-                                                                  {"route", route},
-                                                                  {"dropout", dropout},
-                                                                  {"softmax", softmax},
-                                                                  {"cost", cost}};
+    const std::map<std::string, Tensor (*)(const Context&)> kinds{
+        {"convolutional", convolutional},
+        {"connected", connected},
+        {"maxpool", pool},
+        {"local_avgpool", pool},
+        {"batchnorm", batchnorm},
+        {"activation", activation},
+        {"scale_channels", scale_channels},
+        {"sam", scale_channels},
+        {"upsample", upsample},
+        {"reorg", reorg},
+        {"reorg3d", reorg},
+        {"crop", crop},
+        {"yolo", yolo},
+        {"region", yolo},
+        {"avgpool", avgpool},
+        {"shortcut", shortcut},
+        {"route", route},
+        {"dropout", dropout},
+        {"softmax", softmax},
+        {"cost", cost}};
     Result result{{}, parameters};
     double* unread = result.parameters.data();
     for (Section& section : cfg.layers) {
@@ -471,8 +474,10 @@ Result run(Cfg cfg, const Doubles& parameters, const Tensor& input, const Tensor
         result.outputs.push_back(
             kinds.at(section.type())({section, x, result.outputs, unread, step}));
     }
-    if (targets != nullptr) {
-        measure_loss(cfg.layers, *targets, result);
+    for (size_t i = 0; targets != nullptr && i < cfg.layers.size(); ++i) {
+        if (i + 1 == cfg.layers.size() || cfg.layers[i].flag("auxiliary")) {
+            add_loss(cfg.layers, i, *targets, result);
+        }
     }
     return result;
 }

@@ -7,9 +7,11 @@
 #include "base/idx.h"
 #include "base/npy.h"
 #include "matrix/files.h"
+#include "metrics/accuracy.h"
 #include "network/predictor.h"
 #include "network/weights.h"
-#include "train/checkpoint.h"
+#include "train/checkpoint/checkpoint.h"
+#include "train/report/chart.h"
 #include "train/trainer.h"
 
 namespace dusknet {
@@ -17,25 +19,19 @@ namespace {
 
 using namespace std::string_literals;
 
-Plan small_network(const Cfg& cfg, Mode mode) {
-    Architecture architecture(cfg);
-    const PlanOptions plan{mode, mode == Mode::training ? architecture.options.pass_batch() : 1};
-    return {std::move(architecture), plan};
-}
-
-void take_step(Plan& network, Trainer& trainer, Index step) {
+void take_step(const Model& model, Trainer& trainer, Index step) {
     const HostBatch batch = trainer.next_batch();
-    std::fill_n(batch.inputs, network.options().input.size(), 0.5F);
-    std::fill_n(batch.targets, network.architecture().output_shape().size(), 0.5F);
+    std::fill_n(batch.inputs, model.architecture().input_shape().size(), 0.5F);
+    std::fill_n(batch.targets, model.architecture().output_shape().size(), 0.5F);
     trainer.start_step(step, 1);
     trainer.finish_step();
 }
 
 /// A network that is small enough also runs, and takes a step.
 void read_cfg_file(const std::string& path) {
-    const Cfg cfg = read_cfg(path);
-    const Architecture described(cfg);
-    auto work = static_cast<double>(described.options.input.size());
+    Model model(read_cfg(path));
+    const Architecture& described = model.architecture();
+    auto work = static_cast<double>(described.input_shape().size());
     for (const auto& layer : described.layers) {
         work += layer->multiply_adds() +
                 static_cast<double>(layer->shape.size() + count_parameters(*layer));
@@ -43,23 +39,22 @@ void read_cfg_file(const std::string& path) {
     if (work * static_cast<double>(described.options.batch) > 1e6) {
         return;
     }
-    Plan network = small_network(cfg, Mode::inference);
-    initialize_weights(network, default_seed);
-    Predictor predictor(network);
-    std::fill_n(predictor.next_input(), network.options().input.size(), 0.5F);
+    initialize_weights(model, default_seed);
+    Plan inference(model, {});
+    Predictor predictor(inference);
+    std::fill_n(predictor.next_input(), described.input_shape().size(), 0.5F);
     predictor.predict(1);
 
-    described.check_trainable();
-    Plan learner = small_network(cfg, Mode::training);
-    initialize_weights(learner, default_seed);
-    Trainer trainer(learner, default_seed);
-    take_step(learner, trainer, 1);
+    described.require_trainable();
+    Plan training(model, training_plan(model));
+    Trainer trainer(training);
+    take_step(model, trainer, 1);
 }
 
 void read_weights_file(const std::string& path) {
-    static Plan network = small_network(read_cfg("tests/fixtures/format-0.2.cfg"), Mode::inference);
-    load_first_layers(network, path, std::nullopt);
-    load_weights(network, path);
+    static Model model(read_cfg("tests/fixtures/format-0.2.cfg"));
+    load_first_layers(model, path, std::nullopt);
+    load_weights(model, path);
 }
 
 /// The checksum is put right first, or no change would get past it.
@@ -69,14 +64,14 @@ void read_state_file(const std::string& path) {
         const std::uint32_t sum = checksum(std::string_view(bytes).substr(16));
         std::memcpy(&bytes[12], &sum, sizeof sum);
     }
-    const Checkpoint checkpoint = decode_checkpoint(bytes, path);
-    log_as_csv(checkpoint.run.log);
-    log_as_svg(checkpoint.run.log, "title", 2);
-    static const Cfg cfg = read_cfg("tests/fixtures/format-1.cfg");
-    Plan network = small_network(cfg, Mode::training);
-    Trainer trainer(network, checkpoint.run.seed);
+    static Model model(read_cfg("tests/fixtures/format-1.cfg"));
+    const Checkpoint checkpoint = decode_checkpoint(bytes, path, model.architecture().layers);
+    log_as_csv(checkpoint.run.log, {accuracy_name});
+    log_as_svg(checkpoint.run.log, {accuracy_name}, "title", 2);
+    Plan plan(model, training_plan(model));
+    Trainer trainer(plan, {checkpoint.run.seed});
     if (trainer.optimizer().restore(checkpoint.optimizer)) {
-        take_step(network, trainer, checkpoint.run.step + 1);
+        take_step(model, trainer, checkpoint.run.step + 1);
     }
 }
 
@@ -184,20 +179,23 @@ softmax=1
 }  // namespace
 
 std::vector<FileReader> file_readers() {
-    return {{"cfg", read_cfg_file, {classifier_cfg, detector_cfg}},
-            {"weights", read_weights_file, {read_file("tests/fixtures/format-0.2.weights")}},
-            {"state", read_state_file, {read_file("tests/fixtures/format-1.state")}},
-            {"idx",
-             [](const std::string& path) { use_array(read_idx(path)); },
-             {"\0\0\x0b\2\0\0\0\2\0\0\0\1\1\0\xff\xff"s,
-              read_file("data/mnist-5k/t10k-labels-idx1-ubyte.gz")}},
-            {"npy",
-             [](const std::string& path) { use_array(read_npy(path)); },
-             {npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }\n", 24),
-              npy_with("{'descr': '>f2', 'fortran_order': True, 'shape': (2, 1, 2), }\n", 8)}},
-            {"libsvm",
-             [](const std::string& path) { load_libsvm(path); },
-             {"+1 1:0.5 7:-2e3 # a note\r\n-1 3:1\n0\n"}}};
+    return {
+        {"cfg", read_cfg_file, {classifier_cfg, detector_cfg}},
+        {"weights", read_weights_file, {read_file("tests/fixtures/format-0.2.weights")}},
+        {"state",
+         read_state_file,
+         {read_file("tests/fixtures/format-1.state"), read_file("tests/fixtures/format-2.state")}},
+        {"idx",
+         [](const std::string& path) { use_array(read_idx(path)); },
+         {"\0\0\x0b\2\0\0\0\2\0\0\0\1\1\0\xff\xff"s,
+          read_file("data/mnist-5k/t10k-labels-idx1-ubyte.gz")}},
+        {"npy",
+         [](const std::string& path) { use_array(read_npy(path)); },
+         {npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }\n", 24),
+          npy_with("{'descr': '>f2', 'fortran_order': True, 'shape': (2, 1, 2), }\n", 8)}},
+        {"libsvm",
+         [](const std::string& path) { load_libsvm(path); },
+         {"+1 1:0.5 7:-2e3 # a note\r\n-1 3:1\n0\n"}}};
 }
 
 }  // namespace dusknet

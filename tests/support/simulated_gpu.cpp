@@ -63,7 +63,7 @@ private:
     Index position_ = 0;
 };
 
-class SimulatedGpu::SimulatedGraph final : public Graph {
+class SimulatedGpu::SimulatedGraph final : public CapturedGraph {
 public:
     SimulatedGraph(SimulatedGpu& gpu, std::vector<Command> commands)
         : gpu_(gpu), commands_(std::move(commands)) {}
@@ -241,7 +241,7 @@ std::unique_ptr<Gpu::Event> SimulatedGpu::make_event() {
     return std::make_unique<SimulatedEvent>(*this);
 }
 
-std::unique_ptr<Gpu::Graph> SimulatedGpu::capture(const std::function<void()>& work) {
+std::unique_ptr<Gpu::CapturedGraph> SimulatedGpu::capture(const std::function<void()>& work) {
     refuse_in_capture("begin a capture");
     std::vector<Command> commands;
     captured_ = &commands;

@@ -39,7 +39,7 @@ public:
     void column_major_gemm(const GemmCall& given) override;
     void synchronize() override;
     std::unique_ptr<Event> make_event() override;
-    std::unique_ptr<Graph> capture(const std::function<void()>& work) override;
+    std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) override;
 
     Counts counts;
 

@@ -3,27 +3,20 @@
 #include "network/weights.h"
 
 namespace dusknet {
-namespace {
 
-Plan training_network(Architecture architecture) {
-    const PlanOptions plan{Mode::training, architecture.options.pass_batch()};
-    return {std::move(architecture), plan};
-}
-
-}  // namespace
-
-TrainingRig::TrainingRig(Architecture architecture)
-    : network(training_network(std::move(architecture))), trainer(network, default_seed) {
-    initialize_weights(network, default_seed);
+TrainingRig::TrainingRig(Model untrained)
+    : model(std::move(untrained)), plan(model, training_plan(model)), trainer(plan) {
+    initialize_weights(model, default_seed);
 }
 
 Floats TrainingRig::take_steps(Index count, Index samples) {
-    samples = samples > 0 ? samples : network.options().batch;
-    const Index outputs = network.architecture().output_shape().size();
+    samples = samples > 0 ? samples : model.options().batch;
+    const Index outputs = model.architecture().output_shape().size();
     Floats losses;
     for (Index i = 0; i < count; ++i) {
         const HostBatch batch = trainer.next_batch();
-        const Floats inputs = random_floats(samples * network.options().input.size(), ++step);
+        const Floats inputs =
+            random_floats(samples * model.architecture().input_shape().size(), ++step);
         std::copy(inputs.begin(), inputs.end(), batch.inputs);
         for (Index at = 0; at < samples * outputs; ++at) {
             batch.targets[at] = at % outputs == (at / outputs + step) % outputs ? 1 : 0;

@@ -5,13 +5,14 @@
 
 namespace dusknet {
 
-/// A network in training, with starting weights and a random batch that depend on no device.
+/// A model in training, with starting weights and a random batch that depend on no device.
 struct TrainingRig {
-    Plan network;
+    Model model;
+    Plan plan;
     Trainer trainer;
     Index step = 0;
 
-    explicit TrainingRig(Architecture architecture);
+    explicit TrainingRig(Model untrained);
 
     /// Takes steps, keeping as many under way as the trainer allows, and returns their losses.
     /// Each step has samples of its own: `samples` of them, or else a whole batch.

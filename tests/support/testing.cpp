@@ -10,17 +10,12 @@
 namespace dusknet {
 namespace {
 
-Floats in_file_order(const Plan& network, Span Parameter::*which) {
+Floats in_file_order(const Layers& layers, Span Parameter::*which) {
     Floats all;
-    for (const auto& layer : network.layers()) {
-        for (const Parameter* parameter : layer->own_parameters()) {
-            if (const float* values = (parameter->*which).on(host()).read()) {
-                const Index first = std::ssize(all);
-                all.resize(first + parameter->size());
-                for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
-                    all[first + in_file] = values[in_memory];
-                });
-            }
+    for (const Parameter* parameter : list_parameters(layers)) {
+        if (const Span array = parameter->*which) {
+            const Floats ordered = parameter->to_file_order(array);
+            all.insert(all.end(), ordered.begin(), ordered.end());
         }
     }
     return all;
@@ -101,6 +96,12 @@ void on_every_instruction_set(const std::function<void(Device&)>& check) {
         check(host());
     }
     cpu::limit_instruction_set(usual_set);
+    // More threads than most tests have rows, tiles or channels, and a count that divides nothing.
+    for (const Index threads : {7, 64}) {
+        cpu::set_thread_count(threads);
+        SCOPED_TRACE(host().description());
+        check(host());
+    }
     cpu::set_thread_count(usual_threads);
 }
 
@@ -125,32 +126,31 @@ Cfg cfg_of(const std::string& words) {
     return parse_cfg({lines.begin(), lines.end()}, "test.cfg");
 }
 
-Architecture architecture_of(const std::string& words, Device& device) {
+Architecture architecture_of(const std::string& words) {
+    return Architecture(cfg_of(words));
+}
+
+Model model_of(const std::string& words, Device& device) {
     Cfg cfg = cfg_of(words);
     cfg.set("precision=fp32");
-    return Architecture(cfg, {&device});
+    return Model(cfg, {&device});
 }
 
-Floats parameter_values(const Plan& network) {
-    return in_file_order(network, &Parameter::values);
+Floats parameter_values(const Model& model) {
+    return in_file_order(model.architecture().layers, &Parameter::values);
 }
 
-Floats parameter_gradients(const Plan& network) {
-    return in_file_order(network, &Parameter::gradient);
+Floats parameter_gradients(const Plan& plan) {
+    return in_file_order(plan.layers(), &Parameter::gradient);
 }
 
-void set_parameters(Plan& network, const Floats& values) {
+void set_parameters(Model& model, const Floats& values) {
+    model.begin_change();
     const float* next = values.data();
-    for (const auto& layer : network.layers()) {
-        for (const Parameter* parameter : layer->own_parameters()) {
-            float* memory = parameter->values.on(host()).modify();
-            for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
-                memory[in_memory] = next[in_file];
-            });
-            next += parameter->size();
-        }
+    for (const Parameter* parameter : list_parameters(model.architecture().layers)) {
+        parameter->from_file_order(next, parameter->values);
+        next += parameter->size();
     }
-    network.prepare();
 }
 
 }  // namespace dusknet

@@ -50,7 +50,8 @@ testing::AssertionResult mentions(const std::string& text, const std::vector<std
 /// The message of the Error that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 
-/// Calls `check` with the CPU, once for each instruction set that it has. The thread count varies.
+/// Calls `check` with the CPU, once for each instruction set that it has. Those have 1 to 3
+/// threads, and the best set runs again with 7 and with 64.
 void on_every_instruction_set(const std::function<void(Device&)>& check);
 
 /// Calls `check` with a simulated GPU, and with a real one if the build and the machine have it.
@@ -61,12 +62,14 @@ void on_every_device(const std::function<void(Device&)>& check);
 /// A cfg written on one line, with spaces for line breaks. It is named test.cfg.
 Cfg cfg_of(const std::string& words);
 
+Architecture architecture_of(const std::string& words);
+
 /// In float32, with every layer on `device`.
-Architecture architecture_of(const std::string& words, Device& device = host());
+Model model_of(const std::string& words, Device& device = host());
 
 /// All parameters, or the gradients of all that are learned, in the order of a weights file.
-Floats parameter_values(const Plan& network);
-Floats parameter_gradients(const Plan& network);
-void set_parameters(Plan& network, const Floats& values);
+Floats parameter_values(const Model& model);
+Floats parameter_gradients(const Plan& plan);
+void set_parameters(Model& model, const Floats& values);
 
 }  // namespace dusknet

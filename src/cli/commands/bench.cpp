@@ -6,6 +6,7 @@
 #include "cli/common.h"
 #include "network/weights.h"
 #include "train/benchmark.h"
+#include "train/trainer.h"
 
 namespace dusknet::cli {
 namespace {
@@ -18,9 +19,9 @@ struct LayerRow {
     double share;  // of the step
 };
 
-std::vector<LayerRow> make_rows(const Plan& network, const Profile& profile, Index batch) {
+std::vector<LayerRow> make_rows(const Plan& plan, const Profile& profile, Index batch) {
     std::vector<LayerRow> rows;
-    for (const auto& layer : network.layers()) {
+    for (const auto& layer : plan.layers()) {
         const LayerTimes time = profile.layers[layer->index];
         if (time.forward > 0) {
             const bool goes_back = time.backward > 0;
@@ -56,17 +57,19 @@ void print_table(const std::vector<LayerRow>& rows) {
         100 * std::max(1 - shares, 0.0));
 }
 
-std::string json_rows(const std::vector<LayerRow>& rows) {
-    std::string list;
+Json rows_as_json(const std::vector<LayerRow>& rows) {
+    Json list = Json::array();
     for (const auto& [layer, times, passes, gflops, share] : rows) {
-        list += fmt::format(
-            R"({}{{"layer": {}, "type": {}, "kernel": {}, "passes": {}, "forward_ms": {}, )"
-            R"("backward_ms": {}, "gflops": {}, "share": {}}})",
-            list.empty() ? "" : ", ", layer.index, json_string(layer.type),
-            json_string(layer.kernel_name()), passes, json_number(1e3 * times.forward),
-            json_number(1e3 * times.backward), json_number(gflops), json_number(share));
+        list.push_back(Json::object({{"layer", layer.index},
+                                     {"type", layer.type},
+                                     {"kernel", layer.kernel_name()},
+                                     {"passes", passes},
+                                     {"forward_ms", 1e3 * times.forward},
+                                     {"backward_ms", 1e3 * times.backward},
+                                     {"gflops", gflops},
+                                     {"share", share}}));
     }
-    return fmt::format(R"(, "layers": [{}])", list);
+    return list;
 }
 
 }  // namespace
@@ -94,29 +97,28 @@ int bench_command(Arguments& arguments) {
         common.set("batch", std::to_string(*chosen_batch));
         common.set_unless_overridden("subdivisions", "1");
     }
-    Architecture described = common.describe();
-    const Index batch = training ? described.options.batch : chosen_batch.value_or(1);
-    const PlanOptions plan = training ? PlanOptions{Mode::training, described.options.pass_batch()}
-                                      : PlanOptions{Mode::inference, batch};
-    Plan network(std::move(described), plan);
+    Model model = common.open({.weights = if_given(weights), .needs_names = false});
+    const Index batch = training ? model.options().batch : chosen_batch.value_or(1);
+    Plan plan(model, training ? training_plan(model) : PlanOptions{Mode::inference, batch});
     if (weights.empty()) {
-        initialize_weights(network, default_seed);
-    } else {
-        load_weights(network, weights);
+        initialize_weights(model, default_seed);
     }
 
-    Benchmark benchmark(network);
+    Benchmark benchmark(plan);
     const std::vector<double> times = benchmark.time_steps(seconds);
     const double step = median(times);
     const double speed = static_cast<double>(batch) / step;
     const std::vector<LayerRow> rows =
-        by_layer ? make_rows(network, benchmark.time_layers(seconds), batch)
-                 : std::vector<LayerRow>{};
+        by_layer ? make_rows(plan, benchmark.time_layers(seconds), batch) : std::vector<LayerRow>{};
     if (json) {
-        fmt::print(
-            "{{\"ms_per_step\": {}, \"images_per_second\": {}, \"batch\": {}, \"steps\": {}{}}}\n",
-            json_number(1e3 * step), json_number(speed), batch, times.size(),
-            by_layer ? json_rows(rows) : "");
+        Json object = Json::object({{"ms_per_step", 1e3 * step},
+                                    {"images_per_second", speed},
+                                    {"batch", batch},
+                                    {"steps", std::ssize(times)}});
+        if (by_layer) {
+            object.set("layers", rows_as_json(rows));
+        }
+        fmt::print("{}\n", object.text());
         return 0;
     }
     if (by_layer) {

@@ -1,12 +1,10 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/model.h"
+#include "cli/common.h"
 #include "convert/onnx_export.h"
-#include "network/weights.h"
 
 namespace dusknet::cli {
 
@@ -21,20 +19,10 @@ int export_command(Arguments& arguments) {
     arguments.required("OUT", output, "The ONNX file to write");
     arguments.option("--names FILE", names_file, "The classes' names, one to a line");
     common.parse();
-    protect_weights_from(output, common, weights);
+    common.protect_model_from(output, weights);
 
-    Plan network(common.describe_for_cpu(), {.fused = false});
-    load_weights(network, weights);
-    onnx::Graph graph = export_network(network);
-    const ClassNames names = load_names(network.architecture(), names_file, weights);
-    if (!names.names.empty()) {
-        std::string list;
-        for (Index i = 0; i < network.architecture().classes(); ++i) {
-            list += fmt::format("{}{}", i == 0 ? "" : ", ", json_string(names.of(i)));
-        }
-        graph.add_metadata("names", fmt::format("[{}]", list));
-    }
-    const std::string bytes = graph.serialize("network");
+    Model model = common.open_on_cpu({weights, names_file});
+    const std::string bytes = export_model(model).serialize("network");
     write_file(output, bytes);
     fmt::print(stderr, "Saved {} ({})\n", output,
                describe_bytes(static_cast<double>(bytes.size())));

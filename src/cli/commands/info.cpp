@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "network/weights.h"
+#include "network/plan/memory_check.h"
+#include "train/trainer.h"
 
 namespace dusknet::cli {
 namespace {
@@ -50,36 +51,48 @@ struct Info {
     }
 };
 
-std::string json_shape(const Shape& shape) {
-    return fmt::format("[{}, {}, {}]", shape.channels, shape.height, shape.width);
+Json shape_as_json(const Shape& shape) {
+    return Json::array({shape.channels, shape.height, shape.width});
 }
 
-std::string json_arrays(Layer& layer) {
-    std::vector<std::string> arrays;
+/// A count keeps all of its digits, unless it is beyond any machine.
+Json count_as_json(double count) {
+    return count < 1e18 ? Json(static_cast<Index>(count)) : Json(count);
+}
+
+Json arrays_as_json(Layer& layer) {
+    Json arrays = Json::array();
     for (const Parameter* parameter : layer.own_parameters()) {
         const Spread spread(*parameter);
-        arrays.push_back(fmt::format(
-            R"({{"name": {}, "min": {}, "max": {}, "mean": {}, "deviation": {}}})",
-            json_string(as_identifier(std::string(parameter->name))), json_number(spread.least),
-            json_number(spread.most), json_number(spread.mean), json_number(spread.deviation)));
+        arrays.push_back(Json::object({{"name", as_identifier(std::string(parameter->name))},
+                                       {"min", spread.least},
+                                       {"max", spread.most},
+                                       {"mean", spread.mean},
+                                       {"deviation", spread.deviation}}));
     }
-    return fmt::format(R"(, "arrays": {})", json_list(arrays));
+    return arrays;
 }
 
 void print_info_json(const Info& info) {
-    std::vector<std::string> layers;
+    Json layers = Json::array();
     for (const auto& layer : info.network.layers) {
-        layers.push_back(fmt::format(
-            R"({{"type": {}, "output": {}, "parameters": {}, "flops": {:.0f}{}}})",
-            json_string(layer->type), json_shape(layer->shape), count_parameters(*layer),
-            2 * layer->multiply_adds(), info.has_weights ? json_arrays(*layer) : ""));
+        Json entry = Json::object({{"type", layer->type},
+                                   {"output", shape_as_json(layer->shape)},
+                                   {"parameters", count_parameters(*layer)},
+                                   {"flops", count_as_json(2 * layer->multiply_adds())}});
+        if (info.has_weights) {
+            entry.set("arrays", arrays_as_json(*layer));
+        }
+        layers.push_back(entry);
     }
-    fmt::print(
-        R"({{"parameters": {}, "flops": {:.0f}, "inference_bytes": {:.0f}, "training_bytes": {}, "input": {}, "layers": {}}})"
-        "\n",
-        count_parameters(info.network.layers), info.flops(), info.inference_bytes,
-        info.training_bytes ? fmt::format("{:.0f}", *info.training_bytes) : "null",
-        json_shape(info.network.options.input), json_list(layers));
+    const Json object = Json::object(
+        {{"parameters", count_parameters(info.network.layers)},
+         {"flops", count_as_json(info.flops())},
+         {"inference_bytes", count_as_json(info.inference_bytes)},
+         {"training_bytes", info.training_bytes ? count_as_json(*info.training_bytes) : Json()},
+         {"input", shape_as_json(info.network.input_shape())},
+         {"layers", layers}});
+    fmt::print("{}\n", object.text());
 }
 
 void print_row(std::string_view number, std::string_view type, std::string_view shape,
@@ -121,7 +134,7 @@ void print_spreads(const Layers& layers) {
 void print_info_table(const Info& info) {
     const Architecture& network = info.network;
     print_row("layer", "type", "output", "parameters", "MFLOP", "options");
-    print_row("", "input", network.options.input.text(), "", "", "");
+    print_row("", "input", network.input_shape().text(), "", "", "");
     for (const auto& layer : network.layers) {
         const Index parameters = count_parameters(*layer);
         const double megaflops = 2 * layer->multiply_adds() / 1e6;
@@ -154,24 +167,16 @@ int info_command(Arguments& arguments) {
     arguments.flag("--json", json, "Print JSON");
     common.parse();
 
-    const Architecture described = common.describe_for_cpu();
-    const double inference_bytes = Plan::bytes_needed(common.describe_for_cpu(), {});
-    std::optional<double> training_bytes;
-    if (described.layers.back()->objective && described.learns() && !described.is_detector()) {
-        for (const std::string& obstacle : described.training_obstacles) {
+    Model model = common.open_on_cpu({.weights = if_given(weights), .needs_names = false});
+    const Architecture& network = model.architecture();
+    Info info{network, !weights.empty(), bytes_needed(model, {}), std::nullopt};
+    if (network.has_loss() && network.learns()) {
+        for (const std::string& obstacle : network.training_obstacles) {
             print_warning(fmt::format("it runs, but will not train: {}", obstacle));
         }
-        training_bytes = Plan::bytes_needed(common.describe_for_cpu(),
-                                            {Mode::training, described.options.pass_batch()});
+        info.training_bytes = bytes_needed(model, training_plan(model));
     }
-    std::optional<Plan> loaded;
-    if (!weights.empty()) {
-        load_weights(loaded.emplace(common.describe_for_cpu(), PlanOptions{.fused = false}),
-                     weights);
-    }
-    (json ? print_info_json
-          : print_info_table)({loaded ? loaded->architecture() : described, loaded.has_value(),
-                               inference_bytes, training_bytes});
+    (json ? print_info_json : print_info_table)(info);
     return 0;
 }
 

@@ -81,26 +81,28 @@ int preview_command(Arguments& arguments) {
         throw UsageError(fmt::format("--out {}: the name must end with .png or .jpg", out));
     }
 
-    const Architecture network = common.describe_for_cpu();
-    network.objective();
-    network.check_training_keys();
-    const DataSet data = load_data_set(common.data_path(network, data_path), network,
-                                       reporting(find_class_names(network, "", "")));
-    const Index outputs = network.output_shape().size();
+    const Model model = common.open_on_cpu({});
+    model.architecture().require_loss();
+    model.architecture().require_no_training_obstacles();
+    const DataSpec& spec = model.data_spec();
+    const DataSet data =
+        load_data_set(data_path_for(model, data_path), spec, reporting(model.names));
+    const Index outputs = spec.targets.classes;
     print_counts(data, outputs);
 
-    const Shape& input = network.options.input;
-    if (input.pixels() == 1 || input.channels > 4) {
+    const Shape& input = spec.input.shape;
+    if (input.pixels() == 1 || input.channels > 4 || spec.input.kind == InputKind::ids) {
         print_warning(
             fmt::format("an input of {} is not an image, so there is no picture", input.text()));
         return 0;
     }
     const std::uint64_t seed = chosen_seed.value_or(default_seed);
-    Sampler sampler(data.train->size(), std::min(network.options.batch, most_shown), seed);
+    Sampler sampler(data.train->size(), std::min(model.options().batch, most_shown), seed);
     const std::span<const Index> chosen = sampler.batch_of(1);
     std::vector<float> inputs(chosen.size() * input.size());
     std::vector<float> targets(chosen.size() * outputs);
-    read_training_batch(*data.train, chosen, network, {seed, 1}, {inputs.data(), targets.data()});
+    BatchReader(*data.train, spec)
+        .read_augmented(chosen, {seed, 1}, {inputs.data(), targets.data()});
     save_sheet(out, input, inputs);
     fmt::print("\nSaved {} of the first batch in {}\n", count_of(std::ssize(chosen), "sample"),
                out);

@@ -1,24 +1,24 @@
 #include "base/fail.h"
 #include "base/npy.h"
 #include "cli/commands/commands.h"
-#include "cli/model.h"
+#include "cli/common.h"
 #include "data/input_array.h"
 #include "network/predictor.h"
-#include "network/weights.h"
 
 namespace dusknet::cli {
 namespace {
 
 /// The outputs of `layer` for all rows, in the order of files.
-std::vector<float> predict_all(Plan& network, const InputArray& inputs, const Layer& layer) {
+std::vector<float> predict_all(Plan& plan, const InputArray& inputs, const Layer& layer) {
     const Index total = inputs.array().rows();
     const Index size = layer.shape.size();
     std::vector<float> outputs(total * size);
-    Predictor predictor(network, layer.index);
-    for (Index first = 0; first < total; first += network.plan().batch) {
-        const Index count = std::min(network.plan().batch, total - first);
+    Predictor predictor(plan, layer.index);
+    for (Index first = 0; first < total; first += plan.options().batch) {
+        const Index count = std::min(plan.options().batch, total - first);
         for (Index i = 0; i < count; ++i) {
-            inputs.read(first + i, predictor.next_input() + i * network.options().input.size());
+            inputs.read(first + i,
+                        predictor.next_input() + i * plan.architecture().input_shape().size());
         }
         const float* predicted = predictor.predict(count);
         for (Index i = 0; i < count; ++i) {
@@ -46,25 +46,22 @@ int run_command(Arguments& arguments) {
     arguments.option("--layer I", chosen, {-10'000, 10'000},
                      "Save this layer's output, counting from 0, or back from -1 (the default)");
     common.parse();
-    protect_weights_from(output_path, common, weights);
+    common.protect_model_from(output_path, weights);
 
-    Architecture described = common.describe();
-    const Index count = std::ssize(described.layers);
+    Model model = common.open({.weights = weights, .needs_names = false});
+    const Index count = std::ssize(model.architecture().layers);
     const Index number = chosen.value_or(-1);
     if (number < -count || number >= count) {
-        fail("--layer {}: the layers of {} are 0 to {}", number, described.path, count - 1);
+        fail("--layer {}: the layers of {} are 0 to {}", number, common.cfg_path(), count - 1);
     }
-    const InputArray inputs(read_npy(input_path), described.options.input,
-                            described.options.resize);
-    const PlanOptions plan{Mode::inference, inference_batch(described, inputs.array().rows()),
-                           !chosen};
-    Plan network(std::move(described), plan);
-    load_weights(network, weights);
+    const InputArray inputs(read_npy(input_path), model.data_spec().input);
+    Plan plan(model, {.batch = inference_batch(model.architecture(), inputs.array().rows()),
+                      .fused = !chosen});
 
-    const Layer& layer = *network.layers()[(number + count) % count];
+    const Layer& layer = *plan.layers()[(number + count) % count];
     const Shape& shape = layer.shape;
     write_npy(output_path, {inputs.array().rows(), shape.channels, shape.height, shape.width},
-              predict_all(network, inputs, layer));
+              predict_all(plan, inputs, layer));
     return 0;
 }
 

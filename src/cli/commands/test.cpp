@@ -4,33 +4,31 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "cli/commands/commands.h"
-#include "cli/model.h"
+#include "cli/detector_options.h"
 #include "data/image/parallel_files.h"
 #include "predict/drawing.h"
+#include "predict/recognizer.h"
 
 namespace dusknet::cli {
 namespace {
 
-/// The fields that a prediction and a detection share.
-std::string json_class(const Model& model, Index number, float probability) {
-    return fmt::format(R"("class": {}, "name": {}, "probability": {})", number,
-                       json_string(model.names.of(number)), json_number(probability));
-}
-
 void print_findings_json(const Model& model, const std::string& image, const Findings& findings) {
-    std::string list;
+    const auto describe_class = [&](Index number, float probability) {
+        return Json::object(
+            {{"class", number}, {"name", model.names.of(number)}, {"probability", probability}});
+    };
+    Json list = Json::array();
     for (const auto [number, probability] : findings.predictions) {
-        list += fmt::format("{}{{{}}}", list.empty() ? "" : ", ",
-                            json_class(model, number, probability));
+        list.push_back(describe_class(number, probability));
     }
     for (const auto& [number, probability, box] : findings.detections) {
         const auto [left, top, width, height] = in_pixels(box, findings.image);
-        list += fmt::format(R"({}{{{}, "box": [{}, {}, {}, {}]}})", list.empty() ? "" : ", ",
-                            json_class(model, number, probability), json_number(left),
-                            json_number(top), json_number(width), json_number(height));
+        Json detection = describe_class(number, probability);
+        detection.set("box", Json::array({left, top, width, height}));
+        list.push_back(detection);
     }
-    fmt::print("{{\"image\": {}, \"{}\": [{}]}}\n", json_string(image),
-               model.is_detector() ? "detections" : "predictions", list);
+    const char* key = model.architecture().is_detector() ? "detections" : "predictions";
+    fmt::print("{}\n", Json::object({{"image", image}, {key, list}}).text());
 }
 
 void print_findings_text(const Model& model, const std::string& image, const Findings& findings) {
@@ -44,7 +42,7 @@ void print_findings_text(const Model& model, const std::string& image, const Fin
                    100 * probability, model.names.of(number), std::llround(left), std::llround(top),
                    std::llround(width), std::llround(height));
     }
-    if (model.is_detector() && findings.detections.empty()) {
+    if (model.architecture().is_detector() && findings.detections.empty()) {
         fmt::print("  nothing found\n");
     }
 }
@@ -109,20 +107,20 @@ int test_command(Arguments& arguments) {
     arguments.flag("--json", json, "Print a line of JSON for each image");
     common.parse();
 
-    Architecture described = common.describe();
+    Model model = common.open({weights, names});
     if (!draw.empty()) {
-        require_detector(described, "--draw");
+        require_detector(model, "--draw");
     }
     Failures failures;
     const std::vector<std::string> images = find_images(paths, draw, failures);
-    Model model(std::move(described), std::ssize(images), weights, names);
+    Plan plan(model, {.batch = inference_batch(model.architecture(), std::ssize(images))});
     const std::vector<std::string> drawings =
         draw.empty() ? std::vector<std::string>{} : name_drawings(images, draw);
     if (!draw.empty()) {
         prepare_output_folder(draw);
     }
 
-    Recognizer recognizer(model.network, selection);
+    Recognizer recognizer(plan, selection);
     recognizer.for_each_group(images, [&](Index first, const std::vector<Findings>& group) {
         const std::vector<std::string> errors = try_in_parallel(std::ssize(group), [&](Index i) {
             if (!draw.empty() && group[i].error.empty()) {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "cli/progress.h"
+#include "cli/reports/progress.h"
 #include "compute/mpi/join.h"
 #include "network/weights.h"
 #include "train/distributed/agreement.h"
@@ -45,14 +45,15 @@ struct TrainOptions {
     }
 };
 
-Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options) {
+Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options, const Model& model) {
     if (!is_file(files.state())) {
         fail(
             "there is no run to resume: {} does not exist. Check --out, or leave out --resume to "
             "start one",
             files.state());
     }
-    Checkpoint checkpoint = decode_checkpoint(read_file(files.state()), files.state());
+    Checkpoint checkpoint =
+        decode_checkpoint(read_file(files.state()), files.state(), model.architecture().layers);
     if (options.seed && static_cast<std::uint64_t>(*options.seed) != checkpoint.run.seed) {
         fail("--seed {}: the run in {} has seed {}", *options.seed, files.state(),
              checkpoint.run.seed);
@@ -60,20 +61,26 @@ Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options) {
     return checkpoint;
 }
 
-void set_starting_weights(Plan& network, const TrainOptions& options, const TrainingRun& run) {
+void set_starting_weights(Model& model, const TrainOptions& options, const TrainingRun& run) {
     Index first_fresh = 0;
     if (!options.weights.empty()) {
-        first_fresh = load_first_layers(network, options.weights, options.keep_layers);
-        const Index last = network.layers().back()->index;
+        first_fresh = load_first_layers(model, options.weights, options.keep_layers);
+        const Index last = model.architecture().layers.back()->index;
         if (first_fresh <= last) {
             fmt::print(stderr, "Took {} from {}; layers {} to {} start fresh\n",
                        count_of(first_fresh, "layer"), options.weights, first_fresh, last);
         }
     }
-    initialize_weights(network, run.seed, first_fresh);
+    initialize_weights(model, run.seed, first_fresh);
     if (run.files.hold_a_run()) {
         fmt::print(stderr, "Moving the earlier run to {}_*\n", run.files.previous().prefix);
     }
+}
+
+TrainingResult train_with_progress(Model& model, const DataSet& data, const TrainingRun& run,
+                                   std::optional<Checkpoint> checkpoint) {
+    Progress progress;  // which erases its bar when it goes
+    return train(model, data, run, progress, std::move(checkpoint));
 }
 
 /// Writes commands for the user to run next, on the same cfg.
@@ -144,21 +151,21 @@ int train_command(Arguments& arguments) {
     common.parse();
     options.check();
 
-    Architecture described = common.describe();
-    described.check_trainable();
-    if (described.options.steps_for(1) == 0) {
+    Model model = common.open({});
+    const Architecture& network = model.architecture();
+    network.require_trainable();
+    if (model.options().steps_for(1) == 0) {
         fail("{}: [net] needs the length of the run, as in epochs=10 or max_batches=1000",
-             described.path);
+             network.path);
     }
-    const RunFiles files{join_path(options.out, stem_of(common.cfg_path()))};
+    const RunFiles files = RunFiles::in(options.out, common.cfg_path());
     std::optional<Checkpoint> checkpoint;
     if (options.resume && ranks.is_root()) {
-        checkpoint = find_checkpoint(files, options);
+        checkpoint = find_checkpoint(files, options, model);
     }
-    const std::string data_path = common.data_path(described, options.data);
-    const DataSet data =
-        load_data_set(data_path, described, reporting(find_class_names(described, "", "")));
-    require_agreement(ranks, described, data);
+    const std::string data_path = data_path_for(model, options.data);
+    const DataSet data = load_data_set(data_path, model.data_spec(), reporting(model.names));
+    require_agreement(ranks, network, data);
     if (!data.valid) {
         print_warning(
             fmt::format("{} has no samples to validate with, so there will be no "
@@ -166,19 +173,17 @@ int train_command(Arguments& arguments) {
                         data_path));
     }
 
-    const PlanOptions plan{Mode::training, divide_up(described.options.pass_batch(), ranks.size)};
-    Plan network(suited_to(*data.train, std::move(described)), plan);
-    const TrainingRun run{[&] { return suited_to(*data.train, common.describe()); },
-                          seed_of_root(ranks, checkpoint ? checkpoint->run.seed
+    model.offer_input(data.train->input_kind);
+    const TrainingRun run{seed_of_root(ranks, checkpoint ? checkpoint->run.seed
                                                          : options.seed.value_or(default_seed)),
                           files, ranks};
     if (!ranks.is_root()) {
         Interruptible silent;
-        train(network, data, run, silent);
+        train(model, data, run, silent);
         return 0;
     }
     if (!checkpoint) {
-        set_starting_weights(network, options, run);
+        set_starting_weights(model, options, run);
     }
     prepare_output_folder(options.out);
 
@@ -187,16 +192,12 @@ int train_command(Arguments& arguments) {
                common.cfg_path(), common.device().description(),
                ranks.size > 1 ? fmt::format(" in each of {} ranks", ranks.size) : "",
                checkpoint ? fmt::format(", resuming after step {}", first_step) : "",
-               count_of(count_parameters(network.layers()), "parameter"),
+               count_of(count_parameters(network.layers), "parameter"),
                count_of(data.train->size(), "sample"), data.valid ? data.valid->size() : 0);
-    if (network.architecture().sparse_weights != nullptr && common.device().gpu() != nullptr) {
+    if (network.data.input.kind == InputKind::sparse && common.device().gpu() != nullptr) {
         fmt::print(stderr, "Layer 0 runs on the CPU, which multiplies its sparse input\n");
     }
-    std::optional<Progress> progress(
-        std::in_place, Range{first_step, network.options().steps_for(data.train->size())});
-    const TrainingResult result = train(network, data, run, *progress, std::move(checkpoint));
-    const std::optional<Metrics> validation = progress->validation();
-    progress.reset();
+    const TrainingResult result = train_with_progress(model, data, run, std::move(checkpoint));
 
     const CommandLine command{arguments, common};
     if (!result.finished) {
@@ -207,9 +208,9 @@ int train_command(Arguments& arguments) {
     }
     fmt::print("Trained for {} in {}{}\nSaved {}, and a chart in {}. Try it:\n  {}\n",
                count_of(result.steps, "step"), describe_duration(result.seconds),
-               validation ? ": validation " + describe_metrics(*validation) : "", result.weights,
-               files.chart(),
-               command.to_try(network.options().input, data, data_path, result.weights));
+               result.validation ? ": validation " + result.validation->describe() : "",
+               result.weights, files.chart(),
+               command.to_try(network.input_shape(), data, data_path, result.weights));
     return 0;
 }
 

@@ -10,6 +10,8 @@
 #include "cli/commands/commands.h"
 #include "cli/darknet/command_line.h"
 #include "cli/darknet/output.h"
+#include "cli/detector_options.h"
+#include "cli/validation.h"
 #include "data/formats/darknet_boxes.h"
 #include "data/formats/darknet_data.h"
 #include "metrics/accuracy.h"
@@ -86,24 +88,24 @@ struct ImageCommand {
         common.parse();
         selection.top = top.value_or(0) > 0 ? top : selection.top;
 
-        Architecture described = common.describe();
+        Model model = common.open({weights, names});
         if (detects) {
-            require_detector(described, "this command");
-        } else if (described.is_detector()) {
-            fail("{} is a detector; use \"detector test\"", described.path);
+            require_detector(model, "this command");
+        } else if (model.architecture().is_detector()) {
+            fail("{} is a detector; use \"detector test\"", common.cfg_path());
         }
-        Model model(std::move(described), 1, weights, names);
-        protect_weights_from(json_path, common, weights);
+        common.protect_model_from(json_path, weights);
         DarknetJsonFile json(json_path);
         return show_images(model, image, json);
     }
 
     int show_images(Model& model, const std::string& given, DarknetJsonFile& json) const {
-        Recognizer recognizer(model.network, selection);
+        Plan plan(model, {});
+        Recognizer recognizer(plan, selection);
         bool failed = false;
         for_each_image(given, [&](const std::string& path) {
             try {
-                const Image image = load_image(path, model.network.options().input.channels);
+                const Image image = load_image(path, model.architecture().input_shape().channels);
                 const Stopwatch stopwatch;
                 Findings findings = recognizer.recognize(image.view);
                 std::erase_if(findings.detections, [&](const Detection& found) {
@@ -138,7 +140,7 @@ int classifier_train(DarknetLine& line, const Words& operands) {
     backup = backup.empty() ? default_run_folder : backup;
     words.insert(words.end(), {"--out", backup});
     // In Darknet, a run goes on when it is given its own last weights.
-    const RunFiles files{join_path(backup, stem_of(operands[1]))};
+    const RunFiles files = RunFiles::in(backup, operands[1]);
     if (!line.take("-clear") && is_same_file(operands.back(), files.weights("last")) &&
         is_file(files.state())) {
         words.emplace_back("--resume");
@@ -152,15 +154,16 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
     Arguments arguments = translated(line, {operands[1]});
     CommonOptions common(arguments);
     common.parse();
-    Architecture described = common.describe();
-    described.objective();
+    Model model = common.open({.weights = operands[2], .needs_names = false});
+    model.architecture().require_loss();
     const Index top = read_darknet_data(operands[0]).top.value_or(1);
-    const DataSet data = load_validation_set(operands[0], described, reporting({}));
-    Scoreboard board(described.output_shape());
-    Model model(std::move(described), data.valid->size(), operands[2], data.names.path);
-    Evaluator(model.network, std::bind_front(&Scoreboard::add, &board)).evaluate(*data.valid);
-    fmt::print("{}: top 1: {:f}, top {}: {:f}\n", data.valid->size() - 1, board.top(1), top,
-               board.top(top));
+    const Validation validation(model, {operands[0]});
+    const Accuracy* accuracy = validation.evaluator.find<Accuracy>();
+    if (accuracy == nullptr) {
+        fail("classifier valid needs classes, but {} learns values", common.cfg_path());
+    }
+    fmt::print("{}: top 1: {:f}, top {}: {:f}\n", validation.metrics.samples - 1, accuracy->top(1),
+               top, accuracy->top(top));
     return 0;
 }
 
@@ -192,12 +195,17 @@ int detector_map(DarknetLine& line, const Words& operands) {
     }
     Arguments arguments = translated(line, words);
     CommonOptions common(arguments);
-    DetectorValidation validation(arguments);
+    DetectorOptions options(arguments);
+    std::string names;
+    arguments.option("--names FILE", names, "");
     common.parse();
-    Architecture described = common.describe();
-    require_detector(described, "detector map");
-    print_as_darknet(validation.run(std::move(described), operands[2], operands[0]),
-                     validation.rules());
+    Model model = common.open({operands[2], names});
+    require_detector(model, "detector map");
+    const Validation validation(
+        model,
+        {.data_path = operands[0], .names_are_chosen = !names.empty(), .rules = options.rules()});
+    print_as_darknet(validation.evaluator.find<AveragePrecision>()->score(), validation.data.names,
+                     options.rules());
     return 0;
 }
 
@@ -205,17 +213,18 @@ int partial(DarknetLine& line, const Words& operands) {
     Arguments arguments = translated(line, {operands[0]});
     CommonOptions common(arguments);
     common.parse();
-    Plan network(common.describe_for_cpu(), {});
+    Model model = common.open_on_cpu({.needs_names = false});
+    const Index layers = std::ssize(model.architecture().layers);
     const Index count = parse_integer(operands[3]).value_or(0);
-    if (count < 1 || count > std::ssize(network.layers())) {
+    if (count < 1 || count > layers) {
         fail("N is {}, but it counts the layers to keep, from 1 to the {} of {}", operands[3],
-             network.layers().size(), operands[0]);
+             layers, operands[0]);
     }
     if (is_same_file(operands[1], operands[2])) {
         fail("OUT is {}, so the other layers would be lost; choose another name", operands[2]);
     }
-    load_first_layers(network, operands[1], count);
-    save_first_layers(network, operands[2], 0, count);
+    load_first_layers(model, operands[1], count);
+    save_first_layers(model, operands[2], count);
     fmt::print(stderr, "Saved the first {} as {}\n", count_of(count, "layer"), operands[2]);
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "cli/arguments.h"
 #include "data/image/image.h"
 
 namespace dusknet::cli {
@@ -54,17 +55,20 @@ void DarknetJsonFile::finish() {
 
 void DarknetJsonFile::add(const std::string& image, const Findings& findings,
                           const ClassNames& names) {
-    std::string objects;
+    Json objects = Json::array();
     for (const auto& [number, probability, box] : findings.detections) {
-        objects += fmt::format(
-            R"({}  {{"class_id":{}, "name":{}, "relative_coordinates":{{"center_x":{:f}, )"
-            R"("center_y":{:f}, "width":{:f}, "height":{:f}}}, "confidence":{:f}}})",
-            objects.empty() ? "" : ", \n", number, json_string(names.of(number)), box.x, box.y,
-            box.width, box.height, probability);
+        const Json coordinates = Json::object({{"center_x", box.x},
+                                               {"center_y", box.y},
+                                               {"width", box.width},
+                                               {"height", box.height}});
+        objects.push_back(Json::object({{"class_id", number},
+                                        {"name", names.of(number)},
+                                        {"relative_coordinates", coordinates},
+                                        {"confidence", probability}}));
     }
-    ++frames_;
-    write(fmt::format("{}{{\n \"frame_id\":{}, \n \"filename\":{}, \n \"objects\": [ \n{}\n ] \n}}",
-                      frames_ > 1 ? ", \n" : "", frames_, json_string(image), objects));
+    write(frames_ > 0 ? ",\n" : "");
+    write(
+        Json::object({{"frame_id", ++frames_}, {"filename", image}, {"objects", objects}}).text());
 }
 
 std::string darknet_labels(const std::vector<Detection>& detections) {
@@ -79,13 +83,14 @@ std::string darknet_labels(const std::vector<Detection>& detections) {
     return text;
 }
 
-void print_as_darknet(const NamedScore& scored, const ScoringRules& rules) {
-    const DetectionCounts& all = scored.score.overall;
+void print_as_darknet(const DetectorScore& score, const ClassNames& names,
+                      const DetectionRules& rules) {
+    const DetectionCounts& all = score.overall;
     fmt::print("\n detections_count = {}, unique_truth_count = {}  \n", all.detections,
                all.objects);
-    for (Index number = 0; const DetectionCounts& one : scored.score.classes) {
+    for (Index number = 0; const DetectionCounts& one : score.classes) {
         fmt::print("class_id = {}, name = {}, ap = {:.2f}%   \t (TP = {}, FP = {}) \n", number,
-                   scored.names.of(number), 100 * one.average_precision, one.true_positives,
+                   names.of(number), 100 * one.average_precision, one.true_positives,
                    one.false_positives);
         ++number;
     }

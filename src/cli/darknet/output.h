@@ -4,7 +4,9 @@
 
 #include <fstream>
 
-#include "cli/model.h"
+#include "data/class_names.h"
+#include "metrics/average_precision.h"
+#include "predict/recognizer.h"
 
 namespace dusknet::cli {
 
@@ -32,6 +34,7 @@ private:
 /// A label file with each box once, under its likeliest class. The likeliest must come first.
 std::string darknet_labels(const std::vector<Detection>& detections);
 
-void print_as_darknet(const NamedScore& scored, const ScoringRules& rules);
+void print_as_darknet(const DetectorScore& score, const ClassNames& names,
+                      const DetectionRules& rules);
 
 }  // namespace dusknet::cli

@@ -141,7 +141,7 @@ public:
         return std::make_unique<CudaEvent>(*this);
     }
 
-    std::unique_ptr<Graph> capture(const std::function<void()>& work) override {
+    std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) override {
         select();
         cudaGraph_t graph = nullptr;
         CHECKED(cudaStreamBeginCapture, stream(Stream::compute), cudaStreamCaptureModeThreadLocal);
@@ -189,7 +189,7 @@ private:
         }
     };
 
-    struct CudaGraph final : Graph {
+    struct CudaGraph final : CapturedGraph {
         CudaGpu& gpu;
         cudaGraphExec_t executable;
 

@@ -75,12 +75,13 @@ public:
         sums_.clear();
     }
 
-    void broadcast(std::string& bytes) override {
+    void broadcast(std::string& bytes, Index from) override {
+        const auto root = static_cast<int>(from);
         std::uint64_t length = bytes.size();
-        MPI_Bcast(&length, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+        MPI_Bcast(&length, 1, MPI_UINT64_T, root, MPI_COMM_WORLD);
         bytes.resize(length);
-        in_messages(std::span<char>(bytes), [](char* first, int count) {
-            MPI_Bcast(first, count, MPI_BYTE, 0, MPI_COMM_WORLD);
+        in_messages(std::span<char>(bytes), [&](char* first, int count) {
+            MPI_Bcast(first, count, MPI_BYTE, root, MPI_COMM_WORLD);
         });
     }
 

@@ -68,6 +68,10 @@ void axpby(Index count, float alpha, Span x, float beta, Span y) {
     axpby(1, flat, alpha, {x, flat}, beta, {y.part(0, count), flat});
 }
 
+void copy_or_add(Index count, Span x, const GradientTarget& y) {
+    axpby(count, 1, x, y.beta(), y.values);
+}
+
 void sum_each_row(Index rows, Index columns, Span x, const GradientTarget& sums) {
     reduce_rows(x.device(), rows, columns, SumRow{columns, x.read(), sums.open(), sums.accumulate});
 }

@@ -9,8 +9,11 @@ namespace dusknet {
 
 void fill(Index count, float value, Span y);
 
-/// y = alpha * x + beta * y. With beta = 0, y is not read.
+/// y = alpha * x + beta * y, as in BLAS. With beta = 0, y is not read.
 void axpby(Index count, float alpha, Span x, float beta, Span y);
+
+/// Copies x to `y`, or adds it if `y` accumulates.
+void copy_or_add(Index count, Span x, const GradientTarget& y);
 
 /// Sums each row of the matrix `x`.
 void sum_each_row(Index rows, Index columns, Span x, const GradientTarget& sums);

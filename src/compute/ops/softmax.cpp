@@ -56,17 +56,29 @@ struct CrossEntropy {
     using Value = Sum;
     Normalizer normalizer;
     const float* targets;
+    bool targets_are_class_ids;
     float* losses;
     float scale;
     float* dx;
+    bool accumulate;
+
+    DUSKNET_PORTABLE float target_of(Index slice, Index i) const {
+        const SoftmaxShape& shape = normalizer.shape;
+        if (!targets_are_class_ids) {
+            return targets[shape.position(slice, i)];
+        }
+        const Index output = slice % shape.groups * shape.length() + i;
+        return static_cast<Index>(targets[slice / shape.groups]) == output ? 1 : 0;
+    }
 
     DUSKNET_PORTABLE Sum term(Index slice, Index i) const {
         const Index at = normalizer.shape.position(slice, i);
         const float log_probability = normalizer.log_probability(slice, at);
+        const float target = target_of(slice, i);
         if (dx != nullptr) {
-            dx[at] = scale * (std::exp(log_probability) - targets[at]);
+            add_or_set(dx[at], scale * (std::exp(log_probability) - target), accumulate);
         }
-        return {-targets[at] * log_probability};
+        return {-target * log_probability};
     }
 
     DUSKNET_PORTABLE void finish(Index slice, Sum total) const {
@@ -124,11 +136,12 @@ void softmax_backward(const SoftmaxShape& shape, Index batch, Span y, Span dy,
                   SoftmaxBackward{mean, dx.open(), dx.accumulate});
 }
 
-void cross_entropy(const SoftmaxShape& shape, Index batch, Span x, Span targets, Span losses,
-                   float scale, Span dx, Span workspace) {
-    reduce_rows(x.device(), batch * shape.groups, shape.length(),
-                CrossEntropy{normalize(shape, batch, x, workspace), targets.read(),
-                             losses.overwrite(), scale, dx.overwrite()});
+void cross_entropy(const SoftmaxShape& shape, Index batch, Span x, const SoftmaxTargets& targets,
+                   Span losses, float scale, const GradientTarget& dx, Span workspace) {
+    reduce_rows(
+        x.device(), batch * shape.groups, shape.length(),
+        CrossEntropy{normalize(shape, batch, x, workspace), targets.values.read(),
+                     targets.are_class_ids, losses.overwrite(), scale, dx.open(), dx.accumulate});
 }
 
 }  // namespace dusknet

@@ -32,9 +32,15 @@ void softmax(const SoftmaxShape& shape, Index batch, Span x, Span y, Span worksp
 void softmax_backward(const SoftmaxShape& shape, Index batch, Span y, Span dy,
                       const GradientTarget& dx, Span workspace);
 
+/// The probabilities that a softmax should give.
+struct SoftmaxTargets {
+    Span values;
+    bool are_class_ids;  // one number for each sample, which stands for a 1 at that output
+};
+
 /// Writes -sum(target * log(softmax(x))) for each slice. If `dx` is given, it receives
 /// scale * (softmax(x) - target): as in Darknet, that is not divided by the temperature.
-void cross_entropy(const SoftmaxShape& shape, Index batch, Span x, Span targets, Span losses,
-                   float scale, Span dx, Span workspace);
+void cross_entropy(const SoftmaxShape& shape, Index batch, Span x, const SoftmaxTargets& targets,
+                   Span losses, float scale, const GradientTarget& dx, Span workspace);
 
 }  // namespace dusknet

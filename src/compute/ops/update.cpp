@@ -29,7 +29,7 @@ struct ApplyUpdate {
         float& value = arrays.values[i];
         float& velocity = arrays.velocities[i];
         const float push =
-            clip(arrays.gradients[i], rule.tuning.gradient_limit) + rule.decay * value;
+            clip(arrays.gradients[i], rule.settings.gradient_limit) + rule.decay * value;
         float direction = 0;
         if (rule.optimizer == OptimizerKind::adam) {
             float& square = arrays.squares[i];
@@ -42,8 +42,8 @@ struct ApplyUpdate {
             direction = rule.optimizer == OptimizerKind::nesterov ? push + rule.momentum * velocity
                                                                   : velocity;
         }
-        value = clip(value - rates.learning_rate * rule.tuning.rate_factor * direction,
-                     rule.tuning.value_limit);
+        value = clip(value - rates.learning_rate * rule.settings.rate_factor * direction,
+                     rule.settings.value_limit);
     }
 };
 

@@ -46,10 +46,10 @@ std::optional<DataSet> load_pairs(const DataRequest& request, FilePair train, Fi
     const auto load = [&](FilePair pair) {
         Array inputs = read(require_file(request.path, pair.inputs));
         std::optional<Array> labels;
-        if (!request.network.options.target_is_input) {
+        if (!request.spec.targets.is_input) {
             labels = read(require_file(request.path, pair.labels));
         }
-        return make_array_samples(std::move(inputs), std::move(labels), request.network);
+        return make_array_samples(std::move(inputs), std::move(labels), request.spec);
     };
     if (!has_either(train) && !has_either(valid)) {
         return std::nullopt;
@@ -62,7 +62,7 @@ std::optional<DataSet> load_pairs(const DataRequest& request, FilePair train, Fi
 
 /// A record is a byte for the class, then the red, green and blue planes.
 std::unique_ptr<Samples> load_cifar_files(const std::vector<std::string>& paths,
-                                          const Architecture& network) {
+                                          const DataSpec& spec) {
     constexpr Shape image{3, 32, 32};
     constexpr Index record_size = 1 + image.size();
     constexpr int classes = 10;
@@ -86,10 +86,8 @@ std::unique_ptr<Samples> load_cifar_files(const std::vector<std::string>& paths,
     const Index count = std::ssize(labels);
     return make_array_samples(
         {paths[0], std::move(pixels), 0, uint8_type, {count, 3, image.height, image.width}},
-        Array(paths[0], std::move(labels), 0, uint8_type, {count}), network);
+        Array(paths[0], std::move(labels), 0, uint8_type, {count}), spec);
 }
-
-}  // namespace
 
 std::optional<DataSet> load_idx_set(const DataRequest& request) {
     return load_pairs(request, {"train-images-idx3-ubyte", "train-labels-idx1-ubyte"},
@@ -130,15 +128,29 @@ std::optional<DataSet> load_cifar_set(const DataRequest& request) {
         for (int number = 1; number <= std::max(batches, 1); ++number) {
             paths.push_back(require_file(folder, batch_name(number)));
         }
-        data.train = load_cifar_files(paths, request.network);
+        data.train = load_cifar_files(paths, request.spec);
     }
     if (has_test || !request.for_training) {
-        data.valid = load_cifar_files({require_file(folder, "test_batch.bin")}, request.network);
+        data.valid = load_cifar_files({require_file(folder, "test_batch.bin")}, request.spec);
     }
     if (const std::optional<std::string> path = find_file(folder, "batches.meta.txt")) {
         data.names = {*path, read_names(*path)};
     }
     return data;
+}
+
+}  // namespace
+
+DataFormat idx_format() {
+    return {"a folder of IDX files, such as train-images-idx3-ubyte", load_idx_set};
+}
+
+DataFormat npy_format() {
+    return {"a folder of NumPy arrays, train_x.npy and train_y.npy", load_npy_set};
+}
+
+DataFormat cifar_format() {
+    return {"a folder of CIFAR-10's files, such as data_batch_1.bin", load_cifar_set};
 }
 
 }  // namespace dusknet

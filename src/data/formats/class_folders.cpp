@@ -115,7 +115,7 @@ std::vector<std::string> order_classes(const std::set<std::string>& folders,
         fail("{} has the class \"{}\", which is not among the names in {}", request.path,
              unnamed.front(), given.path);
     }
-    require_classes(request.path, std::ssize(unnamed), request.network);
+    require_classes(request, std::ssize(unnamed));
     const auto place = [](const std::string& name) {
         return parse_integer(name).value_or(no_size_limit);
     };
@@ -135,8 +135,6 @@ std::vector<LabelledImage> label(const ClassFolders& folders,
     }
     return images;
 }
-
-}  // namespace
 
 std::optional<DataSet> load_folder_set(const DataRequest& request) {
     if (!is_folder(request.path)) {
@@ -176,6 +174,12 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
     DataSet data = load_images(label(train, classes), label(valid, classes), request);
     data.names.names = classes;
     return data;
+}
+
+}  // namespace
+
+DataFormat class_folders_format() {
+    return {"a folder that holds a folder of images for each class", load_folder_set};
 }
 
 }  // namespace dusknet

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "data/formats/darknet_data.h"
-#include "data/image/image.h"
+#include "data/image_samples.h"
 
 namespace dusknet {
 namespace {
@@ -53,44 +53,20 @@ std::string in_labels_folder(const std::string& path, std::string_view name) {
     return at == std::string::npos ? "" : std::string(path).replace(at, name.size(), "labels");
 }
 
-void add_difficult_boxes(const DarknetData& data, Index classes, LabelledImages& set) {
-    const std::vector<std::string> listed = read_path_list(data.difficult);
-    if (listed.size() != set.images.size()) {
-        fail("{} lists {}, but it needs one for each of the {} in {}", data.difficult,
-             count_of(std::ssize(listed), "image"), set.images.size(), data.valid);
-    }
-    bool found_any = false;
-    for (size_t i = 0; i < listed.size(); ++i) {
-        // These images need not exist, so it is their labels that are looked for from the list's
-        // folder.
-        std::optional<std::string> labels = find_box_labels(listed[i]);
-        labels = labels ? labels : find_box_labels(join_path(folder_of(data.difficult), listed[i]));
-        found_any |= labels.has_value();
-        for (const LabelledBox& label :
-             labels ? read_box_labels(*labels, classes) : std::vector<LabelledBox>{}) {
-            set.boxes[i].push_back({label.number, label.box, true});
-        }
-    }
-    if (!found_any) {
-        set.warnings.push_back(
-            fmt::format("no entry of {} has labels, so no object is difficult", data.difficult));
-    }
-}
-
-LabelledImages with_labels(std::vector<std::string> images, const std::string& source,
-                           Index classes) {
-    LabelledImages set;
-    set.images = std::move(images);
+/// An image with no file of labels has no objects.
+std::vector<LabelledImage> with_labels(const std::vector<std::string>& paths,
+                                       const std::string& source, const DataRequest& request) {
+    std::vector<LabelledImage> images;
     std::vector<std::string> unlabelled;
-    for (const std::string& image : set.images) {
-        const std::optional<std::string> labels = find_box_labels(image);
-        set.boxes.push_back(labels ? read_box_labels(*labels, classes)
-                                   : std::vector<LabelledBox>{});
-        if (!labels) {
-            unlabelled.push_back(image);
+    for (const std::string& path : paths) {
+        images.push_back({path});
+        if (const std::optional<std::string> labels = find_box_labels(path)) {
+            images.back().boxes = read_box_labels(*labels, request.spec.targets.classes);
+        } else {
+            unlabelled.push_back(path);
         }
     }
-    if (unlabelled.size() == set.images.size()) {
+    if (unlabelled.size() == images.size()) {
         const std::string& first = unlabelled[0];
         if (!is_file(first)) {
             fail("{} lists {}, which is not there, from the working folder or from the list's",
@@ -101,19 +77,85 @@ LabelledImages with_labels(std::vector<std::string> images, const std::string& s
             "beside its \"images\"",
             source, first, stem_of(first));
     }
-    if (std::all_of(set.boxes.begin(), set.boxes.end(),
-                    [](const auto& boxes) { return boxes.empty(); })) {
+    if (std::all_of(images.begin(), images.end(),
+                    [](const LabelledImage& image) { return image.boxes.empty(); })) {
         fail("the label files of {} are all empty, so there are no objects to find", source);
     }
     if (!unlabelled.empty()) {
-        set.warnings.push_back(fmt::format(
+        request.options.warn(fmt::format(
             "found no labels for {}, such as {}; an image without labels has no objects",
             count_of(std::ssize(unlabelled), "image"), unlabelled[0]));
     }
-    return set;
+    return images;
+}
+
+void add_difficult_boxes(const DarknetData& data, const DataRequest& request,
+                         std::vector<LabelledImage>& images) {
+    const std::vector<std::string> listed = read_path_list(data.difficult);
+    if (listed.size() != images.size()) {
+        fail("{} lists {}, but it needs one for each of the {} in {}", data.difficult,
+             count_of(std::ssize(listed), "image"), images.size(), data.valid);
+    }
+    bool found_any = false;
+    for (size_t i = 0; i < listed.size(); ++i) {
+        // The listed images need not exist, so the second try from the list's folder is made here,
+        // for their labels.
+        std::optional<std::string> labels = find_box_labels(listed[i]);
+        labels = labels ? labels : find_box_labels(join_path(folder_of(data.difficult), listed[i]));
+        if (!labels) {
+            continue;
+        }
+        found_any = true;
+        for (const LabelledBox& label : read_box_labels(*labels, request.spec.targets.classes)) {
+            images[i].boxes.push_back({label.number, label.box, true});
+        }
+    }
+    if (!found_any) {
+        request.options.warn(
+            fmt::format("no entry of {} has labels, so no object is difficult", data.difficult));
+    }
+}
+
+DataSet load_data_file(const DataRequest& request) {
+    const DarknetData file = read_darknet_data(request.path);
+    std::for_each(file.warnings.begin(), file.warnings.end(), request.options.warn);
+    file.check_classes(request.spec.targets.classes, request.spec.cfg_path);
+    if (file.valid.empty()) {
+        fail("{} names no images to validate on; add valid=LIST", request.path);
+    }
+    std::vector<LabelledImage> images =
+        with_labels(read_path_list(file.valid), file.valid, request);
+    if (!file.difficult.empty()) {
+        add_difficult_boxes(file, request, images);
+    }
+    ClassNames names;
+    if (request.options.names.names.empty() && !file.shown_names().empty()) {
+        names = read_class_names(file.shown_names(), request.spec, request.options.warn);
+    }
+    DataSet data = load_images({}, images, request);
+    data.names = std::move(names);
+    return data;
+}
+
+std::optional<DataSet> load_darknet_boxes(const DataRequest& request) {
+    const std::string& path = request.path;
+    if (is_darknet_data(path)) {
+        return load_data_file(request);
+    }
+    if (!is_folder(path) && !is_file(path)) {
+        return std::nullopt;
+    }
+    const std::vector<std::string> paths =
+        is_folder(path) ? list_images(path) : read_path_list(path);
+    return load_images({}, with_labels(paths, path, request), request);
 }
 
 }  // namespace
+
+DataFormat darknet_boxes_format() {
+    return {"a Darknet .data file, or a list or folder of images that have .txt files of boxes",
+            load_darknet_boxes, true};
+}
 
 std::vector<LabelledBox> read_box_labels(const std::string& path, Index classes) {
     std::vector<LabelledBox> labels;
@@ -140,29 +182,6 @@ std::optional<std::string> find_box_labels(const std::string& image) {
 
 std::string place_for_box_labels(const std::string& image) {
     return find_box_labels(image).value_or(std::filesystem::path(image).replace_extension(".txt"));
-}
-
-LabelledImages load_labelled_images(const std::string& path, const Architecture& detector) {
-    const Index classes = detector.classes();
-    if (is_folder(path)) {
-        return with_labels(list_images(path), path, classes);
-    }
-    if (!is_darknet_data(path)) {
-        return with_labels(read_path_list(path), path, classes);
-    }
-    const DarknetData data = read_darknet_data(path);
-    data.check_classes(classes, detector.path);
-    if (data.valid.empty()) {
-        fail("{} names no images to validate on; add valid=LIST{}{}", path,
-             data.warnings.empty() ? "" : ". ", data.warnings.empty() ? "" : data.warnings[0]);
-    }
-    LabelledImages set = with_labels(read_path_list(data.valid), data.valid, classes);
-    if (!data.difficult.empty()) {
-        add_difficult_boxes(data, classes, set);
-    }
-    set.names = data.shown_names();
-    set.warnings.insert(set.warnings.begin(), data.warnings.begin(), data.warnings.end());
-    return set;
 }
 
 }  // namespace dusknet

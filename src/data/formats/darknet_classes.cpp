@@ -83,8 +83,6 @@ ClassNames read_first_names(const std::string& path, const DarknetData& file) {
     return names;
 }
 
-}  // namespace
-
 std::optional<DataSet> load_darknet_set(const DataRequest& request) {
     if (!is_file(request.path) || !is_darknet_data(request.path)) {
         return std::nullopt;
@@ -101,7 +99,7 @@ std::optional<DataSet> load_darknet_set(const DataRequest& request) {
     }
     const ClassNames labels =
         read_first_names(file.labels.empty() ? file.names : file.labels, file);
-    require_classes(file.path, std::ssize(labels.names), request.network);
+    require_classes(request, std::ssize(labels.names));
 
     const LabelMatcher matcher(labels);
     const auto read_list = [&](const std::string& list) {
@@ -125,6 +123,12 @@ std::optional<DataSet> load_darknet_set(const DataRequest& request) {
                                read_list(file.valid), request);
     data.names = read_first_names(file.shown_names(), file);
     return data;
+}
+
+}  // namespace
+
+DataFormat darknet_classes_format() {
+    return {"a Darknet .data file", load_darknet_set};
 }
 
 }  // namespace dusknet

@@ -1,7 +1,6 @@
 #pragma once
 
-// The ways in which a data set may lie on disk. Each loader gives nothing if the path is not its
-// kind.
+// The ways in which a data set may lie on disk. Each has a file here, and a line in registry.cpp.
 
 #include "data/data_set.h"
 
@@ -9,16 +8,26 @@ namespace dusknet {
 
 struct DataRequest {
     const std::string& path;
-    const Architecture& network;
+    const DataSpec& spec;
     const DataOptions& options;
     bool for_training;  // or else only the validation samples are wanted
 };
 
-std::optional<DataSet> load_idx_set(const DataRequest& request);
-std::optional<DataSet> load_npy_set(const DataRequest& request);
-std::optional<DataSet> load_cifar_set(const DataRequest& request);
-std::optional<DataSet> load_libsvm_set(const DataRequest& request);
-std::optional<DataSet> load_darknet_set(const DataRequest& request);
-std::optional<DataSet> load_folder_set(const DataRequest& request);
+struct DataFormat {
+    /// Completes the sentence "A data set is ...", for a path that is in no format.
+    std::string_view description;
+
+    /// Gives nothing if the path is not of this format, and throws if it is but has a fault.
+    std::optional<DataSet> (*load)(const DataRequest& request);
+
+    /// Formats with boxes are tried for detectors, and the others for all other networks.
+    bool has_boxes = false;
+};
+
+/// Loads with the first format that knows the path. Throws, listing the formats, if none does.
+DataSet load_any_format(const DataRequest& request);
+
+/// Throws unless there is an output for each of the data's `classes`, naming the key to change.
+void require_classes(const DataRequest& request, Index classes);
 
 }  // namespace dusknet

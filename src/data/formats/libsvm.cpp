@@ -15,19 +15,21 @@ namespace {
 class SparseSamples final : public Samples {
 public:
     SparseSamples(SparseMatrix features, const Shape& input)
-        : features_(std::move(features)), input_(input) {}
+        : features_(std::move(features)), view_(features_.view()), input_(input) {
+        input_kind = InputKind::sparse;
+    }
 
     Index size() const override {
         return features_.rows();
     }
 
-    const SparseMatrix* sparse_inputs() const override {
-        return &features_;
+    const SparseView* sparse_inputs() const override {
+        return &view_;
     }
 
     void read(Index sample, float* input) const override {
         std::fill_n(input, input_.size(), 0.0F);
-        const SparseRow row = features_.view().row(sample);
+        const SparseRow row = view_.row(sample);
         for (Index k = 0; k < row.size; ++k) {
             input[input_.position_of(row.columns[k])] = row.values[k];
         }
@@ -35,6 +37,7 @@ public:
 
 private:
     SparseMatrix features_;
+    SparseView view_;
     Shape input_;
 };
 
@@ -61,25 +64,25 @@ struct File {
         return std::set(labels.begin(), labels.end()) == std::set{-1.0F, 1.0F};
     }
 
-    void collect_classes(std::set<float>& classes, const Architecture& network) const {
+    void collect_classes(std::set<float>& classes, const DataSpec& spec) const {
         for (const float label : labels) {
             if (label != std::round(label)) {
                 fail("{} has the label {}, which is no class; to learn values, give {} one output",
-                     path, label, network.path);
+                     path, label, spec.cfg_path);
             }
             classes.insert(label);
         }
     }
 
     /// `classes` are the different labels, or none if labels are values.
-    Targets targets(const std::vector<float>& classes, const Architecture& network) const {
-        if (network.options.target_is_input) {
+    Targets targets(const std::vector<float>& classes, const DataSpec& spec) const {
+        if (spec.targets.is_input) {
             return {};
         }
         if (classes.empty()) {
             std::string bytes(reinterpret_cast<const char*>(labels.data()),
                               bytes_of(ssize(labels)));
-            return {{path, std::move(bytes), 0, float32_type, {std::ssize(labels)}}, network};
+            return {{path, std::move(bytes), 0, float32_type, {std::ssize(labels)}}, spec};
         }
         std::vector<Index> numbers(labels.size());
         std::transform(labels.begin(), labels.end(), numbers.begin(), [&](float label) {
@@ -89,14 +92,14 @@ struct File {
     }
 
     std::unique_ptr<Samples> samples(SparseIndex first_index, const std::vector<float>& classes,
-                                     const Architecture& network) const {
+                                     const DataSpec& spec) const {
         if (labels.empty()) {
             return nullptr;
         }
-        const Index inputs = network.options.input.size();
+        const Index inputs = spec.input.shape.size();
         if (const Index needed = features.columns() - first_index; needed > inputs) {
             fail("{} has {} features, but {} takes {}; set inputs={} in [net]", path, needed,
-                 network.path, inputs, needed);
+                 spec.cfg_path, inputs, needed);
         }
         std::vector<SparseIndex> indices(features.nonzeros());
         std::transform(features.column_indices().begin(), features.column_indices().end(),
@@ -105,8 +108,8 @@ struct File {
             SparseMatrix(features.rows(), inputs,
                          {features.row_starts().begin(), features.row_starts().end()},
                          std::move(indices), {features.values().begin(), features.values().end()}),
-            network.options.input);
-        samples->targets = targets(classes, network);
+            spec.input.shape);
+        samples->targets = targets(classes, spec);
         return samples;
     }
 };
@@ -127,10 +130,8 @@ void require_same_labels(const std::set<float>& labels, const DataRequest& reque
     }
 }
 
-}  // namespace
-
 std::optional<DataSet> load_libsvm_set(const DataRequest& request) {
-    const Architecture& network = request.network;
+    const DataSpec& spec = request.spec;
     const File train(request.path, "train.svm");
     const File valid(request.path, "valid.svm");
     if (train.labels.empty() && valid.labels.empty()) {
@@ -145,27 +146,33 @@ std::optional<DataSet> load_libsvm_set(const DataRequest& request) {
     }
 
     std::set<float> labels;
-    const bool classifies = network.output_shape().size() > 1 ||
-                            network.objective().loss.kind == LossKind::cross_entropy;
-    if (classifies && !network.options.target_is_input) {
-        train.collect_classes(labels, network);
-        valid.collect_classes(labels, network);
-        require_classes(request.path, std::ssize(labels), network);
+    const bool classifies =
+        spec.targets.shape.size() > 1 || spec.targets.kind == TargetKind::class_id;
+    if (classifies && !spec.targets.is_input) {
+        train.collect_classes(labels, spec);
+        valid.collect_classes(labels, spec);
+        require_classes(request, std::ssize(labels));
         require_same_labels(labels, request);
     } else if (!classifies && train.has_labels_of_two_classes()) {
         request.options.warn(fmt::format(
             "{} has one output, so it learns the labels -1 and 1 as values; to learn them as "
             "classes, give it output=2 and [softmax]",
-            network.path));
+            spec.cfg_path));
     }
     const std::vector<float> classes(labels.begin(), labels.end());
     const SparseIndex first_index = train.has_feature_zero() || valid.has_feature_zero() ? 0 : 1;
-    DataSet data{train.samples(first_index, classes, network),
-                 valid.samples(first_index, classes, network)};
+    DataSet data{train.samples(first_index, classes, spec),
+                 valid.samples(first_index, classes, spec)};
     for (const float label : classes) {
         data.names.names.push_back(fmt::format("{}", label));
     }
     return data;
+}
+
+}  // namespace
+
+DataFormat libsvm_format() {
+    return {"a folder with a LIBSVM file, train.svm", load_libsvm_set};
 }
 
 }  // namespace dusknet

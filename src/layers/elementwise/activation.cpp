@@ -24,10 +24,9 @@ struct ActivationLayer final : Layer {
     }
 
     void backward(const Pass& pass) override {
-        const GradientTarget& dx = inputs[0].gradient;
         activation_backward(pass.batch * shape.pixels(), shape.channels, activation,
                             inputs[0].values, output, output_gradient);
-        axpby(pass.batch * shape.size(), 1, output_gradient, dx.beta(), dx.values);
+        copy_or_add(pass.batch * shape.size(), output_gradient, inputs[0].gradient);
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {

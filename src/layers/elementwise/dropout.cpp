@@ -2,16 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "compute/ops/axpby.h"
 #include "layers/layer.h"
 
 namespace dusknet {
 namespace {
 
-struct Dropout final : IdentityLayer {
+struct Dropout final : Layer {
     float probability;
 
     explicit Dropout(const LayerSetup& setup)
-        : probability(static_cast<float>(setup.options.number("probability", 0.5, {0, 0.999}))) {
+        : probability(setup.options.real("probability", 0.5, {0, 0.999})) {
         setup.options.refuse_in_training({"dropblock"});
         setup.options.ignore({"dropblock_size_rel", "dropblock_size_abs"});
         inputs = {setup.previous()};
@@ -28,7 +29,7 @@ struct Dropout final : IdentityLayer {
 
     void forward(const Pass& pass) override {
         if (is_identity()) {
-            IdentityLayer::forward(pass);
+            copy_or_add(pass.batch * shape.size(), inputs[0].values, {output});
         } else {
             apply_dropout(mask(pass), pass.batch, shape.size(), inputs[0].values, {output});
         }
@@ -36,6 +37,10 @@ struct Dropout final : IdentityLayer {
 
     void backward(const Pass& pass) override {
         apply_dropout(mask(pass), pass.batch, shape.size(), output_gradient, inputs[0].gradient);
+    }
+
+    onnx::Value export_to(onnx::Graph& /*graph*/, const onnx::Values& from) const override {
+        return from[0];
     }
 
     std::string summary() const override {

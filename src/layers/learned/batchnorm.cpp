@@ -4,44 +4,57 @@
 namespace dusknet {
 namespace {
 
-/// Normalization on its own: a weighted layer whose product is its input.
-struct BatchNorm final : WeightedLayer {
-    explicit BatchNorm(const LayerSetup& setup) : WeightedLayer(setup, true, Activation::linear) {
+/// Normalization on its own: an output stage that is given the input in place of a product.
+struct BatchNorm final : Layer {
+    OutputStage stage{*this, true, Activation::linear};
+
+    explicit BatchNorm(const LayerSetup& setup) {
+        inputs = {setup.previous()};
         shape = inputs[0].shape;
-        declare_channel_parameters(setup);
+        stage.declare_parameters(setup.options);
     }
 
     std::vector<Parameter*> parameters() override {
-        return {&biases, &scales, &rolling_mean, &rolling_variance};
+        return {&stage.biases, &stage.scales, &stage.rolling_mean, &stage.rolling_variance};
     }
 
-    MemoryNeeds plan_product(Index /*batch*/) override {
-        return {};
+    bool fuse_shortcut(const Input& other, Activation after) override {
+        return stage.fuse_shortcut(other, after);
     }
 
-    void multiply(const Pass& pass, Span /*packed*/, const Epilogue& epilogue, Span y,
-                  const Moments& moments) override {
+    void plan(Index batch, TensorRequests& tensors) override {
+        stage.plan(batch, tensors);
+    }
+
+    void prepare() override {
+        stage.prepare();
+    }
+
+    void forward(const Pass& pass) override {
         const Index rows = pass.batch * shape.pixels();
+        const auto [epilogue, y, moments] = stage.begin_forward();
         apply_epilogue(rows, shape.channels, inputs[0].values, epilogue, y);
         if (moments.mean) {
             measure_moments(rows, shape.channels, y, moments, workspace);
         }
+        stage.finish_forward(pass);
     }
 
-    void multiply_backward(const Pass& pass, const CentreGradient* unfinished) override {
+    void backward(const Pass& pass) override {
+        const std::optional<CentreGradient> last_pass = stage.backward(pass);
         if (const GradientTarget& dx = inputs[0].gradient) {
-            if (unfinished != nullptr) {
-                centre_gradient(*device, pass.batch * shape.pixels(), shape.channels, *unfinished);
+            if (last_pass) {
+                centre_gradient(*device, pass.batch * shape.pixels(), shape.channels, *last_pass);
             }
-            axpby(pass.batch * shape.size(), 1, output_gradient, dx.beta(), dx.values);
+            copy_or_add(pass.batch * shape.size(), output_gradient, dx);
         }
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
         const onnx::Integers lengths{shape.channels, 1, 1};
         const onnx::Value scaled =
-            graph.node("Mul", {from[0], graph.floats(lengths, folded_scales())});
-        return graph.node("Add", {scaled, graph.floats(lengths, folded_biases())});
+            graph.node("Mul", {from[0], graph.floats(lengths, stage.folded_scales())});
+        return graph.node("Add", {scaled, graph.floats(lengths, stage.folded_biases())});
     }
 };
 

@@ -1,74 +1,94 @@
 #include <fmt/core.h>
 
 #include "compute/gemm.h"
+#include "compute/sparse_batch.h"
+#include "layers/parts/learning_keys.h"
 #include "layers/parts/output_stage.h"
 
 namespace dusknet {
 namespace {
 
 /// Weights are [outputs][inputs]. The inputs are in the order of memory, pixel by pixel; the file
-/// has them channel by channel.
-struct Connected final : WeightedLayer {
+/// has them channel by channel. For a sparse input the weights are [inputs][outputs], so that those
+/// of one feature lie together.
+struct Connected final : Layer {
+    Parameter weights;
+    OutputStage stage;
     Index in;
     Index out;
-    bool sparse =
-        false;  // then the weights are [inputs][outputs], so that a feature's lie together
+    SparseBatch sparse_batch;
 
     explicit Connected(const LayerSetup& setup)
-        : WeightedLayer(setup),
-          in(inputs[0].shape.size()),
+        : stage(*this, setup.options),
+          in(setup.previous().shape.size()),
           out(setup.options.integer("output", 1)) {
+        inputs = {setup.previous()};
         const Shape& input = inputs[0].shape;
         shape = {out, 1, 1};
-        declare_parameters(
-            setup, {{{out, in}, {input.channels, 1}, {input.pixels(), input.channels}}}, out);
+        size_key = "output";
+        weights = declare_weights(
+            setup.options, {{{out, in}, {input.channels, 1}, {input.pixels(), input.channels}}},
+            out);
         weights.diagonal = {.period = out};
-        dropout = static_cast<float>(setup.options.number("dropout", 0, {0, 0.999}));
         weights.transposed_in_oldest_files = true;
+        stage.declare_parameters(setup.options);
+        stage.dropout = setup.options.real("dropout", 0, {0, 0.999});
+        if (setup.is_offered(InputKind::sparse) && input.pixels() == 1) {
+            inputs[0].kind = InputKind::sparse;
+            weights.file_axes = {{{out, 1}, {in, out}, {}}};
+            weights.sparse_rows = in;
+        }
+    }
+
+    bool is_sparse() const {
+        return inputs[0].kind == InputKind::sparse;
     }
 
     std::vector<Parameter*> parameters() override {
-        if (batch_normalize) {
-            return {&biases, &weights, &scales, &rolling_mean, &rolling_variance};
+        if (stage.batch_normalize) {
+            return {&stage.biases, &weights, &stage.scales, &stage.rolling_mean,
+                    &stage.rolling_variance};
         }
-        return {&biases, &weights};
+        return {&stage.biases, &weights};
     }
 
-    Parameter* accept_sparse_input() override {
-        sparse = inputs[0].shape.pixels() == 1;
-        if (sparse) {
-            weights.file_axes = {{{out, 1}, {in, out}, {}}};
-        }
-        return sparse ? &weights : nullptr;
+    bool fuse_shortcut(const Input& other, Activation after) override {
+        return stage.fuse_shortcut(other, after);
     }
 
-    MemoryNeeds plan_product(Index batch) override {
-        return {.workspace = channel_sums_workspace(*device, batch, out)};
+    void plan(Index batch, TensorRequests& tensors) override {
+        sparse_batch = SparseBatch(is_sparse() ? batch : 0);
+        stage.plan(batch, tensors);
     }
 
-    void multiply(const Pass& pass, Span /*packed*/, const Epilogue& epilogue, Span y,
-                  const Moments& moments) override {
-        if (sparse) {
-            sparse_gemm(false, pass.sparse_input, out, weights.values, y);
+    void prepare() override {
+        stage.prepare();
+    }
+
+    void forward(const Pass& pass) override {
+        const Span x = inputs[0].values;
+        const auto [epilogue, y, moments] = stage.begin_forward();
+        if (is_sparse()) {
+            sparse_gemm(false, sparse_batch.view(x, pass.batch), out, weights.values, y);
         } else {
-            gemm(false, true, pass.batch, out, in, 1, inputs[0].values, in, weights.values, in, 0,
-                 y, out);
+            gemm(false, true, pass.batch, out, in, 1, x, in, weights.values, in, 0, y, out);
         }
         apply_epilogue(pass.batch, out, y, epilogue, y);
         if (moments.mean) {
             measure_moments(pass.batch, out, y, moments, workspace);
         }
+        stage.finish_forward(pass);
     }
 
-    void multiply_backward(const Pass& pass, const CentreGradient* unfinished) override {
-        if (unfinished != nullptr) {
-            centre_gradient(*device, pass.batch, out, *unfinished);
+    void backward(const Pass& pass) override {
+        if (const std::optional<CentreGradient> last_pass = stage.backward(pass)) {
+            centre_gradient(*device, pass.batch, out, *last_pass);
         }
         const Span x = inputs[0].values;
         const Span dy = output_gradient;
         const GradientTarget dw = pass.gradient_of(weights);
-        if (dw && sparse) {
-            sparse_gemm(true, pass.sparse_input, out, dy, dw.values);
+        if (dw && is_sparse()) {
+            sparse_gemm(true, sparse_batch.view(x, pass.batch), out, dy, dw.values);
         } else if (dw) {
             gemm(true, false, out, in, pass.batch, 1, dy, out, x, in, dw.beta(), dw.values, in);
         }
@@ -79,22 +99,26 @@ struct Connected final : WeightedLayer {
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
-        const onnx::Value product =
-            graph.node("Gemm",
-                       {graph.reshape(from[0], {in}), graph.floats({out, in}, folded_weights()),
-                        graph.floats({out}, folded_biases())},
-                       {{"transB", Index{1}}});
-        return export_activation(graph, activation,
+        const onnx::Value product = graph.node(
+            "Gemm",
+            {graph.reshape(from[0], {in}), graph.floats({out, in}, stage.folded_weights(weights)),
+             graph.floats({out}, stage.folded_biases())},
+            {{"transB", Index{1}}});
+        return export_activation(graph, stage.activation,
                                  graph.reshape(product, onnx::lengths_of(shape)));
     }
 
     std::string summary() const override {
-        return dropout > 0 ? fmt::format("{}, dropout {}", finish_summary(), dropout)
-                           : finish_summary();
+        return stage.dropout > 0 ? fmt::format("{}, dropout {}", stage.summary(), stage.dropout)
+                                 : stage.summary();
+    }
+
+    double multiply_adds() const override {
+        return static_cast<double>(weights.size());
     }
 
     std::string_view kernel_name() const override {
-        return sparse ? "sparse" : "gemm";
+        return is_sparse() ? "sparse" : "gemm";
     }
 };
 

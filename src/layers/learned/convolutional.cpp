@@ -1,16 +1,22 @@
 #include <fmt/core.h>
 
+#include "layers/parts/learning_keys.h"
 #include "layers/parts/output_stage.h"
 #include "layers/parts/window.h"
 
 namespace dusknet {
 namespace {
 
-struct Convolutional final : WeightedLayer {
+/// Weights are [y][x][channel][filter] in memory, and [filter][channel][y][x] in the file.
+struct Convolutional final : Layer {
+    Parameter weights;
+    OutputStage stage;
     ConvolutionShape geometry;
     std::unique_ptr<Convolution> convolution;
+    Span packed_weights;  // in inference, in the order that the kernel reads them
 
-    explicit Convolutional(const LayerSetup& setup) : WeightedLayer(setup) {
+    explicit Convolutional(const LayerSetup& setup) : stage(*this, setup.options) {
+        inputs = {setup.previous()};
         Section& options = setup.options;
         const Shape& input = inputs[0].shape;
         const Index filters = options.integer("filters", 1);
@@ -38,38 +44,52 @@ struct Convolutional final : WeightedLayer {
         shape = slide_window(setup, window, input, 2 * padding, filters);
         geometry = {input, shape, window, groups};
         const Index channels = geometry.group_channels();
-        declare_parameters(
-            setup, {{{filters, 1}, {channels, filters}, {window.cells(), channels * filters}}},
+        size_key = "filters";
+        weights = declare_weights(
+            options, {{{filters, 1}, {channels, filters}, {window.cells(), channels * filters}}},
             geometry.group_filters() * window.cells());
         weights.diagonal = {geometry.group_filters(), window.cells(), size / 2 * (size + 1)};
+        stage.declare_parameters(options);
     }
 
     std::vector<Parameter*> parameters() override {
-        if (batch_normalize) {
-            return {&biases, &scales, &rolling_mean, &rolling_variance, &weights};
+        if (stage.batch_normalize) {
+            return {&stage.biases, &stage.scales, &stage.rolling_mean, &stage.rolling_variance,
+                    &weights};
         }
-        return {&biases, &weights};
+        return {&stage.biases, &weights};
     }
 
-    MemoryNeeds plan_product(Index batch) override {
+    bool fuse_shortcut(const Input& other, Activation after) override {
+        return stage.fuse_shortcut(other, after);
+    }
+
+    void plan(Index batch, TensorRequests& tensors) override {
         convolution = plan_convolution(*device, geometry, batch, mode);
-        return {.prepared = convolution->packed_size(), .workspace = convolution->workspace_size()};
+        tensors.need_workspace(convolution->workspace_size());
+        if (mode == Mode::inference) {
+            tensors.keep(packed_weights, convolution->packed_size());
+        }
+        stage.plan(batch, tensors);
     }
 
-    void prepare_product(Span packed) override {
-        convolution->pack(weights.values, packed, workspace);
+    void prepare() override {
+        convolution->pack(weights.values, packed_weights, workspace);
+        stage.prepare();
     }
 
-    void multiply(const Pass& pass, Span packed, const Epilogue& epilogue, Span y,
-                  const Moments& moments) override {
-        convolution->forward({pass.batch, inputs[0].values, weights.values, packed, epilogue, y,
-                              moments, workspace});
+    void forward(const Pass& pass) override {
+        const auto [epilogue, y, moments] = stage.begin_forward();
+        convolution->forward({pass.batch, inputs[0].values, weights.values, packed_weights,
+                              epilogue, y, moments, workspace});
+        stage.finish_forward(pass);
     }
 
-    void multiply_backward(const Pass& pass, const CentreGradient* unfinished) override {
+    void backward(const Pass& pass) override {
+        const std::optional<CentreGradient> last_pass = stage.backward(pass);
         convolution->backward({pass.batch, inputs[0].values, weights.values, output_gradient,
                                pass.gradient_of(weights), inputs[0].gradient, workspace,
-                               unfinished});
+                               last_pass ? &*last_pass : nullptr});
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
@@ -88,20 +108,24 @@ struct Convolutional final : WeightedLayer {
             "Conv",
             {from[0],
              graph.floats({shape.channels, geometry.group_channels(), window.size, window.size},
-                          folded_weights()),
-             graph.floats({shape.channels}, folded_biases())},
+                          stage.folded_weights(weights)),
+             graph.floats({shape.channels}, stage.folded_biases())},
             {{"kernel_shape", onnx::Integers{window.size, window.size}},
              {"strides", onnx::Integers{window.stride_y, window.stride_x}},
              {"dilations", onnx::Integers{window.dilation, window.dilation}},
              {"pads", onnx::Integers{window.padding, window.padding, below, right}},
              {"group", geometry.groups}});
-        return export_activation(graph, activation, graph.fit(product, computed, shape));
+        return export_activation(graph, stage.activation, graph.fit(product, computed, shape));
     }
 
     std::string summary() const override {
         const std::string groups =
             geometry.groups > 1 ? fmt::format("{} groups, ", geometry.groups) : "";
-        return fmt::format("{}, {}{}", describe_window(geometry.window), groups, finish_summary());
+        return fmt::format("{}, {}{}", describe_window(geometry.window), groups, stage.summary());
+    }
+
+    double multiply_adds() const override {
+        return static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
     }
 
     std::string_view kernel_name() const override {

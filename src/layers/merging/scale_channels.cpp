@@ -8,12 +8,13 @@ namespace {
 
 /// Multiplies the `from` layer by the previous one, which has a factor for each channel or for each
 /// pixel in [scale_channels], and for each value in [sam].
-struct Attention final : ActivatedLayer {
+struct ScaleChannels final : Layer {
+    ActivationStage activation;
     bool by_pixel;
     bool by_channel;
 
-    Attention(const LayerSetup& setup, bool by_pixel, bool by_channel)
-        : ActivatedLayer(setup), by_pixel(by_pixel), by_channel(by_channel) {
+    ScaleChannels(const LayerSetup& setup, bool by_pixel, bool by_channel)
+        : activation(*this, setup.options), by_pixel(by_pixel), by_channel(by_channel) {
         Section& options = setup.options;
         if (!options.has("from")) {
             options.reject("from", "expected the layer to multiply, as in from=-4");
@@ -39,14 +40,18 @@ struct Attention final : ActivatedLayer {
         return {values, shape.channels};
     }
 
+    void plan(Index batch, TensorRequests& tensors) override {
+        activation.plan(batch, tensors);
+    }
+
     void forward(const Pass& pass) override {
         scale_by(scaling(pass), inputs[0].values, whole(inputs[1].values),
-                 whole(before_activation()), false);
-        activate_output(pass);
+                 whole(activation.input()), false);
+        activation.forward(pass);
     }
 
     void backward(const Pass& pass) override {
-        undo_activation(pass);
+        activation.backward(pass);
         if (const GradientTarget& dx = inputs[1].gradient) {
             scale_by(scaling(pass), inputs[0].values, whole(output_gradient), whole(dx.values),
                      dx.accumulate);
@@ -58,11 +63,11 @@ struct Attention final : ActivatedLayer {
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
-        return export_activation(graph, activation, graph.node("Mul", {from[1], from[0]}));
+        return export_activation(graph, activation.function, graph.node("Mul", {from[1], from[0]}));
     }
 
     std::string summary() const override {
-        return fmt::format("from {}, {}", inputs[1].layer, name_of(activation));
+        return fmt::format("from {}, {}", inputs[1].layer, name_of(activation.function));
     }
 };
 
@@ -70,11 +75,11 @@ struct Attention final : ActivatedLayer {
 
 std::unique_ptr<Layer> make_scale_channels(const LayerSetup& setup) {
     const bool by_pixel = setup.options.flag("scale_wh");
-    return std::make_unique<Attention>(setup, by_pixel, !by_pixel);
+    return std::make_unique<ScaleChannels>(setup, by_pixel, !by_pixel);
 }
 
 std::unique_ptr<Layer> make_sam(const LayerSetup& setup) {
-    return std::make_unique<Attention>(setup, true, true);
+    return std::make_unique<ScaleChannels>(setup, true, true);
 }
 
 }  // namespace dusknet

@@ -63,14 +63,15 @@ struct Overlap {
 
 /// y = activation(alpha * previous + beta * other) where the two overlap, and activation(previous)
 /// elsewhere. There may be several others, if alpha is 1.
-struct Shortcut final : ActivatedLayer {
+struct Shortcut final : Layer {
+    ActivationStage activation;
     float alpha;
     float beta;
 
     Shortcut(const LayerSetup& setup, std::vector<Input> terms)
-        : ActivatedLayer(setup),
-          alpha(static_cast<float>(setup.options.number("alpha", 1))),
-          beta(static_cast<float>(setup.options.number("beta", 1))) {
+        : activation(*this, setup.options),
+          alpha(setup.options.real("alpha", 1)),
+          beta(setup.options.real("beta", 1)) {
         Section& options = setup.options;
         options.ignore({"weights_normalization"});
         inputs = std::move(terms);
@@ -88,39 +89,43 @@ struct Shortcut final : ActivatedLayer {
         }
     }
 
-    std::optional<Activation> as_plain_sum() const override {
+    std::optional<Activation> as_fusable_shortcut() const override {
         const bool plain =
             inputs.size() == 2 && inputs[1].shape == shape && alpha == 1 && beta == 1;
-        // The other activations take a pass of their own.
-        const bool fits_an_epilogue = mode == Mode::training ? has_derivative_at_output(activation)
-                                                             : !mixes_channels(activation);
-        return plain && fits_an_epilogue ? std::optional(activation) : std::nullopt;
+        return plain && fits_in_epilogue(activation.function, mode)
+                   ? std::optional(activation.function)
+                   : std::nullopt;
     }
 
     Overlap overlap_with(Index input) const {
         return {shape, inputs[input].shape};
     }
 
+    void plan(Index batch, TensorRequests& tensors) override {
+        activation.plan(batch, tensors);
+    }
+
     void forward(const Pass& pass) override {
-        if (as_plain_sum()) {
-            const Epilogue sum{.residual = inputs[1].values, .final_activation = activation};
+        if (as_fusable_shortcut()) {
+            const Epilogue sum{.residual = inputs[1].values,
+                               .final_activation = activation.function};
             apply_epilogue(pass.batch * shape.pixels(), shape.channels, inputs[0].values, sum,
                            output);
             return;
         }
-        const Span sum = before_activation();
+        const Span sum = activation.input();
         axpby(pass.batch, shape, 1, {inputs[0].values, shape}, 0, {sum, shape});
         for (Index i = 1; i < std::ssize(inputs); ++i) {
             const Overlap overlap = overlap_with(i);
             axpby(pass.batch, overlap.extent, beta, overlap.in_other(inputs[i].values), alpha,
                   overlap.in_own(sum));
         }
-        activate_output(pass);
+        activation.forward(pass);
     }
 
     void backward(const Pass& pass) override {
         const Span dy = output_gradient;
-        undo_activation(pass);
+        activation.backward(pass);
         for (Index i = std::ssize(inputs) - 1; i > 0; --i) {
             if (const GradientTarget& other = inputs[i].gradient) {
                 const Overlap overlap = overlap_with(i);
@@ -142,15 +147,15 @@ struct Shortcut final : ActivatedLayer {
         for (Index i = 1; i < std::ssize(inputs); ++i) {
             sum = graph.node("Add", {sum, overlap_with(i).export_other(graph, from[i], beta)});
         }
-        return export_activation(graph, activation, sum);
+        return export_activation(graph, activation.function, sum);
     }
 
     std::string summary() const override {
-        return fmt::format("{}, {}", list_inputs(1), name_of(activation));
+        return fmt::format("{}, {}", list_inputs(1), name_of(activation.function));
     }
 };
 
-enum class Weights { none, per_layer, per_channel };
+enum class ShortcutWeights { none, per_layer, per_channel };
 
 }  // namespace
 
@@ -163,16 +168,17 @@ std::unique_ptr<Layer> make_shortcut(const LayerSetup& setup) {
     if (terms.size() == 1) {
         options.reject("from", "expected the layers to add, as in from=-3");
     }
-    const auto weights = options.choice<Weights>("weights_type", Weights::none,
-                                                 {{"none", Weights::none},
-                                                  {"per_feature", Weights::per_layer},
-                                                  {"per_layer", Weights::per_layer},
-                                                  {"per_channel", Weights::per_channel}});
-    if (weights == Weights::none) {
+    const auto weights =
+        options.choice<ShortcutWeights>("weights_type", ShortcutWeights::none,
+                                        {{"none", ShortcutWeights::none},
+                                         {"per_feature", ShortcutWeights::per_layer},
+                                         {"per_layer", ShortcutWeights::per_layer},
+                                         {"per_channel", ShortcutWeights::per_channel}});
+    if (weights == ShortcutWeights::none) {
         return std::make_unique<Shortcut>(setup, std::move(terms));
     }
     options.refuse({"alpha", "beta"}, "1");
-    return make_weighted_shortcut(setup, std::move(terms), weights == Weights::per_channel);
+    return make_weighted_shortcut(setup, std::move(terms), weights == ShortcutWeights::per_channel);
 }
 
 }  // namespace dusknet

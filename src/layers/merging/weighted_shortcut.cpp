@@ -14,14 +14,16 @@ enum class Normalized { no, by_relu, by_softmax };
 
 /// A sum with a learned weight for each term, or for each channel of each term: [term][channel].
 /// A term with fewer channels than the first adds to the first ones.
-struct WeightedShortcut final : ActivatedLayer {
+struct WeightedShortcut final : Layer {
+    ActivationStage activation;
     Parameter weights;
     bool per_channel;
     Index columns;  // of the weights
     Normalized normalized;
+    Span normalized_weights;
 
     WeightedShortcut(const LayerSetup& setup, std::vector<Input> terms, bool per_channel)
-        : ActivatedLayer(setup),
+        : activation(*this, setup.options),
           per_channel(per_channel),
           columns(per_channel ? terms[0].shape.channels : 1),
           normalized(setup.options.choice<Normalized>("weights_normalization", Normalized::no,
@@ -47,9 +49,11 @@ struct WeightedShortcut final : ActivatedLayer {
         return {&weights};
     }
 
-    /// `prepared` holds the normalized weights, and `workspace` their gradient.
-    MemoryNeeds plan(Index batch) override {
-        return {ActivatedLayer::plan(batch).saved, weights.size(), weights.size()};
+    /// The workspace holds the gradient of the factors.
+    void plan(Index batch, TensorRequests& tensors) override {
+        activation.plan(batch, tensors);
+        tensors.keep(normalized_weights, weights.size());
+        tensors.need_workspace(weights.size());
     }
 
     Shares shares() const {
@@ -60,12 +64,12 @@ struct WeightedShortcut final : ActivatedLayer {
     }
 
     Span factors() const {
-        return normalized == Normalized::no ? weights.values : prepared;
+        return normalized == Normalized::no ? weights.values : normalized_weights;
     }
 
     void prepare() override {
         if (normalized != Normalized::no) {
-            take_shares(shares(), columns, 1, weights.values, prepared);
+            take_shares(shares(), columns, 1, weights.values, normalized_weights);
         }
     }
 
@@ -82,14 +86,14 @@ struct WeightedShortcut final : ActivatedLayer {
         for (Index i = 0; i < std::ssize(inputs); ++i) {
             const Input& term = inputs[i];
             scale_by(scaling(pass, term), factors().from(i * columns),
-                     {term.values, term.shape.channels}, {before_activation(), shape.channels},
+                     {term.values, term.shape.channels}, {activation.input(), shape.channels},
                      i > 0);
         }
-        activate_output(pass);
+        activation.forward(pass);
     }
 
     void backward(const Pass& pass) override {
-        undo_activation(pass);
+        activation.backward(pass);
         const Channels dy{output_gradient, shape.channels};
         for (Index i = std::ssize(inputs) - 1; i >= 0; --i) {
             const Input& term = inputs[i];
@@ -110,7 +114,7 @@ struct WeightedShortcut final : ActivatedLayer {
                              {workspace.from(i++ * columns), true});
         }
         if (normalized != Normalized::no) {
-            shares_backward(shares(), columns, 1, weights.values, prepared, workspace);
+            shares_backward(shares(), columns, 1, weights.values, normalized_weights, workspace);
         }
         const GradientTarget dw = pass.gradient_of(weights);
         axpby(weights.size(), 1, workspace, dw.beta(), dw.values);
@@ -125,11 +129,11 @@ struct WeightedShortcut final : ActivatedLayer {
                 "Mul", {fitted, graph.floats({columns, 1, 1}, {factor, factor + columns})});
             sum = i == 0 ? term : graph.node("Add", {sum, term});
         }
-        return export_activation(graph, activation, sum);
+        return export_activation(graph, activation.function, sum);
     }
 
     std::string summary() const override {
-        return fmt::format("{}, weighted, {}", list_inputs(1), name_of(activation));
+        return fmt::format("{}, weighted, {}", list_inputs(1), name_of(activation.function));
     }
 };
 

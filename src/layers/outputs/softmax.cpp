@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "layers/layer.h"
+#include "layers/losses/cross_entropy.h"
 
 namespace dusknet {
 namespace {
@@ -14,19 +15,21 @@ struct Softmax final : Layer {
         Section& options = setup.options;
         inputs = {setup.previous()};
         shape = inputs[0].shape;
-        slices = {shape, options.integer("groups", 1),
-                  static_cast<float>(options.number("temperature", 1, {1e-6, 1e6}))};
+        slices = {shape, options.integer("groups", 1), options.real("temperature", 1, {1e-6, 1e6})};
         if (shape.size() % slices.groups != 0) {
             options.reject("groups", fmt::format("it must divide the {} inputs", shape.size()));
         }
         options.refuse({"tree"}, "");
         options.refuse({"spatial"});
         options.ignore({"noloss"});
-        objective = {{LossKind::cross_entropy, slices}, inputs[0].layer};
+        objective = {.targets = {TargetKind::class_id, shape, shape.size()},
+                     .loss = make_cross_entropy_loss(slices),
+                     .source = inputs[0].layer,
+                     .is_auxiliary = options.flag("auxiliary")};
     }
 
-    MemoryNeeds plan(Index batch) override {
-        return {.workspace = slices.workspace(batch)};
+    void plan(Index batch, TensorRequests& tensors) override {
+        tensors.need_workspace(slices.workspace(batch));
     }
 
     void forward(const Pass& pass) override {

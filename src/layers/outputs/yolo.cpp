@@ -15,37 +15,39 @@ constexpr Bounds<Index> class_counts{1, 1'000'000};
 constexpr Bounds<Index> anchor_counts{1, 1000};
 
 /// Its output is that of Darknet's layer: see squash_boxes().
-struct HeadLayer final : Layer {
-    HeadLayer(const LayerSetup& setup, BoxCoder described) {
+struct YoloLayer final : Layer {
+    YoloLayer(const LayerSetup& setup, BoxCoder described) {
         inputs = {setup.previous()};
         shape = inputs[0].shape;
-        head = std::move(described);
-        const Index classes = head->fields.classes;
-        if (shape.channels != anchors() * head->fields.count()) {
-            setup.options.reject(
-                fmt::format("for {} and {}, the layer before needs filters={}, which is {} * ({} + "
-                            "5), but it gives {}",
-                            count_of(anchors(), "anchor"), count_of(classes, "class"),
-                            anchors() * head->fields.count(), anchors(), classes, shape.text()));
+        box_coder = std::move(described);
+        const Index classes = box_coder->fields.classes;
+        objective = {.targets = {TargetKind::boxes, shape, classes},
+                     .source = std::ssize(setup.earlier)};
+        if (shape.channels != anchors() * box_coder->fields.count()) {
+            setup.options.reject(fmt::format(
+                "for {} and {}, the layer before needs filters={}, which is {} * ({} + "
+                "5), but it gives {}",
+                count_of(anchors(), "anchor"), count_of(classes, "class"),
+                anchors() * box_coder->fields.count(), anchors(), classes, shape.text()));
         }
         for (const auto& layer : setup.earlier) {
-            if (layer->head && layer->head->fields.classes != classes) {
+            if (layer->box_coder && layer->box_coder->fields.classes != classes) {
                 setup.options.reject(
                     "classes",
                     fmt::format("every head needs the same classes, but layer {} has classes={}",
-                                layer->index, layer->head->fields.classes));
+                                layer->index, layer->box_coder->fields.classes));
             }
         }
-        // These only affect training, which a detector is refused as a whole.
+        // These affect only training, and detectors cannot be trained.
         setup.options.ignore({"max", "jitter", "resize", "random", "focal_loss", "map"});
     }
 
     Index anchors() const {
-        return std::ssize(head->anchors);
+        return std::ssize(box_coder->anchors);
     }
 
     void forward(const Pass& pass) override {
-        squash_boxes(head->fields, pass.batch * shape.pixels() * anchors(), inputs[0].values,
+        squash_boxes(box_coder->fields, pass.batch * shape.pixels() * anchors(), inputs[0].values,
                      output);
     }
 
@@ -54,7 +56,7 @@ struct HeadLayer final : Layer {
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
-        const BoxFields& fields = head->fields;
+        const BoxFields& fields = box_coder->fields;
         const onnx::Value boxes =
             graph.reshape(from[0], {anchors(), fields.count(), shape.pixels()});
         const auto take = [&](Index begin, Index end, bool logistic) {
@@ -76,7 +78,7 @@ struct HeadLayer final : Layer {
 
     std::string summary() const override {
         return fmt::format("{}, {}", count_of(anchors(), "anchor"),
-                           count_of(head->fields.classes, "class"));
+                           count_of(box_coder->fields.classes, "class"));
     }
 };
 
@@ -106,8 +108,7 @@ std::vector<BoxCoder::Anchor> read_anchors(Section& options, Index num, std::vec
 
 OverlapMeasure read_overlap_measure(Section& options) {
     constexpr float usual_exponent = 0.6F;
-    const auto chosen =
-        static_cast<float>(options.number("beta_nms", usual_exponent, at_least_zero));
+    const auto chosen = options.real("beta_nms", usual_exponent, at_least_zero);
     return options.choice<OverlapMeasure>(
         "nms_kind", {}, {{"default", {}}, {"greedynms", {usual_exponent}}, {"diounms", {chosen}}});
 }
@@ -125,11 +126,11 @@ std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
     const bool new_coords = options.flag("new_coords");
     const BoxFields fields{options.integer("classes", 20, class_counts),
                            new_coords ? Squash::none : Squash::logistic,
-                           static_cast<float>(options.number("scale_x_y", 1, {0, 100}))};
-    return std::make_unique<HeadLayer>(
+                           options.real("scale_x_y", 1, {0, 100})};
+    return std::make_unique<YoloLayer>(
         setup, BoxCoder{fields,
                         read_anchors(options, num, options.integers("mask", {0, num - 1}),
-                                     setup.input_shape),
+                                     setup.input.shape),
                         new_coords, read_overlap_measure(options)});
 }
 
@@ -143,7 +144,7 @@ std::unique_ptr<Layer> make_region(const LayerSetup& setup) {
     const BoxFields fields{options.integer("classes", 20, class_counts),
                            options.flag("softmax") ? Squash::softmax : Squash::box_only};
     const Index num = options.integer("num", 1, anchor_counts);
-    return std::make_unique<HeadLayer>(
+    return std::make_unique<YoloLayer>(
         setup, BoxCoder{fields, read_anchors(options, num, {}, setup.previous().shape)});
 }
 

@@ -74,7 +74,7 @@ Value export_shares(Graph& graph, Activation activation, Value x) {
 }  // namespace
 
 Activation read_activation(Section& options, Activation fallback) {
-    if (options.word("activation", "") == "silu") {  // the nearest name is another function's
+    if (options.word("activation", "") == "silu") {  // or else selu would be suggested
         options.reject("activation", "Darknet's name for this function is swish");
     }
     return options.choice("activation", fallback, activations());
@@ -125,24 +125,28 @@ Value export_activation(Graph& graph, Activation activation, const Value& x) {
             return graph.node("Mul", {x, clip(graph, graph.affine(x, 0.5F, 1), 0, 1)});
         case Activation::gelu:
             return graph.node("Mul", {x, export_gelu_gate(graph, x)});
-        default:
+        case Activation::normalize_channels:
+        case Activation::normalize_channels_softmax:
+        case Activation::normalize_channels_softmax_maxval:
             return export_shares(graph, activation, x);
+    }
+    return x;  // not reached
+}
+
+void ActivationStage::plan(Index batch, TensorRequests& tensors) {
+    if (layer_.mode == Mode::training && !has_derivative_at_output(function)) {
+        tensors.save_for_backward(saved_input_, batch * layer_.shape.size());
     }
 }
 
-MemoryNeeds ActivatedLayer::plan(Index batch) {
-    const bool keeps_input = mode == Mode::training && !has_derivative_at_output(activation);
-    return {.saved = keeps_input ? batch * shape.size() : 0};
+void ActivationStage::forward(const Pass& pass) const {
+    apply_activation(pass.batch * layer_.shape.pixels(), layer_.shape.channels, function, input(),
+                     layer_.output);
 }
 
-void ActivatedLayer::activate_output(const Pass& pass) const {
-    apply_activation(pass.batch * shape.pixels(), shape.channels, activation, before_activation(),
-                     output);
-}
-
-void ActivatedLayer::undo_activation(const Pass& pass) const {
-    activation_backward(pass.batch * shape.pixels(), shape.channels, activation, saved, output,
-                        output_gradient);
+void ActivationStage::backward(const Pass& pass) const {
+    activation_backward(pass.batch * layer_.shape.pixels(), layer_.shape.channels, function,
+                        saved_input_, layer_.output, layer_.output_gradient);
 }
 
 }  // namespace dusknet

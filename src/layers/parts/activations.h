@@ -1,6 +1,6 @@
 #pragma once
 
-// The activations' names and ONNX forms, and what layers that end with one share.
+// The activations' names and ONNX forms, and the stage that applies one.
 
 #include "layers/layer.h"
 
@@ -13,25 +13,37 @@ std::string_view name_of(Activation activation);
 
 onnx::Value export_activation(onnx::Graph& graph, Activation activation, const onnx::Value& x);
 
-/// A layer that computes something, and then takes an activation of that in a pass of its own.
-struct ActivatedLayer : Layer {
-    Activation activation;
+/// Whether an Epilogue can apply it. In training that needs a derivative that follows from the
+/// output, because an epilogue does not keep its input.
+constexpr bool fits_in_epilogue(Activation activation, Mode mode) {
+    return mode == Mode::training ? has_derivative_at_output(activation)
+                                  : !mixes_channels(activation);
+}
 
-    explicit ActivatedLayer(const LayerSetup& setup)
-        : activation(read_activation(setup.options, Activation::linear)) {}
+/// An activation that ends a layer, as a pass of its own over what the layer has computed.
+class ActivationStage {
+public:
+    Activation function;
 
-    /// Saves the activation's input, if going back will take that.
-    MemoryNeeds plan(Index batch) override;
+    ActivationStage(const Layer& layer, Section& options)
+        : function(read_activation(options, Activation::linear)), layer_(layer) {}
+
+    void plan(Index batch, TensorRequests& tensors);
 
     /// Where the layer puts what it computes.
-    Span before_activation() const {
-        return saved ? saved : output;
+    Span input() const {
+        return saved_input_ ? saved_input_ : layer_.output;
     }
 
-    void activate_output(const Pass& pass) const;
+    /// From input() to the layer's output.
+    void forward(const Pass& pass) const;
 
-    /// Takes `output_gradient` back through the activation.
-    void undo_activation(const Pass& pass) const;
+    /// Takes the layer's `output_gradient` back through the function, in place.
+    void backward(const Pass& pass) const;
+
+private:
+    const Layer& layer_;
+    Span saved_input_;  // absent unless backward() needs it
 };
 
 }  // namespace dusknet

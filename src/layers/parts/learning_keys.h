@@ -6,16 +6,15 @@
 
 namespace dusknet {
 
-/// How many inputs each output has, and how many outputs each input.
-struct Fans {
-    double in;
-    double out;
-};
+/// Weights with a row for each output, which start as `init` says. `fan_out` counts the outputs
+/// that one input reaches.
+Parameter declare_weights(Section& options, const std::array<Parameter::Axis, 3>& file_axes,
+                          Index fan_out);
 
-Initializer read_weight_initializer(Section& options, Fans fans);
 Initializer read_bias_initializer(Section& options);
 
-/// The keys that any layer takes. It must be built, and `setup.earlier` may become frozen.
+/// Reads the keys that any layer takes, once its constructor has run. `stopbackward` freezes the
+/// earlier layers too.
 void read_learning_keys(const LayerSetup& setup, Layer& layer);
 
 }  // namespace dusknet

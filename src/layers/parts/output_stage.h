@@ -5,88 +5,94 @@
 
 namespace dusknet {
 
-/// What convolutional and connected layers share: after their product with the weights comes a
-/// bias or batch normalization, an activation, and perhaps a shortcut that they have absorbed.
-struct WeightedLayer : Layer {
-    Parameter weights;
+/// What follows a layer's product with its weights, in this order: a bias or batch normalization,
+/// an activation, a shortcut that was fused into the layer, and dropout.
+///
+/// As much of it as possible becomes an Epilogue, which the product's kernel applies before it
+/// writes. So a layer's forward() is begin_forward(), the product, and finish_forward().
+class OutputStage {
+public:
     Parameter biases;
     Parameter scales;
     Parameter rolling_mean;
     Parameter rolling_variance;
     bool batch_normalize;
     Activation activation;
-    Activation activation_after_sum = Activation::linear;
-    float dropout = 0;  // the probability, for the output
+    float dropout = 0;  // the probability
 
-    explicit WeightedLayer(const LayerSetup& setup);
-    WeightedLayer(const LayerSetup& setup, bool batch_normalize, Activation activation);
+    OutputStage(Layer& layer, bool batch_normalize, Activation activation)
+        : batch_normalize(batch_normalize), activation(activation), layer_(layer) {}
 
-    /// Sets up the parameters once the shape is known. `fan_out` counts the outputs that an input
-    /// reaches.
-    void declare_parameters(const LayerSetup& setup,
-                            const std::array<Parameter::Axis, 3>& file_axes, Index fan_out);
+    /// By the keys `batch_normalize` and `activation`.
+    OutputStage(Layer& layer, Section& options);
 
-    /// The same for a layer that has no weights.
-    void declare_channel_parameters(const LayerSetup& setup);
+    /// Call this once the layer has its shape.
+    void declare_parameters(Section& options);
 
-    /// Plans the product, and returns the `prepared` and `workspace` floats that it needs.
-    virtual MemoryNeeds plan_product(Index batch) = 0;
+    // A layer passes these calls on. See Layer.
+    void plan(Index batch, TensorRequests& tensors);
+    void prepare();
+    bool fuse_shortcut(const Input& other, Activation after);
 
-    virtual void prepare_product(Span /*packed*/) {}
-
-    /// y = epilogue(product). Measures the moments of y if they are asked for.
-    virtual void multiply(const Pass& pass, Span packed, const Epilogue& epilogue, Span y,
-                          const Moments& moments) = 0;
-
-    /// The gradients of the weights and of the input, from `output_gradient`. If `unfinished` is
-    /// given, that must be applied to it first.
-    virtual void multiply_backward(const Pass& pass, const CentreGradient* unfinished) = 0;
-
-    MemoryNeeds plan(Index batch) final;
-    void prepare() final;
-    void forward(const Pass& pass) final;
-    void backward(const Pass& pass) final;
-    bool absorb_sum(const Input& other, Activation after) final;
-    double multiply_adds() const final;
-
-    /// In inference: the layer's values with normalization folded in, in the order of files.
-    std::vector<float> folded_scales() const;
-    std::vector<float> folded_biases() const;
-    std::vector<float> folded_weights() const;
-
-    /// "normalized, relu"
-    std::string finish_summary() const;
-
-private:
-    /// The layout of `saved` in training, and of `prepared` in inference.
-    struct Folded {
-        Span scale;
-        Span shift;
-        Moments batch;
-        Span sums;  // of the pass back
-        Span rest;  // the product before normalization, or the packed weights
+    /// What the product must do.
+    struct Product {
+        Epilogue epilogue;
+        Span y;
+        Moments moments;  // if given, receives each channel's mean and variance in y
     };
 
-    /// Whether the activation is a pass of its own, and not part of the epilogue.
-    bool activates_apart() const;
+    Product begin_forward();
+    void finish_forward(const Pass& pass);
 
-    /// Whether it normalizes by the batch's statistics. A frozen layer uses the rolling ones.
-    bool measures_batch() const;
+    /// Takes the layer's `output_gradient` back to the product, in place. With batch normalization
+    /// the last pass over it is returned and not run, so that the product's kernel can apply it
+    /// to each piece just before reading that.
+    std::optional<CentreGradient> backward(const Pass& pass);
 
-    bool drops() const;
-    DropoutMask dropout_mask(const Pass& pass) const;
+    // In inference: the parameters with normalization folded in, in the order of files.
+    std::vector<float> folded_scales() const;
+    std::vector<float> folded_biases() const;
+    std::vector<float> folded_weights(const Parameter& weights) const;
 
-    /// What the epilogue writes, and then the activation. Each is the output, unless a later
-    /// stage follows and training must keep it: then it lies at the end of `saved`.
-    Span epilogue_output() const;
+    /// "normalized, relu"
+    std::string summary() const;
+
+private:
+    bool is_training() const {
+        return layer_.mode == Mode::training;
+    }
+
+    /// A frozen layer uses the rolling statistics even in training.
+    bool uses_batch_statistics() const {
+        return is_training() && batch_normalize && scales.learns();
+    }
+
+    bool drops() const {
+        return is_training() && dropout > 0;
+    }
+
+    /// Where the activation writes, and where the epilogue does. Each is the layer's output, unless
+    /// a later step would overwrite what backward() needs.
     Span activation_output() const;
+    Span epilogue_output() const;
 
-    Index folded_size() const;
-    Folded folded() const;
     Normalization normalization() const;
     Epilogue epilogue() const;
+    DropoutMask dropout_mask(const Pass& pass) const;
 
-    Index tensor_floats_ = 0;  // of each tensor in `saved`
+    Layer& layer_;
+    Activation activation_after_shortcut_ = Activation::linear;
+
+    // Normalization as one multiply-add, with a value for each channel.
+    Span folded_scale_;
+    Span folded_shift_;
+
+    // Training keeps those of these that backward() needs.
+    Moments batch_statistics_;
+    Span gradient_sums_;  // two for each channel; see epilogue_backward()
+    Span before_normalization_;
+    Span before_activation_;
+    Span before_dropout_;
 };
 
 }  // namespace dusknet

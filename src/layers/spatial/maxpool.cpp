@@ -5,6 +5,7 @@ namespace {
 
 struct MaxPool final : Layer {
     PoolingWindow pool;
+    Span argmax;  // for each output, the cell of its window that it came from
 
     explicit MaxPool(const LayerSetup& setup) : pool(setup) {
         setup.options.refuse({"maxpool_depth", "antialiasing", "maxpool_zero_nonmax"});
@@ -13,17 +14,18 @@ struct MaxPool final : Layer {
         shape = pool.output;
     }
 
-    /// Saves which cell of each window won.
-    MemoryNeeds plan(Index batch) override {
-        return {.saved = mode == Mode::training ? batch * shape.size() : 0};
+    void plan(Index batch, TensorRequests& tensors) override {
+        if (mode == Mode::training) {
+            tensors.save_for_backward(argmax, batch * shape.size());
+        }
     }
 
     void forward(const Pass& pass) override {
-        max_pool(pool, pass.batch, inputs[0].values, output, saved);
+        max_pool(pool, pass.batch, inputs[0].values, output, argmax);
     }
 
     void backward(const Pass& pass) override {
-        max_pool_backward(pool, pass.batch, saved, output_gradient, inputs[0].gradient);
+        max_pool_backward(pool, pass.batch, argmax, output_gradient, inputs[0].gradient);
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {

@@ -19,7 +19,7 @@ struct Upsample final : Layer {
         }
         inputs = {setup.previous()};
         blocks = {stride > 0 ? inputs[0].shape : count_blocks(setup, inputs[0].shape, -stride),
-                  std::abs(stride), static_cast<float>(setup.options.number("scale", 1))};
+                  std::abs(stride), setup.options.real("scale", 1)};
         shape = stride > 0 ? setup.checked(blocks.large()) : blocks.small;
     }
 

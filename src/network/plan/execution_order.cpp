@@ -29,20 +29,21 @@ void redirect_inputs(Layer& layer, const ExecutionOrder& order) {
     }
 }
 
-/// The later of a sum's two inputs can do the sum, if nothing else reads it. Returns that layer.
-std::optional<Index> absorb(const Layer& sum, const Layers& layers,
-                            const std::vector<Index>& readers) {
-    const std::optional<Activation> activation = sum.as_plain_sum();
+/// Fuses a shortcut into the later of its two inputs, if nothing else reads that. Returns the
+/// layer.
+std::optional<Index> fuse(const Layer& sum, const Layers& layers,
+                          const std::vector<Index>& readers) {
+    const std::optional<Activation> activation = sum.as_fusable_shortcut();
     if (!activation) {
         return std::nullopt;
     }
     const auto [earlier, later] =
         std::minmax(sum.inputs[0], sum.inputs[1],
                     [](const Input& a, const Input& b) { return a.layer < b.layer; });
-    const bool absorbed = later.layer != network_input && readers[later.layer] == 1 &&
-                          layers[later.layer]->device == sum.device &&
-                          layers[later.layer]->absorb_sum(earlier, *activation);
-    return absorbed ? std::optional(later.layer) : std::nullopt;
+    const bool fused = later.layer != network_input && readers[later.layer] == 1 &&
+                       layers[later.layer]->device == sum.device &&
+                       layers[later.layer]->fuse_shortcut(earlier, *activation);
+    return fused ? std::optional(later.layer) : std::nullopt;
 }
 
 }  // namespace
@@ -69,11 +70,11 @@ ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wante
         Index& stand_in = order.stand_in[layer->index];
         redirect_inputs(*layer, order);
         if (stand_in != layer->index) {
-            stand_in = layer->inputs[0].layer;  // which may have been absorbed since
+            stand_in = layer->inputs[0].layer;  // which may have been fused since
         } else if (readers[layer->index] == 0) {
             continue;
-        } else if (const std::optional<Index> absorber = absorb(*layer, layers, readers)) {
-            stand_in = *absorber;
+        } else if (const std::optional<Index> host_layer = fuse(*layer, layers, readers)) {
+            stand_in = *host_layer;
         } else {
             order.forward.push_back(layer.get());
         }
@@ -81,7 +82,8 @@ ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wante
     return order;
 }
 
-void order_backward(const Layers& layers, Index source, ExecutionOrder& order) {
+void order_backward(const Layers& layers, const std::vector<Index>& sources,
+                    ExecutionOrder& order) {
     std::vector<bool> learns(layers.size());
     for (Layer* layer : order.forward) {
         learns[layer->index] =
@@ -90,7 +92,7 @@ void order_backward(const Layers& layers, Index source, ExecutionOrder& order) {
                 return input.layer != network_input && learns[input.layer];
             });
     }
-    const std::vector<Index> readers = count_readers(layers, order, {source});
+    const std::vector<Index> readers = count_readers(layers, order, sources);
     std::copy_if(
         order.forward.rbegin(), order.forward.rend(), std::back_inserter(order.backward),
         [&](const Layer* layer) { return learns[layer->index] && readers[layer->index] > 0; });

@@ -4,11 +4,12 @@
 
 namespace dusknet {
 
-/// Which layers run, and whose output stands for each of the others.
+/// Which layers run. One that is skipped, or fused into another, has no output of its own: the
+/// output of an earlier layer stands in for it.
 struct ExecutionOrder {
     std::vector<Layer*> forward;
     std::vector<Layer*> backward;  // in the order that they run
-    std::vector<Index> stand_in;   // for each layer; itself unless it is skipped or absorbed
+    std::vector<Index> stand_in;   // for each layer; itself unless it is skipped or fused
 
     Index resolve(Index layer) const {
         return layer == network_input ? layer : stand_in[layer];
@@ -19,10 +20,11 @@ struct ExecutionOrder {
 ExecutionOrder order_as_written(const Layers& layers);
 
 /// Keeps only the work that the outputs of the `wanted` layers need. Layers that change nothing
-/// are skipped, and sums go into the layers before them. Rewrites the layers' inputs to match.
+/// are skipped, and shortcuts are fused into the layers before them. Rewrites the layers' inputs to
+/// match.
 ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wanted);
 
-/// Lists the layers that a loss on `source` reaches and that learn, or follow one that does.
-void order_backward(const Layers& layers, Index source, ExecutionOrder& order);
+/// Lists the layers that losses on the `sources` reach and that learn, or follow one that does.
+void order_backward(const Layers& layers, const std::vector<Index>& sources, ExecutionOrder& order);
 
 }  // namespace dusknet

@@ -1,120 +1,171 @@
 #include "network/plan/plan.h"
 
-#include "base/fail.h"
 #include "compute/gpu.h"
+#include "compute/ops/axpby.h"
 #include "network/plan/memory_check.h"
 
 namespace dusknet {
+namespace {
 
-Plan::Plan(Architecture architecture, const PlanOptions& plan)
-    : Plan(std::move(architecture), plan, WithoutMemory{}) {
-    reserve_memory();
+/// The moments of a step, by which lifetimes are measured. Layer i goes forward at moment i, the
+/// losses come next, and then the layers go back in reverse.
+struct Timeline {
+    Index layers;
+
+    Index loss() const {
+        return layers;
+    }
+
+    Index backward(Index layer) const {
+        return 2 * layers - layer;
+    }
+
+    Index end() const {
+        return backward(0) + 1;
+    }
+};
+
+}  // namespace
+
+Plan::Plan(Model& model, const PlanOptions& options) : Plan(model, options, WithoutMemory{}) {
+    check_memory(model, {options});
+    place_tensors();
+    memory_.arrange();
+    memory_.allocate();
+    model.allocate();
     connect_inputs();
-    connect_gradients();
+    if (options.mode == Mode::training) {
+        allocate_gradients();
+        connect_gradients();
+    }
 }
 
-Plan::Plan(Architecture architecture, const PlanOptions& plan, WithoutMemory /*tag*/)
-    : architecture_(std::move(architecture)), plan_(plan) {
+Plan::Plan(Model& model, const PlanOptions& options, WithoutMemory /*tag*/)
+    : model_(model),
+      options_(options),
+      architecture_(model.instantiate(options.input)),
+      memory_(options.fused) {
+    if (options.mode == Mode::training) {
+        architecture_.require_loss();
+    }
     for (const auto& layer : layers()) {
-        layer->mode = plan.mode;
-        const auto on_its_device = [&](const auto& store) {
-            return store.device == layer->device;
-        };
-        if (std::none_of(stores_.begin(), stores_.end(), on_its_device)) {
-            stores_.emplace_back(architecture_, *layer->device, plan.mode);
-        }
+        layer->mode = options.mode;
     }
-    wire();
+    choose_order();
 }
 
-double Plan::bytes_needed(Architecture architecture, const PlanOptions& plan) {
-    Plan network(std::move(architecture), plan, WithoutMemory{});
-    double bytes = 0;
-    for (const ParameterStore& store : network.stores_) {
-        bytes += bytes_on_device(network.architecture_, plan, store,
-                                 [&](Index batch) { return network.plan_memory(batch).arrange(); });
-    }
-    return bytes;
+std::map<Device*, double> Plan::measure(Model& model, const PlanOptions& options) {
+    Plan plan(model, options, WithoutMemory{});
+    plan.place_tensors();
+    return plan.memory_.arrange();
 }
 
-void Plan::wire() {
-    const bool training = plan_.mode == Mode::training;
-    if (training) {
-        kept_.push_back(architecture_.objective().source);
-    } else {
-        kept_.push_back(layers().back()->index);
-        if (const auto& objective = layers().back()->objective) {
-            kept_.push_back(objective->source);
+void Plan::choose_order() {
+    const bool training = options_.mode == Mode::training;
+    const auto want = [&](Index layer) {
+        if (layer != network_input && std::count(kept_.begin(), kept_.end(), layer) == 0) {
+            kept_.push_back(layer);
         }
-        for (const Layer* head : architecture_.heads()) {
-            kept_.push_back(head->index);
-        }
-    }
-    order_ = plan_.fused ? order_fused(layers(), kept_) : order_as_written(layers());
-    if (training) {
-        order_backward(layers(), loss_source().index, order_);
-    }
-}
-
-/// Layer i goes forward at moment i and back at moment `end - 1 - i`. The loss comes between.
-MemoryPlan Plan::plan_memory(Index batch) {
-    const Index count = std::ssize(layers());
-    const Index end = 2 * count + 1;
-    const auto back = [&](Index layer) {
-        return end - 1 - layer;
     };
+    for (const Layer* layer : architecture_.objectives) {
+        if (training || !layer->objective->is_auxiliary) {
+            objectives_.push_back(layer);
+            want(layer->objective->source);
+            want(training ? layer->objective->source : layer->index);
+        }
+    }
+    if (!training) {
+        want(layers().back()->index);
+    }
+    order_ = options_.fused ? order_fused(layers(), kept_) : order_as_written(layers());
+    if (training) {
+        order_backward(layers(), kept_, order_);
+    }
+    for (const Layer* layer : objectives_) {
+        const Objective& objective = *layer->objective;
+        if (objective.loss && objective.source != network_input) {
+            losses_.push_back({&objective, layers()[order_.resolve(objective.source)].get()});
+        }
+    }
+}
 
-    std::vector<Index> last_read(count);
-    std::vector<Index> first_gradient(count, end);
-    const auto note_use = [&](Index layer, Index read_at, Index gradient_at) {
+/// An output lives until its last reader has run, forward or back.
+std::vector<Range> Plan::output_lifetimes() const {
+    const Timeline time{std::ssize(layers())};
+    std::vector<Range> lifetimes(layers().size());
+    const auto note_read = [&](Index layer, Index moment) {
         if (layer != network_input) {
-            last_read[layer] = std::max(last_read[layer], read_at);
-            first_gradient[layer] = std::min(first_gradient[layer], gradient_at);
+            lifetimes[layer] = {layer, std::max(lifetimes[layer].end, moment + 1)};
         }
     };
     for (const Layer* layer : order_.forward) {
+        note_read(layer->index, layer->index);
         for (const Input& input : layer->inputs) {
-            note_use(input.layer, layer->index, end);
-        }
-    }
-    for (const Layer* layer : order_.backward) {
-        note_use(layer->index, back(layer->index), end);
-        for (const Input& input : layer->inputs) {
-            note_use(input.layer, back(layer->index), back(layer->index));
+            note_read(input.layer, layer->index);
         }
     }
     for (const Index layer : kept_) {
-        note_use(order_.resolve(layer), count, count);
+        note_read(order_.resolve(layer), time.loss());
     }
-
-    MemoryPlan memory(plan_.fused);
-    for (Layer* layer : order_.forward) {
-        const Index i = layer->index;
-        const MemoryNeeds needs = layer->plan(batch);
-        Device& device = *layer->device;
-        memory.reserve(layer->output, device, batch * layer->shape.size(), {i, last_read[i] + 1});
-        memory.reserve(layer->saved, device, needs.saved, {i, back(i) + 1});
-        memory.reserve(layer->prepared, device, needs.prepared, {0, end});
-        memory.reserve_workspace(layer->workspace, device, needs.workspace);
+    for (const Layer* layer : order_.backward) {
+        note_read(layer->index, time.backward(layer->index));
+        for (const Input& input : layer->inputs) {
+            note_read(input.layer, time.backward(layer->index));
+        }
     }
-    for (Layer* layer : order_.backward) {
-        memory.reserve(layer->output_gradient, *layer->device, batch * layer->shape.size(),
-                       {first_gradient[layer->index], back(layer->index) + 1});
-    }
-    if (const auto& objective = layers().back()->objective; objective && objective->source >= 0) {
-        memory.reserve_workspace(loss_workspace_, loss_device(), objective->loss.workspace(batch));
-    }
-    return memory;
+    return lifetimes;
 }
 
-void Plan::reserve_memory() {
-    check_memory(architecture_, plan_, stores_,
-                 [&](Index batch) { return plan_memory(batch).arrange(); });
-    memory_ = plan_memory(plan_.batch);
-    memory_.arrange();
-    memory_.allocate();
-    for (ParameterStore& store : stores_) {
-        store.clear();
+void Plan::place_tensors() {
+    const Timeline time{std::ssize(layers())};
+    const Index batch = options_.batch;
+    const std::vector<Range> lifetimes = output_lifetimes();
+    for (Layer* layer : order_.forward) {
+        const Index i = layer->index;
+        Device& device = *layer->device;
+        TensorRequests requests;
+        layer->plan(batch, requests);
+        memory_.reserve(layer->output, device, batch * layer->shape.size(), lifetimes[i]);
+        for (const auto [tensor, floats] : requests.saved) {
+            memory_.reserve(*tensor, device, floats, {i, time.backward(i) + 1});
+        }
+        for (const auto [tensor, floats] : requests.kept) {
+            memory_.reserve(*tensor, device, floats, {0, time.end()});
+        }
+        memory_.reserve_workspace(layer->workspace, device, requests.workspace);
+    }
+
+    // An output's gradient lives from its first writer until its own layer has gone back.
+    std::vector<Index> first_write(layers().size(), time.end());
+    for (PlannedLoss& loss : losses_) {
+        first_write[loss.source->index] = time.loss();
+        memory_.reserve_workspace(loss.workspace, *loss.source->device,
+                                  loss.objective->loss->workspace_size(batch));
+    }
+    for (Layer* layer : order_.backward) {
+        const Index now = time.backward(layer->index);
+        memory_.reserve(layer->output_gradient, *layer->device, batch * layer->shape.size(),
+                        {first_write[layer->index], now + 1});
+        for (const Input& input : layer->inputs) {
+            if (input.layer != network_input) {
+                first_write[input.layer] = std::min(first_write[input.layer], now);
+            }
+        }
+    }
+}
+
+void Plan::allocate_gradients() {
+    for (const ParameterStore& store : model_.stores()) {
+        gradients_.emplace(store.device, Buffer(store.learned));
+        fill(store.learned, 0, gradients_of(store));
+    }
+    for (const auto& layer : layers()) {
+        const Span gradients(gradients_.at(layer->device), *layer->device);
+        for (Parameter* parameter : layer->parameters()) {
+            if (parameter->offset < gradients.size()) {
+                parameter->gradient = gradients.part(parameter->offset, parameter->size());
+            }
+        }
     }
 }
 
@@ -129,10 +180,14 @@ void Plan::connect_inputs() {
 }
 
 /// The first gradient to reach an output or a parameter replaces what is there, and later ones add
-/// to it.
+/// to it. So nothing needs clearing between steps.
 void Plan::connect_gradients() {
     std::vector<bool> reached(layers().size());
     std::vector<bool> parameters_reached(layers().size());
+    for (PlannedLoss& loss : losses_) {
+        loss.adds_to_gradient = reached[loss.source->index];
+        reached[loss.source->index] = true;
+    }
     for (Layer* layer : order_.backward) {
         for (Parameter* parameter : layer->parameters()) {
             parameter->adds_to_gradient = parameters_reached[layer->owner().index];
@@ -149,14 +204,15 @@ void Plan::connect_gradients() {
 }
 
 Gpu* Plan::sole_gpu() const {
-    return stores_.size() == 1 ? stores_.front().device->gpu() : nullptr;
+    return model_.stores().size() == 1 ? model_.stores().front().device->gpu() : nullptr;
 }
 
-void Plan::prepare() {
-    if (plan_.mode == Mode::inference) {
+void Plan::refresh() {
+    if (options_.mode == Mode::inference && packed_version_ != model_.version()) {
         for (Layer* layer : order_.forward) {
             layer->prepare();
         }
+        packed_version_ = model_.version();
     }
 }
 
@@ -167,23 +223,10 @@ void Plan::forward(Span input, const Pass& pass) {
                 read.values = input.on(*layer->device);
             }
         }
-        const PrecisionScope precision(*layer->device, options().precision);
+        const PrecisionScope precision(*layer->device, architecture_.options.precision);
         layer->forward(pass);
         if (layer_observer) {
             layer_observer(*layer, Direction::forward);
-        }
-    }
-}
-
-void Plan::backward(const Pass& pass, const std::function<void(const Layer&)>& passed) {
-    for (Layer* layer : order_.backward) {
-        const PrecisionScope precision(*layer->device, options().precision);
-        layer->backward(pass);
-        if (passed) {
-            passed(*layer);
-        }
-        if (layer_observer) {
-            layer_observer(*layer, Direction::backward);
         }
     }
 }
@@ -192,29 +235,37 @@ Span Plan::output_of(Index layer) const {
     return layers()[order_.resolve(layer)]->output;
 }
 
-Layer& Plan::loss_source() const {
-    const Index source = architecture_.objective().source;
-    if (source == network_input) {
-        fail("{} has no layer before its loss", architecture_.path);
+void Plan::measure_loss(const Pass& pass, const TargetBatch& targets, GradientTarget total,
+                        float weight) {
+    for (const auto& [objective, source, adds_to_gradient, workspace] : losses_) {
+        Device& device = *source->device;
+        objective->loss->measure({.batch = pass.batch,
+                                  .outputs = source->output,
+                                  .targets = targets.values.on(device),
+                                  .target_kind = targets.kind,
+                                  .total = {total.values.on(device), total.accumulate},
+                                  .gradient = {source->output_gradient, adds_to_gradient},
+                                  .weight = weight * objective->scale,
+                                  .workspace = workspace});
+        total.accumulate = true;
     }
-    return *layers()[order_.resolve(source)];
 }
 
 Device& Plan::loss_device() const {
-    return *loss_source().device;
+    return losses_.empty() ? *layers().back()->device : *losses_.back().source->device;
 }
 
-void Plan::measure_loss(const Pass& pass, Span targets, const GradientTarget& total, float weight) {
-    const Layer& source = loss_source();
-    dusknet::measure_loss(architecture_.objective().loss, pass.batch, source.output,
-                          targets.on(*source.device), total, weight, source.output_gradient,
-                          loss_workspace_);
-}
-
-void Plan::count_correct(const Pass& pass, Span targets, const GradientTarget& total) {
-    const Layer& source = loss_source();
-    dusknet::count_correct(source.shape, pass.batch, source.output, targets.on(*source.device),
-                           total, loss_workspace_);
+void Plan::backward(const Pass& pass, const std::function<void(const Layer&)>& passed) {
+    for (Layer* layer : order_.backward) {
+        const PrecisionScope precision(*layer->device, architecture_.options.precision);
+        layer->backward(pass);
+        if (passed) {
+            passed(*layer);
+        }
+        if (layer_observer) {
+            layer_observer(*layer, Direction::backward);
+        }
+    }
 }
 
 }  // namespace dusknet

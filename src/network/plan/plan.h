@@ -3,8 +3,8 @@
 #include <deque>
 #include <functional>
 
-#include "network/architecture.h"
-#include "network/parameter_store.h"
+#include "network/batch_layout.h"
+#include "network/model.h"
 #include "network/plan/execution_order.h"
 #include "network/plan/memory_plan.h"
 
@@ -16,60 +16,72 @@ struct PlanOptions {
 
     /// Whether to fuse layers and reuse memory. Without that, every layer's output can be read.
     bool fused = true;
+
+    /// In place of the cfg's, if no layer's parameters depend on it.
+    std::optional<Shape> input{};
 };
 
-/// An Architecture with memory and kernels planned for one use. Its parameters start at zero;
-/// weights.h gives them values. Tensors are [sample][height][width][channel].
+/// One way to run a model: its layers with their kernels chosen and their tensors placed, for a
+/// mode, a batch and an input size. It reads the model's parameters in place, and in training owns
+/// their gradients. Tensors are [sample][height][width][channel].
 class Plan {
 public:
     /// Throws, before it allocates, if the memory is not there.
-    Plan(Architecture architecture, const PlanOptions& plan);
+    Plan(Model& model, const PlanOptions& options);
 
-    /// The memory that such a network would take, on all of its devices together.
-    static double bytes_needed(Architecture architecture, const PlanOptions& plan);
+    Plan(const Plan&) = delete;
+    Plan& operator=(const Plan&) = delete;
 
-    const Architecture& architecture() const {
-        return architecture_;
+    /// The floats that such a plan's tensors would take on each device.
+    static std::map<Device*, double> measure(Model& model, const PlanOptions& options);
+
+    Model& model() const {
+        return model_;
     }
 
-    const NetOptions& options() const {
-        return architecture_.options;
+    /// The model's, at this plan's input size.
+    const Architecture& architecture() const {
+        return architecture_;
     }
 
     const Layers& layers() const {
         return architecture_.layers;
     }
 
-    const PlanOptions& plan() const {
-        return plan_;
+    const PlanOptions& options() const {
+        return options_;
     }
 
-    std::deque<ParameterStore>& parameter_stores() {
-        return stores_;
+    /// The layers whose objectives it measures. Inference leaves out the auxiliary ones.
+    const std::vector<const Layer*>& objectives() const {
+        return objectives_;
+    }
+
+    /// In training: the gradients of a store's groups, at the same offsets as their values.
+    Span gradients_of(const ParameterStore& store) {
+        return {gradients_.at(store.device), *store.device};
     }
 
     /// The GPU that runs every layer, if there is one.
     Gpu* sole_gpu() const;
 
-    /// Call this after changing parameters, other than by training.
-    void prepare();
+    /// In inference, packs the weights again if the model has changed. Call it before each step and
+    /// not within one, since a GPU replays a step without running its code on the host.
+    void refresh();
 
-    /// A fused training plan stops at the layer that the loss reads.
+    /// A fused training plan stops at the layers that the losses read.
     void forward(Span input, const Pass& pass);
 
-    /// After forward(): a layer's output. A fused plan keeps only the last layer's, the loss's and
-    /// the heads'.
+    /// After forward(): a layer's output. A fused plan keeps only those that the losses read and,
+    /// in inference, those of the last layer and of the objectives' layers.
     Span output_of(Index layer) const;
 
-    /// After forward(): sums the samples' losses into `total`. In training, also sets the gradient
-    /// that backward() starts from to `weight` times that of the sum.
-    void measure_loss(const Pass& pass, Span targets, const GradientTarget& total,
+    /// After forward(): sums the samples' losses over all objectives into `total`. In training, it
+    /// also sets the gradients that backward() starts from, to `weight` times those of that sum.
+    void measure_loss(const Pass& pass, const TargetBatch& targets, GradientTarget total,
                       float weight = 1);
 
-    /// After forward(): counts the samples whose class is right into `total`.
-    void count_correct(const Pass& pass, Span targets, const GradientTarget& total);
-
-    /// The device on which the last two work.
+    /// The device that computes the last objective.
     Device& loss_device() const;
 
     /// Calls `passed`, if it is given, as soon as each layer has its gradients.
@@ -81,23 +93,34 @@ public:
     std::function<void(const Layer&, Direction)> layer_observer;
 
 private:
+    /// An objective's loss, and where it reads and writes.
+    struct PlannedLoss {
+        const Objective* objective;
+        Layer* source;
+        bool adds_to_gradient = false;  // because an earlier loss reads the same layer
+        Span workspace{};
+    };
+
     struct WithoutMemory {};
 
-    Plan(Architecture architecture, const PlanOptions& plan, WithoutMemory);
-    void wire();
-    MemoryPlan plan_memory(Index batch);
-    void reserve_memory();
+    Plan(Model& model, const PlanOptions& options, WithoutMemory);
+    void choose_order();
+    std::vector<Range> output_lifetimes() const;
+    void place_tensors();
+    void allocate_gradients();
     void connect_inputs();
     void connect_gradients();
-    Layer& loss_source() const;
 
+    Model& model_;
+    PlanOptions options_;
     Architecture architecture_;
-    PlanOptions plan_;
+    std::vector<const Layer*> objectives_;
+    std::vector<Index> kept_;  // the layers whose outputs are read after forward()
     ExecutionOrder order_;
-    std::vector<Index> kept_;  // the layers whose outputs the caller reads
-    std::deque<ParameterStore> stores_;
+    std::vector<PlannedLoss> losses_;
     MemoryPlan memory_;
-    Span loss_workspace_;
+    std::map<Device*, Buffer> gradients_;
+    std::optional<Index> packed_version_;  // of the model
 };
 
 }  // namespace dusknet

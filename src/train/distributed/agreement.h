@@ -1,10 +1,10 @@
 #pragma once
 
-// Getting the ranks of a team to start from the same place.
+// Getting the ranks to start from the same place.
 
 #include "compute/communicator.h"
 #include "data/data_set.h"
-#include "train/checkpoint.h"
+#include "train/checkpoint/checkpoint.h"
 
 namespace dusknet {
 
@@ -13,7 +13,7 @@ void require_agreement(Communicator& ranks, const Architecture& network, const D
 
 std::uint64_t seed_of_root(Communicator& ranks, std::uint64_t own);
 
-/// Gives the others the leader's checkpoint, so that only its machine needs the files.
-void share_checkpoint(Communicator& ranks, Checkpoint& checkpoint);
+/// Gives the others rank 0's checkpoint, so that only its machine needs the files.
+void share_checkpoint(Communicator& ranks, const Layers& layers, Checkpoint& checkpoint);
 
 }  // namespace dusknet

@@ -5,20 +5,23 @@
 namespace dusknet {
 namespace {
 
-/// A megabyte outweighs a network's latency.
+/// Sending a megabyte takes long enough that the latency of a message hardly counts.
 constexpr Index bucket_floats = Index{1} << 18;
 
 }  // namespace
 
-AllReduce::AllReduce(Communicator& ranks, Plan& network, Span loss) : ranks_(ranks) {
-    for (ParameterStore& store : network.parameter_stores()) {
-        add_gradient_buckets(network.layers(), store);
+AllReduce::AllReduce(Communicator& ranks, Plan& plan, Span loss) : ranks_(ranks) {
+    const Index after_last = std::ssize(plan.layers());  // for what the forward pass has written
+    for (ParameterStore& store : plan.model().stores()) {
+        for (const ParameterGroup& group : store.groups) {
+            add_gradient_buckets(group, plan.gradients_of(store));
+        }
         if (const Range floats = store.statistics; floats.size() > 0) {
-            buckets_.push_back({Span(store.values, *store.device).part(floats.begin, floats.size()),
-                                std::ssize(network.layers()), 1 / static_cast<float>(ranks.size)});
+            buckets_.push_back({store.span().part(floats.begin, floats.size()), after_last,
+                                1 / static_cast<float>(ranks.size)});
         }
     }
-    buckets_.push_back({loss, std::ssize(network.layers())});
+    buckets_.push_back({loss, after_last});
     std::stable_sort(buckets_.begin(), buckets_.end(), [](const Bucket& a, const Bucket& b) {
         return a.first_layer > b.first_layer;
     });
@@ -30,21 +33,14 @@ AllReduce::AllReduce(Communicator& ranks, Plan& network, Span loss) : ranks_(ran
 }
 
 /// Within a group, parameters lie in the order of their layers, so buckets are cut from its end.
-void AllReduce::add_gradient_buckets(const Layers& layers, ParameterStore& store) {
-    for (const ParameterStore::Group& group : store.groups) {
-        Index end = group.floats.end;
-        for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-            for (const Parameter* parameter : (*layer)->own_parameters()) {
-                const Index begin = parameter->offset;
-                const bool is_inside =
-                    (*layer)->device == store.device && begin >= group.floats.begin && begin < end;
-                if (is_inside && (end - begin >= bucket_floats || begin == group.floats.begin)) {
-                    buckets_.push_back(
-                        {Span(store.gradients, *store.device).part(begin, end - begin),
-                         (*layer)->index});
-                    end = begin;
-                }
-            }
+void AllReduce::add_gradient_buckets(const ParameterGroup& group, Span gradients) {
+    Index end = group.floats.end;
+    for (auto parameter = group.parameters.rbegin(); parameter != group.parameters.rend();
+         ++parameter) {
+        const Index begin = (*parameter)->offset;
+        if (end - begin >= bucket_floats || begin == group.floats.begin) {
+            buckets_.push_back({gradients.part(begin, end - begin), (*parameter)->layer});
+            end = begin;
         }
     }
 }

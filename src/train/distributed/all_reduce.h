@@ -7,11 +7,11 @@
 
 namespace dusknet {
 
-/// Sums a step's gradients and loss over a ranks, and averages its rolling statistics. Gradients go
-/// in buckets, each as soon as the backward pass has filled it.
+/// Sums a step's gradients and loss over the ranks, and averages their rolling statistics.
+/// Gradients go in buckets, each as soon as the backward pass has filled it.
 class AllReduce {
 public:
-    AllReduce(Communicator& ranks, Plan& network, Span loss);
+    AllReduce(Communicator& ranks, Plan& plan, Span loss);
 
     /// Says that the step's last pass has gone back through this layer.
     void passed(const Layer& layer);
@@ -22,12 +22,12 @@ public:
 private:
     struct Bucket {
         Span values;
-        Index first_layer;  // the last to write to it
+        Index first_layer;  // it is full once the backward pass has reached this layer
         float factor = 1;
-        std::shared_ptr<Buffer> staging{};  // for a GPU, since a buffer moves to the host whole
+        std::shared_ptr<Buffer> staging{};  // on a GPU, or else the whole store would be downloaded
     };
 
-    void add_gradient_buckets(const Layers& layers, ParameterStore& store);
+    void add_gradient_buckets(const ParameterGroup& group, Span gradients);
     void send_from(Index layer);
 
     Communicator& ranks_;

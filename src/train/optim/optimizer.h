@@ -1,64 +1,57 @@
 #pragma once
 
-#include <deque>
-
 #include "network/plan/plan.h"
-#include "train/optim/lazy_sgd.h"
+#include "train/optim/updater.h"
 
 namespace dusknet {
 
-/// Everything that decides the next update, bit for bit.
-struct OptimizerState {
-    Index method = 0;
-
-    /// For each parameter of a weights file: its values, then its velocities and squares if it has
-    /// them. All are in the order of that file.
-    std::vector<std::vector<float>> arrays;
-
-    LazySgd::Backlog backlog;  // empty unless inputs are sparse
-};
-
-/// Turns a network's gradients into changes of its parameters.
+/// Turns a training plan's gradients into changes of its model, with an Updater for each group of
+/// parameters.
 class Optimizer {
 public:
-    /// With `lazy`, a sparse input's weights are updated only where the batch has features.
-    Optimizer(Plan& network, bool lazy);
+    /// `is_single_process` is false if the gradients will be summed over ranks.
+    Optimizer(Plan& plan, bool is_single_process);
 
     StepRates rates_at(Index step, double learning_rate) const;
 
-    /// Comes before a step's forward pass.
-    void begin_step(const SparseView& sparse_inputs);
-
+    // See Updater.
+    void begin_step(Span inputs, Index samples);
     void update(Span step_state, Span halted);
 
-    /// Call this before reading the weights: with sparse inputs, some updates wait until then.
-    void settle();
+    /// Call this before reading the parameters, since an updater may have put some updates off.
+    /// Returns whether any had.
+    bool flush();
 
-    OptimizerState state();
+    /// Everything that decides the next update, bit for bit, the parameters included.
+    Records save();
 
-    /// Returns false, and changes nothing, if the state is of another network or method.
-    bool restore(const OptimizerState& state);
+    /// Returns false, and changes nothing, if the state is of other layers or another optimizer.
+    bool restore(const Records& state);
 
 private:
-    /// What is kept for one store's learned values.
-    struct Moments {
-        Buffer velocities;
-        Buffer squares;
+    struct UpdatedGroup {
+        const ParameterGroup& group;
+        std::unique_ptr<Updater> updater;
     };
 
-    /// An array of the state.
-    struct Kept {
+    /// A parameter's values, or an updater's array for them.
+    struct TaggedArray {
+        std::string tag;
         const Parameter* parameter;
         Span values;
     };
 
-    UpdateRule rule_for(const ParameterStore::Group& group) const;
-    std::vector<Kept> kept_arrays();
+    std::vector<TaggedArray> list_arrays();
 
-    Plan& network_;
+    Model& model_;
     UpdateRule rule_;
-    std::deque<Moments> moments_;
-    std::optional<LazySgd> lazy_;  // takes over the first group of the first store
+    std::vector<UpdatedGroup> groups_;
 };
+
+/// The tag of the optimizer's kind in its state.
+constexpr const char* optimizer_kind_tag = "kind";
+
+/// What the tags of a parameter's state start with: "3/weights/" for those of layer 3.
+std::string state_prefix(const Parameter& parameter);
 
 }  // namespace dusknet

@@ -8,7 +8,7 @@
 namespace dusknet {
 namespace {
 
-double ratio(Index part, Index whole) {
+double fraction_of(Index part, Index whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<Index>(whole, 1));
 }
 
@@ -20,12 +20,12 @@ double half_cosine(double progress) {
 /// How far a step is through its cycle. Each cycle is `growth` times as long as the one before.
 double cycle_progress(Index step, Index cycle, Index growth) {
     if (growth == 1) {
-        return ratio((step - 1) % cycle + 1, cycle);
+        return fraction_of((step - 1) % cycle + 1, cycle);
     }
     for (; step > cycle; cycle *= growth) {
         step -= cycle;
     }
-    return ratio(step, cycle);
+    return fraction_of(step, cycle);
 }
 
 double scale_by_steps(const RateOptions& rate, Index step) {
@@ -41,12 +41,12 @@ double scale_by_steps(const RateOptions& rate, Index step) {
 double RateSchedule::rate_at(Index step) const {
     const double full = rate.learning_rate;
     if (step < rate.burn_in) {
-        return full * std::pow(ratio(step, rate.burn_in), rate.power);
+        return full * std::pow(fraction_of(step, rate.burn_in), rate.power);
     }
-    const double progress = std::min(ratio(step, steps), 1.0);
+    const double progress = std::min(fraction_of(step, steps), 1.0);
     switch (rate.policy) {
         case Policy::step:
-            return full * std::pow(rate.scale, std::floor(ratio(step, rate.step)));
+            return full * std::pow(rate.scale, std::floor(fraction_of(step, rate.step)));
         case Policy::steps:
             return full * scale_by_steps(rate, step);
         case Policy::exp:
@@ -64,9 +64,10 @@ double RateSchedule::rate_at(Index step) const {
         }
         case Policy::cosine:
             return full * half_cosine(progress);
-        default:
-            return full;
+        case Policy::constant:
+            break;
     }
+    return full;
 }
 
 }  // namespace dusknet

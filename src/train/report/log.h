@@ -1,27 +1,36 @@
 #pragma once
 
-#include <cmath>
-#include <string>
-#include <vector>
+#include <map>
 
-#include "base/index.h"
+#include "metrics/metric.h"
 
 namespace dusknet {
 
-/// A line of a run's log. The validation figures are NaN except at the end of an epoch.
+/// A line of a run's log.
 struct LogRow {
     Index step = 0;
     double epoch = 0;  // with its fraction
     double seconds = 0;
     double learning_rate = 0;
     double loss = 0;  // per sample, since the row before
-    double valid_loss = NAN;
-    double valid_top1 = NAN;
+
+    /// The metrics by their keys, in the row that ends an epoch.
+    std::map<std::string, double, std::less<>> validation{};
+
+    /// NaN if the row lacks it.
+    double operator[](const MetricName& name) const {
+        const auto found = validation.find(name.key);
+        return found != validation.end() ? found->second : NAN;
+    }
 };
 
-std::string log_as_csv(const std::vector<LogRow>& log);
+using Log = std::vector<LogRow>;
 
-/// A chart of loss and accuracy over a run that will take `epochs`.
-std::string log_as_svg(const std::vector<LogRow>& log, const std::string& title, double epochs);
+/// The row with the best validation, or null. The metrics that pick the best decide, in their
+/// order, then the lower loss, and then the earlier row. A row whose loss is not finite never wins.
+const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics);
+
+/// With a column for each of the metrics.
+std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics);
 
 }  // namespace dusknet

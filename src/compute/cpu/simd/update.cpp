@@ -18,11 +18,12 @@ HWY_INLINE Vector clip(Vector x, float limit) {
 
 void apply_update(Range range, UpdateRule rule, StepRates rates, UpdateArrays arrays) {
     const Vector momentum = splat(rule.momentum);
-    const Vector rate = splat(rates.learning_rate * rule.tuning.rate_factor);
+    const Vector rate = splat(rates.learning_rate * rule.settings.rate_factor);
     for_each_vector(range.size(), [&](Index offset, auto used) DUSKNET_LAMBDA {
         const Index i = range.begin + offset;
         const Vector value = load(arrays.values + i, used);
-        const Vector gradient = clip(load(arrays.gradients + i, used), rule.tuning.gradient_limit);
+        const Vector gradient =
+            clip(load(arrays.gradients + i, used), rule.settings.gradient_limit);
         const Vector push = hn::MulAdd(splat(rule.decay), value, gradient);
         Vector velocity = load(arrays.velocities + i, used);
         Vector direction;
@@ -42,7 +43,7 @@ void apply_update(Range range, UpdateRule rule, StepRates rates, UpdateArrays ar
                             : velocity;
         }
         store(velocity, arrays.velocities + i, used);
-        store(clip(hn::NegMulAdd(rate, direction, value), rule.tuning.value_limit),
+        store(clip(hn::NegMulAdd(rate, direction, value), rule.settings.value_limit),
               arrays.values + i, used);
     });
 }

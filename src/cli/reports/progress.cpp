@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/reports/progress.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -6,8 +6,6 @@
 
 #include <csignal>
 #include <cstdlib>
-
-#include "cli/common.h"
 
 namespace dusknet::cli {
 namespace {
@@ -57,10 +55,15 @@ bool Interruptible::should_stop() {
     return received_signal != 0;
 }
 
-Progress::Progress(Range steps) : steps_(steps), on_terminal_(is_terminal()) {}
+Progress::Progress() : on_terminal_(is_terminal()) {}
 
 Progress::~Progress() {
     erase_bar();
+}
+
+void Progress::run_started(Range steps) {
+    steps_ = steps;
+    clock_ = {};
 }
 
 void Progress::step_finished(const StepReport& report) {
@@ -80,14 +83,13 @@ void Progress::step_finished(const StepReport& report) {
 }
 
 void Progress::epoch_finished(const EpochReport& report) {
-    validation_ = report.validation;
     erase_bar();
     const auto digits = [](Index number) {
         return std::to_string(number).size();
     };
     show(fmt::format("epoch {:{}}/{}  loss {:<#9.4g}{}\n", report.epoch, digits(report.epochs),
                      report.epochs, report.loss,
-                     validation_ ? "  validation " + describe_metrics(*validation_) : ""));
+                     report.validation ? "  validation " + report.validation->describe() : ""));
     if (on_terminal_) {
         draw_bar(report.step);
     }

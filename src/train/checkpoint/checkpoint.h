@@ -1,15 +1,16 @@
 #pragma once
 
-// The .state file, from which a run goes on exactly. docs/training.md gives its layout.
+// The .state file, from which a run goes on exactly. docs/formats.md gives its layout.
 
 #include <utility>
 
-#include "train/optim/optimizer.h"
+#include "base/records.h"
 #include "train/report/log.h"
 
 namespace dusknet {
 
-struct LossTally {
+/// The losses of the samples since some point of a run.
+struct LossSum {
     double sum = 0;
     Index samples = 0;
 
@@ -24,24 +25,24 @@ struct RunState {
     std::uint64_t seed = 0;
     Index samples = 0;  // in the training set
     Index batch = 0;
-    std::uint64_t classes = 0;  // a checksum
+    std::uint64_t classes = 0;  // from fingerprint_classes()
     Index step = 0;
     Index seen = 0;
     double seconds = 0;
-    LossTally in_epoch{};
-    LossTally since_log_row{};
-    std::vector<LogRow> log{};
+    LossSum in_epoch{};
+    LossSum since_log_row{};
+    Log log{};
 };
 
-/// It holds the parameters too, so that one atomic write saves it all.
 struct Checkpoint {
     RunState run;
-    OptimizerState optimizer;
+    Records optimizer;  // with the parameters, so that one atomic write saves everything
 };
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);
 
+/// Reads any version. Version 1 did not name its arrays, so they take the names of the layers'.
 /// `path` is for messages.
-Checkpoint decode_checkpoint(std::string_view bytes, const std::string& path);
+Checkpoint decode_checkpoint(std::string_view bytes, const std::string& path, const Layers& layers);
 
 }  // namespace dusknet

@@ -1,21 +1,20 @@
 #pragma once
 
+#include "base/json.h"
 #include "data/data_set.h"
-#include "metrics/accuracy.h"
-#include "metrics/evaluator.h"
+#include "metrics/confusion.h"
 
 namespace dusknet::cli {
 
 /// What `valid` says of a classifier beyond its loss and accuracy.
 struct ClassReport {
-    const Scoreboard& board;
+    const Accuracy& accuracy;
     const DataSet& data;
     Index most_mistakes;
+    ConfusionMatrix confusion{accuracy};
 
     void print() const;
-
-    /// More fields of an object, each after a comma.
-    std::string json_fields() const;
+    void add_to(Json& object) const;
 };
 
 }  // namespace dusknet::cli

@@ -17,17 +17,12 @@ public:
 /// Shows a training run on standard error: as a bar on a terminal, and otherwise as plain lines.
 class Progress final : public Interruptible {
 public:
-    /// The run goes on after step `steps.begin`, and ends with step `steps.end`.
-    explicit Progress(Range steps);
+    Progress();
     ~Progress() override;
 
+    void run_started(Range steps) override;
     void step_finished(const StepReport& report) override;
     void epoch_finished(const EpochReport& report) override;
-
-    /// Of the last epoch.
-    const std::optional<Metrics>& validation() const {
-        return validation_;
-    }
 
 private:
     std::string status(Index step) const;
@@ -40,7 +35,6 @@ private:
     double last_shown_ = 0;
     Index samples_ = 0;
     double smoothed_loss_ = 0;
-    std::optional<Metrics> validation_;
 };
 
 /// "45 s", "3 min 20 s", "2 h 5 min"

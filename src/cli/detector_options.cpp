@@ -1,0 +1,34 @@
+#include "cli/detector_options.h"
+
+#include "base/fail.h"
+
+namespace dusknet::cli {
+
+void require_detector(const Model& model, std::string_view wanted_by) {
+    if (!model.architecture().is_detector()) {
+        fail("{} needs a detector, but {} has no [yolo] or [region] layer", wanted_by,
+             model.architecture().path);
+    }
+}
+
+DetectorOptions::DetectorOptions(Arguments& arguments) {
+    constexpr Index most_points = 10'001;
+    arguments.option("--iou T", iou_, 1,
+                     "Detectors: the IoU that a match must pass (default: 0.5)");
+    arguments.option("--points N", points_, {0, most_points + 1},
+                     "Detectors: average at N recalls, such as 11 or 101 (default: 0, all)");
+    arguments.option("--thresh T", threshold_, 1,
+                     "Detectors: count hits and misses above T (default: 0.25)");
+    arguments.option("--nms T", overlap_, 1, "Detectors: as for test (default: 0.45)");
+}
+
+DetectionRules DetectorOptions::rules() const {
+    if (points_ == 1) {
+        throw UsageError("--points 1: expected at least 2 recalls, or 0 for all of them");
+    }
+    const DetectionRules usual;
+    return {iou_.value_or(usual.iou), points_.value_or(usual.points),
+            threshold_.value_or(usual.threshold), overlap_.value_or(usual.overlap)};
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,40 @@
+#include <array>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "data/formats/format.h"
+
+namespace dusknet {
+
+// One line for each format, in the order that they are tried. Its own file defines NAME_format().
+#define DUSKNET_FORMATS(FORMAT) \
+    FORMAT(darknet_boxes)       \
+    FORMAT(darknet_classes)     \
+    FORMAT(idx)                 \
+    FORMAT(npy)                 \
+    FORMAT(cifar)               \
+    FORMAT(libsvm)              \
+    FORMAT(class_folders)
+
+#define DUSKNET_DECLARE_FORMAT(name) DataFormat name##_format();
+DUSKNET_FORMATS(DUSKNET_DECLARE_FORMAT)
+
+DataSet load_any_format(const DataRequest& request) {
+#define DUSKNET_LIST_FORMAT(name) name##_format(),
+    const std::array formats{DUSKNET_FORMATS(DUSKNET_LIST_FORMAT)};
+    std::string tried;
+    for (const DataFormat& format : formats) {
+        if (format.has_boxes != (request.spec.targets.kind == TargetKind::boxes)) {
+            continue;
+        }
+        if (std::optional<DataSet> data = format.load(request)) {
+            return std::move(*data);
+        }
+        tried += fmt::format("\n  {}", format.description);
+    }
+    const bool exists = is_file(request.path) || is_folder(request.path);
+    fail("{} {}. A data set is one of these:{}", request.path,
+         exists ? "holds no data set" : "does not exist", tried);
+}
+
+}  // namespace dusknet

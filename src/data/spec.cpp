@@ -1,0 +1,123 @@
+#include "data/spec.h"
+
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "compute/sparse_batch.h"
+
+namespace dusknet {
+namespace {
+
+Shape read_input_shape(Section& net) {
+    const Shape image{net.integer("channels", 0, not_negative),
+                      net.integer("height", 0, not_negative),
+                      net.integer("width", 0, not_negative)};
+    const Index inputs = net.integer("inputs", 0, not_negative);
+    if (image == Shape{} && inputs > 0) {
+        return {inputs, 1, 1};
+    }
+    if (std::min({image.channels, image.height, image.width}) == 0) {
+        net.reject(
+            fmt::format("the input's size is missing (channels={}, height={}, width={}); set "
+                        "all three, or set inputs for a flat list of numbers{}",
+                        image.channels, image.height, image.width,
+                        net.misspelling_of({"channels", "height", "width"})));
+    }
+    checked_shape(net, image);
+    if (inputs > 0 && inputs != image.size()) {
+        net.reject("inputs",
+                   fmt::format("the input is {}, which has {} values", image.text(), image.size()));
+    }
+    return image;
+}
+
+std::optional<Bounds<Index>> read_crop(Section& net, Index width) {
+    constexpr Bounds<Index> sides{1, 100'000};
+    const Index least = net.integer("min_crop", 0, sides);
+    const Index most = net.integer("max_crop", std::max(least, 2 * width), sides);
+    if (least > most) {
+        net.object_to("min_crop", fmt::format("it can be at most max_crop, which is {}", most));
+    }
+    if (least == 0 && !net.has("max_crop")) {
+        return std::nullopt;
+    }
+    return {{least > 0 ? least : std::min(width, most), most}};
+}
+
+Augmentation read_augmentation(Section& net, const Shape& input) {
+    constexpr Bounds<double> factors{0.01, 100};
+    constexpr Index blend = 1;  // Darknet's higher values ask for cutmix and mosaic
+    const Index mixup = net.integer("mixup", 0, not_negative);
+    if (mixup > blend) {
+        net.refuse_in_training({"mixup"}, "1");
+    }
+    return {.crop = read_crop(net, input.width),
+            .aspect = net.real("aspect", 1, factors),
+            .angle = net.real("angle", 0, {0, 360}),
+            .shift = net.integer("shift", 0, {0, std::min(input.height, input.width) - 1}),
+            .flip = net.flag("flip"),
+            .hue = net.real("hue", 0, {0, 1}),
+            .saturation = net.real("saturation", 1, factors),
+            .exposure = net.real("exposure", 1, factors),
+            .cutout = net.integer("cutout", 0, {0, std::max(input.height, input.width)}),
+            .mixup = mixup == blend,
+            .label_smoothing = net.real("label_smooth_eps", 0, {0, 1})};
+}
+
+std::optional<Index> read_cache_bytes(Section& net) {
+    const Index megabytes = net.integer("cache_mb", 0, not_negative);
+    return net.has("cache_mb") ? std::optional(megabytes * 1'000'000) : std::nullopt;
+}
+
+}  // namespace
+
+Index InputSpec::floats() const {
+    return kind == InputKind::sparse ? SparseSample::floats : shape.size();
+}
+
+void InputSpec::check(const float* values, Index count, const std::string& source) const {
+    for (Index i = 0; kind == InputKind::ids && i < count; ++i) {
+        const float id = values[i];
+        if (!(id >= 0 && id < static_cast<float>(vocabulary) && id == std::floor(id))) {
+            fail("{} holds {}, but the network takes ids: whole numbers from 0 to {}", source, id,
+                 vocabulary - 1);
+        }
+    }
+}
+
+Index TargetSpec::floats() const {
+    if (kind == TargetKind::dense) {
+        return shape.size();
+    }
+    return kind == TargetKind::class_id ? 1 : 0;
+}
+
+DataSpec read_data_spec(Section& net, const std::string& cfg_path) {
+    const Shape shape = read_input_shape(net);
+    const Resize usual_resize = net.flag("letter_box") ? Resize::letterbox : Resize::crop;
+    const auto resize = net.choice<Resize>(
+        "resize", usual_resize,
+        {{"crop", Resize::crop}, {"stretch", Resize::stretch}, {"letterbox", Resize::letterbox}});
+    const bool is_input = net.choice<bool>("target", false, {{"labels", false}, {"input", true}});
+    const Section::TrainingKeys only_for_training(net);
+    return {.input = {shape, resize},
+            .targets = {.is_input = is_input},
+            .augmentation = read_augmentation(net, shape),
+            .cache_bytes = read_cache_bytes(net),
+            .data_path = net.path("data", folder_of(cfg_path)),
+            .names_path = net.path("names", folder_of(cfg_path)),
+            .cfg_path = cfg_path};
+}
+
+Shape checked_shape(const Section& section, const Shape& shape) {
+    const double size = static_cast<double>(shape.channels) * static_cast<double>(shape.height) *
+                        static_cast<double>(shape.width);
+    if (size > largest_count) {
+        section.reject(fmt::format("{} is more than the limit of {} values in a sample",
+                                   shape.text(), largest_count));
+    }
+    return shape;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,104 @@
+#pragma once
+
+// What a network wants from a data set. This is all that data/ knows of networks.
+
+#include <optional>
+#include <string>
+
+#include "cfg/section.h"
+#include "compute/shape.h"
+#include "data/image/resize.h"
+
+namespace dusknet {
+
+enum class InputKind {
+    dense,   // a float for each value
+    sparse,  // a row of a sparse matrix; see compute/sparse_batch.h
+    ids      // whole numbers, such as a text's tokens, each held in a float
+};
+
+/// The form of a sample's input, and how images are brought to it.
+struct InputSpec {
+    Shape shape;
+    Resize resize = Resize::crop;
+    InputKind kind = InputKind::dense;
+    Index vocabulary = 0;  // ids run from 0 to one less than this
+
+    /// The room that a sample takes in a batch.
+    Index floats() const;
+
+    /// Throws if ids are wanted and any of the values is none. `source` is for the message.
+    void check(const float* values, Index count, const std::string& source) const;
+};
+
+enum class TargetKind {
+    dense,     // a float for each output
+    class_id,  // the number of one output, held in a float
+    boxes      // the objects in an image
+};
+
+/// The form of what a network should give for a sample.
+struct TargetSpec {
+    TargetKind kind = TargetKind::dense;
+    Shape shape{};          // of the output
+    Index classes = 0;      // a detector's classes, or else the outputs
+    bool is_input = false;  // as for an autoencoder
+
+    /// The room that a sample takes in a batch. Boxes take none, as only metrics read them.
+    Index floats() const;
+};
+
+/// The keys that change training samples at random. The defaults change nothing.
+struct Augmentation {
+    std::optional<Bounds<Index>> crop{};  // of the short side, before the input is cut from it
+    float aspect = 1;
+    float angle = 0;  // in degrees
+    Index shift = 0;  // in pixels
+    bool flip = false;
+    float hue = 0;
+    float saturation = 1;
+    float exposure = 1;
+    Index cutout = 0;  // the square's side
+    bool mixup = false;
+    float label_smoothing = 0;
+
+    bool moves_pixels() const {
+        return crop || aspect != 1 || angle != 0 || shift != 0 || flip;
+    }
+
+    bool changes_colours() const {
+        return hue != 0 || saturation != 1 || exposure != 1;
+    }
+
+    bool changes_inputs() const {
+        return moves_pixels() || changes_colours() || cutout > 0 || mixup;
+    }
+
+    /// Whether a target may be a mixture of classes.
+    bool softens_targets() const {
+        return mixup || label_smoothing > 0;
+    }
+};
+
+struct DataSpec {
+    InputSpec input;
+    TargetSpec targets;
+    Augmentation augmentation;
+    std::optional<Index> cache_bytes;  // for decoded images
+    std::string data_path;             // the cfg's `data`, which may be empty
+    std::string names_path;            // the cfg's `names`, which may be empty
+
+    // For messages: the cfg, and the key in it that sets the number of outputs, as in "filters" of
+    // "layer 8 [convolutional]".
+    std::string cfg_path;
+    std::string output_key{};
+    std::string output_layer{};
+};
+
+/// Reads the keys of [net] that concern data. The layers settle the kinds of input and targets.
+DataSpec read_data_spec(Section& net, const std::string& cfg_path);
+
+/// Returns `shape`, or rejects the section if that is too large for a tensor.
+Shape checked_shape(const Section& section, const Shape& shape);
+
+}  // namespace dusknet

@@ -1,0 +1,37 @@
+#pragma once
+
+// How far a network's outputs are from their targets. Each loss has a file in this folder, which
+// GPU=1 compiles with nvcc, so these files must not include fmt.
+
+#include "compute/buffer.h"
+#include "data/spec.h"
+
+namespace dusknet {
+
+struct LossOperands {
+    Index batch;
+    Span outputs;
+    Span targets;
+    TargetKind target_kind;
+    GradientTarget total;     // one float, for the sum of the samples' losses
+    GradientTarget gradient;  // at the outputs; absent in inference
+    float weight;             // multiplies the gradient
+    Span workspace;
+};
+
+class Loss {
+public:
+    virtual ~Loss() = default;
+
+    /// In floats.
+    virtual Index workspace_size(Index batch) const = 0;
+
+    virtual void measure(const LossOperands& operands) const = 0;
+
+    /// Whether a dense target of this value means "unknown", so that metrics skip it too.
+    virtual bool ignores(float /*target*/) const {
+        return false;
+    }
+};
+
+}  // namespace dusknet

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "layers/losses/loss.h"
+
+namespace dusknet {
+
+/// Something that a network is trained and judged on. A layer that can end a network has one.
+struct Objective {
+    /// What it takes from a data set. One that takes class ids also takes dense targets.
+    TargetSpec targets;
+
+    /// Null if it can be measured but not trained.
+    std::shared_ptr<const Loss> loss{};
+
+    /// The layer whose output the loss reads. For [softmax] that is the layer before it, because
+    /// cross-entropy is cheaper and more exact from there.
+    Index source = 0;
+
+    /// Multiplies the gradient but not the reported loss, as in Darknet.
+    float scale = 1;
+
+    /// Whether it counts in training although its layer is not the last.
+    bool is_auxiliary = false;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,26 @@
+#include "metrics/metric.h"
+
+#include <fmt/core.h>
+
+namespace dusknet {
+
+double Metrics::operator[](const MetricName& name) const {
+    const auto found = std::find_if(entries.begin(), entries.end(),
+                                    [&](const Entry& entry) { return entry.name.key == name.key; });
+    return found != entries.end() ? found->value : NAN;
+}
+
+std::string Metrics::describe() const {
+    std::string text;
+    for (const auto& [name, value] : entries) {
+        text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name.label,
+                            describe_value(name, value));
+    }
+    return text;
+}
+
+std::string describe_value(const MetricName& name, double value) {
+    return name.is_fraction ? fmt::format("{:.2f}%", 100 * value) : fmt::format("{:#.4g}", value);
+}
+
+}  // namespace dusknet

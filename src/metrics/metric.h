@@ -1,0 +1,95 @@
+#pragma once
+
+// A metric is one file here, and one line in registry.cpp. The evaluator, the log, the chart, the
+// choice of the best weights and `valid` know it only by the names that it gives.
+
+#include <cmath>
+#include <span>
+
+#include "compute/communicator.h"
+#include "data/samples.h"
+#include "network/architecture.h"
+
+namespace dusknet {
+
+/// What a measured number is called, and how it is used.
+struct MetricName {
+    std::string_view key;      // in JSON and, after "valid_", in the log
+    std::string_view label;    // for people
+    bool is_fraction = false;  // shown as a percentage
+    bool picks_best = false;   // the weights that make it greatest are kept as the best
+};
+
+/// Every evaluation of a network that has a loss gives this: its mean for a sample.
+constexpr MetricName loss_name{"loss", "loss"};
+
+/// The results of an evaluation.
+struct Metrics {
+    struct Entry {
+        MetricName name;
+        double value;
+    };
+
+    Index samples = 0;
+    std::vector<Entry> entries{};  // in the order of the registry, and then the loss
+
+    /// NaN if it was not measured.
+    double operator[](const MetricName& name) const;
+
+    /// "accuracy 97.60%, loss 0.07120"
+    std::string describe() const;
+};
+
+/// "97.60%" or "0.07120"
+std::string describe_value(const MetricName& name, double value);
+
+/// How detections are matched with the objects that are there.
+struct DetectionRules {
+    double iou = 0.5;         // a match needs more than this
+    Index points = 0;         // how many recalls to average the precision at, or 0 for all
+    double threshold = 0.25;  // of the detections that are counted as true and false positives
+    double overlap = 0.45;    // the limit of non-maximum suppression
+};
+
+/// What is to be evaluated.
+struct MetricSetup {
+    const Architecture& network;
+    const Samples& samples;
+    DetectionRules rules;
+
+    /// Whether the greatest output and the greatest target stand for classes.
+    bool has_classes() const {
+        return samples.targets.classes() > 0 || network.data.targets.kind == TargetKind::class_id;
+    }
+};
+
+/// One sample's results. The arrays are in the order of memory.
+struct EvaluatedSample {
+    Index index;
+
+    /// The output of each objective's layer: one for a classifier, and several for a detector.
+    std::span<const float* const> outputs;
+
+    /// The dense target, unless the samples have classes or boxes. Those are in their `targets`.
+    const float* target;
+};
+
+class Metric {
+public:
+    virtual ~Metric() = default;
+
+    /// Of the numbers that values() gives.
+    virtual std::vector<MetricName> names() const = 0;
+
+    virtual void add(const EvaluatedSample& sample) = 0;
+
+    /// Takes in the samples that the other ranks have added.
+    virtual void gather(Communicator& ranks) = 0;
+
+    virtual std::vector<double> values() const = 0;
+};
+
+/// Each metric that applies, with no samples yet.
+std::vector<std::unique_ptr<Metric>> make_metrics(const MetricSetup& setup);
+
+}  // namespace dusknet

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+
+#include "data/class_names.h"
+#include "network/architecture.h"
+#include "network/parameter_store.h"
+
+namespace dusknet {
+
+/// A network as a user holds it: the cfg, the classes' names, the preprocessing and the parameters.
+/// To run it, make a Plan. Any number of plans share its parameters, and it must outlive them.
+class Model {
+public:
+    ClassNames names;
+    Index seen = 0;  // the samples that it has been trained on
+
+    /// Allocates nothing. The parameters start at zero, and weights.h gives them values.
+    explicit Model(Cfg cfg, DevicePlacement placement = {});
+
+    /// The layers here hold the parameters but never run. A plan runs layers of its own.
+    const Architecture& architecture() const {
+        return architecture_;
+    }
+
+    const NetOptions& options() const {
+        return architecture_.options;
+    }
+
+    /// The preprocessing, and all else that it wants from a data set.
+    const DataSpec& data_spec() const {
+        return architecture_.data;
+    }
+
+    /// Takes inputs of this kind from now on, if the first layer can and the cfg allows it. The
+    /// parameters keep their values but may move, so no plan may exist.
+    void offer_input(InputKind kind);
+
+    /// Builds the layers again, for a plan with this input, and points them at the parameters.
+    /// Throws if they would need parameters of other sizes.
+    Architecture instantiate(const std::optional<Shape>& input) const;
+
+    /// One for each device that has layers.
+    std::deque<ParameterStore>& stores() {
+        return stores_;
+    }
+
+    const std::deque<ParameterStore>& stores() const {
+        return stores_;
+    }
+
+    bool is_allocated() const {
+        return is_allocated_;
+    }
+
+    /// Allocates the parameters unless that has been done. Throws first if they would not fit.
+    void allocate();
+
+    /// Comes before each change to the parameters' values. It allocates them if need be, and lets
+    /// plans know that what they have derived from them, such as packed weights, is out of date.
+    void begin_change();
+
+    /// Rises with each change.
+    Index version() const {
+        return version_;
+    }
+
+private:
+    void make_stores();
+
+    Cfg cfg_;
+    DevicePlacement placement_;
+    Architecture architecture_;
+    std::deque<ParameterStore> stores_;
+    bool is_allocated_ = false;
+    Index version_ = 0;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,39 @@
+#include "network/open_model.h"
+
+#include "base/files.h"
+#include "network/weights.h"
+
+namespace dusknet {
+namespace {
+
+ClassNames open_names(const DataSpec& spec, const OpenOptions& options) {
+    const auto& [placement, weights, names, needs_names, warn] = options;
+    if (names && names->bytes) {
+        return parse_class_names(split_lines(*names->bytes, names->name, "names file"), names->name,
+                                 spec, warn);
+    }
+    const std::string weights_path = weights && !weights->bytes ? weights->name : "";
+    const std::string path = names ? names->name : find_names_file(spec, weights_path);
+    return path.empty() ? ClassNames{} : read_class_names(path, spec, warn);
+}
+
+}  // namespace
+
+Model open_model(Cfg cfg, const OpenOptions& options) {
+    Model model(std::move(cfg), options.placement);
+    // These come first, because a misspelt key often explains why the weights do not fit.
+    for (const std::string& warning : model.architecture().warnings) {
+        options.warn(warning);
+    }
+    if (options.weights && options.weights->bytes) {
+        load_weights(model, *options.weights->bytes, options.weights->name);
+    } else if (options.weights) {
+        load_weights(model, options.weights->name);
+    }
+    if (options.needs_names) {
+        model.names = open_names(model.data_spec(), options);
+    }
+    return model;
+}
+
+}  // namespace dusknet

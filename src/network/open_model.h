@@ -1,0 +1,29 @@
+#pragma once
+
+#include "network/model.h"
+
+namespace dusknet {
+
+/// A file, or what it would hold.
+struct FileOrBytes {
+    std::string name{};  // the path; or with `bytes`, what messages call them
+    std::optional<std::string_view> bytes{};
+};
+
+struct OpenOptions {
+    DevicePlacement placement{};
+
+    /// Without weights, the parameters are left for the caller to set.
+    std::optional<FileOrBytes> weights{};
+
+    /// Without these, find_names_file() looks for names, unless the job has no use for them.
+    std::optional<FileOrBytes> names{};
+    bool needs_names = true;
+
+    Warn warn = ignore_warning;
+};
+
+/// How every command, and the C API, gets from a cfg to a model.
+Model open_model(Cfg cfg, const OpenOptions& options);
+
+}  // namespace dusknet

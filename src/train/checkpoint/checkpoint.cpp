@@ -1,0 +1,174 @@
+#include "train/checkpoint/checkpoint.h"
+
+#include <cstring>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "train/checkpoint/version1.h"
+
+namespace dusknet {
+namespace {
+
+constexpr std::string_view state_signature = "DUSKSTAT";
+constexpr std::uint32_t newest_version = 2;
+
+struct StateHeader {
+    std::uint32_t version;
+    std::uint32_t checksum;  // of all that follows
+};
+
+constexpr size_t state_header_end = state_signature.size() + sizeof(StateHeader);
+
+constexpr const char* optimizer_prefix = "optimizer/";
+constexpr const char* validation_prefix = "log/valid_";
+
+/// Calls visit(tag, number) for each number of a run. Each is a record of its own.
+template <class Run, class Visit>
+void for_each_number(Run& run, const Visit& visit) {
+    visit("run/seed", run.seed);
+    visit("run/samples", run.samples);
+    visit("run/batch", run.batch);
+    visit("run/classes", run.classes);
+    visit("run/step", run.step);
+    visit("run/seen", run.seen);
+    visit("run/seconds", run.seconds);
+    visit("run/epoch_loss", run.in_epoch.sum);
+    visit("run/epoch_samples", run.in_epoch.samples);
+    visit("run/row_loss", run.since_log_row.sum);
+    visit("run/row_samples", run.since_log_row.samples);
+}
+
+/// The log has a record for each column: these, the steps, and each metric.
+constexpr std::array log_columns{
+    std::pair{"log/epoch", &LogRow::epoch}, std::pair{"log/seconds", &LogRow::seconds},
+    std::pair{"log/learning_rate", &LogRow::learning_rate}, std::pair{"log/loss", &LogRow::loss}};
+
+template <class Value>
+std::vector<Value> column_of(const Log& log, Value LogRow::*column) {
+    std::vector<Value> values(log.size());
+    std::transform(log.begin(), log.end(), values.begin(), std::mem_fn(column));
+    return values;
+}
+
+void put_log(const Log& log, Records& records) {
+    records.put("log/step", column_of(log, &LogRow::step));
+    for (const auto& [tag, column] : log_columns) {
+        records.put(tag, column_of(log, column));
+    }
+    std::map<std::string, std::vector<double>> metrics;
+    for (size_t i = 0; i < log.size(); ++i) {
+        for (const auto& [key, value] : log[i].validation) {
+            metrics.try_emplace(key, log.size(), NAN).first->second[i] = value;
+        }
+    }
+    for (const auto& [key, values] : metrics) {
+        records.put(validation_prefix + key, values);
+    }
+}
+
+/// Gives records of the length that is asked for, and notes if the file has not got one.
+struct RecordReader {
+    Records records;
+    bool is_whole = true;
+
+    template <class Value>
+    std::vector<Value> take(const std::string& tag, size_t length) {
+        std::optional<std::vector<Value>> values = records.get<Value>(tag);
+        is_whole = is_whole && values && values->size() == length;
+        return is_whole ? std::move(*values) : std::vector<Value>(length);
+    }
+};
+
+Log take_log(RecordReader& reader) {
+    Log log;
+    const size_t rows = reader.records.byte_count("log/step") / sizeof(Index);
+    for (const Index step : reader.take<Index>("log/step", rows)) {
+        log.push_back({step});
+    }
+    for (const auto& [tag, column] : log_columns) {
+        for (size_t i = 0; const double value : reader.take<double>(tag, rows)) {
+            log[i++].*column = value;
+        }
+    }
+    for (const std::string& tag : reader.records.tags()) {
+        if (!reader.is_whole || !tag.starts_with(validation_prefix)) {
+            continue;
+        }
+        const std::vector<double> values = reader.take<double>(tag, rows);
+        for (size_t i = 0; i < rows; ++i) {
+            if (!std::isnan(values[i])) {
+                log[i].validation[tag.substr(std::strlen(validation_prefix))] = values[i];
+            }
+        }
+    }
+    return log;
+}
+
+std::optional<Checkpoint> decode_version2(std::string_view bytes) {
+    std::optional<Records> records = Records::decode(bytes);
+    if (!records) {
+        return std::nullopt;
+    }
+    Checkpoint checkpoint{{}, records->extract(optimizer_prefix)};
+    RecordReader reader{std::move(*records)};
+    for_each_number(checkpoint.run, [&]<class Number>(const char* tag, Number& number) {
+        number = reader.take<Number>(tag, 1).front();
+    });
+    checkpoint.run.log = take_log(reader);
+    return reader.is_whole ? std::optional(std::move(checkpoint)) : std::nullopt;
+}
+
+bool has_sound_counts(const RunState& run) {
+    constexpr Index beyond_any_run = Index{1} << 60;
+    const std::array counts{run.step, run.seen, run.in_epoch.samples, run.since_log_row.samples};
+    return std::all_of(counts.begin(), counts.end(),
+                       [](Index count) { return count >= 0 && count < beyond_any_run; });
+}
+
+}  // namespace
+
+std::string encode_checkpoint(const Checkpoint& checkpoint) {
+    Records of_run;
+    for_each_number(checkpoint.run,
+                    [&](const char* tag, auto number) { of_run.put(tag, std::vector{number}); });
+    put_log(checkpoint.run.log, of_run);
+
+    std::string bytes(state_signature);
+    bytes.resize(state_header_end);
+    of_run.append_to(bytes);
+    checkpoint.optimizer.append_to(bytes, optimizer_prefix);
+    const StateHeader header{newest_version,
+                             checksum(std::string_view(bytes).substr(state_header_end))};
+    std::memcpy(&bytes[state_signature.size()], &header, sizeof header);
+    return bytes;
+}
+
+Checkpoint decode_checkpoint(std::string_view bytes, const std::string& path,
+                             const Layers& layers) {
+    if (!bytes.starts_with(state_signature)) {
+        fail("{} seems to be {}, not the state of a run", path, describe_content(bytes));
+    }
+    std::optional<Checkpoint> checkpoint;
+    if (bytes.size() >= state_header_end) {
+        StateHeader header{};
+        std::memcpy(&header, &bytes[state_signature.size()], sizeof header);
+        if (header.version > newest_version) {
+            fail("{} has format {}, but this Dusknet reads formats up to {}; use a newer one", path,
+                 header.version, newest_version);
+        }
+        const std::string_view body = bytes.substr(state_header_end);
+        if (header.checksum == checksum(body)) {
+            checkpoint =
+                header.version == 1 ? decode_version1(body, layers) : decode_version2(body);
+        }
+    }
+    if (!checkpoint || !has_sound_counts(checkpoint->run)) {
+        fail(
+            "{} is damaged or cut off; to train on from the weights beside it, give them as "
+            "WEIGHTS",
+            path);
+    }
+    return std::move(*checkpoint);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "train/report/log.h"
+
+namespace dusknet {
+
+/// A panel for the losses and one for each other metric, over a run that will take `epochs`.
+std::string log_as_svg(const Log& log, const std::vector<MetricName>& metrics,
+                       const std::string& title, double epochs);
+
+}  // namespace dusknet

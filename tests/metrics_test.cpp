@@ -1,0 +1,92 @@
+// The evaluator, and all that follows the names of its metrics.
+
+#include "base/files.h"
+#include "base/json.h"
+#include "data/data_set.h"
+#include "metrics/accuracy.h"
+#include "metrics/evaluator.h"
+#include "support/scratch.h"
+#include "train/report/log.h"
+
+namespace dusknet {
+namespace {
+
+/// The network gives its two inputs back.
+struct Evaluation : testing::Test {
+    Scratch scratch;
+    const std::string echo =
+        "[net] inputs=2 batch=2 epochs=2 learning_rate=0 [connected] output=2 activation=linear "
+        "init=identity ";
+
+    void write_data(const std::string& labels) const {
+        for (const std::string part : {"train", "valid"}) {
+            scratch.write(part + "_x.npy",
+                          npy_bytes("<f4", "(3, 2)", bytes_of_values(Floats{1, 2, 4, 3, 5, 6})));
+            scratch.write(part + "_y.npy", labels);
+        }
+    }
+
+    Metrics evaluate(const std::string& loss, Device& device) const {
+        Model model = model_of(echo + loss, device);
+        set_parameters(model, {0, 0, 1, 0, 0, 1});
+        const DataSet data = load_validation_set(scratch.folder(), model.data_spec());
+        return Evaluator(model, *data.valid, 1).evaluate();
+    }
+};
+
+TEST_F(Evaluation, ClassesGetAccuracyFromIdsAndFromOneHotRows) {
+    for (const std::string& labels :
+         {npy_bytes("|u1", "(3,)", {1, 1, 1}),
+          npy_bytes("<f4", "(3, 2)", bytes_of_values(Floats{0, 1, 0, 1, 0, 1}))}) {
+        write_data(labels);
+        on_every_device([&](Device& device) {
+            // The mean of log(1 + 1/e) twice and log(1 + e).
+            EXPECT_EQ(evaluate("[softmax]", device).describe(), "accuracy 66.67%, loss 0.6466");
+        });
+    }
+}
+
+TEST_F(Evaluation, ValuesGetTheirMeanErrorWithoutMaskedTargets) {
+    write_data(npy_bytes("<f4", "(3, 2)", bytes_of_values(Floats{1, 0, 4, -1234, 5, 9})));
+    on_every_device([&](Device& device) {
+        EXPECT_EQ(evaluate("[cost] type=masked", device).describe(),
+                  "mean error 1.000, loss 4.333");
+    });
+}
+
+TEST_F(Evaluation, TheLogTheChartAndJsonFollowTheNames) {
+    write_data(npy_bytes("<f4", "(3, 2)", bytes_of_values(Floats{1, 2, 4, 3, 5, 9})));
+    const std::string cfg = scratch.write_cfg("a.cfg", echo + "[cost]");
+    const std::string data = scratch.folder();
+    ASSERT_EQ(run_net({"train", cfg, "--data", data, "--out", data}).status, 0);
+    EXPECT_TRUE(mentions(read_file(scratch.path("a_log.csv")),
+                         {"loss,valid_loss,valid_top1,valid_mae\n", ",3,,0.5\n"}));
+    EXPECT_TRUE(mentions(read_file(scratch.path("a_chart.svg")), {"Validation mean error"}));
+    EXPECT_EQ(run_net({"valid", cfg, scratch.path("a_best.weights"), "--data", data, "--json"}).out,
+              "{\"images\": 3, \"loss\": 3, \"top1\": null, \"mae\": 0.5}\n");
+}
+
+TEST(BestRow, GoesByTheMetricThenTheLossThenTheEarlierRow) {
+    const auto best_of = [](const std::vector<std::pair<double, double>>& results) {
+        Log log;
+        for (const auto& [accuracy, loss] : results) {
+            log.push_back({.validation = {{"top1", accuracy}, {"loss", loss}}});
+        }
+        const LogRow* best = best_row(log, {accuracy_name, loss_name});
+        return best != nullptr ? best - log.data() : -1;
+    };
+    EXPECT_EQ(best_of({{0.5, 1}, {0.7, 2}, {0.6, 0.5}}), 1);
+    EXPECT_EQ(best_of({{0.7, 2}, {0.7, 1}, {0.7, 1}}), 1);
+    EXPECT_EQ(best_of({{NAN, 2}, {NAN, 1}, {NAN, 3}}), 1);
+    EXPECT_EQ(best_of({{0.5, 1}, {0.9, NAN}}), 0);
+    EXPECT_EQ(best_of({{0.9, INFINITY}}), -1);
+}
+
+TEST(Json, UsersTextStaysText) {
+    EXPECT_EQ(
+        Json::object({{"a", "x,\n\"y\"\xff"}, {"b", Json::array({0.1F, NAN, Index{7}})}}).text(),
+        R"({"a": "x,\n\"y\"�", "b": [0.1, null, 7]})");
+}
+
+}  // namespace
+}  // namespace dusknet
