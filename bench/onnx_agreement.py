@@ -4,12 +4,14 @@
 Outputs must be within 1e-4 of the largest of `net run`. A detector's boxes must, after the same
 suppression, be those of `net test --json`. Without cfgs, it checks the bundled ones and a small
 network for each layer and activation. NAME.weights beside a cfg is used; other weights are random.
+Making those for a deep network needs PyTorch, so --no-deep leaves such cfgs out.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import re
 import struct
 import sys
 import tempfile
@@ -21,10 +23,13 @@ import onnxruntime
 from checks import Checker, iou, relative_error, write_ppm
 
 ROOT = Path(__file__).parent.parent
+DEEP = 16  # A network with more weighted layers than this is deep.
+IMAGE_INPUT = "width=12 height=8 channels=3 [conv] filters=8 activation=linear"
 ACTIVATIONS = """linear relu leaky revleaky relie logistic tanh loggy ramp elu selu relu6 hardtan lhtan plse stair swish
     mish hard_mish gelu normalize_channels normalize_channels_softmax normalize_channels_softmax_maxval""".split()
 TERMS = "[conv] filters=3 [conv] filters=5 [shortcut] from=0,1"
 YOLO = "[conv] filters=16 activation={} [yolo] classes=3 num=3 anchors=2,3,4,2,5,6"
+# Each follows IMAGE_INPUT, whose layer gives it values of both signs.
 SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" for name in ACTIVATIONS] + [
     "[conv] filters=6 size=3 pad=1 stride_x=2 groups=2 batch_normalize=1",
     "[conv] filters=3 size=3 pad=1 dilation=2", "[conv] size=3 dilation=2", "[conv] size=3 padding=6 dilation=3",
@@ -42,28 +47,47 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     YOLO.format("logistic") + " mask=0,2 new_coords=1 scale_x_y=2 nms_kind=diounms beta_nms=0.8",
     "[conv] filters=16 activation=linear [region] classes=3 num=2 anchors=2,3,4,2 softmax=1",
 ]
+FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
+
+
+def is_deep(checker: Checker, cfg: Path) -> bool:
+    return sum(layer["parameters"] > 0 for layer in checker.info(cfg)["layers"]) > DEEP
+
+
+def random_tensors(layer: dict, section: str, random: np.random.Generator) -> list[np.ndarray]:
+    """One layer's part of a weights file. `layer` is from `net info`, and `section` is its text in the cfg."""
+    kind, count, channels = layer["type"], layer["parameters"], layer["output"][0]
+    if count == 0 or kind not in ("convolutional", "connected", "batchnorm"):
+        return [random.uniform(-1, 1, count)]
+    biases = random.uniform(-0.5, 0.5, channels)
+    normalization = [random.uniform(low, high, channels) for low, high in ((0.5, 1.5), (-0.5, 0.5), (0.5, 2))]
+    if kind == "batchnorm":
+        return [biases, *normalization]
+    if not re.search(r"(?mi)^\s*batch_normalize\s*=\s*[1-9]", section):
+        normalization = []
+    # `net info` counts the biases and the scales as parameters, but not the means and variances.
+    fan_in = count // channels - (2 if normalization else 1)
+    weights = random.normal(0, (2 / fan_in) ** 0.5, channels * fan_in)
+    return [biases, weights, *normalization] if kind == "connected" else [biases, *normalization, weights]
 
 
 def random_weights(checker: Checker, cfg: Path) -> Path:
-    """reference.py lacks some layers, and so serves only the cfgs that are given."""
-    from reference import Network
+    """Arbitrary normalization statistics would make a deep network's signal explode or vanish, and hide errors.
 
-    Network(cfg).randomize(0).save(checker.folder / "random.weights")
-    return checker.folder / "random.weights"
+    So a deep network gets its weights from reference.py, which measures the statistics with PyTorch.
+    """
+    path = checker.folder / "random.weights"
+    if is_deep(checker, cfg):
+        from reference import Network
 
-
-def small_network(checker: Checker, layers: str) -> tuple[Path, Path]:
-    """A layer of mixed signs comes first. The others' parameters are positive, as variances must be."""
-    cfg, weights = checker.folder / "small.cfg", checker.folder / "small.weights"
-    cfg.write_text("\n".join(f"[net] width=12 height=8 channels=3 [conv] filters=8 activation=linear {layers}".split()))
-    described = checker.info(cfg)["layers"]
-    normalizes = "batch_normalize" in layers or "batchnorm" in layers
-    count = sum(layer["parameters"] for layer in described) + (2 * described[1]["output"][0] if normalizes else 0)
-    values = np.random.default_rng(0).uniform(-1, 1, count).astype("<f4")
-    if normalizes:
-        values[described[0]["parameters"]:] = np.abs(values[described[0]["parameters"]:]) / 4
-    weights.write_bytes(struct.pack("<3iq", 0, 2, 0, 0) + values.tobytes())
-    return cfg, weights
+        Network(cfg).randomize(0).save(path)
+        return path
+    random = np.random.default_rng(0)
+    sections = re.split(r"(?m)^\s*\[", cfg.read_text(encoding="utf-8-sig"))[2:]
+    tensors = [tensor for layer, section in zip(checker.info(cfg)["layers"], sections, strict=True)
+               for tensor in random_tensors(layer, section, random)]
+    path.write_bytes(struct.pack("<3iq", 0, 2, 0, 0) + np.concatenate(tensors).astype("<f4").tobytes())
+    return path
 
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, threshold: float, exponent: str | None) -> np.ndarray:
@@ -121,16 +145,28 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
     checker.report(f"{name} ", errors)
 
 
+def check_small_network(checker: Checker, name: str, words: str) -> None:
+    """`words` are the lines of a cfg that follow `[net]`."""
+    cfg = checker.folder / "small.cfg"
+    cfg.write_text("\n".join(["[net]", *words.split()]))
+    check(checker, name, cfg, random_weights(checker, cfg))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("net", help="the program to check")
     parser.add_argument("cfgs", nargs="*", type=Path)
+    parser.add_argument("--no-deep", action="store_true", help=f"skip cfgs with over {DEEP} weighted layers")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         checker = Checker(args.net, Path(folder))
-        for layers in [] if args.cfgs else SMALL_NETWORKS:
-            check(checker, layers, *small_network(checker, layers))
+        if not args.cfgs:
+            for layers in SMALL_NETWORKS:
+                check_small_network(checker, layers, f"{IMAGE_INPUT} {layers}")
+            check_small_network(checker, FLAT_NETWORK, FLAT_NETWORK)
         for cfg in args.cfgs or sorted([*ROOT.glob("cfg/*.cfg"), *ROOT.glob("bench/cfg/*.cfg")]):
+            if args.no_deep and is_deep(checker, cfg):
+                continue
             trained = cfg.with_suffix(".weights")
             check(checker, cfg.stem, cfg, trained if trained.exists() else random_weights(checker, cfg))
     return checker.finish()
