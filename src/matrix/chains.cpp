@@ -14,9 +14,10 @@ namespace {
 using detail::Extent;
 
 /// The vectors of a chain. w and y may be absent.
-class Chain {
+class GramChain {
 public:
-    Chain(std::string_view function, Extent x, const Matrix& v, const Matrix* w, const Matrix* y)
+    GramChain(std::string_view function, Extent x, const Matrix& v, const Matrix* w,
+              const Matrix* y)
         : columns_(x.columns), v_(checked(function, x, v, x.columns)) {
         w_ = w != nullptr ? checked(function, x, *w, x.rows) : Matrix{};
         y_ = y != nullptr ? checked(function, x, *y, x.rows) : Matrix{};
@@ -69,7 +70,7 @@ private:
 Matrix run(std::string_view function, const Matrix& x, const Matrix& v, const Matrix* w,
            const Matrix* y) {
     detail::require_same_device(function, x, host());
-    const Chain chain(function, Extent::of(x), v, w, y);
+    const GramChain chain(function, Extent::of(x), v, w, y);
     const float* cells = x.span().read();
     const float* vector = chain.v();
     const Index leading = x.leading_dimension();
@@ -102,7 +103,7 @@ Matrix run(std::string_view function, const Matrix& x, const Matrix& v, const Ma
 
 Matrix run(std::string_view function, const SparseMatrix& x, const Matrix& v, const Matrix* w,
            const Matrix* y) {
-    const Chain chain(function, Extent::of(x), v, w, y);
+    const GramChain chain(function, Extent::of(x), v, w, y);
     const float* vector = chain.v();
     const SparseView view = x.view();
     const Index workers = cpu::workers_for_sparse(x.nonzeros());

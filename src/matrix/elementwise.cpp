@@ -7,14 +7,14 @@ namespace dusknet {
 namespace {
 
 using detail::Extent;
-using Operands = std::initializer_list<Operand>;
+using OperandList = std::initializer_list<Operand>;
 
-bool spreads_to(Index length, Index wanted) {
+bool broadcasts_to(Index length, Index wanted) {
     return length == wanted || length == 1;
 }
 
 /// The target, once the operands are known to fit it.
-Matrix fitting_target(std::string_view function, Operands operands, const Matrix& target) {
+Matrix broadcast_target(std::string_view function, OperandList operands, const Matrix& target) {
     constexpr std::string_view rule = "rows and columns must be equal in number, or one";
     const Matrix* first = target ? &target : nullptr;
     Extent shape{1, 1};
@@ -24,17 +24,17 @@ Matrix fitting_target(std::string_view function, Operands operands, const Matrix
             detail::require_same_device(function, matrix, first->device());
             const Extent both{shape.rows == 1 ? matrix.rows() : shape.rows,
                               shape.columns == 1 ? matrix.columns() : shape.columns};
-            detail::require(
-                spreads_to(matrix.rows(), both.rows) && spreads_to(matrix.columns(), both.columns),
-                function, shape, Extent::of(matrix), rule);
+            detail::require(broadcasts_to(matrix.rows(), both.rows) &&
+                                broadcasts_to(matrix.columns(), both.columns),
+                            function, shape, Extent::of(matrix), rule);
             shape = both;
         }
     }
     if (first == nullptr) {
         fail("{}: an operand or the target must be a matrix", function);
     }
-    if (target && spreads_to(shape.rows, target.rows()) &&
-        spreads_to(shape.columns, target.columns())) {
+    if (target && broadcasts_to(shape.rows, target.rows()) &&
+        broadcasts_to(shape.columns, target.columns())) {
         shape = Extent::of(target);
     }
     return detail::target_or_new(function, target, shape, first->device());
@@ -48,9 +48,9 @@ bool is_safe_to_read(const Matrix& operand, const Matrix& target) {
                                                  operand.column_step() == target.column_step());
 }
 
-Matrix apply(std::string_view function, CellMap map, Operands operands,
+Matrix apply(std::string_view function, CellMap map, OperandList operands,
              const Matrix& given_target) {
-    Matrix target = fitting_target(function, operands, given_target);
+    Matrix target = broadcast_target(function, operands, given_target);
     std::array<Matrix, 3> sources;  // keeps any copies alive
     for (size_t i = 0; i < operands.size(); ++i) {
         const auto& [matrix, number] = operands.begin()[i];

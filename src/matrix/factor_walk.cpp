@@ -9,22 +9,22 @@
 namespace dusknet::detail {
 namespace {
 
-constexpr Index longest_stretch = 512;
+constexpr Index max_segment = 512;
 constexpr Index tile_rows = 96;
 
-using StretchValues = std::array<float, longest_stretch>;
+using SegmentValues = std::array<float, max_segment>;
 
 }  // namespace
 
-struct FactorWalk::Job {
+struct FactorWalk::WorkerCells {
     Index worker;
     Range rows;
     Range columns;
-    const std::function<void(const Stretch&)>& visit;
-    const std::function<void(const Visited&)>& after;
+    const std::function<void(const RowSegment&)>& visit;
+    const std::function<void(const VisitedBlock&)>& after;
 };
 
-FactorWalk::Cells::Cells(const DenseOrSparse& matrix) {
+FactorWalk::RowReader::RowReader(const DenseOrSparse& matrix) {
     if (matrix.sparse != nullptr) {
         sparse = matrix.sparse->view();
     } else {
@@ -34,7 +34,7 @@ FactorWalk::Cells::Cells(const DenseOrSparse& matrix) {
     }
 }
 
-void FactorWalk::Cells::read(Index row, Range columns, float* to) const {
+void FactorWalk::RowReader::read(Index row, Range columns, float* to) const {
     if (dense != nullptr) {
         for (Index j = columns.begin; j < columns.end; ++j) {
             to[j - columns.begin] = dense[row * row_step + j * column_step];
@@ -48,7 +48,7 @@ void FactorWalk::Cells::read(Index row, Range columns, float* to) const {
     }
 }
 
-void FactorWalk::Cells::read(Index row, SparseRow at, float* to) const {
+void FactorWalk::RowReader::read(Index row, SparseRow at, float* to) const {
     if (dense != nullptr) {
         for (Index k = 0; k < at.size; ++k) {
             to[k] = dense[row * row_step + at.columns[k] * column_step];
@@ -74,8 +74,8 @@ FactorWalk::FactorWalk(std::string_view function, const DenseOrSparse& w, const 
     require(u_.width == v_.width, function, Extent::of(p.u), Extent::of(p.v),
             "U and V must have a column for each rank");
     const Extent shape{p.u.rows(), p.v.rows()};
-    w_ = Cells(w);
-    x_ = x != nullptr ? Cells(*x) : Cells{};
+    w_ = RowReader(w);
+    x_ = x != nullptr ? RowReader(*x) : RowReader{};
     for (const DenseOrSparse* matrix : {&w, x}) {
         if (matrix != nullptr) {
             require(Extent::of(*matrix) == shape, function, Extent::of(*matrix), shape,
@@ -87,11 +87,11 @@ FactorWalk::FactorWalk(std::string_view function, const DenseOrSparse& w, const 
         cpu::workers_for_sparse(w.sparse != nullptr ? w.sparse->nonzeros() : w.dense.size() / 4);
 }
 
-void FactorWalk::run(Split split, const std::function<void(const Stretch&)>& visit,
-                     const std::function<void(const Visited&)>& after) const {
+void FactorWalk::run(Split split, const std::function<void(const RowSegment&)>& visit,
+                     const std::function<void(const VisitedBlock&)>& after) const {
     const bool is_sparse = w_.sparse.row_starts != nullptr;
     cpu::run_workers(workers_, [&](Index worker) {
-        Job job{worker, {0, factors_.u.rows()}, {0, factors_.v.rows()}, visit, after};
+        WorkerCells job{worker, {0, factors_.u.rows()}, {0, factors_.v.rows()}, visit, after};
         if (split == Split::columns) {
             job.columns = share(job.columns.end, worker, workers_);
         } else {
@@ -102,15 +102,15 @@ void FactorWalk::run(Split split, const std::function<void(const Stretch&)>& vis
     });
 }
 
-void FactorWalk::walk_stored_cells(const Job& job) const {
-    StretchValues x;
-    StretchValues p;
+void FactorWalk::walk_stored_cells(const WorkerCells& job) const {
+    SegmentValues x;
+    SegmentValues p;
     const bool all_columns = job.columns.size() == w_.sparse.columns;
     for (Index i = job.rows.begin; i < job.rows.end; ++i) {
         const SparseRow row = all_columns ? w_.sparse.row(i) : w_.sparse.row(i).within(job.columns);
-        for (Index first = 0; first < row.size; first += longest_stretch) {
+        for (Index first = 0; first < row.size; first += max_segment) {
             const SparseRow cells{row.columns + first, row.values + first,
-                                  std::min(longest_stretch, row.size - first)};
+                                  std::min(max_segment, row.size - first)};
             cpu::sample_dots(cells, u_.data + i * u_.stride, v_, p.data());
             x_.read(i, cells, x.data());
             job.visit({job.worker, i, cells.size, cells.values - w_.sparse.values, cells.values,
@@ -123,15 +123,15 @@ void FactorWalk::walk_stored_cells(const Job& job) const {
     }
 }
 
-void FactorWalk::walk_tiles(const Job& job) const {
-    StretchValues w;
-    StretchValues x;
+void FactorWalk::walk_tiles(const WorkerCells& job) const {
+    SegmentValues w;
+    SegmentValues x;
     std::vector<float> tile(std::min(tile_rows, job.rows.size()) *
-                            std::min(longest_stretch, job.columns.size()));
+                            std::min(max_segment, job.columns.size()));
     for (Index top = job.rows.begin; top < job.rows.end; top += tile_rows) {
         const Range rows{top, std::min(top + tile_rows, job.rows.end)};
-        for (Index left = job.columns.begin; left < job.columns.end; left += longest_stretch) {
-            const Range columns{left, std::min(left + longest_stretch, job.columns.end)};
+        for (Index left = job.columns.begin; left < job.columns.end; left += max_segment) {
+            const Range columns{left, std::min(left + max_segment, job.columns.end)};
             const Index width = columns.size();
             cpu::gemm_by_panels({false, true, rows.size(), width, u_.width, 1,
                                  u_.data + top * u_.stride, u_.stride, v_.data + left * v_.stride,

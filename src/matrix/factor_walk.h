@@ -8,7 +8,7 @@
 namespace dusknet::detail {
 
 /// Some cells of one row, with the values of W, X and P there.
-struct Stretch {
+struct RowSegment {
     Index worker;
     Index row;
     Index size;
@@ -19,7 +19,7 @@ struct Stretch {
 };
 
 /// Stretches that have been visited, with what the visitor left in their `p`.
-struct Visited {
+struct VisitedBlock {
     Range rows;
     Range columns;
     SparseRow sparse;    // if W is sparse; then there is one row
@@ -45,32 +45,32 @@ public:
     }
 
     /// Visits each stored cell of W once.
-    void run(Split split, const std::function<void(const Stretch&)>& visit,
-             const std::function<void(const Visited&)>& after = nullptr) const;
+    void run(Split split, const std::function<void(const RowSegment&)>& visit,
+             const std::function<void(const VisitedBlock&)>& after = nullptr) const;
 
 private:
     /// One of W and X, for reading on any thread.
-    struct Cells {
+    struct RowReader {
         SparseView sparse;
         const float* dense = nullptr;
         Index row_step = 0;
         Index column_step = 0;
 
-        Cells() = default;
-        explicit Cells(const DenseOrSparse& matrix);
+        RowReader() = default;
+        explicit RowReader(const DenseOrSparse& matrix);
         void read(Index row, Range columns, float* to) const;
         void read(Index row, SparseRow at, float* to) const;
     };
 
-    struct Job;
-    void walk_stored_cells(const Job& job) const;
-    void walk_tiles(const Job& job) const;
+    struct WorkerCells;
+    void walk_stored_cells(const WorkerCells& job) const;
+    void walk_tiles(const WorkerCells& job) const;
 
     Factors factors_;
     cpu::DenseRows<const float> u_{};
     cpu::DenseRows<const float> v_{};
-    Cells w_;
-    Cells x_;
+    RowReader w_;
+    RowReader x_;
     Index workers_;
 };
 

@@ -12,8 +12,8 @@ namespace dusknet {
 namespace {
 
 using detail::FactorWalk;
-using detail::Stretch;
-using detail::Visited;
+using detail::RowSegment;
+using detail::VisitedBlock;
 
 double squared(double value) {
     return value * value;
@@ -24,7 +24,7 @@ template <class Term>
 double sum_over(const FactorWalk& walk, bool has_x, const Term& term) {
     constexpr Index spacing = 16;  // keeps the workers' totals in separate cache lines
     std::vector<double> totals(walk.workers() * spacing);
-    walk.run(FactorWalk::Split::rows, [&](const Stretch& cells) {
+    walk.run(FactorWalk::Split::rows, [&](const RowSegment& cells) {
         double total = 0;
         for (Index k = 0; k < cells.size; ++k) {
             total += term(cells.w[k], has_x ? cells.x[k] : 0, cells.p[k]);
@@ -65,47 +65,48 @@ double sum_of_squares(const DenseOrSparse& x) {
 }
 
 /// Writes cell(w, p) where W is not zero.
-template <class Cell>
-void map_stretch(const Stretch& cells, float* to, const Cell& cell) {
+template <class Function>
+void map_segment(const RowSegment& cells, float* to, const Function& cell) {
     for (Index k = 0; k < cells.size; ++k) {
         to[k] = cells.w[k] != 0 ? cell(cells.w[k], cells.p[k]) : 0;
     }
 }
 
-template <class Cell>
-Matrix map_over(std::string_view function, const Matrix& w, const Factors& p, const Cell& cell) {
+template <class Function>
+Matrix map_over(std::string_view function, const Matrix& w, const Factors& p,
+                const Function& cell) {
     const FactorWalk walk(function, w, nullptr, p);
     Matrix result = Matrix::uninitialized(w.rows(), w.columns());
-    walk.run(FactorWalk::Split::rows, [&, to = result.span().overwrite()](const Stretch& cells) {
-        map_stretch(cells, to + cells.row * w.columns() + cells.start, cell);
+    walk.run(FactorWalk::Split::rows, [&, to = result.span().overwrite()](const RowSegment& cells) {
+        map_segment(cells, to + cells.row * w.columns() + cells.start, cell);
     });
     return result;
 }
 
-template <class Cell>
+template <class Function>
 SparseMatrix map_over(std::string_view function, const SparseMatrix& w, const Factors& p,
-                      const Cell& cell) {
+                      const Function& cell) {
     const FactorWalk walk(function, w, nullptr, p);
     SparseMatrix result = w;
-    walk.run(FactorWalk::Split::rows, [&](const Stretch& cells) {
-        map_stretch(cells, result.values().data() + cells.start, cell);
+    walk.run(FactorWalk::Split::rows, [&](const RowSegment& cells) {
+        map_segment(cells, result.values().data() + cells.start, cell);
     });
     return result;
 }
 
 /// Replaces P by M.
-void evaluate(const FactorTerm& m, const Stretch& cells) {
+void evaluate(const FactorTerm& m, const RowSegment& cells) {
     switch (m.kind) {
         case FactorTerm::Kind::ratio:
-            return map_stretch(cells, cells.p,
+            return map_segment(cells, cells.p,
                                [&](float w, float p) { return w / (p + m.epsilon); });
         case FactorTerm::Kind::residual:
-            return map_stretch(cells, cells.p, [](float w, float p) { return p - w; });
+            return map_segment(cells, cells.p, [](float w, float p) { return p - w; });
         case FactorTerm::Kind::weighted_residual:
             std::transform(cells.p, cells.p + cells.size, cells.x, cells.p, std::minus{});
             [[fallthrough]];
         case FactorTerm::Kind::weighted:
-            return map_stretch(cells, cells.p, std::multiplies{});
+            return map_segment(cells, cells.p, std::multiplies{});
     }
 }
 
@@ -117,7 +118,7 @@ Matrix term_product(std::string_view function, const FactorTerm& m, const Factor
     const Index rank = factor.width;
     Matrix result((left ? p.v : p.u).rows(), rank);
     const cpu::DenseRows<float> sums = detail::rows_to_write(result);
-    const auto add = [&](const Visited& done) {
+    const auto add = [&](const VisitedBlock& done) {
         const Range outputs = left ? done.columns : done.rows;
         const Range depth = left ? done.rows : done.columns;
         if (done.dense != nullptr) {
@@ -141,7 +142,7 @@ Matrix term_product(std::string_view function, const FactorTerm& m, const Factor
     };
     walk.run(
         left ? FactorWalk::Split::columns : FactorWalk::Split::rows,
-        [&](const Stretch& cells) { evaluate(m, cells); }, add);
+        [&](const RowSegment& cells) { evaluate(m, cells); }, add);
     return result;
 }
 

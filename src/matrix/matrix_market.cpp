@@ -10,7 +10,7 @@ namespace {
 using detail::TextLine;
 
 /// A file is a banner, comments, a line of sizes, then a line for each entry.
-class Reader {
+class MatrixMarketReader {
 public:
     void read(std::string_view text, const TextLine& line) {
         if (text.empty() || (has_banner_ && text.starts_with('%'))) {
@@ -121,7 +121,7 @@ private:
 }  // namespace
 
 SparseMatrix load_matrix_market(const std::string& path) {
-    Reader reader;
+    MatrixMarketReader reader;
     for_each_line(path, "Matrix Market file", [&](std::string_view text, Index number) {
         reader.read(text, {path, number});
     });

@@ -161,13 +161,13 @@ private:
 /// Each worker writes its rows into memory of its own, as large as they could need. The pages that
 /// it leaves untouched cost nothing.
 SparseMatrix multiply_sparse(const SparseView& a, const SparseView& b, bool upper) {
-    struct Part {
+    struct WorkerRows {
         Range rows;
         Memory columns;
         Memory values;
     };
     const Index b_row = b.cells_before(b.rows) / std::max<Index>(b.rows, 1) + 1;
-    std::vector<Part> parts(cpu::workers_for_sparse(a.rows + a.cells_before(a.rows) * b_row));
+    std::vector<WorkerRows> parts(cpu::workers_for_sparse(a.rows + a.cells_before(a.rows) * b_row));
     std::vector<Index> row_starts(a.rows + 1);
     cpu::run_workers(std::ssize(parts), [&](Index worker) {
         const Range rows = cpu::share_rows(a, worker, std::ssize(parts));
@@ -176,7 +176,8 @@ SparseMatrix multiply_sparse(const SparseView& a, const SparseView& b, bool uppe
         for (Index i = rows.begin; i < rows.end; ++i) {
             room += std::min(multiplier.count_products(i), b.columns);
         }
-        const Part& part = parts[worker] = {rows, host().allocate(room), host().allocate(room)};
+        const WorkerRows& part =
+            parts[worker] = {rows, host().allocate(room), host().allocate(room)};
         auto* columns = reinterpret_cast<SparseIndex*>(part.columns.get());
         for (Index i = rows.begin, size = 0; i < rows.end; ++i) {
             size += multiplier.multiply_row(i, columns + size, part.values.get() + size);
@@ -184,11 +185,11 @@ SparseMatrix multiply_sparse(const SparseView& a, const SparseView& b, bool uppe
         }
     });
 
-    const auto size_of = [&](const Part& part) {
+    const auto size_of = [&](const WorkerRows& part) {
         return part.rows.size() > 0 ? row_starts[part.rows.end] : 0;
     };
     Index total = 0;
-    for (const Part& part : parts) {
+    for (const WorkerRows& part : parts) {
         total += size_of(part);
     }
     std::vector<SparseIndex> columns;
@@ -196,19 +197,19 @@ SparseMatrix multiply_sparse(const SparseView& a, const SparseView& b, bool uppe
     cpu::run_workers(std::min<Index>(std::ssize(parts), 2), [&](Index worker) {
         if (worker == 0) {
             columns.reserve(total);
-            for (const Part& part : parts) {
+            for (const WorkerRows& part : parts) {
                 const auto* first = reinterpret_cast<const SparseIndex*>(part.columns.get());
                 columns.insert(columns.end(), first, first + size_of(part));
             }
         }
         if (worker == 1 || parts.size() == 1) {
             values.reserve(total);
-            for (const Part& part : parts) {
+            for (const WorkerRows& part : parts) {
                 values.insert(values.end(), part.values.get(), part.values.get() + size_of(part));
             }
         }
     });
-    for (const Part& part : parts) {
+    for (const WorkerRows& part : parts) {
         for (Index i = part.rows.begin; i < part.rows.end; ++i) {
             row_starts[i + 1] += row_starts[part.rows.begin];
         }

@@ -9,7 +9,7 @@
 namespace dusknet::cpu {
 namespace {
 
-using Kernel = void (*)(const GemmCall&);
+using GemmKernel = void (*)(const GemmCall&);
 
 // A block of A and a panel of B share the L2 cache.
 constexpr Index block_rows = 192;
@@ -19,14 +19,14 @@ constexpr Index partial_result_floats = Index{64} << 10;
 constexpr Index packed_a_stride = block_depth + aligned(1);  // off the cache's aliasing strides
 
 /// Room for a panel of B, then a block of A. Each thread allocates its own once.
-float* packing_memory() {
+float* packing_buffer() {
     thread_local const Memory memory =
         host().allocate(block_depth * widest_panel + block_rows * packed_a_stride);
     return memory.get();
 }
 
 /// The product that gives some rows and columns of C.
-GemmCall part_of(GemmCall call, Range rows, Range columns) {
+GemmCall output_block(GemmCall call, Range rows, Range columns) {
     call.m = rows.size();
     call.n = columns.size();
     call.a += rows.begin * (call.transpose_a ? 1 : call.lda);
@@ -36,7 +36,7 @@ GemmCall part_of(GemmCall call, Range rows, Range columns) {
 }
 
 /// The product over part of the depth. Parts after the first add to C.
-GemmCall slice_of(GemmCall call, Index first, Index depth) {
+GemmCall depth_slice(GemmCall call, Index first, Index depth) {
     call.k = std::min(depth, call.k - first);
     call.a += first * (call.transpose_a ? call.lda : 1);
     call.b += first * (call.transpose_b ? 1 : call.ldb);
@@ -46,7 +46,7 @@ GemmCall slice_of(GemmCall call, Index first, Index depth) {
 
 /// A product of at most block_rows by block_depth in A.
 void multiply_block(const GemmCall& call, const TileShape& tile) {
-    float* panel = packing_memory();
+    float* panel = packing_buffer();
     Product product{.rows = call.m, .run_length = call.k, .a = call.a, .c_rows = {call.ldc}};
     if (!call.transpose_a) {
         product.a_rows = {call.lda};
@@ -79,7 +79,7 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
 
 /// A product with one column is turned into one with one row, and a row of A that lies in one
 /// piece of memory is marked as not transposed.
-GemmCall simplified(GemmCall call) {
+GemmCall canonical_form(GemmCall call) {
     if (call.n == 1 && call.m > 1 && call.ldc == 1) {
         call = {!call.transpose_b,
                 !call.transpose_a,
@@ -118,11 +118,11 @@ void vector_times_matrix(const GemmCall& call) {
 /// Its time goes to writing C, which is fastest in the order of memory.
 void outer_product(const GemmCall& call) {
     for (Index row = 0; row < call.m; ++row) {
-        multiply_by_rows(part_of(call, {row, row + 1}, {0, call.n}), 0);
+        multiply_by_rows(output_block(call, {row, row + 1}, {0, call.n}), 0);
     }
 }
 
-Kernel choose_kernel(const GemmCall& call) {
+GemmKernel choose_kernel(const GemmCall& call) {
     constexpr Index long_row = 256;
     if (call.k == 1 && !call.transpose_b && call.n >= long_row) {
         return outer_product;
@@ -144,14 +144,14 @@ Kernel choose_kernel(const GemmCall& call) {
 }
 
 /// For a small C with a long depth: workers divide the depth, and their results are added in order.
-void run_by_depth(Kernel kernel, const GemmCall& call, Index workers) {
+void run_split_k(GemmKernel kernel, const GemmCall& call, Index workers) {
     thread_local const Memory memory = host().allocate(partial_result_floats);
     const auto result_of = [&, results = memory.get()](Index worker) {
         return results + (worker - 1) * aligned(call.m * call.n);
     };
     run_workers(workers, [&](Index worker) {
         const Range mine = share(call.k, worker, workers);
-        GemmCall part = slice_of(call, mine.begin, mine.size());
+        GemmCall part = depth_slice(call, mine.begin, mine.size());
         if (worker > 0) {
             part.beta = 0;
             part.c = result_of(worker);
@@ -169,7 +169,7 @@ void run_by_depth(Kernel kernel, const GemmCall& call, Index workers) {
 
 /// Otherwise cuts C along its longer side, so that the operand that every worker reads is the
 /// smaller one.
-void run_in_parallel(Kernel kernel, const GemmCall& call) {
+void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
     constexpr Index products_worth_a_thread = Index{1} << 17;
     constexpr Index rows_that_hide_loading = 8;  // with fewer, the time goes to reading B
     const bool by_columns = call.n >= call.m && (kernel != outer_product || call.m == 1);
@@ -182,14 +182,15 @@ void run_in_parallel(Kernel kernel, const GemmCall& call) {
     const bool is_deep =
         call.k >= deep * length || (call.m == 1 && !call.transpose_b && call.k >= wanted);
     if (wanted > 1 && is_deep && (wanted - 1) * aligned(call.m * call.n) <= partial_result_floats) {
-        run_by_depth(kernel, call, wanted);
+        run_split_k(kernel, call, wanted);
         return;
     }
     const Index workers = std::min(units, wanted);
     run_workers(workers, [&](Index worker) {
         const Range shared = share(units, worker, workers);
         const Range mine{shared.begin * unit, std::min(shared.end * unit, length)};
-        kernel(by_columns ? part_of(call, {0, call.m}, mine) : part_of(call, mine, {0, call.n}));
+        kernel(by_columns ? output_block(call, {0, call.m}, mine)
+                          : output_block(call, mine, {0, call.n}));
     });
 }
 
@@ -201,21 +202,21 @@ void gemm(const GemmCall& call) {
         one.a = call.a + i * call.stride_a;
         one.b = call.b + i * call.stride_b;
         one.c = call.c + i * call.stride_c;
-        const GemmCall simple = simplified(one);
-        run_in_parallel(choose_kernel(simple), simple);
+        const GemmCall canonical = canonical_form(one);
+        run_in_parallel(choose_kernel(canonical), canonical);
     }
 }
 
 void gemm_by_panels(const GemmCall& call) {
     const TileShape tile = tile_shape();
     // A shallow product's time goes to writing C, which is faster in few rows at a time.
-    const Index most_rows = std::clamp(3 * call.k, 4 * tile.rows, block_rows);
-    const Index rows = round_up(even_piece(call.m, most_rows), tile.rows);
+    const Index max_rows = std::clamp(3 * call.k, 4 * tile.rows, block_rows);
+    const Index rows = round_up(even_piece(call.m, max_rows), tile.rows);
     const Index depth = aligned(even_piece(std::max<Index>(call.k, 1), block_depth));
     for (Index row = 0; row < call.m; row += rows) {
-        const GemmCall band = part_of(call, {row, std::min(row + rows, call.m)}, {0, call.n});
+        const GemmCall band = output_block(call, {row, std::min(row + rows, call.m)}, {0, call.n});
         for (Index k = 0; k == 0 || k < call.k; k += depth) {
-            multiply_block(slice_of(band, k, depth), tile);
+            multiply_block(depth_slice(band, k, depth), tile);
         }
     }
 }

@@ -28,8 +28,8 @@ void vector_times_sparse(const float* a, const SparseView& b, float* c) {
 
 /// With fewer cells than B has rows and columns, the time goes to clearing C. So the cells are
 /// listed once, and each row of C is finished while it is in the cache.
-void dense_times_few_cells(Index rows, DenseRows<const float> a, const SparseView& b,
-                           DenseRows<float> c) {
+void dense_times_hypersparse(Index rows, DenseRows<const float> a, const SparseView& b,
+                             DenseRows<float> c) {
     std::vector<Index> row_of_cell;
     for (Index k = 0; k < b.rows; ++k) {
         row_of_cell.insert(row_of_cell.end(), b.row(k).size, k);
@@ -119,7 +119,7 @@ void dense_times_sparse(Index rows, DenseRows<const float> a, const SparseView& 
                         DenseRows<float> c) {
     constexpr Index few_rows = 3;
     if (b.cells_before(b.rows) <= (b.rows + b.columns) / 2) {
-        dense_times_few_cells(rows, a, b, c);
+        dense_times_hypersparse(rows, a, b, c);
     } else if (rows > few_rows) {
         dense_strips_times_sparse(rows, a, b, c);
     } else {

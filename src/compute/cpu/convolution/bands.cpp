@@ -3,95 +3,95 @@
 namespace dusknet::cpu {
 namespace {
 
-Index columns_under(const Sweep& sweep) {
-    return (sweep.width - 1) * sweep.stride_x + sweep.window_width;
+Index columns_under(const WindowGrid& grid) {
+    return (grid.width - 1) * grid.stride_x + grid.window_width;
 }
 
 }  // namespace
 
-Range first_band(Range lines, Index height, Index most_lines) {
+Range first_band(Range lines, Index height, Index max_band_lines) {
     const Index row = lines.begin % height;
-    const bool whole_images = row == 0 && std::min(lines.size(), most_lines) >= height;
+    const bool whole_images = row == 0 && std::min(lines.size(), max_band_lines) >= height;
     const Index size = whole_images
-                           ? even_piece(lines.size() / height, most_lines / height) * height
-                           : even_piece(std::min(height - row, lines.size()), most_lines);
+                           ? even_piece(lines.size() / height, max_band_lines / height) * height
+                           : even_piece(std::min(height - row, lines.size()), max_band_lines);
     return {lines.begin, lines.begin + size};
 }
 
-Range pixels_under(const Sweep& sweep, Range band) {
+Range pixels_under(const WindowGrid& grid, Range band) {
     const auto first_pixel = [&](Index line, Index rows_down) {
-        const Index y = sweep.top + line % sweep.height * sweep.stride_y + rows_down;
-        return line / sweep.height * sweep.tensor.pixels() +
-               std::clamp<Index>(y, 0, sweep.tensor.height) * sweep.tensor.width;
+        const Index y = grid.top + line % grid.height * grid.stride_y + rows_down;
+        return line / grid.height * grid.tensor.pixels() +
+               std::clamp<Index>(y, 0, grid.tensor.height) * grid.tensor.width;
     };
-    return {first_pixel(band.begin, 0), first_pixel(band.end - 1, sweep.window_height)};
+    return {first_pixel(band.begin, 0), first_pixel(band.end - 1, grid.window_height)};
 }
 
-Upcoming worth_fetching(const Sweep& sweep, const float* tensor, Range band) {
-    const Range pixels = band.size() > 0 && tensor != nullptr ? pixels_under(sweep, band) : Range{};
-    const Index floats = pixels.size() * sweep.tensor.channels;
-    return {tensor + pixels.begin * sweep.tensor.channels,
-            floats <= floats_that_stay_cached ? floats : 0};
+Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range band) {
+    const Range pixels = band.size() > 0 && tensor != nullptr ? pixels_under(grid, band) : Range{};
+    const Index floats = pixels.size() * grid.tensor.channels;
+    return {tensor + pixels.begin * grid.tensor.channels, floats <= l2_budget_floats ? floats : 0};
 }
 
-Patches line_patches(const Sweep& sweep, Index line, Index channels) {
-    const Shape& tensor = sweep.tensor;
-    const Index top = sweep.top + line % sweep.height * sweep.stride_y;
-    return {.count = sweep.width,
-            .corner = offset_of(tensor, {line / sweep.height, top, sweep.left}),
-            .step = sweep.stride_x * tensor.channels,
-            .stride = sweep.stride_x,
+Patches line_patches(const WindowGrid& grid, Index line, Index channels) {
+    const Shape& tensor = grid.tensor;
+    const Index top = grid.top + line % grid.height * grid.stride_y;
+    return {.count = grid.width,
+            .corner = offset_of(tensor, {line / grid.height, top, grid.left}),
+            .step = grid.stride_x * tensor.channels,
+            .stride = grid.stride_x,
             .row_stride = tensor.width * tensor.channels,
             .pixel_stride = tensor.channels,
             .channels = channels,
             .rows = {-top, tensor.height - top},
-            .columns = {-sweep.left, tensor.width - sweep.left}};
+            .columns = {-grid.left, tensor.width - grid.left}};
 }
 
-BandAccess::BandAccess(const Sweep& sweep, Index most_lines)
-    : sweep_(sweep), most_lines_(most_lines) {
-    const Shape& tensor = sweep.tensor;
-    copies_ = sweep.top < 0 || sweep.top + rows_under(sweep.height) > tensor.height ||
-              sweep.left < 0 || sweep.left + columns_under(sweep) > tensor.width;
-    row_stride_ = (copies_ ? columns_under(sweep) : tensor.width) * tensor.channels;
-    image_stride_ = (copies_ ? rows_under(sweep.height) : tensor.height) * row_stride_;
-    for (Index line = 0; line < most_lines; ++line) {
-        line_offsets_.push_back(line / sweep.height * image_stride_ +
-                                line % sweep.height * sweep.stride_y * row_stride_);
-        for (Index x = 0; x < sweep.width; ++x) {
-            cell_offsets_.push_back(line_offsets_.back() + x * sweep.stride_x * pixel_stride());
+BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines)
+    : grid_(grid), max_band_lines_(max_band_lines) {
+    const Shape& tensor = grid.tensor;
+    needs_padding_ = grid.top < 0 || grid.top + rows_under(grid.height) > tensor.height ||
+                     grid.left < 0 || grid.left + columns_under(grid) > tensor.width;
+    row_stride_ = (needs_padding_ ? columns_under(grid) : tensor.width) * tensor.channels;
+    image_stride_ = (needs_padding_ ? rows_under(grid.height) : tensor.height) * row_stride_;
+    for (Index line = 0; line < max_band_lines; ++line) {
+        line_offsets_.push_back(line / grid.height * image_stride_ +
+                                line % grid.height * grid.stride_y * row_stride_);
+        for (Index x = 0; x < grid.width; ++x) {
+            cell_offsets_.push_back(line_offsets_.back() + x * grid.stride_x * pixel_stride());
         }
     }
 }
 
 Index BandAccess::rows_under(Index lines) const {
-    return (lines - 1) * sweep_.stride_y + sweep_.window_height;
+    return (lines - 1) * grid_.stride_y + grid_.window_height;
 }
 
 Index BandAccess::scratch_size() const {
-    if (!copies_) {
+    if (!needs_padding_) {
         return 0;
     }
-    const Index floats = most_lines_ < sweep_.height ? rows_under(most_lines_) * row_stride_
-                                                     : most_lines_ / sweep_.height * image_stride_;
+    const Index floats = max_band_lines_ < grid_.height
+                             ? rows_under(max_band_lines_) * row_stride_
+                             : max_band_lines_ / grid_.height * image_stride_;
     return aligned(floats);
 }
 
 Index BandAccess::offset_in_tensor(Range band) const {
-    const Index y = sweep_.top + band.begin % sweep_.height * sweep_.stride_y;
-    return offset_of(sweep_.tensor, {band.begin / sweep_.height, y, sweep_.left});
+    const Index y = grid_.top + band.begin % grid_.height * grid_.stride_y;
+    return offset_of(grid_.tensor, {band.begin / grid_.height, y, grid_.left});
 }
 
 const float* BandAccess::read(const float* tensor, Range band, float* scratch) const {
-    if (!copies_) {
+    if (!needs_padding_) {
         return tensor + offset_in_tensor(band);
     }
-    const Index top = sweep_.top + band.begin % sweep_.height * sweep_.stride_y;
-    const Index rows = rows_under(std::min(band.size(), sweep_.height));
-    const float* image = tensor + band.begin / sweep_.height * sweep_.tensor.size();
-    for (Index i = 0; i < divide_up(band.size(), sweep_.height); ++i) {
+    const Index top = grid_.top + band.begin % grid_.height * grid_.stride_y;
+    const Index rows = rows_under(std::min(band.size(), grid_.height));
+    const float* image = tensor + band.begin / grid_.height * grid_.tensor.size();
+    for (Index i = 0; i < divide_up(band.size(), grid_.height); ++i) {
         for (Index row = 0; row < rows; ++row) {
-            copy_row(image + i * sweep_.tensor.size(), top + row,
+            copy_row(image + i * grid_.tensor.size(), top + row,
                      scratch + i * image_stride_ + row * row_stride_);
         }
     }
@@ -99,14 +99,14 @@ const float* BandAccess::read(const float* tensor, Range band, float* scratch) c
 }
 
 void BandAccess::copy_row(const float* image, Index y, float* to) const {
-    const Shape& tensor = sweep_.tensor;
-    const Index first = std::max<Index>(sweep_.left, 0);
-    const Index end = std::min(sweep_.left + columns_under(sweep_), tensor.width);
+    const Shape& tensor = grid_.tensor;
+    const Index first = std::max<Index>(grid_.left, 0);
+    const Index end = std::min(grid_.left + columns_under(grid_), tensor.width);
     if (y < 0 || y >= tensor.height || first >= end) {
         std::fill_n(to, row_stride_, 0.0F);
         return;
     }
-    float* inside = std::fill_n(to, (first - sweep_.left) * tensor.channels, 0.0F);
+    float* inside = std::fill_n(to, (first - grid_.left) * tensor.channels, 0.0F);
     float* after = std::copy_n(image + offset_of(tensor, {0, y, first}),
                                (end - first) * tensor.channels, inside);
     std::fill(after, to + row_stride_, 0.0F);

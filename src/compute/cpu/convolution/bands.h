@@ -12,25 +12,25 @@
 namespace dusknet::cpu {
 
 /// What one of a band's tensors, or a layer's weights, can count on of the L2 cache: 256 kB.
-constexpr Index floats_that_stay_cached = Index{64} << 10;
+constexpr Index l2_budget_floats = Index{64} << 10;
 
 /// The first band of `lines`, in a grid `height` lines high. Successive bands are of even size.
-Range first_band(Range lines, Index height, Index most_lines);
+Range first_band(Range lines, Index height, Index max_band_lines);
 
 /// The whole rows of pixels that a band's windows lie on, counted through the batch.
-Range pixels_under(const Sweep& sweep, Range band);
+Range pixels_under(const WindowGrid& grid, Range band);
 
 /// Those pixels of `tensor`. Nothing, if they would only push what is in use out of the cache.
-Upcoming worth_fetching(const Sweep& sweep, const float* tensor, Range band);
+Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range band);
 
 /// The windows on one line, for a kernel that takes `channels` of their channels.
-Patches line_patches(const Sweep& sweep, Index line, Index channels);
+Patches line_patches(const WindowGrid& grid, Index line, Index channels);
 
 /// Finds a band's pixels in a tensor. Where windows hang over the tensor's edge, it copies the
 /// band into scratch memory with its padding, so that kernels never check bounds.
 class BandAccess {
 public:
-    BandAccess(const Sweep& sweep, Index most_lines);
+    BandAccess(const WindowGrid& grid, Index max_band_lines);
 
     Index scratch_size() const;
 
@@ -50,7 +50,7 @@ public:
     }
 
     Index pixel_stride() const {
-        return sweep_.tensor.channels;
+        return grid_.tensor.channels;
     }
 
     Index row_stride() const {
@@ -63,9 +63,9 @@ private:
 
     void copy_row(const float* image, Index y, float* to) const;
 
-    Sweep sweep_;
-    Index most_lines_;
-    bool copies_;
+    WindowGrid grid_;
+    Index max_band_lines_;
+    bool needs_padding_;
     Index row_stride_;
     Index image_stride_;
     std::vector<Index> line_offsets_;

@@ -4,24 +4,24 @@ namespace dusknet::cpu {
 namespace {
 
 /// Along one side: how far from a grid cell a tap reads, and its place in the layer's window.
-struct Reach {
+struct AxisTap {
     Index offset;
     Index cell;
 };
 
 /// Sets the source's window and the taps from their reaches, which are in rising order.
-void set_taps(Correlation& correlation, const std::vector<Reach>& ys, const std::vector<Reach>& xs,
-              Index window_size) {
+void set_taps(Correlation& correlation, const std::vector<AxisTap>& ys,
+              const std::vector<AxisTap>& xs, Index window_size) {
     if (ys.empty() || xs.empty()) {
         return;
     }
-    Sweep& source = correlation.source;
+    WindowGrid& source = correlation.source;
     source.top = ys.front().offset;
     source.left = xs.front().offset;
     source.window_height = ys.back().offset - source.top + 1;
     source.window_width = xs.back().offset - source.left + 1;
-    for (const Reach& y : ys) {
-        for (const Reach& x : xs) {
+    for (const AxisTap& y : ys) {
+        for (const AxisTap& x : xs) {
             correlation.taps.push_back(
                 {y.offset - source.top, x.offset - source.left, y.cell * window_size + x.cell});
         }
@@ -29,15 +29,15 @@ void set_taps(Correlation& correlation, const std::vector<Reach>& ys, const std:
 }
 
 /// The outputs that input position `phase + i * stride` went into, as offsets from i.
-std::vector<Reach> reaches_back(const Window& window, Index phase, Index stride) {
-    std::vector<Reach> reaches;
+std::vector<AxisTap> backward_taps(const Window& window, Index phase, Index stride) {
+    std::vector<AxisTap> taps;
     for (Index cell = window.size - 1; cell >= 0; --cell) {
         const Index distance = phase + window.padding - cell * window.dilation;
         if (distance % stride == 0) {
-            reaches.push_back({distance / stride, cell});
+            taps.push_back({distance / stride, cell});
         }
     }
-    return reaches;
+    return taps;
 }
 
 Correlation pointwise_correlation(const Shape& source, const Shape& target, Index groups,
@@ -47,17 +47,17 @@ Correlation pointwise_correlation(const Shape& source, const Shape& target, Inde
             .taps = {{0, 0, 0}},
             .groups = groups,
             .backward = backward,
-            .images_in_sample = source.pixels()};
+            .images_per_sample = source.pixels()};
 }
 
 }  // namespace
 
-Sweep in_tiles(Sweep sweep, Index m, Index side) {
-    sweep.height = divide_up(sweep.height, m);
-    sweep.width = divide_up(sweep.width, m);
-    sweep.stride_y = sweep.stride_x = m;
-    sweep.window_height = sweep.window_width = side;
-    return sweep;
+WindowGrid in_tiles(WindowGrid grid, Index m, Index side) {
+    grid.height = divide_up(grid.height, m);
+    grid.width = divide_up(grid.width, m);
+    grid.stride_y = grid.stride_x = m;
+    grid.window_height = grid.window_width = side;
+    return grid;
 }
 
 bool Correlation::suits_winograd() const {
@@ -77,11 +77,11 @@ Correlation forward_correlation(const ConvolutionShape& shape) {
         .target = {shape.output, grid.height, grid.width},
         .taps = {},
         .groups = shape.groups};
-    std::vector<Reach> reaches;
+    std::vector<AxisTap> taps;
     for (Index cell = 0; cell < window.size; ++cell) {
-        reaches.push_back({window.input_y(0, cell), cell});
+        taps.push_back({window.input_y(0, cell), cell});
     }
-    set_taps(correlation, reaches, reaches, window.size);
+    set_taps(correlation, taps, taps, window.size);
     return correlation;
 }
 
@@ -101,8 +101,8 @@ std::vector<Correlation> input_gradient_correlations(const ConvolutionShape& sha
                 .taps = {},
                 .groups = shape.groups,
                 .backward = true});
-            set_taps(phase, reaches_back(window, y, window.stride_y),
-                     reaches_back(window, x, window.stride_x), window.size);
+            set_taps(phase, backward_taps(window, y, window.stride_y),
+                     backward_taps(window, x, window.stride_x), window.size);
         }
     }
     return phases;

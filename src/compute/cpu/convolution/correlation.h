@@ -8,7 +8,7 @@ namespace dusknet::cpu {
 
 /// A window's places on a tensor: cell (y, x) of the grid puts the window's corner at
 /// (top + y * stride_y, left + x * stride_x), which may be outside the tensor.
-struct Sweep {
+struct WindowGrid {
     Shape tensor;
     Index height = 1;  // of the grid
     Index width = 1;
@@ -25,28 +25,28 @@ struct Sweep {
 };
 
 /// The same tensor swept in tiles, whose windows are `m` apart and `side` wide.
-Sweep in_tiles(Sweep sweep, Index m, Index side);
+WindowGrid in_tiles(WindowGrid grid, Index m, Index side);
 
 /// A pixel of the window, and which cell of the layer's weights multiplies it.
 struct Tap {
     Index y;
     Index x;
-    Index weight_cell;
+    Index weight_position;
 };
 
 /// A weighted sum of taps for each cell of a grid. A convolution's forward pass is one of these.
 /// So is its input gradient, or with a stride, each phase of it: the input pixels that have the
 /// same remainders are reached by the same taps.
 struct Correlation {
-    Sweep source;
-    Sweep target;           // the same grid, with a window of one pixel
+    WindowGrid source;
+    WindowGrid target;      // the same grid, with a window of one pixel
     std::vector<Tap> taps;  // row by row
     Index groups = 1;
     bool backward = false;  // whether the source's channels are the layer's filters
 
     /// The sweeps' images in one sample. A 1x1 convolution treats each pixel as an image, so that
     /// its work can be cut anywhere.
-    Index images_in_sample = 1;
+    Index images_per_sample = 1;
 
     bool is_depthwise() const {
         return groups > 1 && groups == source.tensor.channels && groups == target.tensor.channels;

@@ -4,29 +4,29 @@
 
 namespace dusknet::cpu {
 
-Correlator::Correlator(const Correlation& correlation, const Sweep& grid, Index tile,
+Correlator::Correlator(const Correlation& correlation, const WindowGrid& grid, Index tile,
                        Index packed_depth, Index batch, Index band_cells)
     : correlation_(correlation),
       grid_(grid),
       target_grid_(tile == 1 ? correlation.target : in_tiles(correlation.target, tile, tile)),
       tile_(tile),
       packed_depth_(packed_depth),
-      schedule_(correlation, grid, batch, band_cells,
-                packed_depth * correlation.target.tensor.channels) {}
+      partition_(correlation, grid, batch, band_cells,
+                 packed_depth * correlation.target.tensor.channels) {}
 
 /// Each worker's scratch memory, then the sums for the moments.
 Index Correlator::workspace_size() const {
-    return schedule_.workers() * scratch_size() +
-           ChannelSums::floats(schedule_.workers(), correlation_.target.tensor.channels);
+    return partition_.workers() * scratch_size() +
+           ChannelSums::floats(partition_.workers(), correlation_.target.tensor.channels);
 }
 
-void Correlator::pack_weights(const Panel& panel, const float* weights, float* packed,
+void Correlator::pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
                               float* /*scratch*/) const {
     pack_panel(correlation_, panel, weights, packed);
 }
 
 void Correlator::pack(const float* weights, float* packed, float* workspace) const {
-    schedule_.for_each_panel([&](Index worker, const Panel& panel) {
+    partition_.for_each_panel([&](Index worker, const ChannelPanel& panel) {
         pack_weights(panel, weights, packed + panel.packed_column * packed_depth_,
                      workspace + worker * scratch_size());
     });
@@ -34,30 +34,30 @@ void Correlator::pack(const float* weights, float* packed, float* workspace) con
 
 void Correlator::run(Index batch, const float* source, const float* packed,
                      const CorrelatorOutput& output, float* workspace) const {
-    const std::vector<Panel>& panels = schedule_.panels();
+    const std::vector<ChannelPanel>& panels = partition_.panels();
     const Shape& target = correlation_.target.tensor;
-    const ChannelSums sums(workspace + schedule_.workers() * scratch_size(),
-                           schedule_.line_parts(batch), target.channels);
+    const ChannelSums sums(workspace + partition_.workers() * scratch_size(),
+                           partition_.line_parts(batch), target.channels);
     const bool fused = fits_in_registers(output.epilogue);
     const Destination destination{output.target, 1, output.accumulate ? 1.0F : 0.0F,
                                   fused ? output.epilogue : RawEpilogue{}};
-    schedule_.run(batch, [&](const Job& job) {
+    partition_.run(batch, [&](const WorkerJob& job) {
         float* scratch = workspace + job.worker * scratch_size();
-        const Range channels = schedule_.channels_of(job);
-        const bool weights_stay = channels.size() * packed_depth_ <= floats_that_stay_cached;
+        const Range channels = partition_.channels_of(job);
+        const bool weights_fit_cache = channels.size() * packed_depth_ <= l2_budget_floats;
         const Totals totals =
             output.mean != nullptr ? sums.start(job.line_part, channels) : Totals{};
-        schedule_.for_each_band(job, [&](Range band, Range next_band) {
+        partition_.for_each_band(job, [&](Range band, Range next_band) {
             Prefetch prefetch{{},
-                              {worth_fetching(grid_, source, next_band),
-                               worth_fetching(target_grid_, output.target, next_band)}};
+                              {pixels_to_prefetch(grid_, source, next_band),
+                               pixels_to_prefetch(target_grid_, output.target, next_band)}};
             const float* prepared = prepare_band(source, band, scratch);
             const Range pixels = pixels_under(target_grid_, band);
-            const bool cached = weights_stay && band.begin > job.lines.begin;
+            const bool cached = weights_fit_cache && band.begin > job.lines.begin;
             for (Index i = job.panels.begin; i < job.panels.end; ++i) {
                 const bool wraps = i + 1 == job.panels.end;
-                const Panel& next = panels[wraps ? job.panels.begin : i + 1];
-                const bool needed = wraps ? next_band.size() > 0 && !weights_stay : !cached;
+                const ChannelPanel& next = panels[wraps ? job.panels.begin : i + 1];
+                const bool needed = wraps ? next_band.size() > 0 && !weights_fit_cache : !cached;
                 prefetch.weights = {packed + next.packed_column * packed_depth_,
                                     needed ? next.width * packed_depth_ : 0};
                 compute({band, panels[i], prepared,
@@ -74,7 +74,7 @@ void Correlator::run(Index batch, const float* source, const float* packed,
         });
     });
     if (output.mean != nullptr) {
-        sums.write_moments(batch * correlation_.images_in_sample * target.pixels(), output.mean,
+        sums.write_moments(batch * correlation_.images_per_sample * target.pixels(), output.mean,
                            output.variance);
     }
 }

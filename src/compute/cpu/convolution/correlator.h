@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/cpu/convolution/schedule.h"
+#include "compute/cpu/convolution/work_partition.h"
 
 namespace dusknet::cpu {
 
@@ -19,7 +19,7 @@ public:
     virtual ~Correlator() = default;
 
     Index packed_size() const {
-        return aligned(packed_depth_ * schedule_.packed_columns());
+        return aligned(packed_depth_ * partition_.packed_columns());
     }
 
     Index workspace_size() const;
@@ -31,9 +31,9 @@ public:
 
 protected:
     /// One panel of one band.
-    struct Piece {
+    struct BandPanel {
         Range band;
-        const Panel& panel;
+        const ChannelPanel& panel;
         const float* source;   // as prepare_band returned it
         const float* weights;  // the panel's, packed
         bool weights_are_cached;
@@ -43,15 +43,15 @@ protected:
     };
 
     /// Each cell of `grid` gives `tile` x `tile` pixels. A panel packs to `packed_depth` rows.
-    Correlator(const Correlation& correlation, const Sweep& grid, Index tile, Index packed_depth,
-               Index batch, Index band_cells);
+    Correlator(const Correlation& correlation, const WindowGrid& grid, Index tile,
+               Index packed_depth, Index batch, Index band_cells);
 
     /// In floats, for one worker.
     virtual Index scratch_size() const {
         return 0;
     }
 
-    virtual void pack_weights(const Panel& panel, const float* weights, float* packed,
+    virtual void pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
                               float* scratch) const;
 
     /// Does the work that all of a band's panels share.
@@ -60,14 +60,14 @@ protected:
         return source;
     }
 
-    virtual void compute(const Piece& piece) const = 0;
+    virtual void compute(const BandPanel& piece) const = 0;
 
     Correlation correlation_;
-    Sweep grid_;
-    Sweep target_grid_;
+    WindowGrid grid_;
+    WindowGrid target_grid_;
     Index tile_;
     Index packed_depth_;
-    Schedule schedule_;
+    WorkPartition partition_;
 };
 
 }  // namespace dusknet::cpu

@@ -10,18 +10,18 @@ namespace {
 /// Bands matter here only to the passes that go with them, such as the moments: a band's output
 /// should still be in the cache for those.
 Index depthwise_band_cells(const Correlation& correlation) {
-    return floats_that_stay_cached / 4 / correlation.target.tensor.channels;
+    return l2_budget_floats / 4 / correlation.target.tensor.channels;
 }
 
 /// A correlation's window, as the micro-kernels take it.
-class Runs {
+class WindowRuns {
 public:
-    explicit Runs(const Correlation& correlation) : source_(correlation.source) {
-        const bool joins = correlation.has_full_window() &&
-                           has_depthwise_kernel(source_.window_width, source_.stride_x);
-        length_ = joins ? source_.window_width : 1;
+    explicit WindowRuns(const Correlation& correlation) : source_(correlation.source) {
+        const bool run_is_row = correlation.has_full_window() &&
+                                has_depthwise_kernel(source_.window_width, source_.stride_x);
+        length_ = run_is_row ? source_.window_width : 1;
         for (const Tap& tap : correlation.taps) {
-            if (!joins || tap.x == 0) {
+            if (!run_is_row || tap.x == 0) {
                 starts_.push_back({tap.y, tap.x});
             }
         }
@@ -33,7 +33,7 @@ public:
     }
 
 private:
-    Sweep source_;
+    WindowGrid source_;
     std::vector<WindowCell> starts_;
     Index length_;
 };
@@ -46,7 +46,7 @@ public:
           runs_(correlation) {}
 
 private:
-    void compute(const Piece& piece) const override {
+    void compute(const BandPanel& piece) const override {
         for (Index line = piece.band.begin; line < piece.band.end; ++line) {
             const Patches outputs = line_patches(target_grid_, line, piece.panel.channels.size());
             correlate_depthwise(runs_.on_line(piece.source, line, piece.panel.width), piece.weights,
@@ -54,7 +54,7 @@ private:
         }
     }
 
-    Runs runs_;
+    WindowRuns runs_;
 };
 
 class DepthwiseWeightGradient final : public SummedWeightGradient {
@@ -64,8 +64,9 @@ public:
           runs_(correlation) {}
 
 private:
-    void add_band(const Operands& operands, const Job& /*job*/, Range band, const Destination& dw,
-                  Prefetch& /*prefetch*/, float* /*scratch*/) const override {
+    void add_band(const WeightGradientOperands& operands, const WorkerJob& /*job*/, Range band,
+                  const Destination& dw, Prefetch& /*prefetch*/,
+                  float* /*scratch*/) const override {
         if (dw.beta == 0) {
             std::fill_n(dw.data, correlation_.depth() * filters_, 0.0F);
         }
@@ -76,7 +77,7 @@ private:
         }
     }
 
-    Runs runs_;
+    WindowRuns runs_;
 };
 
 }  // namespace

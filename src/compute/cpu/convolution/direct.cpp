@@ -9,15 +9,15 @@ namespace {
 /// Few enough cells that this band and the next stay in the L2 cache, but enough that fetching
 /// weights which do not fit there pays.
 Index band_cells(const Correlation& correlation) {
-    const auto floats_in_cell = [](const Sweep& sweep) {
-        return sweep.tensor.channels * sweep.stride_y * sweep.stride_x;
+    const auto floats_in_cell = [](const WindowGrid& grid) {
+        return grid.tensor.channels * grid.stride_y * grid.stride_x;
     };
     const Index fitting =
-        floats_that_stay_cached / 2 /
+        l2_budget_floats / 2 /
         std::max(floats_in_cell(correlation.source), floats_in_cell(correlation.target));
-    const bool weights_stay =
-        correlation.depth() * correlation.target.tensor.channels <= floats_that_stay_cached;
-    return std::clamp<Index>(fitting, weights_stay ? 96 : 200, 512);
+    const bool weights_fit_cache =
+        correlation.depth() * correlation.target.tensor.channels <= l2_budget_floats;
+    return std::clamp<Index>(fitting, weights_fit_cache ? 96 : 200, 512);
 }
 
 Index tap_offset(const Tap& tap, const BandAccess& source) {
@@ -29,14 +29,14 @@ public:
     DirectCorrelator(const Correlation& correlation, Index batch)
         : Correlator(correlation, correlation.source, 1, correlation.depth(), batch,
                      band_cells(correlation)),
-          source_(correlation.source, schedule_.most_lines()),
-          target_(correlation.target, schedule_.most_lines()) {
+          source_(correlation.source, partition_.max_band_lines()),
+          target_(correlation.target, partition_.max_band_lines()) {
         // A row of the window is one run if its values follow each other in memory.
         const Index window_width = correlation.source.window_width;
-        const bool joins = correlation.has_full_window() && correlation.groups == 1;
-        run_length_ = (joins ? window_width : 1) * correlation.group_channels();
+        const bool run_is_row = correlation.has_full_window() && correlation.groups == 1;
+        run_length_ = (run_is_row ? window_width : 1) * correlation.group_channels();
         for (const Tap& tap : correlation.taps) {
-            if (!joins || tap.x == 0) {
+            if (!run_is_row || tap.x == 0) {
                 runs_.push_back(tap_offset(tap, source_));
             }
         }
@@ -51,7 +51,7 @@ private:
         return source_.read(source, band, scratch);
     }
 
-    void compute(const Piece& piece) const override {
+    void compute(const BandPanel& piece) const override {
         const Range channels = piece.panel.channels;
         const Index offset = target_.offset_in_tensor(piece.band) + channels.begin;
         const Product product{.rows = piece.band.size() * grid_.width,
@@ -80,7 +80,7 @@ class DirectWeightGradient final : public SummedWeightGradient {
 public:
     DirectWeightGradient(const Correlation& correlation, Index batch)
         : SummedWeightGradient(correlation, batch, band_cells(correlation)),
-          source_(correlation.source, schedule_.most_lines()) {
+          source_(correlation.source, partition_.max_band_lines()) {
         for (const Tap& tap : correlation.taps) {
             for (Index channel = 0; channel < correlation.group_channels(); ++channel) {
                 rows_.push_back(tap_offset(tap, source_) + channel);
@@ -90,28 +90,28 @@ public:
 
 private:
     Index scratch_size() const override {
-        const Index cells = schedule_.most_lines() * correlation_.source.width;
+        const Index cells = partition_.max_band_lines() * correlation_.source.width;
         return source_.scratch_size() + aligned(cells * tile_shape().panel_width);
     }
 
-    void add_band(const Operands& operands, const Job& job, Range band, const Destination& dw,
-                  Prefetch& prefetch, float* scratch) const override {
-        const Sweep& sweep = correlation_.source;
-        const Index cells = band.size() * sweep.width;
+    void add_band(const WeightGradientOperands& operands, const WorkerJob& job, Range band,
+                  const Destination& dw, Prefetch& prefetch, float* scratch) const override {
+        const WindowGrid& grid = correlation_.source;
+        const Index cells = band.size() * grid.width;
         const float* x = source_.read(operands.x, band, scratch);
-        const float* dy = operands.dy + band.begin * sweep.width * filters_;
+        const float* dy = operands.dy + band.begin * grid.width * filters_;
         float* packed = scratch + source_.scratch_size();
-        const bool one_run = sweep.tensor.pixels() == 1 && sweep.cells() == 1 && sweep.top == 0;
+        const bool one_run = grid.tensor.pixels() == 1 && grid.cells() == 1 && grid.top == 0;
         Product product{.rows = std::ssize(rows_),
                         .runs = one_run ? 1 : band.size(),
-                        .run_length = one_run ? cells : sweep.width,
+                        .run_length = one_run ? cells : grid.width,
                         .a_rows = {0, rows_.data()},
                         .a_runs = source_.lines(),
-                        .a_step = (one_run ? 1 : sweep.stride_x) * source_.pixel_stride(),
+                        .a_step = (one_run ? 1 : grid.stride_x) * source_.pixel_stride(),
                         .c_rows = {filters_},
                         .prefetch = &prefetch};
         for (Index i = job.panels.begin; i < job.panels.end; ++i) {
-            const Panel& panel = schedule_.panels()[i];
+            const ChannelPanel& panel = partition_.panels()[i];
             product.columns = panel.channels.size();
             product.a = x + panel.source_channel;
             product.b = dy + panel.channels.begin;

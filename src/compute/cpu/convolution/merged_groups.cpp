@@ -24,20 +24,22 @@ public:
     }
 
     void pack(Span weights, Span packed, Span workspace) const override {
-        merged_->pack(spread(weights, workspace), packed, workspace.from(2 * weights_size()));
+        merged_->pack(block_diagonal_weights(weights, workspace), packed,
+                      workspace.from(2 * weights_size()));
     }
 
     void forward(const ConvolutionForward& operands) const override {
         ConvolutionForward merged = operands;
-        merged.weights =
-            operands.packed_weights ? Span{} : spread(operands.weights, operands.workspace);
+        merged.weights = operands.packed_weights
+                             ? Span{}
+                             : block_diagonal_weights(operands.weights, operands.workspace);
         merged.workspace = operands.workspace.from(2 * weights_size());
         merged_->forward(merged);
     }
 
     void backward(const ConvolutionBackward& operands) const override {
         ConvolutionBackward merged = operands;
-        merged.weights = spread(operands.weights, operands.workspace);
+        merged.weights = block_diagonal_weights(operands.weights, operands.workspace);
         merged.workspace = operands.workspace.from(2 * weights_size());
         if (!operands.weight_gradient) {
             merged_->backward(merged);
@@ -76,7 +78,7 @@ private:
         }
     }
 
-    Span spread(Span weights, Span workspace) const {
+    Span block_diagonal_weights(Span weights, Span workspace) const {
         const Span merged = workspace.part(0, weights_size());
         const float* from = weights.read();
         float* to = merged.overwrite();
@@ -94,15 +96,15 @@ private:
 
 ConvolutionShape merge_groups(const ConvolutionShape& shape) {
     const Index widest = std::max(shape.group_channels(), shape.group_filters());
-    Index together = shape.is_depthwise() ? 1 : std::max<Index>(tile_shape().lanes / widest, 1);
-    while (shape.groups % together != 0) {
-        --together;
+    Index merge_count = shape.is_depthwise() ? 1 : std::max<Index>(tile_shape().lanes / widest, 1);
+    while (shape.groups % merge_count != 0) {
+        --merge_count;
     }
-    return {shape.input, shape.output, shape.window, shape.groups / together};
+    return {shape.input, shape.output, shape.window, shape.groups / merge_count};
 }
 
-std::unique_ptr<Convolution> through_merged_groups(const ConvolutionShape& shape,
-                                                   std::unique_ptr<Convolution> merged) {
+std::unique_ptr<Convolution> with_merged_groups(const ConvolutionShape& shape,
+                                                std::unique_ptr<Convolution> merged) {
     return std::make_unique<MergedGroups>(shape, std::move(merged));
 }
 

@@ -12,7 +12,7 @@ namespace dusknet::cpu {
 ConvolutionShape merge_groups(const ConvolutionShape& shape);
 
 /// Computes a convolution of `shape` by `merged`, which is planned for merge_groups(shape).
-std::unique_ptr<Convolution> through_merged_groups(const ConvolutionShape& shape,
-                                                   std::unique_ptr<Convolution> merged);
+std::unique_ptr<Convolution> with_merged_groups(const ConvolutionShape& shape,
+                                                std::unique_ptr<Convolution> merged);
 
 }  // namespace dusknet::cpu

@@ -158,7 +158,7 @@ std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Ind
     std::unique_ptr<Convolution> planned =
         plan_convolution(merged, batch, mode, choose_method(merged, batch, mode));
     return merged.groups == shape.groups ? std::move(planned)
-                                         : through_merged_groups(shape, std::move(planned));
+                                         : with_merged_groups(shape, std::move(planned));
 }
 
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,

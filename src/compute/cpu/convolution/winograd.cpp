@@ -44,7 +44,7 @@ struct PlaneLayout {
 };
 
 /// Takes some channels of a band to the planes.
-void band_to_planes(const Sweep& tiles, PatchKind kind, const float* tensor, Range band,
+void band_to_planes(const WindowGrid& tiles, PatchKind kind, const float* tensor, Range band,
                     Range channels, Planes planes) {
     for (Index line = band.begin; line < band.end; ++line) {
         to_planes(tiles.stride_x, kind, tensor + channels.begin,
@@ -53,11 +53,11 @@ void band_to_planes(const Sweep& tiles, PatchKind kind, const float* tensor, Ran
     }
 }
 
-PlaneLayout input_layout(const Sweep& tiles, Index m, Index most_lines) {
+PlaneLayout input_layout(const WindowGrid& tiles, Index m, Index max_band_lines) {
     constexpr Index aliasing_stride = 128;
     const Index channels = round_up(tiles.tensor.channels, tile_shape().lanes);
     const Index gap = channels % aliasing_stride == 0 ? aligned(1) : 0;
-    return {m, most_lines * tiles.width, channels + gap};
+    return {m, max_band_lines * tiles.width, channels + gap};
 }
 
 /// The patches of weights [3][3][channels][filters], one for each channel.
@@ -79,8 +79,8 @@ public:
         : Correlator(correlation, in_tiles(correlation.source, m, m + 2), m,
                      planes_for(m) * weight_rows(correlation), batch, band_tiles(correlation, m)),
           channels_(correlation.source.tensor.channels),
-          inputs_(input_layout(grid_, m, schedule_.most_lines())),
-          outputs_{m, inputs_.rows, schedule_.panels().front().width} {}
+          inputs_(input_layout(grid_, m, partition_.max_band_lines())),
+          outputs_{m, inputs_.rows, partition_.panels().front().width} {}
 
 private:
     /// The rows in a plane of weights: one more than the channels, to stay off aliasing strides.
@@ -94,7 +94,7 @@ private:
                         aligned(correlation_.depth() * outputs_.row_stride));
     }
 
-    void pack_weights(const Panel& panel, const float* weights, float* packed,
+    void pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
                       float* scratch) const override {
         pack_panel(correlation_, panel, weights, scratch);
         to_planes(tile_, PatchKind::weights, scratch,
@@ -107,7 +107,7 @@ private:
         return scratch;
     }
 
-    void compute(const Piece& piece) const override {
+    void compute(const BandPanel& piece) const override {
         const Planes outputs = outputs_.at(piece.scratch + inputs_.size());
         const Index plane_weights = weight_rows(correlation_) * piece.panel.width;
         Product product{.rows = piece.band.size() * grid_.width,
@@ -130,7 +130,7 @@ private:
         write_pixels(piece, outputs);
     }
 
-    void write_pixels(const Piece& piece, Planes outputs) const {
+    void write_pixels(const BandPanel& piece, Planes outputs) const {
         const Range channels = piece.panel.channels;
         for (Index line = piece.band.begin; line < piece.band.end; ++line) {
             from_planes(tile_, PatchKind::output, outputs,
@@ -153,28 +153,28 @@ public:
           channels_(correlation.source.tensor.channels),
           filters_(correlation.target.tensor.channels),
           grid_(in_tiles(correlation.source, m, m + 2)),
-          schedule_(correlation, grid_, batch, band_tiles(correlation, m),
-                    planes_for(m) * channels_ * filters_),
+          partition_(correlation, grid_, batch, band_tiles(correlation, m),
+                     planes_for(m) * channels_ * filters_),
           dy_grid_(in_tiles(correlation.target, m, m)),
-          inputs_(input_layout(grid_, m, schedule_.most_lines())),
-          gradients_{m, inputs_.rows, schedule_.panels().front().width},
+          inputs_(input_layout(grid_, m, partition_.max_band_lines())),
+          gradients_{m, inputs_.rows, partition_.panels().front().width},
           sums_{m, channels_, gradients_.row_stride},
-          line_parts_(schedule_.line_parts(batch)) {}
+          line_parts_(partition_.line_parts(batch)) {}
 
     /// Each worker's scratch memory, then planes of sums for each part of the lines and each panel.
     Index workspace_size() const override {
-        return schedule_.workers() * scratch_size() +
-               line_parts_ * std::ssize(schedule_.panels()) * sums_.size();
+        return partition_.workers() * scratch_size() +
+               line_parts_ * std::ssize(partition_.panels()) * sums_.size();
     }
 
-    void run(const Operands& operands) const override {
-        schedule_.run(operands.batch, [&](const Job& job) {
-            schedule_.for_each_band(
+    void run(const WeightGradientOperands& operands) const override {
+        partition_.run(operands.batch, [&](const WorkerJob& job) {
+            partition_.for_each_band(
                 job, [&](Range band, Range next) { add_band(operands, job, band, next); });
         });
-        schedule_.for_each_panel([&](Index /*worker*/, const Panel& panel) {
+        partition_.for_each_panel([&](Index /*worker*/, const ChannelPanel& panel) {
             const Patches patches = weight_patches(channels_, filters_, panel.channels.size());
-            for (Index part = 0; part < schedule_.line_parts(operands.batch); ++part) {
+            for (Index part = 0; part < partition_.line_parts(operands.batch); ++part) {
                 const float beta = part > 0 || operands.accumulate ? 1 : 0;
                 from_planes(m_, PatchKind::weights, sums_of(operands, part, panel), patches,
                             {operands.dw + panel.channels.begin, 1, beta});
@@ -187,18 +187,20 @@ private:
         return inputs_.size() + gradients_.size();
     }
 
-    Planes sums_of(const Operands& operands, Index line_part, const Panel& panel) const {
-        const std::vector<Panel>& panels = schedule_.panels();
+    Planes sums_of(const WeightGradientOperands& operands, Index line_part,
+                   const ChannelPanel& panel) const {
+        const std::vector<ChannelPanel>& panels = partition_.panels();
         const Index number = line_part * std::ssize(panels) + (&panel - panels.data());
-        return sums_.at(operands.workspace + schedule_.workers() * scratch_size() +
+        return sums_.at(operands.workspace + partition_.workers() * scratch_size() +
                         number * sums_.size());
     }
 
-    void add_band(const Operands& operands, const Job& job, Range band, Range next) const {
+    void add_band(const WeightGradientOperands& operands, const WorkerJob& job, Range band,
+                  Range next) const {
         const Planes inputs = inputs_.at(operands.workspace + job.worker * scratch_size());
         const Planes gradients = gradients_.at(inputs.data + inputs_.size());
         Prefetch prefetch =
-            begin_band(operands, grid_, dy_grid_, schedule_.channels_of(job), band, next);
+            begin_band(operands, grid_, dy_grid_, partition_.channels_of(job), band, next);
         band_to_planes(grid_, PatchKind::input, operands.x, band, {0, channels_}, inputs);
         Product product{.rows = channels_,
                         .run_length = band.size() * grid_.width,
@@ -207,10 +209,10 @@ private:
                         .b_stride = gradients.row_stride,
                         .c_rows = {sums_.row_stride},
                         .prefetch = &prefetch};
-        const bool sums_stay = job.panels.size() * sums_.size() <= floats_that_stay_cached;
+        const bool sums_fit_cache = job.panels.size() * sums_.size() <= l2_budget_floats;
         product.c.beta = band.begin == job.lines.begin ? 0 : 1;
         for (Index i = job.panels.begin; i < job.panels.end; ++i) {
-            const Panel& panel = schedule_.panels()[i];
+            const ChannelPanel& panel = partition_.panels()[i];
             const Planes sums = sums_of(operands, job.line_part, panel);
             band_to_planes(dy_grid_, PatchKind::output, operands.dy, band, panel.channels,
                            gradients);
@@ -220,7 +222,7 @@ private:
                 product.b = gradients.data + plane * gradients.plane_stride;
                 product.c.data = sums.data + plane * sums.plane_stride;
                 prefetch.weights = {product.c.data + sums.plane_stride,
-                                    sums_stay ? 0 : sums.plane_stride};
+                                    sums_fit_cache ? 0 : sums.plane_stride};
                 multiply(product);
             }
         }
@@ -229,9 +231,9 @@ private:
     Index m_;
     Index channels_;
     Index filters_;
-    Sweep grid_;
-    Schedule schedule_;
-    Sweep dy_grid_;
+    WindowGrid grid_;
+    WorkPartition partition_;
+    WindowGrid dy_grid_;
     PlaneLayout inputs_;
     PlaneLayout gradients_;
     PlaneLayout sums_;

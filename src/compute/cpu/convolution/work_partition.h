@@ -8,7 +8,7 @@
 namespace dusknet::cpu {
 
 /// The target channels that one call of a micro-kernel computes.
-struct Panel {
+struct ChannelPanel {
     Range channels;
     Index source_channel;  // the first that they read
     Index width;           // their count, padded to whole vectors
@@ -16,11 +16,11 @@ struct Panel {
 };
 
 /// Copies a panel's weights out of the layer's, as [taps][group_channels][width].
-void pack_panel(const Correlation& correlation, const Panel& panel, const float* weights,
+void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const float* weights,
                 float* packed);
 
 /// One worker's part of a correlation.
-struct Job {
+struct WorkerJob {
     Index worker;
     Index line_part;  // workers with the same lines have the same number here
     Range lines;
@@ -28,14 +28,14 @@ struct Job {
 };
 
 /// Divides a correlation among the threads, by lines and by panels.
-class Schedule {
+class WorkPartition {
 public:
     /// `grid` is the grid that the kernel steps through, and `band_cells` the most cells that it
     /// wants in a band. `weight_floats` is the size of the weights as it reads or writes them.
-    Schedule(const Correlation& correlation, const Sweep& grid, Index batch, Index band_cells,
-             Index weight_floats);
+    WorkPartition(const Correlation& correlation, const WindowGrid& grid, Index batch,
+                  Index band_cells, Index weight_floats);
 
-    const std::vector<Panel>& panels() const {
+    const std::vector<ChannelPanel>& panels() const {
         return panels_;
     }
 
@@ -50,11 +50,11 @@ public:
 
     /// How many workers share the lines of `batch` samples. Each gets at least one.
     Index line_parts(Index batch) const {
-        return std::min(line_parts_, batch * lines_in_sample_);
+        return std::min(line_parts_, batch * lines_per_sample_);
     }
 
-    Index most_lines() const {
-        return most_lines_;
+    Index max_band_lines() const {
+        return max_band_lines_;
     }
 
     /// Calls work(job) for each worker.
@@ -63,8 +63,8 @@ public:
         const Index parts = line_parts(batch);
         run_workers(parts * panel_parts_, [&](Index worker) {
             const Index part = worker / panel_parts_;
-            work(Job{worker, part, share(batch * lines_in_sample_, part, parts),
-                     share(std::ssize(panels_), worker % panel_parts_, panel_parts_)});
+            work(WorkerJob{worker, part, share(batch * lines_per_sample_, part, parts),
+                           share(std::ssize(panels_), worker % panel_parts_, panel_parts_)});
         });
     }
 
@@ -82,26 +82,26 @@ public:
 
     /// Calls work(band, next) for each band of a job, in order. The last one's `next` is empty.
     template <class Work>
-    void for_each_band(const Job& job, const Work& work) const {
-        for (Range band = first_band(job.lines, height_, most_lines_); band.size() > 0;) {
-            const Range next = first_band({band.end, job.lines.end}, height_, most_lines_);
+    void for_each_band(const WorkerJob& job, const Work& work) const {
+        for (Range band = first_band(job.lines, height_, max_band_lines_); band.size() > 0;) {
+            const Range next = first_band({band.end, job.lines.end}, height_, max_band_lines_);
             work(band, next);
             band = next;
         }
     }
 
     /// The target channels of a job's panels.
-    Range channels_of(const Job& job) const {
+    Range channels_of(const WorkerJob& job) const {
         return {panels_[job.panels.begin].channels.begin, panels_[job.panels.end - 1].channels.end};
     }
 
 private:
-    std::vector<Panel> panels_;
+    std::vector<ChannelPanel> panels_;
     Index height_;
-    Index lines_in_sample_;
+    Index lines_per_sample_;
     Index line_parts_ = 1;
     Index panel_parts_ = 1;
-    Index most_lines_ = 1;
+    Index max_band_lines_ = 1;
 };
 
 }  // namespace dusknet::cpu

@@ -1,4 +1,4 @@
-#include "compute/cpu/convolution/schedule.h"
+#include "compute/cpu/convolution/work_partition.h"
 
 #include "compute/cpu/simd/packing.h"
 #include "compute/cpu/simd/product.h"
@@ -7,20 +7,20 @@ namespace dusknet::cpu {
 namespace {
 
 /// A depthwise kernel takes all channels at once.
-std::vector<Panel> cut_panels(const Correlation& correlation) {
+std::vector<ChannelPanel> split_into_panels(const Correlation& correlation) {
     const TileShape tile = tile_shape();
     const Index channels = correlation.target.tensor.channels;
     if (correlation.is_depthwise()) {
         return {{{0, channels}, 0, round_up(channels, tile.lanes), 0}};
     }
     const Index in_group = channels / correlation.groups;
-    const Index most = round_up(even_piece(in_group, tile.panel_width), tile.lanes);
-    std::vector<Panel> panels;
+    const Index max_width = round_up(even_piece(in_group, tile.panel_width), tile.lanes);
+    std::vector<ChannelPanel> panels;
     Index packed_column = 0;
     for (Index group = 0; group < correlation.groups; ++group) {
         const Index end = (group + 1) * in_group;
-        for (Index first = group * in_group; first < end; first += most) {
-            const Range mine{first, std::min(first + most, end)};
+        for (Index first = group * in_group; first < end; first += max_width) {
+            const Range mine{first, std::min(first + max_width, end)};
             const Index width = round_up(mine.size(), tile.lanes);
             panels.push_back({mine, group * correlation.group_channels(), width, packed_column});
             packed_column += width;
@@ -31,13 +31,13 @@ std::vector<Panel> cut_panels(const Correlation& correlation) {
 
 }  // namespace
 
-void pack_panel(const Correlation& correlation, const Panel& panel, const float* weights,
+void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const float* weights,
                 float* packed) {
     const Index rows = correlation.group_channels();
     const Index source_channels = correlation.source.tensor.channels;
     const Index target_channels = correlation.target.tensor.channels;
     for (const Tap& tap : correlation.taps) {
-        const float* cell = weights + tap.weight_cell * rows * target_channels;
+        const float* cell = weights + tap.weight_position * rows * target_channels;
         if (correlation.backward && !correlation.is_depthwise()) {
             const Index in_group = panel.channels.begin % (target_channels / correlation.groups);
             pack_transposed(rows, panel.channels.size(),
@@ -53,35 +53,35 @@ void pack_panel(const Correlation& correlation, const Panel& panel, const float*
 
 /// Workers that share lines all read the same inputs, and workers that share panels the same
 /// weights. This takes the division that gives the busiest worker the least to compute and fetch.
-Schedule::Schedule(const Correlation& correlation, const Sweep& grid, Index batch, Index band_cells,
-                   Index weight_floats)
-    : panels_(cut_panels(correlation)),
+WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& grid, Index batch,
+                             Index band_cells, Index weight_floats)
+    : panels_(split_into_panels(correlation)),
       height_(grid.height),
-      lines_in_sample_(grid.height * correlation.images_in_sample) {
-    constexpr double products_in_fetch = 8;  // fetching a float takes as long as this many
+      lines_per_sample_(grid.height * correlation.images_per_sample) {
+    constexpr double products_per_fetch = 8;  // fetching a float takes as long as this many
     constexpr double products_worth_a_thread = 1 << 17;
-    const Index lines = batch * lines_in_sample_;
-    const auto images = static_cast<double>(batch * correlation.images_in_sample);
+    const Index lines = batch * lines_per_sample_;
+    const auto images = static_cast<double>(batch * correlation.images_per_sample);
     const double inputs = images * static_cast<double>(grid.tensor.size());
     const double weights = static_cast<double>(std::max(weight_floats, packed_columns()));
     const double products = weights * static_cast<double>(lines * grid.width);
     const auto greatest_share = [](Index total, Index parts) {
         return static_cast<double>(divide_up(total, parts)) / static_cast<double>(total);
     };
-    double least = products + (inputs + weights) * products_in_fetch - products_worth_a_thread;
+    double best_time = products + (inputs + weights) * products_per_fetch - products_worth_a_thread;
     for (Index parts = 1; parts <= std::min(thread_count(), std::ssize(panels_)); ++parts) {
         const Index line_parts = std::min(thread_count() / parts, lines);
         const double of_lines = greatest_share(lines, line_parts);
         const double of_panels = greatest_share(std::ssize(panels_), parts);
         const double time = products * of_lines * of_panels +
-                            (inputs * of_lines + weights * of_panels) * products_in_fetch;
-        if (time < least) {
-            least = time;
+                            (inputs * of_lines + weights * of_panels) * products_per_fetch;
+        if (time < best_time) {
+            best_time = time;
             line_parts_ = line_parts;
             panel_parts_ = parts;
         }
     }
-    most_lines_ = std::clamp<Index>(band_cells / grid.width, 1, divide_up(lines, line_parts_));
+    max_band_lines_ = std::clamp<Index>(band_cells / grid.width, 1, divide_up(lines, line_parts_));
 }
 
 }  // namespace dusknet::cpu
