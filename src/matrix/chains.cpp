@@ -1,4 +1,5 @@
-// X'(w .* (Xv - y)) in one pass: each piece of X is used twice while it is in the cache.
+// Computes X'(w .* (Xv - y)) in one pass over X. A few rows at a time are multiplied by v, and
+// then, while they are still in the cache, scaled by the results and added to the answer.
 
 #include <array>
 
@@ -13,7 +14,7 @@ namespace {
 
 using detail::Extent;
 
-/// The vectors of a chain. w and y may be absent.
+/// The vectors v, w and y of that expression. w and y may be absent.
 class GramChain {
 public:
     GramChain(std::string_view function, Extent x, const Matrix& v, const Matrix* w,
@@ -29,13 +30,14 @@ public:
         return v_.span().read();
     }
 
-    /// What row i is multiplied by, given its product with v.
+    /// Returns element i of w .* (Xv - y), given `dot`, which is element i of Xv.
     float factor(Index i, float dot) const {
         const float residual = targets_ != nullptr ? dot - targets_[i] : dot;
         return weights_ != nullptr ? weights_[i] * residual : residual;
     }
 
-    /// Calls add(worker, sums) for each worker, and adds their sums up.
+    /// Calls add(worker, sums) in parallel, each with its own row of zeros to add to. Returns the
+    /// sum of those rows as a column.
     template <class Add>
     Matrix sum_over(Index workers, const Add& add) const {
         const Matrix sums(workers, aligned(columns_));
@@ -50,7 +52,7 @@ public:
     }
 
 private:
-    /// The vector, without gaps.
+    /// Checks a vector's shape and device, and returns it in contiguous memory.
     static Matrix checked(std::string_view function, Extent x, const Matrix& vector, Index length) {
         detail::require(
             Extent::of(vector) == Extent{length, 1}, function, x, Extent::of(vector),
@@ -74,8 +76,8 @@ Matrix run(std::string_view function, const Matrix& x, const Matrix& v, const Ma
     const float* cells = x.span().read();
     const float* vector = chain.v();
     const Index leading = x.leading_dimension();
-    // A transposed X is read in short pieces of each of its stored rows, which should fill cache
-    // lines.
+    // If X is column-major, a piece takes a short run from each column. It then needs more rows, so
+    // that those runs use whole cache lines.
     constexpr Index piece_floats = Index{4} << 10;
     const Index piece_rows =
         round_up(divide_up(piece_floats, x.columns() + 1), x.is_transposed() ? 128 : 4);

@@ -13,7 +13,8 @@ bool broadcasts_to(Index length, Index wanted) {
     return length == wanted || length == 1;
 }
 
-/// The target, once the operands are known to fit it.
+/// Checks that the operands broadcast to one shape, and returns the target or a new matrix of that
+/// shape.
 Matrix broadcast_target(std::string_view function, OperandList operands, const Matrix& target) {
     constexpr std::string_view rule = "rows and columns must be equal in number, or one";
     const Matrix* first = target ? &target : nullptr;
@@ -40,7 +41,8 @@ Matrix broadcast_target(std::string_view function, OperandList operands, const M
     return detail::target_or_new(function, target, shape, first->device());
 }
 
-/// A cell may be read and written in one step, but no other cell may be written before it is read.
+/// Whether an operand can be read while the target is written. It can if they share no memory, or
+/// if they are the same view, so that each cell is read just before it is replaced.
 bool is_safe_to_read(const Matrix& operand, const Matrix& target) {
     return !detail::overlap(operand, target) || (Extent::of(operand) == Extent::of(target) &&
                                                  operand.span().read() == target.span().read() &&

@@ -1,10 +1,10 @@
 #pragma once
 
-// Cell-by-cell operations, on any device.
+// Elementwise operations, on any device.
 //
-// Each writes into `target` and returns it. Without a target it makes a new matrix, and to work in
-// place it takes an operand as the target. Operands may be any views, and may overlap the target.
-// An operand with one row or one column is repeated to fit, and so is a number.
+// Each writes into `target` and returns it, or returns a new matrix if there is no target. To work
+// in place, pass an operand as the target. Operands may be any views, and may overlap the target. A
+// number, or a matrix with one row or one column, is broadcast to the shape of the result.
 
 #include "matrix/matrix.h"
 
@@ -19,7 +19,7 @@ struct Operand {
     Operand(float number) : number(number) {}
 };
 
-/// With block() views, this copies a block.
+/// Copies x into the target. To copy part of a matrix, pass block() views.
 Matrix copy(const Operand& x, const Matrix& target = {});
 Matrix fill(const Matrix& target, float value);
 
@@ -59,7 +59,7 @@ public:
     /// x plus Gaussian noise.
     Matrix add_noise(const Matrix& x, float deviation, const Matrix& target = {});
 
-    /// 1 with each cell's probability, or else 0.
+    /// Sets each cell to 1 with the probability given for it, and otherwise to 0.
     Matrix bernoulli(const Matrix& probabilities, const Matrix& target = {});
 
 private:

@@ -1,24 +1,26 @@
 #pragma once
 
-// The pass over P = UV' that all the operators of factorization.h share.
+// The loop that all the operators of factorization.h share. It computes P = UV' a piece at a time,
+// and hands each piece to the operator while it is in the cache.
 
 #include "matrix/factorization.h"
 #include "matrix/operands.h"
 
 namespace dusknet::detail {
 
-/// Some cells of one row, with the values of W, X and P there.
+/// Consecutive stored cells of one row of W. `w`, `x` and `p` each hold `size` values, which are
+/// those of W, X and P at these cells. The visitor may overwrite `p`.
 struct RowSegment {
     Index worker;
     Index row;
     Index size;
-    Index start;  // the first column; or for a sparse W, the first cell's place among W's values
+    Index start;  // the first column; for a sparse W, the first cell's index in W's values
     const float* w;
     const float* x;  // unset without an X
     float* p;
 };
 
-/// Stretches that have been visited, with what the visitor left in their `p`.
+/// A block of segments that have all been visited, with the values that the visitor left in `p`.
 struct VisitedBlock {
     Range rows;
     Range columns;
@@ -39,17 +41,19 @@ public:
         return workers_;
     }
 
-    /// Both lie row by row in memory.
+    /// U and V, both row-major.
     const Factors& factors() const {
         return factors_;
     }
 
-    /// Visits each stored cell of W once.
+    /// Calls `visit` on segments that cover each stored cell of W once, from several threads. After
+    /// each block of segments, the same thread calls `after`.
     void run(Split split, const std::function<void(const RowSegment&)>& visit,
              const std::function<void(const VisitedBlock&)>& after = nullptr) const;
 
 private:
-    /// One of W and X, for reading on any thread.
+    /// Reads parts of rows of W or X into dense arrays. It holds only raw pointers, so any thread
+    /// may use it.
     struct RowReader {
         SparseView sparse;
         const float* dense = nullptr;

@@ -34,7 +34,7 @@ double sum_over(const FactorWalk& walk, bool has_x, const Term& term) {
     return std::accumulate(totals.begin(), totals.end(), 0.0);
 }
 
-/// The sum of P^2 is that of U'U .* V'V.
+/// Returns the sum of P^2. It equals the sum of U'U .* V'V, which needs only rank x rank matrices.
 double sum_of_squares(const Factors& p) {
     const auto gram = [](const Matrix& factor) {
         return multiply(factor.transposed(), factor).values();
@@ -64,7 +64,7 @@ double sum_of_squares(const DenseOrSparse& x) {
     return total;
 }
 
-/// Writes cell(w, p) where W is not zero.
+/// Writes cell(w, p) where W is not zero, and zero elsewhere.
 template <class Function>
 void map_segment(const RowSegment& cells, float* to, const Function& cell) {
     for (Index k = 0; k < cells.size; ++k) {
@@ -94,7 +94,7 @@ SparseMatrix map_over(std::string_view function, const SparseMatrix& w, const Fa
     return result;
 }
 
-/// Replaces P by M.
+/// Overwrites the segment's values of P with those of M.
 void evaluate(const FactorTerm& m, const RowSegment& cells) {
     switch (m.kind) {
         case FactorTerm::Kind::ratio:
@@ -110,7 +110,8 @@ void evaluate(const FactorTerm& m, const RowSegment& cells) {
     }
 }
 
-/// MV, or with `left` M'U. Workers divide the result's rows, so none needs a copy of it.
+/// Computes MV, or with `left` M'U. Each worker has its own rows of the result, so there are no
+/// partial sums to combine.
 Matrix term_product(std::string_view function, const FactorTerm& m, const Factors& p, bool left) {
     const FactorWalk walk(function, m.w,
                           m.kind == FactorTerm::Kind::weighted_residual ? &m.x : nullptr, p);
@@ -156,7 +157,7 @@ auto times_sigmoid(Sign sign) {
     };
 }
 
-/// In a form that cannot overflow.
+/// Uses log(logistic(p)) = min(p, 0) - log(1 + exp(-|p|)), which cannot overflow.
 auto times_log_sigmoid(Sign sign) {
     return [sign](float w, float p) {
         return w * (std::min(with_sign(sign, p), 0.0F) - std::log1p(std::exp(-std::abs(p))));

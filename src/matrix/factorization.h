@@ -1,8 +1,12 @@
 #pragma once
 
-// Fused operators on P = UV', on the CPU. None forms P. Where W is sparse, or X where there is no
-// W, they compute P only at its stored cells; otherwise they take P in tiles that fit the cache. A
-// cell where W is zero always gives zero, whatever P and the function are there.
+// Fused operators for matrix factorization, on the CPU. They work on the low-rank product P = UV',
+// a matrix of data X and a matrix of weights W, all of one shape. A' is the transpose of A, and .*
+// and ./ are elementwise.
+//
+// None of them forms P. If W is sparse, or X in an operator without W, P is computed only at the
+// stored cells. Otherwise it is computed in tiles that fit the cache. A cell where W is zero always
+// gives zero, whatever P and the function are there.
 
 #include <functional>
 
@@ -16,7 +20,8 @@ struct Factors {
     Matrix v;
 };
 
-/// Refers to a matrix of either kind. A sparse one must outlive it, unless it is a temporary.
+/// An argument that takes a dense or a sparse matrix. A temporary sparse matrix is moved in. Any
+/// other is only pointed to, and must outlive this.
 struct DenseOrSparse {
     Matrix dense;
     const SparseMatrix* sparse = nullptr;
@@ -37,8 +42,8 @@ struct DenseOrSparse {
     }
 };
 
-/// The sum of (X - P)^2. For a sparse X this is a difference of sums, so it is good to about a
-/// millionth of the sum of P^2, and not of itself.
+/// The sum of (X - P)^2. For a sparse X it is found by subtracting large sums, so its error is
+/// about a millionth of the sum of P^2, even if the loss is much smaller than that.
 double squared_loss(const DenseOrSparse& x, const Factors& p);
 
 /// The sum of (X - P)^2 where X is not zero.
@@ -53,22 +58,23 @@ double preweighted_squared_loss(const DenseOrSparse& w, const DenseOrSparse& x, 
 /// The sum of W .* log(P + epsilon). It is not negated.
 double weighted_cross_entropy(const DenseOrSparse& w, const Factors& p, float epsilon = 0);
 
-/// Several threads call it at once.
+/// A function of one cell of P. It must be safe to call from several threads at once.
 using CellFunction = std::function<float(float)>;
 
 enum class Sign { plus, minus };
 
-// The result is of the same kind as W, with the same stored cells.
+// Each of the following returns a dense matrix for a dense W. For a sparse W, it returns a sparse
+// matrix with the same stored cells.
 
 /// W .* P
 Matrix weighted_product(const Matrix& w, const Factors& p);
 SparseMatrix weighted_product(const SparseMatrix& w, const Factors& p);
 
-/// W .* logistic(P), or of -P
+/// W .* logistic(P), or with Sign::minus W .* logistic(-P)
 Matrix weighted_sigmoid(const Matrix& w, const Factors& p, Sign sign = Sign::plus);
 SparseMatrix weighted_sigmoid(const SparseMatrix& w, const Factors& p, Sign sign = Sign::plus);
 
-/// W .* log(logistic(P)), or of -P
+/// W .* log(logistic(P)), or with Sign::minus W .* log(logistic(-P))
 Matrix weighted_log_sigmoid(const Matrix& w, const Factors& p, Sign sign = Sign::plus);
 SparseMatrix weighted_log_sigmoid(const SparseMatrix& w, const Factors& p, Sign sign = Sign::plus);
 
@@ -110,7 +116,8 @@ struct FactorTerm {
     }
 };
 
-/// U'M, which is rank x columns. Its transposed() lies in memory as V does.
+/// U'M, which is rank x columns. It is column-major, so its transposed() is row-major with V's
+/// shape.
 Matrix left_product(const FactorTerm& m, const Factors& p);
 
 /// MV, which is rows x rank.

@@ -31,7 +31,7 @@ struct LibsvmOptions {
 
 LibsvmData load_libsvm(const std::string& path, const LibsvmOptions& options = {});
 
-/// Counts from 1.
+/// Writes feature indices that count from 1.
 void save_libsvm(const std::string& path, const LibsvmData& data);
 
 }  // namespace DUSKNET_PUBLIC

@@ -12,7 +12,7 @@ namespace {
 
 using Features = std::vector<std::pair<Index, float>>;
 
-/// By rising index. The query numbers of ranking data are passed over.
+/// Reads a line's features, and sorts them by index. It skips the `qid:` field of ranking data.
 void read_features(std::string_view text, const detail::TextLine& line, Range accepted,
                    Features& features) {
     features.clear();

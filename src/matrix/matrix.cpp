@@ -32,7 +32,7 @@ Matrix::Matrix(Index rows, Index columns, Device& device)
 Matrix Matrix::uninitialized(Index rows, Index columns, Device& device) {
     check_size(rows, columns);
     auto buffer = std::make_shared<Buffer>(rows * columns);
-    buffer->access(device, Access::overwrite);  // now, before threads can share it
+    buffer->access(device, Access::overwrite);  // allocate before threads can share it
     return {std::move(buffer), device, rows, columns, columns};
 }
 

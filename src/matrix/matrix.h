@@ -10,30 +10,30 @@
 
 namespace dusknet DUSKNET_PUBLIC {
 
-/// A dense float32 matrix on some device.
+/// A dense float32 matrix on some device. Its elements are called cells.
 ///
 /// A Matrix is a handle. Copies of it and views of it share its cells, which live until the last of
 /// them is gone, and `const` protects the handle and not the cells. clone() makes new cells.
 class Matrix {
 public:
-    /// No matrix. Given as a target, it asks for a new one.
+    /// Makes a null handle. A function that is given one as its target allocates a new matrix.
     Matrix() = default;
 
     Matrix(const Matrix&) = default;
     Matrix(Matrix&&) = default;
 
-    /// These change the handle, so `a.row(0) = b` would do nothing, and does not compile. Use
-    /// copy().
+    /// Assignment rebinds the handle and copies no cells. `a.row(0) = b` would therefore do
+    /// nothing, so it does not compile. Use copy() for that.
     Matrix& operator=(const Matrix&) & = default;
     Matrix& operator=(Matrix&&) & = default;
 
-    /// Full of zeros.
+    /// Makes a row-major matrix of zeros.
     explicit Matrix(Index rows, Index columns, Device& device = host());
 
     static Matrix from_rows(std::initializer_list<std::initializer_list<float>> rows,
                             Device& device = host());
 
-    /// With cells that hold anything, for when all are about to be written.
+    /// Makes a matrix without clearing its cells, for a caller that is about to write them all.
     static Matrix uninitialized(Index rows, Index columns, Device& device = host());
 
     /// Uses the caller's row-major memory, which is on `device` and must outlive all views of it.
@@ -61,7 +61,7 @@ public:
         return *device_;
     }
 
-    /// "3x4"
+    /// The shape as text, such as "3x4".
     std::string shape_text() const;
 
     // Views, which copy nothing.
@@ -72,8 +72,8 @@ public:
     Matrix column(Index j) const;
     Matrix transposed() const;
 
-    /// The same cells, row by row, in another shape. They must lie that way in memory, without
-    /// gaps.
+    /// Returns a view of the same cells in another shape. The matrix must be row-major and
+    /// contiguous.
     Matrix reshaped(Index rows, Index columns) const;
 
     // New matrices, row-major and without gaps.
@@ -85,7 +85,8 @@ public:
     float get(Index i, Index j) const;
     void set(Index i, Index j, float value) const;
 
-    /// All cells, row by row. On row(i) or column(j), these get and set just that.
+    /// These get and set all cells, in row-major order. For one row or column, call them on row(i)
+    /// or column(j).
     std::vector<float> values() const;
     void set_values(std::span<const float> values) const;
 
@@ -94,19 +95,20 @@ public:
     /// The first cell, in the memory of device().
     float* data() const;
 
-    /// From the first cell to the last. It is for Dusknet's own ops.
+    /// The memory from the first cell to the last, gaps included. It is for Dusknet's own ops.
     Span span() const;
 
-    /// Whether memory holds the transpose, row by row.
+    /// Whether the cells are column-major, as in the transposed() view of a row-major matrix.
     bool is_transposed() const {
         return transposed_;
     }
 
-    /// The floats from one row in memory to the next.
+    /// The distance in floats between rows, or between columns if is_transposed(), as in BLAS.
     Index leading_dimension() const {
         return leading_;
     }
 
+    /// Cell (i, j) is at data()[i * row_step() + j * column_step()].
     Index row_step() const {
         return transposed_ ? 1 : leading_;
     }

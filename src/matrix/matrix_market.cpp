@@ -108,7 +108,7 @@ private:
     bool has_banner_ = false;
     bool is_array_ = false;
     bool is_pattern_ = false;
-    float mirror_ = 0;  // the factor of the cell across the diagonal
+    float mirror_ = 0;  // 1 if symmetric, -1 if skew-symmetric, and otherwise 0
     Index rows_ = 0;
     Index columns_ = 0;
     Index expected_ = -1;

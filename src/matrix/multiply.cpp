@@ -17,7 +17,9 @@ Matrix product_target(Extent a, Extent b, const Matrix& c, Device& device) {
     return detail::target_or_new("multiply", c, {a.rows, b.columns}, device);
 }
 
-/// For kernels that only write a plain product, row by row: write(rows).
+/// Computes C = alpha * product + beta * C for the sparse kernels, which can only overwrite a
+/// row-major matrix. write(rows) stores the product, straight in C if it can and otherwise in a
+/// temporary. `dense` is the dense operand, which C may overlap.
 template <class Write>
 Matrix scaled_into(const Matrix& c, const Matrix& dense, float alpha, float beta,
                    const Write& write) {
@@ -80,7 +82,8 @@ Matrix multiply(const Matrix& a, const SparseMatrix& b, const Matrix& c, float a
     });
 }
 
-/// Each band of rows is multiplied only as far as the diagonal.
+/// Computes the lower triangle in bands of rows, each only as far as the diagonal, and then mirrors
+/// it.
 Matrix row_gram(const Matrix& x) {
     const Index size = x.rows();
     const Index band = std::clamp<Index>(round_up(size / 8, 48), 48, 384);

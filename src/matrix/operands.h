@@ -8,7 +8,7 @@
 
 namespace dusknet::detail {
 
-/// A shape, for errors.
+/// The shape of a dense or sparse matrix, for checks and their messages.
 struct Extent {
     Index rows;
     Index columns;
@@ -25,7 +25,8 @@ struct Extent {
 void require(bool fit, std::string_view function, Extent first, Extent second,
              std::string_view rule);
 
-/// `target` if there is one, once it is checked; or else a new matrix, uninitialized.
+/// Returns `target`, after checking its shape and device. If it is null, returns a new,
+/// uninitialized matrix.
 Matrix target_or_new(std::string_view function, const Matrix& target, Extent shape, Device& device);
 
 void require_same_device(std::string_view function, const Matrix& matrix, Device& device);
@@ -33,10 +34,11 @@ void require_same_device(std::string_view function, const Matrix& matrix, Device
 /// Whether two matrices on one device may have memory in common.
 bool overlap(const Matrix& a, const Matrix& b);
 
-/// The matrix itself if its rows lie along memory, or else a copy. It must be on the CPU.
+/// Returns the matrix itself if each row is contiguous, or else a row-major copy. It must be on the
+/// CPU.
 Matrix row_major(std::string_view function, const Matrix& matrix);
 
-/// Of a matrix from row_major().
+/// The raw rows of a matrix that row_major() returned, for the CPU kernels.
 inline cpu::DenseRows<const float> rows_to_read(const Matrix& matrix) {
     return {matrix.span().read(), matrix.row_step(), matrix.columns()};
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-// Matrix products. Those with only dense operands run on any device, except for the one-pass
-// chains. The rest run on the CPU. Each picks its kernel and its threads by shape and density.
+// Matrix products. Each picks its kernel and its threads by shape and density. Those with only
+// dense operands run on any device, except for gram_times and the two after it. The rest run on the
+// CPU. X' is the transpose of X, and .* is the elementwise product.
 
 #include "matrix/sparse_matrix.h"
 
@@ -25,7 +26,8 @@ Matrix row_gram(const Matrix& x);
 SparseMatrix column_gram(const SparseMatrix& x);
 SparseMatrix row_gram(const SparseMatrix& x);
 
-// Chains that read X once. v, w, y and the result are columns.
+// These multiply by X and then by its transpose, but read X from memory only once. v, w, y and the
+// result are column vectors.
 
 /// X'(Xv)
 Matrix gram_times(const Matrix& x, const Matrix& v);

@@ -7,7 +7,7 @@
 
 namespace dusknet DUSKNET_PUBLIC {
 
-/// Per row gives a column of results, and per column gives a row of them.
+/// Per::row reduces each row, which gives a column of results. Per::column gives a row of them.
 enum class Per { row, column };
 
 Matrix sum(const Matrix& x, Per per);

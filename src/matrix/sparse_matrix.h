@@ -15,14 +15,15 @@ public:
         float value;
     };
 
-    /// With no cells stored.
+    /// Makes a matrix of zeros, which stores no cells.
     explicit SparseMatrix(Index rows = 0, Index columns = 0);
 
-    /// Takes the three arrays, and checks them. Columns must rise within each row.
+    /// Takes the three arrays of the format, and checks them. Row i has the columns and values from
+    /// index row_starts[i] up to row_starts[i + 1]. Columns must rise within each row.
     SparseMatrix(Index rows, Index columns, std::vector<Index> row_starts,
                  std::vector<SparseIndex> column_indices, std::vector<float> values);
 
-    /// In any order. Entries for the same cell add up.
+    /// Takes entries in any order. Entries for the same cell add up.
     static SparseMatrix from_entries(Index rows, Index columns, std::vector<Entry> entries);
 
     /// Stores the cells that are not zero.
@@ -41,7 +42,7 @@ public:
         return columns_;
     }
 
-    /// The stored cells, which may include zeros.
+    /// The number of stored cells, some of which may hold zero.
     Index nonzeros() const {
         return std::ssize(values_);
     }

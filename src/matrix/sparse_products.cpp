@@ -12,7 +12,8 @@
 namespace dusknet {
 namespace {
 
-/// One worker's rows of A * B. Each row is summed in the way that suits its count of products.
+/// Computes rows of A * B for one worker. Row i is a sum of the rows of B that row i of A selects.
+/// There are four ways to merge their products by column, chosen by how many products there are.
 class RowMultiplier {
 public:
     /// With `upper`, cells left of the diagonal are left out.
@@ -28,13 +29,14 @@ public:
         return products;
     }
 
-    /// Writes row i, which has room for min(products, columns) cells, and returns their number.
+    /// Writes the cells of row i, and returns their number. The arrays must have room for
+    /// min(count_products(i), columns of B).
     Index multiply_row(Index i, SparseIndex* columns, float* values) {
         columns_ = columns;
         values_ = values;
         size_ = 0;
         const Index products = count_products(i);
-        constexpr Index words_for_a_product = 4;  // scanning this many is as slow as sorting one
+        constexpr Index words_for_a_product = 4;  // bitmap words scanned per product sorted
         prefetch_for(i + rows_ahead);
         if (products <= few_products) {
             sum_by_ranking(i);
@@ -81,6 +83,7 @@ private:
         size_ += value != 0 ? 1 : 0;
     }
 
+    /// Adds the products into a dense row, and then scans all of it.
     void sum_densely(Index i) {
         sums_.resize(b_.columns);
         for_each_product(i,
@@ -90,6 +93,7 @@ private:
         }
     }
 
+    /// Adds the products into a dense row, and finds the touched columns again by a bitmap.
     void sum_with_bitmap(Index i) {
         sums_.resize(b_.columns);
         touched_.resize(divide_up(b_.columns, word_bits));
@@ -107,7 +111,8 @@ private:
         }
     }
 
-    /// Sorts without branches: a product's place is the count of those with a lesser column.
+    /// Sorts a few products without branches. A product's place is the number of products with a
+    /// lesser column, so those of one column land in the same place and add up.
     void sum_by_ranking(Index i) {
         std::array<SparseIndex, few_products> columns{};
         std::array<float, few_products> values;
@@ -151,15 +156,16 @@ private:
     SparseView b_;
     bool upper_;
     std::vector<float> sums_;             // zero between rows
-    std::vector<std::uint64_t> touched_;  // the same
+    std::vector<std::uint64_t> touched_;  // a bit for each column; zero between rows
     std::vector<std::pair<SparseIndex, float>> products_;
     SparseIndex* columns_ = nullptr;
     float* values_ = nullptr;
     Index size_ = 0;
 };
 
-/// Each worker writes its rows into memory of its own, as large as they could need. The pages that
-/// it leaves untouched cost nothing.
+/// The size of the result is not known in advance, so each worker writes its rows to memory of its
+/// own, sized for the worst case. Pages that it never touches cost nothing. The parts are then
+/// joined.
 SparseMatrix multiply_sparse(const SparseView& a, const SparseView& b, bool upper) {
     struct WorkerRows {
         Range rows;

@@ -163,7 +163,7 @@ Value Graph::affine(const Value& x, float factor, float shift) {
 }
 
 Value Graph::reshape(const Value& x, Integers lengths) {
-    constexpr Index as_it_was = 0;
+    constexpr Index as_it_was = 0;  // to Reshape, a length of 0 means "keep this axis"
     lengths.insert(lengths.begin(), as_it_was);
     return node("Reshape", {x, integers(lengths)});
 }

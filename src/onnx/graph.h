@@ -19,28 +19,32 @@ struct Attribute {
     std::variant<Index, float, std::string_view, Integers> value;
 };
 
-/// Builds an ONNX model, in operator set 13. The first axis of its inputs and outputs is the batch,
-/// which may have any size.
+/// Builds an ONNX model, in operator set 13. Each method that returns a Value adds a constant or
+/// some nodes, and returns the name of the result for later nodes to use. Tensors are NCHW. The
+/// first axis is the batch, which may have any size.
 class Graph {
 public:
-    /// Later values get names that start with this, which tells in a viewer where they came from.
+    /// Sets the prefix of the names made from now on, so that a viewer shows which layer made a
+    /// node.
     void set_scope(std::string scope) {
         scope_ = std::move(scope);
     }
 
-    /// `lengths` are those of one sample.
+    /// `lengths` are the dimensions of one sample, without the batch axis.
     Value add_input(const std::string& name, const Integers& lengths);
     void add_output(const std::string& name, const Value& value, const Integers& lengths);
     void add_metadata(std::string_view key, std::string_view text);
 
+    /// These add constants: a float32 tensor, a float32 scalar, and a list of int64.
     Value floats(const Integers& lengths, const std::vector<float>& values);
     Value scalar(float value);
     Value integers(const Integers& values);
 
+    /// Adds a node with one output. `op` is the name of an ONNX operator, such as "Conv".
     Value node(std::string_view op, const Values& inputs,
                const std::vector<Attribute>& attributes = {});
 
-    /// factor * x + shift, with no node for a step that would change nothing.
+    /// Computes factor * x + shift. A factor of 1 or a shift of 0 adds no node.
     Value affine(const Value& x, float factor, float shift = 0);
 
     /// Keeps the batch, and gives each sample these lengths.
@@ -49,13 +53,14 @@ public:
     Value slice(const Value& x, Index axis, Range range, Index step = 1);
     Value concatenate(const Values& parts, Index axis);
 
-    /// Cuts an image, or pads it with zeros, at the far end of each axis.
+    /// Takes x from the shape `from` to the shape `to`, by cutting off the end of each axis or
+    /// padding it with zeros.
     Value fit(const Value& x, const Shape& from, const Shape& to);
 
-    /// Makes each pixel a block of stride x stride.
+    /// Upsamples by nearest neighbour, so that each pixel becomes a block of stride x stride.
     Value repeat_pixels(const Value& x, Index stride);
 
-    /// The file's bytes. Throws if they pass the 2 GB that the format allows.
+    /// Returns the bytes of the .onnx file. Throws if they exceed the 2 GB that the format allows.
     std::string serialize(std::string_view name) const;
 
 private:
@@ -66,8 +71,8 @@ private:
 
     std::string scope_;
     Index names_made_ = 0;
-    std::string graph_fields_;  // encoded
-    std::string model_fields_;
+    std::string graph_fields_;  // the GraphProto so far, in protobuf's wire format
+    std::string model_fields_;  // the ModelProto's metadata, in the same format
 };
 
 inline Integers lengths_of(const Shape& shape) {

@@ -1,15 +1,19 @@
 #pragma once
 
-// The passes of simd/channels.h, shared among threads.
+// The CPU's versions of the ops in ops/epilogue.h and ops/normalization.h. Each sees a tensor as a
+// matrix of pixels (rows) by channels, and runs a kernel from simd/channels.h on each thread's
+// share of the rows.
 
 #include "compute/cpu/simd/channels.h"
 
 namespace dusknet::cpu {
 
-/// Totals for each of several workers, kept in a workspace. They are combined in a fixed order, so
-/// the result does not depend on which thread finishes first.
+/// Two running sums for each channel, in double precision, kept in a workspace. Each part of the
+/// rows has its own. The parts are added in a fixed order, so the result does not depend on which
+/// thread finishes first.
 class ChannelSums {
 public:
+    /// The size of the workspace. Each of the two sums is a double, which takes two floats.
     static Index floats(Index parts, Index channels) {
         return parts * 2 * 2 * aligned(channels);
     }
@@ -17,13 +21,14 @@ public:
     ChannelSums(float* workspace, Index parts, Index channels)
         : sums_(reinterpret_cast<double*>(workspace)), parts_(parts), channels_(channels) {}
 
-    /// One part's totals, with `columns` set to zero.
+    /// Returns one part's sums, after clearing those of the channels in `columns`.
     Totals start(Index part, Range columns) const;
 
-    /// Writes the totals over all parts as two rows of channels.
+    /// Adds up the parts, and writes the result as [2][channels].
     void write_totals(float* totals) const;
 
-    /// Reads the totals as those of add_powers over `rows` rows.
+    /// Writes each channel's mean and biased variance, given that the sums are those of x and of
+    /// x^2 over `rows` rows.
     void write_moments(Index rows, float* mean, float* variance) const;
 
 private:

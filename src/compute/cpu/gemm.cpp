@@ -11,21 +11,23 @@ namespace {
 
 using GemmKernel = void (*)(const GemmCall&);
 
-// A block of A and a panel of B share the L2 cache.
+// C is m x n, and k is called the depth. These sizes let a block of A (block_rows x block_depth)
+// and a panel of B (block_depth x widest_panel) share the L2 cache.
 constexpr Index block_rows = 192;
 constexpr Index block_depth = 512;
 constexpr Index widest_panel = 64;
 constexpr Index partial_result_floats = Index{64} << 10;
-constexpr Index packed_a_stride = block_depth + aligned(1);  // off the cache's aliasing strides
+constexpr Index packed_a_stride = block_depth + aligned(1);  // padded against cache conflicts
 
-/// Room for a panel of B, then a block of A. Each thread allocates its own once.
+/// Returns room for a packed panel of B, followed by a packed block of A. Each thread allocates its
+/// own, once.
 float* packing_buffer() {
     thread_local const Memory memory =
         host().allocate(block_depth * widest_panel + block_rows * packed_a_stride);
     return memory.get();
 }
 
-/// The product that gives some rows and columns of C.
+/// Returns the smaller product that computes only these rows and columns of C.
 GemmCall output_block(GemmCall call, Range rows, Range columns) {
     call.m = rows.size();
     call.n = columns.size();
@@ -35,7 +37,8 @@ GemmCall output_block(GemmCall call, Range rows, Range columns) {
     return call;
 }
 
-/// The product over part of the depth. Parts after the first add to C.
+/// Returns the product over `depth` values of k, starting at `first`. Every slice but the first
+/// adds to C.
 GemmCall depth_slice(GemmCall call, Index first, Index depth) {
     call.k = std::min(depth, call.k - first);
     call.a += first * (call.transpose_a ? call.lda : 1);
@@ -44,7 +47,8 @@ GemmCall depth_slice(GemmCall call, Index first, Index depth) {
     return call;
 }
 
-/// A product of at most block_rows by block_depth in A.
+/// Multiplies a block of A, at most block_rows x block_depth, by B, one panel of columns at a time.
+/// A is read in place, unless it is transposed and more than one panel would read it.
 void multiply_block(const GemmCall& call, const TileShape& tile) {
     float* panel = packing_buffer();
     Product product{.rows = call.m, .run_length = call.k, .a = call.a, .c_rows = {call.ldc}};
@@ -77,8 +81,9 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
     }
 }
 
-/// A product with one column is turned into one with one row, and a row of A that lies in one
-/// piece of memory is marked as not transposed.
+/// Rewrites products with vectors so that choose_kernel has fewer cases. Matrix times vector
+/// becomes vector times matrix, by transposing both sides. A contiguous vector is the same whether
+/// transposed or not, so it gets the flag that the fast kernels expect.
 GemmCall canonical_form(GemmCall call) {
     if (call.n == 1 && call.m > 1 && call.ldc == 1) {
         call = {!call.transpose_b,
@@ -115,7 +120,8 @@ void vector_times_matrix(const GemmCall& call) {
     multiply_by_rows(call, round_up(divide_up(floats_ahead, call.n), 4));
 }
 
-/// Its time goes to writing C, which is fastest in the order of memory.
+/// Computes a product with k = 1. Nearly all its time goes to writing C, so it does that in memory
+/// order, row by row.
 void outer_product(const GemmCall& call) {
     for (Index row = 0; row < call.m; ++row) {
         multiply_by_rows(output_block(call, {row, row + 1}, {0, call.n}), 0);
@@ -143,7 +149,8 @@ GemmKernel choose_kernel(const GemmCall& call) {
                : gemm_by_panels;
 }
 
-/// For a small C with a long depth: workers divide the depth, and their results are added in order.
+/// Split-K, for a small C with a large k. Each worker computes all of C over its share of k, and
+/// the partial results are added in a fixed order.
 void run_split_k(GemmKernel kernel, const GemmCall& call, Index workers) {
     thread_local const Memory memory = host().allocate(partial_result_floats);
     const auto result_of = [&, results = memory.get()](Index worker) {
@@ -167,8 +174,9 @@ void run_split_k(GemmKernel kernel, const GemmCall& call, Index workers) {
     }
 }
 
-/// Otherwise cuts C along its longer side, so that the operand that every worker reads is the
-/// smaller one.
+/// Divides a product among the threads. It uses split-K if k is much the longest side. Otherwise it
+/// cuts C along its longer side, so that the operand that every worker reads whole is the smaller
+/// one.
 void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
     constexpr Index products_worth_a_thread = Index{1} << 17;
     constexpr Index rows_that_hide_loading = 8;  // with fewer, the time goes to reading B
@@ -209,7 +217,7 @@ void gemm(const GemmCall& call) {
 
 void gemm_by_panels(const GemmCall& call) {
     const TileShape tile = tile_shape();
-    // A shallow product's time goes to writing C, which is faster in few rows at a time.
+    // With a small k, most of the time goes to writing C, which is faster a few rows at a time.
     const Index max_rows = std::clamp(3 * call.k, 4 * tile.rows, block_rows);
     const Index rows = round_up(even_piece(call.m, max_rows), tile.rows);
     const Index depth = aligned(even_piece(std::max<Index>(call.k, 1), block_depth));

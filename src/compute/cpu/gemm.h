@@ -4,10 +4,11 @@
 
 namespace dusknet::cpu {
 
-/// Row-major products on the thread pool, each by the kernel that is fastest for its shape.
+/// Computes C = alpha * A * B + beta * C on the thread pool, for each of the call's `count`
+/// products. Matrices are row-major, A and B may be transposed, and the kernel is chosen by shape.
 void gemm(const GemmCall& call);
 
-/// One product on the calling thread, by our own micro-kernel.
+/// Computes one product on the calling thread, by packing panels of B for our own micro-kernel.
 void gemm_by_panels(const GemmCall& call);
 
 }  // namespace dusknet::cpu

@@ -9,7 +9,8 @@
 namespace dusknet::cpu {
 namespace {
 
-/// Workers divide the rows of B, and their sums are added in order.
+/// Computes c = a * B for one row a. Each worker sums its share of B's rows into a vector of its
+/// own, and those are added in a fixed order.
 void vector_times_sparse(const float* a, const SparseView& b, float* c) {
     const Index cells = b.cells_before(b.rows);
     const Index workers =
@@ -26,15 +27,16 @@ void vector_times_sparse(const float* a, const SparseView& b, float* c) {
     }
 }
 
-/// With fewer cells than B has rows and columns, the time goes to clearing C. So the cells are
-/// listed once, and each row of C is finished while it is in the cache.
+/// When B stores fewer cells than it has rows and columns, most of its rows are empty and the time
+/// goes to clearing C. So this lists the cells once, and clears and finishes each row of C while it
+/// is in the cache.
 void dense_times_hypersparse(Index rows, DenseRows<const float> a, const SparseView& b,
                              DenseRows<float> c) {
     std::vector<Index> row_of_cell;
     for (Index k = 0; k < b.rows; ++k) {
         row_of_cell.insert(row_of_cell.end(), b.row(k).size, k);
     }
-    const SparseRow cells = b.rows > 0 ? b.row(0) : SparseRow{};  // and those of the later rows
+    const SparseRow cells = b.rows > 0 ? b.row(0) : SparseRow{};  // later rows follow it
     parallel_rows(rows, b.columns, [&](Range mine) {
         for (Index i = mine.begin; i < mine.end; ++i) {
             float* to = c.data + i * c.stride;
@@ -47,7 +49,8 @@ void dense_times_hypersparse(Index rows, DenseRows<const float> a, const SparseV
     });
 }
 
-/// Strips of rows are transposed, so that each cell of B does a vector's worth of work.
+/// Takes A in strips of up to 64 rows, and transposes each strip. A cell of B then multiplies a
+/// contiguous column of the strip, which SIMD can do. The result is transposed back into C.
 void dense_strips_times_sparse(Index rows, DenseRows<const float> a, const SparseView& b,
                                DenseRows<float> c) {
     const Index workers = std::min(workers_for_sparse(rows * b.cells_before(b.rows) / aligned(1)),

@@ -1,6 +1,7 @@
 #pragma once
 
-// Products of a sparse and a dense matrix, on the thread pool.
+// Products of a sparse and a dense matrix, on the thread pool. Sparse matrices are in compressed
+// sparse rows, and their cells are the values that they store. Dense ones are row-major.
 
 #include "compute/cpu/simd/sparse.h"
 
@@ -9,13 +10,14 @@ namespace dusknet::cpu {
 /// How many workers should share `work` multiply-adds on scattered memory.
 Index workers_for_sparse(Index work);
 
-/// One worker's rows, cut so that all get about as many rows and cells together.
+/// Returns one worker's share of the rows. The shares are balanced by the count of rows plus stored
+/// cells, since both take time. A view of chosen rows is simply cut evenly.
 Range share_rows(const SparseView& matrix, Index worker, Index workers);
 
 /// C = A * B.
 void sparse_times_dense(const SparseView& a, DenseRows<const float> b, DenseRows<float> c);
 
-/// C += A' * B.
+/// C += transpose(A) * B.
 void add_transposed_sparse_times_dense(const SparseView& a, DenseRows<const float> b,
                                        DenseRows<float> c);
 

@@ -10,8 +10,8 @@ namespace dusknet {
 /// `x` and `y` may be the same.
 void apply_activation(Index rows, Index channels, Activation activation, Span x, Span y);
 
-/// Takes the gradient at `y` back to `x`, in place. If the activation has a derivative at its
-/// output, `x` is not read.
+/// Turns `gradient` from the gradient of y into that of x, in place. `x` is not read if the
+/// activation's derivative can be computed from y alone.
 void activation_backward(Index rows, Index channels, Activation activation, Span x, Span y,
                          Span gradient);
 

@@ -6,7 +6,8 @@
 namespace dusknet {
 namespace {
 
-/// Corrects the fields for which the pass over all of them was not enough.
+/// Runs after one activation has been applied to every field. It scales the centre, and redoes from
+/// x the fields that should not have had that activation.
 struct FinishBox {
     BoxFields fields;
     const float* x;

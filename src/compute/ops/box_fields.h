@@ -4,15 +4,17 @@
 
 namespace dusknet {
 
-/// What a detector predicts at a pixel for each anchor, in neighbouring channels: the centre of a
-/// box within the cell, its size relative to the anchor, its objectness, and a value for each
-/// class.
+/// The layout of one predicted box. At each pixel, a detector's output has a run of channels for
+/// each anchor: the box's centre within the grid cell (x, y), its size relative to the anchor
+/// (width, height), its objectness, and a score for each class. The constants are offsets in that
+/// run.
 struct BoxFields {
     static constexpr Index centre = 0;
     static constexpr Index size = 2;
     static constexpr Index objectness = 4;
     static constexpr Index first_class = 5;
 
+    /// Which fields still need a logistic or softmax to bring them between 0 and 1.
     enum class Squash {
         none,      // the layer before has taken the logistic of every field
         logistic,  // of the centre, the objectness and the classes
@@ -29,8 +31,8 @@ struct BoxFields {
     }
 };
 
-/// Turns the fields of `boxes` boxes into probabilities and places within cells. Sizes stay as they
-/// are.
+/// Turns the raw fields of `boxes` boxes into probabilities, and into centres measured in grid
+/// cells. Sizes are copied unchanged.
 void squash_boxes(const BoxFields& fields, Index boxes, Span x, Span y);
 
 }  // namespace dusknet

@@ -1,6 +1,6 @@
 #pragma once
 
-// Elementwise maps and reductions on matrices with any strides.
+// Elementwise maps and reductions on matrices with any strides. A cell is one element of a matrix.
 
 #include <array>
 
@@ -18,7 +18,8 @@ struct Strided {
     float constant = 0;
 };
 
-/// With a, b and c the operands and f their factors:
+/// The function that map_cells applies. Below, a, b and c are a CellMap's operands, and f0, f1 and
+/// f2 are its factors.
 enum class CellOp {
     copy,
     exp,
@@ -46,7 +47,7 @@ struct CellMap {
     CellOp op;
     std::array<Strided, 3> operands{};
     std::array<float, 3> factors{};
-    Random random{};  // drawn from at a cell's number, counted row by row
+    Random random{};  // cell (i, j) takes draw number i * columns + j
 };
 
 /// An operand may be the target itself, but must not overlap it otherwise.
@@ -54,9 +55,11 @@ void map_cells(Index rows, Index columns, const CellMap& map, const Strided& tar
 
 enum class Reduction { sum, mean, norm, min, max };
 
-/// Reduces each row, or with `all_rows` the whole matrix. `places` may be absent. For min and max
-/// it receives an Index, in two floats, for each result: the first cell that has it, counted row by
-/// row within what was reduced. NaN wins over any number.
+/// Reduces each row to one result, or with `all_rows` the whole matrix. NaN wins over any number.
+///
+/// `places` is optional, and gives the argmin or argmax. For each result it receives an Index,
+/// stored in the space of two floats. That is the row-major position of the first such cell within
+/// its row, or with `all_rows` within the matrix.
 void reduce_cells(Reduction reduction, Index rows, Index columns, const Strided& x, bool all_rows,
                   Span results, Span places);
 

@@ -13,8 +13,8 @@ struct DropoutMask {
     Index first_sample;
 };
 
-/// Zeroes the dropped values and scales the others by 1 / (1 - probability). The same call takes
-/// the gradient back.
+/// Zeroes the dropped values and scales the others by 1 / (1 - probability). The backward pass is
+/// the same call on the gradient.
 void apply_dropout(const DropoutMask& mask, Index batch, Index sample_size, Span x,
                    const GradientTarget& y);
 

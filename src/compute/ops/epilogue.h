@@ -1,6 +1,8 @@
 #pragma once
 
-// The elementwise end of a layer. Tensors are seen as matrices of pixels (rows) by channels.
+// An epilogue is the elementwise work that follows a layer's matrix product: a bias or folded batch
+// normalization, an activation, and a fused shortcut with its own activation. Doing them together
+// saves passes over memory. Tensors are seen as matrices of pixels (rows) by channels.
 
 #include "compute/activation.h"
 #include "compute/buffer.h"
@@ -25,9 +27,10 @@ struct EpilogueOf {
 using Epilogue = EpilogueOf<Span>;
 using RawEpilogue = EpilogueOf<const float*>;
 
+/// Replaces each span with a pointer to its values on the span's device, for kernels to read.
 RawEpilogue resolve(const Epilogue& epilogue);
 
-/// The epilogue of one value, up to the residual.
+/// Computes activation(x * scale + shift) for one value.
 DUSKNET_PORTABLE inline float first_stage(const RawEpilogue& epilogue, float x, Index channel) {
     const float scaled = epilogue.scale != nullptr ? x * epilogue.scale[channel] : x;
     const float shifted = epilogue.shift != nullptr ? scaled + epilogue.shift[channel] : scaled;
@@ -45,8 +48,8 @@ DUSKNET_PORTABLE inline float finish(const RawEpilogue& epilogue, float x, Index
 /// `x` and `y` may be the same.
 void apply_epilogue(Index rows, Index channels, Span x, const Epilogue& epilogue, Span y);
 
-/// The operands of a pass back through an epilogue's activations, which must both have a derivative
-/// at their output.
+/// The operands of an epilogue's backward pass. The derivatives of both activations must be
+/// computable from their outputs alone.
 struct EpilogueBackward {
     Index rows = 0;
     Index channels = 0;
@@ -55,8 +58,9 @@ struct EpilogueBackward {
     Span mean{};  // of x, per channel
     Span y{};     // the epilogue's output
 
-    /// At y on entry. On return it is at the first activation's input; or, if x is given, still at
-    /// its output, because normalization's pass back can finish that without another write.
+    /// On entry, the gradient of y. It is overwritten with the gradient of the first activation's
+    /// input. But if x is given, it gets the gradient of that activation's output instead, because
+    /// CentreGradient applies the derivative later and so saves a write.
     Span gradient{};
     GradientTarget residual_gradient{};
 };
@@ -72,14 +76,16 @@ struct RawEpilogueBackward {
     bool accumulate_residual;
 };
 
-/// Also fills `sums` with two rows of channels: with g the gradient at the first activation's
-/// input, the sums of g and of g * (x - mean).
+/// Runs the backward pass, and fills `sums`, which is [2][channels]. With g the gradient of the
+/// first activation's input, those are the sums over rows of g and of g * (x - mean). The gradients
+/// of the biases and scales follow from them.
 void epilogue_backward(const EpilogueBackward& operands, Span sums, Span workspace);
 
 /// The workspace, in floats, of an op that sums over rows.
 Index channel_sums_workspace(Device& device, Index rows, Index channels);
 
-/// A GPU sums a channel in slices of interleaved rows, a thread to each, then sums the slices.
+/// The number of threads that share one channel's sum on a GPU. Thread s sums rows s, s + slices,
+/// and so on, which are called a slice. A second kernel adds up the slices.
 Index gpu_row_slices(Index rows, Index channels);
 
 }  // namespace dusknet

@@ -4,7 +4,7 @@
 
 namespace dusknet {
 
-/// A convolution that uses the layer's weights as they are.
+/// The base of the GPU's convolutions, which read the layer's weights in place and never pack them.
 class UnpackedConvolution : public Convolution {
 public:
     Index packed_size() const final {
@@ -14,6 +14,8 @@ public:
     void pack(Span /*weights*/, Span /*packed*/, Span /*workspace*/) const final {}
 
 protected:
+    /// Applies the last step of batch normalization's backward pass to dy, if the caller left it
+    /// undone.
     static void finish_dy(const ConvolutionShape& shape, const ConvolutionBackward& operands) {
         if (operands.unfinished != nullptr) {
             centre_gradient(operands.dy.device(), operands.batch * shape.output.pixels(),
@@ -30,7 +32,7 @@ constexpr Index im2col_limit = Index{64} << 20;
 std::unique_ptr<Convolution> plan_im2col(Device& device, const ConvolutionShape& shape, Index batch,
                                          Index limit = im2col_limit);
 
-/// A thread for each output value.
+/// Plans a depthwise convolution that has a GPU thread for each output value.
 std::unique_ptr<Convolution> plan_gpu_depthwise(Device& device, const ConvolutionShape& shape,
                                                 Index batch);
 

@@ -25,7 +25,8 @@ struct GatherWindows {
     }
 };
 
-/// The way back. Each input gathers from those of its windows that are among `rows`.
+/// col2im, the backward pass of GatherWindows. Each input sums its entries in the windows among
+/// `rows`, so no two threads write the same value.
 struct ScatterWindows {
     ConvolutionShape shape;
     Range rows;
@@ -122,7 +123,8 @@ private:
         return workspace;
     }
 
-    /// Visits every sample that `rows` touch. The first may have been begun by the rows before.
+    /// Adds the windows of `rows` into dx, for every sample that they touch. The previous call may
+    /// have written part of the first sample's sums already.
     void scatter(Span windows, Range rows, const GradientTarget& dx) const {
         const Index outputs = shape_.output.pixels();
         const Index inputs = shape_.input.pixels();

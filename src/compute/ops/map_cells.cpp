@@ -23,8 +23,8 @@ struct Operands {
     std::array<Source, 3> sources;
     std::array<float, 3> factors;
     Random random;
-    Source numbering;  // only its steps are used
-    Source layout;     // the same, of the target
+    Source numbering;  // its steps give a cell's row-major number
+    Source layout;     // its steps give a cell's offset in the target
     float* target;
 };
 
@@ -83,7 +83,7 @@ void launch(CellOp op, Device& device, Index rows, Index columns, const Operands
 }  // namespace
 
 void map_cells(Index rows, Index columns, const CellMap& map, const Strided& target) {
-    // The grid's columns follow the target's memory.
+    // Swap rows and columns if that makes neighbouring threads write neighbouring cells.
     const bool turned = columns == 1 || (rows > 1 && target.row_step < target.column_step);
     const auto source = [&](const Strided& cells, const float* data) {
         return Source{data, turned ? cells.column_step : cells.row_step,

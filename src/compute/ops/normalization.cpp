@@ -10,8 +10,8 @@ DUSKNET_PORTABLE float inverse_deviation(float variance) {
     return 1 / std::sqrt(variance + variance_epsilon);
 }
 
-/// Sums of x and of its square, both taken from the channel's first value. That keeps the
-/// variance accurate when the mean is large.
+/// The sums of d and of d^2, where d is x minus the channel's first value. Subtracting that keeps
+/// the variance accurate when the mean is large.
 struct Powers {
     float sum = 0;
     float squares = 0;

@@ -40,14 +40,16 @@ struct NormalizationBackward {
     Span x;
     Moments batch;
     Epilogue epilogue;  // with the folded scale and shift
-    Span sums;          // from epilogue_backward; used up
+    Span sums;          // from epilogue_backward; overwritten
     Span gradient;      // as epilogue_backward left it
     GradientTarget scale_gradient;
     GradientTarget bias_gradient;
 };
 
-/// The pass that takes the gradient back to x, in place. With g the gradient at the activation's
-/// input, it becomes scale * (g - offset - slope * (x - mean)).
+/// The last step of batch normalization's backward pass, which accounts for the batch's mean and
+/// variance depending on x. With g the gradient of the activation's input, it overwrites `gradient`
+/// with that of x: scale * (g - offset - slope * (x - mean)). `mean`, `offset` and `slope` have a
+/// value for each channel.
 struct CentreGradient {
     RawEpilogue epilogue;
     const float* x;
@@ -57,8 +59,9 @@ struct CentreGradient {
     float* gradient;
 };
 
-/// Gives the gradients of scales and biases. The pass that it returns is left to the caller, who
-/// may be about to read the gradient anyway. It is valid while `sums` is.
+/// Writes the gradients of the scales and biases, and returns the step that remains. The caller
+/// runs it with centre_gradient(), or hands it to a convolution, which applies it as it reads the
+/// gradient. The result points into `sums`, so that must stay unchanged until then.
 CentreGradient normalization_backward(const NormalizationBackward& operands);
 
 void centre_gradient(Device& device, Index rows, Index channels, const CentreGradient& pass);

@@ -36,7 +36,8 @@ struct MaxPool {
     }
 };
 
-/// Each input gathers from the windows that it won, so no two threads write one value.
+/// Each input sums the gradients of the windows whose maximum it was, so no two threads write the
+/// same value.
 struct MaxPoolBackward {
     PoolShape pool;
     const float* winners;

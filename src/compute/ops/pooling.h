@@ -10,7 +10,8 @@ struct PoolShape {
     Shape output;
     Window window;
 
-    /// The cells of a window that starts at `origin` and that lie within an input side of `length`.
+    /// Along one axis, the positions within a window that are not in the padding. The window starts
+    /// at input position `origin`, and the input is `length` long.
     constexpr Range cells_inside(Index origin, Index length) const {
         return {origin < 0 ? -origin : 0,
                 origin + window.size > length ? length - origin : window.size};
@@ -39,8 +40,9 @@ struct PoolShape {
     }
 };
 
-/// Cells in the padding are ignored. If `winners` is given, it receives the number of the first
-/// greatest cell in each window, counted row by row.
+/// Takes the maximum of each window, ignoring the padding. `winners` is optional and laid out like
+/// y. For the backward pass, it receives the row-major position of the first maximum within each
+/// window.
 void max_pool(const PoolShape& pool, Index batch, Span x, Span y, Span winners);
 void max_pool_backward(const PoolShape& pool, Index batch, Span winners, Span dy,
                        const GradientTarget& dx);

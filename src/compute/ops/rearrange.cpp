@@ -39,7 +39,8 @@ struct SumBlocks {
     }
 };
 
-/// A cell for each output. Every input belongs to one of them, so either direction can write.
+/// Runs once for each output value. Inputs and outputs correspond one to one, so the same mapping
+/// serves both directions and no two threads write the same value.
 struct MoveToDepth {
     SpaceToDepth shapes;
     bool backward;
@@ -47,7 +48,7 @@ struct MoveToDepth {
     float* to;
     bool accumulate;
 
-    /// Both places are in the order of files.
+    /// Maps an index in the output to one in the input. Both count in [channel][y][x] order.
     constexpr Index source_of(Index place) const {
         const Shape& view = shapes.view;
         const Index stride = shapes.stride;
@@ -69,7 +70,7 @@ struct MoveToDepth {
     }
 };
 
-/// Where one sample is cut.
+/// The position of one sample's crop.
 struct Cut {
     Index top;
     Index left;

@@ -1,13 +1,14 @@
 #pragma once
 
-// Ops that move pixels about.
+// Ops that move pixels: upsampling, reorg and cropping.
 
 #include "compute/buffer.h"
 #include "compute/shape.h"
 
 namespace dusknet {
 
-/// An image, and one that has a block of stride x stride pixels for each of its pixels.
+/// The shapes in nearest-neighbour upsampling. Each pixel of the small image corresponds to a block
+/// of stride x stride pixels in the large one.
 struct Blocks {
     Shape small;
     Index stride;
@@ -18,14 +19,16 @@ struct Blocks {
     }
 };
 
-/// Fills each block with its pixel times the scale. sum_blocks takes the gradient back.
+/// Fills each block with its pixel times the scale. Its backward pass is sum_blocks.
 void repeat_pixels(const Blocks& blocks, Index batch, Span small, const GradientTarget& large);
 
-/// The sum of each block times the scale. repeat_pixels takes the gradient back.
+/// Writes the sum of each block times the scale. Its backward pass is repeat_pixels.
 void sum_blocks(const Blocks& blocks, Index batch, Span large, const GradientTarget& small);
 
-/// Reads the input's values, in the order of files, as an image of the shape `view`. Each place
-/// in a block of that gives a set of channels, and those are written out in the order of files.
+/// The shapes of a reorg, which Darknet defines on [channel][y][x] order. The input's values, in
+/// that order, are reinterpreted as an image of the shape `view`. Each of the stride x stride
+/// positions within a block of that image becomes its own set of channels. The result, again in
+/// that order, is reinterpreted as the shape `output`.
 struct SpaceToDepth {
     Shape input;
     Shape view;
@@ -37,9 +40,9 @@ void space_to_depth(const SpaceToDepth& shapes, Index batch, Span x, Span y);
 void space_to_depth_backward(const SpaceToDepth& shapes, Index batch, Span dy,
                              const GradientTarget& dx);
 
-/// y = scale * (a part of x) + shift. The part is the middle. In training it is anywhere, and may
-/// be mirrored, as a function of the step's random key, the layer and the sample's place in the
-/// batch.
+/// y = scale * (a crop of x) + shift. Inference crops the middle. Training crops at a random place,
+/// and mirrors at random if `mirrors` is set. Both choices are a function of the step's random key,
+/// the layer and the sample's place in the batch, so the backward pass can repeat them.
 struct Cropping {
     Shape input;
     Shape output;

@@ -35,7 +35,7 @@ struct ReducePiece {
     Reduction reduction;
     Index columns;
     Index pieces;        // in a row
-    Index row_places;    // how many places a row adds to those of the next
+    Index row_places;    // cell (i, j) has the place i * row_places + j
     bool rows_are_near;  // whether neighbouring threads should take neighbouring rows
     const float* x;
     Index row_step;
@@ -61,8 +61,8 @@ template <bool greatest>
 struct CombinePieces {
     using Value = Partial<greatest>;
     Reduction reduction;
-    Index pieces;  // of one result
-    double cells;  // the same
+    Index pieces;  // that go into one result
+    double cells;  // that go into one result
     const Value* partials;
     float* results;
     Index* places;

@@ -37,7 +37,8 @@ struct ScalingGradient {
     float* gradient;
     bool accumulate;
 
-    /// Takes the innermost axis off a flat index.
+    /// Returns the position along the innermost axis of a flat index, and removes that axis from
+    /// it.
     DUSKNET_PORTABLE static Index take(Index& flat, Index length) {
         const Index position = flat % length;
         flat /= length;

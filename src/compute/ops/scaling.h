@@ -1,6 +1,6 @@
 #pragma once
 
-// Products of a batch with factors that are shared along some of its axes.
+// Multiplication of a batch by factors that are broadcast along some of its axes.
 
 #include "compute/buffer.h"
 #include "compute/shape.h"
@@ -21,7 +21,8 @@ struct Scaling {
     }
 };
 
-/// A tensor that may have more channels than the extent. Its first ones are meant.
+/// A tensor with `count` channels, which may be more than the Scaling's extent has. Only the first
+/// extent.channels of them take part.
 struct Channels {
     Span values;
     Index count;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Darknet's ways to turn a list of values into shares that add up to nearly one.
+// Darknet's variants of softmax, which normalize a list of values into shares that add up to nearly
+// one. The normalize_channels activations and weighted shortcuts use them.
 
 #include <cmath>
 
@@ -33,7 +34,7 @@ struct Shares {
         }
     }
 
-    /// Takes the gradient at `y` back to `x`, in place.
+    /// Turns `gradient` from the gradient of y into that of x, in place.
     DUSKNET_PORTABLE void backward(const float* x, const float* y, float* gradient) const {
         const Index top = place_of_greatest(x);
         const float total = total_of(x, x[top]);
@@ -76,7 +77,7 @@ private:
     }
 };
 
-/// Takes the shares of each of `lists` lists, which start `spacing` apart. `x` and `y` may be the
+/// Normalizes each of `lists` lists, which start `spacing` floats apart. `x` and `y` may be the
 /// same.
 void take_shares(const Shares& shares, Index lists, Index spacing, Span x, Span y);
 void shares_backward(const Shares& shares, Index lists, Index spacing, Span x, Span y,

@@ -1,13 +1,15 @@
 #pragma once
 
-// A convolution's windows as the GPU's kernels walk them.
+// Index arithmetic for the GPU's convolutions. A cell is a position within the window, numbered row
+// * size + column.
 
 #include "compute/convolution.h"
 #include "compute/portable.h"
 
 namespace dusknet {
 
-/// Where the input under cell `cell` of an output pixel's window is, or -1 in the padding.
+/// Returns the offset in x of the pixel under `cell` of an output pixel's window, or -1 if that is
+/// in the padding.
 constexpr Index input_under(const ConvolutionShape& shape, const Pixel& output, Index cell) {
     const Index y = shape.window.input_y(output.y, cell / shape.window.size);
     const Index x = shape.window.input_x(output.x, cell % shape.window.size);
@@ -15,7 +17,8 @@ constexpr Index input_under(const ConvolutionShape& shape, const Pixel& output, 
     return inside ? offset_of(shape.input, {output.sample, y, x}) : -1;
 }
 
-/// Calls visit(output row, cell) for each window that holds the input pixel.
+/// Calls visit(output, cell) for each window that covers the input pixel. `output` is the number of
+/// the output pixel, counted through the batch.
 template <class Visit>
 DUSKNET_PORTABLE void for_each_window_over(const ConvolutionShape& shape, const Pixel& input,
                                            const Visit& visit) {

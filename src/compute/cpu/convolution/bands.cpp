@@ -3,6 +3,7 @@
 namespace dusknet::cpu {
 namespace {
 
+/// The number of pixel columns that one line covers, padding included.
 Index columns_under(const WindowGrid& grid) {
     return (grid.width - 1) * grid.stride_x + grid.window_width;
 }
@@ -98,6 +99,7 @@ const float* BandAccess::read(const float* tensor, Range band, float* scratch) c
     return scratch;
 }
 
+/// Writes row `y` of the image with zeros on either side, or only zeros if `y` is in the padding.
 void BandAccess::copy_row(const float* image, Index y, float* to) const {
     const Shape& tensor = grid_.tensor;
     const Index first = std::max<Index>(grid_.left, 0);

@@ -1,7 +1,10 @@
 #pragma once
 
-// A convolution works through its grid in bands that fit the cache. A line is one row of the grid,
-// counted through the batch. A band is a range of lines: part of one image, or whole images.
+// A convolution works through its grid of window positions a few rows at a time, so that their
+// inputs and outputs stay in the cache.
+//
+// A line is one row of the grid. Lines are numbered through the whole batch, as image * height + y.
+// A band is a range of lines, and is either part of one image or a number of whole images.
 
 #include <vector>
 
@@ -11,40 +14,48 @@
 
 namespace dusknet::cpu {
 
-/// What one of a band's tensors, or a layer's weights, can count on of the L2 cache: 256 kB.
+/// The part of the L2 cache, 256 kB, that we expect a band of one tensor or a layer's weights to be
+/// able to keep.
 constexpr Index l2_budget_floats = Index{64} << 10;
 
-/// The first band of `lines`, in a grid `height` lines high. Successive bands are of even size.
+/// Returns the first band of `lines`, in a grid with `height` lines for each image. Its size is
+/// chosen so that the bands that follow are about as large.
 Range first_band(Range lines, Index height, Index max_band_lines);
 
-/// The whole rows of pixels that a band's windows lie on, counted through the batch.
+/// Returns the pixels of all tensor rows that a band's windows touch, numbered through the batch.
 Range pixels_under(const WindowGrid& grid, Range band);
 
-/// Those pixels of `tensor`. Nothing, if they would only push what is in use out of the cache.
+/// Returns the memory of pixels_under(grid, band) in `tensor`. It is empty if `tensor` is null, or
+/// if the pixels are so many that fetching them would evict data still in use.
 Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range band);
 
-/// The windows on one line, for a kernel that takes `channels` of their channels.
+/// Describes the windows of one line, for a kernel that checks bounds itself and reads `channels`
+/// channels of each pixel.
 Patches line_patches(const WindowGrid& grid, Index line, Index channels);
 
-/// Finds a band's pixels in a tensor. Where windows hang over the tensor's edge, it copies the
-/// band into scratch memory with its padding, so that kernels never check bounds.
+/// Gives the micro-kernel tables of offsets to a band's windows, in place of an im2col matrix. If
+/// any window overhangs the tensor, each band is first copied to scratch memory with its zero
+/// padding, so that the kernel never checks bounds. Offsets and strides are in floats.
 class BandAccess {
 public:
     BandAccess(const WindowGrid& grid, Index max_band_lines);
 
     Index scratch_size() const;
 
-    /// The corner of the band's first window, in `tensor` or in `scratch`.
+    /// Returns the top left corner of the band's first window. It points into `tensor`, or into
+    /// `scratch` if the band had to be copied.
     const float* read(const float* tensor, Range band, float* scratch) const;
 
-    /// Where that corner is in the tensor, for a sweep that stays inside it.
+    /// Returns the offset of that corner in the tensor. It is only for a grid that needs no
+    /// padding.
     Index offset_in_tensor(Range band) const;
 
-    /// From the corner of the band's first window to that of each cell's, and each line's first.
+    /// The offset from that corner to the corner of each cell's window.
     Offsets cells() const {
         return {0, cell_offsets_.data()};
     }
 
+    /// The offset from that corner to the corner of each line's first window.
     Offsets lines() const {
         return {0, line_offsets_.data()};
     }
@@ -58,7 +69,7 @@ public:
     }
 
 private:
-    /// The rows of pixels under `lines` lines of one image.
+    /// The number of pixel rows that `lines` neighbouring lines of one image cover.
     Index rows_under(Index lines) const;
 
     void copy_row(const float* image, Index y, float* to) const;

@@ -3,13 +3,15 @@
 namespace dusknet::cpu {
 namespace {
 
-/// Along one side: how far from a grid cell a tap reads, and its place in the layer's window.
+/// A tap along one axis. It reads the source `offset` pixels from the grid cell's own position, and
+/// uses row or column number `cell` of the layer's filters.
 struct AxisTap {
     Index offset;
     Index cell;
 };
 
-/// Sets the source's window and the taps from their reaches, which are in rising order.
+/// Makes a tap of each pair from `ys` and `xs`, and sizes the source window to cover them. Both
+/// lists must be in rising order of offset.
 void set_taps(Correlation& correlation, const std::vector<AxisTap>& ys,
               const std::vector<AxisTap>& xs, Index window_size) {
     if (ys.empty() || xs.empty()) {
@@ -28,7 +30,8 @@ void set_taps(Correlation& correlation, const std::vector<AxisTap>& ys,
     }
 }
 
-/// The outputs that input position `phase + i * stride` went into, as offsets from i.
+/// Along one axis, finds the outputs that input position `phase + i * stride` contributed to in the
+/// forward pass. Their offsets from i are the same for every i.
 std::vector<AxisTap> backward_taps(const Window& window, Index phase, Index stride) {
     std::vector<AxisTap> taps;
     for (Index cell = window.size - 1; cell >= 0; --cell) {

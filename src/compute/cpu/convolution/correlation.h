@@ -1,13 +1,17 @@
 #pragma once
 
+// The geometry of a convolution's passes. The forward pass and the input gradient both slide a
+// window over one tensor and write weighted sums to another, so the same kernels compute both.
+
 #include <vector>
 
 #include "compute/convolution.h"
 
 namespace dusknet::cpu {
 
-/// A window's places on a tensor: cell (y, x) of the grid puts the window's corner at
-/// (top + y * stride_y, left + x * stride_x), which may be outside the tensor.
+/// The positions of a sliding window on a tensor. They form a grid, and each position is called a
+/// cell. Cell (y, x) has the window's top left corner at pixel (top + y * stride_y, left + x *
+/// stride_x), which is outside the tensor where there is padding.
 struct WindowGrid {
     Shape tensor;
     Index height = 1;  // of the grid
@@ -24,19 +28,23 @@ struct WindowGrid {
     }
 };
 
-/// The same tensor swept in tiles, whose windows are `m` apart and `side` wide.
+/// Groups a grid of stride 1 into Winograd's tiles. Each cell of the result stands for m x m of the
+/// old cells, and has a window of side x side pixels.
 WindowGrid in_tiles(WindowGrid grid, Index m, Index side);
 
-/// A pixel of the window, and which cell of the layer's weights multiplies it.
+/// A pixel of the window that has weights. Its place (y, x) is counted from the window's corner,
+/// and `weight_position` is row * size + column in the layer's filters.
 struct Tap {
     Index y;
     Index x;
     Index weight_position;
 };
 
-/// A weighted sum of taps for each cell of a grid. A convolution's forward pass is one of these.
-/// So is its input gradient, or with a stride, each phase of it: the input pixels that have the
-/// same remainders are reached by the same taps.
+/// For each cell of a grid, a weighted sum over the taps of a window on the source tensor, written
+/// to one pixel of the target tensor.
+///
+/// In the forward pass, the source is x and the target is y. For the input gradient, the source is
+/// dy, the target is dx, and the filters are flipped and transposed.
 struct Correlation {
     WindowGrid source;
     WindowGrid target;      // the same grid, with a window of one pixel
@@ -44,8 +52,8 @@ struct Correlation {
     Index groups = 1;
     bool backward = false;  // whether the source's channels are the layer's filters
 
-    /// The sweeps' images in one sample. A 1x1 convolution treats each pixel as an image, so that
-    /// its work can be cut anywhere.
+    /// How many of the grids' images make one sample. It is 1 except in a 1x1 convolution, which
+    /// treats each pixel as an image so that its work can be divided between any two pixels.
     Index images_per_sample = 1;
 
     bool is_depthwise() const {
@@ -57,6 +65,7 @@ struct Correlation {
         return source.tensor.channels / groups;
     }
 
+    /// The number of terms in each sum, which is K if the correlation is seen as a matrix product.
     Index depth() const {
         return std::ssize(taps) * group_channels();
     }
@@ -66,13 +75,16 @@ struct Correlation {
         return std::ssize(taps) == source.window_height * source.window_width;
     }
 
-    /// A full 3x3 window that moves one pixel at a time, in one group.
+    /// Whether the window is a full 3x3 with stride 1, and there is only one group.
     bool suits_winograd() const;
 };
 
 Correlation forward_correlation(const ConvolutionShape& shape);
 
-/// Together they write each pixel of the input gradient once.
+/// Splits the input gradient into phases, and returns a correlation for each. A phase is the input
+/// pixels whose y and x leave the same remainders when divided by the strides. They all met the
+/// same taps in the forward pass, so a phase is an ordinary correlation, with no zeros to insert in
+/// dy. Every pixel of dx is in exactly one phase.
 std::vector<Correlation> input_gradient_correlations(const ConvolutionShape& shape);
 
 }  // namespace dusknet::cpu

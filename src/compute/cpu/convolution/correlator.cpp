@@ -14,7 +14,7 @@ Correlator::Correlator(const Correlation& correlation, const WindowGrid& grid, I
       partition_(correlation, grid, batch, band_cells,
                  packed_depth * correlation.target.tensor.channels) {}
 
-/// Each worker's scratch memory, then the sums for the moments.
+/// The workspace holds each worker's scratch memory, and then the sums for the batch statistics.
 Index Correlator::workspace_size() const {
     return partition_.workers() * scratch_size() +
            ChannelSums::floats(partition_.workers(), correlation_.target.tensor.channels);
@@ -55,6 +55,8 @@ void Correlator::run(Index batch, const float* source, const float* packed,
             const Range pixels = pixels_under(target_grid_, band);
             const bool cached = weights_fit_cache && band.begin > job.lines.begin;
             for (Index i = job.panels.begin; i < job.panels.end; ++i) {
+                // While this panel runs, prefetch the next one's weights unless they are cached
+                // already. After the last panel comes the first again, for the next band.
                 const bool wraps = i + 1 == job.panels.end;
                 const ChannelPanel& next = panels[wraps ? job.panels.begin : i + 1];
                 const bool needed = wraps ? next_band.size() > 0 && !weights_fit_cache : !cached;

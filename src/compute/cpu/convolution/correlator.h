@@ -4,49 +4,55 @@
 
 namespace dusknet::cpu {
 
+/// Where the sums go. With `accumulate` they are added to the target, and otherwise replace it.
 struct CorrelatorOutput {
     float* target = nullptr;
     bool accumulate = false;
     RawEpilogue epilogue{};
-    float* mean = nullptr;  // if given, these receive the target's moments
+    float* mean = nullptr;  // if given, these receive each target channel's mean and variance
     float* variance = nullptr;
 };
 
-/// Computes a Correlation band by band, and each band panel by panel. What a panel has just
-/// written is still in the cache, so its statistics and slow activations are done there and then.
+/// Computes a Correlation, looping over each worker's bands and, within a band, over its panels. A
+/// subclass supplies the arithmetic for one panel of one band. That output is then still in the
+/// cache, so this class at once sums its batch statistics, and applies any activation that the
+/// micro-kernel could not apply in registers.
 class Correlator {
 public:
     virtual ~Correlator() = default;
 
+    /// The size of the packed weights. Like the other sizes, it is in floats.
     Index packed_size() const {
         return aligned(packed_depth_ * partition_.packed_columns());
     }
 
     Index workspace_size() const;
 
+    /// Rearranges the layer's weights panel by panel, into the form that run() takes as `packed`.
     void pack(const float* weights, float* packed, float* workspace) const;
 
     void run(Index batch, const float* source, const float* packed, const CorrelatorOutput& output,
              float* workspace) const;
 
 protected:
-    /// One panel of one band.
+    /// The arguments of compute(), for one panel of one band.
     struct BandPanel {
         Range band;
         const ChannelPanel& panel;
         const float* source;   // as prepare_band returned it
         const float* weights;  // the panel's, packed
         bool weights_are_cached;
-        Prefetch& prefetch;  // its weights are the next panel's
+        Prefetch& prefetch;  // its `weights` are those of the next panel
         Destination target;  // the whole tensor
         float* scratch;
     };
 
-    /// Each cell of `grid` gives `tile` x `tile` pixels. A panel packs to `packed_depth` rows.
+    /// Each cell of `grid` produces `tile` x `tile` target pixels. The packed weights of a panel
+    /// have `packed_depth` rows of its width.
     Correlator(const Correlation& correlation, const WindowGrid& grid, Index tile,
                Index packed_depth, Index batch, Index band_cells);
 
-    /// In floats, for one worker.
+    /// The floats of scratch memory that one worker needs.
     virtual Index scratch_size() const {
         return 0;
     }
@@ -54,7 +60,8 @@ protected:
     virtual void pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
                               float* scratch) const;
 
-    /// Does the work that all of a band's panels share.
+    /// Does the work that all of a band's panels share, such as padding or transforming the input.
+    /// Returns the input that compute() should read.
     virtual const float* prepare_band(const float* source, Range /*band*/,
                                       float* /*scratch*/) const {
         return source;

@@ -1,4 +1,5 @@
-// Depthwise convolution, line by line. All channels are one panel.
+// Depthwise convolution, in which each channel has one filter of its own. The micro-kernels compute
+// one line of outputs at a time, for all channels.
 
 #include "compute/cpu/simd/depthwise.h"
 
@@ -7,13 +8,14 @@
 namespace dusknet::cpu {
 namespace {
 
-/// Bands matter here only to the passes that go with them, such as the moments: a band's output
-/// should still be in the cache for those.
+/// The depthwise kernels gain nothing from bands themselves. Bands are kept small so that their
+/// output is still in the cache for the passes that follow, such as the batch statistics.
 Index depthwise_band_cells(const Correlation& correlation) {
     return l2_budget_floats / 4 / correlation.target.tensor.channels;
 }
 
-/// A correlation's window, as the micro-kernels take it.
+/// A window as the micro-kernels take it: a list of runs of neighbouring pixels. Each row of the
+/// window is a run if there is a kernel for its length and stride, and otherwise each tap is.
 class WindowRuns {
 public:
     explicit WindowRuns(const Correlation& correlation) : source_(correlation.source) {

@@ -1,4 +1,6 @@
-// Direct convolution: the micro-kernel reads the windows where they lie, so there is no im2col.
+// Direct convolution, as an implicit GEMM. The left matrix has a row for each output pixel and a
+// column for each value in its window, as im2col would make it. It is never formed, because the
+// micro-kernel reads the windows in place through tables of offsets.
 
 #include "compute/cpu/convolution/methods.h"
 #include "compute/cpu/simd/packing.h"
@@ -6,8 +8,9 @@
 namespace dusknet::cpu {
 namespace {
 
-/// Few enough cells that this band and the next stay in the L2 cache, but enough that fetching
-/// weights which do not fit there pays.
+/// Chooses the number of output pixels in a band. This band and the next should both fit in the L2
+/// cache. But weights that do not fit there are fetched again for every band, and then bands must
+/// be larger to repay that.
 Index band_cells(const Correlation& correlation) {
     const auto floats_in_cell = [](const WindowGrid& grid) {
         return grid.tensor.channels * grid.stride_y * grid.stride_x;
@@ -31,7 +34,8 @@ public:
                      band_cells(correlation)),
           source_(correlation.source, partition_.max_band_lines()),
           target_(correlation.target, partition_.max_band_lines()) {
-        // A row of the window is one run if its values follow each other in memory.
+        // The micro-kernel reads a window as runs of consecutive floats. A whole row of the window
+        // is one run, unless dilation or groups leave gaps in it. Then each tap is a run.
         const Index window_width = correlation.source.window_width;
         const bool run_is_row = correlation.has_full_window() && correlation.groups == 1;
         run_length_ = (run_is_row ? window_width : 1) * correlation.group_channels();
@@ -75,7 +79,9 @@ private:
     Index run_length_;
 };
 
-/// dw = windows' * dy: a row for each weight of a filter, summed over a band's pixels.
+/// Computes dw = transpose(windows) * dy, where `windows` is the im2col matrix of x. The product
+/// has a row for each weight of a filter and a column for each filter, and sums over a band's
+/// pixels.
 class DirectWeightGradient final : public SummedWeightGradient {
 public:
     DirectWeightGradient(const Correlation& correlation, Index batch)
@@ -101,6 +107,8 @@ private:
         const float* x = source_.read(operands.x, band, scratch);
         const float* dy = operands.dy + band.begin * grid.width * filters_;
         float* packed = scratch + source_.scratch_size();
+        // Each line is a run. But if every image is a single pixel, as in a 1x1 convolution, the
+        // band's pixels are evenly spaced and make one run.
         const bool one_run = grid.tensor.pixels() == 1 && grid.cells() == 1 && grid.top == 0;
         Product product{.rows = std::ssize(rows_),
                         .runs = one_run ? 1 : band.size(),
@@ -117,6 +125,7 @@ private:
             product.b = dy + panel.channels.begin;
             product.b_stride = filters_;
             product.c = dw.at(panel.channels.begin, 0);
+            // dy is read in place only if its rows already have the layout of a packed panel.
             if (panel.width != filters_ || product.columns != filters_) {
                 pack_rows(cells, product.columns, product.b, filters_, packed, panel.width);
                 product.b = packed;

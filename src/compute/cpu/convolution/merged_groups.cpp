@@ -5,7 +5,8 @@
 namespace dusknet::cpu {
 namespace {
 
-/// The workspace holds the merged weights, then their gradient, then the merged convolution's own.
+/// The workspace holds the block-diagonal weights, then their gradient, and then the workspace of
+/// the merged convolution.
 class MergedGroups final : public Convolution {
 public:
     MergedGroups(const ConvolutionShape& shape, std::unique_ptr<Convolution> merged)
@@ -60,7 +61,8 @@ private:
         return aligned(merged_shape_.weight_count());
     }
 
-    /// Calls visit(place among the layer's weights, place among the merged ones).
+    /// Calls visit(own, at) for each weight, with its index among the layer's weights and its index
+    /// among the block-diagonal ones.
     template <class Visit>
     void for_each_weight(const Visit& visit) const {
         const Index filters = shape_.output.channels;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The ways to compute a correlation and its weight gradient, each in the file of its name.
+// The algorithms for a correlation and its weight gradient. They are in direct.cpp, depthwise.cpp
+// and winograd.cpp.
 
 #include <memory>
 
@@ -16,7 +17,7 @@ std::unique_ptr<Correlator> depthwise_correlator(const Correlation& correlation,
 std::unique_ptr<WeightGradient> depthwise_weight_gradient(const Correlation& correlation,
                                                           Index batch);
 
-/// In tiles of m x m outputs.
+/// Winograd's F(m x m, 3 x 3), which computes tiles of m x m output pixels. m is 2 or 4.
 std::unique_ptr<Correlator> winograd_correlator(const Correlation& correlation, Index batch,
                                                 Index m);
 std::unique_ptr<WeightGradient> winograd_weight_gradient(const Correlation& correlation,

@@ -6,7 +6,8 @@
 namespace dusknet::cpu {
 namespace {
 
-/// In the time of one vector multiply-add, for one pass.
+/// Estimates the time of one pass, in units of one vector multiply-add. Direct convolution counts
+/// as m = 1, with a plane for each of its nine taps and no transforms.
 double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
                      ConvolutionMethod method) {
     const auto m = static_cast<Index>(method);
@@ -18,13 +19,15 @@ double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
     const auto planes = static_cast<double>((m + 2) * (m + 2));
     const double weights = planes * static_cast<double>(shape.input.channels) * outputs;
 
-    // Measured: taking a vector to or from a plane, and fetching a vector of weights. Small layers
-    // belong to small networks, whose weights tend to stay in the cache.
+    // These costs were measured. `transform` moves one vector into or out of a Winograd plane, and
+    // `fetch` loads one vector of weights. Fetching is cheaper in a small layer, which usually
+    // belongs to a small network whose weights stay in the cache.
     constexpr Index small_layer = Index{256} << 10;
     const double transform = method == ConvolutionMethod::direct ? 0 : 8;
     const double fetch =
         static_cast<double>(lanes) * (shape.weight_count() <= small_layer ? 0.5 : 1.5);
-    // In inference fetching overlaps with the products. In training weights are repacked each step.
+    // In inference, weights are fetched while the products run, so only the slower of the two
+    // counts. Training repacks the weights in every step, so it pays for both.
     const double products = mode == Mode::inference ? std::max(tiles, fetch) : tiles + fetch;
     return weights * products + tiles * planes * transform * (inputs + outputs);
 }
@@ -47,6 +50,8 @@ std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlat
         correlation, batch);
 }
 
+/// A layer's three passes: forward, weight gradient and input gradient. They run one after another,
+/// so they share one workspace.
 class CpuConvolution final : public Convolution {
 public:
     CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method)
@@ -114,6 +119,7 @@ public:
         }
         const CorrelatorOutput output{operands.dx.open(), operands.dx.accumulate};
         for (const auto& phase : input_gradient_) {
+            // A phase with no taps gives zeros, as when the stride is larger than the window.
             const bool adds_nothing = output.accumulate && phase->packed_size() == 0;
             if (!adds_nothing) {
                 pack_and_run(*phase, operands.batch, dy, operands.weights, output,
@@ -123,6 +129,7 @@ public:
     }
 
 private:
+    /// Packs the weights at the start of the workspace, and leaves the rest to the correlator.
     static void pack_and_run(const Correlator& correlator, Index batch, const float* source,
                              Span weights, const CorrelatorOutput& output, Span workspace) {
         float* packed = workspace.overwrite();

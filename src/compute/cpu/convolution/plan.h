@@ -1,17 +1,26 @@
 #pragma once
 
+// The entry to convolution on the CPU. To learn the folder, read these in order:
+// - correlation.h describes the forward pass and the input gradient as one kind of operation.
+// - bands.h cuts its output pixels into bands that fit the cache.
+// - work_partition.h cuts its output channels into panels, and divides both among the threads.
+// - correlator.h and weight_gradient.h hold the loops over bands and panels.
+// - methods.h lists the algorithms that those loops run.
+
 #include "compute/convolution.h"
 
 namespace dusknet::cpu {
 
-/// The ways to compute a convolution on the CPU. Each one's value is the side of its tile.
+/// The algorithms for a convolution on the CPU. Each value is m, where the algorithm computes m x m
+/// output pixels at a time. `direct` covers depthwise layers too.
 enum class ConvolutionMethod { direct = 1, winograd2 = 2, winograd4 = 4 };
 
-/// Picks the method that it estimates to be fastest for the shape.
+/// Plans a convolution for up to `batch` samples, by the method with the least estimated time.
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch,
                                               Mode mode);
 
-/// Winograd's methods need a 3x3 window, stride 1, no dilation and one group.
+/// Plans it by the given method. Winograd's methods need a 3x3 window, stride 1, no dilation and
+/// one group.
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
                                               ConvolutionMethod method);
 

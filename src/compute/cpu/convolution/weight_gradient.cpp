@@ -24,7 +24,8 @@ SummedWeightGradient::SummedWeightGradient(const Correlation& correlation, Index
                  correlation.depth() * filters_),
       line_parts_(partition_.line_parts(batch)) {}
 
-/// Each worker's scratch memory, then the gradients of all parts of the lines but the first.
+/// The workspace holds each worker's scratch memory, and then a gradient for each share of the
+/// lines but the first, which writes to dw itself.
 Index SummedWeightGradient::workspace_size() const {
     return partition_.workers() * scratch_size() + (line_parts_ - 1) * gradient_stride();
 }
@@ -46,6 +47,7 @@ void SummedWeightGradient::run(const WeightGradientOperands& operands) const {
             dw.beta = 1;
         });
     });
+    // An epilogue with only a residual is an addition, here dw += gradient_of(part).
     for (Index part = 1; part < partition_.line_parts(operands.batch); ++part) {
         apply_epilogue(correlation_.depth(), filters_, operands.dw, {.residual = gradient_of(part)},
                        operands.dw);

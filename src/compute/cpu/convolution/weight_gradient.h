@@ -4,6 +4,8 @@
 
 namespace dusknet::cpu {
 
+/// `dw` is laid out like the layer's weights. With `accumulate` it is added to, and otherwise
+/// replaced.
 struct WeightGradientOperands {
     Index batch;
     const float* x;
@@ -11,10 +13,13 @@ struct WeightGradientOperands {
     float* dw;
     bool accumulate;
     float* workspace;
-    const CentreGradient* unfinished;  // if given, still to be applied to dy
+
+    /// If given, the last step of batch normalization's backward pass has not been applied to dy.
+    /// It is applied in place to each band, just before that band is read.
+    const CentreGradient* unfinished;
 };
 
-/// The gradient of a forward Correlation's weights.
+/// Computes the gradient of a layer's weights from its input x and its output's gradient dy.
 class WeightGradient {
 public:
     virtual ~WeightGradient() = default;
@@ -22,14 +27,15 @@ public:
     virtual void run(const WeightGradientOperands& operands) const = 0;
 
 protected:
-    /// Gets a job's band of dy ready, and returns what to fetch for the next. `x` and `dy` sweep
-    /// the two tensors with the job's grid.
+    /// Applies `operands.unfinished` to these channels of one band of dy, and returns the memory to
+    /// prefetch for the band `next`. `x` and `dy` are the kernel's grid on each of the two tensors.
     static Prefetch begin_band(const WeightGradientOperands& operands, const WindowGrid& x,
                                const WindowGrid& dy, Range channels, Range band, Range next);
 };
 
-/// For kernels that add each band straight into a gradient. Workers that share the lines each have
-/// a gradient of their own, and those are then added in order.
+/// The loops for kernels that add each band straight into a gradient laid out like the weights.
+/// Each share of the lines has a gradient of its own, so that no two workers write the same value.
+/// Those gradients are added up at the end, in a fixed order.
 class SummedWeightGradient : public WeightGradient {
 public:
     Index workspace_size() const final;
@@ -38,11 +44,12 @@ public:
 protected:
     SummedWeightGradient(const Correlation& correlation, Index batch, Index band_cells);
 
-    /// In floats, for one worker.
+    /// The floats of scratch memory that one worker needs.
     virtual Index scratch_size() const {
         return 0;
     }
 
+    /// Adds one band's sums to the job's panels of `dw`, or overwrites them if dw.beta is 0.
     virtual void add_band(const WeightGradientOperands& operands, const WorkerJob& job, Range band,
                           const Destination& dw, Prefetch& prefetch, float* scratch) const = 0;
 

@@ -1,5 +1,11 @@
-// Winograd convolution: tiles and weights are taken to (m + 2)^2 planes, each plane is one matrix
-// product over the channels, and the products are taken back. See simd/winograd_matrices.h.
+// Winograd's convolution F(m x m, 3 x 3). It has three steps:
+// - Each input tile of (m + 2) x (m + 2) pixels, and each 3x3 filter, is transformed to (m + 2)^2
+//   values. The values with the same index in all tiles, or in all filters, form a matrix called a
+//   plane.
+// - In each plane, the inputs [tile][channel] are multiplied by the weights [channel][filter].
+// - Each tile's (m + 2)^2 products are transformed back to m x m output pixels.
+//
+// The transforms are in simd/winograd_matrices.h.
 
 #include "compute/cpu/simd/winograd.h"
 
@@ -12,8 +18,8 @@ constexpr Index planes_for(Index m) {
     return (m + 2) * (m + 2);
 }
 
-/// Few tiles keep the planes in the L2 cache. Large weights come from further away for each band,
-/// and then it takes more tiles to hide that.
+/// Chooses the number of tiles in a band, so that its planes fit in the L2 cache. Weights that do
+/// not fit there are fetched again for every band, and then bands must be larger to repay that.
 Index band_tiles(const Correlation& correlation, Index m) {
     constexpr Index cached_floats = Index{96} << 10;
     const Index channels = correlation.source.tensor.channels;
@@ -23,8 +29,9 @@ Index band_tiles(const Correlation& correlation, Index m) {
     return std::clamp<Index>(cached_floats / in_tile, weights_are_cached ? 24 : 64, 128);
 }
 
-/// The layout of a set of planes. The strides are kept off the powers of two that would put a
-/// tile's values in the same set of the cache.
+/// The layout [plane][row][column] of a set of planes. A transform touches the same place in every
+/// plane, so the planes are an odd number of cache lines apart. With a power of two, all those
+/// places would compete for one set of the cache.
 struct PlaneLayout {
     Index m;
     Index rows;
@@ -43,7 +50,7 @@ struct PlaneLayout {
     }
 };
 
-/// Takes some channels of a band to the planes.
+/// Transforms some channels of a band's tiles, and writes a row for each tile to every plane.
 void band_to_planes(const WindowGrid& tiles, PatchKind kind, const float* tensor, Range band,
                     Range channels, Planes planes) {
     for (Index line = band.begin; line < band.end; ++line) {
@@ -53,6 +60,7 @@ void band_to_planes(const WindowGrid& tiles, PatchKind kind, const float* tensor
     }
 }
 
+/// The planes of a band's inputs. Rows get a gap if their stride would cause cache conflicts.
 PlaneLayout input_layout(const WindowGrid& tiles, Index m, Index max_band_lines) {
     constexpr Index aliasing_stride = 128;
     const Index channels = round_up(tiles.tensor.channels, tile_shape().lanes);
@@ -60,7 +68,8 @@ PlaneLayout input_layout(const WindowGrid& tiles, Index m, Index max_band_lines)
     return {m, max_band_lines * tiles.width, channels + gap};
 }
 
-/// The patches of weights [3][3][channels][filters], one for each channel.
+/// Describes weights laid out [3][3][channel][filter] as a 3x3 patch for each channel, so that the
+/// transforms can treat them like tiles. Each patch covers the first `columns` filters.
 Patches weight_patches(Index channels, Index filters, Index columns) {
     return {.count = channels,
             .corner = 0,
@@ -83,12 +92,14 @@ public:
           outputs_{m, inputs_.rows, partition_.panels().front().width} {}
 
 private:
-    /// The rows in a plane of weights: one more than the channels, to stay off aliasing strides.
+    /// The rows in a plane of weights: one for each channel, rounded up to an odd number so that
+    /// the planes are not a large power of two apart.
     static Index weight_rows(const Correlation& correlation) {
         return correlation.source.tensor.channels | 1;
     }
 
-    /// The planes of inputs and of outputs, or one panel's plain weights.
+    /// run() needs the input and output planes. pack() uses the same memory for one panel's weights
+    /// before they are transformed.
     Index scratch_size() const override {
         return std::max(inputs_.size() + outputs_.size(),
                         aligned(correlation_.depth() * outputs_.row_stride));
@@ -145,7 +156,8 @@ private:
     PlaneLayout outputs_;
 };
 
-/// In each plane, dw = inputs' * dy, summed over tiles. The sums go back to 3x3 once, at the end.
+/// In each plane, this computes dw = transpose(inputs) * dy, which sums over tiles. The sums stay
+/// in planes for the whole batch, and are transformed back to 3x3 filters once, at the end.
 class WinogradWeightGradient final : public WeightGradient {
 public:
     WinogradWeightGradient(const Correlation& correlation, Index batch, Index m)
@@ -161,7 +173,8 @@ public:
           sums_{m, channels_, gradients_.row_stride},
           line_parts_(partition_.line_parts(batch)) {}
 
-    /// Each worker's scratch memory, then planes of sums for each part of the lines and each panel.
+    /// The workspace holds each worker's scratch memory, and then the planes of sums, laid out
+    /// [share of the lines][panel].
     Index workspace_size() const override {
         return partition_.workers() * scratch_size() +
                line_parts_ * std::ssize(partition_.panels()) * sums_.size();

@@ -6,7 +6,8 @@
 namespace dusknet::cpu {
 namespace {
 
-/// A depthwise kernel takes all channels at once.
+/// Cuts each group's target channels into panels of about equal width. A depthwise kernel takes all
+/// channels at once, so it gets a single panel.
 std::vector<ChannelPanel> split_into_panels(const Correlation& correlation) {
     const TileShape tile = tile_shape();
     const Index channels = correlation.target.tensor.channels;
@@ -51,14 +52,15 @@ void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const
     }
 }
 
-/// Workers that share lines all read the same inputs, and workers that share panels the same
-/// weights. This takes the division that gives the busiest worker the least to compute and fetch.
+/// Cutting the lines makes every worker read all the weights, and cutting the panels makes every
+/// worker read all the inputs. This tries each mix of the two, and keeps the one in which the
+/// busiest worker has the least to compute and fetch. Times are counted in multiply-adds.
 WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& grid, Index batch,
                              Index band_cells, Index weight_floats)
     : panels_(split_into_panels(correlation)),
       height_(grid.height),
       lines_per_sample_(grid.height * correlation.images_per_sample) {
-    constexpr double products_per_fetch = 8;  // fetching a float takes as long as this many
+    constexpr double products_per_fetch = 8;  // the time to fetch one float
     constexpr double products_worth_a_thread = 1 << 17;
     const Index lines = batch * lines_per_sample_;
     const auto images = static_cast<double>(batch * correlation.images_per_sample);
@@ -68,6 +70,7 @@ WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& g
     const auto greatest_share = [](Index total, Index parts) {
         return static_cast<double>(divide_up(total, parts)) / static_cast<double>(total);
     };
+    // Start from a single worker, which is credited with the cost of waking the others.
     double best_time = products + (inputs + weights) * products_per_fetch - products_worth_a_thread;
     for (Index parts = 1; parts <= std::min(thread_count(), std::ssize(panels_)); ++parts) {
         const Index line_parts = std::min(thread_count() / parts, lines);

@@ -7,31 +7,35 @@
 
 namespace dusknet::cpu {
 
-/// The target channels that one call of a micro-kernel computes.
+/// The target channels that one call of a micro-kernel computes. In GEMM's terms, their weights are
+/// a panel of columns of B. A panel lies within one group, unless the layer is depthwise.
 struct ChannelPanel {
     Range channels;
-    Index source_channel;  // the first that they read
-    Index width;           // their count, padded to whole vectors
-    Index packed_column;   // the sum of the widths before
+    Index source_channel;  // the first source channel that the panel reads
+    Index width;           // the number of channels, rounded up to whole vectors
+    Index packed_column;   // the sum of the widths of the panels before it
 };
 
-/// Copies a panel's weights out of the layer's, as [taps][group_channels][width].
+/// Copies a panel's weights from the layer's [y][x][channel][filter] to [tap][channel][width].
+/// For the input gradient it swaps the roles of channels and filters.
 void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const float* weights,
                 float* packed);
 
-/// One worker's part of a correlation.
+/// One thread's part of a correlation: the given panels on the given lines.
 struct WorkerJob {
     Index worker;
-    Index line_part;  // workers with the same lines have the same number here
+    Index line_part;  // which share of the lines this is; other workers may have it too
     Range lines;
     Range panels;
 };
 
-/// Divides a correlation among the threads, by lines and by panels.
+/// Divides a correlation among the threads. The lines are cut into shares, and so are the panels,
+/// and each worker gets one pair of shares. The division is fixed, so results repeat exactly.
 class WorkPartition {
 public:
-    /// `grid` is the grid that the kernel steps through, and `band_cells` the most cells that it
-    /// wants in a band. `weight_floats` is the size of the weights as it reads or writes them.
+    /// `grid` has the cells that the kernel steps through: output pixels, or Winograd's tiles. A
+    /// band has at most `band_cells` of them, but at least one line. `weight_floats` is the size of
+    /// the weights in the form that the kernel reads or writes.
     WorkPartition(const Correlation& correlation, const WindowGrid& grid, Index batch,
                   Index band_cells, Index weight_floats);
 
@@ -48,7 +52,8 @@ public:
         return line_parts_ * panel_parts_;
     }
 
-    /// How many workers share the lines of `batch` samples. Each gets at least one.
+    /// The number of shares that the lines of `batch` samples are cut into. None is empty, even in
+    /// a batch smaller than the one that was planned for.
     Index line_parts(Index batch) const {
         return std::min(line_parts_, batch * lines_per_sample_);
     }
@@ -57,7 +62,7 @@ public:
         return max_band_lines_;
     }
 
-    /// Calls work(job) for each worker.
+    /// Calls work(job) for each worker, in parallel.
     template <class Work>
     void run(Index batch, const Work& work) const {
         const Index parts = line_parts(batch);
