@@ -12,8 +12,8 @@ namespace dusknet {
 namespace {
 
 using detail::FactorWalk;
-using detail::Stretch;
-using detail::Visited;
+using detail::RowSegment;
+using detail::VisitedBlock;
 
 double squared(double value) {
     return value * value;
@@ -24,7 +24,7 @@ template <class Term>
 double sum_over(const FactorWalk& walk, bool has_x, const Term& term) {
     constexpr Index spacing = 16;  // keeps the workers' totals in separate cache lines
     std::vector<double> totals(walk.workers() * spacing);
-    walk.run(FactorWalk::Split::rows, [&](const Stretch& cells) {
+    walk.run(FactorWalk::Split::rows, [&](const RowSegment& cells) {
         double total = 0;
         for (Index k = 0; k < cells.size; ++k) {
             total += term(cells.w[k], has_x ? cells.x[k] : 0, cells.p[k]);
@@ -34,7 +34,7 @@ double sum_over(const FactorWalk& walk, bool has_x, const Term& term) {
     return std::accumulate(totals.begin(), totals.end(), 0.0);
 }
 
-/// The sum of P^2 is that of U'U .* V'V.
+/// Returns the sum of P^2. It equals the sum of U'U .* V'V, which needs only rank x rank matrices.
 double sum_of_squares(const Factors& p) {
     const auto gram = [](const Matrix& factor) {
         return multiply(factor.transposed(), factor).values();
@@ -64,52 +64,54 @@ double sum_of_squares(const DenseOrSparse& x) {
     return total;
 }
 
-/// Writes cell(w, p) where W is not zero.
-template <class Cell>
-void map_stretch(const Stretch& cells, float* to, const Cell& cell) {
+/// Writes cell(w, p) where W is not zero, and zero elsewhere.
+template <class Function>
+void map_segment(const RowSegment& cells, float* to, const Function& cell) {
     for (Index k = 0; k < cells.size; ++k) {
         to[k] = cells.w[k] != 0 ? cell(cells.w[k], cells.p[k]) : 0;
     }
 }
 
-template <class Cell>
-Matrix map_over(std::string_view function, const Matrix& w, const Factors& p, const Cell& cell) {
+template <class Function>
+Matrix map_over(std::string_view function, const Matrix& w, const Factors& p,
+                const Function& cell) {
     const FactorWalk walk(function, w, nullptr, p);
     Matrix result = Matrix::uninitialized(w.rows(), w.columns());
-    walk.run(FactorWalk::Split::rows, [&, to = result.span().overwrite()](const Stretch& cells) {
-        map_stretch(cells, to + cells.row * w.columns() + cells.start, cell);
+    walk.run(FactorWalk::Split::rows, [&, to = result.span().overwrite()](const RowSegment& cells) {
+        map_segment(cells, to + cells.row * w.columns() + cells.start, cell);
     });
     return result;
 }
 
-template <class Cell>
+template <class Function>
 SparseMatrix map_over(std::string_view function, const SparseMatrix& w, const Factors& p,
-                      const Cell& cell) {
+                      const Function& cell) {
     const FactorWalk walk(function, w, nullptr, p);
     SparseMatrix result = w;
-    walk.run(FactorWalk::Split::rows, [&](const Stretch& cells) {
-        map_stretch(cells, result.values().data() + cells.start, cell);
+    walk.run(FactorWalk::Split::rows, [&](const RowSegment& cells) {
+        map_segment(cells, result.values().data() + cells.start, cell);
     });
     return result;
 }
 
-/// Replaces P by M.
-void evaluate(const FactorTerm& m, const Stretch& cells) {
+/// Overwrites the segment's values of P with those of M.
+void evaluate(const FactorTerm& m, const RowSegment& cells) {
     switch (m.kind) {
         case FactorTerm::Kind::ratio:
-            return map_stretch(cells, cells.p,
+            return map_segment(cells, cells.p,
                                [&](float w, float p) { return w / (p + m.epsilon); });
         case FactorTerm::Kind::residual:
-            return map_stretch(cells, cells.p, [](float w, float p) { return p - w; });
+            return map_segment(cells, cells.p, [](float w, float p) { return p - w; });
         case FactorTerm::Kind::weighted_residual:
             std::transform(cells.p, cells.p + cells.size, cells.x, cells.p, std::minus{});
             [[fallthrough]];
         case FactorTerm::Kind::weighted:
-            return map_stretch(cells, cells.p, std::multiplies{});
+            return map_segment(cells, cells.p, std::multiplies{});
     }
 }
 
-/// MV, or with `left` M'U. Workers divide the result's rows, so none needs a copy of it.
+/// Computes MV, or with `left` M'U. Each worker has its own rows of the result, so there are no
+/// partial sums to combine.
 Matrix term_product(std::string_view function, const FactorTerm& m, const Factors& p, bool left) {
     const FactorWalk walk(function, m.w,
                           m.kind == FactorTerm::Kind::weighted_residual ? &m.x : nullptr, p);
@@ -117,7 +119,7 @@ Matrix term_product(std::string_view function, const FactorTerm& m, const Factor
     const Index rank = factor.width;
     Matrix result((left ? p.v : p.u).rows(), rank);
     const cpu::DenseRows<float> sums = detail::rows_to_write(result);
-    const auto add = [&](const Visited& done) {
+    const auto add = [&](const VisitedBlock& done) {
         const Range outputs = left ? done.columns : done.rows;
         const Range depth = left ? done.rows : done.columns;
         if (done.dense != nullptr) {
@@ -141,7 +143,7 @@ Matrix term_product(std::string_view function, const FactorTerm& m, const Factor
     };
     walk.run(
         left ? FactorWalk::Split::columns : FactorWalk::Split::rows,
-        [&](const Stretch& cells) { evaluate(m, cells); }, add);
+        [&](const RowSegment& cells) { evaluate(m, cells); }, add);
     return result;
 }
 
@@ -155,7 +157,7 @@ auto times_sigmoid(Sign sign) {
     };
 }
 
-/// In a form that cannot overflow.
+/// Uses log(logistic(p)) = min(p, 0) - log(1 + exp(-|p|)), which cannot overflow.
 auto times_log_sigmoid(Sign sign) {
     return [sign](float w, float p) {
         return w * (std::min(with_sign(sign, p), 0.0F) - std::log1p(std::exp(-std::abs(p))));

@@ -10,7 +10,7 @@ namespace {
 using detail::TextLine;
 
 /// A file is a banner, comments, a line of sizes, then a line for each entry.
-class Reader {
+class MatrixMarketReader {
 public:
     void read(std::string_view text, const TextLine& line) {
         if (text.empty() || (has_banner_ && text.starts_with('%'))) {
@@ -108,7 +108,7 @@ private:
     bool has_banner_ = false;
     bool is_array_ = false;
     bool is_pattern_ = false;
-    float mirror_ = 0;  // the factor of the cell across the diagonal
+    float mirror_ = 0;  // 1 if symmetric, -1 if skew-symmetric, and otherwise 0
     Index rows_ = 0;
     Index columns_ = 0;
     Index expected_ = -1;
@@ -121,7 +121,7 @@ private:
 }  // namespace
 
 SparseMatrix load_matrix_market(const std::string& path) {
-    Reader reader;
+    MatrixMarketReader reader;
     for_each_line(path, "Matrix Market file", [&](std::string_view text, Index number) {
         reader.read(text, {path, number});
     });
