@@ -6,3 +6,7 @@
 // NEON target, the baseline, in the bit after HWY_NEON.
 #define HWY_DISABLED_TARGETS \
     (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | (HWY_NEON << 1) | HWY_EMU128 | HWY_SCALAR))
+
+// What hwy/foreach_target.h includes for each of them: the file that the compiler was given, which
+// is one kernel's source or several joined.
+#define HWY_TARGET_INCLUDE __BASE_FILE__

@@ -2,8 +2,7 @@
 
 #include "compute/cpu/simd/targets.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "compute/cpu/simd/update.cpp"
+// Compiles this file once more for each of the targets.
 #include <hwy/foreach_target.h>
 
 #include "compute/cpu/simd/vectors-inl.h"

@@ -46,42 +46,54 @@ HWY_INLINE void store(Vector value, float* to, AllLanes /*count*/ = {}) {
 }
 
 // Loads and stores of the first `count` lanes touch no other memory. Other lanes load as zero.
-#if HWY_TARGET == HWY_AVX3 && !HWY_IS_ASAN
+#if (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2) && !HWY_IS_ASAN
 
-HWY_INLINE Vector load(const float* from, Index count) {
+HWY_INLINE Vector load_part(const float* from, Index count) {
     return hn::MaskedLoad(hn::FirstN(Floats{}, count), Floats{}, from);
 }
 
-HWY_INLINE void store(Vector value, float* to, Index count) {
+HWY_INLINE void store_part(Vector value, float* to, Index count) {
     hn::BlendedStore(value, hn::FirstN(Floats{}, count), Floats{}, to);
 }
 
 #else
 
-HWY_INLINE Vector load(const float* from, Index count) {
-    if (count == lanes) {
-        return load(from);
-    }
+// Only a row's last vector comes here. Inlined, these would be most of a kernel's code. They are
+// static so that the compiler knows which registers a call leaves alone.
+[[maybe_unused]] static HWY_NOINLINE Vector load_part(const float* from, Index count) {
     float padded[lanes] = {};
-    for (Index i = 0; i < count; ++i) {
-        padded[i] = from[i];
+    for (Index i = 0; i < lanes - 1; ++i) {
+        padded[i] = i < count ? from[i] : 0;
     }
     return load(padded);
 }
 
-HWY_INLINE void store(Vector value, float* to, Index count) {
-    if (count == lanes) {
-        store(value, to);
-        return;
-    }
+[[maybe_unused]] static HWY_NOINLINE void store_part(Vector value, float* to, Index count) {
     float padded[lanes];
     store(value, padded);
-    for (Index i = 0; i < count; ++i) {
-        to[i] = padded[i];
+    for (Index i = 0; i < lanes - 1; ++i) {
+        if (i < count) {
+            to[i] = padded[i];
+        }
     }
 }
 
 #endif
+
+/// Whether load_part() and store_part() take a whole vector too, at no cost.
+constexpr bool masks_are_free = HWY_TARGET == HWY_AVX3 && !HWY_IS_ASAN;
+
+HWY_INLINE Vector load(const float* from, Index count) {
+    return !masks_are_free && count == lanes ? load(from) : load_part(from, count);
+}
+
+HWY_INLINE void store(Vector value, float* to, Index count) {
+    if (!masks_are_free && count == lanes) {
+        store(value, to);
+    } else {
+        store_part(value, to, count);
+    }
+}
 
 /// Calls body(column, count of lanes) for each vector of a row.
 template <class Body>

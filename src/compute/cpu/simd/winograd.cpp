@@ -3,8 +3,7 @@
 #include "compute/cpu/simd/targets.h"
 #include "compute/cpu/simd/winograd_matrices.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "compute/cpu/simd/winograd.cpp"
+// Compiles this file once more for each of the targets.
 #include <hwy/foreach_target.h>
 
 #include "compute/cpu/simd/tile-inl.h"
