@@ -1,13 +1,31 @@
 #pragma once
 
+// What the process may use of the machine.
+
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "base/index.h"
 
 namespace dusknet::cpu {
 
-/// The cores in the process's affinity mask, or its container's quota if that is less.
+/// The numbers of the cores on which the process's threads may run, in order.
+std::vector<int> allowed_cores();
+
+/// How many those are, or the process's quota if that is less.
 Index usable_cores();
 
-/// The memory that the process can still take, within its container's and its own limits.
+/// The memory that the process can still take, within its control groups' and its own limits.
 Index available_memory();
+
+// Containers, systemd and Slurm set limits on a control group, of version 1 or 2, or on one of its
+// ancestors. These give the tightest, if there is any. `root` stands for the file system's root.
+
+/// Rounded up to whole cores.
+std::optional<Index> cgroup_cores(const std::string& root = "");
+
+/// The bytes left. Cached files do not count as used, since the kernel drops them when pressed.
+std::optional<Index> cgroup_memory(const std::string& root = "");
 
 }  // namespace dusknet::cpu

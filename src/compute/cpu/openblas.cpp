@@ -1,6 +1,7 @@
 #include "compute/cpu/openblas.h"
 
 #include <cblas.h>
+#include <omp.h>
 
 #include <limits>
 #include <string_view>
@@ -9,8 +10,28 @@
 extern "C" [[gnu::weak]] int blas_thread_shutdown_();
 
 namespace dusknet::cpu {
+namespace {
+
+/// OpenBLAS's OpenMP build takes its thread count from the calling thread's OpenMP setting, at
+/// every call. That setting may be a host program's, so it is put back afterwards.
+class OneOpenMpThread {
+public:
+    OneOpenMpThread() {
+        omp_set_num_threads(1);
+    }
+
+    ~OneOpenMpThread() {
+        omp_set_num_threads(callers_threads_);
+    }
+
+private:
+    int callers_threads_ = omp_get_max_threads();
+};
+
+}  // namespace
 
 void keep_openblas_on_one_thread() {
+    const OneOpenMpThread one_thread;
     openblas_set_num_threads(1);
 }
 
@@ -38,6 +59,7 @@ void gemm_by_openblas(const GemmCall& call) {
     const auto narrow = [](Index value) {
         return static_cast<blasint>(value);
     };
+    const OneOpenMpThread one_thread;
     cblas_sgemm(CblasRowMajor, call.transpose_a ? CblasTrans : CblasNoTrans,
                 call.transpose_b ? CblasTrans : CblasNoTrans, narrow(call.m), narrow(call.n),
                 narrow(call.k), call.alpha, call.a, narrow(call.lda), call.b, narrow(call.ldb),

@@ -1,5 +1,9 @@
 #include "compute/cpu/threads.h"
 
+#include <omp.h>
+
+#include <cstdint>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 
@@ -7,6 +11,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "compute/cpu/openblas.h"
 
@@ -14,29 +19,80 @@ namespace dusknet::cpu {
 namespace {
 
 Index& pool_size() {
-    static Index threads = usable_cores();
+    static Index threads = default_thread_count();
     return threads;
 }
 
-void run_without_denormals(const void* context, void (*job)(const void*, Index), Index worker) {
-#ifdef __SSE__
+/// OMP_NUM_THREADS has a number for each level of nesting. OpenMP itself warns of a bad value.
+std::optional<Index> threads_in_environment() {
+    const char* text = std::getenv("OMP_NUM_THREADS");
+    if (text == nullptr) {
+        return std::nullopt;
+    }
+    const std::string_view list = text;
+    const Index threads = parse_integer(trim(list.substr(0, list.find(',')))).value_or(0);
+    return threads > 0 ? std::optional(threads) : std::nullopt;
+}
+
+// The thread's floating-point control register, and its bits that flush denormals to zero.
+#if defined(__SSE__)
+using FloatMode = unsigned;
+constexpr FloatMode flush_denormals = 0x8040;  // one bit for inputs, and one for results
+
+FloatMode float_mode() {
+    return _mm_getcsr();
+}
+
+void set_float_mode(FloatMode mode) {
+    _mm_setcsr(mode);
+}
+#elif defined(__aarch64__)
+using FloatMode = std::uint64_t;
+constexpr FloatMode flush_denormals = FloatMode{1} << 24;
+
+FloatMode float_mode() {
+    FloatMode mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+
+void set_float_mode(FloatMode mode) {
+    asm volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+#else
+using FloatMode = unsigned;
+constexpr FloatMode flush_denormals = 0;
+
+FloatMode float_mode() {
+    return 0;
+}
+
+void set_float_mode(FloatMode /*mode*/) {}
+#endif
+
+/// Never inlined, or the compiler could move the job's arithmetic across the change of mode.
+[[gnu::noinline]] void run_without_denormals(const void* context, void (*job)(const void*, Index),
+                                             Index worker) {
     struct Flushing {
-        unsigned callers_mode = _mm_getcsr();
+        FloatMode callers_mode = float_mode();
 
         Flushing() {
-            constexpr unsigned flush_inputs_and_results = 0x8040;
-            _mm_setcsr(callers_mode | flush_inputs_and_results);
+            set_float_mode(callers_mode | flush_denormals);
         }
 
         ~Flushing() {
-            _mm_setcsr(callers_mode);
+            set_float_mode(callers_mode);
         }
     } const flushing;
-#endif
     job(context, worker);
 }
 
 }  // namespace
+
+Index default_thread_count(Index processes) {
+    const Index wanted = threads_in_environment().value_or(usable_cores() / processes);
+    return std::clamp<Index>(wanted, 1, std::min<Index>(most_threads, omp_get_thread_limit()));
+}
 
 Index thread_count() {
     return pool_size();

@@ -6,7 +6,11 @@ namespace dusknet::cpu {
 
 constexpr Index most_threads = 1024;
 
-/// The size of the pool. It starts as the number of cores that the process may use.
+/// OMP_NUM_THREADS if it is set. Otherwise this process's share of the cores that it may use, when
+/// `processes` in all run on them.
+Index default_thread_count(Index processes = 1);
+
+/// The size of the pool. It starts as default_thread_count().
 Index thread_count();
 
 /// Call this before building a network: plans size their scratch memory by it.

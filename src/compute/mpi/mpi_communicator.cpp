@@ -3,9 +3,11 @@
 #include "compute/mpi/mpi_communicator.h"
 
 #include <mpi.h>
-#include <sched.h>
 
+#include <bitset>
 #include <vector>
+
+#include "compute/cpu/machine.h"
 
 namespace dusknet {
 namespace {
@@ -27,14 +29,15 @@ Index ask(int (*question)(MPI_Comm, int*), MPI_Comm ranks) {
 }
 
 Index count_ranks_on_cores(MPI_Comm machine) {
-    cpu_set_t mine{};
-    sched_getaffinity(0, sizeof mine, &mine);
-    std::vector<cpu_set_t> all(ask(MPI_Comm_size, machine));
+    using Cores = std::bitset<8192>;  // as many as Linux can have
+    Cores mine;
+    for (const int core : cpu::allowed_cores()) {
+        mine.set(core % mine.size());
+    }
+    std::vector<Cores> all(ask(MPI_Comm_size, machine));
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, machine);
-    const Index count = std::count_if(all.begin(), all.end(), [&](cpu_set_t cores) {
-        CPU_AND(&cores, &cores, &mine);
-        return CPU_COUNT(&cores) > 0;
-    });
+    const Index count = std::count_if(all.begin(), all.end(),
+                                      [&](const Cores& theirs) { return (theirs & mine).any(); });
     return std::max<Index>(count, 1);
 }
 
