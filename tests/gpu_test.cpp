@@ -201,14 +201,14 @@ TEST(Simulation, CatchesAWrongLeadingDimension) {
     SimulatedGpu gpu;
     gpu.leading_dimension_error = 1;
     EXPECT_TRUE(mentions(error_of([&] {
-                             layers_agree_on(gpu, {5, 1, 1}, "[connected] output=3");
+                             (void)layers_agree_on(gpu, {5, 1, 1}, "[connected] output=3");
                          }),
                          {"illegal address"}));
     // A convolution's operands lie inside larger blocks, so only the results show it.
     EXPECT_FALSE(layers_agree_on(gpu, {2, 3, 3}, "[convolutional] filters=3 batch_normalize=1"));
     gpu.leading_dimension_error = -1;
     EXPECT_TRUE(mentions(error_of([&] {
-                             layers_agree_on(gpu, {5, 1, 1}, "[connected] output=3");
+                             (void)layers_agree_on(gpu, {5, 1, 1}, "[connected] output=3");
                          }),
                          {"CUBLAS_STATUS_INVALID_VALUE", "leading dimension of 4"}));
 }
