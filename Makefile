@@ -3,6 +3,7 @@
 # make MPI=1         builds it to train under mpirun
 # make demo          trains cfg/mnist.cfg, then classifies a digit
 # make test          runs the tests, or with ONLY='Cfg.*' some; SANITIZE=1 adds ASan and UBSan
+# make test-toolchains  runs them with other compilers, libraries and CPUs; TOOLCHAIN=clang picks one
 # make lint          checks formatting and runs the linters; `make format` fixes the formatting
 # make deps          installs the libraries that are missing
 # make mnist         downloads all of MNIST into data/mnist
@@ -16,8 +17,10 @@
 GPU ?= 0
 MPI ?= 0
 SANITIZE ?= 0
+WERROR ?= 0
 PYTHON ?= python3
 PKG_CONFIG ?= pkg-config
+MPICXX ?= mpicxx
 CXXFLAGS ?= -O3
 ONLY ?= *
 
@@ -33,34 +36,39 @@ BUILD := build/sanitize
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
-# pkg-config is asked when a recipe runs, so that it sees what `make deps` has just installed.
-LIBRARIES := openblas libhwy stb zlib fmt libexif
-INCLUDES = -Isrc $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-LANGUAGE = -std=c++20 -fopenmp -Wall -Wextra -Werror $(INCLUDES) $(CPPFLAGS)
+# Warnings are errors only with WERROR=1, as in CI: a new compiler's warning must not stop a user.
+WARNINGS := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+
+# The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
+LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4
+TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)'
+cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)))
+libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))
+
+INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES))
+LANGUAGE = -std=c++20 -fopenmp $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
 COMPILE = $(CXX) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-semantic-interposition $(CXXFLAGS) $(SANITIZERS) -MMD -MP
 LINK = $(CXX) -fopenmp $(CXXFLAGS) $(SANITIZERS) $(LDFLAGS)
-LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
+LINK_LIBRARIES = $(call libs,$(LIBRARIES)) $(LDLIBS)
 
 CLI_SOURCES := $(sort $(shell find src/cli -name '*.cpp'))
 MPI_SOURCES := $(wildcard src/compute/mpi/*.cpp)
 CUDA_SOURCES := $(wildcard src/compute/cuda/*.cpp)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES) $(MPI_SOURCES) $(CUDA_SOURCES),$(sort $(shell find src -name '*.cpp')))
-TEST_SOURCES := $(sort $(wildcard tests/*.cpp tests/support/*.cpp))
+TEST_SOURCES := $(filter-out tests/fuzz/%,$(sort $(shell find tests -name '*.cpp')))
 RACE_SOURCES := $(wildcard bench/matrix/*.cpp)
 
-# Checks compile each folder as one file, which takes a third of the time. These cannot be joined.
-APART := $(addprefix src/compute/,cpu/simd/% cuda/% mpi/% devices.cpp) examples/% bench/% tests/fuzz/% tests/support/readers.cpp
-joined = $(filter $(APART),$(1)) $(sort $(patsubst %/,build/joined/%.cpp,$(dir $(filter-out $(APART),$(1)))))
-objects = $(patsubst %,$(BUILD)/%.o,$(if $(SANITIZERS),$(call joined,$(1)),$(1)))
+.PHONY: all demo test test-toolchains deps mnist parity bench bench-matrix clean FORCE
+.DELETE_ON_ERROR:
+all: net
 
-LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+include scripts/units.mk
+
+STB_OBJECT := $(BUILD)/stb.o
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(STB_OBJECT)
 CLI_OBJECTS := $(call objects,$(CLI_SOURCES))
 MPI_OBJECTS := $(call objects,src/compute/mpi/join.cpp)
 PROGRAMS := $(BUILD)
-
-.PHONY: all demo test deps mnist parity bench bench-matrix clean FORCE
-.DELETE_ON_ERROR:
-all: net
 
 ifeq ($(GPU),1)
 include scripts/cuda.mk
@@ -78,45 +86,49 @@ net: $(PROGRAMS)/net FORCE
 	@cmp -s $< $@ || { cp -f $< $@ && echo "Built ./net"; }
 
 $(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES)
+	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(MPI_LIBRARIES)
 
 $(PROGRAMS)/run_tests: $(call objects,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
-	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(shell $(PKG_CONFIG) --libs gtest_main)
+	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(call libs,gtest_main)
 
 $(PROGRAMS)/matrix_contestant: $(call objects,$(RACE_SOURCES)) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $^ $(LINK_LIBRARIES)
+	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES)
 
 # Eigen picks its instruction set when it is compiled. GCC misjudges its vector code as uninitialized.
 $(BUILD)/bench/matrix/eigen.cpp.o: private override CXXFLAGS += -march=native -DNDEBUG -Wno-maybe-uninitialized $(EIGEN)
 $(BUILD)/bench/matrix/eigen.cpp.o: | race-deps
-EIGEN = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags eigen3))
+EIGEN = $(call cflags,eigen3)
 
-$(BUILD)/%.cpp.o: %.cpp $(BUILD)/flags
-	@mkdir -p $(@D)
-	@echo "  CXX   $<"
-	@$(COMPILE) -c -o $@ $<
+$(BUILD)/tests%: private TEST_FLAGS = -Itests $(call cflags,gtest_main)
+$(call objects,$(TEST_SOURCES)): | test-deps
 
-$(BUILD)/tests/%.cpp.o: tests/%.cpp $(BUILD)/flags | test-deps
-	@mkdir -p $(@D)
-	@echo "  CXX   $<"
-	@$(COMPILE) -O1 -Itests -c -o $@ $<
+define compile
+@mkdir -p $(@D)
+@echo "  CXX   $*"
+@$(COMPILE) $(LESS_OPTIMIZED) $(TEST_FLAGS) -c -o $@ $<
+endef
 
-$(BUILD)/build/joined/%.o: private COMPILE += -iquote . -Itests
+$(BUILD)/%.o: % $(BUILD)/flags
+	$(compile)
 
-.PRECIOUS: build/joined/%.cpp
-build/joined/%.cpp: FORCE | $(FIRST)
-	@$(call remember,$(patsubst %,#include "%"\n,$(filter-out $(APART),$(sort $(wildcard $*/*.cpp)))))
+$(BUILD)/%.joined.cpp.o: $(BUILD)/%.joined.cpp $(BUILD)/flags
+	$(compile)
 
-$(BUILD)/flags: FORCE | build-deps
-	@$(call remember,$(COMPILE) $(LINK) $(LDLIBS))
+# Debian has stb as a library. Other systems have only its headers, whose code is compiled here.
+STB_CODE := -DSTB_IMAGE_IMPLEMENTATION -include stb_image.h -DSTB_IMAGE_WRITE_IMPLEMENTATION -include stb_image_write.h
+$(STB_OBJECT): $(BUILD)/flags
+	@$(COMPILE) -w $(if $(call libs,stb),,$(STB_CODE)) -x c++ -c -o $@ /dev/null
+
+$(BUILD)/flags: FORCE | build-deps $(BUILD)/started
+	@$(call remember,$(COMPILE) $(LINK) $(LINK_LIBRARIES))
 
 .PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps
 build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps: | $(FIRST)
-	@CXX='$(CXX)' PKG_CONFIG='$(PKG_CONFIG)' scripts/deps.sh check $(@:-deps=)
+	@$(TOOLS) scripts/deps.sh check $(@:-deps=)
 
 deps:
-	@CXX='$(CXX)' PKG_CONFIG='$(PKG_CONFIG)' scripts/deps.sh install build test $(if $(filter 1,$(MPI)),mpi)
+	@$(TOOLS) scripts/deps.sh install build test $(if $(filter 1,$(MPI)),mpi)
 
 demo: net
 	./net train cfg/mnist.cfg
@@ -124,6 +136,9 @@ demo: net
 
 test: $(PROGRAMS)/run_tests $(PROGRAMS)/net
 	$(PROGRAMS)/run_tests --gtest_brief=1 --gtest_filter='$(ONLY)'
+
+test-toolchains: | $(FIRST)
+	+@TOOLCHAINS_HOME='$(TOOLCHAINS_HOME)' scripts/toolchains.sh $(TOOLCHAIN)
 
 mnist: | $(FIRST)
 	@scripts/get_mnist.sh data/mnist

@@ -1,4 +1,4 @@
-# GPU=1. Only the ops and the list of devices are compiled differently, into a folder of their own;
+# GPU=1. Only GPU_UNITS and the list of devices are compiled differently, into a folder of their own;
 # the other objects are shared with the CPU build.
 
 NVCC ?= $(firstword $(wildcard $(CUDA_HOME)/bin/nvcc $(CUDA_PATH)/bin/nvcc) \
@@ -29,26 +29,34 @@ CODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     -gencode arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS))
 
 NVCCFLAGS ?= -O3 -lineinfo
-COMPILE_CUDA = $(NVCC) -x cu -std=c++20 -ccbin $(lastword $(CXX)) -Isrc $(CPPFLAGS) $(NVCCFLAGS) $(CODE) \
-    --expt-relaxed-constexpr -Werror all-warnings -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Werror -MMD -MP
+CUDA_WARNINGS := $(addprefix -Xcompiler ,$(WARNINGS)) $(if $(filter 1,$(WERROR)),-Werror all-warnings)
+COMPILE_CUDA = $(NVCC) -x cu -std=c++20 -ccbin $(lastword $(CXX)) -Isrc -I. $(CPPFLAGS) $(NVCCFLAGS) $(CODE) \
+    --expt-relaxed-constexpr $(CUDA_WARNINGS) -Xcompiler -fPIC,-fvisibility=hidden -MMD -MP
 
 GPU_BUILD := $(BUILD)/gpu
 PROGRAMS := $(GPU_BUILD)
-KERNEL_SOURCES := $(wildcard src/compute/ops/*.cpp)
+KERNEL_SOURCES := $(filter $(addsuffix /%,$(GPU_UNITS)),$(LIBRARY_SOURCES))
 HOST_SOURCES := src/compute/devices.cpp $(CUDA_SOURCES)
-KERNEL_OBJECTS := $(patsubst %,$(GPU_BUILD)/%.o,$(KERNEL_SOURCES))
+KERNEL_OBJECTS := $(call objects,$(KERNEL_SOURCES),$(GPU_BUILD))
 HOST_OBJECTS := $(patsubst %,$(GPU_BUILD)/%.o,$(HOST_SOURCES))
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(KERNEL_SOURCES) $(HOST_SOURCES),$(LIBRARY_SOURCES))) \
-    $(KERNEL_OBJECTS) $(HOST_OBJECTS)
+    $(KERNEL_OBJECTS) $(HOST_OBJECTS) $(STB_OBJECT)
 
 # The static runtime loads the driver only when asked, so the program also starts without one.
 LINK_LIBRARIES += $(foreach folder,$(CUDA_FOLDERS),-L$(folder) -Wl,-rpath,$(folder)) \
     -lcublas -lcudart_static -ldl -lrt -lpthread
 
-$(KERNEL_OBJECTS): $(GPU_BUILD)/%.o: % $(GPU_BUILD)/flags
-	@mkdir -p $(@D)
-	@echo "  NVCC  $<"
-	@$(COMPILE_CUDA) -c -o $@ $<
+define compile_cuda
+@mkdir -p $(@D)
+@echo "  NVCC  $*"
+@$(COMPILE_CUDA) -c -o $@ $<
+endef
+
+$(filter-out %.joined.cpp.o,$(KERNEL_OBJECTS)): $(GPU_BUILD)/%.o: % $(GPU_BUILD)/flags
+	$(compile_cuda)
+
+$(filter %.joined.cpp.o,$(KERNEL_OBJECTS)): $(GPU_BUILD)/%.joined.cpp.o: $(BUILD)/%.joined.cpp $(GPU_BUILD)/flags
+	$(compile_cuda)
 
 $(HOST_OBJECTS): $(GPU_BUILD)/%.o: % $(BUILD)/flags $(GPU_BUILD)/flags
 	@mkdir -p $(@D)

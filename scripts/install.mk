@@ -24,21 +24,21 @@ build/include/dusknet/%: src/% | $(FIRST)
 
 $(PROGRAMS)/$(SONAME): $(LIBRARY_OBJECTS) scripts/exports.map
 	@mkdir -p $(@D)
-	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,scripts/exports.map -o $@ $(LIBRARY_OBJECTS) $(LINK_LIBRARIES)
+	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,scripts/exports.map -o $@ $(call hot_first,$(LIBRARY_OBJECTS)) $(LINK_LIBRARIES)
 
 $(PROGRAMS)/libdusknet.a: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	@$(AR) qcs $@ $(call hot_first,$^)
 
 # The examples see only what is installed, as anyone's program would.
 examples: $(addprefix build/,$(basename $(EXAMPLE_SOURCES)))
-EXAMPLE_FLAGS = -O2 -Wall -Wextra -Werror -Ibuild/include $(SANITIZERS) -o $@ $< $(PROGRAMS)/$(SONAME) \
+EXAMPLE_FLAGS = -O2 $(WARNINGS) -Ibuild/include $(SANITIZERS) -o $@ $< $(PROGRAMS)/$(SONAME) \
     -Wl,-rpath,'$$ORIGIN/../../$(PROGRAMS)' $(LDFLAGS)
 
-build/examples/%: examples/%.cpp $(PROGRAMS)/$(SONAME) $(HEADERS)
+build/examples/%: examples/%.cpp $(PROGRAMS)/$(SONAME) $(STB_OBJECT) $(HEADERS)
 	@mkdir -p $(@D)
-	@$(CXX) -std=c++20 $(EXAMPLE_FLAGS) $(filter-out -Isrc,$(INCLUDES)) $(shell $(PKG_CONFIG) --libs stb)
+	@$(CXX) -std=c++20 $(EXAMPLE_FLAGS) $(CPPFLAGS) $(call cflags,stb) $(STB_OBJECT) $(call libs,stb)
 
 build/examples/%: examples/%.c $(PROGRAMS)/$(SONAME) $(HEADERS)
 	@mkdir -p $(@D)

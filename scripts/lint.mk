@@ -3,18 +3,18 @@
 CXX_FILES := $(sort $(shell find src tests examples bench -name '*.cpp' -o -name '*.h' -o -name '*.cuh' -o -name '*.c'))
 # Those that need CUDA or MPI are checked with GPU=1 or MPI=1.
 UNAVAILABLE := $(if $(filter 1,$(GPU)),,$(CUDA_SOURCES)) $(if $(filter 1,$(MPI)),,src/compute/mpi/mpi_communicator.cpp)
-TIDIED := $(patsubst %,build/lint/%.passed,$(call joined,$(filter-out $(UNAVAILABLE),$(filter %.cpp %.c,$(CXX_FILES)))))
+TIDIED := $(patsubst %,build/lint/%.passed,$(call join_units,$(filter-out $(UNAVAILABLE),$(filter %.cpp %.c,$(CXX_FILES))),$(JOINABLE)))
 PYTHON_TOOLS := build/lint/python/bin
 
 # The Highway kernels are checked for one instruction set, not for each.
-TIDY_FLAGS = $(filter-out -fopenmp,$(LANGUAGE)) $(CUDA_INCLUDES) $(MPI_FLAGS) $(EIGEN) -iquote . -Itests -Ibuild/include -DHWY_COMPILE_ONLY_STATIC \
+TIDY_FLAGS = $(filter-out -fopenmp,$(LANGUAGE)) -Werror $(CUDA_INCLUDES) $(MPI_FLAGS) $(EIGEN) -Itests -Ibuild/include -DHWY_COMPILE_ONLY_STATIC \
     $(if $(filter x86_64,$(shell uname -m)),-march=skylake-avx512 -maes -mpclmul)
 
 .PHONY: lint format lint-deps lint-format lint-python lint-shell
 lint: lint-format lint-python lint-shell $(TIDIED)
 
 lint-deps: | $(FIRST)
-	@scripts/deps.sh check build test lint race
+	@$(TOOLS) scripts/deps.sh check build test lint race
 
 format: | lint-deps
 	clang-format -i $(CXX_FILES)
@@ -33,9 +33,21 @@ $(PYTHON_TOOLS)/mypy: | lint-deps
 	python3 -m venv build/lint/python
 	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'numpy==2.2.*'
 
+define tidy
+@mkdir -p $(@D)
+@echo "  TIDY  $*"
+@clang-tidy --quiet $< -- $(TIDY_FLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
+@touch $@
+endef
+
 build/lint/%.c.passed: TIDY_FLAGS = -std=c99 -Ibuild/include
 build/lint/%.passed: % $(CXX_FILES) .clang-tidy | lint-deps $(HEADERS)
-	@mkdir -p $(@D)
-	@echo "  TIDY  $<"
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
+	$(tidy)
+
+build/lint/%.joined.cpp.passed: build/lint/%.joined.cpp $(CXX_FILES) .clang-tidy | lint-deps $(HEADERS)
+	$(tidy)
+
+# Edited sources stay in these units, so a name that two of them share is found before CI finds it.
+.PRECIOUS: build/lint/%.joined.cpp
+build/lint/%.joined.cpp: FORCE | $(FIRST)
+	@$(call write_unit,$*,$(JOINABLE))

@@ -1,0 +1,54 @@
+# Which sources are compiled together, and how hard each is optimized.
+#
+# Most of the time that a source takes goes on the headers that all share. So the sources in a unit,
+# which is a folder with its subfolders, are included into one file. A source that is edited after
+# the first build leaves its unit until `make clean`, so that further edits rebuild only itself.
+
+# The trees whose units are joined. With JOIN= every source is compiled apart.
+JOIN ?= src $(if $(SANITIZERS),tests)
+
+# These hold GPU functors, so GPU=1 compiles them with nvcc.
+GPU_UNITS := src/compute/ops src/layers/losses
+
+# A source belongs to the first of these that holds it.
+UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu $(patsubst %/,%,$(wildcard src/*/)) tests/support tests
+
+# These take long by themselves, and would hold up their units.
+SLOW := src/base/json.cpp src/cli/arguments.cpp $(addprefix src/compute/cpu/simd/,depthwise.cpp product.cpp winograd.cpp)
+
+# The others need flags of their own, or belong to the fuzzer.
+NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices.cpp tests/fuzz/% tests/support/readers.cpp
+
+# These do no arithmetic on tensors or samples, and -O1 compiles them in about half the time.
+COLD := src/cli% src/cfg% src/convert% src/onnx% src/base/json% tests%
+
+EDITED := $(shell find src tests -name '*.cpp' -newer $(BUILD)/started 2>/dev/null)
+JOINABLE := $(filter-out $(NEVER_JOINED),$(sort $(shell find src tests -name '*.cpp')))
+JOINED := $(filter $(addsuffix /%,$(JOIN)),$(filter-out $(EDITED),$(JOINABLE)))
+
+# $(call unit_of,SOURCE) and $(call members,UNIT,SOURCES)
+unit_of = $(firstword $(foreach unit,$(UNITS),$(if $(filter $(unit)/%,$(1)),$(unit))))
+members = $(foreach source,$(filter $(1)/%,$(2)),$(if $(filter $(1),$(call unit_of,$(source))),$(source)))
+
+# $(call join_units,SOURCES,CANDIDATES) gives UNIT.joined.cpp in place of the candidates.
+join_units = $(filter-out $(2),$(1)) $(sort $(foreach source,$(filter $(2),$(1)),$(call unit_of,$(source)).joined.cpp))
+
+# $(call objects,SOURCES), or $(call objects,SOURCES,FOLDER) for another folder than BUILD.
+objects = $(patsubst %,$(or $(2),$(BUILD))/%.o,$(call join_units,$(1),$(JOINED)))
+
+# Of an inline function's copies the linker keeps the first, which should be a fully optimized one.
+COLD_OBJECTS := $(addprefix $(BUILD)/,$(COLD))
+hot_first = $(filter-out $(COLD_OBJECTS),$(1)) $(filter $(COLD_OBJECTS),$(1))
+$(COLD_OBJECTS): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),-O1)
+
+# $(call write_unit,UNIT,SOURCES)
+INCLUDE := \#include
+write_unit = $(call remember,$(patsubst %,$(INCLUDE) "%"\n,$(call members,$(1),$(2))))
+
+.PRECIOUS: $(BUILD)/%.joined.cpp
+$(BUILD)/%.joined.cpp: FORCE | $(BUILD)/started
+	@$(call write_unit,$*,$(JOINED))
+
+$(BUILD)/started: | $(FIRST)
+	@mkdir -p $(@D)
+	@touch $@
