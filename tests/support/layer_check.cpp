@@ -16,9 +16,10 @@ using testing::AssertionResult;
 constexpr double output_tolerance = 2e-5;
 constexpr double gradient_tolerance = 1e-4;
 
-// Relative to the largest slope of any tensor.
-constexpr double cancelled_slope = 1e-6;
-constexpr double cancellation_tolerance = 1e-5;
+// Normalization cancels some gradients, such as that of a bias before it, wholly or nearly. What is
+// left holds the rounding of a float sum whose terms are as large as the largest slope of any
+// tensor.
+constexpr double cancellation_error = 1e-6;
 
 /// The derivative of the objective along a direction in the learned parameters of one tensor.
 struct Slope {
@@ -147,9 +148,10 @@ private:
         });
     }
 
-    /// Doubles allow a step so short that it crosses none of the kinks of relu or maxpool.
+    /// Doubles allow a step so short that it crosses none of the kinks of relu or maxpool. A
+    /// shorter one would drown small slopes in the rounding of the objective.
     double slope_along(const Doubles& start, Index first, const Floats& direction) const {
-        constexpr double step = 1e-8;
+        constexpr double step = 1e-7;
         Doubles moved = start;
         for (size_t i = 0; i < direction.size(); ++i) {
             moved[first + i] += step * direction[i];
@@ -206,11 +208,8 @@ private:
                 largest =
                     std::max(largest, other.first == slope.first ? std::abs(other.expected) : 0);
             }
-            // Normalization cancels some gradients, such as that of a bias before it. All that is
-            // left of those is the rounding of terms as large as the other tensors'.
-            const bool is_cancelled = largest <= cancelled_slope * largest_of_all;
-            const double allowed = is_cancelled ? cancellation_tolerance * largest_of_all
-                                                : gradient_tolerance * largest;
+            const double allowed =
+                gradient_tolerance * largest + cancellation_error * largest_of_all;
             double found = 0;
             for (size_t i = 0; i < slope.direction.size(); ++i) {
                 found += double{slope.direction[i]} * gradients[slope.first + i];

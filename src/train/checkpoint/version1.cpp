@@ -54,12 +54,9 @@ RunState take_run(FieldReader& reader) {
     };
     for (const auto& [step, values] : reader.take_list<StoredRow>()) {
         const auto [epoch, seconds, learning_rate, loss, valid_loss, valid_top1] = values;
-        run.log.push_back({step,
-                           epoch,
-                           seconds,
-                           learning_rate,
-                           loss,
-                           {{"loss", valid_loss}, {"top1", valid_top1}}});
+        LogRow& row = run.log.emplace_back(LogRow{step, epoch, seconds, learning_rate, loss});
+        row.validation = {{"loss", valid_loss}, {"top1", valid_top1}};
+        std::erase_if(row.validation, [](const auto& metric) { return std::isnan(metric.second); });
     }
     return run;
 }
