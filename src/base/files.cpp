@@ -107,10 +107,11 @@ std::string read_gzipped_or_plain(const std::string& path, Index limit) {
     if (!file) {
         fail_with_errno("read", path);
     }
-    std::string bytes = read_pieces(limit, size_or_zero(path), [&](char* piece, Index count) {
-        return gzread(file.get(), piece, static_cast<unsigned>(count));
-    });
     int status = Z_OK;
+    std::string bytes = read_pieces(limit, size_or_zero(path), [&](char* piece, Index count) {
+        gzerror(file.get(), &status);  // from zlib 1.3.2, another read forgets a cut-off end
+        return status == Z_OK ? gzread(file.get(), piece, static_cast<unsigned>(count)) : 0;
+    });
     const char* problem = gzerror(file.get(), &status);
     if (status != Z_OK) {
         fail("{}; the file is damaged or cut off", problem);  // zlib's text starts with the path
