@@ -37,7 +37,8 @@ SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 # Warnings are errors only with WERROR=1, as in CI: a new compiler's warning must not stop a user.
-WARNINGS := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+# psabi is a note, on ARM64, about calls to code from GCC 9 or older.
+WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
 LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4

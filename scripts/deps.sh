@@ -90,8 +90,8 @@ find_missing() {
         fi
         if [ "$version" != - ]; then
             description="$description $version or later"
-            if found=$("$pkg_config" --modversion "$name" 2>/dev/null); then
-                description="$description; found $name $found"
+            if has_library "$name" - 2>/dev/null && ! has_library "$name" "$version"; then
+                description="$description; found $("$pkg_config" --modversion "$name")"
             fi
         fi
         packages="$packages $package"
