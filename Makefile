@@ -122,7 +122,7 @@ $(STB_OBJECT): $(BUILD)/flags
 	@$(COMPILE) -w $(if $(call libs,stb),,$(STB_CODE)) -x c++ -c -o $@ /dev/null
 
 $(BUILD)/flags: FORCE | build-deps $(BUILD)/started
-	@$(call remember,$(COMPILE) $(LINK) $(LINK_LIBRARIES))
+	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
 .PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps
 build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps: | $(FIRST)
