@@ -6,6 +6,7 @@
 #include <omp.h>
 
 #include <cfloat>
+#include <cstdlib>
 #include <filesystem>
 #include <thread>
 
@@ -154,7 +155,32 @@ TEST(Threads, OmpNumThreadsIsTheDefault) {
     EXPECT_EQ(threads_of_net("OMP_NUM_THREADS=5,2"), 5);
     EXPECT_EQ(threads_of_net("OMP_NUM_THREADS=5", "--threads 3"), 3);
     EXPECT_EQ(threads_of_net("OMP_NUM_THREADS=5 OMP_THREAD_LIMIT=3"), 3);
-    EXPECT_EQ(threads_of_net("OMP_NUM_THREADS=many"), cpu::usable_cores());
+}
+
+/// Our reading of a value, after OpenMP has started: LLVM's may abort on a bad one.
+Index default_threads_with(const char* value, Index processes) {
+    const char* usual = std::getenv("OMP_NUM_THREADS");
+    const std::string saved = usual != nullptr ? usual : "";
+    cpu::thread_count();  // starts OpenMP, and sizes the pool by the usual value
+    setenv("OMP_NUM_THREADS", value, 1);
+    const Index threads = cpu::default_thread_count(processes);
+    if (saved.empty()) {
+        unsetenv("OMP_NUM_THREADS");
+    } else {
+        setenv("OMP_NUM_THREADS", saved.c_str(), 1);
+    }
+    return threads;
+}
+
+TEST(Threads, RanksShareTheCoresButNotOmpNumThreads) {
+    const Index cores = cpu::usable_cores();
+    EXPECT_EQ(default_threads_with(" 6 ", 2), 6);
+    EXPECT_EQ(default_threads_with("100000", 1), cpu::most_threads);
+    for (const char* bad : {"", "0", "-2", "many"}) {
+        EXPECT_EQ(default_threads_with(bad, 1), cores) << bad;
+        EXPECT_EQ(default_threads_with(bad, 2), std::max<Index>(cores / 2, 1)) << bad;
+        EXPECT_EQ(default_threads_with(bad, cores + 1), 1) << bad;
+    }
 }
 
 Index live_threads() {
