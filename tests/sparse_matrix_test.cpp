@@ -236,7 +236,7 @@ struct MatrixFiles : testing::Test {
 TEST_F(MatrixFiles, RoundTripsAreExact) {
     Draws draws(1, host());
     for (int trial = 0; trial < 20; ++trial) {
-        const SparseMatrix sparse = draws.sparse(draws.size(20), 1 + draws.size(20));
+        const SparseMatrix sparse = draws.sparse(1 + draws.size(20), 1 + draws.size(20));
         const Matrix labels = draws.dense(sparse.rows(), 1);
         const Matrix dense = draws.dense(draws.size(9), draws.size(9));
         save_matrix_market(scratch.path("a"), sparse);
