@@ -187,7 +187,7 @@ Index live_threads() {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
-// Only OpenBLAS's OpenMP build can fail this. It would start a team for the calling thread.
+// OpenBLAS's OpenMP build, in versions such as 0.3.21, would start a team for the calling thread.
 TEST(Threads, OpenBlasStartsNoneAndKeepsTheCallersSetting) {
     constexpr Index n = 512;
     const Floats a(n * n, 1);

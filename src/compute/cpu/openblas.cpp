@@ -12,7 +12,7 @@ extern "C" [[gnu::weak]] int blas_thread_shutdown_();
 namespace dusknet::cpu {
 namespace {
 
-/// OpenBLAS's OpenMP build takes its thread count from the calling thread's OpenMP setting, at
+/// OpenBLAS's OpenMP build may take its thread count from the calling thread's OpenMP setting, at
 /// every call. That setting may be a host program's, so it is put back afterwards.
 class OneOpenMpThread {
 public:
