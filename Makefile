@@ -37,7 +37,8 @@ SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 # Warnings are errors only with WERROR=1, as in CI: a new compiler's warning must not stop a user.
-WARNINGS := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+# psabi is a note, on ARM64, about calls to code from GCC 9 or older.
+WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
 LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4
@@ -121,7 +122,7 @@ $(STB_OBJECT): $(BUILD)/flags
 	@$(COMPILE) -w $(if $(call libs,stb),,$(STB_CODE)) -x c++ -c -o $@ /dev/null
 
 $(BUILD)/flags: FORCE | build-deps $(BUILD)/started
-	@$(call remember,$(COMPILE) $(LINK) $(LINK_LIBRARIES))
+	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
 .PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps
 build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps: | $(FIRST)
