@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,13 +32,35 @@ struct ImageView {
     std::vector<std::uint8_t> interleaved_copy() const;
 };
 
-struct Image {
-    std::unique_ptr<std::uint8_t, void (*)(void*)> pixels;
-    ImageView view;
+using Pixels = std::unique_ptr<std::uint8_t, void (*)(void*)>;
+
+/// A stretch along one side of an image, where pixel i reaches from i to i + 1.
+struct Extent {
+    double begin;
+    double end;
 };
 
-/// Decodes a file by its content, converts it to 1 to 4 channels, and turns it upright.
-Image load_image(const std::string& path, Index channels);
+/// A decoded file, upright.
+struct Image {
+    Pixels pixels;
+    ImageView view;
+    Shape full_shape;  // the view's, unless the file was decoded at a reduced size
+
+    // Where the full image lies in the view. If the reduction does not divide a side, the pixels
+    // along one edge of the view stick out.
+    Extent rows;
+    Extent columns;
+};
+
+/// From an image's full upright shape, the least height and width that the caller needs.
+using NeededShape = std::function<Shape(const Shape&)>;
+
+/// Decodes a file by its content, converts it to 1 to 4 channels, and turns it upright. Throws
+/// OutOfMemory if memory runs out, and Error if the file is at fault.
+///
+/// With `needed`, a large JPEG is decoded at a half, a quarter or an eighth of its size. That
+/// averages its pixels, so it suits only the antialiased filter.
+Image load_image(const std::string& path, Index channels, const NeededShape& needed = {});
 
 /// Saves 1 to 4 channels through write_file(): as a JPEG if the name says so, and otherwise as a
 /// PNG.
@@ -49,6 +72,7 @@ bool is_named_as_jpeg(const std::string& path);
 std::vector<std::string> list_images(const std::string& folder);
 
 /// Whether a file found in a folder should be taken for an image, by its name or its content.
+/// Formats that cannot be read count too, so that they are reported and not passed over.
 bool seems_to_be_image(const std::string& path);
 
 }  // namespace dusknet

@@ -2,6 +2,10 @@
 
 #include <cmath>
 
+#include "data/image/antialias.h"
+#include "data/image/decoding.h"
+#include "data/image/decoding_memory.h"
+
 namespace dusknet {
 namespace {
 
@@ -47,8 +51,8 @@ struct Side {
 float value_at(const ImageView& image, Index y, Index x, Index channel, Index channels) {
     const std::uint8_t* pixel = image.origin + y * image.row_stride + x * image.pixel_stride;
     const Index step = image.channel_stride;
-    if (image.shape.channels > channels) {  // the weights that stb_image gives red, green and blue
-        return static_cast<float>((77 * pixel[0] + 150 * pixel[step] + 29 * pixel[2 * step]) >> 8);
+    if (image.shape.channels > channels) {
+        return static_cast<float>(grey_of(pixel[0], pixel[step], pixel[2 * step]));
     }
     return pixel[image.shape.channels == 1 ? 0 : channel * step];
 }
@@ -62,6 +66,29 @@ void convert_whole(const ImageView& image, float* input) {
             for (Index x = 0; x < width; ++x) {
                 input[(y * width + x) * channels + c] =
                     static_cast<float>(row[x * image.pixel_stride]) / brightest;
+            }
+        }
+    }
+}
+
+void resize_as_darknet(const ImageView& image, const Shape& resized, const Shape& target,
+                       float* input) {
+    const Side down{image.shape.height, resized.height, target.height};
+    const Side across{image.shape.width, resized.width, target.width};
+    for (Index y = 0; y < target.height; ++y) {
+        for (Index x = 0; x < target.width; ++x, input += target.channels) {
+            if (!down.covers(y) || !across.covers(x)) {
+                std::fill_n(input, target.channels, letterbox_grey);
+                continue;
+            }
+            const Between rows = down.locate(y);
+            const Between columns = across.locate(x);
+            for (Index c = 0; c < target.channels; ++c) {
+                const auto along = [&](Index row) {
+                    return columns.mix(value_at(image, row, columns.first, c, target.channels),
+                                       value_at(image, row, columns.second, c, target.channels));
+                };
+                input[c] = rows.mix(along(rows.first), along(rows.second)) / brightest;
             }
         }
     }
@@ -88,31 +115,41 @@ Shape resized_shape(const Shape& image, const Shape& target, Resize rule) {
     return {0, target.height, std::max<Index>(image.width * target.height / image.height, 1)};
 }
 
-void fit_image(const ImageView& image, const Shape& target, Resize rule, float* input) {
-    if (image.shape == target) {
-        convert_whole(image, input);
+void fit_image(const ImageView& image, const Shape& target, Resize rule, float* input,
+               ResizeFilter filter) {
+    const Extent rows{0, static_cast<double>(image.shape.height)};
+    const Extent columns{0, static_cast<double>(image.shape.width)};
+    fit_image(Image{{nullptr, nullptr}, image, image.shape, rows, columns}, target, rule, input,
+              filter);
+}
+
+void fit_image(const Image& image, const Shape& target, Resize rule, float* input,
+               ResizeFilter filter) {
+    if (image.full_shape == target && image.view.shape == target) {
+        convert_whole(image.view, input);
         return;
     }
-    const Shape resized = resized_shape(image.shape, target, rule);
-    const Side down{image.shape.height, resized.height, target.height};
-    const Side across{image.shape.width, resized.width, target.width};
-    for (Index y = 0; y < target.height; ++y) {
-        for (Index x = 0; x < target.width; ++x, input += target.channels) {
-            if (!down.covers(y) || !across.covers(x)) {
-                std::fill_n(input, target.channels, letterbox_grey);
-                continue;
-            }
-            const Between rows = down.locate(y);
-            const Between columns = across.locate(x);
-            for (Index c = 0; c < target.channels; ++c) {
-                const auto along = [&](Index row) {
-                    return columns.mix(value_at(image, row, columns.first, c, target.channels),
-                                       value_at(image, row, columns.second, c, target.channels));
-                };
-                input[c] = rows.mix(along(rows.first), along(rows.second)) / brightest;
-            }
-        }
+    const Shape resized = resized_shape(image.full_shape, target, rule);
+    if (filter == ResizeFilter::darknet) {
+        resize_as_darknet(image.view, resized, target, input);
+    } else {
+        std::fill_n(input, target.size(), letterbox_grey);
+        resize_antialiased(image, resized, target, input);
     }
+}
+
+Shape load_fitted(const std::string& path, const Shape& target, Resize rule, float* input,
+                  ResizeFilter filter) {
+    NeededShape needed;
+    if (filter == ResizeFilter::antialiased) {
+        needed = [&](const Shape& full) {
+            return resized_shape(full, target, rule);
+        };
+    }
+    const DecodingTurn turn;
+    const Image image = load_image(path, target.channels, needed);
+    fit_image(image, target, rule, input, filter);
+    return image.full_shape;
 }
 
 }  // namespace dusknet

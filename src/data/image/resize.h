@@ -7,6 +7,11 @@ namespace dusknet {
 /// How an image of another size is fitted to the network's input.
 enum class Resize { crop, stretch, letterbox };
 
+enum class ResizeFilter {
+    darknet,      // bilinear between two pixels, with the corner pixels aligned
+    antialiased,  // Pillow's BILINEAR: a triangle that widens to take in every pixel
+};
+
 constexpr float letterbox_grey = 0.5F;
 
 /// Whether fit_image can turn one number of channels into the other.
@@ -21,7 +26,16 @@ std::vector<std::uint8_t> to_pixels(const std::vector<float>& values);
 Shape resized_shape(const Shape& image, const Shape& target, Resize rule);
 
 /// Writes an image as a network's input: of shape `target`, from 0 to 1, in the order of memory.
-/// It resizes as Darknet does, bilinearly with the corner pixels aligned.
-void fit_image(const ImageView& image, const Shape& target, Resize rule, float* input);
+void fit_image(const ImageView& image, const Shape& target, Resize rule, float* input,
+               ResizeFilter filter = ResizeFilter::darknet);
+
+/// The same, with the geometry of the full image even if it was decoded at a reduced size.
+void fit_image(const Image& image, const Shape& target, Resize rule, float* input,
+               ResizeFilter filter = ResizeFilter::darknet);
+
+/// Decodes a file, at a reduced size if the filter allows, and fits it. Returns its full upright
+/// shape.
+Shape load_fitted(const std::string& path, const Shape& target, Resize rule, float* input,
+                  ResizeFilter filter = ResizeFilter::darknet);
 
 }  // namespace dusknet

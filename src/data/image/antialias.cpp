@@ -1,0 +1,198 @@
+// The filter is separable. For each line of the target, a weighted sum of whole source lines is
+// taken first, which is most of the work and runs along memory. That sum is then resized. Lines are
+// rows, or columns if the image is stored on its side.
+
+#include "data/image/antialias.h"
+
+#include <cmath>
+#include <span>
+
+namespace dusknet {
+namespace {
+
+/// One side of the image, and the side of the target that it becomes.
+struct FilterAxis {
+    Extent extent;
+    Index source_stride;
+    Index resized;
+    Index target;
+    Index target_stride;
+};
+
+/// The weights of the source pixels that make each target pixel along an axis.
+class FilterTaps {
+public:
+    struct Tap {
+        Index target_offset;
+        Range pixels;
+        Index first_weight;
+    };
+
+    void compute(const FilterAxis& axis) {
+        taps_.clear();
+        weights_.clear();
+        const double scale =
+            (axis.extent.end - axis.extent.begin) / static_cast<double>(axis.resized);
+        const Index margin = (axis.target - axis.resized) / 2;  // negative where it is cropped
+        const Index end = std::min(axis.target, margin + axis.resized);
+        for (Index at = std::max<Index>(margin, 0); at < end; ++at) {
+            const double centre =
+                axis.extent.begin + (static_cast<double>(at - margin) + 0.5) * scale;
+            add(at * axis.target_stride, centre, std::max(scale, 1.0), axis.extent);
+        }
+    }
+
+    const std::vector<Tap>& taps() const {
+        return taps_;
+    }
+
+    float weight(const Tap& tap, Index pixel) const {
+        return weights_[tap.first_weight + pixel - tap.pixels.begin];
+    }
+
+    /// The source pixels that any tap reads.
+    Range pixels() const {
+        return {taps_.front().pixels.begin, taps_.back().pixels.end};
+    }
+
+private:
+    /// A triangle that reaches `radius` to each side of `centre`, and sums to one.
+    void add(Index target_offset, double centre, double radius, const Extent& extent) {
+        const Range pixels{
+            static_cast<Index>(std::max(centre - radius + 0.5, extent.begin)),
+            static_cast<Index>(std::min(centre + radius + 0.5, std::ceil(extent.end)))};
+        const Index first_weight = std::ssize(weights_);
+        double total = 0;
+        for (Index pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+            const auto left = static_cast<double>(pixel);
+            const double inside = std::min(left + 1, extent.end) - std::max(left, extent.begin);
+            const double weight = inside * (1 - std::abs(left + 0.5 - centre) / radius);
+            weights_.push_back(static_cast<float>(weight));
+            total += weight;
+        }
+        for (float& weight : std::span(weights_).subspan(first_weight)) {
+            weight = static_cast<float>(weight / total);
+        }
+        taps_.push_back({target_offset, pixels, first_weight});
+    }
+
+    std::vector<Tap> taps_;
+    std::vector<float> weights_;
+};
+
+void add_weighted(const std::uint8_t* __restrict from, Index step, Index count, float weight,
+                  float* __restrict sums) {
+    if (step == 1) {  // apart, so that the compiler vectorizes it
+        for (Index i = 0; i < count; ++i) {
+            sums[i] += weight * static_cast<float>(from[i]);
+        }
+        return;
+    }
+    for (Index i = 0; i < count; ++i) {
+        sums[i] += weight * static_cast<float>(from[i * step]);
+    }
+}
+
+/// A weighted sum of source lines. It keeps the order that their bytes have in memory.
+class LineSum {
+public:
+    /// For the given pixels of each line, which are `pixel_stride` apart in `image`.
+    void prepare(const ImageView& image, Index pixel_stride, Range pixels) {
+        const Index channels = image.shape.channels;
+        const bool backwards = pixel_stride < 0;
+        const bool is_dense = image.channel_stride == 1 && std::abs(pixel_stride) == channels;
+        lowest_pixel_ = backwards ? pixels.end - 1 : pixels.begin;
+        start_ = image.origin + lowest_pixel_ * pixel_stride;
+        runs_ = is_dense ? 1 : channels;
+        run_length_ = pixels.size() * channels / runs_;
+        run_stride_ = image.channel_stride;
+        byte_step_ = is_dense ? 1 : std::abs(pixel_stride);
+        pixel_step_ = (is_dense ? channels : 1) * (backwards ? -1 : 1);
+        channel_step_ = is_dense ? 1 : run_length_;
+    }
+
+    void clear() {
+        sums_.assign(runs_ * run_length_, 0);
+    }
+
+    void add(Index line_offset, float weight) {
+        for (Index run = 0; run < runs_; ++run) {
+            add_weighted(start_ + line_offset + run * run_stride_, byte_step_, run_length_, weight,
+                         &sums_[run * run_length_]);
+        }
+    }
+
+    float at(Index pixel, Index channel) const {
+        return sums_[(pixel - lowest_pixel_) * pixel_step_ + channel * channel_step_];
+    }
+
+private:
+    // A line is one run of bytes if its pixels are packed, and otherwise a run for each channel.
+    const std::uint8_t* start_ = nullptr;
+    Index runs_ = 0;
+    Index run_length_ = 0;
+    Index run_stride_ = 0;
+    Index byte_step_ = 0;
+
+    std::vector<float> sums_;
+    Index lowest_pixel_ = 0;
+    Index pixel_step_ = 0;
+    Index channel_step_ = 0;
+};
+
+/// Resizes a line from `channels` to `target_channels`, and to levels from 0 to 1.
+void resize_line(const LineSum& line, const FilterTaps& filter, Index channels,
+                 Index target_channels, float* target) {
+    for (const FilterTaps::Tap& tap : filter.taps()) {
+        const auto level = [&](Index channel) {
+            float sum = 0;
+            for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
+                sum += filter.weight(tap, pixel) * line.at(pixel, channel);
+            }
+            return std::min(sum / 255, 1.0F);
+        };
+        float* pixel = target + tap.target_offset;
+        if (channels == 1) {
+            std::fill_n(pixel, target_channels, level(0));
+        } else if (target_channels == 1) {
+            *pixel = (77 * level(0) + 150 * level(1) + 29 * level(2)) / 256;  // as grey_of()
+        } else {
+            for (Index c = 0; c < target_channels; ++c) {
+                pixel[c] = level(c);
+            }
+        }
+    }
+}
+
+}  // namespace
+
+void resize_antialiased(const Image& image, const Shape& resized, const Shape& target,
+                        float* input) {
+    const ImageView& view = image.view;
+    FilterAxis between{image.rows, view.row_stride, resized.height, target.height,
+                       target.width * target.channels};
+    FilterAxis along{image.columns, view.pixel_stride, resized.width, target.width,
+                     target.channels};
+    if (std::abs(between.source_stride) < std::abs(along.source_stride)) {
+        std::swap(between, along);
+    }
+
+    // Kept between calls, since a training step allocates nothing.
+    thread_local FilterTaps between_lines;
+    thread_local FilterTaps along_lines;
+    thread_local LineSum sum;
+    between_lines.compute(between);
+    along_lines.compute(along);
+    sum.prepare(view, along.source_stride, along_lines.pixels());
+
+    for (const FilterTaps::Tap& tap : between_lines.taps()) {
+        sum.clear();
+        for (Index line = tap.pixels.begin; line < tap.pixels.end; ++line) {
+            sum.add(line * between.source_stride, between_lines.weight(tap, line));
+        }
+        resize_line(sum, along_lines, view.shape.channels, target.channels,
+                    input + tap.target_offset);
+    }
+}
+
+}  // namespace dusknet
