@@ -13,11 +13,20 @@ namespace {
 /// One side of the image, and the side of the target that it becomes.
 struct FilterAxis {
     Extent extent;
+    Index full;  // the side's length before any reduction
     Index source_stride;
     Index resized;
     Index target;
     Index target_stride;
 };
+
+/// In source pixels, of which `scale` make a target pixel. A reduced image has already been blurred
+/// by averaging blocks, so its triangle is narrowed until the two variances add up to the usual
+/// one. A triangle's is radius^2 / 6, and a block's is (1 - 1 / reduction^2) / 12.
+double triangle_radius(const FilterAxis& axis, double scale) {
+    const double kept = (axis.extent.end - axis.extent.begin) / static_cast<double>(axis.full);
+    return std::sqrt(std::max(scale * scale - (1 - kept * kept) / 2, 1.0));
+}
 
 /// The weights of the source pixels that make each target pixel along an axis.
 class FilterTaps {
@@ -33,12 +42,13 @@ public:
         weights_.clear();
         const double scale =
             (axis.extent.end - axis.extent.begin) / static_cast<double>(axis.resized);
+        const double radius = triangle_radius(axis, scale);
         const Index margin = (axis.target - axis.resized) / 2;  // negative where it is cropped
         const Index end = std::min(axis.target, margin + axis.resized);
         for (Index at = std::max<Index>(margin, 0); at < end; ++at) {
             const double centre =
                 axis.extent.begin + (static_cast<double>(at - margin) + 0.5) * scale;
-            add(at * axis.target_stride, centre, std::max(scale, 1.0), axis.extent);
+            add(at * axis.target_stride, centre, radius, axis.extent);
         }
     }
 
@@ -169,10 +179,10 @@ void resize_line(const LineSum& line, const FilterTaps& filter, Index channels,
 void resize_antialiased(const Image& image, const Shape& resized, const Shape& target,
                         float* input) {
     const ImageView& view = image.view;
-    FilterAxis between{image.rows, view.row_stride, resized.height, target.height,
-                       target.width * target.channels};
-    FilterAxis along{image.columns, view.pixel_stride, resized.width, target.width,
-                     target.channels};
+    FilterAxis between{image.rows,     image.full_shape.height, view.row_stride,
+                       resized.height, target.height,           target.width * target.channels};
+    FilterAxis along{image.columns, image.full_shape.width, view.pixel_stride,
+                     resized.width, target.width,           target.channels};
     if (std::abs(between.source_stride) < std::abs(along.source_stride)) {
         std::swap(between, along);
     }
