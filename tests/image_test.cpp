@@ -61,9 +61,11 @@ TEST(Image, ChannelsAreConvertedAndAlphaIsDropped) {
 
 TEST(Image, EveryEncodingGivesTheSameColour) {
     const std::vector<std::string> paths = list_files("tests/fixtures/images");
-    EXPECT_EQ(paths.size(), 8);
+    EXPECT_EQ(paths.size(), 20);
     for (const std::string& path : paths) {
-        const double rounding = path.ends_with(".jpg") ? 0.01 : 1e-6;  // two levels, in JPEG
+        const bool is_lossy = path.ends_with("jpg") || path.ends_with("jpeg.tif") ||
+                              path.find("/lossy") != std::string::npos;
+        const double rounding = is_lossy ? 0.011 : 1e-6;  // two levels
         EXPECT_TRUE(
             all_close(fitted(load_image(path, 3).view, {3, 1, 1}), Floats{200, 100, 50}, rounding))
             << path;

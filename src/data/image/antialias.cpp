@@ -159,7 +159,7 @@ void resize_line(const LineSum& line, const FilterTaps& filter, Index channels,
             for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
                 sum += filter.weight(tap, pixel) * line.at(pixel, channel);
             }
-            return std::min(sum / 255, 1.0F);
+            return std::clamp(sum / 255, 0.0F, 1.0F);  // rounding may pass either end
         };
         float* pixel = target + tap.target_offset;
         if (channels == 1) {

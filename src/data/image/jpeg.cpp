@@ -185,6 +185,7 @@ private:
         if (jpeg_.arith_code) {
             pad_arithmetic_data();
         }
+        last_scan_start_ = jpeg_.src->next_input_byte;
         guarded([&] {
             jpeg_start_decompress(&jpeg_);
             if (jpeg_.buffered_image) {
@@ -196,9 +197,7 @@ private:
                 jpeg_read_scanlines(&jpeg_, &row, 1);
             }
         });
-        // A scan that refines DC terms spends a bit on every block, even on flat ones.
-        const bool refines_dc = jpeg_.progressive_mode && jpeg_.Ss == 0 && jpeg_.Ah != 0;
-        if (jpeg_.arith_code && jpeg_.unread_marker == JPEG_EOI && !refines_dc) {
+        if (jpeg_.arith_code && arithmetic_data_ran_out()) {
             file_.fail_as_damaged(ends_early);
         }
     }
@@ -218,10 +217,19 @@ private:
         padded_.erase(padded_.find_last_not_of('\xff') + 1);  // a marker may start with many
         // Enough to adapt to a flat area, and then to cross one as large as the image.
         const size_t zeros = 32 + size_t{jpeg_.image_width} * jpeg_.image_height / 2'000'000;
+        padding_start_ = padded_.size();
         padded_.append(zeros, '\0');
         padded_ += jpeg_end_marker;
         jpeg_.src->next_input_byte = as_unsigned(padded_);
         jpeg_.src->bytes_in_buffer = padded_.size();
+    }
+
+    bool arithmetic_data_ran_out() const {
+        if (jpeg_.progressive_mode && jpeg_.Se == 0) {
+            return false;  // in a scan of DC terms alone, zeros can be the whole truth
+        }
+        const bool is_empty = last_scan_start_ == as_unsigned(padded_) + padding_start_;
+        return is_empty || jpeg_.unread_marker == JPEG_EOI;
     }
 
     /// Reads scans until each component has all of its bits. Call it guarded.
@@ -231,6 +239,9 @@ private:
             const int event = jpeg_consume_input(&jpeg_);
             if (event == JPEG_REACHED_EOI || jpeg_.input_scan_number > most_jpeg_scans) {
                 ERREXIT(&jpeg_, JWRN_HIT_MARKER);
+            }
+            if (event == JPEG_REACHED_SOS) {
+                last_scan_start_ = jpeg_.src->next_input_byte;
             }
             for (int i = 0; event == JPEG_SCAN_COMPLETED && i < jpeg_.comps_in_scan; ++i) {
                 const int component = jpeg_.cur_comp_info[i]->component_index;
@@ -259,7 +270,9 @@ private:
     jpeg_decompress_struct jpeg_{};
     jpeg_error_mgr errors_{};
     std::jmp_buf escape_{};
-    std::string padded_;
+    const std::uint8_t* last_scan_start_ = nullptr;
+    std::string padded_;  // arithmetic data, zeros and an end marker
+    size_t padding_start_ = 0;
 };
 
 }  // namespace
