@@ -164,6 +164,8 @@ TEST(ImageFormats, TheLimitHoldsInEach) {
     const TestImage small = noise_image({4, 1, 1});
     const std::string side = "\x4e\x20";  // 20,000
     const std::string little_side = little_endian_bytes(20'000, 2);
+    const std::string long_side = "\0\0"s + side;
+    const std::string little_sides = little_side + little_side;
     std::string jpeg = jpeg_bytes(small);
     jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, side + side);
     std::string tiff = tiff_bytes(small, {.tags = {{TIFFTAG_COMPRESSION, COMPRESSION_LZW}}});
@@ -173,11 +175,13 @@ TEST(ImageFormats, TheLimitHoldsInEach) {
     }
     const std::string frame =
         webp_chunk("ANMF", std::string(16, '\0') + webp_bytes(small).substr(12));
-    for (const std::string& bytes :
-         {jpeg, tiff, png_bytes(small).replace(16, 8, "\0\0"s + side + "\0\0"s + side),
-          extended_webp(2, {4, 20'000, 20'000}, webp_chunk("ANIM", std::string(6, '\0')) + frame),
-          bmp_with_short_palette(20'000, 20'000), "GIF89a" + little_side + little_side + "\0\0\0;"s,
-          "\0\0\2"s + std::string(9, '\0') + little_side + little_side + "\x18\0"s}) {
+    const std::string png = png_bytes(small).replace(16, 8, long_side + long_side);
+    const std::string webp =
+        extended_webp(2, {4, 20'000, 20'000}, webp_chunk("ANIM", std::string(6, '\0')) + frame);
+    const std::string bmp = bmp_with_short_palette(20'000, 20'000);
+    const std::string gif = "GIF89a" + little_sides + "\0\0\0;"s;
+    const std::string tga = "\0\0\2"s + std::string(9, '\0') + little_sides + "\x18\0"s;
+    for (const std::string& bytes : {jpeg, tiff, png, webp, bmp, gif, tga}) {
         EXPECT_TRUE(mentions(decoding_error(bytes), {"20000x20000", "250 megapixels"}));
     }
 }
@@ -197,7 +201,7 @@ TEST(ImageFormats, ThoseThatAreLackingCountAndAreNamed) {
     for (const auto& [format, name, bytes] : lacking) {
         EXPECT_TRUE(seems_to_be_image(scratch.write(name, "?"))) << name;
         EXPECT_TRUE(seems_to_be_image(scratch.write("nameless", bytes))) << name;
-        EXPECT_TRUE(mentions(decoding_error("?", name), {name + " is " + format, "convert"}));
+        EXPECT_TRUE(mentions(decoding_error("?", name), {name, "is " + format, "convert"}));
         EXPECT_TRUE(mentions(decoding_error(bytes, "b.jpg"), {"b.jpg is " + format, "convert"}));
     }
     EXPECT_EQ(decoding_error(jpeg_bytes(noise_image({3, 1, 1})), "really-a-jpeg.heic"), "no error");

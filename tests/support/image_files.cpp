@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdio>  // jpeglib.h needs FILE
+#include <fstream>
 
 #include <jpeglib.h>
 
@@ -17,6 +18,12 @@ namespace {
 std::string big_endian_bytes(size_t number, size_t count) {
     const std::string bytes = little_endian_bytes(number, count);
     return {bytes.rbegin(), bytes.rend()};
+}
+
+/// Without waiting for the disk as Scratch::write() does, since tests write thousands.
+std::string write_unsynced(const std::string& path, const std::string& bytes) {
+    std::ofstream(path, std::ios::binary) << bytes;
+    return path;
 }
 
 /// The samples of a strip or tile, with zeros beyond the image.
@@ -88,13 +95,13 @@ TestImage wavy_image(const Shape& shape, float noise) {
 
 TestImage decoded_bytes(const std::string& bytes, Index channels) {
     const Scratch scratch;
-    const Image image = load_image(scratch.write("image", bytes), channels);
+    const Image image = load_image(write_unsynced(scratch.path("image"), bytes), channels);
     return {image.view.shape, image.view.interleaved_copy()};
 }
 
 std::string decoding_error(const std::string& bytes, const std::string& name) {
     const Scratch scratch;
-    return error_of([&] { load_image(scratch.write(name, bytes), 3); });
+    return error_of([&] { load_image(write_unsynced(scratch.path(name), bytes), 3); });
 }
 
 std::string jpeg_bytes(const TestImage& image, const JpegOptions& options) {

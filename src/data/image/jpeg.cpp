@@ -4,6 +4,7 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>  // jpeglib.h needs FILE
+#include <utility>
 
 #include <jpeglib.h>
 // jerror.h depends on the settings in jpeglib.h.
@@ -90,6 +91,19 @@ private:
         return TRUE;
     }
 
+    /// libjpeg's vector code computes on the padding of its rows too. That changes no pixel, but
+    /// unless the padding is cleared valgrind cannot tell so.
+    static JSAMPARRAY allocate_cleared(j_common_ptr jpeg, int pool, JDIMENSION width,
+                                       JDIMENSION height) {
+        const auto padded = static_cast<JDIMENSION>(round_up(width, 64));
+        JSAMPARRAY rows =
+            static_cast<JpegReader*>(jpeg->client_data)->allocate_(jpeg, pool, padded, height);
+        for (JDIMENSION y = 0; y < height; ++y) {
+            std::fill_n(rows[y], padded, 0);
+        }
+        return rows;
+    }
+
     /// Runs calls to libjpeg, and throws if they fail. It leaves them by longjmp(), so `calls` must
     /// hold nothing that has a destructor.
     template <class Calls>
@@ -122,6 +136,7 @@ private:
     void read_header() {
         guarded([&] {
             jpeg_create_decompress(&jpeg_);
+            allocate_ = std::exchange(jpeg_.mem->alloc_sarray, allocate_cleared);
             jpeg_mem_src(&jpeg_, as_unsigned(file_.bytes), file_.bytes.size());
             jpeg_.src->resync_to_restart = skip_to_restart;
             jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
@@ -270,6 +285,7 @@ private:
     jpeg_decompress_struct jpeg_{};
     jpeg_error_mgr errors_{};
     std::jmp_buf escape_{};
+    decltype(jpeg_memory_mgr::alloc_sarray) allocate_ = nullptr;  // libjpeg's own
     const std::uint8_t* last_scan_start_ = nullptr;
     std::string padded_;  // arithmetic data, zeros and an end marker
     size_t padding_start_ = 0;

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <cmath>
 #include <cstring>
 
@@ -20,7 +21,11 @@ namespace {
 struct TiffSource {
     std::string_view bytes;
     toff_t position = 0;
-    bool ran_out = false;  // libtiff would go on without a tag that is cut off, even a palette
+
+    // After either of these, libtiff would go on without a tag, even a palette.
+    bool ran_out = false;
+    bool lacked_memory = false;
+
     std::array<char, 256> problem{};
 
     static tmsize_t read(thandle_t self, void* to, tmsize_t wanted) {
@@ -44,26 +49,18 @@ struct TiffSource {
         return static_cast<TiffSource*>(self)->bytes.size();
     }
 
-    /// Returns 1, which keeps libtiff from printing.
-    [[gnu::format(printf, 4, 0)]] static int note_error(TIFF* /*tiff*/, void* self,
-                                                        const char* /*module*/, const char* format,
-                                                        va_list arguments) {
-        auto& problem = static_cast<TiffSource*>(self)->problem;
-        if (problem[0] == 0) {
-            std::vsnprintf(problem.data(), problem.size(), format, arguments);
-        }
-        return 1;
-    }
-
-    /// The fax and JPEG codecs only warn of a "premature" end, and make up the rest.
-    [[gnu::format(printf, 4, 0)]] static int note_warning(TIFF* /*tiff*/, void* self,
-                                                          const char* /*module*/,
-                                                          const char* format, va_list arguments) {
-        auto& problem = static_cast<TiffSource*>(self)->problem;
-        decltype(TiffSource::problem) warning{};
-        std::vsnprintf(warning.data(), warning.size(), format, arguments);
-        if (problem[0] == 0 && std::strstr(warning.data(), "remature") != nullptr) {
-            problem = warning;
+    /// Returns 1, which keeps libtiff from printing. The fax and JPEG codecs only warn of a
+    /// "premature" end, and make up the rest.
+    template <bool is_error>
+    static int note(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
+                    va_list arguments) {
+        TiffSource& source = *static_cast<TiffSource*>(self);
+        source.lacked_memory |= errno == ENOMEM;
+        decltype(problem) message{};
+        std::vsnprintf(message.data(), message.size(), format, arguments);
+        const bool matters = is_error || std::strstr(message.data(), "remature") != nullptr;
+        if (matters && source.problem[0] == 0) {
+            source.problem = message;
         }
         return 1;
     }
@@ -77,8 +74,8 @@ public:
         if (!options) {
             throw std::bad_alloc();
         }
-        TIFFOpenOptionsSetErrorHandlerExtR(options.get(), TiffSource::note_error, &source_);
-        TIFFOpenOptionsSetWarningHandlerExtR(options.get(), TiffSource::note_warning, &source_);
+        TIFFOpenOptionsSetErrorHandlerExtR(options.get(), TiffSource::note<true>, &source_);
+        TIFFOpenOptionsSetWarningHandlerExtR(options.get(), TiffSource::note<false>, &source_);
         const auto write = [](thandle_t, void*, tmsize_t) {
             return tmsize_t{0};
         };
@@ -105,6 +102,9 @@ public:
 
 private:
     void require(bool succeeded) const {
+        if (source_.lacked_memory) {
+            throw std::bad_alloc();
+        }
         if (source_.ran_out) {
             file_.fail_as_damaged(ends_early);
         }
