@@ -13,6 +13,7 @@
 # make fuzz          runs libFuzzer on the file readers
 # make bench         races PyTorch and other peers
 # make bench-matrix  races the matrix library against OpenBLAS, Eigen and SciPy
+# make bench-image   races the reading of a large photo against Pillow
 
 GPU ?= 0
 MPI ?= 0
@@ -59,7 +60,7 @@ LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES) $(MPI_SOURCES) $(CUDA_SOURCES),$(
 TEST_SOURCES := $(filter-out tests/fuzz/%,$(sort $(shell find tests -name '*.cpp')))
 RACE_SOURCES := $(wildcard bench/matrix/*.cpp)
 
-.PHONY: all demo test test-toolchains deps mnist parity bench bench-matrix clean FORCE
+.PHONY: all demo test test-toolchains deps mnist parity bench bench-matrix bench-image clean FORCE
 .DELETE_ON_ERROR:
 all: net
 
@@ -94,6 +95,9 @@ $(PROGRAMS)/run_tests: $(call objects,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
 	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(call libs,gtest_main)
 
 $(PROGRAMS)/matrix_contestant: $(call objects,$(RACE_SOURCES)) $(LIBRARY_OBJECTS)
+	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES)
+
+$(PROGRAMS)/image_contestant: $(call objects,bench/image/contestant.cpp) $(LIBRARY_OBJECTS)
 	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES)
 
 # Eigen picks its instruction set when it is compiled. GCC misjudges its vector code as uninitialized.
@@ -152,6 +156,9 @@ bench: net
 
 bench-matrix: $(PROGRAMS)/matrix_contestant net
 	$(PYTHON) bench/matrix_race.py $< ./net $(BENCH_OPTIONS)
+
+bench-image: $(PROGRAMS)/image_contestant
+	$(PYTHON) bench/image_race.py $< $(BENCH_OPTIONS)
 
 clean:
 	rm -rf build net

@@ -20,7 +20,7 @@ dependencies:
   - libexif
   - libjpeg-turbo >=2.0
   - libwebp-base >=1.0
-  - libtiff >=4.1
+  - libtiff >=4.5
   - cli11 >=2.1
   - nlohmann_json >=3.9
   - gtest >=1.11

@@ -1,6 +1,6 @@
 // The program, end to end.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/npy.h"

@@ -1,6 +1,6 @@
 // Detectors: their boxes, their data, their score, and the commands that take them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/text.h"

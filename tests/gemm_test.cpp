@@ -1,6 +1,6 @@
 #include "compute/gemm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compute/cpu/openblas.h"
 #include "support/testing.h"

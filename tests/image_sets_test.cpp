@@ -1,6 +1,6 @@
 // Data sets of images: folders, Darknet's lists and CIFAR-10.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 // Training under mpirun. These run with `make MPI=1 test`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/text.h"

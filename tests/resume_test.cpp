@@ -1,6 +1,6 @@
 // Runs that are stopped, killed or out of room, and then go on.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/random.h"

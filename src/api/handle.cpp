@@ -67,10 +67,10 @@ bool Handle::uses_gpu() const {
                        [](const ParameterStore& store) { return store.device->gpu() != nullptr; });
 }
 
-Findings Handle::recognize(const ImageView& image, const Selection& selection) {
+Recognizer& Handle::recognizer(const Selection& selection) {
     restore_point_.reset();
     inference_->recognizer.select(selection);
-    return inference_->recognizer.recognize(image);
+    return inference_->recognizer;
 }
 
 void Handle::run(const float* inputs, Index samples, float* outputs) {

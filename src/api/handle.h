@@ -23,7 +23,7 @@ public:
 
     bool uses_gpu() const;
 
-    Findings recognize(const ImageView& image, const Selection& selection);
+    Recognizer& recognizer(const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
     void save(const std::string& path);
 

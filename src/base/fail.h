@@ -1,7 +1,7 @@
 #pragma once
 
 // Apart from error.h because nvcc cannot compile fmt.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

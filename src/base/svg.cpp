@@ -1,6 +1,6 @@
 #include "base/svg.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json.h"
 

@@ -16,7 +16,7 @@ CommonOptions::CommonOptions(Arguments& arguments) : arguments_(arguments) {
 void CommonOptions::parse() {
     arguments_.option("--set KEY=VALUE", overrides_, "Override a key of [net]; may be repeated");
     arguments_.option("--threads N", threads_, {1, cpu::most_threads + 1},
-                      "CPU threads (default: all cores)");
+                      "CPU threads (default: OMP_NUM_THREADS, or all cores)");
     arguments_.option("--device DEVICE", device_name_, "auto (the default), cpu, gpu or gpu:N");
     arguments_.parse();
     if (lower_case(device_name_) != "auto" && !DeviceName::parse(device_name_)) {
@@ -29,7 +29,7 @@ void CommonOptions::parse() {
                 "--set {}: expected KEY=VALUE, as in --set max_batches=500", assignment));
         }
     }
-    cpu::set_thread_count(threads_.value_or(cpu::thread_count() / world().ranks_on_cores));
+    cpu::set_thread_count(threads_.value_or(cpu::default_thread_count(world().ranks_on_cores)));
     cpu::limit_instruction_set_by_environment();
     cfg_ = read_cfg(cfg_path_);
     for (const std::string& assignment : overrides_) {

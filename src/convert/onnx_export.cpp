@@ -1,6 +1,6 @@
 #include "convert/onnx_export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json.h"
 #include "network/plan/plan.h"
@@ -118,6 +118,9 @@ Graph export_model(Model& model) {
         graph.add_output("output", outputs.back(), onnx::lengths_of(architecture.output_shape()));
     }
     graph.add_metadata("resize", name_of(architecture.data.input.resize));
+    if (architecture.data.input.filter == ResizeFilter::antialiased) {
+        graph.add_metadata("antialias", "1");
+    }
     if (!model.names.names.empty()) {
         add_names(graph, model);
     }

@@ -10,6 +10,7 @@ namespace {
 class ArraySamples final : public Samples {
 public:
     ArraySamples(Array x, const InputSpec& spec) : x_(std::move(x), spec) {
+        source = x_.array().path();
         input_kind = spec.kind == InputKind::ids ? InputKind::ids : InputKind::dense;
     }
 

@@ -187,8 +187,7 @@ void read_distorted_input(const Samples& samples, Index sample, const DataSpec& 
     const Shape& shape = spec.input.shape;
     const std::optional<SharedImage> picture = samples.pixels(sample);
     if (!spec.augmentation.moves_pixels()) {
-        picture ? fit_image(picture->view, shape, spec.input.resize, input)
-                : samples.read(sample, input);
+        picture ? spec.input.fit(picture->view, input) : samples.read(sample, input);
     } else if (picture && picture->view.shape.channels == shape.channels) {
         const auto value = [view = picture->view](Index y, Index x, Index channel) {
             const Index at =

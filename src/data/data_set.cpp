@@ -59,7 +59,8 @@ DataSet load(const DataRequest& request) {
         data.names = given;
     }
     const bool has_spare_outputs = std::max(classes, std::ssize(data.names.names)) < outputs;
-    if (classes > outputs || (request.for_training && classes > 0 && has_spare_outputs)) {
+    if (classes > outputs ||
+        (request.for_training && classes > 0 && (has_spare_outputs || outputs == 1))) {
         require_classes(request, classes);
     }
     if (std::ssize(data.names.names) < outputs) {
@@ -81,7 +82,16 @@ DataSet load_validation_set(const std::string& path, const DataSpec& spec,
 
 void require_classes(const DataRequest& request, Index classes) {
     const DataSpec& spec = request.spec;
-    if (classes == spec.targets.classes || spec.targets.is_input) {
+    if (spec.targets.is_input) {
+        return;
+    }
+    // A softmax of one output is always 1, so it would learn nothing and report no mistakes.
+    if (classes == 1 && request.for_training &&
+        (spec.targets.kind == TargetKind::class_id || spec.targets.classes > 1)) {
+        fail("{} has only one class, and a classifier needs at least two to tell apart",
+             request.path);
+    }
+    if (classes == spec.targets.classes) {
         return;
     }
     const std::string remedy =

@@ -52,7 +52,7 @@ public:
     void read(Index sample, float* input) const override {
         const Entry& entry = entries_[sample];
         if (entry.input.empty()) {
-            fit_image(decode(entry.path).view, spec_.input.shape, spec_.input.resize, input);
+            spec_.input.load(entry.path, input);
         } else {
             std::copy(entry.input.begin(), entry.input.end(), input);
         }
@@ -60,7 +60,11 @@ public:
 
     std::optional<SharedImage> pixels(Index sample) const override {
         const Entry& entry = entries_[sample];
-        return entry.picture ? SharedImage{entry.picture->view} : shrink(decode(entry.path));
+        if (entry.picture) {
+            return SharedImage{entry.picture->view};
+        }
+        const DecodingTurn turn;
+        return shrink(decode_for_training(entry.path));
     }
 
     Shape image_shape(Index sample) const override {
@@ -87,36 +91,40 @@ private:
         std::vector<float> input{};
     };
 
-    SharedImage decode(const std::string& path) const {
-        Image image = load_image(path, spec_.input.shape.channels);
-        return {image.view, std::move(image.pixels)};
+    /// At no more than the detail that training can use, where the filter allows that.
+    Image decode_for_training(const std::string& path) const {
+        const NeededShape needed = [&](const Shape& full) {
+            return size_for_training(full, spec_);
+        };
+        const bool reduces = spec_.input.filter == ResizeFilter::antialiased;
+        return load_image(path, spec_.input.shape.channels, reduces ? needed : nullptr);
     }
 
-    SharedImage shrink(SharedImage picture) const {
-        const Shape shape = size_for_training(picture.view.shape, spec_);
-        if (shape == picture.view.shape) {
-            return picture;
+    SharedImage shrink(Image image) const {
+        const Shape shape = size_for_training(image.full_shape, spec_);
+        if (shape == image.full_shape) {
+            return {image.view, std::move(image.pixels)};
         }
         std::vector<float> values(shape.size());
-        fit_image(picture.view, shape, Resize::stretch, values.data());
+        fit_image(image, shape, Resize::stretch, values.data(), spec_.input.filter);
         const auto bytes = std::make_shared<std::vector<std::uint8_t>>(to_pixels(values));
         return {ImageView::interleaved(shape, bytes->data()), bytes};
     }
 
     Entry make_entry(const std::string& path, Use use, Budget& budget) const {
-        const SharedImage picture = decode(path);
-        const Index bytes = use == Use::training
-                                ? size_for_training(picture.view.shape, spec_).size()
-                                : bytes_of(spec_.input.shape.size());
-        Entry entry{path, picture.view.shape};
-        if ((budget -= bytes) < 0) {
-            return entry;
-        }
+        Entry entry{path};
         if (use == Use::training) {
-            entry.picture = shrink(picture);
+            Image image = decode_for_training(path);
+            entry.shape = image.full_shape;
+            if ((budget -= size_for_training(entry.shape, spec_).size()) >= 0) {
+                entry.picture = shrink(std::move(image));
+            }
         } else {
-            entry.input.resize(spec_.input.shape.size());
-            fit_image(picture.view, spec_.input.shape, spec_.input.resize, entry.input.data());
+            std::vector<float> input(spec_.input.shape.size());
+            entry.shape = spec_.input.load(path, input.data());
+            if ((budget -= bytes_of(std::ssize(input))) >= 0) {
+                entry.input = std::move(input);
+            }
         }
         return entry;
     }
@@ -127,23 +135,24 @@ private:
 
 }  // namespace
 
-DataSet load_images(const std::vector<LabelledImage>& train,
-                    const std::vector<LabelledImage>& valid, const DataRequest& request) {
+DataSet load_images(const ImageList& train, const ImageList& valid, const DataRequest& request) {
     const DataSpec& spec = request.spec;
     if (spec.input.shape.channels > 4) {
         fail("{} holds images, which have 1 to 4 channels, but {} takes {}", request.path,
              spec.cfg_path, spec.input.shape.text());
     }
-    if (request.for_training && train.empty()) {
+    if (request.for_training && train.images.empty()) {
         fail("{} has no images to train on", request.path);
     }
-    const Index total = (request.for_training ? std::ssize(train) : 0) + std::ssize(valid);
+    const Index total =
+        (request.for_training ? std::ssize(train.images) : 0) + std::ssize(valid.images);
     request.options.reading_images(total);
 
     Budget budget = spec.cache_bytes.value_or(cpu::available_memory() / 4);
     std::vector<std::string> problems;
-    const auto load = [&](const std::vector<LabelledImage>& images, ImageSamples::Use use) {
-        auto samples = std::make_unique<ImageSamples>(images, use, spec, budget, problems);
+    const auto load = [&](const ImageList& list, ImageSamples::Use use) {
+        auto samples = std::make_unique<ImageSamples>(list.images, use, spec, budget, problems);
+        samples->source = list.source;
         return samples->size() > 0 ? std::move(samples) : nullptr;
     };
     DataSet data;

@@ -57,7 +57,7 @@ std::optional<ImageView> InputArray::pixels(Index row) const {
 
 void InputArray::read(Index row, float* input) const {
     if (const std::optional<ImageView> view = pixels(row)) {
-        fit_image(*view, input_.shape, input_.resize, input);
+        input_.fit(*view, input);
     } else if (channels_last_) {
         array_.read(row * stored_.size(), stored_.size(), input);
     } else {

@@ -18,6 +18,7 @@ struct SharedImage {
 /// Several threads may read them at once.
 class Samples {
 public:
+    std::string source;  // for people: the file or folder that they come from
     InputKind input_kind = InputKind::dense;
     Targets targets;
 

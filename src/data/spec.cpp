@@ -99,9 +99,11 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path) {
     const auto resize = net.choice<Resize>(
         "resize", usual_resize,
         {{"crop", Resize::crop}, {"stretch", Resize::stretch}, {"letterbox", Resize::letterbox}});
+    const ResizeFilter filter =
+        net.flag("antialias") ? ResizeFilter::antialiased : ResizeFilter::darknet;
     const bool is_input = net.choice<bool>("target", false, {{"labels", false}, {"input", true}});
     const Section::TrainingKeys only_for_training(net);
-    return {.input = {shape, resize},
+    return {.input = {shape, resize, filter},
             .targets = {.is_input = is_input},
             .augmentation = read_augmentation(net, shape),
             .cache_bytes = read_cache_bytes(net),

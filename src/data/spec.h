@@ -21,11 +21,22 @@ enum class InputKind {
 struct InputSpec {
     Shape shape;
     Resize resize = Resize::crop;
+    ResizeFilter filter = ResizeFilter::darknet;
     InputKind kind = InputKind::dense;
     Index vocabulary = 0;  // ids run from 0 to one less than this
 
     /// The room that a sample takes in a batch.
     Index floats() const;
+
+    /// Writes an image as an input.
+    void fit(const ImageView& image, float* input) const {
+        fit_image(image, shape, resize, input, filter);
+    }
+
+    /// The same from its file. Returns the image's own shape.
+    Shape load(const std::string& path, float* input) const {
+        return load_fitted(path, shape, resize, input, filter);
+    }
 
     /// Throws if ids are wanted and any of the values is none. `source` is for the message.
     void check(const float* values, Index count, const std::string& source) const;

@@ -1,6 +1,6 @@
 #include "metrics/confusion.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/svg.h"
 

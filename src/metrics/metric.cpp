@@ -1,6 +1,6 @@
 #include "metrics/metric.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dusknet {
 

@@ -1,6 +1,6 @@
 #include "network/net_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dusknet {
 namespace {

@@ -41,9 +41,7 @@ std::vector<Findings> Recognizer::recognize_files(std::span<const std::string> p
     std::vector<Findings> findings(paths.size());
     fitted_.resize(paths.size() * size);
     const std::vector<std::string> errors = try_in_parallel(std::ssize(paths), [&](Index i) {
-        const Image image = load_image(paths[i], input.shape.channels);
-        fit_image(image.view, input.shape, input.resize, &fitted_[i * size]);
-        findings[i].image = image.view.shape;
+        findings[i].image = input.load(paths[i], &fitted_[i * size]);
     });
     std::vector<Findings*> batch;
     for (Index i = 0; i < std::ssize(paths); ++i) {
@@ -72,9 +70,17 @@ Findings Recognizer::recognize(const ImageView& image) {
         fail("cannot fit an image of {} to the network's input, {}", image.shape.text(),
              input.shape.text());
     }
-    fit_image(image, input.shape, input.resize, predictor_.next_input());
+    input.fit(image, predictor_.next_input());
+    return run_one(image.shape);
+}
+
+Findings Recognizer::recognize_file(const std::string& path) {
+    return run_one(image_input().load(path, predictor_.next_input()));
+}
+
+Findings Recognizer::run_one(const Shape& image) {
     Findings findings;
-    findings.image = image.shape;
+    findings.image = image;
     run_batch(std::array{&findings});
     if (!findings.error.empty()) {
         throw Error(findings.error);

@@ -41,11 +41,18 @@ public:
     /// For pixels in memory, with channels that fit_image() can convert. It throws its errors.
     Findings recognize(const ImageView& image);
 
+    /// The same for one file.
+    Findings recognize_file(const std::string& path);
+
 private:
     /// Throws if the network cannot take images.
     const InputSpec& image_input() const;
 
     std::vector<Findings> recognize_files(std::span<const std::string> paths);
+
+    /// Runs the one sample that is in the predictor's input, which came from an image of that
+    /// shape.
+    Findings run_one(const Shape& image);
 
     /// Runs the samples that are in the predictor's input, and fills in their findings.
     void run_batch(std::span<Findings* const> batch);

@@ -1,6 +1,6 @@
 #include "support/layer_check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "network/predictor.h"
 #include "support/plain_network.h"

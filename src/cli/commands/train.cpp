@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -117,7 +117,8 @@ struct CommandLine {
     /// validate with.
     std::string to_try(const Shape& input, const DataSet& data, const std::string& data_path,
                        const std::string& weights) const {
-        const Keys kept{"width", "height", "channels", "inputs", "resize", "letter_box", "target"};
+        const Keys kept{"width",  "height",     "channels",  "inputs",
+                        "resize", "letter_box", "antialias", "target"};
         if (data.train->targets.classes() > 0 && input.pixels() > 1 && input.channels <= 4) {
             return of("test", {weights, image_to_try(data, data_path)}, kept);
         }

@@ -1,6 +1,6 @@
 #include "cli/darknet/command_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "cli/common.h"

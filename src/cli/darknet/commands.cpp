@@ -105,9 +105,8 @@ struct ImageCommand {
         bool failed = false;
         for_each_image(given, [&](const std::string& path) {
             try {
-                const Image image = load_image(path, model.architecture().input_shape().channels);
                 const Stopwatch stopwatch;
-                Findings findings = recognizer.recognize(image.view);
+                Findings findings = recognizer.recognize_file(path);
                 std::erase_if(findings.detections, [&](const Detection& found) {
                     return model.names.of(found.number).starts_with("dont_show");
                 });

@@ -1,6 +1,6 @@
 #include "cli/darknet/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "cli/reports/class_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dusknet::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/reports/detector_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

@@ -84,9 +84,13 @@ std::unique_ptr<Samples> load_cifar_files(const std::vector<std::string>& paths,
         }
     }
     const Index count = std::ssize(labels);
-    return make_array_samples(
+    std::unique_ptr<Samples> samples = make_array_samples(
         {paths[0], std::move(pixels), 0, uint8_type, {count, 3, image.height, image.width}},
         Array(paths[0], std::move(labels), 0, uint8_type, {count}), spec);
+    if (paths.size() > 1) {
+        samples->source += " to " + paths.back();
+    }
+    return samples;
 }
 
 std::optional<DataSet> load_idx_set(const DataRequest& request) {

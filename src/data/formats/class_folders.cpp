@@ -171,7 +171,8 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
         }
     }
     const std::vector<std::string> classes = order_classes(names, request);
-    DataSet data = load_images(label(train, classes), label(valid, classes), request);
+    DataSet data = load_images({request.path, label(train, classes)},
+                               {request.path, label(valid, classes)}, request);
     data.names.names = classes;
     return data;
 }

@@ -132,7 +132,7 @@ DataSet load_data_file(const DataRequest& request) {
     if (request.options.names.names.empty() && !file.shown_names().empty()) {
         names = read_class_names(file.shown_names(), request.spec, request.options.warn);
     }
-    DataSet data = load_images({}, images, request);
+    DataSet data = load_images({}, {file.valid, images}, request);
     data.names = std::move(names);
     return data;
 }
@@ -147,7 +147,7 @@ std::optional<DataSet> load_darknet_boxes(const DataRequest& request) {
     }
     const std::vector<std::string> paths =
         is_folder(path) ? list_images(path) : read_path_list(path);
-    return load_images({}, with_labels(paths, path, request), request);
+    return load_images({}, {path, with_labels(paths, path, request)}, request);
 }
 
 }  // namespace

@@ -117,7 +117,7 @@ std::optional<DataSet> load_darknet_set(const DataRequest& request) {
                 list, count_of(std::count_if(first, images.end(), is_doubtful), "image"),
                 first->path, labels.of(first->label)));
         }
-        return images;
+        return ImageList{list, std::move(images)};
     };
     DataSet data = load_images(read_list(request.for_training ? file.train : ""),
                                read_list(file.valid), request);

@@ -109,6 +109,7 @@ struct File {
                          {features.row_starts().begin(), features.row_starts().end()},
                          std::move(indices), {features.values().begin(), features.values().end()}),
             spec.input.shape);
+        samples->source = path;
         samples->targets = targets(classes, spec);
         return samples;
     }

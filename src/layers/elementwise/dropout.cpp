@@ -1,6 +1,6 @@
 #include "compute/ops/dropout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compute/ops/axpby.h"
 #include "layers/layer.h"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "layers/parts/learning_keys.h"
 #include "layers/parts/output_stage.h"

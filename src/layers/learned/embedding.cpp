@@ -1,6 +1,6 @@
 #include "compute/ops/embedding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "layers/layer.h"
 

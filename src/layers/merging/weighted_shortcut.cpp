@@ -1,6 +1,6 @@
 #include "layers/merging/weighted_shortcut.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compute/ops/axpby.h"
 #include "compute/ops/scaling.h"

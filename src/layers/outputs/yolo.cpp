@@ -1,6 +1,6 @@
 // [yolo] and [region], the layers that a detector's boxes are read from.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fail.h"
 #include "base/text.h"

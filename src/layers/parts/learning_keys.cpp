@@ -1,6 +1,6 @@
 #include "layers/parts/learning_keys.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <typeinfo>

@@ -1,6 +1,6 @@
 #include "layers/parts/output_stage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compute/ops/activations.h"
 #include "compute/ops/axpby.h"

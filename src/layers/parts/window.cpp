@@ -1,6 +1,6 @@
 #include "layers/parts/window.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dusknet {
 

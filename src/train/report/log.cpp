@@ -1,6 +1,6 @@
 #include "train/report/log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "metrics/accuracy.h"
 
