@@ -12,12 +12,12 @@ using onnx::Graph;
 using onnx::Value;
 
 /// Each is [sample][box][field]. Boxes go anchor by anchor, and within that row by row.
-struct Decoded {
+struct DecodedBoxes {
     Value boxes;
     Value scores;
 };
 
-Decoded decode(Graph& graph, const Layer& layer, const Value& output, const Shape& input) {
+DecodedBoxes decode(Graph& graph, const Layer& layer, const Value& output, const Shape& input) {
     const BoxCoder& coder = *layer.box_coder;
     const Shape& grid = layer.shape;
     const Index anchors = std::ssize(coder.anchors);
@@ -63,7 +63,7 @@ void add_detections(Graph& graph, const Architecture& architecture, const onnx::
     onnx::Values scores;
     Index count = 0;
     for (const Layer* layer : architecture.objectives) {
-        const Decoded decoded =
+        const DecodedBoxes decoded =
             decode(graph, *layer, outputs[layer->index], architecture.input_shape());
         boxes.push_back(decoded.boxes);
         scores.push_back(decoded.scores);
