@@ -66,6 +66,44 @@ TEST_F(Commands, TrainReportsEachEpochAndSaves) {
     EXPECT_EQ(read_file(weights).substr(12, 8), bytes_of_values<Index>({8000}));
 }
 
+TEST_F(Commands, TrainSaysWhatItFoundAndWhichEpochWasBest) {
+    EXPECT_TRUE(
+        mentions(trained.outcome.err, {"Training:   4000 samples from data/mnist-5k/train-images",
+                                       "Validation: 1000 samples from data/mnist-5k/t10k-images",
+                                       "Classes:    0 (400), 1 (400),"}));
+    EXPECT_FALSE(mentions(trained.outcome.err, {"warning"}));
+    // A huge rate in the last step spoils what has been learned.
+    const Outcome spoiled =
+        train({"--set", "policy=steps", "--set", "steps=126", "--set", "scales=1000"});
+    EXPECT_TRUE(
+        mentions(spoiled.out, {"The best was epoch 1 of 2, with accuracy ", saved("best")}));
+}
+
+TEST_F(Commands, TrainWarnsBeforeARunOfDaysAndOfAHarshRate) {
+    // No machine takes a step of this size in 43 microseconds. The rate soon ends the run.
+    const Outcome endless =
+        train({"--set", "epochs=1000000", "--set", "learning_rate=1e25", "--set", "batch=1",
+               "--set", "width=768", "--set", "height=768"});
+    EXPECT_TRUE(mentions(endless.err, {"4000000000 steps are 1000000 epochs", " days here"}));
+    EXPECT_TRUE(mentions(train({weights, "--set", "max_batches=1"}).err,
+                         {"learning_rate=0.05 suits training from scratch", "learning_rate=0.01"}));
+    EXPECT_FALSE(
+        mentions(train({weights, "--set", "max_batches=1", "--set", "learning_rate=0.01"}).err,
+                 {"warning"}));
+}
+
+TEST_F(Commands, ValidGivesTopFiveOnlyForMoreThanFiveClasses) {
+    EXPECT_TRUE(mentions(run_net({"valid", cfg, weights, "--data", digits}).out, {"top-5"}));
+    scratch.write("set/valid/a/7.png", read_file(seven));
+    scratch.write("set/valid/b/7.png", read_file(seven));
+    const std::string few = scratch.write_cfg(
+        "a.cfg", "[net] width=2 height=1 channels=1 [avgpool] [route] layers=0,0 [softmax]");
+    const Outcome outcome = run_net({"valid", few, scratch.write("none", read_file(weights, 20)),
+                                     "--data", scratch.path("set")});
+    EXPECT_TRUE(mentions(outcome.out, {"accuracy 50.00%"})) << outcome.err;
+    EXPECT_FALSE(mentions(outcome.out, {"top-5"}));
+}
+
 TEST_F(Commands, TrainEndsWithACommandThatWorks) {
     const std::string last_line(split(trim(trained.outcome.out), '\n').back());
     const Outcome tried = run_shell(last_line);
@@ -236,7 +274,10 @@ TEST_F(Commands, PreviewCountsClassesAndDrawsABatch) {
     EXPECT_TRUE(
         mentions(outcome.out, {"    9       400         100  9\n", "  all      4000        1000"}));
     EXPECT_EQ(load_image(scratch.path("p.png"), 1).view.shape,
-              (Shape{1, 708, 708}));  // 8 by 8, tripled
+              (Shape{1, 804, 708}));  // 8 by 8, tripled, with a line for each row's captions
+    const Image sheet = load_image(scratch.path("p.png"), 1);
+    const std::uint8_t* first_caption = sheet.pixels.get() + (4 + 84 + 4) * sheet.view.row_stride;
+    EXPECT_GT(std::count(first_caption, first_caption + 84, 0), 0);
 }
 
 TEST_F(Commands, InitStartsAFolderThatTrainsAndKeepsEdits) {

@@ -135,6 +135,7 @@ TEST_F(Data, SetsThatDoNotSuitTheNetwork) {
     EXPECT_TRUE(mentions(load_error(one_input, label(4)),
                          {"3 outputs", "5 classes", "output=5 in layer 0"}));
     EXPECT_TRUE(mentions(load_error(one_input, label(1)), {"3 outputs", "2 classes", "output=2"}));
+    EXPECT_TRUE(mentions(load_error(one_input, label(0)), {"only one class"}));
     EXPECT_EQ(load(one_input, label(1), 3).train->size(), 1);
     EXPECT_TRUE(mentions(load_error(one_input, label(-1)), {"sample 0", "class -1"}));
     EXPECT_TRUE(mentions(load_error(one_input, npy_bytes("|u1", "(2,)", "\1\2")),

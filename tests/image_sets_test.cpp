@@ -89,6 +89,103 @@ TEST_F(ImageSets, FoldersGiveClassesInOrderAndLitterIsIgnored) {
     EXPECT_TRUE(mentions(load_error(4), {"\"bird\"", "none to train on"}));
 }
 
+TEST_F(ImageSets, SplitsAreFoundUnderTheNamesThatPeopleGiveThem) {
+    Index number = 0;
+    for (const auto& [train, valid] : {std::pair{"seg_train", "seg_test"},
+                                       {"seg_train/seg_train", "seg_test/seg_test"},
+                                       {"training_set", "test_set"},
+                                       {"train/train", "test/test"},
+                                       {"TrainSet", "Val2017"},
+                                       {"archive/pets/train", "archive/pets/valid"}}) {
+        const std::string root = fmt::format("{}/", number++);
+        write_images({root + train + "/cat/a.png", root + train + "/dog/a.png",
+                      root + valid + "/dog/b.png"});
+        scratch.write(root + "__MACOSX/train/cat/._a.png", "litter");
+        const DataSet data = load(network(2), root);
+        EXPECT_EQ(data.names.names, (Names{"cat", "dog"})) << train;
+        EXPECT_EQ(data.train->source, scratch.path(root + train));
+        EXPECT_EQ(data.valid->source, scratch.path(root + valid));
+        EXPECT_EQ(classes_of(*data.valid), (Classes{1}));
+    }
+    EXPECT_EQ(warnings, "");
+}
+
+TEST_F(ImageSets, AnExtraTopFolderChangesNothing) {
+    write_numbered("zip/pets/cat", 0, 30);
+    write_numbered("zip/pets/dog", 0, 30);
+    const DataSet outer = load(network(2), "zip");
+    const DataSet inner = load(network(2), "zip/pets");
+    EXPECT_EQ(outer.names.names, (Names{"cat", "dog"}));
+    EXPECT_EQ(classes_of(*outer.train), classes_of(*inner.train));
+    EXPECT_EQ(outer.valid->file_of(0), inner.valid->file_of(0));
+}
+
+TEST_F(ImageSets, TwoReadingsAreAnErrorThatGivesBoth) {
+    write_images({"a/2019/cat/a.png", "a/2019/dog/a.png", "a/2020/cat/a.png", "a/2020/dog/a.png"});
+    EXPECT_TRUE(mentions(load_error(2, "a"), {"--data " + scratch.path("a/2019"),
+                                              "--data " + scratch.path("a/2020"), "names=FILE"}));
+    EXPECT_EQ(load_data_set(scratch.path("a"), network(2), {.names = {"n", {"2019", "2020"}}})
+                  .names.of(1),
+              "2020");
+    write_images({"b/train_big/cat/a.png", "b/train_big/dog/a.png", "b/train_small/cat/a.png"});
+    EXPECT_TRUE(mentions(load_error(2, "b"), {"b/train_big", "b/train_small"}));
+}
+
+TEST_F(ImageSets, WhatIsLeftOutIsNamed) {
+    for (const std::string unlabelled :
+         {"test/1.png", "test/images/1.png", "seg_pred/seg_pred/1.png"}) {
+        const std::string root = fmt::format("{}/", unlabelled.size());
+        write_images({root + "train/cat/a.png", root + "train/dog/a.png", root + unlabelled});
+        scratch.write(root + "train/bird/notes.txt", "none yet");
+        warnings.clear();
+        EXPECT_EQ(load(network(2), root).names.names, (Names{"cat", "dog"}));
+        EXPECT_TRUE(mentions(warnings, {"train/bird, which has no images",
+                                        unlabelled.substr(0, unlabelled.find('/')) +
+                                            ", whose images are not in class folders"}));
+    }
+    write_images({"flat/cat/a.png", "flat/dog/a.png", "flat/test/1.png"});
+    EXPECT_EQ(load(network(2), "flat").names.names, (Names{"cat", "dog"}));
+    EXPECT_TRUE(mentions(warnings, {"left out " + scratch.path("flat/test")}));
+}
+
+TEST_F(ImageSets, SplitsAreNeverClassesButClassesMaySoundLikeThem) {
+    write_images({"a/train/cat.0.png", "a/train/dog.0.png", "a/test1/1.png"});
+    EXPECT_TRUE(mentions(load_error(2, "a"), {"a/train is a split", "not in class folders"}));
+    write_images({"b/car/a.png", "b/train/a.png", "b/test_tube/a.png"});
+    EXPECT_EQ(load(network(3), "b").names.names, (Names{"car", "test_tube", "train"}));
+}
+
+TEST_F(ImageSets, OneClassIsAFaultOfTheData) {
+    write_numbered("zip/cats", 0, 5);
+    for (const Index outputs : {1, 2}) {
+        const std::string error = load_error(outputs);
+        EXPECT_TRUE(mentions(error, {"only one class"}));
+        EXPECT_FALSE(mentions(error, {"output="}));
+    }
+}
+
+TEST_F(ImageSets, TheAntialiasedFilterServesTrainingAndValidation) {
+    // Darknet's filter would meet only the black squares of this board.
+    const Shape shape{1, 71, 71};
+    std::vector<std::uint8_t> board(shape.size());
+    for (Index i = 1; i < shape.size(); i += 2) {
+        board[i] = 255;
+    }
+    for (const char* path : {"train/a/0.png", "train/b/0.png", "valid/a/0.png"}) {
+        save_image(ImageView::interleaved(shape, board.data()), scratch.write(path, ""));
+    }
+    for (const auto& [keys, level] : {std::pair{"antialias=0", 0.0}, {"antialias=1", 0.5}}) {
+        const DataSet data = load(network(2, keys));
+        Floats input(192);
+        Floats target(2);
+        data.valid->read(0, input.data());
+        EXPECT_NEAR(input[81], level, 0.01);
+        BatchReader(*data.train, network(2, keys))
+            .read_augmented(Classes{0}, {1, 1}, {input.data(), target.data()});
+        EXPECT_NEAR(input[81], level, 0.01);
+    }
+}
+
 TEST_F(ImageSets, ATenthValidatesAndStaysWhenImagesAreAddedOrMoved) {
     const auto held_out = [&](const std::string& root) {
         const DataSet data = load(network(2), root);
@@ -124,10 +221,10 @@ TEST_F(ImageSets, NamesMatchFoldersByNameAndRenameOnlyCodes) {
 
 TEST_F(ImageSets, FormatsThatCannotBeReadAreNamed) {
     write_images({"train/cat/a.png"});
-    scratch.write("train/dog/a.jpg", "RIFF....WEBPVP8 ");
+    scratch.write("train/dog/a.avif", "....ftypavif");
     scratch.write("train/dog/b.jpg", "....ftypheic");
     EXPECT_TRUE(mentions(load_error(2), {"convert or remove"}));
-    EXPECT_TRUE(mentions(warnings, {"a.jpg is WebP", "b.jpg is HEIC"}));
+    EXPECT_TRUE(mentions(warnings, {"a.avif is AVIF", "b.jpg is HEIC"}));
 }
 
 TEST_F(ImageSets, BadImagesAreNamedAndSkippedUpToOnePercent) {

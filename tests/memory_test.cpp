@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "base/text.h"
+#include "network/plan/memory_check.h"
 #include "network/predictor.h"
 #include "support/simulated_gpu.h"
 #include "support/steps.h"
@@ -82,6 +83,20 @@ TEST(Memory, AShortageNamesTheSubdivisionsThatFit) {
     EXPECT_EQ(gpu.counts.allocations, 0);
     EXPECT_TRUE(mentions(train("4"), {"subdivisions=8 would fit"}));
     EXPECT_EQ(train("8"), "no error");
+}
+
+TEST(Memory, TheValidationPlanCountsToo) {
+    const std::string cfg =
+        "[net] width=32 height=32 channels=1 batch=32 [convolutional] filters=64 [avgpool] "
+        "[softmax]";
+    SimulatedGpu gpu(0, 20'000'000);
+    Model model = model_of(cfg, gpu);
+    const PlanOptions training = training_plan(model);
+    EXPECT_EQ(error_of([&] { check_memory(model, {training}); }), "no error");
+    EXPECT_TRUE(mentions(error_of([&] {
+                             check_memory(model, {training, {.batch = 32}});
+                         }),
+                         {"subdivisions=2 would fit"}));
 }
 
 TEST(Memory, AHugeNetworkIsRefusedBeforeAllocating) {

@@ -1,10 +1,13 @@
 // Tests on public data that is too large to bundle. They are skipped unless DUSKNET_TEST_DATA names
 // a folder that has it; docs/development.md lists the files.
 
+#include <stb_image.h>
+
 #include <filesystem>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/image/image.h"
 #include "support/scratch.h"
 
 namespace dusknet {
@@ -71,8 +74,16 @@ TEST_F(OutsideDataAndPhoto, YoloFastestFindsWhatDarknetFinds) {
 }
 
 TEST_F(OutsideDataAndPhoto, TinyDarknetSeesWhatDarknetSees) {
+    // JPEG decoders round differently, which moves these by 0.003. Darknet's is stb_image, so the
+    // network is given the pixels that stb_image makes.
+    int width = 0;
+    int height = 0;
+    const Pixels pixels(stbi_load(photo.c_str(), &width, &height, nullptr, 3), stbi_image_free);
+    const Scratch scratch;
+    const std::string decoded = scratch.path("dog.png");
+    save_image(ImageView::interleaved({3, height, width}, pixels.get()), decoded);
     const Outcome outcome = run_net({"test", folder + "/models/tiny-darknet.cfg",
-                                     folder + "/models/tiny-darknet.weights", photo, "--json"});
+                                     folder + "/models/tiny-darknet.weights", decoded, "--json"});
     for (const auto& [name, probability] : {std::pair{"dogsled", 0.447998},
                                             {"malamute", 0.122784},
                                             {"Afghan hound", 0.059693},

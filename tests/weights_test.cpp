@@ -97,6 +97,30 @@ TEST_F(Weights, TrainingTakesAFileThatEndsAtALayer) {
     EXPECT_EQ(load_first_layers(model, other_head, -2), 1);
 }
 
+TEST_F(Weights, AResizedLayerIsNeverFilledFromLeftoverBytes) {
+    const auto model_with = [](const std::string& hidden, const std::string& classes) {
+        return model_of("[net] width=2 height=2 channels=3 [convolutional] filters=" + hidden +
+                        " [convolutional] filters=" + classes + " [avgpool] [softmax]");
+    };
+    Model old = model_with("6", "10");
+    initialize_weights(old, 1);
+    save_weights(old, scratch.path("old"));
+    std::string warnings;
+    const auto kept_by = [&](Model changed, Index keep_layers) {
+        warnings.clear();
+        return load_first_layers(changed, scratch.path("old"), keep_layers,
+                                 [&](const std::string& message) { warnings += message; });
+    };
+    EXPECT_EQ(kept_by(model_with("6", "10"), -2), 2);
+    EXPECT_EQ(kept_by(model_with("6", "2"), -3), 1);
+    EXPECT_EQ(warnings, "");
+    EXPECT_EQ(kept_by(model_with("6", "2"), -2), 1);
+    EXPECT_TRUE(mentions(warnings, {"layer 1 [convolutional]", "not taken"}));
+    EXPECT_FALSE(mentions(warnings, {"cannot be checked"}));
+    EXPECT_EQ(kept_by(model_with("4", "2"), -3), 1);
+    EXPECT_TRUE(mentions(warnings, {"layers 0 to 0", "cannot be checked"}));
+}
+
 TEST_F(Weights, ValuesThatAreNotFiniteAreNeverSaved) {
     const std::string path = scratch.write("a.weights", "precious");
     set_parameters(model, Floats(all_values, INFINITY));

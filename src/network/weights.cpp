@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <set>
 #include <span>
 
 #include "base/fail.h"
@@ -97,6 +98,10 @@ struct WeightsFile {
         return std::upper_bound(ends.begin(), ends.end(), size()) - ends.begin();
     }
 
+    bool ends_at_a_layer() const {
+        return std::binary_search(ends.begin(), ends.end(), size());
+    }
+
     [[noreturn]] void reject_size(std::string_view advice) const {
         const std::string problem =
             size() < ends.back()
@@ -144,6 +149,53 @@ struct WeightsFile {
         }
     }
 };
+
+/// The layers whose size follows the number of classes: the last that learns before each objective.
+std::set<Index> find_output_layers(const Architecture& network) {
+    std::vector<const Layer*> ends = network.objectives;
+    if (ends.empty()) {
+        ends.push_back(network.layers.back().get());
+    }
+    std::set<Index> found;
+    for (const Layer* end : ends) {
+        Index layer = end->index;
+        while (layer != network_input && network.layers[layer]->size_key.empty()) {
+            layer = network.layers[layer]->inputs[0].layer;
+        }
+        if (layer != network_input) {
+            found.insert(layer);
+        }
+    }
+    return found;
+}
+
+/// A weights file does not describe its layers, so when it has another size than the cfg needs,
+/// only that size can tell what has changed. Returns how many of the `wanted` layers are safe to
+/// load.
+Index keep_unchanged_layers(const WeightsFile& file, Index wanted, const Warn& warn) {
+    const std::string& cfg = file.model.architecture().path;
+    Index kept = wanted;
+    Index bytes_for_each_output = 0;
+    for (const Index layer : find_output_layers(file.model.architecture())) {
+        kept = std::min(kept, layer);
+        const Index begin = layer > 0 ? file.ends[layer - 1] : file.header.size;
+        bytes_for_each_output += (file.ends[layer] - begin) / file.layers[layer]->shape.channels;
+    }
+    if (kept < wanted) {
+        warn(
+            fmt::format("{} has another size than {} needs, so {} may have had other outputs "
+                        "there; it is not taken, nor are the layers after it",
+                        file.path, cfg, describe_layer(*file.layers[kept])));
+    }
+    const Index surplus = file.size() - file.ends.back();
+    if (kept > 0 && (bytes_for_each_output == 0 || surplus % bytes_for_each_output != 0)) {
+        warn(fmt::format(
+            "{} differs from {} by more than the number of outputs; layers 0 to {} must "
+            "be the same in both, and that cannot be checked",
+            file.path, cfg, kept - 1));
+    }
+    return kept;
+}
 
 void initialize(const Parameter& parameter, Random random) {
     const Initializer& start = parameter.initializer;
@@ -199,7 +251,8 @@ void load_weights(Model& model, std::string_view bytes, const std::string& name)
     model.seen = std::clamp<Index>(file.samples_seen(), 0, beyond_any_run);
 }
 
-Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers) {
+Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
+                        const Warn& warn) {
     const std::string bytes = read_file(path);
     const WeightsFile file(model, bytes, path);
     const Index count = std::ssize(file.layers);
@@ -213,7 +266,10 @@ Index load_first_layers(Model& model, const std::string& path, std::optional<Ind
         if (kept > file.whole_layers()) {
             file.reject_size(fmt::format("--keep-layers can be at most {}.", file.whole_layers()));
         }
-    } else if (kept == 0 || file.ends[kept - 1] != file.size()) {
+        if (!file.ends_at_a_layer()) {
+            kept = keep_unchanged_layers(file, kept, warn);
+        }
+    } else if (!file.ends_at_a_layer()) {
         file.reject_size(
             "To take only its first N layers and train a new head, add --keep-layers N.");
     }

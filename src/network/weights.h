@@ -18,8 +18,11 @@ void load_weights(Model& model, const std::string& path);
 void load_weights(Model& model, std::string_view bytes, const std::string& name);
 
 /// For starting to train: the file may end at any layer, or `keep_layers` may say how many layers
-/// to take from it (all but that many, if negative). Returns the first layer that was not loaded.
-Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers);
+/// to take from it (all but that many, if negative). If the file's size shows that its network was
+/// another, a layer whose size follows the number of classes is not taken, whatever `keep_layers`
+/// says. Returns the first layer that was not loaded.
+Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
+                        const Warn& warn = ignore_warning);
 
 /// Writes format 0.2. Refuses values that are not finite.
 void save_weights(const Model& model, const std::string& path);

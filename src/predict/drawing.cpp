@@ -1,8 +1,6 @@
 #include "predict/drawing.h"
 
-#include <stb_easy_font.h>
-
-#include <array>
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -10,14 +8,10 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "data/image/image.h"
+#include "predict/canvas.h"
 
 namespace dusknet {
 namespace {
-
-using Colour = std::array<std::uint8_t, 3>;
-
-constexpr Index line_height = 12;  // of the font
 
 /// Light enough for black text. Neighbouring classes get hues far apart.
 Colour colour_of(Index number) {
@@ -31,36 +25,26 @@ Colour colour_of(Index number) {
     return {level(0), level(1), level(2)};
 }
 
-/// The font has only ASCII.
-bool can_be_written(std::string_view text) {
-    return std::all_of(text.begin(), text.end(),
-                       [](char byte) { return byte >= ' ' && byte <= '~'; });
-}
-
-class Canvas {
+/// Draws boxes and their labels.
+class BoxPainter {
 public:
-    explicit Canvas(const ImageView& image)
-        : shape_(image.shape), pixels_(image.interleaved_copy()) {}
-
-    ImageView view() const {
-        return ImageView::interleaved(shape_, pixels_.data());
-    }
+    explicit BoxPainter(Canvas& canvas) : canvas_(canvas), shape_(canvas.shape()) {}
 
     void outline(const Box& box, Colour colour) {
         const auto [rows, columns] = pixels_of(box);
         const Index thickness = 2 * scale();
-        fill({rows.begin, rows.begin + thickness}, columns, colour);
-        fill({rows.end - thickness, rows.end}, columns, colour);
-        fill(rows, {columns.begin, columns.begin + thickness}, colour);
-        fill(rows, {columns.end - thickness, columns.end}, colour);
+        canvas_.fill({rows.begin, rows.begin + thickness}, columns, colour);
+        canvas_.fill({rows.end - thickness, rows.end}, columns, colour);
+        canvas_.fill(rows, {columns.begin, columns.begin + thickness}, colour);
+        canvas_.fill(rows, {columns.end - thickness, columns.end}, colour);
     }
 
     /// On the box's top edge, and moved into the image and off other labels where it must be.
     void label(const Box& box, std::string text, Colour colour) {
         constexpr Index margin = 2;
         const auto [rows, columns] = pixels_of(box);
-        const Index width = (stb_easy_font_width(text.data()) + 2 * margin) * scale();
-        const Index height = line_height * scale();
+        const Index width = (Canvas::text_width(text) + 2 * margin) * scale();
+        const Index height = Canvas::line_height * scale();
         const Index left = std::max<Index>(std::min(columns.begin, shape_.width - width), 0);
         const Index highest = std::max<Index>(rows.begin - height, 0);
         Index top = highest;
@@ -70,8 +54,8 @@ public:
         }
         top = top + height <= rows.end ? top : highest;
         labels_.emplace_back(Range{top, top + height}, Range{left, left + width});
-        fill({top, top + height}, {left, left + width}, colour);
-        write(std::move(text), top + margin * scale(), left + margin * scale());
+        canvas_.fill({top, top + height}, {left, left + width}, colour);
+        canvas_.write(std::move(text), top + margin * scale(), left + margin * scale(), scale());
     }
 
 private:
@@ -100,33 +84,8 @@ private:
                 {place(box.left(), shape_.width), place(box.right(), shape_.width)}};
     }
 
-    void fill(Range rows, Range columns, Colour colour) {
-        for (Index y = std::max<Index>(rows.begin, 0); y < std::min(rows.end, shape_.height); ++y) {
-            for (Index x = std::max<Index>(columns.begin, 0);
-                 x < std::min(columns.end, shape_.width); ++x) {
-                std::copy(colour.begin(), colour.end(), &pixels_[offset_of(shape_, {0, y, x})]);
-            }
-        }
-    }
-
-    /// The font gives each stroke as a rectangle: four corners of x, y, z and a colour, clockwise.
-    void write(std::string text, Index top, Index left) {
-        using Stroke = std::array<std::array<float, 4>, 4>;
-        constexpr size_t most_strokes_in_letter = 16;
-        std::vector<Stroke> strokes(most_strokes_in_letter * text.size());
-        strokes.resize(stb_easy_font_print(0, 0, text.data(), nullptr, strokes.data(),
-                                           static_cast<int>(strokes.size() * sizeof(Stroke))));
-        for (const Stroke& stroke : strokes) {
-            const auto along = [&](int axis, Index origin) {
-                return Range{origin + std::lround(stroke[0][axis]) * scale(),
-                             origin + std::lround(stroke[2][axis]) * scale()};
-            };
-            fill(along(1, top), along(0, left), {0, 0, 0});
-        }
-    }
-
+    Canvas& canvas_;
     Shape shape_;
-    std::vector<std::uint8_t> pixels_;
     std::vector<std::pair<Range, Range>> labels_;  // rows and columns
 };
 
@@ -135,15 +94,15 @@ private:
 void draw_detections(const std::string& source, const std::vector<Detection>& detections,
                      const ClassNames& names, const std::string& target) {
     Canvas canvas(load_image(source, 3).view);
+    BoxPainter painter(canvas);
     // The likeliest come last, and so lie on top.
     const std::vector<Detection> rising(detections.rbegin(), detections.rend());
     for (const Detection& found : rising) {
-        canvas.outline(found.box, colour_of(found.number));
+        painter.outline(found.box, colour_of(found.number));
     }
     for (const auto& [number, probability, box] : rising) {
-        const std::string name = names.of(number);
-        const std::string shown = can_be_written(name) ? name : fmt::format("class {}", number);
-        canvas.label(box, fmt::format("{} {:.0f}%", shown, 100 * probability), colour_of(number));
+        const std::string shown = drawable_name(names, number);
+        painter.label(box, fmt::format("{} {:.0f}%", shown, 100 * probability), colour_of(number));
     }
     save_image(canvas.view(), target);
 }

@@ -20,14 +20,6 @@ void fill_inputs(const InputSpec& spec, Index samples, float* inputs) {
     }
 }
 
-void fill_batch(const DataSpec& spec, Index samples, const HostBatch& batch) {
-    fill_inputs(spec.input, samples, batch.inputs);
-    for (Index i = 0; i < samples; ++i) {
-        const Targets target(std::vector{benchmark_random.below(spec.targets.classes, i)});
-        target.read(0, spec.targets, batch.targets + i * spec.targets.floats());
-    }
-}
-
 void finish_steps(Trainer& trainer, Index left) {
     while (trainer.unfinished() > left) {
         if (!std::isfinite(trainer.finish_step())) {  // from then on a step would skip its update
@@ -40,6 +32,14 @@ void finish_steps(Trainer& trainer, Index left) {
 
 }  // namespace
 
+void fill_with_random_samples(const DataSpec& spec, Index samples, const HostBatch& batch) {
+    fill_inputs(spec.input, samples, batch.inputs);
+    for (Index i = 0; i < samples; ++i) {
+        const Targets target(std::vector{benchmark_random.below(spec.targets.classes, i)});
+        target.read(0, spec.targets, batch.targets + i * spec.targets.floats());
+    }
+}
+
 Benchmark::Benchmark(Plan& plan) : plan_(plan) {
     // A queue takes turns with several areas for input, and the first steps fill them.
     const DataSpec& spec = plan.architecture().data;
@@ -49,7 +49,7 @@ Benchmark::Benchmark(Plan& plan) : plan_(plan) {
             std::make_shared<Trainer>(plan, TrainerOptions{.targets = spec.targets.kind});
         step_ = [&spec, samples, trainer, step = Index{0}]() mutable {
             if (step++ < trainer->capacity()) {
-                fill_batch(spec, samples, trainer->next_batch());
+                fill_with_random_samples(spec, samples, trainer->next_batch());
             }
             trainer->start_step(step, samples);
             finish_steps(*trainer, trainer->capacity() - 1);

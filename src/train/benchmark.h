@@ -34,6 +34,8 @@ private:
     };
 };
 
+void fill_with_random_samples(const DataSpec& spec, Index samples, const HostBatch& batch);
+
 double median(std::vector<double> values);
 
 }  // namespace dusknet

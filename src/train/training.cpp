@@ -126,8 +126,9 @@ public:
         if (is_root && finished) {
             save_weights(model_, run_.files.weights("final"));
         }
-        return {finished, started_, seconds(), run_.files.weights(finished ? "final" : "last"),
-                validation_};
+        return {finished,    started_,
+                seconds(),   run_.files.weights(finished ? "final" : "last"),
+                validation_, best_epoch()};
     }
 
 private:
@@ -137,6 +138,11 @@ private:
 
     bool is_epoch_end(Index step) const {
         return step % sampler_.steps_in_epoch() == 0 || step == last_step_;
+    }
+
+    /// From 1.
+    Index epoch_of(Index step) const {
+        return divide_up(step, sampler_.steps_in_epoch());
     }
 
     double epochs_at(Index step) const {
@@ -196,13 +202,25 @@ private:
         }
     }
 
+    std::optional<BestEpoch> best_epoch() const {
+        const LogRow* row = best_row(state_.log, metric_names_);
+        if (row == nullptr || !data_.valid) {
+            return std::nullopt;
+        }
+        BestEpoch best{epoch_of(row->step), epoch_of(last_step_), {data_.valid->size()}};
+        for (const MetricName& name : metric_names_) {
+            best.validation.entries.push_back({name, (*row)[name]});
+        }
+        return best;
+    }
+
     void end_epoch() {
         trainer_.optimizer().flush();
         if (evaluator_) {
             validate();
         }
-        observer_.epoch_finished({.epoch = divide_up(started_, sampler_.steps_in_epoch()),
-                                  .epochs = divide_up(last_step_, sampler_.steps_in_epoch()),
+        observer_.epoch_finished({.epoch = epoch_of(started_),
+                                  .epochs = epoch_of(last_step_),
                                   .step = started_,
                                   .loss = state_.in_epoch.take_mean(),
                                   .validation = validation_});

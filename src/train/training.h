@@ -41,12 +41,19 @@ struct TrainingRun {
     Communicator& ranks = single_process();
 };
 
+struct BestEpoch {
+    Index epoch;
+    Index epochs;
+    Metrics validation;
+};
+
 struct TrainingResult {
     bool finished;  // or else stopped by the observer
     Index steps;
     double seconds;                     // with those before a resume
     std::string weights;                // the file that holds where it ended
     std::optional<Metrics> validation;  // of the last epoch
+    std::optional<BestEpoch> best;      // whose weights are the run's best
 };
 
 /// Trains from rank 0's parameters or checkpoint, validating and saving along the way.

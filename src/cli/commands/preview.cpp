@@ -5,61 +5,26 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
+#include "cli/reports/data_report.h"
 #include "data/batch_reader.h"
-#include "data/image/resize.h"
 #include "data/sampler.h"
+#include "predict/canvas.h"
+#include "predict/contact_sheet.h"
 
 namespace dusknet::cli {
 namespace {
 
 constexpr Index most_shown = 256;
 
-/// Lays inputs out on a grey sheet, enlarged if they are small.
-void save_sheet(const std::string& path, const Shape& input, const std::vector<float>& inputs) {
-    constexpr Index gap = 4;
-    constexpr Index legible_side = 96;
-    const Index count = std::ssize(inputs) / input.size();
-    const Index columns = std::llround(std::ceil(std::sqrt(count)));
-    const Index zoom = std::max<Index>(legible_side / std::max(input.height, input.width), 1);
-    const Index cell_height = input.height * zoom + gap;
-    const Index cell_width = input.width * zoom + gap;
-    const Shape sheet{input.channels, divide_up(count, columns) * cell_height + gap,
-                      columns * cell_width + gap};
-    std::vector<float> values(sheet.size(), 0.6F);
-    for (Index i = 0; i < count; ++i) {
-        for (Index y = 0; y < input.height * zoom; ++y) {
-            for (Index x = 0; x < input.width * zoom; ++x) {
-                const Pixel to{0, gap + i / columns * cell_height + y,
-                               gap + i % columns * cell_width + x};
-                std::copy_n(&inputs[offset_of(input, {i, y / zoom, x / zoom})], input.channels,
-                            &values[offset_of(sheet, to)]);
-            }
-        }
-    }
-    save_image(ImageView::interleaved(sheet, to_pixels(values).data()), path);
-}
-
-std::vector<Index> count_classes(const Samples* samples, Index classes) {
-    std::vector<Index> counts(classes);
-    for (Index i = 0; samples != nullptr && samples->targets.classes() > 0 && i < samples->size();
-         ++i) {
-        ++counts[samples->targets.class_of(i)];
-    }
-    return counts;
-}
-
-void print_counts(const DataSet& data, Index classes) {
-    constexpr std::string_view columns = "{:>5}{:>10}{:>12}  {}\n";
-    fmt::print(columns, "class", "training", "validation", "name");
+/// The samples' classes, if they have any.
+std::vector<std::string> caption(const DataSet& data, std::span<const Index> chosen) {
+    std::vector<std::string> captions;
     if (data.train->targets.classes() > 0) {
-        const std::vector<Index> training = count_classes(data.train.get(), classes);
-        const std::vector<Index> validation = count_classes(data.valid.get(), classes);
-        for (Index i = 0; i < classes; ++i) {
-            fmt::print(columns, i, training[i], validation[i], data.names.of(i));
+        for (const Index sample : chosen) {
+            captions.push_back(drawable_name(data.names, data.train->targets.class_of(sample)));
         }
     }
-    fmt::print("{:>5}{:>10}{:>12}\n", "all", data.train->size(),
-               data.valid ? data.valid->size() : 0);
+    return captions;
 }
 
 }  // namespace
@@ -88,7 +53,7 @@ int preview_command(Arguments& arguments) {
     const DataSet data =
         load_data_set(data_path_for(model, data_path), spec, reporting(model.names));
     const Index outputs = spec.targets.classes;
-    print_counts(data, outputs);
+    fmt::print("{}\n{}", describe_splits(data), tabulate_classes(data, outputs));
 
     const Shape& input = spec.input.shape;
     if (input.pixels() == 1 || input.channels > 4 || spec.input.kind == InputKind::ids) {
@@ -103,7 +68,7 @@ int preview_command(Arguments& arguments) {
     std::vector<float> targets(chosen.size() * outputs);
     BatchReader(*data.train, spec)
         .read_augmented(chosen, {seed, 1}, {inputs.data(), targets.data()});
-    save_sheet(out, input, inputs);
+    save_contact_sheet(out, input, inputs, caption(data, chosen));
     fmt::print("\nSaved {} of the first batch in {}\n", count_of(std::ssize(chosen), "sample"),
                out);
     return 0;

@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
+#include "cli/reports/data_report.h"
 #include "cli/reports/progress.h"
 #include "compute/mpi/join.h"
 #include "network/weights.h"
+#include "train/advice.h"
 #include "train/distributed/agreement.h"
 
 namespace dusknet::cli {
@@ -61,16 +63,37 @@ Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options, c
     return checkpoint;
 }
 
-void set_starting_weights(Model& model, const TrainOptions& options, const TrainingRun& run) {
-    Index first_fresh = 0;
-    if (!options.weights.empty()) {
-        first_fresh = load_first_layers(model, options.weights, options.keep_layers);
-        const Index last = model.architecture().layers.back()->index;
-        if (first_fresh <= last) {
-            fmt::print(stderr, "Took {} from {}; layers {} to {} start fresh\n",
-                       count_of(first_fresh, "layer"), options.weights, first_fresh, last);
-        }
+void warn_of_a_long_run(Model& model, const DataSet& data, Index steps_done, Index ranks) {
+    const Index steps = model.options().steps_for(data.train->size()) - steps_done;
+    if (const std::optional<double> seconds = seconds_if_over_a_day(model, steps, ranks)) {
+        const Index epochs = divide_up(steps, divide_up(data.train->size(), model.options().batch));
+        print_warning(
+            fmt::format("these {} steps are {}, and will take about {} here; for a shorter run, "
+                        "add --set epochs=N",
+                        steps, count_of(epochs, "epoch"), describe_duration(*seconds)));
     }
+}
+
+/// Returns how many layers were loaded.
+Index load_kept_layers(Model& model, const TrainOptions& options) {
+    const Index kept =
+        load_first_layers(model, options.weights, options.keep_layers, print_warning);
+    const Index last = model.architecture().layers.back()->index;
+    if (kept <= last) {
+        fmt::print(stderr, "Took {} from {}; layers {} to {} start fresh\n",
+                   count_of(kept, "layer"), options.weights, kept, last);
+    }
+    if (const std::optional<double> rate = gentler_rate(model, kept)) {
+        print_warning(
+            fmt::format("learning_rate={} suits training from scratch, and may undo what {} has "
+                        "learned; to fine-tune, add --set learning_rate={:.2g}",
+                        model.options().rate.learning_rate, options.weights, *rate));
+    }
+    return kept;
+}
+
+void set_starting_weights(Model& model, const TrainOptions& options, const TrainingRun& run) {
+    const Index first_fresh = options.weights.empty() ? 0 : load_kept_layers(model, options);
     initialize_weights(model, run.seed, first_fresh);
     if (run.files.hold_a_run()) {
         fmt::print(stderr, "Moving the earlier run to {}_*\n", run.files.previous().prefix);
@@ -81,6 +104,20 @@ TrainingResult train_with_progress(Model& model, const DataSet& data, const Trai
                                    std::optional<Checkpoint> checkpoint) {
     Progress progress;  // which erases its bar when it goes
     return train(model, data, run, progress, std::move(checkpoint));
+}
+
+/// Returns the weights to use: the best, if there are any.
+std::string report_finished_run(const TrainingResult& result, const RunFiles& files) {
+    fmt::print("Trained for {} in {}{}\nSaved {}, and a chart in {}\n",
+               count_of(result.steps, "step"), describe_duration(result.seconds),
+               result.validation ? ": validation " + result.validation->describe() : "",
+               result.weights, files.chart());
+    if (!result.best || !is_file(files.weights("best"))) {
+        return result.weights;
+    }
+    fmt::print("The best was epoch {} of {}, with {}: {}\n", result.best->epoch,
+               result.best->epochs, result.best->validation.describe(), files.weights("best"));
+    return files.weights("best");
 }
 
 /// Writes commands for the user to run next, on the same cfg.
@@ -183,18 +220,18 @@ int train_command(Arguments& arguments) {
         train(model, data, run, silent);
         return 0;
     }
+    prepare_output_folder(options.out);
+    const Index first_step = checkpoint ? checkpoint->run.step : 0;
+    fmt::print(stderr, "Training {} on {}{}{}\n{:<12}{}\n{}{}", common.cfg_path(),
+               common.device().description(),
+               ranks.size > 1 ? fmt::format(" in each of {} ranks", ranks.size) : "",
+               checkpoint ? fmt::format(", resuming after step {}", first_step) : "",
+               "Parameters:", count_parameters(network.layers), describe_splits(data),
+               describe_classes(data, network.classes()));
+    warn_of_a_long_run(model, data, first_step, ranks.size);
     if (!checkpoint) {
         set_starting_weights(model, options, run);
     }
-    prepare_output_folder(options.out);
-
-    const Index first_step = checkpoint ? checkpoint->run.step : 0;
-    fmt::print(stderr, "Training {} on {}{}{}\n{}; {} to train on and {} to validate with\n",
-               common.cfg_path(), common.device().description(),
-               ranks.size > 1 ? fmt::format(" in each of {} ranks", ranks.size) : "",
-               checkpoint ? fmt::format(", resuming after step {}", first_step) : "",
-               count_of(count_parameters(network.layers), "parameter"),
-               count_of(data.train->size(), "sample"), data.valid ? data.valid->size() : 0);
     if (network.data.input.kind == InputKind::sparse && common.device().gpu() != nullptr) {
         fmt::print(stderr, "Layer 0 runs on the CPU, which multiplies its sparse input\n");
     }
@@ -207,11 +244,8 @@ int train_command(Arguments& arguments) {
                    command.to_resume(data_path, options.out));
         return 1;
     }
-    fmt::print("Trained for {} in {}{}\nSaved {}, and a chart in {}. Try it:\n  {}\n",
-               count_of(result.steps, "step"), describe_duration(result.seconds),
-               result.validation ? ": validation " + result.validation->describe() : "",
-               result.weights, files.chart(),
-               command.to_try(network.input_shape(), data, data_path, result.weights));
+    const std::string weights = report_finished_run(result, files);
+    fmt::print("Try it:\n  {}\n", command.to_try(network.input_shape(), data, data_path, weights));
     return 0;
 }
 

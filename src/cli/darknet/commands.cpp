@@ -222,7 +222,11 @@ int partial(DarknetLine& line, const Words& operands) {
     if (is_same_file(operands[1], operands[2])) {
         fail("OUT is {}, so the other layers would be lost; choose another name", operands[2]);
     }
-    load_first_layers(model, operands[1], count);
+    if (const Index kept = load_first_layers(model, operands[1], count, print_warning);
+        kept < count) {
+        fail("N can be at most {}; to keep more, give the cfg that {} was trained with", kept,
+             operands[1]);
+    }
     save_first_layers(model, operands[2], count);
     fmt::print(stderr, "Saved the first {} as {}\n", count_of(count, "layer"), operands[2]);
     return 0;

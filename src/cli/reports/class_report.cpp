@@ -64,7 +64,10 @@ Json rows_of(const ConfusionMatrix& confusion) {
 void ClassReport::print() const {
     const Index classes = std::ssize(confusion.classes);
     constexpr std::string_view columns = "{:>5}{:>9}{:>11}{:>9}  {}\n";
-    fmt::print("top-5 accuracy {}\n\n", percent(accuracy.top(5)));
+    if (classes > 5) {
+        fmt::print("top-5 accuracy {}\n", percent(accuracy.top(5)));
+    }
+    fmt::print("\n");
     fmt::print(columns, "class", "samples", "precision", "recall", "name");
     for (Index i = 0; i < classes; ++i) {
         const ConfusionMatrix::ClassTotals& score = confusion.classes[i];

@@ -128,6 +128,10 @@ std::string describe_duration(double seconds) {
     if (whole < 3600) {
         return fmt::format("{} min {} s", whole / 60, whole % 60);
     }
+    constexpr Index day = 86'400;
+    if (whole >= 2 * day) {
+        return fmt::format("{} days", (whole + day / 2) / day);
+    }
     return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 

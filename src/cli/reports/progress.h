@@ -37,7 +37,7 @@ private:
     double smoothed_loss_ = 0;
 };
 
-/// "45 s", "3 min 20 s", "2 h 5 min"
+/// "45 s", "3 min 20 s", "2 h 5 min", "12 days"
 std::string describe_duration(double seconds);
 
 }  // namespace dusknet::cli

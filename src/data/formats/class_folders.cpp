@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "data/formats/folder_splits.h"
 #include "data/image_samples.h"
 
 namespace dusknet {
@@ -16,47 +17,13 @@ namespace {
 /// For each class's folder, by its name: the images in and below it.
 using ClassFolders = std::map<std::string, std::vector<std::string>>;
 
-ClassFolders find_class_folders(const std::string& parent, const DataOptions& options) {
+ClassFolders list_images_by_class(const std::optional<SplitFolder>& split) {
     ClassFolders folders;
-    Index strays = 0;
-    for (const std::string& name : list_names(parent)) {
-        const std::string path = join_path(parent, name);
-        if (is_folder(path)) {
-            std::vector<std::string> images = list_files(path);
-            std::erase_if(images, std::not_fn(seems_to_be_image));
-            if (!images.empty()) {
-                folders[name] = std::move(images);
-            }
-        } else if (is_file(path) && seems_to_be_image(path)) {
-            ++strays;
-        }
-    }
-    if (strays > 0) {
-        options.warn(fmt::format("ignoring {} directly in {}; images belong in a class's folder",
-                                 count_of(strays, "image"), parent));
+    for (const std::string& name : split ? split->classes : std::vector<std::string>{}) {
+        std::vector<std::string>& images = folders[name] = list_files(join_path(split->path, name));
+        std::erase_if(images, std::not_fn(seems_to_be_image));
     }
     return folders;
-}
-
-/// The class folders within the first of these that has any. Their case does not matter.
-ClassFolders find_part(const DataRequest& request, Keys part_names) {
-    const std::vector<std::string> names = list_names(request.path);
-    for (const std::string_view part : part_names) {
-        for (const std::string& name : names) {
-            const std::string path = join_path(request.path, name);
-            if (lower_case(name) != part || !is_folder(path)) {
-                continue;
-            }
-            const std::vector<std::string> inside = list_names(path);
-            const auto is_subfolder = [&](const std::string& entry) {
-                return is_folder(join_path(path, entry));
-            };
-            if (std::any_of(inside.begin(), inside.end(), is_subfolder)) {
-                return find_class_folders(path, request.options);
-            }
-        }
-    }
-    return {};
 }
 
 /// Moves a tenth of the images out. An image stays on its side when others are added or removed.
@@ -140,18 +107,19 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
     if (!is_folder(request.path)) {
         return std::nullopt;
     }
-    ClassFolders train = find_part(request, {"train", "training"});
-    ClassFolders valid = find_part(request, {"valid", "val", "validation", "test", "testing"});
-    if (train.empty() && valid.empty()) {
-        train = find_class_folders(request.path, request.options);
-    }
-    if (train.empty() && valid.empty()) {
+    const FolderSplits splits = find_splits(request);
+    if (!splits.train && !splits.valid) {
         return std::nullopt;
     }
+    ClassFolders train = list_images_by_class(splits.train);
+    ClassFolders valid = list_images_by_class(splits.valid);
+    const std::string train_source = splits.train ? splits.train->path : "";
+    std::string valid_source = splits.valid ? splits.valid->path : train_source;
     if (valid.empty() && request.options.validates_all) {
         valid = std::exchange(train, {});
     } else if (valid.empty()) {
-        valid = hold_out(train, request.path);
+        valid = hold_out(train, splits.root);
+        valid_source = "a tenth of " + train_source + ", kept out of training";
         if (!request.for_training) {
             request.options.warn(
                 fmt::format("taking only the tenth of {} that train keeps out; "
@@ -170,9 +138,12 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
                  name);
         }
     }
+    if (request.for_training && train.size() == 1) {
+        require_classes(request, 1);  // which refuses, whatever names were given
+    }
     const std::vector<std::string> classes = order_classes(names, request);
-    DataSet data = load_images({request.path, label(train, classes)},
-                               {request.path, label(valid, classes)}, request);
+    DataSet data = load_images({train_source, label(train, classes)},
+                               {valid_source, label(valid, classes)}, request);
     data.names.names = classes;
     return data;
 }

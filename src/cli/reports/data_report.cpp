@@ -1,0 +1,66 @@
+#include "cli/reports/data_report.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace dusknet::cli {
+namespace {
+
+/// All zeros if there are no samples, or they have no classes.
+std::vector<Index> count_by_class(const Samples* samples, Index classes) {
+    std::vector<Index> counts(classes);
+    if (samples != nullptr && samples->targets.classes() > 0) {
+        for (Index i = 0; i < samples->size(); ++i) {
+            ++counts[samples->targets.class_of(i)];
+        }
+    }
+    return counts;
+}
+
+std::string describe_split(std::string_view heading, const Samples* samples) {
+    if (samples == nullptr) {
+        return fmt::format("{:<12}none\n", heading);
+    }
+    return fmt::format("{:<12}{} from {}\n", heading, count_of(samples->size(), "sample"),
+                       samples->source);
+}
+
+}  // namespace
+
+std::string describe_splits(const DataSet& data) {
+    return describe_split("Training:", data.train.get()) +
+           describe_split("Validation:", data.valid.get());
+}
+
+std::string describe_classes(const DataSet& data, Index classes) {
+    if (data.train->targets.classes() == 0) {
+        return {};
+    }
+    constexpr Index most_listed = 40;
+    const std::vector<Index> counts = count_by_class(data.train.get(), classes);
+    std::string text = fmt::format("{:<12}", "Classes:");
+    for (Index i = 0; i < std::min(classes, most_listed); ++i) {
+        text += fmt::format("{}{} ({})", i > 0 ? ", " : "", data.names.of(i), counts[i]);
+    }
+    if (classes > most_listed) {
+        text += fmt::format(" and {} more, which preview lists", classes - most_listed);
+    }
+    return text + '\n';
+}
+
+std::string tabulate_classes(const DataSet& data, Index classes) {
+    constexpr std::string_view columns = "{:>5}{:>10}{:>12}  {}\n";
+    std::string text = fmt::format(columns, "class", "training", "validation", "name");
+    if (data.train->targets.classes() > 0) {
+        const std::vector<Index> training = count_by_class(data.train.get(), classes);
+        const std::vector<Index> validation = count_by_class(data.valid.get(), classes);
+        for (Index i = 0; i < classes; ++i) {
+            text += fmt::format(columns, i, training[i], validation[i], data.names.of(i));
+        }
+    }
+    return text + fmt::format("{:>5}{:>10}{:>12}\n", "all", data.train->size(),
+                              data.valid ? data.valid->size() : 0);
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+
+#include "data/class_names.h"
+#include "data/image/image.h"
+
+namespace dusknet {
+
+using Colour = std::array<std::uint8_t, 3>;
+
+/// An RGB picture to draw rectangles and text on. What falls outside it is left out.
+class Canvas {
+public:
+    /// Of the font, at scale 1.
+    static constexpr Index line_height = 12;
+    static Index text_width(std::string text);
+
+    /// A copy of an image of three channels.
+    explicit Canvas(const ImageView& image)
+        : shape_(image.shape), pixels_(image.interleaved_copy()) {}
+
+    Canvas(Index height, Index width, Colour background);
+
+    const Shape& shape() const {
+        return shape_;
+    }
+
+    ImageView view() const {
+        return ImageView::interleaved(shape_, pixels_.data());
+    }
+
+    void fill(Range rows, Range columns, Colour colour);
+
+    /// In black. The font has only ASCII.
+    void write(std::string text, Index top, Index left, Index scale);
+
+private:
+    Shape shape_;
+    std::vector<std::uint8_t> pixels_;
+};
+
+/// A class's name, or "class 3" if the font lacks any of its letters.
+std::string drawable_name(const ClassNames& names, Index number);
+
+}  // namespace dusknet

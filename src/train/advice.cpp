@@ -1,0 +1,71 @@
+#include "train/advice.h"
+
+#include "base/error.h"
+#include "base/stopwatch.h"
+#include "network/weights.h"
+#include "train/benchmark.h"
+#include "train/trainer.h"
+
+namespace dusknet {
+namespace {
+
+/// Of a whole step, from the second of two that take `samples` samples each.
+double time_a_step(Model& model, Index samples) {
+    Plan plan(model, {Mode::training, std::min(samples, model.options().pass_batch())});
+    initialize_weights(model, default_seed);
+    Trainer trainer(plan, {.targets = model.data_spec().targets.kind});
+    double seconds = 0;
+    for (const Index step : {1, 2}) {
+        fill_with_random_samples(model.data_spec(), samples, trainer.next_batch());
+        const Stopwatch stopwatch;
+        trainer.start_step(step, samples);
+        trainer.finish_step();
+        seconds = stopwatch.seconds();
+    }
+    return seconds * static_cast<double>(model.options().batch) / static_cast<double>(samples);
+}
+
+}  // namespace
+
+std::optional<double> seconds_if_over_a_day(Model& model, Index steps, Index ranks) {
+    constexpr double day = 86'400;
+    const double batch = static_cast<double>(model.options().batch);
+    double flops_of_sample = 0;  // forward, and twice that going back
+    for (const auto& layer : model.architecture().layers) {
+        flops_of_sample += 6 * layer->multiply_adds();
+    }
+    // Few machines are slower than this, so most runs need no timing.
+    constexpr double least_flops_a_second = 5e9;
+    constexpr double longest_overhead = 1e-3;
+    const double longest_step = longest_overhead + batch * flops_of_sample / least_flops_a_second;
+    if (static_cast<double>(steps) * longest_step < day ||
+        model.data_spec().input.kind == InputKind::sparse) {  // whose work depends on the data
+        return std::nullopt;
+    }
+    // Enough work to keep the device busy, and little enough to take about a second.
+    const double flops_to_time = model.stores().back().device->gpu() != nullptr ? 1e13 : 1e11;
+    const auto samples =
+        static_cast<Index>(std::clamp(flops_to_time / flops_of_sample, 1.0, batch));
+    try {
+        const double seconds =
+            time_a_step(model, samples) * static_cast<double>(steps) / static_cast<double>(ranks);
+        return seconds > day ? std::optional(seconds) : std::nullopt;
+    } catch (const OutOfMemory&) {
+        return std::nullopt;  // training will report that, with its own figures
+    }
+}
+
+std::optional<double> gentler_rate(const Model& model, Index loaded_layers) {
+    // The highest that are usual for fine-tuning. Training from scratch takes 3 to 10 times these.
+    const double usual = model.options().update.optimizer == OptimizerKind::adam ? 0.0003 : 0.01;
+    double factor = 0;
+    for (const Parameter* parameter : list_parameters(model.architecture().layers)) {
+        if (parameter->layer < loaded_layers && parameter->learns()) {
+            factor = std::max<double>(factor, parameter->settings.rate_factor);
+        }
+    }
+    const bool is_too_high = factor * model.options().rate.learning_rate > 2.5 * usual;
+    return is_too_high ? std::optional(usual / factor) : std::nullopt;
+}
+
+}  // namespace dusknet
