@@ -48,6 +48,8 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     "[conv] filters=16 activation=linear [region] classes=3 num=2 anchors=2,3,4,2 softmax=1",
 ]
 FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
+# Its ids are the 256 values that a pixel can have.
+ID_NETWORK = "inputs=5 [embedding] vocabulary=256 output=3"
 
 
 def is_deep(checker: Checker, cfg: Path) -> bool:
@@ -133,13 +135,14 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     channels, height, width = checker.info(cfg)["input"]
+    takes_ids = checker.info(cfg)["layers"][0]["type"] == "embedding"
     errors = {}
     for batch in (1, 3):
         pixels = np.random.default_rng(batch).integers(0, 256, (batch, height, width, channels), np.uint8)
         if session.get_outputs()[0].name == "boxes":
             errors[f"boxes, batch {batch}"] = detection_error(checker, cfg, weights, session, pixels)
             continue
-        x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2) / np.float32(255))
+        x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2) / np.float32(1 if takes_ids else 255))
         theirs, ours = session.run(["output"], {"input": x})[0], checker.run(cfg, weights, x)
         errors[f"batch {batch}"] = relative_error(theirs, ours) if theirs.shape == ours.shape else np.inf
     checker.report(f"{name} ", errors)
@@ -163,7 +166,8 @@ def main() -> int:
         if not args.cfgs:
             for layers in SMALL_NETWORKS:
                 check_small_network(checker, layers, f"{IMAGE_INPUT} {layers}")
-            check_small_network(checker, FLAT_NETWORK, FLAT_NETWORK)
+            for words in (FLAT_NETWORK, ID_NETWORK):
+                check_small_network(checker, words, words)
         for cfg in args.cfgs or sorted([*ROOT.glob("cfg/*.cfg"), *ROOT.glob("bench/cfg/*.cfg")]):
             if args.no_deep and is_deep(checker, cfg):
                 continue

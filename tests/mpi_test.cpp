@@ -53,6 +53,11 @@ struct Mpi : testing::Test {
             ASSERT_EQ(outcome.status, 0) << outcome.err;
             EXPECT_TRUE(all_close(final_weights("many"), final_weights("one"), 1e-5));
             EXPECT_EQ(split(outcome.out, '\n').size(), split(alone.out, '\n').size());
+            // The ranks divide the validation samples, and must report on them all.
+            const auto accuracy_in = [](const std::string& text) {
+                return text.substr(text.find("accuracy"), 15);
+            };
+            EXPECT_EQ(accuracy_in(outcome.out), accuracy_in(alone.out));
         }
     }
 };

@@ -83,6 +83,15 @@ TEST_F(SparseTraining, GivesTheWeightsOfDenseTraining) {
         true);
 }
 
+TEST_F(SparseTraining, RulesThatCannotWaitUpdateEveryRow) {
+    write_data(20, true);
+    expect_as_dense(
+        "[net] inputs=60 batch=6 subdivisions=2 max_batches=9 learning_rate=0.1 nesterov=1 "
+        "[connected] output=4" +
+            head,
+        true);
+}
+
 TEST_F(SparseTraining, StaysExactOverLongEpochs) {
     write_data(1200, false);
     expect_as_dense(
