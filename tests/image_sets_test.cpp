@@ -153,6 +153,9 @@ TEST_F(ImageSets, SplitsAreNeverClassesButClassesMaySoundLikeThem) {
     EXPECT_TRUE(mentions(load_error(2, "a"), {"a/train is a split", "not in class folders"}));
     write_images({"b/car/a.png", "b/train/a.png", "b/test_tube/a.png"});
     EXPECT_EQ(load(network(3), "b").names.names, (Names{"car", "test_tube", "train"}));
+    write_images({"c/control/a.png", "c/pred/a.png", "c/test/a.png"});
+    EXPECT_EQ(load(network(3), "c").names.names, (Names{"control", "pred", "test"}));
+    EXPECT_TRUE(mentions(warnings, {"c/test is named as a split, but is taken as a class"}));
 }
 
 TEST_F(ImageSets, OneClassIsAFaultOfTheData) {

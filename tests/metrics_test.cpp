@@ -50,7 +50,7 @@ TEST_F(Evaluation, ValuesGetTheirMeanErrorWithoutMaskedTargets) {
     write_data(npy_bytes("<f4", "(3, 2)", bytes_of_values(Floats{1, 0, 4, -1234, 5, 9})));
     on_every_device([&](Device& device) {
         EXPECT_EQ(evaluate("[cost] type=masked", device).describe(),
-                  "mean error 1.000, loss 4.333");
+                  "loss 4.333, mean error 1.000");
     });
 }
 
@@ -80,6 +80,16 @@ TEST(BestRow, GoesByTheMetricThenTheLossThenTheEarlierRow) {
     EXPECT_EQ(best_of({{NAN, 2}, {NAN, 1}, {NAN, 3}}), 1);
     EXPECT_EQ(best_of({{0.5, 1}, {0.9, NAN}}), 0);
     EXPECT_EQ(best_of({{0.9, INFINITY}}), -1);
+}
+
+TEST(BestRow, AMetricMayBeMinimizedAndNeedsNoLoss) {
+    const Log log{{}, {.validation = {{"error", 3}}}, {.validation = {{"error", 2}}}, {}};
+    EXPECT_EQ(best_row(log, {{"error", "error", false, BestWeights::minimize_it}}), &log[2]);
+}
+
+TEST(Json, NumbersHaveNoMoreDigitsThanAFloat) {
+    EXPECT_EQ(Json::array({0.3704374, 1e300, Index{123'456'789'012}}).text(),
+              "[0.3704374, null, 123456789012]");
 }
 
 TEST(Json, UsersTextStaysText) {

@@ -136,10 +136,10 @@ dusknet_status recognize(dusknet_network* network, Source source, const Selectio
                                             : "not a detector; call dusknet_classify");
         }
         const Index channels = architecture.input_shape().channels;
-        Recognizer& recognizer = network->recognizer(selection);
-        const Findings findings = source.path != nullptr
-                                      ? recognizer.recognize_file(source.path)
-                                      : recognizer.recognize(view_of(source.image, channels));
+        const Findings findings = network->recognize(selection, [&](Recognizer& recognizer) {
+            return source.path != nullptr ? recognizer.recognize_file(source.path)
+                                          : recognizer.recognize(view_of(source.image, channels));
+        });
         network->results.clear();
         const auto add = [&](Index number, float probability, const Box& box) {
             const auto [left, top, width, height] = in_pixels(box, findings.image);

@@ -67,17 +67,18 @@ bool Handle::uses_gpu() const {
                        [](const ParameterStore& store) { return store.device->gpu() != nullptr; });
 }
 
-Recognizer& Handle::recognizer(const Selection& selection) {
-    restore_point_.reset();
+Findings Handle::recognize(const Selection& selection,
+                           const std::function<Findings(Recognizer&)>& ask) {
     inference_->recognizer.select(selection);
-    return inference_->recognizer;
+    Findings findings = ask(inference_->recognizer);
+    restore_point_.reset();
+    return findings;
 }
 
 void Handle::run(const float* inputs, Index samples, float* outputs) {
     const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
     model_.data_spec().input.check(inputs, samples * input.size(), "the input");
-    restore_point_.reset();
     if (const Index wanted = inference_batch(architecture(), samples);
         wanted > inference_->plan.options().batch) {
         inference_ = std::make_unique<Inference>(model_, wanted);
@@ -93,11 +94,12 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
                               outputs + (first + i) * output.size());
         }
     }
+    restore_point_.reset();
 }
 
 void Handle::save(const std::string& path) {
-    restore_point_.reset();
     save_weights(model_, path);
+    restore_point_.reset();
 }
 
 void Handle::start_training() {

@@ -23,7 +23,9 @@ public:
 
     bool uses_gpu() const;
 
-    Recognizer& recognizer(const Selection& selection);
+    /// Calls `ask` with a recognizer that keeps the results that `selection` says.
+    Findings recognize(const Selection& selection, const std::function<Findings(Recognizer&)>& ask);
+
     void run(const float* inputs, Index samples, float* outputs);
     void save(const std::string& path);
 
@@ -47,8 +49,8 @@ private:
             : plan(model, training_plan(model)), trainer(plan, {seed}) {}
     };
 
-    /// The model as the caller last used it. dusknet_train_step() promises to go back to that if
-    /// the loss stops being finite.
+    /// The model as the caller last ran or saved it with success. dusknet_train_step() promises to
+    /// go back to that if the loss stops being finite.
     struct RestorePoint {
         std::vector<Buffer> parameters;  // for each store
         Index steps;

@@ -7,8 +7,12 @@
 
 namespace dusknet {
 
+/// With floats for its numbers, so that it prints no more digits than those have.
+using JsonTree = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
+                                      std::int64_t, std::uint64_t, float>;
+
 struct Json::Tree {
-    nlohmann::ordered_json root;
+    JsonTree root;
 };
 
 Json::Json() : tree_(std::make_unique<Tree>()) {}
@@ -22,8 +26,8 @@ Json::Json(Index number) : Json() {
 }
 
 Json::Json(double number) : Json() {
-    if (std::isfinite(number)) {
-        tree_->root = nlohmann::ordered_json::parse(fmt::format("{:.7g}", number));
+    if (std::abs(number) < std::numeric_limits<float>::max()) {
+        tree_->root = JsonTree::parse(fmt::format("{:.7g}", number));
     }
 }
 
@@ -33,7 +37,7 @@ Json::~Json() = default;
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> fields) {
     Json object;
-    object.tree_->root = nlohmann::ordered_json::object();
+    object.tree_->root = JsonTree::object();
     for (const auto& [key, value] : fields) {
         object.set(key, value);
     }
@@ -42,7 +46,7 @@ Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> field
 
 Json Json::array(std::initializer_list<Json> items) {
     Json array;
-    array.tree_->root = nlohmann::ordered_json::array();
+    array.tree_->root = JsonTree::array();
     for (const Json& item : items) {
         array.push_back(item);
     }
@@ -62,7 +66,7 @@ void Json::push_back(const Json& item) {
 std::string Json::text() const {
     std::string line;
     for (const char character :
-         tree_->root.dump(0, ' ', false, nlohmann::ordered_json::error_handler_t::replace)) {
+         tree_->root.dump(0, ' ', false, JsonTree::error_handler_t::replace)) {
         if (character != '\n') {
             line += character;
         } else if (line.back() == ',') {
@@ -73,7 +77,7 @@ std::string Json::text() const {
 }
 
 std::string valid_utf8(std::string_view text) {
-    return nlohmann::ordered_json::parse(Json(text).text()).get<std::string>();
+    return JsonTree::parse(Json(text).text()).get<std::string>();
 }
 
 }  // namespace dusknet

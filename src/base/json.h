@@ -25,7 +25,8 @@ public:
 
     Json(Index number);
 
-    /// Rounded to the digits that a float has. JSON has no NaN or infinity, so those are null.
+    /// Rounded to the digits that a float has. JSON has no NaN or infinity, so those, and all
+    /// beyond a float, are null.
     Json(double number);
 
     template <class Value>

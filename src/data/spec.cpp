@@ -47,9 +47,9 @@ std::optional<Bounds<Index>> read_crop(Section& net, Index width) {
 
 Augmentation read_augmentation(Section& net, const Shape& input) {
     constexpr Bounds<double> factors{0.01, 100};
-    constexpr Index blend = 1;  // Darknet's higher values ask for cutmix and mosaic
+    constexpr Index plain_mixup = 1;  // Darknet's higher values ask for cutmix and mosaic
     const Index mixup = net.integer("mixup", 0, not_negative);
-    if (mixup > blend) {
+    if (mixup > plain_mixup) {
         net.refuse_in_training({"mixup"}, "1");
     }
     return {.crop = read_crop(net, input.width),
@@ -61,7 +61,7 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
             .saturation = net.real("saturation", 1, factors),
             .exposure = net.real("exposure", 1, factors),
             .cutout = net.integer("cutout", 0, {0, std::max(input.height, input.width)}),
-            .mixup = mixup == blend,
+            .mixup = mixup == plain_mixup,
             .label_smoothing = net.real("label_smooth_eps", 0, {0, 1})};
 }
 

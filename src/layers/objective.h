@@ -8,7 +8,7 @@ namespace dusknet {
 
 /// Something that a network is trained and judged on. A layer that can end a network has one.
 struct Objective {
-    /// What it takes from a data set. One that takes class ids also takes dense targets.
+    /// What it takes from a data set.
     TargetSpec targets;
 
     /// Null if it can be measured but not trained.
@@ -23,6 +23,11 @@ struct Objective {
 
     /// Whether it counts in training although its layer is not the last.
     bool is_auxiliary = false;
+
+    /// Of a loss on the outputs of layer `source`, which have that shape.
+    static Objective of(std::shared_ptr<const Loss> loss, Index source, const Shape& outputs) {
+        return {{loss->target_kind(), outputs, outputs.size()}, std::move(loss), source};
+    }
 };
 
 }  // namespace dusknet

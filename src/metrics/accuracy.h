@@ -4,7 +4,7 @@
 
 namespace dusknet {
 
-constexpr MetricName accuracy_name{"top1", "accuracy", true, true};
+constexpr MetricName accuracy_name{"top1", "accuracy", true, BestWeights::maximize_it};
 
 /// How often a classifier's greatest output is the right class. Of equal outputs, the first wins.
 class Accuracy final : public Metric {

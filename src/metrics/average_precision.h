@@ -34,7 +34,7 @@ public:
 
     /// `map` is at the rules' IoU, and `map50` is the same, or NaN unless that is 0.5.
     std::vector<MetricName> names() const override {
-        return {{"map50", "mAP50", true}, {"map", "mAP", true, true}};
+        return {{"map50", "mAP50", true}, {"map", "mAP", true, BestWeights::maximize_it}};
     }
 
     void add(const EvaluatedSample& sample) override;

@@ -11,8 +11,12 @@ double Metrics::operator[](const MetricName& name) const {
 }
 
 std::string Metrics::describe() const {
+    std::vector<Entry> ordered = entries;
+    std::stable_partition(ordered.begin(), ordered.end(), [](const Entry& entry) {
+        return entry.name.best != BestWeights::ignore_it;
+    });
     std::string text;
-    for (const auto& [name, value] : entries) {
+    for (const auto& [name, value] : ordered) {
         text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name.label,
                             describe_value(name, value));
     }

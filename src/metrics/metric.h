@@ -12,16 +12,19 @@
 
 namespace dusknet {
 
+/// How a metric decides which epoch's weights are kept as the best.
+enum class BestWeights { ignore_it, maximize_it, minimize_it };
+
 /// What a measured number is called, and how it is used.
 struct MetricName {
     std::string_view key;      // in JSON and, after "valid_", in the log
     std::string_view label;    // for people
     bool is_fraction = false;  // shown as a percentage
-    bool picks_best = false;   // the weights that make it greatest are kept as the best
+    BestWeights best = BestWeights::ignore_it;
 };
 
 /// Every evaluation of a network that has a loss gives this: its mean for a sample.
-constexpr MetricName loss_name{"loss", "loss"};
+constexpr MetricName loss_name{"loss", "loss", false, BestWeights::minimize_it};
 
 /// The results of an evaluation.
 struct Metrics {
@@ -36,7 +39,7 @@ struct Metrics {
     /// NaN if it was not measured.
     double operator[](const MetricName& name) const;
 
-    /// "accuracy 97.60%, loss 0.07120"
+    /// "accuracy 97.60%, loss 0.07120". Those that decide on the best weights come first.
     std::string describe() const;
 };
 

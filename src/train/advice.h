@@ -1,6 +1,7 @@
 #pragma once
 
-// Settings that are valid but are probably not what the user wants. A stock Darknet cfg has both.
+// Checks for two settings that are valid but are probably not wanted. Darknet's cfgs come with
+// schedules of a million steps, and with rates for training from scratch.
 
 #include "network/model.h"
 

@@ -209,7 +209,9 @@ private:
         }
         BestEpoch best{epoch_of(row->step), epoch_of(last_step_), {data_.valid->size()}};
         for (const MetricName& name : metric_names_) {
-            best.validation.entries.push_back({name, (*row)[name]});
+            if (!std::isnan((*row)[name])) {  // a run may be resumed from before a metric existed
+                best.validation.entries.push_back({name, (*row)[name]});
+            }
         }
         return best;
     }

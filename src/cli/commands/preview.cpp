@@ -53,7 +53,8 @@ int preview_command(Arguments& arguments) {
     const DataSet data =
         load_data_set(data_path_for(model, data_path), spec, reporting(model.names));
     const Index outputs = spec.targets.classes;
-    fmt::print("{}\n{}", describe_splits(data), tabulate_classes(data, outputs));
+    fmt::print(stderr, "{}", describe_splits(data));
+    fmt::print("{}", tabulate_classes(data, outputs));
 
     const Shape& input = spec.input.shape;
     if (input.pixels() == 1 || input.channels > 4 || spec.input.kind == InputKind::ids) {

@@ -265,7 +265,8 @@ private:
         for (const NamedSplit& split : splits) {
             const bool validates =
                 split.role == SplitRole::validation || split.role == SplitRole::testing;
-            // Beside class folders, and with nothing to train on, it could only hide them.
+            // With no training split, the other folders are the classes to train on, and taking
+            // this one would leave them all out.
             const bool is_stray =
                 !train && request_.for_training && splits.size() < top.folders.size();
             if (!validates || is_stray) {
@@ -319,15 +320,30 @@ private:
             report_loose_images(top);
             return std::nullopt;
         }
-        if (splits.size() == top.folders.size()) {
+        const auto has_role = [&](SplitRole role) {
+            return std::any_of(splits.begin(), splits.end(),
+                               [&](const NamedSplit& split) { return split.role == role; });
+        };
+        if (splits.size() == top.folders.size() && has_role(SplitRole::training)) {
             fail(
                 "{} is a split, but its images are not in class folders; give each class a folder "
                 "in it",
                 top.path_of(splits[0].name));
         }
+        // Classes may have such names too. The network's outputs tell whether they were counted.
+        const Index outputs = request_.spec.targets.classes;
+        const bool are_counted = std::ssize(top.folders) == outputs;
         for (const NamedSplit& split : splits) {
-            if (split.is_plain && split.role != SplitRole::training) {  // a train can be a class
-                leave_out(top.path_of(split.name), "which is named as a split and not as a class");
+            if (!split.is_plain || split.role == SplitRole::training) {  // as among vehicles
+                continue;
+            }
+            const std::string path = top.path_of(split.name);
+            if (are_counted) {
+                request_.options.warn(fmt::format(
+                    "{} is named as a split, but is taken as a class to make up the {} outputs",
+                    path, outputs));
+            } else {
+                leave_out(path, "which is named as a split; if it is a class, give it an output");
                 std::erase(top.folders, split.name);
             }
         }

@@ -12,7 +12,7 @@ namespace {
 
 /// One side of the image, and the side of the target that it becomes.
 struct FilterAxis {
-    Extent extent;
+    PixelInterval extent;
     Index full;  // the side's length before any reduction
     Index source_stride;
     Index resized;
@@ -67,7 +67,7 @@ public:
 
 private:
     /// A triangle that reaches `radius` to each side of `centre`, and sums to one.
-    void add(Index target_offset, double centre, double radius, const Extent& extent) {
+    void add(Index target_offset, double centre, double radius, const PixelInterval& extent) {
         const Range pixels{
             static_cast<Index>(std::max(centre - radius + 0.5, extent.begin)),
             static_cast<Index>(std::min(centre + radius + 0.5, std::ceil(extent.end)))};

@@ -35,7 +35,7 @@ struct ImageView {
 using Pixels = std::unique_ptr<std::uint8_t, void (*)(void*)>;
 
 /// A stretch along one side of an image, where pixel i reaches from i to i + 1.
-struct Extent {
+struct PixelInterval {
     double begin;
     double end;
 };
@@ -48,8 +48,8 @@ struct Image {
 
     // Where the full image lies in the view. If the reduction does not divide a side, the pixels
     // along one edge of the view stick out.
-    Extent rows;
-    Extent columns;
+    PixelInterval rows;
+    PixelInterval columns;
 };
 
 /// From an image's full upright shape, the least height and width that the caller needs.

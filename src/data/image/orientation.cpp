@@ -5,7 +5,7 @@
 namespace dusknet {
 namespace {
 
-void mirror_side(Index size, const std::uint8_t*& origin, Index& stride, Extent& extent) {
+void mirror_side(Index size, const std::uint8_t*& origin, Index& stride, PixelInterval& extent) {
     origin += (size - 1) * stride;
     stride = -stride;
     extent = {static_cast<double>(size) - extent.end, static_cast<double>(size) - extent.begin};
@@ -45,8 +45,8 @@ Image turn_upright(Decoded decoded) {
         std::swap(view.shape.height, view.shape.width);
         std::swap(view.row_stride, view.pixel_stride);
     }
-    Extent rows{0, static_cast<double>(full.height) / reduction};
-    Extent columns{0, static_cast<double>(full.width) / reduction};
+    PixelInterval rows{0, static_cast<double>(full.height) / reduction};
+    PixelInterval columns{0, static_cast<double>(full.width) / reduction};
     if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
         mirror_side(view.shape.width, view.origin, view.pixel_stride, columns);
     }

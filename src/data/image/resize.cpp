@@ -117,8 +117,8 @@ Shape resized_shape(const Shape& image, const Shape& target, Resize rule) {
 
 void fit_image(const ImageView& image, const Shape& target, Resize rule, float* input,
                ResizeFilter filter) {
-    const Extent rows{0, static_cast<double>(image.shape.height)};
-    const Extent columns{0, static_cast<double>(image.shape.width)};
+    const PixelInterval rows{0, static_cast<double>(image.shape.height)};
+    const PixelInterval columns{0, static_cast<double>(image.shape.width)};
     fit_image(Image{{nullptr, nullptr}, image, image.shape, rows, columns}, target, rule, input,
               filter);
 }

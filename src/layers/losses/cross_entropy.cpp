@@ -9,6 +9,10 @@ class CrossEntropyLoss final : public Loss {
 public:
     explicit CrossEntropyLoss(const SoftmaxShape& slices) : slices_(slices) {}
 
+    TargetKind target_kind() const override {
+        return TargetKind::class_id;
+    }
+
     /// The softmax's own, and then a loss for each slice.
     Index workspace_size(Index batch) const override {
         return slices_.workspace(batch) + batch * slices_.groups;

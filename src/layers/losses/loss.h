@@ -23,6 +23,11 @@ class Loss {
 public:
     virtual ~Loss() = default;
 
+    /// One that takes class ids must take dense targets too, since mixup and the C API give those.
+    virtual TargetKind target_kind() const {
+        return TargetKind::dense;
+    }
+
     /// In floats.
     virtual Index workspace_size(Index batch) const = 0;
 

@@ -45,9 +45,7 @@ struct Cost final : Layer {
             objective = *of_softmax;
             of_softmax->is_auxiliary = false;
         } else {
-            objective = {{TargetKind::dense, shape, shape.size()},
-                         make_loss(options, shape),
-                         inputs[0].layer};
+            objective = Objective::of(make_loss(options, shape), inputs[0].layer, shape);
         }
         objective->scale = options.real("scale", 1, at_least_zero);
         objective->is_auxiliary |= options.flag("auxiliary");

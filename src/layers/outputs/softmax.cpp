@@ -22,10 +22,8 @@ struct Softmax final : Layer {
         options.refuse({"tree"}, "");
         options.refuse({"spatial"});
         options.ignore({"noloss"});
-        objective = {.targets = {TargetKind::class_id, shape, shape.size()},
-                     .loss = make_cross_entropy_loss(slices),
-                     .source = inputs[0].layer,
-                     .is_auxiliary = options.flag("auxiliary")};
+        objective = Objective::of(make_cross_entropy_loss(slices), inputs[0].layer, shape);
+        objective->is_auxiliary = options.flag("auxiliary");
     }
 
     void plan(Index batch, TensorRequests& tensors) override {

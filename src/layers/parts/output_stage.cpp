@@ -68,7 +68,7 @@ bool OutputStage::fuse_shortcut(const Input& other, Activation after) {
     return true;
 }
 
-OutputStage::Product OutputStage::begin_forward() {
+OutputStage::ProductTarget OutputStage::begin_forward() {
     if (uses_batch_statistics()) {  // the epilogue must wait for those of the whole batch
         return {{}, before_normalization_, batch_statistics_};
     }

@@ -35,13 +35,13 @@ public:
     bool fuse_shortcut(const Input& other, Activation after);
 
     /// What the product must do.
-    struct Product {
+    struct ProductTarget {
         Epilogue epilogue;
         Span y;
         Moments moments;  // if given, receives each channel's mean and variance in y
     };
 
-    Product begin_forward();
+    ProductTarget begin_forward();
     void finish_forward(const Pass& pass);
 
     /// Takes the layer's `output_gradient` back to the product, in place. With batch normalization

@@ -85,7 +85,8 @@ Records take_optimizer(FieldReader& reader, const Layers& layers) {
         array_tags(list_parameters(layers), kind == static_cast<Index>(OptimizerKind::adam));
     const size_t arrays = reader.take_length(sizeof(Index));
     for (size_t i = 0; i < arrays; ++i) {
-        // No optimizer knows the tag of a spare array, so the state of other layers is refused.
+        // More arrays than the layers have mean that the state is of another network. Keeping them
+        // under a tag that no layer has makes Optimizer::restore() refuse it.
         state.put(i < tags.size() ? tags[i] : "spare", reader.take_list<float>());
     }
     const auto drifts = reader.take_list<std::array<double, 4>>();

@@ -172,7 +172,8 @@ void draw_metric(Svg& svg, const MetricName& name, const Series& series, const C
     const auto describe = [&](double charted) {
         return describe_value(name, charted / chart_factor(name));
     };
-    const std::string best = name.picks_best ? ", best " + describe(series.most) : "";
+    const double peak = name.best == BestWeights::maximize_it ? series.most : series.least;
+    const std::string best = name.best != BestWeights::ignore_it ? ", best " + describe(peak) : "";
     svg.text(panel.x.last_pixel, Panel::top - 14,
              fmt::format("Last {}{}", describe(series.points.back().second), best),
              R"(text-anchor="end")");

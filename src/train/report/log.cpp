@@ -10,19 +10,24 @@ namespace {
 /// Comparisons with NaN are false, so a metric that either row lacks decides nothing.
 bool is_better(const LogRow& row, const LogRow& other, const std::vector<MetricName>& metrics) {
     for (const MetricName& name : metrics) {
-        if (name.picks_best && (row[name] > other[name] || row[name] < other[name])) {
-            return row[name] > other[name];
+        const bool differs = row[name] > other[name] || row[name] < other[name];
+        if (differs && name.best != BestWeights::ignore_it) {
+            return (row[name] > other[name]) == (name.best == BestWeights::maximize_it);
         }
     }
-    return row[loss_name] < other[loss_name];
+    return false;
 }
 
 }  // namespace
 
 const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics) {
+    const bool has_loss = std::any_of(metrics.begin(), metrics.end(), [](const MetricName& name) {
+        return name.key == loss_name.key;
+    });
     const LogRow* best = nullptr;
     for (const LogRow& row : log) {
-        if (std::isfinite(row[loss_name]) && (best == nullptr || is_better(row, *best, metrics))) {
+        const bool counts = has_loss ? std::isfinite(row[loss_name]) : !row.validation.empty();
+        if (counts && (best == nullptr || is_better(row, *best, metrics))) {
             best = &row;
         }
     }

@@ -26,8 +26,8 @@ struct LogRow {
 
 using Log = std::vector<LogRow>;
 
-/// The row with the best validation, or null. The metrics that pick the best decide, in their
-/// order, then the lower loss, and then the earlier row. A row whose loss is not finite never wins.
+/// The row with the best validation, or null. The metrics decide in their order, and the earlier
+/// row wins a tie. A row whose loss is not finite never wins.
 const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics);
 
 /// With a column for each of the metrics.

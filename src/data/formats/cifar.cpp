@@ -1,64 +1,12 @@
-// Data sets that are stored as arrays: IDX, npy and CIFAR-10.
+// CIFAR-10's binary version.
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "base/idx.h"
-#include "base/npy.h"
 #include "data/array_samples.h"
-#include "data/formats/format.h"
+#include "data/formats/array_files.h"
 
 namespace dusknet {
 namespace {
-
-/// IDX files may be gzipped, and unpacking MNIST's on some systems names them "images.idx3-ubyte".
-std::optional<std::string> find_file(const std::string& folder, const std::string& name) {
-    std::vector<std::string> spellings{name};
-    if (const size_t dash = name.find("-idx"); dash != std::string::npos) {
-        spellings.push_back(name + ".gz");
-        spellings.emplace_back(name)[dash] = '.';
-    }
-    for (const std::string& spelling : spellings) {
-        if (is_file(join_path(folder, spelling))) {
-            return join_path(folder, spelling);
-        }
-    }
-    return std::nullopt;
-}
-
-std::string require_file(const std::string& folder, const std::string& name) {
-    const std::optional<std::string> path = find_file(folder, name);
-    if (!path) {
-        fail("{} is missing from {}", name, folder);
-    }
-    return *path;
-}
-
-struct FilePair {
-    const char* inputs;
-    const char* labels;
-};
-
-std::optional<DataSet> load_pairs(const DataRequest& request, FilePair train, FilePair valid,
-                                  Array (*read)(const std::string&)) {
-    const auto has_either = [&](FilePair pair) {
-        return find_file(request.path, pair.inputs) || find_file(request.path, pair.labels);
-    };
-    const auto load = [&](FilePair pair) {
-        Array inputs = read(require_file(request.path, pair.inputs));
-        std::optional<Array> labels;
-        if (!request.spec.targets.is_input) {
-            labels = read(require_file(request.path, pair.labels));
-        }
-        return make_array_samples(std::move(inputs), std::move(labels), request.spec);
-    };
-    if (!has_either(train) && !has_either(valid)) {
-        return std::nullopt;
-    }
-    DataSet data;
-    data.train = request.for_training ? load(train) : nullptr;
-    data.valid = has_either(valid) || !request.for_training ? load(valid) : nullptr;
-    return data;
-}
 
 /// A record is a byte for the class, then the red, green and blue planes.
 std::unique_ptr<Samples> load_cifar_files(const std::vector<std::string>& paths,
@@ -91,22 +39,6 @@ std::unique_ptr<Samples> load_cifar_files(const std::vector<std::string>& paths,
         samples->source += " to " + paths.back();
     }
     return samples;
-}
-
-std::optional<DataSet> load_idx_set(const DataRequest& request) {
-    return load_pairs(request, {"train-images-idx3-ubyte", "train-labels-idx1-ubyte"},
-                      {"t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"}, read_idx);
-}
-
-std::optional<DataSet> load_npy_set(const DataRequest& request) {
-    FilePair valid{"valid_x.npy", "valid_y.npy"};
-    for (const FilePair other :
-         {FilePair{"val_x.npy", "val_y.npy"}, {"test_x.npy", "test_y.npy"}}) {
-        if (!find_file(request.path, valid.inputs) && find_file(request.path, other.inputs)) {
-            valid = other;
-        }
-    }
-    return load_pairs(request, {"train_x.npy", "train_y.npy"}, valid, read_npy);
 }
 
 std::optional<DataSet> load_cifar_set(const DataRequest& request) {
@@ -144,14 +76,6 @@ std::optional<DataSet> load_cifar_set(const DataRequest& request) {
 }
 
 }  // namespace
-
-DataFormat idx_format() {
-    return {"a folder of IDX files, such as train-images-idx3-ubyte", load_idx_set};
-}
-
-DataFormat npy_format() {
-    return {"a folder of NumPy arrays, train_x.npy and train_y.npy", load_npy_set};
-}
 
 DataFormat cifar_format() {
     return {"a folder of CIFAR-10's files, such as data_batch_1.bin", load_cifar_set};
