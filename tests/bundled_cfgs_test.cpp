@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "network/open_model.h"
 #include "support/steps.h"
 
 namespace dusknet {
@@ -31,7 +32,9 @@ TEST(BundledCfgs, EachTakesATrainingStep) {
             cfg.set("width=64");  // the same layers, for a twelfth of the work
             cfg.set("height=64");
         }
-        TrainingRig rig{Model(cfg)};
+        Model model(cfg);
+        size_input_by_data(model);
+        TrainingRig rig{std::move(model)};
         const Span first = rig.plan.layers()[0]->parameters().at(0)->values;
         const float before = *first.read();
         EXPECT_TRUE(std::isfinite(rig.take_steps(1)[0])) << path;

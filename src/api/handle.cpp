@@ -57,6 +57,7 @@ Model Handle::open(Cfg cfg, const std::vector<std::string>& settings, OpenOption
     files.needs_names |= cfg.net.has("names");
     Model model = open_model(std::move(cfg), files);
     if (!files.weights) {
+        size_input_by_data(model);
         initialize_weights(model, seed_);
     }
     return model;

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 constexpr Index text_size_limit = Index{16} << 20;
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
@@ -66,7 +67,6 @@ void require_text(std::string_view bytes, const std::string& path, std::string_v
 }
 
 void visit_lines(std::string_view text, const LineVisitor& visit) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     for (Index number = 1; !text.empty(); ++number) {
         if (text.starts_with(byte_order_mark)) {  // on any line, as files get concatenated
             text.remove_prefix(byte_order_mark.size());
@@ -119,6 +119,15 @@ std::string read_gzipped_or_plain(const std::string& path, Index limit) {
     return bytes;
 }
 
+std::string read_text(const std::string& path, std::string_view kind) {
+    std::string text = read_file(path);
+    require_text(text, path, kind);
+    if (text.starts_with(byte_order_mark)) {
+        text.erase(0, byte_order_mark.size());
+    }
+    return text;
+}
+
 std::vector<std::string> read_lines(const std::string& path, std::string_view kind) {
     return split_lines(read_file(path, text_size_limit + 1), path, kind);
 }
@@ -135,9 +144,7 @@ std::vector<std::string> split_lines(std::string_view text, const std::string& n
 }
 
 void for_each_line(const std::string& path, std::string_view kind, const LineVisitor& visit) {
-    const std::string text = read_file(path);
-    require_text(text, path, kind);
-    visit_lines(text, visit);
+    visit_lines(read_text(path, kind), visit);
 }
 
 void start_reading(const std::string& path) {

@@ -18,6 +18,9 @@ std::string read_file(const std::string& path, Index limit = no_size_limit);
 /// The same, decompressed if the file is gzipped.
 std::string read_gzipped_or_plain(const std::string& path, Index limit);
 
+/// A text file of any size, without a byte-order mark. `kind` names the file's role for errors.
+std::string read_text(const std::string& path, std::string_view kind);
+
 /// A text file's trimmed lines, whatever their endings. `kind` names the file's role for errors.
 std::vector<std::string> read_lines(const std::string& path, std::string_view kind);
 

@@ -5,10 +5,18 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/fail.h"
+
 namespace dusknet {
 
 struct Json::Tree {
     nlohmann::ordered_json root;
+
+    void require(bool is_of_type, std::string_view type) const {
+        if (!is_of_type) {
+            fail("expected {}, but found a value of type {}", type, root.type_name());
+        }
+    }
 };
 
 Json::Json() : tree_(std::make_unique<Tree>()) {}
@@ -47,6 +55,62 @@ Json Json::array(std::initializer_list<Json> items) {
         array.push_back(item);
     }
     return array;
+}
+
+Json Json::exact(double number) {
+    Json json;
+    json.tree_->root = number;
+    return json;
+}
+
+Json Json::parse(std::string_view text) {
+    // Copying recurses, so deep nesting would overflow the stack.
+    const auto limit_depth = [](int depth, auto /*event*/, auto& /*value*/) {
+        constexpr int deepest = 100;
+        if (depth > deepest) {
+            fail("it is nested more than {} deep", deepest);
+        }
+        return true;
+    };
+    Json json;
+    try {
+        json.tree_->root = nlohmann::ordered_json::parse(text, limit_depth);
+    } catch (const nlohmann::ordered_json::exception& error) {
+        fail("it is not JSON: {}", error.what());
+    }
+    return json;
+}
+
+bool Json::has(std::string_view key) const {
+    return tree_->root.contains(std::string(key));
+}
+
+Json Json::field(std::string_view key) const {
+    if (!has(key)) {
+        fail("\"{}\" is missing", key);
+    }
+    Json json;
+    json.tree_->root = tree_->root.at(std::string(key));
+    return json;
+}
+
+std::vector<Json> Json::items() const {
+    tree_->require(tree_->root.is_array(), "an array");
+    std::vector<Json> all(tree_->root.size());
+    for (size_t i = 0; i < all.size(); ++i) {
+        all[i].tree_->root = tree_->root[i];
+    }
+    return all;
+}
+
+std::string Json::as_string() const {
+    tree_->require(tree_->root.is_string(), "a string");
+    return tree_->root.get<std::string>();
+}
+
+double Json::as_number() const {
+    tree_->require(tree_->root.is_number(), "a number");
+    return tree_->root.get<double>();
 }
 
 void Json::set(std::string_view key, const Json& value) {

@@ -7,12 +7,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/index.h"
 
 namespace dusknet {
 
-/// A JSON value that is being put together. An object keeps its fields in the order they are set.
+/// A JSON value that is being put together or read. An object keeps its fields in the order they
+/// are set.
 class Json {
 public:
     /// null
@@ -37,6 +39,18 @@ public:
 
     static Json object(std::initializer_list<std::pair<std::string_view, Json>> fields);
     static Json array(std::initializer_list<Json> items = {});
+
+    /// With all of a double's digits.
+    static Json exact(double number);
+
+    /// This and the readers below throw if they find anything else. The caller names the file.
+    static Json parse(std::string_view text);
+
+    bool has(std::string_view key) const;
+    Json field(std::string_view key) const;
+    std::vector<Json> items() const;
+    std::string as_string() const;
+    double as_number() const;
 
     /// Adds a field to an object, or replaces its value.
     void set(std::string_view key, const Json& value);

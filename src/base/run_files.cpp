@@ -21,7 +21,8 @@ std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
 }
 
 std::vector<std::string> RunFiles::all() const {
-    return {state(), weights("last"), weights("best"), weights("final"), log(), chart()};
+    return {state(), weights("last"), weights("best"), weights("final"),
+            log(),   chart(),         encoding()};
 }
 
 bool RunFiles::hold_a_run() const {

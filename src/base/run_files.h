@@ -38,6 +38,10 @@ struct RunFiles {
         return prefix + ".names";
     }
 
+    std::string encoding() const {
+        return prefix + ".encoding";
+    }
+
     /// Without names(), which may be the user's own file.
     std::vector<std::string> all() const;
 

@@ -12,6 +12,7 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
     const bool gives_names = options.names_are_chosen || !model.architecture().is_detector();
     DataOptions loading = reporting(gives_names ? model.names : ClassNames{});
     loading.validates_all = options.takes_all;
+    loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
     if (data.names.names.empty()) {
         data.names = model.names;

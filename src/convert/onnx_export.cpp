@@ -121,6 +121,9 @@ Graph export_model(Model& model) {
     if (architecture.data.input.filter == ResizeFilter::antialiased) {
         graph.add_metadata("antialias", "1");
     }
+    if (!model.encoding().empty()) {
+        graph.add_metadata("encoding", model.encoding().text());
+    }
     if (!model.names.names.empty()) {
         add_names(graph, model);
     }

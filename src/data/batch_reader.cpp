@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "compute/cpu/threads.h"
-#include "compute/sparse_batch.h"
 #include "data/augment.h"
 
 namespace dusknet {
@@ -48,11 +47,7 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
 }
 
 void BatchReader::read_plain(Index sample, const HostBatch& to) const {
-    if (spec_.input.kind == InputKind::sparse) {
-        SparseSample{samples_.sparse_inputs(), sample}.store(to.inputs);
-    } else {
-        samples_.read(sample, to.inputs);
-    }
+    samples_.read_as(spec_.input.kind, sample, to.inputs);
     read_target(sample, to);
 }
 

@@ -32,7 +32,7 @@ void check_inputs(const DataRequest& request, const Samples& samples) {
 DataSet load(const DataRequest& request) {
     const DataSpec& spec = request.spec;
     const Index outputs = spec.targets.classes;
-    if (spec.targets.is_input && outputs != spec.input.shape.size()) {
+    if (spec.targets.is_input && !spec.input.is_unsized && outputs != spec.input.shape.size()) {
         fail("{} has target=input, so it needs {} outputs, but it has {}", spec.cfg_path,
              spec.input.shape.size(), outputs);
     }

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "data/class_names.h"
+#include "data/encoding.h"
 #include "data/samples.h"
 
 namespace dusknet {
@@ -11,6 +12,7 @@ struct DataSet {
     std::unique_ptr<Samples> train{};
     std::unique_ptr<Samples> valid{};  // null if there is none
     ClassNames names{};                // those that were given, or else the data's own
+    Encoding encoding{};               // by which the samples were made
 };
 
 struct DataOptions {
@@ -19,8 +21,10 @@ struct DataOptions {
     /// Hears how many image files are about to be read, which may take a while.
     std::function<void(Index)> reading_images = [](Index /*count*/) {
     };
-    /// Whether image folders with no part for validation give all of their images, or a tenth.
+    /// Whether a set with no part for validation gives all of its samples, or a tenth.
     bool validates_all = false;
+    /// The model's, if it has been trained. Without one, the training samples settle it.
+    Encoding encoding{};
 };
 
 /// Tells the format by the files. There must be an output for each class and no more, where a class

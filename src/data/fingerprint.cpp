@@ -44,7 +44,7 @@ std::uint32_t fingerprint(const Samples* samples, const DataSpec& spec) {
     return checksum_of(sums.data(), sums.size());
 }
 
-std::uint32_t fingerprint_classes(const DataSet& data) {
+std::uint32_t fingerprint_run(const DataSet& data, const DataSpec& spec) {
     std::string text;
     for (const std::string& name : data.names.names) {
         text += name + '\n';
@@ -52,6 +52,9 @@ std::uint32_t fingerprint_classes(const DataSet& data) {
     const Targets& targets = data.train->targets;
     for (Index i = 0; targets.classes() > 0 && i < data.train->size(); ++i) {
         text += std::to_string(targets.class_of(i)) + '\n';
+    }
+    if (data.encoding.is_of_table()) {
+        text += std::to_string(fingerprint(data.train.get(), spec));
     }
     return checksum(text);
 }

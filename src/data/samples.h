@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "compute/sparse_view.h"
+#include "compute/sparse_batch.h"
 #include "data/image/image.h"
 #include "data/targets.h"
 
@@ -27,6 +27,15 @@ public:
 
     /// Writes all of an input's values in the order of memory, even if it is stored as sparse.
     virtual void read(Index sample, float* input) const = 0;
+
+    /// Writes an input as a batch of this kind holds it.
+    void read_as(InputKind kind, Index sample, float* input) const {
+        if (kind == InputKind::sparse) {
+            SparseSample{sparse_inputs(), sample}.store(input);
+        } else {
+            read(sample, input);
+        }
+    }
 
     /// The pixels that an input is made from, if it is made from any. Augmentation starts there.
     virtual std::optional<SharedImage> pixels(Index /*sample*/) const {

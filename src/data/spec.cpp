@@ -93,8 +93,14 @@ Index TargetSpec::floats() const {
     return kind == TargetKind::class_id ? 1 : 0;
 }
 
-DataSpec read_data_spec(Section& net, const std::string& cfg_path) {
-    const Shape shape = read_input_shape(net);
+DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized) {
+    const Keys size_keys{"inputs", "channels", "height", "width"};
+    const auto is_set = [&](std::string_view key) {
+        return net.has(key);
+    };
+    const bool is_unsized =
+        may_be_unsized && std::none_of(size_keys.begin(), size_keys.end(), is_set);
+    const Shape shape = is_unsized ? Shape{1, 1, 1} : read_input_shape(net);
     const Resize usual_resize = net.flag("letter_box") ? Resize::letterbox : Resize::crop;
     const auto resize = net.choice<Resize>(
         "resize", usual_resize,
@@ -103,12 +109,13 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path) {
         net.flag("antialias") ? ResizeFilter::antialiased : ResizeFilter::darknet;
     const bool is_input = net.choice<bool>("target", false, {{"labels", false}, {"input", true}});
     const Section::TrainingKeys only_for_training(net);
-    return {.input = {shape, resize, filter},
+    return {.input = {.shape = shape, .resize = resize, .filter = filter, .is_unsized = is_unsized},
             .targets = {.is_input = is_input},
             .augmentation = read_augmentation(net, shape),
             .cache_bytes = read_cache_bytes(net),
             .data_path = net.path("data", folder_of(cfg_path)),
             .names_path = net.path("names", folder_of(cfg_path)),
+            .column = net.path("column", ""),  // kept as written
             .cfg_path = cfg_path};
 }
 

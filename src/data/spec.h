@@ -25,6 +25,9 @@ struct InputSpec {
     InputKind kind = InputKind::dense;
     Index vocabulary = 0;  // ids run from 0 to one less than this
 
+    /// The cfg leaves the size to a table's columns. Until they settle it, `shape` is 1x1x1.
+    bool is_unsized = false;
+
     /// The room that a sample takes in a batch.
     Index floats() const;
 
@@ -57,6 +60,11 @@ struct TargetSpec {
 
     /// The room that a sample takes in a batch. Boxes take none, as only metrics read them.
     Index floats() const;
+
+    /// Whether labels that are numbers stand for classes, and not for values.
+    bool takes_classes() const {
+        return shape.size() > 1 || kind == TargetKind::class_id;
+    }
 };
 
 /// The keys that change training samples at random. The defaults change nothing.
@@ -98,6 +106,7 @@ struct DataSpec {
     std::optional<Index> cache_bytes;  // for decoded images
     std::string data_path;             // the cfg's `data`, which may be empty
     std::string names_path;            // the cfg's `names`, which may be empty
+    std::string column;                // the cfg's `column`: what to predict in a table
 
     // For messages: the cfg, and the key in it that sets the number of outputs, as in "filters" of
     // "layer 8 [convolutional]".
@@ -107,7 +116,8 @@ struct DataSpec {
 };
 
 /// Reads the keys of [net] that concern data. The layers settle the kinds of input and targets.
-DataSpec read_data_spec(Section& net, const std::string& cfg_path);
+/// If the first layer takes a flat list of numbers, [net] need not give the input's size.
+DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized);
 
 /// Returns `shape`, or rejects the section if that is too large for a tensor.
 Shape checked_shape(const Section& section, const Shape& shape);

@@ -59,6 +59,15 @@ Targets::Targets(Array array, const DataSpec& spec) {
     }
 }
 
+Targets::Targets(const std::vector<float>& values, double unit, const std::string& source,
+                 const DataSpec& spec)
+    : unit_(unit) {
+    std::string bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+    check_values(values_.emplace(source, std::move(bytes), 0, float32_type,
+                                 std::vector<Index>{std::ssize(values)}),
+                 spec);
+}
+
 void Targets::read(Index sample, const TargetSpec& spec, float* target) const {
     switch (spec.kind) {
         case TargetKind::dense:

@@ -20,6 +20,15 @@ public:
     /// Integers are classes, and floats are the wanted outputs. Throws if they suit neither.
     Targets(Array array, const DataSpec& spec);
 
+    /// One value for each sample, in steps of `unit`. `source` is for messages.
+    Targets(const std::vector<float>& values, double unit, const std::string& source,
+            const DataSpec& spec);
+
+    /// What a difference of 1 between values amounts to in the data's own units.
+    double unit() const {
+        return unit_;
+    }
+
     /// The greatest class plus one, or 0 unless each sample has a class.
     Index classes() const {
         return class_count_;
@@ -41,6 +50,7 @@ private:
     std::vector<Index> classes_;
     Index class_count_ = 0;
     std::optional<Array> values_;
+    double unit_ = 1;
     std::vector<std::vector<LabelledBox>> boxes_;
 };
 

@@ -3,10 +3,12 @@
 namespace dusknet {
 namespace {
 
-/// For a network that learns values: the mean distance of an output from its target.
+/// For a network that learns values: the mean distance of an output from its target, in the data's
+/// own units.
 class MeanAbsoluteError final : public Metric {
 public:
-    explicit MeanAbsoluteError(const Objective& objective) : objective_(objective) {}
+    MeanAbsoluteError(const Objective& objective, double unit)
+        : objective_(objective), unit_(unit) {}
 
     std::vector<MetricName> names() const override {
         return {{"mae", "mean error"}};
@@ -28,11 +30,12 @@ public:
     }
 
     std::vector<double> values() const override {
-        return {sum_ / count_};
+        return {unit_ * sum_ / count_};
     }
 
 private:
     const Objective& objective_;
+    double unit_;
     double sum_ = 0;
     double count_ = 0;
 };
@@ -43,7 +46,8 @@ std::unique_ptr<Metric> make_absolute_error_metric(const MetricSetup& setup) {
     if (setup.has_classes() || setup.network.is_detector()) {
         return nullptr;
     }
-    return std::make_unique<MeanAbsoluteError>(*setup.network.objectives.back()->objective);
+    return std::make_unique<MeanAbsoluteError>(*setup.network.objectives.back()->objective,
+                                               setup.samples.targets.unit());
 }
 
 }  // namespace dusknet

@@ -20,7 +20,11 @@ std::string Metrics::describe() const {
 }
 
 std::string describe_value(const MetricName& name, double value) {
-    return name.is_fraction ? fmt::format("{:.2f}%", 100 * value) : fmt::format("{:#.4g}", value);
+    if (name.is_fraction) {
+        return fmt::format("{:.2f}%", 100 * value);
+    }
+    const bool is_whole_enough = value >= 999.5 && value < 1e12;  // as an error in prices is
+    return is_whole_enough ? fmt::format("{:.0f}", value) : fmt::format("{:#.4g}", value);
 }
 
 }  // namespace dusknet

@@ -21,6 +21,14 @@ Device& place(Section& section, const DevicePlacement& placement) {
     }
 }
 
+/// Whether the first layer that gives the input a new shape is [connected].
+bool takes_flat_input(const std::vector<Section>& layers) {
+    const auto first = std::find_if(layers.begin(), layers.end(), [](const Section& layer) {
+        return layer.type() != "dropout" && layer.type() != "batchnorm";
+    });
+    return first != layers.end() && (first->type() == "connected" || first->type() == "conn");
+}
+
 template <class Item>
 void append(std::vector<Item>& to, const std::vector<Item>& more) {
     to.insert(to.end(), more.begin(), more.end());
@@ -30,7 +38,7 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) {
 
 Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const InputOverride& input)
     : path(cfg.path),
-      data(read_data_spec(cfg.net, cfg.path)),
+      data(read_data_spec(cfg.net, cfg.path, takes_flat_input(cfg.layers))),
       options(read_net_options(cfg.net)),
       warnings(cfg.net.warnings()),
       training_obstacles(cfg.net.training_obstacles()),

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "compute/ops/axpby.h"
 
@@ -35,6 +36,23 @@ void Model::make_stores() {
             stores_.emplace_back(architecture_.layers, *layer->device);
         }
     }
+}
+
+void Model::adopt(Encoding encoding) {
+    encoding_ = std::move(encoding);
+    if (encoding_.is_of_table()) {
+        size_input(encoding_.inputs());
+    }
+}
+
+void Model::size_input(Index inputs) {
+    if (!data_spec().input.is_unsized) {
+        return;
+    }
+    cfg_.net.set("inputs", std::to_string(inputs), cfg_.path);
+    stores_.clear();  // nothing has been allocated, since that needs a size
+    architecture_ = Architecture(cfg_, placement_);
+    make_stores();
 }
 
 void Model::offer_input(InputKind kind) {
@@ -77,6 +95,13 @@ Architecture Model::instantiate(const std::optional<Shape>& input) const {
 void Model::allocate() {
     if (is_allocated_) {
         return;
+    }
+    if (data_spec().input.is_unsized) {
+        fail(
+            "{0}: the input's size is missing; set inputs, or width, height and channels, in "
+            "[net]. For a model of a table, put the {1}.encoding that train saved beside the "
+            "weights",
+            architecture_.path, stem_of(architecture_.path));
     }
     for (const ParameterStore& store : stores_) {
         const double needed = static_cast<double>(store.values.size()) * sizeof(float);

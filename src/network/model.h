@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "data/class_names.h"
+#include "data/encoding.h"
 #include "network/architecture.h"
 #include "network/parameter_store.h"
 
@@ -31,6 +32,17 @@ public:
     const DataSpec& data_spec() const {
         return architecture_.data;
     }
+
+    /// The part of the preprocessing that training data settles.
+    const Encoding& encoding() const {
+        return encoding_;
+    }
+
+    /// Keeps an encoding. A table's also sizes the input, as size_input() does.
+    void adopt(Encoding encoding);
+
+    /// Gives the network this many inputs, if its cfg has left that open.
+    void size_input(Index inputs);
 
     /// Takes inputs of this kind from now on, if the first layer can and the cfg allows it. The
     /// parameters keep their values but may move, so no plan may exist.
@@ -71,6 +83,7 @@ private:
     Cfg cfg_;
     DevicePlacement placement_;
     Architecture architecture_;
+    Encoding encoding_;
     std::deque<ParameterStore> stores_;
     bool is_allocated_ = false;
     Index version_ = 0;

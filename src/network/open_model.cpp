@@ -1,6 +1,7 @@
 #include "network/open_model.h"
 
 #include "base/files.h"
+#include "data/data_set.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -25,6 +26,10 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
     for (const std::string& warning : model.architecture().warnings) {
         options.warn(warning);
     }
+    if (options.weights) {
+        adopt_saved_encoding(model, options.weights->bytes ? "" : options.weights->name);
+        size_input_by_data(model);
+    }
     if (options.weights && options.weights->bytes) {
         load_weights(model, *options.weights->bytes, options.weights->name);
     } else if (options.weights) {
@@ -33,7 +38,25 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
     if (options.needs_names) {
         model.names = open_names(model.data_spec(), options);
     }
+    const std::optional<ColumnEncoding>& target = model.encoding().target;
+    if (model.names.names.empty() && target &&
+        std::ssize(target->categories) == model.architecture().classes()) {
+        model.names.names = target->categories;
+    }
     return model;
+}
+
+void adopt_saved_encoding(Model& model, const std::string& weights) {
+    if (const std::string path = find_encoding_file(model.data_spec(), weights); !path.empty()) {
+        model.adopt(read_encoding(path));
+    }
+}
+
+void size_input_by_data(Model& model) {
+    const DataSpec& spec = model.data_spec();
+    if (spec.input.is_unsized && !spec.data_path.empty()) {
+        model.size_input(load_data_set(spec.data_path, spec).encoding.inputs());
+    }
 }
 
 }  // namespace dusknet

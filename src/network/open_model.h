@@ -26,4 +26,11 @@ struct OpenOptions {
 /// How every command, and the C API, gets from a cfg to a model.
 Model open_model(Cfg cfg, const OpenOptions& options);
 
+/// Gives the model the encoding that was saved with these weights, if there is one.
+void adopt_saved_encoding(Model& model, const std::string& weights);
+
+/// If the input has no size yet, counts the inputs of the table that the cfg names, if it names
+/// one. The model does not get that table's encoding, which may not be the one it was trained with.
+void size_input_by_data(Model& model);
+
 }  // namespace dusknet

@@ -1,5 +1,7 @@
 #include "train/training.h"
 
+#include <filesystem>
+
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/stopwatch.h"
@@ -47,7 +49,8 @@ public:
           data_(data),
           run_(run),
           observer_(observer),
-          state_{run.seed, data.train->size(), model.options().batch, fingerprint_classes(data)},
+          state_{run.seed, data.train->size(), model.options().batch,
+                 fingerprint_run(data, model.data_spec())},
           last_step_(model.options().steps_for(state_.samples)),
           sampler_(state_.samples, state_.batch, run.seed),
           reader_(*data.train, model.data_spec()),
@@ -81,7 +84,9 @@ public:
                 saved.samples, saved.batch, state_.samples, state_.batch));
         }
         if (run_.ranks.is_root() && saved.classes != state_.classes) {
-            refuse("the classes' names, or the samples' classes, have changed");
+            refuse(data_.encoding.is_of_table()
+                       ? "the table's rows, or the column to predict, have changed"
+                       : "the classes' names, or the samples' classes, have changed");
         }
         if (saved.step > last_step_) {
             refuse(fmt::format(
@@ -293,12 +298,18 @@ void prepare_files(const RunFiles& files, const DataSet& data, Index classes, bo
     if (data.train->targets.classes() > 0) {
         write_class_names(data.names, classes, files.names());
     }
+    if (data.encoding.empty()) {
+        std::filesystem::remove(files.encoding());  // of a run that failed before its first save
+    } else {
+        write_file(files.encoding(), data.encoding.text() + '\n');
+    }
 }
 
 }  // namespace
 
 TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
                      TrainingObserver& observer, std::optional<Checkpoint> resumed) {
+    model.adopt(data.encoding);
     model.offer_input(data.train->input_kind);
     if (data.valid) {
         const PlanOptions plan = training_plan(model, run.ranks.size);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/idx.h"
 #include "base/npy.h"
+#include "data/table/table_samples.h"
 #include "matrix/files.h"
 #include "metrics/accuracy.h"
 #include "network/predictor.h"
@@ -79,6 +80,50 @@ void use_array(const Array& array) {
     std::vector<float> values(array.rows() * array.row_size());
     array.read(0, std::ssize(values), values.data());
     array.check_finite();
+}
+
+void read_every_sample(const Samples& samples, Index inputs) {
+    std::vector<float> input(inputs);
+    for (Index i = 0; i < samples.size(); ++i) {
+        samples.read(i, input.data());
+    }
+}
+
+const DataSpec& table_spec() {
+    static const Architecture network(parse_cfg({"[net]", "[connected]", "[cost]"}, "table.cfg"));
+    return network.data;
+}
+
+/// Fits an encoding that predicts the last column, and applies it.
+void read_table_file(const std::string& path) {
+    const Table table(path);
+    const std::vector<Index> rows = all_rows(table);
+    const Index last = table.columns() - 1;
+    Encoding encoding{.target = fit_numbers({table, last, rows})};
+    for (Index i = 0; i <= last; ++i) {
+        if (std::optional<ColumnEncoding> column = fit_input({table, i, rows}, ignore_warning)) {
+            encoding.columns.push_back(std::move(*column));
+        }
+    }
+    fit_classes({table, 0, rows}, ignore_warning);
+    as_csv_cell(table.cell(0, 0));
+    if (encoding.is_of_table()) {
+        RowEncoder encoder(table, encoding, table_spec());
+        read_every_sample(*encoder.labelled(rows), encoding.inputs());
+        encoder.report(ignore_warning);
+    }
+}
+
+void read_encoding_file(const std::string& path) {
+    static const Table table("tests/fixtures/format-1.csv");
+    const Encoding encoding = read_encoding(path);
+    try {
+        encoding.require_table(table_spec(), table.path());
+        RowEncoder encoder(table, encoding, table_spec());
+        read_every_sample(*encoder.labelled(all_rows(table)), encoding.inputs());
+    } catch (const Error&) {
+        return;  // the encoding is sound, but of another table
+    }
 }
 
 std::string npy_with(const std::string& header, size_t bytes) {
@@ -195,7 +240,14 @@ std::vector<FileReader> file_readers() {
           npy_with("{'descr': '>f2', 'fortran_order': True, 'shape': (2, 1, 2), }\n", 8)}},
         {"libsvm",
          [](const std::string& path) { load_libsvm(path); },
-         {"+1 1:0.5 7:-2e3 # a note\r\n-1 3:1\n0\n"}}};
+         {"+1 1:0.5 7:-2e3 # a note\r\n-1 3:1\n0\n"}},
+        {"table",
+         read_table_file,
+         {read_file("tests/fixtures/format-1.csv"),
+          "Title;;\r\n\r\na;\"b \"\"c\"\"\";d\r\n1,5;\"x\ny\";2\r\n?;z;-3e2\r\n2;z;4\r\n"}},
+        {"encoding",
+         read_encoding_file,
+         {read_file("tests/fixtures/format-1.encoding"), R"({"version": 1, "first_index": 0})"}}};
 }
 
 }  // namespace dusknet

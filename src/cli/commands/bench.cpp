@@ -98,6 +98,7 @@ int bench_command(Arguments& arguments) {
         common.set_unless_overridden("subdivisions", "1");
     }
     Model model = common.open({.weights = if_given(weights), .needs_names = false});
+    size_input_by_data(model);
     const Index batch = training ? model.options().batch : chosen_batch.value_or(1);
     Plan plan(model, training ? training_plan(model) : PlanOptions{Mode::inference, batch});
     if (weights.empty()) {

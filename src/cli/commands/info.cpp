@@ -168,7 +168,13 @@ int info_command(Arguments& arguments) {
     common.parse();
 
     Model model = common.open_on_cpu({.weights = if_given(weights), .needs_names = false});
+    size_input_by_data(model);
     const Architecture& network = model.architecture();
+    if (network.data.input.is_unsized) {
+        print_warning(
+            "the cfg leaves the input's size to a table, so these figures are for one input; to "
+            "count a table's, add --set data=FILE.csv");
+    }
     Info info{network, !weights.empty(), bytes_needed(model, {}), std::nullopt};
     if (network.has_loss() && network.learns()) {
         for (const std::string& obstacle : network.training_obstacles) {

@@ -33,7 +33,8 @@ std::string find_samples() {
 
 int init_command(Arguments& arguments) {
     arguments.describe(
-        "Start a working folder with the sample cfgs and 5,000 digits to train on.\nFiles that are "
+        "Start a working folder with the sample cfgs, 5,000 digits and a table to train on.\nFiles "
+        "that are "
         "already there are kept.",
         {"init digits"});
     std::string folder;
@@ -42,7 +43,7 @@ int init_command(Arguments& arguments) {
 
     const std::string samples = find_samples();
     Index kept = 0;
-    for (const char* part : {"cfg", "data/mnist-5k"}) {
+    for (const char* part : {"cfg", "data/mnist-5k", "data/penguins"}) {
         for (const std::string& source : list_files(join_path(samples, part))) {
             const std::string target = join_path(folder, relative_path(source, samples));
             if (is_file(target)) {

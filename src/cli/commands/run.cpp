@@ -2,30 +2,18 @@
 #include "base/npy.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "data/input_array.h"
-#include "network/predictor.h"
+#include "data/array_samples.h"
+#include "data/rows.h"
+#include "predict/outputs.h"
 
 namespace dusknet::cli {
 namespace {
 
-/// The outputs of `layer` for all rows, in the order of files.
-std::vector<float> predict_all(Plan& plan, const InputArray& inputs, const Layer& layer) {
-    const Index total = inputs.array().rows();
-    const Index size = layer.shape.size();
-    std::vector<float> outputs(total * size);
-    Predictor predictor(plan, layer.index);
-    for (Index first = 0; first < total; first += plan.options().batch) {
-        const Index count = std::min(plan.options().batch, total - first);
-        for (Index i = 0; i < count; ++i) {
-            inputs.read(first + i,
-                        predictor.next_input() + i * plan.architecture().input_shape().size());
-        }
-        const float* predicted = predictor.predict(count);
-        for (Index i = 0; i < count; ++i) {
-            separate_channels(layer.shape, predicted + i * size, &outputs[(first + i) * size]);
-        }
+std::unique_ptr<Samples> load_inputs(const std::string& path, const Model& model) {
+    if (is_named_as_rows(path)) {
+        return load_rows(path, model.data_spec(), model.encoding(), print_warning).samples;
     }
-    return outputs;
+    return make_array_samples(read_npy(path), std::nullopt, model.data_spec());
 }
 
 }  // namespace
@@ -41,7 +29,7 @@ int run_command(Arguments& arguments) {
     std::string output_path;
     std::optional<Index> chosen;
     arguments.required("WEIGHTS", weights, "The trained weights");
-    arguments.required("IN", input_path, "The inputs, as an npy file");
+    arguments.required("IN", input_path, "The inputs, as an npy, CSV, TSV or LIBSVM file");
     arguments.required("OUT", output_path, "The npy file to write");
     arguments.option("--layer I", chosen, {-10'000, 10'000},
                      "Save this layer's output, counting from 0, or back from -1 (the default)");
@@ -54,14 +42,19 @@ int run_command(Arguments& arguments) {
     if (number < -count || number >= count) {
         fail("--layer {}: the layers of {} are 0 to {}", number, common.cfg_path(), count - 1);
     }
-    const InputArray inputs(read_npy(input_path), model.data_spec().input);
-    Plan plan(model, {.batch = inference_batch(model.architecture(), inputs.array().rows()),
-                      .fused = !chosen});
+    const std::unique_ptr<Samples> inputs = load_inputs(input_path, model);
+    if (model.encoding().predicts_numbers() && !chosen) {
+        print_warning("these outputs are standardized; test gives them in the column's own units");
+    }
 
-    const Layer& layer = *plan.layers()[(number + count) % count];
-    const Shape& shape = layer.shape;
-    write_npy(output_path, {inputs.array().rows(), shape.channels, shape.height, shape.width},
-              predict_all(plan, inputs, layer));
+    const Index layer = (number + count) % count;
+    const Shape shape = model.architecture().layers[layer]->shape;
+    std::vector<float> outputs(inputs->size() * shape.size());
+    for_each_output(model, *inputs, chosen ? std::optional(layer) : std::nullopt,
+                    [&](Index sample, const float* values) {
+                        separate_channels(shape, values, &outputs[sample * shape.size()]);
+                    });
+    write_npy(output_path, {inputs->size(), shape.channels, shape.height, shape.width}, outputs);
     return 0;
 }
 

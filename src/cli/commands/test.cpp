@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
-#include "base/error.h"
+#include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "cli/commands/commands.h"
 #include "cli/detector_options.h"
+#include "cli/row_predictions.h"
 #include "data/image/parallel_files.h"
+#include "data/rows.h"
 #include "predict/drawing.h"
 #include "predict/recognizer.h"
 
@@ -80,37 +82,8 @@ std::vector<std::string> find_images(const std::vector<std::string>& paths,
     return images;
 }
 
-}  // namespace
-
-int test_command(Arguments& arguments) {
-    arguments.describe(
-        "Classify images, or detect the objects in them.",
-        {"test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png",
-         "test yolov4-tiny.cfg yolov4-tiny.weights photos --names coco.names --draw drawn"});
-    CommonOptions common(arguments);
-    std::string weights;
-    std::vector<std::string> paths;
-    std::string names;
-    Selection selection;
-    std::string draw;
-    bool json = false;
-    arguments.required("WEIGHTS", weights, "The trained weights");
-    arguments.required("IMAGE", paths, "Images, or folders of them");
-    arguments.option("--names FILE", names, "The classes' names, one to a line");
-    arguments.option("--top K", selection.top, {1, largest_count},
-                     "How many results to show (default: 5 classes, or all boxes)");
-    arguments.option("--thresh T", selection.threshold, 1,
-                     "Show only probabilities above T (default: 0.25 for boxes)");
-    arguments.option("--nms T", selection.overlap, 1,
-                     "Drop a box that overlaps a likelier one by more (default: 0.45)");
-    arguments.option("--draw DIR", draw, "Save the images there, with their labelled boxes");
-    arguments.flag("--json", json, "Print a line of JSON for each image");
-    common.parse();
-
-    Model model = common.open({weights, names});
-    if (!draw.empty()) {
-        require_detector(model, "--draw");
-    }
+int test_images(Model& model, const std::vector<std::string>& paths, const Selection& selection,
+                const std::string& draw, bool json) {
     Failures failures;
     const std::vector<std::string> images = find_images(paths, draw, failures);
     Plan plan(model, {.batch = inference_batch(model.architecture(), std::ssize(images))});
@@ -138,6 +111,68 @@ int test_command(Arguments& arguments) {
         }
     });
     return failures.any ? 1 : 0;
+}
+
+int test_rows(Model& model, const std::vector<std::string>& paths, const Selection& selection,
+              RowStyle style) {
+    Failures failures;
+    for (const std::string& path : paths) {
+        try {
+            print_row_predictions(model, path, selection, style);
+        } catch (const Error& error) {
+            failures.note(error.what());
+        }
+    }
+    return failures.any ? 1 : 0;
+}
+
+}  // namespace
+
+int test_command(Arguments& arguments) {
+    arguments.describe(
+        "Classify images, detect the objects in them, or predict for each row of a table.",
+        {"test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png",
+         "test cfg/penguins.cfg backup/penguins_final.weights data/penguins/penguins.csv --csv",
+         "test yolov4-tiny.cfg yolov4-tiny.weights photos --names coco.names --draw drawn"});
+    CommonOptions common(arguments);
+    std::string weights;
+    std::vector<std::string> paths;
+    std::string names;
+    Selection selection;
+    std::string draw;
+    bool json = false;
+    bool csv = false;
+    arguments.required("WEIGHTS", weights, "The trained weights");
+    arguments.required("IMAGE", paths, "Images, folders of them, or .csv, .tsv or .svm files");
+    arguments.option("--names FILE", names, "The classes' names, one to a line");
+    arguments.option("--top K", selection.top, {1, largest_count},
+                     "How many results to show (default: 5 classes, or all boxes)");
+    arguments.option("--thresh T", selection.threshold, 1,
+                     "Show only probabilities above T (default: 0.25 for boxes)");
+    arguments.option("--nms T", selection.overlap, 1,
+                     "Drop a box that overlaps a likelier one by more (default: 0.45)");
+    arguments.option("--draw DIR", draw, "Save the images there, with their labelled boxes");
+    arguments.flag("--json", json, "Print a line of JSON for each image or row");
+    arguments.flag("--csv", csv, "Print a table's rows as CSV, each with its prediction");
+    common.parse();
+    const bool has_rows = std::all_of(paths.begin(), paths.end(), is_named_as_rows);
+    if (csv && (json || !has_rows || paths.size() > 1)) {
+        throw UsageError("--csv takes one table or LIBSVM file, and cannot go with --json");
+    }
+
+    Model model = common.open({weights, names});
+    if (!draw.empty()) {
+        require_detector(model, "--draw");
+    }
+    if (has_rows) {
+        const RowStyle style = json ? RowStyle::json : RowStyle::text;
+        return test_rows(model, paths, selection, csv ? RowStyle::csv : style);
+    }
+    if (model.encoding().is_of_table()) {
+        fail("{} was trained on a table, so it takes only files that end with .csv or .tsv",
+             weights);
+    }
+    return test_images(model, paths, selection, draw, json);
 }
 
 }  // namespace dusknet::cli

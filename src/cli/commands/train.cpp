@@ -122,6 +122,9 @@ struct CommandLine {
         if (data.train->targets.classes() > 0 && input.pixels() > 1 && input.channels <= 4) {
             return of("test", {weights, image_to_try(data, data_path)}, kept);
         }
+        if (data.encoding.is_of_table() && !data.valid) {
+            return of("test", {weights, data.train->source}, kept);
+        }
         return data.valid ? of("valid", {weights, "--data", data_path}, kept)
                           : of("run", {weights, "IN.npy", "OUT.npy"}, kept);
     }
@@ -160,12 +163,18 @@ int train_command(Arguments& arguments) {
              network.path);
     }
     const RunFiles files = RunFiles::in(options.out, common.cfg_path());
+    if (options.resume || !options.weights.empty()) {
+        adopt_saved_encoding(model, options.resume ? files.weights("last") : options.weights);
+    }
     std::optional<Checkpoint> checkpoint;
     if (options.resume && ranks.is_root()) {
         checkpoint = find_checkpoint(files, options, model);
     }
     const std::string data_path = data_path_for(model, options.data);
-    const DataSet data = load_data_set(data_path, model.data_spec(), reporting(model.names));
+    DataOptions loading = reporting(model.names);
+    loading.encoding = model.encoding();
+    const DataSet data = load_data_set(data_path, model.data_spec(), loading);
+    model.adopt(data.encoding);
     require_agreement(ranks, network, data);
     if (!data.valid) {
         print_warning(

@@ -87,7 +87,7 @@ int valid_command(Arguments& arguments) {
     bool json = false;
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
-    arguments.flag("--all", all, "Take every image in the class folders, not the held-out tenth");
+    arguments.flag("--all", all, "Take every image or row, not the held-out tenth");
     arguments.option("--names FILE", names, "The classes' names, one to a line");
     ClassifierOptions of_classifier(arguments);
     DetectorOptions of_detector(arguments);

@@ -22,6 +22,9 @@ struct DataFormat {
 
     /// Formats with boxes are tried for detectors, and the others for all other networks.
     bool has_boxes = false;
+
+    /// Whether it can settle the input's size, for a cfg that gives none.
+    bool sizes_input = false;
 };
 
 /// Loads with the first format that knows the path. Throws, listing the formats, if none does.

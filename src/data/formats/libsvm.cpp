@@ -1,6 +1,8 @@
 // train.svm and valid.svm. They are always read together, because they must agree on how features
 // and classes are numbered.
 
+#include "data/formats/libsvm.h"
+
 #include <set>
 
 #include "base/fail.h"
@@ -44,15 +46,16 @@ private:
 /// A file, which may be absent, with its indices as they are written.
 struct File {
     std::string path;
-    SparseMatrix features;
-    std::vector<float> labels;
+    SparseMatrix features{};
+    std::vector<float> labels{};
 
-    File(const std::string& folder, const char* name) : path(join_path(folder, name)) {
-        if (is_file(path)) {
-            LibsvmData data = load_libsvm(path, {.first_index = 0});
-            features = std::move(data.features);
-            labels = data.labels.values();
-        }
+    static File read(const std::string& path) {
+        LibsvmData data = load_libsvm(path, {.first_index = 0});
+        return {path, std::move(data.features), data.labels.values()};
+    }
+
+    static File if_present(const std::string& path) {
+        return is_file(path) ? read(path) : File{path};
     }
 
     bool has_feature_zero() const {
@@ -80,9 +83,7 @@ struct File {
             return {};
         }
         if (classes.empty()) {
-            std::string bytes(reinterpret_cast<const char*>(labels.data()),
-                              bytes_of(ssize(labels)));
-            return {{path, std::move(bytes), 0, float32_type, {std::ssize(labels)}}, spec};
+            return {labels, 1, path, spec};
         }
         std::vector<Index> numbers(labels.size());
         std::transform(labels.begin(), labels.end(), numbers.begin(), [&](float label) {
@@ -91,10 +92,10 @@ struct File {
         return Targets(std::move(numbers));
     }
 
-    std::unique_ptr<Samples> samples(SparseIndex first_index, const std::vector<float>& classes,
-                                     const DataSpec& spec) const {
-        if (labels.empty()) {
-            return nullptr;
+    std::unique_ptr<Samples> unlabelled(SparseIndex first_index, const DataSpec& spec) const {
+        if (first_index == 1 && has_feature_zero()) {
+            fail("{} has the index 0, but the model was trained on indices that count from 1",
+                 path);
         }
         const Index inputs = spec.input.shape.size();
         if (const Index needed = features.columns() - first_index; needed > inputs) {
@@ -110,8 +111,17 @@ struct File {
                          std::move(indices), {features.values().begin(), features.values().end()}),
             spec.input.shape);
         samples->source = path;
-        samples->targets = targets(classes, spec);
         return samples;
+    }
+
+    std::unique_ptr<Samples> samples(SparseIndex first_index, const std::vector<float>& classes,
+                                     const DataSpec& spec) const {
+        if (labels.empty()) {
+            return nullptr;
+        }
+        std::unique_ptr<Samples> labelled = unlabelled(first_index, spec);
+        labelled->targets = targets(classes, spec);
+        return labelled;
     }
 };
 
@@ -133,8 +143,8 @@ void require_same_labels(const std::set<float>& labels, const DataRequest& reque
 
 std::optional<DataSet> load_libsvm_set(const DataRequest& request) {
     const DataSpec& spec = request.spec;
-    const File train(request.path, "train.svm");
-    const File valid(request.path, "valid.svm");
+    const File train = File::if_present(join_path(request.path, "train.svm"));
+    const File valid = File::if_present(join_path(request.path, "valid.svm"));
     if (train.labels.empty() && valid.labels.empty()) {
         return std::nullopt;
     }
@@ -147,8 +157,7 @@ std::optional<DataSet> load_libsvm_set(const DataRequest& request) {
     }
 
     std::set<float> labels;
-    const bool classifies =
-        spec.targets.shape.size() > 1 || spec.targets.kind == TargetKind::class_id;
+    const bool classifies = spec.targets.takes_classes();
     if (classifies && !spec.targets.is_input) {
         train.collect_classes(labels, spec);
         valid.collect_classes(labels, spec);
@@ -161,9 +170,13 @@ std::optional<DataSet> load_libsvm_set(const DataRequest& request) {
             spec.cfg_path));
     }
     const std::vector<float> classes(labels.begin(), labels.end());
-    const SparseIndex first_index = train.has_feature_zero() || valid.has_feature_zero() ? 0 : 1;
+    Index first_index = train.has_feature_zero() || valid.has_feature_zero() ? 0 : 1;
+    if (!request.for_training) {
+        first_index = request.options.encoding.first_index.value_or(first_index);
+    }
     DataSet data{train.samples(first_index, classes, spec),
                  valid.samples(first_index, classes, spec)};
+    data.encoding.first_index = first_index;
     for (const float label : classes) {
         data.names.names.push_back(fmt::format("{}", label));
     }
@@ -171,6 +184,26 @@ std::optional<DataSet> load_libsvm_set(const DataRequest& request) {
 }
 
 }  // namespace
+
+std::unique_ptr<Samples> load_libsvm_inputs(const std::string& path, const DataSpec& spec,
+                                            const Encoding& encoding) {
+    if (encoding.is_of_table()) {
+        fail("{} is a LIBSVM file, but the model was trained on a table", path);
+    }
+    const File file = File::read(path);
+    if (encoding.first_index) {
+        return file.unlabelled(*encoding.first_index, spec);
+    }
+    // Of N inputs, the index 0 comes only in counting from 0, and N only in counting from 1.
+    if (!file.has_feature_zero() && file.features.columns() <= spec.input.shape.size()) {
+        fail(
+            "the indices in {} may count from 0 or from 1, and the model does not say which. Save "
+            "{} as {}.encoding beside the weights, with 0 in place of the last 1 if it was trained "
+            "on files that have an index 0",
+            path, Encoding{.first_index = 1}.text(), stem_of(spec.cfg_path));
+    }
+    return file.unlabelled(file.has_feature_zero() ? 0 : 1, spec);
+}
 
 DataFormat libsvm_format() {
     return {"a folder with a LIBSVM file, train.svm", load_libsvm_set};

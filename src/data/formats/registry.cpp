@@ -8,13 +8,15 @@ namespace dusknet {
 
 // One line for each format, in the order that they are tried. Its own file defines NAME_format().
 #define DUSKNET_FORMATS(FORMAT) \
+    FORMAT(table_file)          \
     FORMAT(darknet_boxes)       \
     FORMAT(darknet_classes)     \
     FORMAT(idx)                 \
     FORMAT(npy)                 \
     FORMAT(cifar)               \
     FORMAT(libsvm)              \
-    FORMAT(class_folders)
+    FORMAT(class_folders)       \
+    FORMAT(table_folder)
 
 #define DUSKNET_DECLARE_FORMAT(name) DataFormat name##_format();
 DUSKNET_FORMATS(DUSKNET_DECLARE_FORMAT)
@@ -24,7 +26,8 @@ DataSet load_any_format(const DataRequest& request) {
     const std::array formats{DUSKNET_FORMATS(DUSKNET_LIST_FORMAT)};
     std::string tried;
     for (const DataFormat& format : formats) {
-        if (format.has_boxes != (request.spec.targets.kind == TargetKind::boxes)) {
+        if (format.has_boxes != (request.spec.targets.kind == TargetKind::boxes) ||
+            (request.spec.input.is_unsized && !format.sizes_input)) {
             continue;
         }
         if (std::optional<DataSet> data = format.load(request)) {
@@ -33,6 +36,12 @@ DataSet load_any_format(const DataRequest& request) {
         tried += fmt::format("\n  {}", format.description);
     }
     const bool exists = is_file(request.path) || is_folder(request.path);
+    if (exists && request.spec.input.is_unsized) {
+        fail(
+            "{}: the input's size is missing, and {} holds no table to settle it; set inputs, or "
+            "width, height and channels, in [net]",
+            request.spec.cfg_path, request.path);
+    }
     fail("{} {}. A data set is one of these:{}", request.path,
          exists ? "holds no data set" : "does not exist", tried);
 }

@@ -25,7 +25,7 @@ struct RunState {
     std::uint64_t seed = 0;
     Index samples = 0;  // in the training set
     Index batch = 0;
-    std::uint64_t classes = 0;  // from fingerprint_classes()
+    std::uint64_t classes = 0;  // from fingerprint_run()
     Index step = 0;
     Index seen = 0;
     double seconds = 0;

@@ -1,0 +1,140 @@
+#include "data/encoding.h"
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/run_files.h"
+#include "base/text.h"
+
+namespace dusknet {
+namespace {
+
+constexpr Index encoding_version = 1;
+
+Json column_as_json(const ColumnEncoding& column) {
+    if (column.holds_numbers()) {
+        return Json::object({{"name", column.name},
+                             {"mean", Json::exact(column.mean)},
+                             {"deviation", Json::exact(column.deviation)}});
+    }
+    Json categories = Json::array();
+    for (const std::string& category : column.categories) {
+        categories.push_back(category);
+    }
+    return Json::object({{"name", column.name}, {"categories", categories}});
+}
+
+ColumnEncoding column_from_json(const Json& json) {
+    ColumnEncoding column{json.field("name").as_string()};
+    if (json.has("categories")) {
+        for (const Json& category : json.field("categories").items()) {
+            column.categories.push_back(category.as_string());
+        }
+    }
+    if (column.holds_numbers()) {
+        column.mean = json.field("mean").as_number();
+        column.deviation = json.field("deviation").as_number();
+    }
+    if (column.deviation <= 0) {
+        fail("the deviation of \"{}\" must be above 0", column.name);
+    }
+    return column;
+}
+
+Encoding encoding_from_json(const Json& json) {
+    if (const double version = json.field("version").as_number(); version != encoding_version) {
+        fail("it has version {}, but this Dusknet reads version {}", version, encoding_version);
+    }
+    Encoding encoding;
+    if (json.has("first_index")) {
+        const double first = json.field("first_index").as_number();
+        if (first != 0 && first != 1) {
+            fail("first_index must be 0 or 1");
+        }
+        encoding.first_index = static_cast<Index>(first);
+        return encoding;
+    }
+    for (const Json& column : json.field("columns").items()) {
+        encoding.columns.push_back(column_from_json(column));
+    }
+    if (encoding.columns.empty()) {
+        fail("it has no columns");
+    }
+    if (json.has("target")) {
+        encoding.target = column_from_json(json.field("target"));
+    }
+    return encoding;
+}
+
+}  // namespace
+
+Index Encoding::inputs() const {
+    Index count = 0;
+    for (const ColumnEncoding& column : columns) {
+        count += column.width();
+    }
+    return count;
+}
+
+void Encoding::require_fit(const DataSpec& spec, const std::string& source) const {
+    if (!spec.input.is_unsized && spec.input.shape.size() != inputs()) {
+        fail("the columns of {} make {}, but {} takes {}; set inputs={} in [net], or leave it out",
+             source, count_of(inputs(), "input"), spec.cfg_path, spec.input.shape.size(), inputs());
+    }
+    const Index outputs = target ? target->width() : inputs();
+    if ((target || spec.targets.is_input) && outputs != spec.targets.classes) {
+        fail("{} has {}, but it needs {} for {}", spec.cfg_path,
+             count_of(spec.targets.classes, "output"), outputs, source);
+    }
+}
+
+void Encoding::require_table(const DataSpec& spec, const std::string& table) const {
+    if (!is_of_table()) {
+        fail(
+            "{} is a table, but this model has no encoding of columns. If it was trained on a "
+            "table, put the {}.encoding that train saved beside the weights",
+            table, stem_of(spec.cfg_path));
+    }
+}
+
+std::string Encoding::text() const {
+    Json json = Json::object({{"version", encoding_version}});
+    if (first_index) {
+        json.set("first_index", *first_index);
+    }
+    if (is_of_table()) {
+        Json list = Json::array();
+        for (const ColumnEncoding& column : columns) {
+            list.push_back(column_as_json(column));
+        }
+        json.set("columns", list);
+    }
+    if (target) {
+        json.set("target", column_as_json(*target));
+    }
+    return json.text();
+}
+
+Encoding read_encoding(const std::string& path) {
+    const std::string text = read_text(path, "model's encoding");
+    try {
+        return encoding_from_json(Json::parse(text));
+    } catch (const Error& error) {
+        fail("cannot read the encoding in {}: {}", path, error.what());
+    }
+}
+
+std::string find_encoding_file(const DataSpec& spec, const std::string& weights) {
+    std::vector<std::string> paths;
+    if (const std::optional<RunFiles> run = RunFiles::that_wrote(weights)) {
+        paths.push_back(run->encoding());
+    }
+    if (!weights.empty()) {
+        paths.push_back(RunFiles::in(folder_of(weights), spec.cfg_path).encoding());
+    }
+    paths.push_back(RunFiles::in(folder_of(spec.cfg_path), spec.cfg_path).encoding());
+    const auto found = std::find_if(paths.begin(), paths.end(), is_file);
+    return found != paths.end() ? *found : "";
+}
+
+}  // namespace dusknet

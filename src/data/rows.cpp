@@ -1,0 +1,33 @@
+#include "data/rows.h"
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "data/formats/libsvm.h"
+#include "data/table/table_samples.h"
+
+namespace dusknet {
+
+bool is_named_as_rows(const std::string& path) {
+    const std::string extension = lower_case(extension_of(path));
+    return is_named_as_table(path) || extension == ".svm" || extension == ".libsvm";
+}
+
+Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& encoding,
+               const Warn& warn) {
+    if (spec.input.kind == InputKind::ids || spec.targets.kind == TargetKind::boxes) {
+        fail("{} takes {}, not the rows of {}", spec.cfg_path,
+             spec.input.kind == InputKind::ids ? "ids" : "images", path);
+    }
+    if (!is_named_as_table(path)) {
+        return {load_libsvm_inputs(path, spec, encoding)};
+    }
+    encoding.require_table(spec, path);
+    Table table(path);
+    RowEncoder encoder(table, encoding, spec);
+    std::unique_ptr<Samples> samples = encoder.inputs(all_rows(table));
+    encoder.report(warn);
+    return {std::move(samples), std::move(table)};
+}
+
+}  // namespace dusknet

@@ -1,0 +1,22 @@
+#pragma once
+
+// Files with a row for each sample to predict: tables and LIBSVM files.
+
+#include "data/encoding.h"
+#include "data/samples.h"
+
+namespace dusknet {
+
+struct Rows {
+    std::unique_ptr<Samples> samples;  // without targets
+    std::optional<Table> table{};      // that they come from, if they do
+};
+
+/// Whether the name ends with .csv, .tsv, .svm or .libsvm.
+bool is_named_as_rows(const std::string& path);
+
+/// Every row of such a file, by a model's encoding.
+Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& encoding,
+               const Warn& warn);
+
+}  // namespace dusknet

@@ -1,0 +1,320 @@
+#include "data/table/csv.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace dusknet {
+namespace {
+
+using Record = std::vector<std::string>;
+
+Index count_filled(const Record& record) {
+    return std::ssize(record) - std::count(record.begin(), record.end(), "");
+}
+
+/// Cuts text into records by RFC 4180, with any separator and any line endings.
+class RecordReader {
+public:
+    RecordReader(std::string_view text, char separator, const std::string& path)
+        : rest_(text), separator_(separator), path_(path) {}
+
+    /// Reads the next record that is not empty. Returns false at the end.
+    bool next(Record& record) {
+        while (!rest_.empty()) {
+            line_ = next_line_;
+            record.clear();
+            do {
+                std::optional<std::string> quoted = take_quoted_cell();
+                record.push_back(quoted ? std::move(*quoted) : take_plain_cell());
+            } while (take(separator_));
+            take('\r');
+            take('\n');
+            ++next_line_;
+            if (count_filled(record) > 0) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// Where the last record began.
+    Index line() const {
+        return line_;
+    }
+
+private:
+    bool take(char wanted) {
+        const bool is_there = rest_.starts_with(wanted);
+        rest_.remove_prefix(is_there ? 1 : 0);
+        return is_there;
+    }
+
+    bool ends_cell(char byte) const {
+        return byte == separator_ || byte == '\n' || byte == '\r';
+    }
+
+    std::string take_plain_cell() {
+        const auto end =
+            std::find_if(rest_.begin(), rest_.end(), [&](char byte) { return ends_cell(byte); });
+        const std::string_view cell(rest_.begin(), end);
+        rest_.remove_prefix(cell.size());
+        return std::string(trim(cell));
+    }
+
+    /// Takes nothing unless quotes enclose the whole cell.
+    std::optional<std::string> take_quoted_cell() {
+        const size_t open = rest_.find_first_not_of(' ');
+        if (open == std::string_view::npos || rest_[open] != '"') {
+            return std::nullopt;
+        }
+        std::string cell;
+        Index line_breaks = 0;
+        size_t at = open + 1;
+        for (; at < rest_.size(); ++at) {
+            const std::string_view pair = rest_.substr(at, 2);
+            if (pair == "\"\"") {
+                ++at;
+            } else if (pair[0] == '"') {
+                break;
+            }
+            if (pair[0] == '\n' || (pair[0] == '\r' && pair != "\r\n")) {
+                cell += '\n';
+                ++line_breaks;
+            } else if (pair[0] != '\r') {
+                cell += pair[0];
+            }
+        }
+        const size_t end = std::min(rest_.find_first_not_of(' ', at + 1), rest_.size());
+        const bool is_whole = end == rest_.size() || ends_cell(rest_[end]);
+        if (at == rest_.size() || (!is_whole && line_breaks > 0)) {
+            fail("{}:{}: a quote opens a cell here, but none closes it", path_, next_line_);
+        }
+        if (!is_whole) {
+            return std::nullopt;
+        }
+        rest_.remove_prefix(end);
+        next_line_ += line_breaks;
+        return std::string(trim(cell));
+    }
+
+    std::string_view rest_;
+    char separator_;
+    const std::string& path_;
+    Index line_ = 0;
+    Index next_line_ = 1;
+};
+
+/// How a file's first records look when they are cut at one separator.
+struct Dialect {
+    char separator;
+    Index width = 1;        // the commonest number of cells, of those above one
+    Index agreeing = 0;     // the records of that width
+    Index most_filled = 0;  // cells that are not empty, in any one record
+
+    Dialect(std::string_view text, char separator, const std::string& path) : separator(separator) {
+        constexpr Index enough_records = 100;
+        RecordReader reader(text, separator, path);
+        std::map<Index, Index> counts;
+        Record record;
+        try {
+            for (Index i = 0; i < enough_records && reader.next(record); ++i) {
+                const Index cells = std::ssize(record);
+                most_filled = std::max(most_filled, count_filled(record));
+                if (cells > 1 && ++counts[cells] > agreeing) {
+                    width = cells;
+                    agreeing = counts[cells];
+                }
+            }
+        } catch (const Error&) {
+            return;  // if this is the right separator, the real reading meets the fault again
+        }
+    }
+
+    /// A title is too short for a header, or mostly empty if a spreadsheet has padded it.
+    bool is_title(const Record& record) const {
+        const Index columns = std::min(most_filled, width);
+        const bool is_comment = record[0].starts_with('#') && std::ssize(record) != width;
+        return is_comment || std::ssize(record) < columns || 2 * count_filled(record) <= columns;
+    }
+};
+
+/// Commas come last, since they also appear within numbers and text.
+Dialect find_dialect(std::string_view text, const std::string& path) {
+    return std::max({Dialect(text, '\t', path), Dialect(text, ';', path), Dialect(text, ',', path)},
+                    [](const Dialect& a, const Dialect& b) { return a.agreeing < b.agreeing; });
+}
+
+std::optional<double> parse_with_either_mark(std::string_view cell) {
+    const size_t comma = cell.find(',');
+    if (comma == std::string_view::npos) {
+        return parse_finite(cell);
+    }
+    return parse_finite(std::string(cell).replace(comma, 1, "."));
+}
+
+/// Whether a number is written as 1,234 is, where `mark` is that comma.
+bool may_group_thousands(std::string_view number, char mark) {
+    if (number.starts_with('-') || number.starts_with('+')) {
+        number.remove_prefix(1);
+    }
+    const size_t at = number.find(mark);
+    return at >= 1 && at <= 3 && number.size() == at + 4 && number[0] != '0' &&
+           number.find_first_of("eE") == std::string_view::npos;
+}
+
+bool has_decimal_comma(std::string_view cell) {
+    return cell.find(',') != std::string_view::npos && parse_with_either_mark(cell) &&
+           !may_group_thousands(cell, ',');
+}
+
+std::string loose_name(std::string_view name) {
+    std::string loose = lower_case(name);
+    std::erase_if(loose, [](char byte) { return byte == ' ' || byte == '_' || byte == '-'; });
+    return loose;
+}
+
+}  // namespace
+
+Table::Table(std::string path) : path_(std::move(path)) {
+    constexpr Index most_columns = 50'000;
+    const std::string text = read_text(path_, "table");
+    const Dialect dialect = find_dialect(text, path_);
+    RecordReader reader(text, dialect.separator, path_);
+    Record record;
+    while (names_.empty() && reader.next(record)) {
+        if (!dialect.is_title(record)) {
+            names_ = record;
+        }
+    }
+    while (!names_.empty() && names_.back().empty()) {
+        names_.pop_back();
+    }
+    if (columns() > most_columns) {
+        fail("{} has more than {} columns; save such data as arrays", path_, most_columns);
+    }
+    decimal_commas_.resize(names_.size());
+    text_.reserve(text.size());
+    while (reader.next(record)) {
+        add_row(record, reader.line());
+    }
+    if (rows() == 0) {
+        fail("{} has no rows; a table is a line of names, and then a line for each row", path_);
+    }
+    // Semicolons are what spreadsheets write where the comma is the decimal mark of all columns.
+    if (dialect.separator == ';' &&
+        std::count(decimal_commas_.begin(), decimal_commas_.end(), true) > 0) {
+        decimal_commas_.assign(names_.size(), true);
+    }
+    require_header();
+}
+
+void Table::add_row(const Record& cells, Index line) {
+    const auto is_filled = [](const std::string& cell) {
+        return !cell.empty();
+    };
+    if (std::ssize(cells) < columns() ||
+        std::any_of(cells.begin() + columns(), cells.end(), is_filled)) {
+        fail("{}:{}: this row has {}, but the header names {}{}", path_, line,
+             count_of(std::ssize(cells), "cell"), count_of(columns(), "column"),
+             std::ssize(cells) > columns() ? "; a cell that holds the separator needs quotes" : "");
+    }
+    for (Index column = 0; column < columns(); ++column) {
+        text_ += cells[column];
+        starts_.push_back(std::ssize(text_));
+        if (!decimal_commas_[column] && has_decimal_comma(cells[column])) {
+            decimal_commas_[column] = true;
+        }
+    }
+    lines_.push_back(line);
+}
+
+/// The first line is data if it has a number wherever the second has. But numbers that rise in
+/// even steps, such as years or wavelengths, are names.
+void Table::require_header() const {
+    std::vector<double> numbers;
+    for (Index column = 0; column < columns(); ++column) {
+        if (const std::optional<double> number = parse_with_either_mark(names_[column])) {
+            numbers.push_back(*number);
+        } else if (parse_with_either_mark(cell(0, column)) && !is_missing(names_[column])) {
+            return;
+        }
+    }
+    const auto breaks_step = [&](double a, double b) {
+        return b <= a || b - a != numbers[1] - numbers[0];
+    };
+    const bool rise_evenly =
+        numbers.size() > 2 &&
+        std::adjacent_find(numbers.begin(), numbers.end(), breaks_step) == numbers.end();
+    if (!numbers.empty() && !rise_evenly) {
+        fail("{} seems to have no header; add a first line that names the columns", path_);
+    }
+}
+
+std::optional<Index> Table::find(std::string_view name) const {
+    std::vector<Index> found;
+    for (Index column = 0; column < columns(); ++column) {
+        if (names_[column] == name) {
+            found.push_back(column);
+        }
+    }
+    const bool is_exact = !found.empty();
+    const std::string loose = loose_name(name);
+    for (Index column = 0; !is_exact && column < columns(); ++column) {
+        if (!names_[column].empty() && loose_name(names_[column]) == loose) {
+            found.push_back(column);
+        }
+    }
+    if (found.size() > 1) {
+        fail("{}: columns {} and {} are both named \"{}\"; rename one", path_, found[0] + 1,
+             found[1] + 1, name);
+    }
+    return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::string_view Table::cell(Index row, Index column) const {
+    const Index at = row * columns() + column;
+    return std::string_view(text_).substr(starts_[at], starts_[at + 1] - starts_[at]);
+}
+
+std::optional<double> Table::number(Index row, Index column) const {
+    const std::string_view text = cell(row, column);
+    const std::optional<double> value = parse_with_either_mark(text);
+    if (value && may_group_thousands(text, decimal_commas_[column] ? '.' : ',')) {
+        fail("{} could be {} or {}; save the numbers with decimal points and no thousands marks",
+             describe_cell(row, column), *value, std::round(*value * 1000));
+    }
+    return value;
+}
+
+std::string Table::describe_cell(Index row, Index column) const {
+    return fmt::format("{}:{}: \"{}\" in the column \"{}\"", path_, lines_[row],
+                       excerpt(cell(row, column)), names_[column]);
+}
+
+bool is_named_as_table(const std::string& path) {
+    const std::string extension = lower_case(extension_of(path));
+    return extension == ".csv" || extension == ".tsv";
+}
+
+bool is_missing(std::string_view cell) {
+    constexpr std::array<std::string_view, 11> marks{"",    "?",   "NA",  "N/A",  "n/a", "#N/A",
+                                                     "NaN", "nan", "NAN", "null", "NULL"};
+    return std::find(marks.begin(), marks.end(), cell) != marks.end();
+}
+
+std::string as_csv_cell(std::string_view text) {
+    const bool is_formula = text.find_first_of("=+-@") == 0 && !parse_with_either_mark(text);
+    std::string cell = is_formula ? "'" : "";
+    for (const char byte : text) {
+        cell.append(byte == '"' ? 2 : 1, byte);
+    }
+    return cell.find_first_of(",;\t\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+}  // namespace dusknet

@@ -1,0 +1,72 @@
+#pragma once
+
+// CSV and TSV files, as spreadsheets and people write them.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/index.h"
+
+namespace dusknet {
+
+/// A file's header and cells, as text without quotes or surrounding spaces.
+class Table {
+public:
+    /// Finds the separator, and passes over empty rows and any title above the header. Throws
+    /// unless there are rows, each with a cell for each name.
+    explicit Table(std::string path);
+
+    const std::string& path() const {
+        return path_;
+    }
+
+    /// One for each column. A name may be empty.
+    const std::vector<std::string>& names() const {
+        return names_;
+    }
+
+    Index columns() const {
+        return std::ssize(names_);
+    }
+
+    Index rows() const {
+        return std::ssize(lines_);
+    }
+
+    /// The column of this name; or else the only one whose name differs from it just in case,
+    /// spaces, underscores and hyphens. Throws if there are several.
+    std::optional<Index> find(std::string_view name) const;
+
+    std::string_view cell(Index row, Index column) const;
+
+    /// The cell as a number, if it is one. Throws if its comma or point may separate thousands.
+    std::optional<double> number(Index row, Index column) const;
+
+    /// For the start of a message: `a.csv:7: "abc" in the column "age"`.
+    std::string describe_cell(Index row, Index column) const;
+
+private:
+    void add_row(const std::vector<std::string>& cells, Index line);
+    void require_header() const;
+
+    std::string path_;
+    std::vector<std::string> names_;
+    std::string text_;                  // all cells, row by row, with nothing between them
+    std::vector<Index> starts_{0};      // of each cell in text_, and then the end
+    std::vector<Index> lines_;          // of each row in the file
+    std::vector<bool> decimal_commas_;  // for each column, whether it is known to have them
+};
+
+/// Whether the name ends with .csv or .tsv.
+bool is_named_as_table(const std::string& path);
+
+/// Whether a cell is empty, or one of the usual marks for no value, such as NA.
+bool is_missing(std::string_view cell);
+
+/// A cell for writing between commas. Text that a spreadsheet would run as a formula gets an
+/// apostrophe before it.
+std::string as_csv_cell(std::string_view text);
+
+}  // namespace dusknet

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "data/encoding.h"
+#include "data/samples.h"
+
+namespace dusknet {
+
+/// Turns a table's rows into samples by an encoding, which may come from another table.
+class RowEncoder {
+public:
+    /// Matches columns by name. Throws if the table lacks an input's column, or if the network
+    /// takes another number of inputs.
+    RowEncoder(const Table& table, const Encoding& encoding, const DataSpec& spec);
+
+    /// Samples without targets.
+    std::unique_ptr<Samples> inputs(std::span<const Index> rows);
+
+    /// Samples with targets, if the encoding has a target. Each row must then have one.
+    std::unique_ptr<Samples> labelled(std::span<const Index> rows);
+
+    /// Tells of the cells so far that were missing, or of an unknown category.
+    void report(const Warn& warn) const;
+
+private:
+    struct Column {
+        const ColumnEncoding& encoding;
+        Index place;                                     // in the table
+        std::unordered_map<std::string, Index> numbers;  // of the categories, by their keys
+        Index missing = 0;
+        Index unknown = 0;
+        Index first_unknown_row = 0;
+    };
+
+    Column match(const ColumnEncoding& encoding) const;
+    float encode(Index row, Column& column) const;
+
+    const Table& table_;
+    const Encoding& encoding_;
+    const DataSpec& spec_;
+    std::vector<Column> columns_;
+};
+
+/// Table::find(), which throws if there is no such column. `role` says why it is wanted.
+Index require_column(const Table& table, std::string_view name, std::string_view role);
+
+/// The numbers from 0 of all of a table's rows.
+std::vector<Index> all_rows(const Table& table);
+
+}  // namespace dusknet

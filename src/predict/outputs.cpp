@@ -1,0 +1,27 @@
+#include "predict/outputs.h"
+
+#include "network/predictor.h"
+
+namespace dusknet {
+
+void for_each_output(Model& model, const Samples& samples, std::optional<Index> layer,
+                     const OutputVisitor& visit) {
+    model.offer_input(samples.input_kind);
+    const InputSpec& input = model.data_spec().input;
+    const Index batch = inference_batch(model.architecture(), samples.size());
+    Plan plan(model, {.batch = batch, .fused = !layer});
+    const Layer& shown = layer ? *plan.layers()[*layer] : *plan.layers().back();
+    Predictor predictor(plan, shown.index);
+    for (Index first = 0; first < samples.size(); first += batch) {
+        const Index count = std::min(batch, samples.size() - first);
+        for (Index i = 0; i < count; ++i) {
+            samples.read_as(input.kind, first + i, predictor.next_input() + i * input.floats());
+        }
+        const float* outputs = predictor.predict(count);
+        for (Index i = 0; i < count; ++i) {
+            visit(first + i, outputs + i * shown.shape.size());
+        }
+    }
+}
+
+}  // namespace dusknet
