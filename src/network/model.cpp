@@ -55,6 +55,16 @@ void Model::size_input(Index inputs) {
     make_stores();
 }
 
+void Model::require_input_size() const {
+    if (data_spec().input.is_unsized) {
+        fail(
+            "{0}: the input's size is missing; set inputs, or width, height and channels, in "
+            "[net]. For a model of a table, put the {1}.encoding that train saved beside the "
+            "weights",
+            architecture_.path, stem_of(architecture_.path));
+    }
+}
+
 void Model::offer_input(InputKind kind) {
     if (kind == data_spec().input.kind || needs_dense_input(architecture_)) {
         return;
@@ -96,13 +106,7 @@ void Model::allocate() {
     if (is_allocated_) {
         return;
     }
-    if (data_spec().input.is_unsized) {
-        fail(
-            "{0}: the input's size is missing; set inputs, or width, height and channels, in "
-            "[net]. For a model of a table, put the {1}.encoding that train saved beside the "
-            "weights",
-            architecture_.path, stem_of(architecture_.path));
-    }
+    require_input_size();
     for (const ParameterStore& store : stores_) {
         const double needed = static_cast<double>(store.values.size()) * sizeof(float);
         const auto available = static_cast<double>(store.device->available_bytes());

@@ -44,6 +44,9 @@ public:
     /// Gives the network this many inputs, if its cfg has left that open.
     void size_input(Index inputs);
 
+    /// Throws if that is still open.
+    void require_input_size() const;
+
     /// Takes inputs of this kind from now on, if the first layer can and the cfg allows it. The
     /// parameters keep their values but may move, so no plan may exist.
     void offer_input(InputKind kind);

@@ -29,6 +29,7 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
     if (options.weights) {
         adopt_saved_encoding(model, options.weights->bytes ? "" : options.weights->name);
         size_input_by_data(model);
+        model.require_input_size();
     }
     if (options.weights && options.weights->bytes) {
         load_weights(model, *options.weights->bytes, options.weights->name);

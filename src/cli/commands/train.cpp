@@ -52,6 +52,7 @@ Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options, c
             "start one",
             files.state());
     }
+    model.require_input_size();
     Checkpoint checkpoint =
         decode_checkpoint(read_file(files.state()), files.state(), model.architecture().layers);
     if (options.seed && static_cast<std::uint64_t>(*options.seed) != checkpoint.run.seed) {
@@ -113,8 +114,8 @@ struct CommandLine {
         return of("train", words);
     }
 
-    /// `test` for a classifier of images; otherwise `valid`, or `run` if there is nothing to
-    /// validate with.
+    /// `test` for a table or a classifier of images; otherwise `valid`, or `run` if there is
+    /// nothing to validate with.
     std::string to_try(const Shape& input, const DataSet& data, const std::string& data_path,
                        const std::string& weights) const {
         const Keys kept{"width",  "height",     "channels",  "inputs",
@@ -122,7 +123,7 @@ struct CommandLine {
         if (data.train->targets.classes() > 0 && input.pixels() > 1 && input.channels <= 4) {
             return of("test", {weights, image_to_try(data, data_path)}, kept);
         }
-        if (data.encoding.is_of_table() && !data.valid) {
+        if (data.encoding.is_of_table()) {
             return of("test", {weights, data.train->source}, kept);
         }
         return data.valid ? of("valid", {weights, "--data", data_path}, kept)

@@ -104,10 +104,12 @@ bool are_words_strays(const ColumnCells& cells, const Census& census, const Tall
     return words == 1 ? census.numbers > 1 : has_many_numbers && has_few_words;
 }
 
-/// Such as $1,200 or 15%.
+/// Such as $1,200, 15% or 39 mm.
 bool is_decorated_number(std::string_view cell) {
-    return cell.find_first_of("0123456789") != std::string_view::npos &&
-           cell.find_first_not_of("0123456789.,' %$€£") == std::string_view::npos;
+    const bool has_only_marks =
+        cell.find_first_of("0123456789") != std::string_view::npos &&
+        cell.find_first_not_of("0123456789.,' \u00a0%$€£") == std::string_view::npos;
+    return has_only_marks || parse_finite(take_word(cell));
 }
 
 /// Numbers that differ on every row are usual, so only the name tells that they are ids.

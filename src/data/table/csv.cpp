@@ -212,6 +212,7 @@ Table::Table(std::string path) : path_(std::move(path)) {
         decimal_commas_.assign(names_.size(), true);
     }
     require_header();
+    reject_total_row();
 }
 
 void Table::add_row(const Record& cells, Index line) {
@@ -254,6 +255,21 @@ void Table::require_header() const {
     if (!numbers.empty() && !rise_evenly) {
         fail("{} seems to have no header; add a first line that names the columns", path_);
     }
+}
+
+/// A spreadsheet's sums would pass for one more sample, and spoil every statistic.
+void Table::reject_total_row() const {
+    const Index last = rows() - 1;
+    const std::string label = loose_name(cell(last, 0));
+    if (last == 0 || (label != "total" && label != "totals" && label != "grandtotal")) {
+        return;
+    }
+    for (Index row = 0; row < last; ++row) {
+        if (cell(row, 0) == cell(last, 0)) {
+            return;  // a category like any other
+        }
+    }
+    fail("{}:{}: this row seems to hold totals; remove it", path_, lines_[last]);
 }
 
 std::optional<Index> Table::find(std::string_view name) const {

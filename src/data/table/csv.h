@@ -50,6 +50,7 @@ public:
 private:
     void add_row(const std::vector<std::string>& cells, Index line);
     void require_header() const;
+    void reject_total_row() const;
 
     std::string path_;
     std::vector<std::string> names_;
