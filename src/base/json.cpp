@@ -9,6 +9,7 @@
 
 namespace dusknet {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null value cannot throw
 struct Json::Tree {
     nlohmann::ordered_json root;
 
