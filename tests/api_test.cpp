@@ -127,6 +127,22 @@ TEST(Api, TrainsSavesAndLoads) {
     EXPECT_EQ(read_file(weights).substr(12, 8), bytes_of_values<Index>({1204}));  // samples seen
 }
 
+TEST(Api, ALossThatIsNotFiniteGoesBackToTheLastSuccessfulUse) {
+    const Handle network = load(learner);
+    const auto step_towards = [&](const Floats& targets) {
+        return dusknet_train_step(network.get(), corners.data(), targets.data(), 4, nullptr);
+    };
+    const Floats last_run = learn(network, 3);
+    EXPECT_EQ(step_towards(exclusive_or), DUSKNET_OK);
+    dusknet_results results;
+    EXPECT_EQ(dusknet_classify_file(network.get(), "missing.png", 1, &results), DUSKNET_FAILED);
+    EXPECT_EQ(dusknet_save(network.get(), "missing/a.weights"), DUSKNET_FAILED);
+    EXPECT_EQ(step_towards(Floats(4, 1e30F)), DUSKNET_FAILED);
+    EXPECT_TRUE(mentions(dusknet_error(), {"not finite at step 5"}));
+    EXPECT_EQ(run(network, corners, 4), last_run);
+    EXPECT_NE(learn(network, 1), last_run);
+}
+
 TEST(Api, ErrorsAreAStatusAndAMessage) {
     dusknet_network* none = nullptr;
     EXPECT_EQ(dusknet_load("missing.cfg", nullptr, nullptr, &none), DUSKNET_FAILED);

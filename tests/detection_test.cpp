@@ -318,6 +318,9 @@ TEST_F(Detector, ValidGivesMapFromADataFileAListOrAFolder) {
             mentions(outcome.out, {R"("images": 2, "map50": 0.75)", R"("name": "grün", "ap": 1,)"}))
             << outcome.err;
     }
+    // The names in the .data file are shown, so the cfg's need not exist.
+    EXPECT_EQ(
+        run_net({"valid", cfg, weights, "--data", write_data(), "--set", "names=gone"}).status, 0);
     const auto valid = [&](const std::string& option = "--thresh=0.25") {
         return run_net({"valid", cfg, weights, "--data", scratch.path("spots.data"), option});
     };

@@ -88,8 +88,8 @@ TEST(BestRow, AMetricMayBeMinimizedAndNeedsNoLoss) {
 }
 
 TEST(Json, NumbersHaveNoMoreDigitsThanAFloat) {
-    EXPECT_EQ(Json::array({0.3704374, 1e300, Index{123'456'789'012}}).text(),
-              "[0.3704374, null, 123456789012]");
+    EXPECT_EQ(Json::array({0.3704374, "a 0.10", Index{123'456'789'012}}).text(),
+              "[0.3704374, \"a 0.10\", 123456789012]");
 }
 
 TEST(Json, UsersTextStaysText) {

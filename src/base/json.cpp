@@ -5,14 +5,34 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/fail.h"
+#include "base/text.h"
+
 namespace dusknet {
+namespace {
 
-/// With floats for its numbers, so that it prints no more digits than those have.
-using JsonTree = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
-                                      std::int64_t, std::uint64_t, float>;
+/// The library prints a few numbers with needless digits, such as 0.37043739999999997. This mends
+/// one that ends a line.
+std::string with_shortest_number(std::string_view line) {
+    const std::string_view last = line.substr(line.rfind(' ') + 1);
+    const std::optional<double> number = parse_finite(last);
+    if (!number || last.find('.') == std::string_view::npos) {
+        return std::string(line);
+    }
+    return fmt::format("{}{}", line.substr(0, line.size() - last.size()), *number);
+}
 
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null value cannot throw
 struct Json::Tree {
-    JsonTree root;
+    nlohmann::ordered_json root;
+
+    void require(bool is_of_type, std::string_view type) const {
+        if (!is_of_type) {
+            fail("expected {}, but found a value of type {}", type, root.type_name());
+        }
+    }
 };
 
 Json::Json() : tree_(std::make_unique<Tree>()) {}
@@ -26,8 +46,8 @@ Json::Json(Index number) : Json() {
 }
 
 Json::Json(double number) : Json() {
-    if (std::abs(number) < std::numeric_limits<float>::max()) {
-        tree_->root = JsonTree::parse(fmt::format("{:.7g}", number));
+    if (std::isfinite(number)) {
+        tree_->root = nlohmann::ordered_json::parse(fmt::format("{:.7g}", number));
     }
 }
 
@@ -37,7 +57,7 @@ Json::~Json() = default;
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> fields) {
     Json object;
-    object.tree_->root = JsonTree::object();
+    object.tree_->root = nlohmann::ordered_json::object();
     for (const auto& [key, value] : fields) {
         object.set(key, value);
     }
@@ -46,11 +66,67 @@ Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> field
 
 Json Json::array(std::initializer_list<Json> items) {
     Json array;
-    array.tree_->root = JsonTree::array();
+    array.tree_->root = nlohmann::ordered_json::array();
     for (const Json& item : items) {
         array.push_back(item);
     }
     return array;
+}
+
+Json Json::exact(double number) {
+    Json json;
+    json.tree_->root = number;
+    return json;
+}
+
+Json Json::parse(std::string_view text) {
+    // Copying recurses, so deep nesting would overflow the stack.
+    const auto limit_depth = [](int depth, auto /*event*/, auto& /*value*/) {
+        constexpr int deepest = 100;
+        if (depth > deepest) {
+            fail("it is nested more than {} deep", deepest);
+        }
+        return true;
+    };
+    Json json;
+    try {
+        json.tree_->root = nlohmann::ordered_json::parse(text, limit_depth);
+    } catch (const nlohmann::ordered_json::exception& error) {
+        fail("it is not JSON: {}", error.what());
+    }
+    return json;
+}
+
+bool Json::has(std::string_view key) const {
+    return tree_->root.contains(std::string(key));
+}
+
+Json Json::field(std::string_view key) const {
+    if (!has(key)) {
+        fail("\"{}\" is missing", key);
+    }
+    Json json;
+    json.tree_->root = tree_->root.at(std::string(key));
+    return json;
+}
+
+std::vector<Json> Json::items() const {
+    tree_->require(tree_->root.is_array(), "an array");
+    std::vector<Json> all(tree_->root.size());
+    for (size_t i = 0; i < all.size(); ++i) {
+        all[i].tree_->root = tree_->root[i];
+    }
+    return all;
+}
+
+std::string Json::as_string() const {
+    tree_->require(tree_->root.is_string(), "a string");
+    return tree_->root.get<std::string>();
+}
+
+double Json::as_number() const {
+    tree_->require(tree_->root.is_number(), "a number");
+    return tree_->root.get<double>();
 }
 
 void Json::set(std::string_view key, const Json& value) {
@@ -64,20 +140,19 @@ void Json::push_back(const Json& item) {
 /// The library puts spaces after colons only in its layout of many lines, so those lines are
 /// joined. A line break within a string is escaped, and so stays.
 std::string Json::text() const {
+    const std::string lines =
+        tree_->root.dump(0, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
     std::string line;
-    for (const char character :
-         tree_->root.dump(0, ' ', false, JsonTree::error_handler_t::replace)) {
-        if (character != '\n') {
-            line += character;
-        } else if (line.back() == ',') {
-            line += ' ';
-        }
+    for (std::string_view piece : split(lines, '\n')) {
+        const bool has_comma = piece.ends_with(',');
+        piece.remove_suffix(has_comma ? 1 : 0);
+        line += with_shortest_number(piece) + (has_comma ? ", " : "");
     }
     return line;
 }
 
 std::string valid_utf8(std::string_view text) {
-    return JsonTree::parse(Json(text).text()).get<std::string>();
+    return nlohmann::ordered_json::parse(Json(text).text()).get<std::string>();
 }
 
 }  // namespace dusknet

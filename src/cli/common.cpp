@@ -83,14 +83,8 @@ Model CommonOptions::open_on_cpu(const ModelFiles& files) const {
 }
 
 Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placement) const {
-    OpenOptions options{
-        .placement = placement, .needs_names = files.needs_names, .warn = print_warning};
-    if (files.weights) {
-        options.weights = {*files.weights};
-    }
-    if (!files.names.empty()) {
-        options.names = {files.names};
-    }
+    OpenOptions options = open_options(files);
+    options.placement = placement;
     return open_model(*cfg_, options);
 }
 
@@ -115,6 +109,17 @@ std::vector<std::string> CommonOptions::hardware_options() const {
     return words;
 }
 
+OpenOptions open_options(const ModelFiles& files) {
+    OpenOptions options{.needs_names = files.needs_names, .warn = print_warning};
+    if (files.weights) {
+        options.weights = {*files.weights};
+    }
+    if (!files.names.empty()) {
+        options.names = {files.names};
+    }
+    return options;
+}
+
 std::string data_path_for(const Model& model, const std::string& chosen) {
     const DataSpec& spec = model.data_spec();
     if (chosen.empty() && spec.data_path.empty()) {
@@ -124,7 +129,7 @@ std::string data_path_for(const Model& model, const std::string& chosen) {
     return chosen.empty() ? spec.data_path : chosen;
 }
 
-DataOptions reporting(ClassNames names) {
+DataOptions printing_progress(ClassNames names) {
     const auto announce = [](Index images) {
         constexpr Index worth_a_line = 200;
         if (images >= worth_a_line && world().is_root()) {

@@ -15,6 +15,9 @@ struct ModelFiles {
     bool needs_names = true;
 };
 
+/// With warnings printed.
+OpenOptions open_options(const ModelFiles& files);
+
 /// For an optional argument, which is empty if it was left out.
 inline std::optional<std::string> if_given(const std::string& argument) {
     return argument.empty() ? std::nullopt : std::optional(argument);
@@ -75,7 +78,7 @@ private:
 std::string data_path_for(const Model& model, const std::string& chosen);
 
 /// For loading a data set with its warnings and progress printed.
-DataOptions reporting(ClassNames names);
+DataOptions printing_progress(ClassNames names);
 
 void print_warning(std::string_view message);
 void print_error(std::string_view message);

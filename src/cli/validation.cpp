@@ -9,12 +9,16 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
     model.architecture().require_objectives();
     // A classifier's names also number the classes of its data. A detector's labels are numbers
     // already, and as in Darknet, the names in its .data file come before the model's.
-    const bool gives_names = options.names_are_chosen || !model.architecture().is_detector();
-    DataOptions loading = reporting(gives_names ? model.names : ClassNames{});
+    const bool data_comes_first = options.names.empty() && model.architecture().is_detector();
+    const auto model_names = [&] {
+        return open_names(model.data_spec(), open_options({options.weights, options.names}));
+    };
+    DataOptions loading = printing_progress(data_comes_first ? ClassNames{} : model_names());
     loading.validates_all = options.takes_all;
+    loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
-    if (data.names.names.empty()) {
-        data.names = model.names;
+    if (data_comes_first && data.names.names.empty()) {
+        data.names = model_names();
     }
     model.offer_input(data.valid->input_kind);
     return data;

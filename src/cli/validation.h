@@ -13,11 +13,13 @@ struct Validation {
 
     struct Options {
         std::string data_path;
-        bool names_are_chosen = false;  // by the user, so that a .data file's do not replace them
-        bool takes_all = false;         // see DataOptions::validates_all
+        std::string weights;     // for finding the names beside them
+        std::string names{};     // the file that the user chose, if any
+        bool takes_all = false;  // see DataOptions::validates_all
         DetectionRules rules{};
     };
 
+    /// The model must have been opened without its names, since the data may bring its own.
     Validation(Model& model, const Options& options);
 };
 

@@ -7,6 +7,9 @@
 
 namespace dusknet {
 
+constexpr MetricName map50_name{"map50", "mAP50", true};
+constexpr MetricName map_name{"map", "mAP", true, BestWeights::maximize_it};
+
 /// Of one class, or of all.
 struct DetectionCounts {
     double average_precision = 0;
@@ -34,7 +37,7 @@ public:
 
     /// `map` is at the rules' IoU, and `map50` is the same, or NaN unless that is 0.5.
     std::vector<MetricName> names() const override {
-        return {{"map50", "mAP50", true}, {"map", "mAP", true, BestWeights::maximize_it}};
+        return {map50_name, map_name};
     }
 
     void add(const EvaluatedSample& sample) override;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "compute/ops/axpby.h"
 
@@ -34,6 +35,33 @@ void Model::make_stores() {
         if (std::none_of(stores_.begin(), stores_.end(), is_on_its_device)) {
             stores_.emplace_back(architecture_.layers, *layer->device);
         }
+    }
+}
+
+void Model::adopt(Encoding encoding) {
+    encoding_ = std::move(encoding);
+    if (encoding_.is_of_table()) {
+        size_input(encoding_.inputs());
+    }
+}
+
+void Model::size_input(Index inputs) {
+    if (!data_spec().input.is_unsized) {
+        return;
+    }
+    cfg_.net.set("inputs", std::to_string(inputs), cfg_.path);
+    stores_.clear();  // nothing has been allocated, since that needs a size
+    architecture_ = Architecture(cfg_, placement_);
+    make_stores();
+}
+
+void Model::require_input_size() const {
+    if (data_spec().input.is_unsized) {
+        fail(
+            "{0}: the input's size is missing; set inputs, or width, height and channels, in "
+            "[net]. For a model of a table, put the {1}.encoding that train saved beside the "
+            "weights",
+            architecture_.path, stem_of(architecture_.path));
     }
 }
 
@@ -78,6 +106,7 @@ void Model::allocate() {
     if (is_allocated_) {
         return;
     }
+    require_input_size();
     for (const ParameterStore& store : stores_) {
         const double needed = static_cast<double>(store.values.size()) * sizeof(float);
         const auto available = static_cast<double>(store.device->available_bytes());

@@ -1,10 +1,10 @@
 #include "network/open_model.h"
 
 #include "base/files.h"
+#include "data/data_set.h"
 #include "network/weights.h"
 
 namespace dusknet {
-namespace {
 
 ClassNames open_names(const DataSpec& spec, const OpenOptions& options) {
     const auto& [placement, weights, names, needs_names, warn] = options;
@@ -17,13 +17,16 @@ ClassNames open_names(const DataSpec& spec, const OpenOptions& options) {
     return path.empty() ? ClassNames{} : read_class_names(path, spec, warn);
 }
 
-}  // namespace
-
 Model open_model(Cfg cfg, const OpenOptions& options) {
     Model model(std::move(cfg), options.placement);
     // These come first, because a misspelt key often explains why the weights do not fit.
     for (const std::string& warning : model.architecture().warnings) {
         options.warn(warning);
+    }
+    if (options.weights) {
+        adopt_saved_encoding(model, options.weights->bytes ? "" : options.weights->name);
+        size_input_by_data(model);
+        model.require_input_size();
     }
     if (options.weights && options.weights->bytes) {
         load_weights(model, *options.weights->bytes, options.weights->name);
@@ -33,7 +36,25 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
     if (options.needs_names) {
         model.names = open_names(model.data_spec(), options);
     }
+    const std::optional<ColumnEncoding>& target = model.encoding().target;
+    if (model.names.names.empty() && target &&
+        std::ssize(target->categories) == model.architecture().classes()) {
+        model.names.names = target->categories;
+    }
     return model;
+}
+
+void adopt_saved_encoding(Model& model, const std::string& weights) {
+    if (const std::string path = find_encoding_file(model.data_spec(), weights); !path.empty()) {
+        model.adopt(read_encoding(path));
+    }
+}
+
+void size_input_by_data(Model& model) {
+    const DataSpec& spec = model.data_spec();
+    if (spec.input.is_unsized && !spec.data_path.empty()) {
+        model.size_input(load_data_set(spec.data_path, spec).encoding.inputs());
+    }
 }
 
 }  // namespace dusknet

@@ -51,15 +51,14 @@ int preview_command(Arguments& arguments) {
     model.architecture().require_no_training_obstacles();
     const DataSpec& spec = model.data_spec();
     const DataSet data =
-        load_data_set(data_path_for(model, data_path), spec, reporting(model.names));
+        load_data_set(data_path_for(model, data_path), spec, printing_progress(model.names));
     const Index outputs = spec.targets.classes;
     fmt::print(stderr, "{}", describe_splits(data));
     fmt::print("{}", tabulate_classes(data, outputs));
 
     const Shape& input = spec.input.shape;
     if (input.pixels() == 1 || input.channels > 4 || spec.input.kind == InputKind::ids) {
-        print_warning(
-            fmt::format("an input of {} is not an image, so there is no picture", input.text()));
+        print_warning("the input is not an image, so there is no picture");
         return 0;
     }
     const std::uint64_t seed = chosen_seed.value_or(default_seed);

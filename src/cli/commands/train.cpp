@@ -54,6 +54,7 @@ Checkpoint find_checkpoint(const RunFiles& files, const TrainOptions& options, c
             "start one",
             files.state());
     }
+    model.require_input_size();
     Checkpoint checkpoint =
         decode_checkpoint(read_file(files.state()), files.state(), model.architecture().layers);
     if (options.seed && static_cast<std::uint64_t>(*options.seed) != checkpoint.run.seed) {
@@ -150,14 +151,17 @@ struct CommandLine {
         return of("train", words);
     }
 
-    /// `test` for a classifier of images; otherwise `valid`, or `run` if there is nothing to
-    /// validate with.
+    /// `test` for a table or a classifier of images; otherwise `valid`, or `run` if there is
+    /// nothing to validate with.
     std::string to_try(const Shape& input, const DataSet& data, const std::string& data_path,
                        const std::string& weights) const {
         const Keys kept{"width",  "height",     "channels",  "inputs",
                         "resize", "letter_box", "antialias", "target"};
         if (data.train->targets.classes() > 0 && input.pixels() > 1 && input.channels <= 4) {
             return of("test", {weights, image_to_try(data, data_path)}, kept);
+        }
+        if (data.encoding.is_of_table()) {
+            return of("test", {weights, data.train->source}, kept);
         }
         return data.valid ? of("valid", {weights, "--data", data_path}, kept)
                           : of("run", {weights, "IN.npy", "OUT.npy"}, kept);
@@ -197,12 +201,18 @@ int train_command(Arguments& arguments) {
              network.path);
     }
     const RunFiles files = RunFiles::in(options.out, common.cfg_path());
+    if (options.resume || !options.weights.empty()) {
+        adopt_saved_encoding(model, options.resume ? files.weights("last") : options.weights);
+    }
     std::optional<Checkpoint> checkpoint;
     if (options.resume && ranks.is_root()) {
         checkpoint = find_checkpoint(files, options, model);
     }
     const std::string data_path = data_path_for(model, options.data);
-    const DataSet data = load_data_set(data_path, model.data_spec(), reporting(model.names));
+    DataOptions loading = printing_progress(model.names);
+    loading.encoding = model.encoding();
+    const DataSet data = load_data_set(data_path, model.data_spec(), loading);
+    model.adopt(data.encoding);
     require_agreement(ranks, network, data);
     if (!data.valid) {
         print_warning(

@@ -60,9 +60,19 @@ struct ValidReport {
         fmt::print("{}\n", object.text());
     }
 
+    /// A detector's report shows mAP, and this shows any other metric.
+    void print_other_metrics() const {
+        for (const auto& [name, value] : metrics.entries) {
+            if (name.key != map_name.key && name.key != map50_name.key) {
+                fmt::print("{} {}\n", name.label, describe_value(name, value));
+            }
+        }
+    }
+
     void print_text() const {
         if (detections) {
             detections->print();
+            print_other_metrics();
             return;
         }
         fmt::print("{}: {}\n", count_of(metrics.samples, "sample"), metrics.describe());
@@ -87,7 +97,7 @@ int valid_command(Arguments& arguments) {
     bool json = false;
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
-    arguments.flag("--all", all, "Take every image in the class folders, not the held-out tenth");
+    arguments.flag("--all", all, "Take every image or row, not the held-out tenth");
     arguments.option("--names FILE", names, "The classes' names, one to a line");
     ClassifierOptions of_classifier(arguments);
     DetectorOptions of_detector(arguments);
@@ -96,7 +106,7 @@ int valid_command(Arguments& arguments) {
     of_classifier.check();
     const DetectionRules rules = of_detector.rules();
 
-    Model model = common.open({weights, names});
+    Model model = common.open({.weights = weights, .needs_names = false});
     if (of_detector.are_any_given()) {
         require_detector(model, "each of --iou, --points, --thresh and --nms");
     }
@@ -104,7 +114,7 @@ int valid_command(Arguments& arguments) {
         fail("--confusion and --mistakes need a classifier, but {} is a detector",
              common.cfg_path());
     }
-    const Validation validation(model, {data_path_for(model, data), !names.empty(), all, rules});
+    const Validation validation(model, {data_path_for(model, data), weights, names, all, rules});
     const auto& [samples, evaluator, metrics] = validation;
 
     ValidReport report{metrics};

@@ -155,8 +155,9 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
     model.architecture().require_loss();
-    const Index top = read_darknet_data(operands[0]).top.value_or(1);
-    const Validation validation(model, {operands[0]});
+    const DarknetData data = read_darknet_data(operands[0]);
+    const Index top = data.top.value_or(1);
+    const Validation validation(model, {operands[0], operands[2], data.shown_names()});
     const Accuracy* accuracy = validation.evaluator.find<Accuracy>();
     if (accuracy == nullptr) {
         fail("classifier valid needs classes, but {} learns values", common.cfg_path());
@@ -198,11 +199,12 @@ int detector_map(DarknetLine& line, const Words& operands) {
     std::string names;
     arguments.option("--names FILE", names, "");
     common.parse();
-    Model model = common.open({operands[2], names});
+    Model model = common.open({.weights = operands[2], .needs_names = false});
     require_detector(model, "detector map");
-    const Validation validation(
-        model,
-        {.data_path = operands[0], .names_are_chosen = !names.empty(), .rules = options.rules()});
+    const Validation validation(model, {.data_path = operands[0],
+                                        .weights = operands[2],
+                                        .names = names,
+                                        .rules = options.rules()});
     print_as_darknet(validation.evaluator.find<AveragePrecision>()->score(), validation.data.names,
                      options.rules());
     return 0;
