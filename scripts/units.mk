@@ -20,7 +20,7 @@ SLOW := src/base/json.cpp src/cli/arguments.cpp $(addprefix src/compute/cpu/simd
 NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices.cpp tests/fuzz/% tests/support/readers.cpp
 
 # These do no arithmetic on tensors or samples, and -O1 compiles them in about half the time.
-COLD := src/cli% src/cfg% src/convert% src/onnx% src/base/json% tests%
+COLD := src/api% src/cli% src/cfg% src/convert% src/onnx% src/base/json% tests%
 
 EDITED := $(shell find src tests -name '*.cpp' -newer $(BUILD)/started 2>/dev/null)
 JOINABLE := $(filter-out $(NEVER_JOINED),$(sort $(shell find src tests -name '*.cpp')))

@@ -259,6 +259,7 @@ std::vector<FileReader> file_readers() {
          [](const std::string& path) { use_array(read_npy(path)); },
          {npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }\n", 24),
           npy_with("{'descr': '>f2', 'fortran_order': True, 'shape': (2, 1, 2), }\n", 8)}},
+        {"image", read_image_file, image_examples()},
         {"libsvm",
          [](const std::string& path) { load_libsvm(path); },
          {"+1 1:0.5 7:-2e3 # a note\r\n-1 3:1\n0\n"}},
