@@ -59,6 +59,10 @@ TEST_F(TableCommands, TheBundledCfgLearnsThePenguins) {
     EXPECT_TRUE(mentions(run_net({"test", cfg, weights, bird, "--csv"}).out,
                          {"body_mass_g,prediction,probability\n'=A1,male,", ",5600,Gentoo,"}));
     EXPECT_TRUE(mentions(run_net({"info", cfg, "--json"}).out, {R"("input": [10, 1, 1])"}));
+
+    ASSERT_TRUE(std::filesystem::remove(scratch.path("out/penguins.names")));
+    EXPECT_TRUE(mentions(run_net({"valid", cfg, weights}).out, {"Gentoo"}));
+    EXPECT_TRUE(mentions(run_net({"test", cfg, weights, bird}).out, {"%  Gentoo\n"}));
 }
 
 TEST_F(TableCommands, ValuesAreInTheColumnsOwnUnits) {

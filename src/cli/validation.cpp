@@ -11,7 +11,7 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
     // already, and as in Darknet, the names in its .data file come before the model's.
     const bool data_comes_first = options.names.empty() && model.architecture().is_detector();
     const auto model_names = [&] {
-        return open_names(model.data_spec(), open_options({options.weights, options.names}));
+        return open_names(model, open_options({options.weights, options.names}));
     };
     DataOptions loading = printing_progress(data_comes_first ? ClassNames{} : model_names());
     loading.validates_all = options.takes_all;

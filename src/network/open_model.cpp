@@ -5,8 +5,9 @@
 #include "network/weights.h"
 
 namespace dusknet {
+namespace {
 
-ClassNames open_names(const DataSpec& spec, const OpenOptions& options) {
+ClassNames read_names(const DataSpec& spec, const OpenOptions& options) {
     const auto& [placement, weights, names, needs_names, warn] = options;
     if (names && names->bytes) {
         return parse_class_names(split_lines(*names->bytes, names->name, "names file"), names->name,
@@ -15,6 +16,18 @@ ClassNames open_names(const DataSpec& spec, const OpenOptions& options) {
     const std::string weights_path = weights && !weights->bytes ? weights->name : "";
     const std::string path = names ? names->name : find_names_file(spec, weights_path);
     return path.empty() ? ClassNames{} : read_class_names(path, spec, warn);
+}
+
+}  // namespace
+
+ClassNames open_names(const Model& model, const OpenOptions& options) {
+    ClassNames names = read_names(model.data_spec(), options);
+    const std::optional<ColumnEncoding>& target = model.encoding().target;
+    if (names.names.empty() && target &&
+        std::ssize(target->categories) == model.architecture().classes()) {
+        names.names = target->categories;
+    }
+    return names;
 }
 
 Model open_model(Cfg cfg, const OpenOptions& options) {
@@ -34,12 +47,7 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
         load_weights(model, options.weights->name);
     }
     if (options.needs_names) {
-        model.names = open_names(model.data_spec(), options);
-    }
-    const std::optional<ColumnEncoding>& target = model.encoding().target;
-    if (model.names.names.empty() && target &&
-        std::ssize(target->categories) == model.architecture().classes()) {
-        model.names.names = target->categories;
+        model.names = open_names(model, options);
     }
     return model;
 }

@@ -27,7 +27,8 @@ struct OpenOptions {
 Model open_model(Cfg cfg, const OpenOptions& options);
 
 /// The part of that which finds and reads the names, for a caller that has put it off.
-ClassNames open_names(const DataSpec& spec, const OpenOptions& options);
+/// Without a names file, a table's classes are named by its encoding.
+ClassNames open_names(const Model& model, const OpenOptions& options);
 
 /// Gives the model the encoding that was saved with these weights, if there is one.
 void adopt_saved_encoding(Model& model, const std::string& weights);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/idx.h"
 #include "base/npy.h"
+#include "data/image/resize.h"
 #include "data/table/table_samples.h"
 #include "matrix/files.h"
 #include "metrics/accuracy.h"
