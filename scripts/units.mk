@@ -11,7 +11,7 @@ JOIN ?= src $(if $(SANITIZERS),tests)
 GPU_UNITS := src/compute/ops src/layers/losses
 
 # A source belongs to the first of these that holds it.
-UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu $(patsubst %/,%,$(wildcard src/*/)) tests/support tests
+UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu src/data/formats $(patsubst %/,%,$(wildcard src/*/)) tests/support tests
 
 # These take long by themselves, and would hold up their units.
 SLOW := src/base/json.cpp src/cli/arguments.cpp $(addprefix src/compute/cpu/simd/,depthwise.cpp product.cpp winograd.cpp)
@@ -19,8 +19,10 @@ SLOW := src/base/json.cpp src/cli/arguments.cpp $(addprefix src/compute/cpu/simd
 # The others need flags of their own, or belong to the fuzzer.
 NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices.cpp tests/fuzz/% tests/support/readers.cpp
 
-# These do no arithmetic on tensors or samples, and -O1 compiles them in about half the time.
-COLD := src/api% src/cli% src/cfg% src/convert% src/onnx% src/base/json% tests%
+# A run spends little time in these, which leave the arithmetic on tensors and pixels to others.
+# COOL takes -O1, which compiles in about two thirds of the time, and COLD takes -Og, in about half.
+COOL := src/base/json% src/convert% src/data/formats% src/layers% src/metrics% src/network% src/onnx% tests%
+COLD := src/api% src/cfg% src/cli%
 
 EDITED := $(shell find src tests -name '*.cpp' -newer $(BUILD)/started 2>/dev/null)
 JOINABLE := $(filter-out $(NEVER_JOINED),$(sort $(shell find src tests -name '*.cpp')))
@@ -37,9 +39,14 @@ join_units = $(filter-out $(2),$(1)) $(sort $(foreach source,$(filter $(2),$(1))
 objects = $(patsubst %,$(or $(2),$(BUILD))/%.o,$(call join_units,$(1),$(JOINED)))
 
 # Of an inline function's copies the linker keeps the first, which should be a fully optimized one.
+COOL_OBJECTS := $(addprefix $(BUILD)/,$(COOL))
 COLD_OBJECTS := $(addprefix $(BUILD)/,$(COLD))
-hot_first = $(filter-out $(COLD_OBJECTS),$(1)) $(filter $(COLD_OBJECTS),$(1))
-$(COLD_OBJECTS): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),-O1)
+hot_first = $(filter-out $(COOL_OBJECTS) $(COLD_OBJECTS),$(1)) $(filter $(COOL_OBJECTS),$(1)) $(filter $(COLD_OBJECTS),$(1))
+$(COOL_OBJECTS): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),-O1)
+$(COLD_OBJECTS): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),-Og)
+
+# The losses do their own arithmetic.
+$(BUILD)/src/layers/losses%: private LESS_OPTIMIZED =
 
 # $(call write_unit,UNIT,SOURCES)
 INCLUDE := \#include

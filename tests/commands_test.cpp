@@ -205,6 +205,12 @@ TEST_F(Commands, TrainChecksItsFolderBeforeTheFirstStep) {
     const Outcome outcome = run_net(trained.train_words(scratch.write("file", "") + "/out"));
     EXPECT_TRUE(fails_with(outcome, 1, {"cannot create the folder", "file/out"}));
     EXPECT_FALSE(mentions(outcome.err, {"step"}));
+
+    // A limit on file sizes stops even root from writing to a folder that exists.
+    const std::string command = net_command(trained.train_words(scratch.folder()));
+    const Outcome full = run_shell("(trap '' XFSZ; ulimit -f 0; " + command + ") 2>&1 | cat");
+    EXPECT_TRUE(mentions(full.out, {"cannot write", scratch.folder()}));
+    EXPECT_FALSE(mentions(full.out, {"step"}));
 }
 
 TEST_F(Commands, ValidAgreesWithTrain) {

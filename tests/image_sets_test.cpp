@@ -1,12 +1,14 @@
 // Data sets of images: folders, Darknet's lists and CIFAR-10.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
 #include "base/files.h"
 #include "data/batch_reader.h"
 #include "data/data_set.h"
+#include "data/formats/darknet_data.h"
 #include "support/scratch.h"
 
 namespace dusknet {
@@ -56,6 +58,15 @@ struct ImageSets : testing::Test {
 
     std::string load_error(Index outputs, const std::string& name = "") {
         return error_of([&] { load(network(outputs), name); });
+    }
+
+    DataSet validate(Index outputs, const std::string& name = "") {
+        const auto note = [&](const std::string& message) {
+            warnings += message + '\n';
+        };
+        DataOptions options{.warn = note};
+        options.validates_all = true;
+        return load_validation_set(scratch.path(name), network(outputs), options);
     }
 
     std::string write_list(const std::string& labels, const Names& paths) const {
@@ -165,6 +176,26 @@ TEST_F(ImageSets, OneClassIsAFaultOfTheData) {
         EXPECT_TRUE(mentions(error, {"only one class"}));
         EXPECT_FALSE(mentions(error, {"output="}));
     }
+}
+
+TEST_F(ImageSets, ValidatingWithoutNamesSaysSoAndNeverAdvisesResizing) {
+    write_numbered("valid/dog", 0, 2);
+    const std::string error = error_of([&] { validate(2); });
+    EXPECT_TRUE(mentions(error, {"2 outputs", "1 class", "--names"}));
+    EXPECT_FALSE(mentions(error, {"output="}));
+    write_numbered("valid/zebra", 0, 2);
+    validate(2);
+    EXPECT_TRUE(mentions(warnings, {"no names file", "in name order"}));
+}
+
+TEST_F(ImageSets, ValidationSkipsUpToOnePercentToo) {
+    write_numbered("valid/cat", 0, 98);
+    write_images({"valid/dog/a.png"});
+    scratch.write("valid/dog/empty.jpg", "");
+    EXPECT_EQ(validate(2).valid->size(), 99);
+    EXPECT_TRUE(mentions(warnings, {"empty.jpg", "skipped 1 bad image of 100"}));
+    scratch.write("valid/dog/page.jpg", "<html></html>");
+    EXPECT_TRUE(mentions(error_of([&] { validate(2); }), {"2 of the 101 images", "1%"}));
 }
 
 TEST_F(ImageSets, TheAntialiasedFilterServesTrainingAndValidation) {
@@ -279,6 +310,24 @@ TEST_F(ImageSets, ListEntriesWithNoClassOrTwoAreErrors) {
                          {"puppy1_kitten.png", "\"kitten\" or \"puppy1\""}));
     EXPECT_TRUE(mentions(load_error(2, write_list("a kitten\na puppy", {"bird.png"})),
                          {"list.txt", "bird.png", "labels"}));
+}
+
+TEST_F(ImageSets, ListedPathsAreTriedFromTheWorkingFolderFirst) {
+    const std::string in_both = "data/mnist-5k/examples/7.png";
+    write_images({in_both, "beside.png"});
+    EXPECT_EQ(read_path_list(scratch.write("list.txt", in_both + "\nbeside.png")),
+              (Names{in_both, scratch.path("beside.png")}));
+}
+
+TEST_F(ImageSets, DataFilesFollowTheRulesOfCfgs) {
+    const auto warnings_of = [&](const std::string& text) {
+        return fmt::format(
+            "{}", fmt::join(read_darknet_data(scratch.write("a.data", text)).warnings, "\n"));
+    };
+    EXPECT_TRUE(mentions(warnings_of("vaild=a.txt"), {"a.data:1", "vaild", "valid"}));
+    EXPECT_TRUE(mentions(warnings_of("classes=2\nclasses=3"), {"a.data:2", "classes"}));
+    EXPECT_TRUE(
+        mentions(error_of([&] { warnings_of(std::string("\xff\xfet\0", 4)); }), {"UTF-16"}));
 }
 
 TEST_F(ImageSets, Cifar) {

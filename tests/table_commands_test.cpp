@@ -43,7 +43,8 @@ protected:
 TEST_F(TableCommands, TheBundledCfgLearnsThePenguins) {
     cfg = "cfg/penguins.cfg";
     weights = scratch.path("out/penguins_final.weights");
-    EXPECT_TRUE(mentions(train({}).err, {"filled 19 missing cells"}));
+    EXPECT_TRUE(mentions(train({}).err, {"filled 19 missing cells",
+                                         "Predicting: \"species\", from 7 other columns"}));
     const std::string all = run_net({"valid", cfg, weights, "--all", "--json"}).out;
     EXPECT_EQ(json_field(all, "images"), 344);
     EXPECT_GT(json_field(all, "top1"), 0.98);
@@ -59,6 +60,13 @@ TEST_F(TableCommands, TheBundledCfgLearnsThePenguins) {
     EXPECT_TRUE(mentions(run_net({"test", cfg, weights, bird, "--csv"}).out,
                          {"body_mass_g,prediction,probability\n'=A1,male,", ",5600,Gentoo,"}));
     EXPECT_TRUE(mentions(run_net({"info", cfg, "--json"}).out, {R"("input": [10, 1, 1])"}));
+
+    const std::string reversed = scratch.write("reversed.names", "Gentoo\nChinstrap\nAdelie\n");
+    EXPECT_TRUE(fails_with(run_net({"test", cfg, weights, bird, "--names", reversed}), 1,
+                           {"reversed.names", "another order"}));
+    const std::string formulas = scratch.write("formulas.names", "=a\n+b\n@c\n");
+    EXPECT_TRUE(mentions(run_net({"test", cfg, weights, bird, "--names", formulas, "--csv"}).out,
+                         {",5600,'@c,"}));
 
     ASSERT_TRUE(std::filesystem::remove(scratch.path("out/penguins.names")));
     EXPECT_TRUE(mentions(run_net({"valid", cfg, weights}).out, {"Gentoo"}));

@@ -70,6 +70,7 @@ TEST_F(Tables, EveryDialectGivesTheSameValues) {
              "\nsize , town, y,\n\n1.5 , a b, 10,\n,,,\n  \n2.5, c, 30,\n,,,\n",
              "Sales, 2024\n\nsize,town,y\n1.5,a b,10\n2.5,c,30\n",
              "Sales;;\n;;\nsize;town;y\n1,5;a b;10\n2,5;c;30\n",
+             "Sales,2024,\nsize,town,y\n1.5,a b,10\n2.5,c,30\n",
              "sep=;\nsize;town;y\n1.5;a b;10\n2.5;c;30\n",
          }) {
         SCOPED_TRACE(text);
@@ -94,6 +95,9 @@ TEST_F(Tables, DamagedFilesAreErrors) {
     EXPECT_TRUE(mentions(training_error("a,y\n1,2\n3\n"), {".csv:3", "1 cell", "2 columns"}));
     EXPECT_TRUE(mentions(training_error("a,y\n1,2\n3,4,5\n"), {".csv:3", "3 cells"}));
     EXPECT_TRUE(mentions(training_error("a,y\nu,1\nv,2\nTotal,3\n"), {".csv:4", "totals"}));
+    EXPECT_TRUE(mentions(training_error("a,b,y\nu,1,1\nSource: us,,\n"), {".csv:3", "a note"}));
+    EXPECT_TRUE(mentions(training_error("a,y\nu,1\na,y\nv,2\n"), {".csv:3", "repeats the header"}));
+    EXPECT_TRUE(mentions(training_error("u,p\nu,q\nv,p\n"), {"no header"}));
     EXPECT_TRUE(mentions(training_error("a,y\n"), {"no rows"}));
     EXPECT_TRUE(mentions(training_error("5.1,x,0.2\n4.9,z,0.3\n"), {"no header"}));
     EXPECT_TRUE(mentions(training_error("a,a,y\n1,2,3\n"), {"both named \"a\""}));
@@ -107,7 +111,10 @@ TEST_F(Tables, AMarkThatMayGroupThousandsIsAnError) {
     EXPECT_TRUE(mentions(encoding_error("area,town\n\"1,234\",north\n"), {"new.csv:2", "or 1234"}));
     EXPECT_TRUE(mentions(encoding_error("area;town\n7,5;north\n1.234;north\n"), {"new.csv:3"}));
     EXPECT_EQ(encode("area;town\n22,5;north\n20,625;north\n"), (Floats{0.5, 1, 0, 0.125, 1, 0}));
-    EXPECT_EQ(encode("area;town\n20.625;north\n"), (Floats{0.125, 1, 0}));
+    EXPECT_TRUE(mentions(encoding_error("area;town\n950;north\n1.200;north\n"),
+                         {"new.csv:3", "1.2 or 1200"}));
+    EXPECT_EQ(encode("area;town\n20.625;north\n22.5;north\n"), (Floats{0.125, 1, 0, 0.5, 1, 0}));
+    EXPECT_EQ(encode("area,town\n20.625,north\n"), (Floats{0.125, 1, 0}));
 }
 
 TEST_F(Tables, ColumnsAreMatchedByName) {
@@ -158,6 +165,11 @@ TEST_F(Tables, IdsAreLeftOut) {
     EXPECT_EQ(data.encoding.columns[0].name, "paid");
     EXPECT_TRUE(mentions(
         warnings, {"column 1 is left out", "\"RowId\" is left out", "\"name\" is left out"}));
+}
+
+TEST_F(Tables, OneClassIsAFaultOfTheData) {
+    const DataSpec spec = architecture_of("[net] [connected] output=2 [softmax]").data;
+    EXPECT_TRUE(mentions(training_error("a,y\n1,u\n2,u\n", spec), {"only one class"}));
 }
 
 TEST_F(Tables, NumbersAreClassesForASoftmax) {

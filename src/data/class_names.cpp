@@ -58,6 +58,15 @@ std::string find_names_file(const DataSpec& spec, const std::string& weights) {
     return found != paths.end() ? *found : "";
 }
 
+void require_same_order(const ClassNames& given, const std::vector<std::string>& own,
+                        std::string_view source) {
+    if (own != given.names &&
+        std::is_permutation(own.begin(), own.end(), given.names.begin(), given.names.end())) {
+        fail("{} has the classes of {} in another order; put them in the same one", given.path,
+             source);
+    }
+}
+
 void write_class_names(const ClassNames& names, Index classes, const std::string& path) {
     // Names that someone wrote there are worth more than numbers, or than a tidied copy.
     if (is_file(path)) {

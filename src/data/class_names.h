@@ -30,6 +30,10 @@ ClassNames read_class_names(const std::string& path, const DataSpec& spec, const
 /// empty.
 std::string find_names_file(const DataSpec& spec, const std::string& weights);
 
+/// Throws if `given` holds the `own` classes of `source` in another order, which would swap them.
+void require_same_order(const ClassNames& given, const std::vector<std::string>& own,
+                        std::string_view source);
+
 void write_class_names(const ClassNames& names, Index classes, const std::string& path);
 
 }  // namespace dusknet

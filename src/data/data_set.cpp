@@ -50,12 +50,7 @@ DataSet load(const DataRequest& request) {
         }
     }
     if (const ClassNames& given = request.options.names; !given.names.empty()) {
-        const std::vector<std::string>& own = data.names.names;
-        if (own != given.names &&
-            std::is_permutation(own.begin(), own.end(), given.names.begin(), given.names.end())) {
-            fail("{} has the classes of {} in another order; put them in the same one", given.path,
-                 request.path);
-        }
+        require_same_order(given, data.names.names, request.path);
         data.names = given;
     }
     const bool has_spare_outputs = std::max(classes, std::ssize(data.names.names)) < outputs;
@@ -94,10 +89,14 @@ void require_classes(const DataRequest& request, Index classes) {
     if (classes == spec.targets.classes) {
         return;
     }
-    const std::string remedy =
-        spec.output_key.empty()
-            ? ""
-            : fmt::format("; set {}={} in {}", spec.output_key, classes, spec.output_layer);
+    std::string remedy;
+    if (!request.for_training) {
+        remedy = classes < spec.targets.classes
+                     ? "; --names FILE tells which of the model's classes these are"
+                     : "";
+    } else if (!spec.output_key.empty()) {
+        remedy = fmt::format("; set {}={} in {}", spec.output_key, classes, spec.output_layer);
+    }
     fail("{} has {}, but {} has {}{}", spec.cfg_path, count_of(spec.targets.classes, "output"),
          request.path, count_of(classes, "class"), remedy);
 }

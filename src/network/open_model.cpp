@@ -23,10 +23,13 @@ ClassNames read_names(const DataSpec& spec, const OpenOptions& options) {
 ClassNames open_names(const Model& model, const OpenOptions& options) {
     ClassNames names = read_names(model.data_spec(), options);
     const std::optional<ColumnEncoding>& target = model.encoding().target;
-    if (names.names.empty() && target &&
-        std::ssize(target->categories) == model.architecture().classes()) {
+    if (!target || std::ssize(target->categories) != model.architecture().classes()) {
+        return names;
+    }
+    if (names.names.empty()) {
         names.names = target->categories;
     }
+    require_same_order(names, target->categories, "the model's table");
     return names;
 }
 

@@ -26,11 +26,20 @@ std::string describe_split(std::string_view heading, const Samples* samples) {
                        samples->source);
 }
 
+/// Nothing, unless the data is a table with a column to predict.
+std::string describe_columns(const Encoding& encoding) {
+    if (!encoding.target) {
+        return {};
+    }
+    return fmt::format("{:<12}\"{}\", from {}\n", "Predicting:", encoding.target->name,
+                       count_of(std::ssize(encoding.columns), "other column"));
+}
+
 }  // namespace
 
 std::string describe_splits(const DataSet& data) {
     return describe_split("Training:", data.train.get()) +
-           describe_split("Validation:", data.valid.get());
+           describe_split("Validation:", data.valid.get()) + describe_columns(data.encoding);
 }
 
 std::string describe_classes(const DataSet& data, Index classes) {

@@ -83,6 +83,12 @@ std::vector<std::string> order_classes(const std::set<std::string>& folders,
              unnamed.front(), given.path);
     }
     require_classes(request, std::ssize(unnamed));
+    if (!request.for_training && !std::all_of(folders.begin(), folders.end(), is_code)) {
+        request.options.warn(
+            fmt::format("the model has no names file, so the folders in {} are taken as its "
+                        "classes, in name order",
+                        request.path));
+    }
     const auto place = [](const std::string& name) {
         return parse_integer(name).value_or(no_size_limit);
     };

@@ -135,7 +135,7 @@ std::vector<ColumnEncoding> fit_inputs(const Table& table, std::optional<Index> 
         }
     }
     if (columns.empty()) {
-        fail("{} has no column to learn from; columns are parted by commas, semicolons or tabs",
+        fail("{} has no column to learn from; columns are separated by commas, semicolons or tabs",
              table.path());
     }
     return columns;

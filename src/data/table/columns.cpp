@@ -115,7 +115,7 @@ bool is_decorated_number(std::string_view cell) {
 /// Numbers that differ on every row are usual, so only the name tells that they are ids.
 bool is_named_as_id(const std::string& name) {
     const std::string lower = lower_case(name);
-    return lower == "id" || lower == "unnamed: 0" || lower.ends_with("_id") ||
+    return lower == "id" || lower == "index" || lower == "unnamed: 0" || lower.ends_with("_id") ||
            lower.ends_with(" id") || name.ends_with("Id") || name.ends_with("ID");
 }
 

@@ -14,8 +14,12 @@ namespace {
 
 using Record = std::vector<std::string>;
 
+bool is_filled(const std::string& cell) {
+    return !cell.empty();
+}
+
 Index count_filled(const Record& record) {
-    return std::ssize(record) - std::count(record.begin(), record.end(), "");
+    return std::count_if(record.begin(), record.end(), is_filled);
 }
 
 /// Cuts text into records by RFC 4180, with any separator and any line endings.
@@ -136,11 +140,12 @@ struct Dialect {
         }
     }
 
-    /// A title is too short for a header, or mostly empty if a spreadsheet has padded it.
+    /// A title ends before the last column, or is mostly empty.
     bool is_title(const Record& record) const {
         const Index columns = std::min(most_filled, width);
         const bool is_comment = record[0].starts_with('#') && std::ssize(record) != width;
-        return is_comment || std::ssize(record) < columns || 2 * count_filled(record) <= columns;
+        const auto last = std::find_if(record.rbegin(), record.rend(), is_filled);
+        return is_comment || record.rend() - last < columns || 2 * count_filled(record) <= columns;
     }
 };
 
@@ -168,9 +173,10 @@ bool may_group_thousands(std::string_view number, char mark) {
            number.find_first_of("eE") == std::string_view::npos;
 }
 
-bool has_decimal_comma(std::string_view cell) {
-    return cell.find(',') != std::string_view::npos && parse_with_either_mark(cell) &&
-           !may_group_thousands(cell, ',');
+/// Whether the cell is a number in which `mark` can only be the decimal mark.
+bool has_decimal_mark(std::string_view cell, char mark) {
+    return cell.find(mark) != std::string_view::npos && parse_with_either_mark(cell) &&
+           !may_group_thousands(cell, mark);
 }
 
 std::string loose_name(std::string_view name) {
@@ -199,6 +205,8 @@ Table::Table(std::string path) : path_(std::move(path)) {
         fail("{} has more than {} columns; save such data as arrays", path_, most_columns);
     }
     decimal_commas_.resize(names_.size());
+    // Spreadsheets write semicolons where commas are decimal, and points may group thousands.
+    doubts_points_ = dialect.separator == ';';
     text_.reserve(text.size());
     while (reader.next(record)) {
         add_row(record, reader.line());
@@ -206,37 +214,48 @@ Table::Table(std::string path) : path_(std::move(path)) {
     if (rows() == 0) {
         fail("{} has no rows; a table is a line of names, and then a line for each row", path_);
     }
-    // Semicolons are what spreadsheets write where the comma is the decimal mark of all columns.
+    // With semicolons, a decimal comma in one column speaks for all.
     if (dialect.separator == ';' &&
         std::count(decimal_commas_.begin(), decimal_commas_.end(), true) > 0) {
         decimal_commas_.assign(names_.size(), true);
     }
     require_header();
-    reject_total_row();
+    reject_footer();
 }
 
 void Table::add_row(const Record& cells, Index line) {
-    const auto is_filled = [](const std::string& cell) {
-        return !cell.empty();
-    };
     if (std::ssize(cells) < columns() ||
         std::any_of(cells.begin() + columns(), cells.end(), is_filled)) {
         fail("{}:{}: this row has {}, but the header names {}{}", path_, line,
              count_of(std::ssize(cells), "cell"), count_of(columns(), "column"),
              std::ssize(cells) > columns() ? "; a cell that holds the separator needs quotes" : "");
     }
+    if (std::equal(names_.begin(), names_.end(), cells.begin())) {
+        fail("{}:{}: this row repeats the header; remove it, or add a header if there is none",
+             path_, line);
+    }
     for (Index column = 0; column < columns(); ++column) {
         text_ += cells[column];
         starts_.push_back(std::ssize(text_));
-        if (!decimal_commas_[column] && has_decimal_comma(cells[column])) {
+        if (!decimal_commas_[column] && has_decimal_mark(cells[column], ',')) {
             decimal_commas_[column] = true;
         }
+        doubts_points_ = doubts_points_ && !has_decimal_mark(cells[column], '.');
     }
     lines_.push_back(line);
 }
 
-/// The first line is data if it has a number wherever the second has. But numbers that rise in
-/// even steps, such as years or wavelengths, are names.
+bool Table::has_value(Index column, std::string_view value, Index first_rows) const {
+    for (Index row = 0; row < first_rows; ++row) {
+        if (cell(row, column) == value) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// The first line is data if it has a number wherever the second has, or if each of its words
+/// recurs below. But numbers that rise in even steps, such as years or wavelengths, are names.
 void Table::require_header() const {
     std::vector<double> numbers;
     for (Index column = 0; column < columns(); ++column) {
@@ -252,24 +271,30 @@ void Table::require_header() const {
     const bool rise_evenly =
         numbers.size() > 2 &&
         std::adjacent_find(numbers.begin(), numbers.end(), breaks_step) == numbers.end();
-    if (!numbers.empty() && !rise_evenly) {
-        fail("{} seems to have no header; add a first line that names the columns", path_);
+    bool all_recur = numbers.empty();
+    for (Index column = 0; all_recur && column < columns(); ++column) {
+        all_recur = has_value(column, names_[column], rows());
+    }
+    if (all_recur || (!numbers.empty() && !rise_evenly)) {
+        fail(
+            "{} seems to have no header; its first line should name every column, with words such "
+            "as x1 rather than numbers",
+            path_);
     }
 }
 
-/// A spreadsheet's sums would pass for one more sample, and spoil every statistic.
-void Table::reject_total_row() const {
+/// A spreadsheet's sums, or a note such as its source, would pass for one more sample.
+void Table::reject_footer() const {
     const Index last = rows() - 1;
-    const std::string label = loose_name(cell(last, 0));
-    if (last == 0 || (label != "total" && label != "totals" && label != "grandtotal")) {
-        return;
+    const std::string_view first_cell = cell(last, 0);
+    const std::string label = loose_name(first_cell);
+    const bool is_total = label == "total" || label == "totals" || label == "grandtotal";
+    const bool stands_alone = columns() > 2 && starts_[last * columns() + 1] == starts_.back();
+    const bool is_note = stands_alone && !parse_with_either_mark(first_cell);
+    if (last > 0 && (is_total || is_note) && !has_value(0, first_cell, last)) {
+        fail("{}:{}: this row seems to hold {}; remove it", path_, lines_[last],
+             is_total ? "totals" : "a note");
     }
-    for (Index row = 0; row < last; ++row) {
-        if (cell(row, 0) == cell(last, 0)) {
-            return;  // a category like any other
-        }
-    }
-    fail("{}:{}: this row seems to hold totals; remove it", path_, lines_[last]);
 }
 
 std::optional<Index> Table::find(std::string_view name) const {
@@ -301,9 +326,13 @@ std::string_view Table::cell(Index row, Index column) const {
 std::optional<double> Table::number(Index row, Index column) const {
     const std::string_view text = cell(row, column);
     const std::optional<double> value = parse_with_either_mark(text);
-    if (value && may_group_thousands(text, decimal_commas_[column] ? '.' : ',')) {
-        fail("{} could be {} or {}; save the numbers with decimal points and no thousands marks",
-             describe_cell(row, column), *value, std::round(*value * 1000));
+    const bool is_ambiguous = may_group_thousands(text, decimal_commas_[column] ? '.' : ',') ||
+                              (doubts_points_ && may_group_thousands(text, '.'));
+    if (value && is_ambiguous) {
+        fail(
+            "{} could be {} or {}; save the table with commas between cells, decimal points and no "
+            "thousands marks",
+            describe_cell(row, column), *value, std::round(*value * 1000));
     }
     return value;
 }

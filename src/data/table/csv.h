@@ -49,8 +49,9 @@ public:
 
 private:
     void add_row(const std::vector<std::string>& cells, Index line);
+    bool has_value(Index column, std::string_view value, Index first_rows) const;
     void require_header() const;
-    void reject_total_row() const;
+    void reject_footer() const;
 
     std::string path_;
     std::vector<std::string> names_;
@@ -58,6 +59,7 @@ private:
     std::vector<Index> starts_{0};      // of each cell in text_, and then the end
     std::vector<Index> lines_;          // of each row in the file
     std::vector<bool> decimal_commas_;  // for each column, whether it is known to have them
+    bool doubts_points_ = false;        // whether 1.234 may be 1234 in any column
 };
 
 /// Whether the name ends with .csv or .tsv.
