@@ -179,12 +179,12 @@ TEST_F(ImageSets, OneClassIsAFaultOfTheData) {
 }
 
 TEST_F(ImageSets, ValidatingWithoutNamesSaysSoAndNeverAdvisesResizing) {
-    write_numbered("valid/dog", 0, 2);
-    const std::string error = error_of([&] { validate(2); });
+    write_numbered("photos/dog", 0, 2);
+    const std::string error = error_of([&] { validate(2, "photos"); });
     EXPECT_TRUE(mentions(error, {"2 outputs", "1 class", "--names"}));
     EXPECT_FALSE(mentions(error, {"output="}));
-    write_numbered("valid/zebra", 0, 2);
-    validate(2);
+    write_numbered("photos/zebra", 0, 2);
+    validate(2, "photos");
     EXPECT_TRUE(mentions(warnings, {"no names file", "in name order"}));
 }
 
