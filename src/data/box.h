@@ -36,6 +36,7 @@ struct LabelledBox {
     Index number;  // of the class
     Box box;
     bool difficult = false;  // finding it is neither right nor wrong
+    bool is_crowd = false;   // as in COCO: a difficult box around many objects
 };
 
 /// Left, top, width and height.

@@ -13,6 +13,7 @@ struct DataSet {
     std::unique_ptr<Samples> valid{};  // null if there is none
     ClassNames names{};                // those that were given, or else the data's own
     Encoding encoding{};               // by which the samples were made
+    Index classes = 0;                 // with any that have a name but no sample; 0 for values
 };
 
 struct DataOptions {

@@ -58,6 +58,9 @@ struct TargetSpec {
     Index classes = 0;      // a detector's classes, or else the outputs
     bool is_input = false;  // as for an autoencoder
 
+    /// The network will be sized to the data's classes, so any number of them will do.
+    bool fits_data = false;
+
     /// The room that a sample takes in a batch. Boxes take none, as only metrics read them.
     Index floats() const;
 

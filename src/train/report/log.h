@@ -17,6 +17,9 @@ struct LogRow {
     /// The metrics by their keys, in the row that ends an epoch.
     std::map<std::string, double, std::less<>> validation{};
 
+    /// What `loss` is the sum of, if it has parts: a detector's "box", "object" and "class".
+    std::map<std::string, double> loss_parts{};
+
     /// NaN if the row lacks it.
     double operator[](const MetricName& name) const {
         const auto found = validation.find(name.key);
