@@ -97,7 +97,8 @@ TEST(Objectives, ClassIdsGiveTheBytesOfOneHotTargets) {
                 device);
             initialize_weights(model, 1);
             Plan plan(model, training_plan(model));
-            Trainer trainer(plan, {.targets = kind});
+            Trainer trainer(plan,
+                            {.targets = TargetSpec{kind, model.architecture().output_shape()}});
             const Floats inputs = random_floats(8, 1);
             std::copy(inputs.begin(), inputs.end(), trainer.next_batch().inputs);
             std::copy(targets.begin(), targets.end(), trainer.next_batch().targets);

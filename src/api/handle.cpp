@@ -140,6 +140,10 @@ float Handle::train_step(const float* inputs, const float* targets, Index sample
     const NetOptions& options = architecture().options;
     const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
+    if (architecture().is_detector()) {
+        fail("{} is a detector, whose targets are boxes; train it with the train command",
+             architecture().path);
+    }
     if (samples > options.batch) {
         fail("a step takes at most batch={} samples, but {} were given", options.batch, samples);
     }

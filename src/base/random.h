@@ -29,6 +29,12 @@ struct Random {
         return static_cast<float>(static_cast<std::int32_t>(bits(position) >> 40)) * 0x1p-24F;
     }
 
+    /// Darknet's: from 1 to `limit`, and inverted half the time.
+    constexpr float factor(float limit, Index position) const {
+        const float draw = 2 * uniform(position) - 1;
+        return draw < 0 ? 1 / (1 - draw * (limit - 1)) : 1 + draw * (limit - 1);
+    }
+
     /// In [0, count).
     constexpr Index below(Index count, Index position) const {
         return static_cast<Index>(bits(position) % static_cast<std::uint64_t>(count));
@@ -36,7 +42,15 @@ struct Random {
 };
 
 /// What a run's seed is used for. Each use has a stream of its own.
-enum class RandomUse { initial_weights, sample_order, steps, benchmark_input, augmentation, rate };
+enum class RandomUse {
+    initial_weights,
+    sample_order,
+    steps,
+    benchmark_input,
+    augmentation,
+    rate,
+    input_size
+};
 
 constexpr std::uint64_t default_seed = 1;
 

@@ -41,9 +41,11 @@ void RunFiles::set_aside() const {
     for (const std::string& path : kept.all()) {
         fs::remove(path);
     }
-    fs::remove(kept.names());
-    if (is_file(names())) {
-        fs::copy_file(names(), kept.names());
+    for (const auto& [from, to] : {std::pair{names(), kept.names()}, {cfg(), kept.cfg()}}) {
+        fs::remove(to);
+        if (is_file(from)) {
+            fs::copy_file(from, to);
+        }
     }
     for (const std::string& path : all()) {
         if (is_file(path)) {

@@ -38,11 +38,16 @@ struct RunFiles {
         return prefix + ".names";
     }
 
+    /// Only a run with --fit writes one.
+    std::string cfg() const {
+        return prefix + ".cfg";
+    }
+
     std::string encoding() const {
         return prefix + ".encoding";
     }
 
-    /// Without names(), which may be the user's own file.
+    /// Without names() and cfg(), which may be the user's own files.
     std::vector<std::string> all() const;
 
     bool hold_a_run() const;

@@ -42,6 +42,14 @@ void Cfg::set(std::string_view assignment) {
     net.set(std::move(key), std::move(value), place);
 }
 
+std::string Cfg::text() const {
+    std::string all = net.text();
+    for (const Section& layer : layers) {
+        all += '\n' + layer.text();
+    }
+    return all;
+}
+
 Cfg read_cfg(const std::string& path) {
     return parse_cfg(read_lines(path, "cfg"), path);
 }

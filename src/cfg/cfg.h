@@ -15,6 +15,9 @@ struct Cfg {
 
     /// Overrides a key of [net], given as KEY=VALUE.
     void set(std::string_view assignment);
+
+    /// As a file would have it, with any changes, and without the lines of comments.
+    std::string text() const;
 };
 
 Cfg read_cfg(const std::string& path);

@@ -32,8 +32,17 @@ void Section::add(std::string key, std::string value, std::string place) {
 }
 
 void Section::set(std::string key, std::string value, std::string place) {
+    const auto found = std::find_if(entries_.begin(), entries_.end(),
+                                    [&](const Entry& entry) { return entry.key == key; });
+    if (found != entries_.end()) {
+        *found = {std::move(key), std::move(value), std::move(place)};
+    } else {
+        add(std::move(key), std::move(value), std::move(place));
+    }
+}
+
+void Section::remove(std::string_view key) {
     std::erase_if(entries_, [&](const Entry& entry) { return entry.key == key; });
-    add(std::move(key), std::move(value), std::move(place));
 }
 
 const Section::Entry* Section::find(std::string_view key) const {
@@ -61,6 +70,14 @@ std::string Section::settings(Keys left_out) const {
         }
     }
     return std::accumulate(lines.begin(), lines.end(), fmt::format("[{}]\n", type_));
+}
+
+std::string Section::text() const {
+    std::string text = fmt::format("[{}]\n", type_);
+    for (const Entry& entry : entries_) {
+        text += fmt::format("{}={}\n", entry.key, entry.value);
+    }
+    return text;
 }
 
 std::string_view Section::without_comment(std::string_view key) const {
@@ -204,6 +221,22 @@ void Section::refuse_in_training(Keys keys, std::string_view off) {
             training_obstacles_.push_back(
                 about(key, "this Darknet option is not supported in training; " + *remedy));
         }
+    }
+}
+
+void Section::skip_in_training(Keys keys, std::string_view off) {
+    for (const std::string_view key : keys) {
+        if (objection(key, off)) {
+            training_warnings_.push_back(about(key, "this network is trained without that option"));
+        }
+    }
+}
+
+void Section::read_for_training(const std::function<void()>& read) {
+    try {
+        read();
+    } catch (const Error& error) {
+        training_obstacles_.emplace_back(error.what());
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <optional>
@@ -49,6 +50,8 @@ public:
     /// Adds a key, or replaces its value.
     void set(std::string key, std::string value, std::string place);
 
+    void remove(std::string_view key);
+
     /// In lower case, without the brackets.
     const std::string& type() const {
         return type_;
@@ -61,6 +64,9 @@ public:
 
     /// The section in a form that does not depend on order, case or comments.
     std::string settings(Keys left_out) const;
+
+    /// As a cfg would have it.
+    std::string text() const;
 
     Index integer(std::string_view key, Index fallback, Bounds<Index> bounds = positive);
     double number(std::string_view key, double fallback, Bounds<double> bounds = any_number);
@@ -100,6 +106,13 @@ public:
     /// The same for keys that only affect training. The error waits in training_obstacles().
     void refuse_in_training(Keys keys, std::string_view off = "0");
 
+    /// The same for keys that training can do without. The warning waits in training_warnings().
+    void skip_in_training(Keys keys, std::string_view off = "0");
+
+    /// Calls `read`, which reads keys that matter only to training. Any error that it throws waits
+    /// in training_obstacles().
+    void read_for_training(const std::function<void()>& read);
+
     /// Throws an error about the section, or about one of its keys.
     [[noreturn]] void reject(std::string_view reason) const;
     [[noreturn]] void reject(std::string_view key, std::string_view reason) const;
@@ -135,6 +148,10 @@ public:
         return training_obstacles_;
     }
 
+    const std::vector<std::string>& training_warnings() const {
+        return training_warnings_;
+    }
+
     static constexpr std::string_view command_line = "--set";
 
 private:
@@ -161,6 +178,7 @@ private:
     std::vector<std::string_view> known_keys_;
     std::vector<std::string> repeats_;
     std::vector<std::string> training_obstacles_;
+    std::vector<std::string> training_warnings_;
     bool reads_training_keys_ = false;
 };
 

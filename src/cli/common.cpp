@@ -76,10 +76,7 @@ Model CommonOptions::open(const ModelFiles& files) {
 }
 
 Model CommonOptions::open_on_cpu(const ModelFiles& files) const {
-    const auto always_the_cpu = [](DeviceName /*name*/) -> Device& {
-        return host();
-    };
-    return open(files, {&host(), always_the_cpu});
+    return open(files, DevicePlacement::all_on_cpu());
 }
 
 Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placement) const {

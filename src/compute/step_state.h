@@ -14,9 +14,10 @@ namespace dusknet {
 struct StepState {
     Random random;
     StepRates rates;
+    Index seen = 0;  // the samples of the run, with this step's, if every batch is whole
 
     /// The room that it takes in a buffer.
-    static constexpr Index floats = aligned(6);
+    static constexpr Index floats = aligned(8);
 
     void store(float* memory) const {
         std::memcpy(memory, this, sizeof(StepState));

@@ -39,11 +39,8 @@ struct Dice {
         return least + random.below(most - least + 1, static_cast<Index>(choice));
     }
 
-    /// Darknet's: from 1 to `limit`, and inverted half the time.
     float factor(Choice choice, float limit) const {
-        const float draw = signed_unit(choice);
-        const float factor = 1 + std::abs(draw) * (limit - 1);
-        return draw < 0 ? 1 / factor : factor;
+        return random.factor(limit, static_cast<Index>(choice));
     }
 };
 
@@ -165,22 +162,24 @@ void recolour(float* rgb, float hue_shift, float saturation, float exposure) {
     }
 }
 
-void recolour(const DataSpec& spec, Dice dice, float* input) {
-    const Augmentation& augmentation = spec.augmentation;
-    const float hue = dice.signed_unit(Choice::hue) * augmentation.hue;
-    const float saturation = dice.factor(Choice::saturation, augmentation.saturation);
-    const float exposure = dice.factor(Choice::exposure, augmentation.exposure);
-    const Index channels = spec.input.shape.channels;
-    for (float* pixel = input; pixel < input + spec.input.shape.size(); pixel += channels) {
+}  // namespace
+
+ColourChange::ColourChange(const Augmentation& augmentation, Random random)
+    : is_wanted_(augmentation.changes_colours()),
+      hue_(Dice{random}.signed_unit(Choice::hue) * augmentation.hue),
+      saturation_(Dice{random}.factor(Choice::saturation, augmentation.saturation)),
+      exposure_(Dice{random}.factor(Choice::exposure, augmentation.exposure)) {}
+
+void ColourChange::apply(float* pixels, Index count, Index channels) const {
+    for (float* pixel = pixels; is_wanted_ && pixel < pixels + count * channels;
+         pixel += channels) {
         if (channels >= 3) {
-            recolour(pixel, hue, saturation, exposure);
+            recolour(pixel, hue_, saturation_, exposure_);
         } else {
-            *pixel = std::min(*pixel * exposure, 1.0F);
+            *pixel = std::min(*pixel * exposure_, 1.0F);
         }
     }
 }
-
-}  // namespace
 
 void read_distorted_input(const Samples& samples, Index sample, const DataSpec& spec, Random random,
                           float* input) {
@@ -204,9 +203,7 @@ void read_distorted_input(const Samples& samples, Index sample, const DataSpec& 
         };
         resample(shape, value, spec, {random}, input);
     }
-    if (spec.augmentation.changes_colours()) {
-        recolour(spec, {random}, input);
-    }
+    ColourChange(spec.augmentation, random).apply(input, shape.pixels(), shape.channels);
 }
 
 void cut_out(const DataSpec& spec, Random random, float* input) {
@@ -229,7 +226,9 @@ Shape size_for_training(const Shape& image, const DataSpec& spec) {
     const Shape needed = augmentation.crop
                              ? with_short_side(image, augmentation.crop->most, 1)
                              : resized_shape(image, spec.input.shape, spec.input.resize);
-    const float stretch = std::max(augmentation.aspect, 1 / augmentation.aspect);
+    const SceneAugmentation& scene = augmentation.scene;
+    const float stretch = std::max(augmentation.aspect, 1 / augmentation.aspect) *
+                          scene.size_factor * std::max(1 + scene.jitter, scene.resize);
     const Shape wanted = scaled({image.channels, needed.height, needed.width}, stretch, stretch);
     return wanted.pixels() < image.pixels() ? wanted : image;
 }

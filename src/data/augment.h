@@ -11,6 +11,21 @@ namespace dusknet {
 void read_distorted_input(const Samples& samples, Index sample, const DataSpec& spec, Random random,
                           float* input);
 
+/// A change of hue, saturation and exposure.
+class ColourChange {
+public:
+    ColourChange(const Augmentation& augmentation, Random random);
+
+    /// To a run of pixels. Grey ones change only in exposure.
+    void apply(float* pixels, Index count, Index channels) const;
+
+private:
+    bool is_wanted_;
+    float hue_;
+    float saturation_;
+    float exposure_;
+};
+
 /// Blacks out a square.
 void cut_out(const DataSpec& spec, Random random, float* input);
 

@@ -4,6 +4,8 @@
 
 #include "compute/cpu/threads.h"
 #include "data/augment.h"
+#include "data/augment_boxes.h"
+#include "data/box_targets.h"
 
 namespace dusknet {
 
@@ -12,6 +14,9 @@ BatchReader::BatchReader(const Samples& samples, const DataSpec& wanted)
     if (wanted.targets.kind == TargetKind::class_id &&
         (samples.targets.classes() == 0 || wanted.augmentation.softens_targets())) {
         spec_.targets.kind = TargetKind::dense;
+    }
+    if (samples.targets.has_boxes()) {
+        spec_.targets.most_boxes = most_boxes_in_scene(samples, wanted.augmentation);
     }
 }
 
@@ -39,6 +44,11 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
     const Random of_step = random_for(key.seed, RandomUse::augmentation).stream(key.step);
     fill(std::ssize(chosen), batch, [&](Index i, const HostBatch& to) {
         const Random random = of_step.stream(key.first_sample + i);
+        if (samples_.targets.has_boxes()) {
+            BoxTargets::store(read_distorted_scene(samples_, chosen[i], spec_, random, to.inputs),
+                              to.targets);
+            return;
+        }
         read_distorted(chosen[i], random.stream(0), to);
         if (spec_.augmentation.mixup) {
             mix_with_another(random, to);
@@ -53,6 +63,10 @@ void BatchReader::read_plain(Index sample, const HostBatch& to) const {
 
 /// An autoencoder's target is copied from the input, which must have been read.
 void BatchReader::read_target(Index sample, const HostBatch& to) const {
+    if (samples_.targets.has_boxes()) {
+        BoxTargets::store(boxes_in_input(samples_, sample, spec_.input), to.targets);
+        return;
+    }
     if (!spec_.targets.is_input) {
         samples_.targets.read(sample, spec_.targets, to.targets);
         return;

@@ -29,6 +29,11 @@ public:
         return spec_.targets;
     }
 
+    /// Makes inputs of another size from now on. Only a detector's augmented samples can change.
+    void resize(const Shape& input) {
+        spec_.input.shape = input;
+    }
+
     void read(std::span<const Index> chosen, const HostBatch& batch) const;
 
     /// The same, with the augmentation that the cfg asks for.

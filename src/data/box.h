@@ -14,19 +14,19 @@ struct Box {
     float width = 0;
     float height = 0;
 
-    float left() const {
+    constexpr float left() const {
         return x - width / 2;
     }
 
-    float right() const {
+    constexpr float right() const {
         return x + width / 2;
     }
 
-    float top() const {
+    constexpr float top() const {
         return y - height / 2;
     }
 
-    float bottom() const {
+    constexpr float bottom() const {
         return y + height / 2;
     }
 };
@@ -47,7 +47,7 @@ inline std::array<float, 4> in_pixels(const Box& box, const Shape& image) {
 }
 
 /// The area that both cover, over the area that either does.
-inline float intersection_over_union(const Box& a, const Box& b) {
+constexpr float intersection_over_union(const Box& a, const Box& b) {
     const float width = std::min(a.right(), b.right()) - std::max(a.left(), b.left());
     const float height = std::min(a.bottom(), b.bottom()) - std::max(a.top(), b.top());
     if (width <= 0 || height <= 0) {

@@ -15,11 +15,11 @@ std::vector<std::string> read_names(const std::string& path) {
 
 ClassNames parse_class_names(std::vector<std::string> lines, const std::string& path,
                              const DataSpec& spec, const Warn& warn) {
-    const Index classes = spec.targets.classes;
-    const std::string wanted =
-        count_of(classes, spec.targets.kind == TargetKind::boxes ? "class" : "output");
     const Index first_blank = std::find(lines.begin(), lines.end(), "") - lines.begin();
     std::erase(lines, "");
+    const Index classes = spec.targets.fits_data ? std::ssize(lines) : spec.targets.classes;
+    const std::string wanted =
+        count_of(classes, spec.targets.kind == TargetKind::boxes ? "class" : "output");
     if (std::ssize(lines) < classes) {
         fail("{} has {}, but {} has {}; it needs a name for each, one to a line", path,
              count_of(std::ssize(lines), "name"), spec.cfg_path, wanted);
@@ -42,6 +42,11 @@ ClassNames read_class_names(const std::string& path, const DataSpec& spec, const
 }
 
 std::string find_names_file(const DataSpec& spec, const std::string& weights) {
+    // Weights that have been fitted have other classes than the cfg names.
+    const std::optional<RunFiles> run = RunFiles::that_wrote(weights);
+    if (spec.targets.fits_data && run && is_file(run->names())) {
+        return run->names();
+    }
     if (!spec.names_path.empty()) {
         return spec.names_path;
     }
@@ -51,7 +56,7 @@ std::string find_names_file(const DataSpec& spec, const std::string& weights) {
     }
     paths.push_back(RunFiles::in(folder_of(spec.cfg_path), spec.cfg_path).names());
     // The cfg may have been renamed since it was trained.
-    if (const std::optional<RunFiles> run = RunFiles::that_wrote(weights)) {
+    if (run) {
         paths.push_back(run->names());
     }
     const auto found = std::find_if(paths.begin(), paths.end(), is_file);

@@ -29,6 +29,32 @@ void check_inputs(const DataRequest& request, const Samples& samples) {
     }
 }
 
+/// Counts and names the classes, and throws if the network's outputs do not suit them.
+void settle_classes(const DataRequest& request, DataSet& data) {
+    const TargetSpec& targets = request.spec.targets;
+    Index classes = 0;
+    for (Samples* samples : {data.train.get(), data.valid.get()}) {
+        if (samples != nullptr && targets.is_input) {
+            samples->targets = {};
+        } else if (samples != nullptr) {
+            classes = std::max(classes, samples->targets.classes());
+        }
+    }
+    if (const ClassNames& given = request.options.names; !given.names.empty()) {
+        require_same_order(given, data.names.names, request.path);
+        data.names = given;
+    }
+    data.classes = classes > 0 ? std::max(classes, std::ssize(data.names.names)) : 0;
+    const Index outputs = targets.fits_data && classes > 0 ? data.classes : targets.classes;
+    if (classes > outputs ||
+        (request.for_training && classes > 0 && (data.classes < outputs || outputs == 1))) {
+        require_classes(request, classes);
+    }
+    if (std::ssize(data.names.names) < outputs) {
+        data.names = {};
+    }
+}
+
 DataSet load(const DataRequest& request) {
     const DataSpec& spec = request.spec;
     const Index outputs = spec.targets.classes;
@@ -41,25 +67,8 @@ DataSet load(const DataRequest& request) {
         fail("{} has no samples to validate with", request.path);
     }
     check_inputs(request, request.for_training ? *data.train : *data.valid);
-    Index classes = 0;
-    for (Samples* samples : {data.train.get(), data.valid.get()}) {
-        if (samples != nullptr && spec.targets.is_input) {
-            samples->targets = {};
-        } else if (samples != nullptr) {
-            classes = std::max(classes, samples->targets.classes());
-        }
-    }
-    if (const ClassNames& given = request.options.names; !given.names.empty()) {
-        require_same_order(given, data.names.names, request.path);
-        data.names = given;
-    }
-    const bool has_spare_outputs = std::max(classes, std::ssize(data.names.names)) < outputs;
-    if (classes > outputs ||
-        (request.for_training && classes > 0 && (has_spare_outputs || outputs == 1))) {
-        require_classes(request, classes);
-    }
-    if (std::ssize(data.names.names) < outputs) {
-        data.names = {};
+    if (spec.targets.kind != TargetKind::boxes) {  // formats of boxes settle their own
+        settle_classes(request, data);
     }
     return data;
 }
@@ -86,7 +95,7 @@ void require_classes(const DataRequest& request, Index classes) {
         fail("{} has only one class, and a classifier needs at least two to tell apart",
              request.path);
     }
-    if (classes == spec.targets.classes) {
+    if (classes == spec.targets.classes || spec.targets.fits_data) {
         return;
     }
     std::string remedy;
@@ -95,7 +104,8 @@ void require_classes(const DataRequest& request, Index classes) {
                      ? "; --names FILE tells which of the model's classes these are"
                      : "";
     } else if (!spec.output_key.empty()) {
-        remedy = fmt::format("; set {}={} in {}", spec.output_key, classes, spec.output_layer);
+        remedy = fmt::format("; add --fit, or set {}={} in {}", spec.output_key, classes,
+                             spec.output_layer);
     }
     fail("{} has {}, but {} has {}{}", spec.cfg_path, count_of(spec.targets.classes, "output"),
          request.path, count_of(classes, "class"), remedy);

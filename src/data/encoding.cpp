@@ -82,7 +82,8 @@ void Encoding::require_fit(const DataSpec& spec, const std::string& source) cons
              source, count_of(inputs(), "input"), spec.cfg_path, spec.input.shape.size(), inputs());
     }
     const Index outputs = target ? target->width() : inputs();
-    if ((target || spec.targets.is_input) && outputs != spec.targets.classes) {
+    const bool will_fit = spec.targets.fits_data && target && !target->categories.empty();
+    if ((target || spec.targets.is_input) && !will_fit && outputs != spec.targets.classes) {
         fail("{} has {}, but it needs {} for {}", spec.cfg_path,
              count_of(spec.targets.classes, "output"), outputs, source);
     }

@@ -1,7 +1,10 @@
 #include "data/fingerprint.h"
 
+#include <fmt/format.h>
+
 #include "base/files.h"
 #include "compute/cpu/threads.h"
+#include "data/augment_boxes.h"
 
 namespace dusknet {
 namespace {
@@ -29,13 +32,16 @@ std::uint32_t fingerprint_input(const Samples& samples, Index sample, const Shap
 
 std::uint32_t fingerprint(const Samples* samples, const DataSpec& spec) {
     const Index count = samples != nullptr ? samples->size() : 0;
-    const TargetSpec dense{TargetKind::dense, spec.targets.shape};
+    TargetSpec form{TargetKind::dense, spec.targets.shape};
+    if (count > 0 && samples->targets.has_boxes()) {
+        form = {.kind = TargetKind::boxes, .most_boxes = most_boxes_in_scene(*samples, {})};
+    }
     std::vector<std::uint32_t> sums(2 * count);
     cpu::parallel_rows(count, spec.input.shape.size(), [&](Range mine) {
-        std::vector<float> target(dense.floats());
         for (Index i = mine.begin; i < mine.end; ++i) {
+            std::vector<float> target(form.floats());
             if (!spec.targets.is_input) {
-                samples->targets.read(i, dense, target.data());
+                samples->targets.read(i, form, target.data());
             }
             sums[2 * i] = fingerprint_input(*samples, i, spec.input.shape);
             sums[2 * i + 1] = checksum_of(target.data(), target.size());
@@ -52,6 +58,11 @@ std::uint32_t fingerprint_run(const DataSet& data, const DataSpec& spec) {
     const Targets& targets = data.train->targets;
     for (Index i = 0; targets.classes() > 0 && i < data.train->size(); ++i) {
         text += std::to_string(targets.class_of(i)) + '\n';
+    }
+    for (Index i = 0; targets.has_boxes() && i < data.train->size(); ++i) {
+        for (const LabelledBox& object : targets.boxes_of(i)) {
+            text += fmt::format("{} {}\n", object.number, checksum_of(&object.box, 1));
+        }
     }
     if (data.encoding.is_of_table()) {
         text += std::to_string(fingerprint(data.train.get(), spec));

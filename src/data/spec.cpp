@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "compute/sparse_batch.h"
+#include "data/box_targets.h"
 
 namespace dusknet {
 namespace {
@@ -62,7 +63,9 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
             .exposure = net.real("exposure", 1, factors),
             .cutout = net.integer("cutout", 0, {0, std::max(input.height, input.width)}),
             .mixup = mixup == plain_mixup,
-            .label_smoothing = net.real("label_smooth_eps", 0, {0, 1})};
+            .label_smoothing = net.real("label_smooth_eps", 0, {0, 1}),
+            .mosaic = net.flag("mosaic"),
+            .scene = {.size_step = net.integer("resize_step", 32, {1, 1024})}};
 }
 
 std::optional<Index> read_cache_bytes(Section& net) {
@@ -90,7 +93,7 @@ Index TargetSpec::floats() const {
     if (kind == TargetKind::dense) {
         return shape.size();
     }
-    return kind == TargetKind::class_id ? 1 : 0;
+    return kind == TargetKind::class_id ? 1 : BoxTargets::floats(most_boxes);
 }
 
 DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized) {
@@ -110,13 +113,28 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_u
     const bool is_input = net.choice<bool>("target", false, {{"labels", false}, {"input", true}});
     const Section::TrainingKeys only_for_training(net);
     return {.input = {.shape = shape, .resize = resize, .filter = filter, .is_unsized = is_unsized},
-            .targets = {.is_input = is_input},
+            .targets = {.is_input = is_input, .fits_data = net.flag("fit")},
             .augmentation = read_augmentation(net, shape),
             .cache_bytes = read_cache_bytes(net),
             .data_path = net.path("data", folder_of(cfg_path)),
             .names_path = net.path("names", folder_of(cfg_path)),
             .column = net.path("column", ""),  // kept as written
             .cfg_path = cfg_path};
+}
+
+void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
+    if (spec.input.resize == Resize::crop && !net.has("resize")) {
+        spec.input.resize = Resize::stretch;
+    }
+    Augmentation& augmentation = spec.augmentation;
+    scene.size_step = augmentation.scene.size_step;
+    augmentation.scene = scene;
+
+    // Only classifiers have these.
+    net.skip_in_training({"min_crop", "max_crop", "angle", "shift", "cutout", "label_smooth_eps"});
+    net.skip_in_training({"aspect"}, "1");
+    augmentation.crop.reset();
+    augmentation.aspect = 1;
 }
 
 Shape checked_shape(const Section& section, const Shape& shape) {

@@ -61,13 +61,24 @@ struct TargetSpec {
     /// The network will be sized to the data's classes, so any number of them will do.
     bool fits_data = false;
 
-    /// The room that a sample takes in a batch. Boxes take none, as only metrics read them.
+    /// The boxes that a batch has room for in each sample. A reader sets it from its data.
+    Index most_boxes = 8;
+
+    /// The room that a sample takes in a batch.
     Index floats() const;
 
     /// Whether labels that are numbers stand for classes, and not for values.
     bool takes_classes() const {
         return shape.size() > 1 || kind == TargetKind::class_id;
     }
+};
+
+/// How a detector's training images are cropped and sized. Darknet has these in its last layer.
+struct SceneAugmentation {
+    float jitter = 0;
+    float resize = 1;
+    float size_factor = 1;  // by which the input's size may grow or shrink during a run
+    Index size_step = 32;   // those sizes are multiples of this
 };
 
 /// The keys that change training samples at random. The defaults change nothing.
@@ -83,6 +94,10 @@ struct Augmentation {
     Index cutout = 0;  // the square's side
     bool mixup = false;
     float label_smoothing = 0;
+
+    // For detectors.
+    bool mosaic = false;
+    SceneAugmentation scene{};
 
     bool moves_pixels() const {
         return crop || aspect != 1 || angle != 0 || shift != 0 || flip;
@@ -121,6 +136,9 @@ struct DataSpec {
 /// Reads the keys of [net] that concern data. The layers settle the kinds of input and targets.
 /// If the first layer takes a flat list of numbers, [net] need not give the input's size.
 DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized);
+
+/// Makes a spec that of a detector whose last layer asks for `scene`.
+void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec);
 
 /// Returns `shape`, or rejects the section if that is too large for a tensor.
 Shape checked_shape(const Section& section, const Shape& shape);

@@ -1,6 +1,7 @@
 #include "data/targets.h"
 
 #include "base/fail.h"
+#include "data/box_targets.h"
 #include "data/input_array.h"
 
 namespace dusknet {
@@ -82,6 +83,7 @@ void Targets::read(Index sample, const TargetSpec& spec, float* target) const {
             *target = static_cast<float>(classes_[sample]);
             break;
         case TargetKind::boxes:
+            BoxTargets::store(boxes_[sample], target);
             break;
     }
 }

@@ -38,6 +38,10 @@ public:
         return classes_[sample];
     }
 
+    bool has_boxes() const {
+        return !boxes_.empty();
+    }
+
     const std::vector<LabelledBox>& boxes_of(Index sample) const {
         return boxes_[sample];
     }

@@ -11,7 +11,7 @@ struct Objective {
     /// What it takes from a data set.
     TargetSpec targets;
 
-    /// Null if it can be measured but not trained.
+    /// Null if it can be measured but not trained, because of a fault in a key.
     std::shared_ptr<const Loss> loss{};
 
     /// The layer whose output the loss reads. For [softmax] that is the layer before it, because
@@ -23,6 +23,9 @@ struct Objective {
 
     /// Whether it counts in training although its layer is not the last.
     bool is_auxiliary = false;
+
+    /// What a detector's layer asks of training images.
+    SceneAugmentation augmentation{};
 
     /// Of a loss on the outputs of layer `source`, which have that shape.
     static Objective of(std::shared_ptr<const Loss> loss, Index source, const Shape& outputs) {

@@ -20,8 +20,12 @@ Evaluator::Evaluator(Model& model, const Samples& samples, Index batch, const De
     fill(results_.size(), 0, Span(results_, plan_.loss_device()));
 }
 
+Index Evaluator::loss_floats() const {
+    return 1 + std::ssize(setup_.network.loss_parts());
+}
+
 Index Evaluator::output_offset(size_t objective) const {
-    Index offset = aligned(1);
+    Index offset = aligned(loss_floats());
     for (size_t before = 0; before < objective; ++before) {
         offset += aligned(plan_.options().batch * plan_.objectives()[before]->shape.size());
     }
@@ -85,7 +89,7 @@ void Evaluator::run_batch(const Pass& pass) {
     const Span batch(batch_, host());
     const Span results(results_, plan_.loss_device());
     plan_.forward(layout_.inputs(batch), pass);
-    plan_.measure_loss(pass, layout_.targets(batch), {results.part(0, 1)});
+    plan_.measure_loss(pass, layout_.targets(batch), {results.part(0, loss_floats())});
     for (size_t i = 0; const Layer* layer : plan_.objectives()) {
         copy_or_add(pass.batch * layer->shape.size(),
                     plan_.output_of(layer->index).on(results.device()),

@@ -38,6 +38,7 @@ private:
         const float* targets;
     };
 
+    Index loss_floats() const;
     Index output_offset(size_t objective) const;
     PendingBatch start_batch(Range samples);
     void run_batch(const Pass& pass);
@@ -48,7 +49,7 @@ private:
     BatchReader reader_;
     BatchLayout layout_;
     Buffer batch_;
-    Buffer results_;  // the sum of the losses, then the batch's outputs for each objective
+    Buffer results_;  // the loss and its parts, then the batch's outputs for each objective
     std::unique_ptr<StepQueue> queue_;
     std::vector<std::unique_ptr<Metric>> metrics_;
 };

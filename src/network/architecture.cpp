@@ -36,12 +36,16 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) {
 
 }  // namespace
 
+DevicePlacement DevicePlacement::all_on_cpu() {
+    return {&host(), [](DeviceName /*name*/) -> Device& {
+                return host();
+            }};
+}
+
 Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const InputOverride& input)
     : path(cfg.path),
       data(read_data_spec(cfg.net, cfg.path, takes_flat_input(cfg.layers))),
       options(read_net_options(cfg.net)),
-      warnings(cfg.net.warnings()),
-      training_obstacles(cfg.net.training_obstacles()),
       settings(cfg.net.settings({"data", "names", "cache_mb"})) {
     cfg.net.reject_unknown_overrides();
     data.input.shape = input.shape.value_or(data.input.shape);
@@ -51,9 +55,21 @@ Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const Inpu
     }
     find_objectives(cfg.layers);
     complete_data_spec();
-    if (is_detector() && data.input.resize == Resize::crop && !cfg.net.has("resize")) {
-        data.input.resize = Resize::stretch;
+    if (is_detector()) {
+        adapt_to_boxes(cfg.net, objectives.back()->objective->augmentation, data);
+    } else {
+        cfg.net.refuse_in_training({"mosaic"});
     }
+    note_remarks(cfg.net);
+    for (const Section& section : cfg.layers) {
+        note_remarks(section);
+    }
+}
+
+void Architecture::note_remarks(const Section& section) {
+    append(warnings, section.warnings());
+    append(training_warnings, section.training_warnings());
+    append(training_obstacles, section.training_obstacles());
 }
 
 void Architecture::add_layer(Section& section, const DevicePlacement& placement) {
@@ -70,8 +86,6 @@ void Architecture::add_layer(Section& section, const DevicePlacement& placement)
                         layer.shares_with->device->name()));
     }
     settings += section.settings({"device"});
-    append(warnings, section.warnings());
-    append(training_obstacles, section.training_obstacles());
 }
 
 void Architecture::find_objectives(std::vector<Section>& sections) {
@@ -105,16 +119,15 @@ void Architecture::complete_data_spec() {
     data.input.kind = input.kind;
     data.input.vocabulary = input.vocabulary;
 
-    const bool is_input = data.targets.is_input;
+    const TargetSpec of_net = data.targets;
     data.targets = objectives.empty()
                        ? TargetSpec{TargetKind::dense, output_shape(), output_shape().size()}
                        : objectives.back()->objective->targets;
     const auto needs_dense = [](const Layer* layer) {
         return layer->objective->targets.kind == TargetKind::dense;
     };
-    if (!is_detector()) {
-        data.targets.is_input = is_input;
-    }
+    data.targets.is_input = of_net.is_input && !is_detector();
+    data.targets.fits_data = of_net.fits_data;
     if (data.targets.is_input || std::any_of(objectives.begin(), objectives.end(), needs_dense)) {
         data.targets.kind = TargetKind::dense;
     }
@@ -127,10 +140,26 @@ void Architecture::complete_data_spec() {
     }
 }
 
+std::vector<const Layer*> Architecture::ends() const {
+    return objectives.empty() ? std::vector<const Layer*>{layers.back().get()} : objectives;
+}
+
+const Layer* Architecture::layer_that_sizes(const Layer& end) const {
+    Index layer = end.index;
+    while (layer != network_input && layers[layer]->size_key.empty()) {
+        layer = layers[layer]->inputs[0].layer;
+    }
+    return layer != network_input ? layers[layer].get() : nullptr;
+}
+
 bool Architecture::has_loss() const {
     return !objectives.empty() &&
            std::all_of(objectives.begin(), objectives.end(),
                        [](const Layer* layer) { return layer->objective->loss != nullptr; });
+}
+
+std::vector<std::string> Architecture::loss_parts() const {
+    return has_loss() ? objectives.back()->objective->loss->parts() : std::vector<std::string>{};
 }
 
 bool Architecture::learns() const {
@@ -152,10 +181,7 @@ void Architecture::require_objectives() const {
 void Architecture::require_loss() const {
     require_objectives();
     if (!has_loss()) {
-        fail(
-            "{} is a detector, and training detectors is not supported yet; test, valid and export "
-            "take one that is already trained",
-            path);
+        require_no_training_obstacles();  // one of which has kept the loss from being made
     }
 }
 

@@ -13,6 +13,9 @@ namespace dusknet {
 struct DevicePlacement {
     Device* usual = &host();
     std::function<Device&(DeviceName)> find = open_device;  // for layers with a `device` key
+
+    /// Whatever the layers' keys say, so that no GPU need be there.
+    static DevicePlacement all_on_cpu();
 };
 
 /// How the input differs from what the cfg says.
@@ -33,6 +36,7 @@ struct Architecture {
     std::vector<const Layer*> objectives;
 
     std::vector<std::string> warnings;
+    std::vector<std::string> training_warnings;
     std::vector<std::string> training_obstacles;  // errors that stop only training
     std::string settings;                         // the keys that decide results, to compare cfgs
 
@@ -56,8 +60,17 @@ struct Architecture {
         return data.targets.classes;
     }
 
+    /// The objectives' layers, or else the last layer.
+    std::vector<const Layer*> ends() const;
+
+    /// The layer whose key sets how many channels reach `end`, if there is one.
+    const Layer* layer_that_sizes(const Layer& end) const;
+
     /// Whether there are objectives, and each has a loss.
     bool has_loss() const;
+
+    /// The names of the terms that the loss is reported in besides its sum, as a detector's is.
+    std::vector<std::string> loss_parts() const;
 
     /// Whether training would change any parameter.
     bool learns() const;
@@ -72,6 +85,7 @@ private:
     void add_layer(Section& section, const DevicePlacement& placement);
     void find_objectives(std::vector<Section>& sections);
     void complete_data_spec();
+    void note_remarks(const Section& section);
 };
 
 /// Frozen values count, shared ones count once, and rolling statistics do not count.

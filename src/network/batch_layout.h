@@ -9,7 +9,7 @@ namespace dusknet {
 /// The targets of a pass, as a plan takes them.
 struct TargetBatch {
     Span values;
-    TargetKind kind;
+    TargetSpec form;
 };
 
 /// All that a step takes from the host lies in one buffer, so that it goes to a GPU in one copy:
@@ -34,7 +34,7 @@ public:
     }
 
     TargetBatch targets(Span batch, Index first = 0) const {
-        return {batch.from(target_offset(first)), targets_.kind};
+        return {batch.from(target_offset(first)), targets_};
     }
 
 private:

@@ -49,9 +49,15 @@ void Model::size_input(Index inputs) {
     if (!data_spec().input.is_unsized) {
         return;
     }
-    cfg_.net.set("inputs", std::to_string(inputs), cfg_.path);
-    stores_.clear();  // nothing has been allocated, since that needs a size
-    architecture_ = Architecture(cfg_, placement_);
+    Cfg sized = cfg_;
+    sized.net.set("inputs", std::to_string(inputs), cfg_.path);
+    revise(std::move(sized));  // nothing has been allocated, since that needs a size
+}
+
+void Model::revise(Cfg cfg) {
+    cfg_ = std::move(cfg);
+    stores_.clear();
+    architecture_ = Architecture(cfg_, placement_, {.offered = data_spec().input.kind});
     make_stores();
 }
 

@@ -24,6 +24,13 @@ public:
         return architecture_;
     }
 
+    const Cfg& cfg() const {
+        return cfg_;
+    }
+
+    /// Becomes the network of another cfg. The parameters must not have been allocated.
+    void revise(Cfg cfg);
+
     const NetOptions& options() const {
         return architecture_.options;
     }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "data/data_set.h"
+#include "network/fit.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -18,10 +19,35 @@ ClassNames read_names(const DataSpec& spec, const OpenOptions& options) {
     return path.empty() ? ClassNames{} : read_class_names(path, spec, warn);
 }
 
+/// A cfg with fit=1 takes its number of classes from the weights, and their names from beside them.
+void fit_to_weights(Model& model, Index values, const std::string& weights_path) {
+    const std::string names = find_names_file(model.data_spec(), weights_path);
+    Cfg cfg = cfg_for_classes(
+        model, classes_for_size(model, values).value_or(model.architecture().classes()));
+    cfg.net.set("names", names, std::string(Section::command_line));
+    model.revise(std::move(cfg));
+}
+
+void load_trained(Model& model, const FileOrBytes& weights) {
+    const std::string path = weights.bytes ? "" : weights.name;
+    adopt_saved_encoding(model, path);
+    size_input_by_data(model);
+    model.require_input_size();
+    const std::string from_file = weights.bytes ? "" : read_file(path);
+    const std::string_view bytes = weights.bytes.value_or(from_file);
+    if (model.data_spec().targets.fits_data) {
+        fit_to_weights(model, count_values_in(bytes, weights.name), path);
+    }
+    load_weights(model, bytes, weights.name);
+}
+
 }  // namespace
 
 ClassNames open_names(const Model& model, const OpenOptions& options) {
     ClassNames names = read_names(model.data_spec(), options);
+    if (std::ssize(names.names) < model.architecture().classes()) {
+        names = {};  // they are for the classes that it is yet to be fitted to
+    }
     const std::optional<ColumnEncoding>& target = model.encoding().target;
     if (!target || std::ssize(target->categories) != model.architecture().classes()) {
         return names;
@@ -40,14 +66,7 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
         options.warn(warning);
     }
     if (options.weights) {
-        adopt_saved_encoding(model, options.weights->bytes ? "" : options.weights->name);
-        size_input_by_data(model);
-        model.require_input_size();
-    }
-    if (options.weights && options.weights->bytes) {
-        load_weights(model, *options.weights->bytes, options.weights->name);
-    } else if (options.weights) {
-        load_weights(model, options.weights->name);
+        load_trained(model, *options.weights);
     }
     if (options.needs_names) {
         model.names = open_names(model, options);

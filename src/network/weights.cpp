@@ -152,18 +152,10 @@ struct WeightsFile {
 
 /// The layers whose size follows the number of classes: the last that learns before each objective.
 std::set<Index> find_output_layers(const Architecture& network) {
-    std::vector<const Layer*> ends = network.objectives;
-    if (ends.empty()) {
-        ends.push_back(network.layers.back().get());
-    }
     std::set<Index> found;
-    for (const Layer* end : ends) {
-        Index layer = end->index;
-        while (layer != network_input && network.layers[layer]->size_key.empty()) {
-            layer = network.layers[layer]->inputs[0].layer;
-        }
-        if (layer != network_input) {
-            found.insert(layer);
+    for (const Layer* end : network.ends()) {
+        if (const Layer* sized = network.layer_that_sizes(*end)) {
+            found.insert(sized->index);
         }
     }
     return found;
@@ -225,11 +217,11 @@ void initialize(const Parameter& parameter, Random random) {
 
 }  // namespace
 
-void initialize_weights(Model& model, std::uint64_t seed, Index first_layer) {
+void initialize_weights(Model& model, std::uint64_t seed) {
     model.begin_change();
     const Layers& layers = model.architecture().layers;
     const Random of_run = random_for(seed, RandomUse::initial_weights);
-    for (Index i = first_layer; i < std::ssize(layers); ++i) {
+    for (Index i = 0; i < std::ssize(layers); ++i) {
         Index stream = 0;
         for (const Parameter* parameter : layers[i]->own_parameters()) {
             initialize(*parameter, of_run.stream(i).stream(stream++));
@@ -249,6 +241,10 @@ void load_weights(Model& model, std::string_view bytes, const std::string& name)
     file.load(std::ssize(file.layers));
     constexpr Index beyond_any_run = Index{1} << 60;  // and with room to count on
     model.seen = std::clamp<Index>(file.samples_seen(), 0, beyond_any_run);
+}
+
+Index count_values_in(std::string_view bytes, const std::string& name) {
+    return (std::ssize(bytes) - read_header(bytes, name).size) / bytes_of(1);
 }
 
 Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
@@ -271,7 +267,8 @@ Index load_first_layers(Model& model, const std::string& path, std::optional<Ind
         }
     } else if (!file.ends_at_a_layer()) {
         file.reject_size(
-            "To take only its first N layers and train a new head, add --keep-layers N.");
+            "If it was trained for other classes, add --fit. To take only its first N layers, add "
+            "--keep-layers N.");
     }
     file.load(kept);
     return kept;

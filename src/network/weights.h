@@ -8,14 +8,17 @@
 
 namespace dusknet {
 
-/// Draws starting values for the layers from `first_layer` on.
-void initialize_weights(Model& model, std::uint64_t seed, Index first_layer = 0);
+/// Draws starting values for all layers.
+void initialize_weights(Model& model, std::uint64_t seed);
 
 /// The file must hold exactly the model's parameters. Its count of samples becomes `model.seen`.
 void load_weights(Model& model, const std::string& path);
 
 /// The same from a file's bytes, which errors call `name`.
 void load_weights(Model& model, std::string_view bytes, const std::string& name);
+
+/// The floats in a file, after its header.
+Index count_values_in(std::string_view bytes, const std::string& name);
 
 /// For starting to train: the file may end at any layer, or `keep_layers` may say how many layers
 /// to take from it (all but that many, if negative). If the file's size shows that its network was

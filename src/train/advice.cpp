@@ -1,5 +1,7 @@
 #include "train/advice.h"
 
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "network/weights.h"
@@ -13,7 +15,7 @@ namespace {
 double time_a_step(Model& model, Index samples) {
     Plan plan(model, {Mode::training, std::min(samples, model.options().pass_batch())});
     initialize_weights(model, default_seed);
-    Trainer trainer(plan, {.targets = model.data_spec().targets.kind});
+    Trainer trainer(plan, {.targets = model.data_spec().targets});
     double seconds = 0;
     for (const Index step : {1, 2}) {
         fill_with_random_samples(model.data_spec(), samples, trainer.next_batch());
@@ -53,6 +55,34 @@ std::optional<double> seconds_if_over_a_day(Model& model, Index steps, Index ran
     } catch (const OutOfMemory&) {
         return std::nullopt;  // training will report that, with its own figures
     }
+}
+
+std::vector<std::string> doubtful_settings(const Model& model, Index steps) {
+    const NetOptions& options = model.options();
+    const RateOptions& rate = options.rate;
+    std::vector<std::string> warnings = model.architecture().training_warnings;
+    const std::vector<Parameter*> parameters = list_parameters(model.architecture().layers);
+    const bool normalizes =
+        std::any_of(parameters.begin(), parameters.end(),
+                    [](const Parameter* one) { return one->is_statistic() && !one->is_frozen(); });
+    if (options.batch == 1 && normalizes) {
+        warnings.emplace_back(
+            "batch=1 is a setting for testing, and batch normalization learns badly from one "
+            "sample "
+            "at a time; add --set batch=16");
+    }
+    if (2 * rate.burn_in > steps) {
+        warnings.push_back(fmt::format(
+            "burn_in={} keeps the learning rate low for {} of these {} steps; add --set burn_in={}",
+            rate.burn_in, rate.burn_in >= steps ? "all" : "most", steps, steps / 10));
+    }
+    if (rate.policy == Policy::steps && rate.steps.front() > steps) {
+        warnings.push_back(fmt::format(
+            "the learning rate first falls at step {}, but the run ends at step {}; add --set "
+            "steps=N,N, or give the run's length as --set epochs=N",
+            rate.steps.front(), steps));
+    }
+    return warnings;
 }
 
 std::optional<double> gentler_rate(const Model& model, Index loaded_layers) {

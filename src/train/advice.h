@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks for two settings that are valid but are probably not wanted. Darknet's cfgs come with
+// Checks for settings that are valid but are probably not wanted. Darknet's cfgs come with
 // schedules of a million steps, and with rates for training from scratch.
 
 #include "network/model.h"
@@ -10,6 +10,9 @@ namespace dusknet {
 /// How long `steps` would take if that is over a day, and otherwise nothing. If it could be, this
 /// times two small steps, so call it before the model is given its starting weights.
 std::optional<double> seconds_if_over_a_day(Model& model, Index steps, Index ranks);
+
+/// A warning for each key that would spoil a run of that many steps, or that training goes without.
+std::vector<std::string> doubtful_settings(const Model& model, Index steps);
 
 /// A rate for fine-tuning, if the cfg's is one for training from scratch and would undo what the
 /// first `loaded_layers` have learned.

@@ -20,6 +20,23 @@ void fill_inputs(const InputSpec& spec, Index samples, float* inputs) {
     }
 }
 
+/// Of a set of one sample.
+Targets random_targets(const TargetSpec& spec, Index sample) {
+    if (spec.kind != TargetKind::boxes) {
+        return Targets(std::vector{benchmark_random.below(spec.classes, sample)});
+    }
+    std::vector<LabelledBox> objects(spec.most_boxes);
+    for (Index i = 0; LabelledBox & object : objects) {
+        const Random random = benchmark_random.stream(sample).stream(i++);
+        const auto draw = [&](Index field, float least, float most) {
+            return std::lerp(least, most, random.uniform(field));
+        };
+        object = {random.below(spec.classes, 0),
+                  {draw(1, 0.2, 0.8), draw(2, 0.2, 0.8), draw(3, 0.05, 0.4), draw(4, 0.05, 0.4)}};
+    }
+    return Targets(std::vector<std::vector<LabelledBox>>{objects});
+}
+
 void finish_steps(Trainer& trainer, Index left) {
     while (trainer.unfinished() > left) {
         if (!std::isfinite(trainer.finish_step())) {  // from then on a step would skip its update
@@ -35,8 +52,8 @@ void finish_steps(Trainer& trainer, Index left) {
 void fill_with_random_samples(const DataSpec& spec, Index samples, const HostBatch& batch) {
     fill_inputs(spec.input, samples, batch.inputs);
     for (Index i = 0; i < samples; ++i) {
-        const Targets target(std::vector{benchmark_random.below(spec.targets.classes, i)});
-        target.read(0, spec.targets, batch.targets + i * spec.targets.floats());
+        random_targets(spec.targets, i)
+            .read(0, spec.targets, batch.targets + i * spec.targets.floats());
     }
 }
 
@@ -46,7 +63,7 @@ Benchmark::Benchmark(Plan& plan) : plan_(plan) {
     if (plan.options().mode == Mode::training) {
         const Index samples = plan.model().options().batch;
         const auto trainer =
-            std::make_shared<Trainer>(plan, TrainerOptions{.targets = spec.targets.kind});
+            std::make_shared<Trainer>(plan, TrainerOptions{.targets = spec.targets});
         step_ = [&spec, samples, trainer, step = Index{0}]() mutable {
             if (step++ < trainer->capacity()) {
                 fill_with_random_samples(spec, samples, trainer->next_batch());

@@ -10,7 +10,8 @@ std::string trace_divergence(const Plan& plan, const BatchReader& reader,
     const Index in_pass = plan.options().batch;
     std::optional<Plan> unfused;
     try {
-        unfused.emplace(plan.model(), PlanOptions{Mode::training, in_pass, false});
+        unfused.emplace(plan.model(),
+                        PlanOptions{Mode::training, in_pass, false, plan.options().input});
     } catch (const OutOfMemory&) {
         return {};
     }
@@ -30,7 +31,7 @@ std::string trace_divergence(const Plan& plan, const BatchReader& reader,
         }
         left -= &layer == last ? samples : 0;
     };
-    Trainer trainer(*unfused, {.seed = key.seed, .targets = reader.targets().kind});
+    Trainer trainer(*unfused, {.seed = key.seed, .targets = reader.targets()});
     reader.read_augmented(chosen, key, trainer.next_batch());
     trainer.start_step(key.step, std::ssize(chosen));
     trainer.finish_step();

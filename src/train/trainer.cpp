@@ -11,23 +11,37 @@ Trainer::Trainer(Plan& plan, const TrainerOptions& options)
       schedule_{plan.model().options().rate,
                 options.steps.value_or(plan.model().options().max_batches), options.seed},
       optimizer_(plan, ranks_.size == 1),
-      layout_(plan.architecture().data.input, {options.targets, plan.architecture().output_shape()},
-              divide_up(plan.model().options().batch, ranks_.size)),
-      batch_(layout_.size()),
-      queue_(make_step_queue(plan.sole_gpu(), batch_, Span(loss_, plan.loss_device()))) {
+      targets_(options.targets.value_or(
+          TargetSpec{TargetKind::dense, plan.architecture().output_shape()})),
+      loss_(1 + std::ssize(plan.architecture().loss_parts())) {
+    make_queue();
     fill(1, 0, Span(halted_, plan.loss_device()));
     if (ranks_.size > 1) {
         all_reduce_.emplace(ranks_, plan, Span(loss_, plan.loss_device()));
     }
 }
 
+void Trainer::make_queue() {
+    layout_.emplace(plan_.architecture().data.input, targets_,
+                    divide_up(plan_.model().options().batch, ranks_.size));
+    batch_ = Buffer(layout_->size());
+    queue_ = make_step_queue(plan_.sole_gpu(), batch_, Span(loss_, plan_.loss_device()));
+}
+
+void Trainer::resize(const Shape& input) {
+    queue_.reset();
+    plan_.resize(input);
+    make_queue();
+}
+
 HostBatch Trainer::next_batch() {
-    return layout_.in(queue_->next_input());
+    return layout_->in(queue_->next_input());
 }
 
 void Trainer::start_step(Index step, Index samples) {
     const StepState state{random_for(schedule_.seed, RandomUse::steps).stream(step),
-                          optimizer_.rates_at(step, schedule_.rate_at(step))};
+                          optimizer_.rates_at(step, schedule_.rate_at(step)),
+                          step * plan_.model().options().batch};
     state.store(queue_->next_input());
     plan_.model().begin_change();
     const bool can_replay =
@@ -38,7 +52,9 @@ void Trainer::start_step(Index step, Index samples) {
 
 float Trainer::finish_step() {
     ++finished_;
-    return *queue_->take_result();
+    const float* losses = queue_->take_result();
+    loss_parts_ = {losses + 1, losses + loss_.size()};
+    return losses[0];
 }
 
 void Trainer::run_step(Index samples) {
@@ -47,14 +63,14 @@ void Trainer::run_step(Index samples) {
     const Span halted(halted_, plan_.loss_device());
     const Index in_pass = plan_.options().batch;
     const Range mine = ranks_.share_of(samples);
-    optimizer_.begin_step(layout_.inputs(batch), mine.size());
+    optimizer_.begin_step(layout_->inputs(batch), mine.size());
     for (Index first = 0; first < mine.size(); first += in_pass) {
         const Pass pass{.batch = std::min(in_pass, mine.size() - first),
                         .first_sample = mine.begin + first,
                         .step_state = batch,
                         .adds_to_gradients = first > 0};
-        plan_.forward(layout_.inputs(batch, first), pass);
-        plan_.measure_loss(pass, layout_.targets(batch, first), {loss, first > 0},
+        plan_.forward(layout_->inputs(batch, first), pass);
+        plan_.measure_loss(pass, layout_->targets(batch, first), {loss, first > 0},
                            1 / static_cast<float>(samples));
         const bool is_last = first + pass.batch == mine.size();
         plan_.backward(pass, [this, is_last](const Layer& layer) {
@@ -64,7 +80,7 @@ void Trainer::run_step(Index samples) {
         });
     }
     if (mine.size() == 0) {  // a short batch has not reached this rank
-        fill(1, 0, loss);
+        fill(loss.size(), 0, loss);
         for (const ParameterStore& store : plan_.model().stores()) {
             fill(store.learned, 0, plan_.gradients_of(store));
         }

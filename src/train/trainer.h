@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "compute/step_queue.h"
 #include "train/distributed/all_reduce.h"
 #include "train/optim/optimizer.h"
@@ -10,7 +12,7 @@ namespace dusknet {
 struct TrainerOptions {
     std::uint64_t seed = default_seed;
     std::optional<Index> steps{};  // of the run, which shape the schedule; by default max_batches
-    TargetKind targets = TargetKind::dense;  // as batches will hold them
+    std::optional<TargetSpec> targets{};  // as batches will hold them; by default dense
     Communicator& ranks = single_process();
 };
 
@@ -41,6 +43,14 @@ public:
     /// finite, neither that step nor any later one changes what is learned.
     float finish_step();
 
+    /// Of the step that has just been finished: the same sum for each of the loss's parts.
+    std::span<const float> loss_parts() const {
+        return loss_parts_;
+    }
+
+    /// Takes inputs of another size from now on. No step may be unfinished.
+    void resize(const Shape& input);
+
     const RateSchedule& schedule() const {
         return schedule_;
     }
@@ -50,15 +60,18 @@ public:
     }
 
 private:
+    void make_queue();
     void run_step(Index samples);
 
     Plan& plan_;
     Communicator& ranks_;
     RateSchedule schedule_;
     Optimizer optimizer_;
-    BatchLayout layout_;
+    TargetSpec targets_;
+    std::optional<BatchLayout> layout_;
     Buffer batch_;
-    Buffer loss_{1};
+    Buffer loss_;  // and then its parts
+    std::span<const float> loss_parts_;
     Buffer halted_{1};
     std::unique_ptr<StepQueue> queue_;
     std::optional<AllReduce> all_reduce_;

@@ -12,6 +12,7 @@
 #include "network/weights.h"
 #include "train/distributed/agreement.h"
 #include "train/divergence.h"
+#include "train/input_sizes.h"
 #include "train/report/chart.h"
 #include "train/trainer.h"
 
@@ -41,6 +42,32 @@ private:
     Stopwatch since_done_;
 };
 
+InputSizes input_sizes(const Model& model, const DataSet& data, const TrainingRun& run) {
+    const DataSpec& spec = model.data_spec();
+    return {spec.input.shape, spec.augmentation.scene,
+            model.options().steps_for(data.train->size()), run.seed};
+}
+
+PlanOptions largest_plan(const Model& model, const InputSizes& sizes, const TrainingRun& run) {
+    PlanOptions plan = training_plan(model, run.ranks.size);
+    plan.input = sizes.largest();
+    return plan;
+}
+
+/// Finds out now if the layers cannot take a size that would come up later.
+void require_all_sizes(const Model& model, const InputSizes& sizes) {
+    for (const Shape& size : sizes.all()) {
+        try {
+            model.instantiate(size);
+        } catch (const Error& error) {
+            fail(
+                "the random key of {} asks for an input of {}, which its layers cannot take; set "
+                "resize_step in [net] to the network's stride, or set random=0\n  {}",
+                model.architecture().path, size.text(), error.what());
+        }
+    }
+}
+
 class TrainingLoop {
 public:
     TrainingLoop(Model& model, const DataSet& data, const TrainingRun& run,
@@ -54,8 +81,10 @@ public:
           last_step_(model.options().steps_for(state_.samples)),
           sampler_(state_.samples, state_.batch, run.seed),
           reader_(*data.train, model.data_spec()),
-          plan_(model, training_plan(model, run.ranks.size)),
-          trainer_(plan_, {run.seed, last_step_, reader_.targets().kind, run.ranks}) {
+          sizes_(input_sizes(model, data, run)),
+          plan_(model, largest_plan(model, sizes_, run)),
+          trainer_(plan_, {run.seed, last_step_, reader_.targets(), run.ranks}),
+          loss_parts_(model.architecture().loss_parts()) {
         model.seen = 0;
         if (data.valid) {
             evaluator_.emplace(model, *data.valid, plan_.options().batch);
@@ -86,7 +115,7 @@ public:
         if (run_.ranks.is_root() && saved.classes != state_.classes) {
             refuse(data_.encoding.is_of_table()
                        ? "the table's rows, or the column to predict, have changed"
-                       : "the classes' names, or the samples' classes, have changed");
+                       : "the classes' names, or the samples' labels, have changed");
         }
         if (saved.step > last_step_) {
             refuse(fmt::format(
@@ -170,6 +199,12 @@ private:
     }
 
     void start_step() {
+        const Shape size = sizes_.at(started_ + 1);
+        if (size != plan_.architecture().input_shape()) {
+            finish_steps(0);
+            trainer_.resize(size);
+        }
+        reader_.resize(size);
         const std::span<const Index> chosen = sampler_.batch_of(++started_);
         const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin};
         reader_.read_augmented(own_part(chosen), key, trainer_.next_batch());
@@ -192,6 +227,9 @@ private:
             for (LossSum* losses : {&state_.in_epoch, &state_.since_log_row}) {
                 *losses = {losses->sum + loss, losses->samples + samples};
             }
+            for (size_t i = 0; i < loss_parts_.size(); ++i) {
+                state_.parts_since_log_row[loss_parts_[i]] += trainer_.loss_parts()[i];
+            }
             // The log gets at least least_log_rows rows, spread evenly within each epoch.
             const Index rows_in_epoch =
                 divide_up(least_log_rows * sampler_.steps_in_epoch(), last_step_);
@@ -199,12 +237,19 @@ private:
                 return any_step * rows_in_epoch / sampler_.steps_in_epoch();
             };
             if (is_epoch_end(step) || row_of(step) != row_of(step - 1)) {
-                state_.log.push_back({step, epochs_at(step), seconds(),
-                                      trainer_.schedule().rate_at(step),
-                                      state_.since_log_row.take_mean()});
+                add_log_row(step);
             }
             observer_.step_finished({step, samples, loss / static_cast<double>(samples)});
         }
+    }
+
+    void add_log_row(Index step) {
+        LogRow row{step, epochs_at(step), seconds(), trainer_.schedule().rate_at(step)};
+        for (const auto& [name, sum] : std::exchange(state_.parts_since_log_row, {})) {
+            row.loss_parts[name] = sum / static_cast<double>(state_.since_log_row.samples);
+        }
+        row.loss = state_.since_log_row.take_mean();
+        state_.log.push_back(std::move(row));
     }
 
     std::optional<BestEpoch> best_epoch() const {
@@ -294,8 +339,10 @@ private:
     Index last_step_;
     Sampler sampler_;
     BatchReader reader_;
+    InputSizes sizes_;
     Plan plan_;
     Trainer trainer_;
+    std::vector<std::string> loss_parts_;  // their names
     std::optional<Evaluator> evaluator_;
     std::vector<MetricName> metric_names_;
     std::optional<Metrics> validation_;  // of the last epoch
@@ -307,7 +354,8 @@ private:
     double earlier_seconds_ = 0;
 };
 
-void prepare_files(const RunFiles& files, const DataSet& data, Index classes, bool is_new) {
+void prepare_files(const TrainingRun& run, const DataSet& data, Index classes, bool is_new) {
+    const RunFiles& files = run.files;
     prepare_output_folder(folder_of(files.prefix));
     for (const std::string& path : files.all()) {
         remove_unfinished_writes(path);
@@ -315,7 +363,10 @@ void prepare_files(const RunFiles& files, const DataSet& data, Index classes, bo
     if (is_new && files.hold_a_run()) {
         files.set_aside();
     }
-    if (data.train->targets.classes() > 0) {
+    if (!run.fitted_cfg.empty()) {
+        write_file(files.cfg(), run.fitted_cfg);
+    }
+    if (data.classes > 0) {
         write_class_names(data.names, classes, files.names());
     }
     if (data.encoding.empty()) {
@@ -331,8 +382,10 @@ TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
                      TrainingObserver& observer, std::optional<Checkpoint> resumed) {
     model.adopt(data.encoding);
     model.offer_input(data.train->input_kind);
+    const InputSizes sizes = input_sizes(model, data, run);
+    require_all_sizes(model, sizes);
     if (data.valid) {
-        const PlanOptions plan = training_plan(model, run.ranks.size);
+        const PlanOptions plan = largest_plan(model, sizes, run);
         check_memory(model, {plan, {Mode::inference, plan.batch}});
     }
     TrainingLoop loop(model, data, run, observer);
@@ -345,7 +398,7 @@ TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
         loop.resume(*std::exchange(resumed, std::nullopt));
     }
     if (run.ranks.is_root()) {
-        prepare_files(run.files, data, model.architecture().classes(), is_new);
+        prepare_files(run, data, model.architecture().classes(), is_new);
     }
     return loop.run();
 }

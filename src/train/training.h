@@ -39,6 +39,7 @@ struct TrainingRun {
     std::uint64_t seed = default_seed;
     RunFiles files;  // which only rank 0 writes
     Communicator& ranks = single_process();
+    std::string fitted_cfg{};  // the text to save with the files, if there is any
 };
 
 struct BestEpoch {

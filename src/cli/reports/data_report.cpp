@@ -7,11 +7,15 @@
 namespace dusknet::cli {
 namespace {
 
-/// All zeros if there are no samples, or they have no classes.
+/// Of the samples, or of a detector's objects. All zeros if there are no samples or no classes.
 std::vector<Index> count_by_class(const Samples* samples, Index classes) {
     std::vector<Index> counts(classes);
-    if (samples != nullptr && samples->targets.classes() > 0) {
-        for (Index i = 0; i < samples->size(); ++i) {
+    for (Index i = 0; samples != nullptr && i < samples->size(); ++i) {
+        if (samples->targets.has_boxes()) {
+            for (const LabelledBox& object : samples->targets.boxes_of(i)) {
+                counts[object.number] += object.difficult ? 0 : 1;
+            }
+        } else if (samples->targets.classes() > 0) {
             ++counts[samples->targets.class_of(i)];
         }
     }
@@ -43,7 +47,7 @@ std::string describe_splits(const DataSet& data) {
 }
 
 std::string describe_classes(const DataSet& data, Index classes) {
-    if (data.train->targets.classes() == 0) {
+    if (data.classes == 0) {
         return {};
     }
     constexpr Index most_listed = 40;
@@ -61,15 +65,17 @@ std::string describe_classes(const DataSet& data, Index classes) {
 std::string tabulate_classes(const DataSet& data, Index classes) {
     constexpr std::string_view columns = "{:>5}{:>10}{:>12}  {}\n";
     std::string text = fmt::format(columns, "class", "training", "validation", "name");
-    if (data.train->targets.classes() > 0) {
+    if (data.classes > 0) {
         const std::vector<Index> training = count_by_class(data.train.get(), classes);
         const std::vector<Index> validation = count_by_class(data.valid.get(), classes);
         for (Index i = 0; i < classes; ++i) {
             text += fmt::format(columns, i, training[i], validation[i], data.names.of(i));
         }
     }
-    return text + fmt::format("{:>5}{:>10}{:>12}\n", "all", data.train->size(),
-                              data.valid ? data.valid->size() : 0);
+    const bool are_objects = data.train->targets.has_boxes();
+    return text + fmt::format("{:>5}{:>10}{:>12}{}\n", "all", data.train->size(),
+                              data.valid ? data.valid->size() : 0,
+                              are_objects ? "  images; the rows above count objects" : "");
 }
 
 }  // namespace dusknet::cli

@@ -22,26 +22,11 @@ struct FinishBox {
             out[BoxFields::size + axis] = in[BoxFields::size + axis];
         }
         if (fields.squash == BoxFields::Squash::softmax) {
-            take_softmax(in + BoxFields::first_class, out + BoxFields::first_class);
+            fields.take_softmax(in + BoxFields::first_class, out + BoxFields::first_class);
         } else if (fields.squash == BoxFields::Squash::box_only) {
             for (Index i = BoxFields::first_class; i < fields.count(); ++i) {
                 out[i] = in[i];
             }
-        }
-    }
-
-    DUSKNET_PORTABLE void take_softmax(const float* in, float* out) const {
-        float greatest = in[0];
-        for (Index i = 1; i < fields.classes; ++i) {
-            greatest = in[i] > greatest ? in[i] : greatest;
-        }
-        float sum = 0;
-        for (Index i = 0; i < fields.classes; ++i) {
-            out[i] = std::exp(in[i] - greatest);
-            sum += out[i];
-        }
-        for (Index i = 0; i < fields.classes; ++i) {
-            out[i] /= sum;
         }
     }
 };

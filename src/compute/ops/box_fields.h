@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cmath>
+
 #include "compute/buffer.h"
+#include "compute/portable.h"
 
 namespace dusknet {
 
@@ -28,6 +31,22 @@ struct BoxFields {
 
     constexpr Index count() const {
         return first_class + classes;
+    }
+
+    /// Of one box's class scores.
+    DUSKNET_PORTABLE void take_softmax(const float* in, float* out) const {
+        float greatest = in[0];
+        for (Index i = 1; i < classes; ++i) {
+            greatest = in[i] > greatest ? in[i] : greatest;
+        }
+        float sum = 0;
+        for (Index i = 0; i < classes; ++i) {
+            out[i] = std::exp(in[i] - greatest);
+            sum += out[i];
+        }
+        for (Index i = 0; i < classes; ++i) {
+            out[i] /= sum;
+        }
     }
 };
 

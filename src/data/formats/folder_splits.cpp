@@ -142,6 +142,11 @@ public:
     }
 
 private:
+    /// A network that is to be fitted tells nothing.
+    Index expected_classes() const {
+        return request_.spec.targets.fits_data ? 0 : request_.spec.targets.classes;
+    }
+
     bool is_known_class(const std::string& name) const {
         return known_classes_.contains(lower_case(name));
     }
@@ -296,7 +301,7 @@ private:
     /// A class's folder may have subfolders. But if they look like classes too, the data could be
     /// either, and a guess could train on the wrong thing.
     void refuse_folders_of_classes(const FolderListing& top) const {
-        const Index outputs = request_.spec.targets.classes;
+        const Index outputs = expected_classes();
         bool is_ambiguous = std::ssize(top.folders) != outputs;
         std::vector<std::string> sets;
         std::set<std::vector<std::string>> layouts;
@@ -331,7 +336,7 @@ private:
                 top.path_of(splits[0].name));
         }
         // Classes may have such names too. The network's outputs tell whether they were counted.
-        const Index outputs = request_.spec.targets.classes;
+        const Index outputs = expected_classes();
         const bool are_counted = std::ssize(top.folders) == outputs;
         for (const NamedSplit& split : splits) {
             if (!split.is_plain || split.role == SplitRole::training) {  // as among vehicles

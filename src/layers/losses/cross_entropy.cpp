@@ -22,7 +22,7 @@ public:
         const Index batch = operands.batch;
         const Span losses = operands.workspace.from(slices_.workspace(batch));
         cross_entropy(slices_, batch, operands.outputs,
-                      {operands.targets, operands.target_kind == TargetKind::class_id}, losses,
+                      {operands.targets, operands.target_form.kind == TargetKind::class_id}, losses,
                       operands.weight, operands.gradient, operands.workspace);
         sum_each_row(1, batch * slices_.groups, losses, operands.total);
     }

@@ -12,8 +12,9 @@ struct LossOperands {
     Index batch;
     Span outputs;
     Span targets;
-    TargetKind target_kind;
-    GradientTarget total;     // one float, for the sum of the samples' losses
+    TargetSpec target_form;
+    Span step_state;          // a StepState, in training
+    GradientTarget total;     // for the sum of the samples' losses, and then that of each part
     GradientTarget gradient;  // at the outputs; absent in inference
     float weight;             // multiplies the gradient
     Span workspace;
@@ -26,6 +27,11 @@ public:
     /// One that takes class ids must take dense targets too, since mixup and the C API give those.
     virtual TargetKind target_kind() const {
         return TargetKind::dense;
+    }
+
+    /// The names of the terms that it is the sum of, if they are worth reporting.
+    virtual std::vector<std::string> parts() const {
+        return {};
     }
 
     /// In floats.

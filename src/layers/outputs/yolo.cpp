@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/fail.h"
 #include "base/text.h"
 #include "layers/layer.h"
+#include "layers/losses/detector_losses.h"
 
 namespace dusknet {
 namespace {
@@ -13,6 +16,15 @@ using Squash = BoxFields::Squash;
 
 constexpr Bounds<Index> class_counts{1, 1'000'000};
 constexpr Bounds<Index> anchor_counts{1, 1000};
+
+SceneAugmentation read_scene_augmentation(Section& options) {
+    constexpr float usual_size_factor = 1.4F;
+    const float random = options.real("random", 0, {0, 4});
+    const float size_factor = random == 0 ? 1 : std::max(random, 1 / random);
+    return {.jitter = options.real("jitter", 0, {0, 0.5}),
+            .resize = options.real("resize", 1, {0.1, 10}),
+            .size_factor = random == 1 ? usual_size_factor : size_factor};
+}
 
 /// Its output is that of Darknet's layer: see squash_boxes().
 struct YoloLayer final : Layer {
@@ -38,8 +50,17 @@ struct YoloLayer final : Layer {
                                 layer->index, layer->box_coder->fields.classes));
             }
         }
-        // These affect only training, and detectors cannot be trained.
-        setup.options.ignore({"max", "jitter", "resize", "random", "focal_loss", "map"});
+    }
+
+    /// Reads the keys that matter only to training. A fault in them stops nothing else.
+    void add_loss(Section& options, const std::function<std::unique_ptr<Loss>()>& make_loss) {
+        options.ignore({"max", "jitter", "resize", "random", "focal_loss"});
+        options.refuse_in_training({"map"}, "");
+        options.read_for_training([&] {
+            objective->augmentation = read_scene_augmentation(options);
+            objective->scale = options.real("delta_normalizer", 1, at_least_zero);
+            objective->loss = make_loss();
+        });
     }
 
     Index anchors() const {
@@ -51,8 +72,10 @@ struct YoloLayer final : Layer {
                      output);
     }
 
+    /// The loss reads the layer before, so this is reached only if a later layer reads the boxes.
     void backward(const Pass& /*pass*/) override {
-        fail("[{}] cannot be trained", type);
+        fail("layer {} [{}] cannot be trained, because a later layer reads its output", index,
+             type);
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
@@ -82,13 +105,15 @@ struct YoloLayer final : Layer {
     }
 };
 
-/// The anchors that `mask` lists, or all `num` if it is empty. The cfg gives them in pixels of
-/// `image`.
-std::vector<BoxCoder::Anchor> read_anchors(Section& options, Index num, std::vector<Index> mask,
-                                           const Shape& image) {
-    for (Index i = mask.empty() ? 0 : num; i < num; ++i) {
-        mask.push_back(i);
-    }
+std::vector<Index> mask_of_all(Index num) {
+    std::vector<Index> mask(num);
+    std::iota(mask.begin(), mask.end(), 0);
+    return mask;
+}
+
+/// The anchors that `mask` lists. The cfg gives them in pixels of `image`.
+std::vector<BoxCoder::Anchor> read_anchors(Section& options, Index num,
+                                           const std::vector<Index>& mask, const Shape& image) {
     const std::vector<double> sides = options.numbers("anchors", {0, 1e9});
     std::vector<BoxCoder::Anchor> anchors;
     for (const Index i : mask) {
@@ -117,6 +142,7 @@ OverlapMeasure read_overlap_measure(Section& options) {
 
 std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
     Section& options = setup.options;
+    // These are known even if the loss stops reading at a fault.
     options.ignore({"ignore_thresh", "truth_thresh", "iou_thresh", "iou_thresh_kind", "iou_loss",
                     "iou_normalizer", "obj_normalizer", "cls_normalizer", "delta_normalizer",
                     "max_delta", "counters_per_class", "label_smooth_eps", "objectness_smooth",
@@ -127,11 +153,17 @@ std::unique_ptr<Layer> make_yolo(const LayerSetup& setup) {
     const BoxFields fields{options.integer("classes", 20, class_counts),
                            new_coords ? Squash::none : Squash::logistic,
                            options.real("scale_x_y", 1, {0, 100})};
-    return std::make_unique<YoloLayer>(
-        setup, BoxCoder{fields,
-                        read_anchors(options, num, options.integers("mask", {0, num - 1}),
-                                     setup.input.shape),
-                        new_coords, read_overlap_measure(options)});
+    const std::vector<Index> mask =
+        options.has("mask") ? options.integers("mask", {0, num - 1}) : mask_of_all(num);
+    const BoxCoder coder{fields, read_anchors(options, num, mask, setup.input.shape), new_coords,
+                         read_overlap_measure(options)};
+    auto layer = std::make_unique<YoloLayer>(setup, coder);
+    layer->add_loss(options, [&] {
+        return make_yolo_loss(options, layer->shape, coder,
+                              read_anchors(options, num, mask_of_all(num), setup.input.shape),
+                              mask);
+    });
+    return layer;
 }
 
 std::unique_ptr<Layer> make_region(const LayerSetup& setup) {
@@ -144,8 +176,11 @@ std::unique_ptr<Layer> make_region(const LayerSetup& setup) {
     const BoxFields fields{options.integer("classes", 20, class_counts),
                            options.flag("softmax") ? Squash::softmax : Squash::box_only};
     const Index num = options.integer("num", 1, anchor_counts);
-    return std::make_unique<YoloLayer>(
-        setup, BoxCoder{fields, read_anchors(options, num, {}, setup.previous().shape)});
+    const BoxCoder coder{fields,
+                         read_anchors(options, num, mask_of_all(num), setup.previous().shape)};
+    auto layer = std::make_unique<YoloLayer>(setup, coder);
+    layer->add_loss(options, [&] { return make_region_loss(options, layer->shape, coder); });
+    return layer;
 }
 
 }  // namespace dusknet

@@ -29,15 +29,7 @@ struct Timeline {
 
 Plan::Plan(Model& model, const PlanOptions& options) : Plan(model, options, WithoutMemory{}) {
     check_memory(model, {options});
-    place_tensors();
-    memory_.arrange();
-    memory_.allocate();
-    model.allocate();
-    connect_inputs();
-    if (options.mode == Mode::training) {
-        allocate_gradients();
-        connect_gradients();
-    }
+    allocate();
 }
 
 Plan::Plan(Model& model, const PlanOptions& options, WithoutMemory /*tag*/)
@@ -48,10 +40,28 @@ Plan::Plan(Model& model, const PlanOptions& options, WithoutMemory /*tag*/)
     if (options.mode == Mode::training) {
         architecture_.require_loss();
     }
-    for (const auto& layer : layers()) {
-        layer->mode = options.mode;
-    }
     choose_order();
+}
+
+void Plan::resize(const Shape& input) {
+    architecture_ = model_.instantiate(input);
+    options_.input = input;
+    memory_ = MemoryPlan(options_.fused);
+    packed_version_.reset();
+    choose_order();
+    allocate();
+}
+
+void Plan::allocate() {
+    place_tensors();
+    memory_.arrange();
+    memory_.allocate();
+    model_.allocate();
+    connect_inputs();
+    if (options_.mode == Mode::training) {
+        allocate_gradients();
+        connect_gradients();
+    }
 }
 
 std::map<Device*, double> Plan::measure(Model& model, const PlanOptions& options) {
@@ -62,6 +72,12 @@ std::map<Device*, double> Plan::measure(Model& model, const PlanOptions& options
 
 void Plan::choose_order() {
     const bool training = options_.mode == Mode::training;
+    for (const auto& layer : layers()) {
+        layer->mode = options_.mode;
+    }
+    objectives_.clear();
+    kept_.clear();
+    losses_.clear();
     const auto want = [&](Index layer) {
         if (layer != network_input && std::count(kept_.begin(), kept_.end(), layer) == 0) {
             kept_.push_back(layer);
@@ -83,7 +99,7 @@ void Plan::choose_order() {
     }
     for (const Layer* layer : objectives_) {
         const Objective& objective = *layer->objective;
-        if (objective.loss && objective.source != network_input) {
+        if (architecture_.has_loss() && objective.source != network_input) {
             losses_.push_back({&objective, layers()[order_.resolve(objective.source)].get()});
         }
     }
@@ -156,8 +172,9 @@ void Plan::place_tensors() {
 
 void Plan::allocate_gradients() {
     for (const ParameterStore& store : model_.stores()) {
-        gradients_.emplace(store.device, Buffer(store.learned));
-        fill(store.learned, 0, gradients_of(store));
+        if (gradients_.try_emplace(store.device, store.learned).second) {
+            fill(store.learned, 0, gradients_of(store));
+        }
     }
     for (const auto& layer : layers()) {
         const Span gradients(gradients_.at(layer->device), *layer->device);
@@ -239,14 +256,16 @@ void Plan::measure_loss(const Pass& pass, const TargetBatch& targets, GradientTa
                         float weight) {
     for (const auto& [objective, source, adds_to_gradient, workspace] : losses_) {
         Device& device = *source->device;
-        objective->loss->measure({.batch = pass.batch,
-                                  .outputs = source->output,
-                                  .targets = targets.values.on(device),
-                                  .target_kind = targets.kind,
-                                  .total = {total.values.on(device), total.accumulate},
-                                  .gradient = {source->output_gradient, adds_to_gradient},
-                                  .weight = weight * objective->scale,
-                                  .workspace = workspace});
+        objective->loss->measure(
+            {.batch = pass.batch,
+             .outputs = source->output,
+             .targets = targets.values.on(device),
+             .target_form = targets.form,
+             .step_state = pass.step_state ? pass.step_state.on(device) : Span{},
+             .total = {total.values.on(device), total.accumulate},
+             .gradient = {source->output_gradient, adds_to_gradient},
+             .weight = weight * objective->scale,
+             .workspace = workspace});
         total.accumulate = true;
     }
 }

@@ -57,6 +57,10 @@ public:
         return objectives_;
     }
 
+    /// Plans again for another size of input, with new layers. The gradients stay where they are.
+    /// No step may be under way, and the memory is not checked: start with the largest size.
+    void resize(const Shape& input);
+
     /// In training: the gradients of a store's groups, at the same offsets as their values.
     Span gradients_of(const ParameterStore& store) {
         return {gradients_.at(store.device), *store.device};
@@ -76,8 +80,9 @@ public:
     /// in inference, those of the last layer and of the objectives' layers.
     Span output_of(Index layer) const;
 
-    /// After forward(): sums the samples' losses over all objectives into `total`. In training, it
-    /// also sets the gradients that backward() starts from, to `weight` times those of that sum.
+    /// After forward(): sums the samples' losses over all objectives into `total`, which has room
+    /// for the loss and for each of its parts. In training, it also sets the gradients that
+    /// backward() starts from, to `weight` times those of that sum.
     void measure_loss(const Pass& pass, const TargetBatch& targets, GradientTarget total,
                       float weight = 1);
 
@@ -106,6 +111,7 @@ private:
     Plan(Model& model, const PlanOptions& options, WithoutMemory);
     void choose_order();
     std::vector<Range> output_lifetimes() const;
+    void allocate();
     void place_tensors();
     void allocate_gradients();
     void connect_inputs();

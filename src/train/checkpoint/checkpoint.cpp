@@ -20,7 +20,7 @@ struct StateHeader {
 constexpr size_t state_header_end = state_signature.size() + sizeof(StateHeader);
 
 constexpr const char* optimizer_prefix = "optimizer/";
-constexpr const char* validation_prefix = "log/valid_";
+constexpr const char* row_part_prefix = "run/row_loss_";
 
 /// Calls visit(tag, number) for each number of a run. Each is a record of its own.
 template <class Run, class Visit>
@@ -38,10 +38,14 @@ void for_each_number(Run& run, const Visit& visit) {
     visit("run/row_samples", run.since_log_row.samples);
 }
 
-/// The log has a record for each column: these, the steps, and each metric.
+/// The log has a record for the steps, and one for each of these columns.
 constexpr std::array log_columns{
     std::pair{"log/epoch", &LogRow::epoch}, std::pair{"log/seconds", &LogRow::seconds},
     std::pair{"log/learning_rate", &LogRow::learning_rate}, std::pair{"log/loss", &LogRow::loss}};
+
+/// And a record for each key of these, whose tag is the prefix and the key.
+constexpr std::array named_columns{std::pair{"log/valid_", &LogRow::validation},
+                                   std::pair{"log/loss_", &LogRow::loss_parts}};
 
 template <class Value>
 std::vector<Value> column_of(const Log& log, Value LogRow::*column) {
@@ -55,14 +59,16 @@ void put_log(const Log& log, Records& records) {
     for (const auto& [tag, column] : log_columns) {
         records.put(tag, column_of(log, column));
     }
-    std::map<std::string, std::vector<double>> metrics;
+    std::map<std::string, std::vector<double>> named;
     for (size_t i = 0; i < log.size(); ++i) {
-        for (const auto& [key, value] : log[i].validation) {
-            metrics.try_emplace(key, log.size(), NAN).first->second[i] = value;
+        for (const auto& [prefix, columns] : named_columns) {
+            for (const auto& [key, value] : log[i].*columns) {
+                named.try_emplace(prefix + key, log.size(), NAN).first->second[i] = value;
+            }
         }
     }
-    for (const auto& [key, values] : metrics) {
-        records.put(validation_prefix + key, values);
+    for (const auto& [tag, values] : named) {
+        records.put(tag, values);
     }
 }
 
@@ -77,6 +83,17 @@ struct RecordReader {
         is_whole = is_whole && values && values->size() == length;
         return is_whole ? std::move(*values) : std::vector<Value>(length);
     }
+
+    /// The rest of each tag that starts so.
+    std::vector<std::string> keys_after(std::string_view prefix) const {
+        std::vector<std::string> keys;
+        for (const std::string& tag : records.tags()) {
+            if (is_whole && tag.starts_with(prefix)) {
+                keys.push_back(tag.substr(prefix.size()));
+            }
+        }
+        return keys;
+    }
 };
 
 Log take_log(RecordReader& reader) {
@@ -90,14 +107,13 @@ Log take_log(RecordReader& reader) {
             log[i++].*column = value;
         }
     }
-    for (const std::string& tag : reader.records.tags()) {
-        if (!reader.is_whole || !tag.starts_with(validation_prefix)) {
-            continue;
-        }
-        const std::vector<double> values = reader.take<double>(tag, rows);
-        for (size_t i = 0; i < rows; ++i) {
-            if (!std::isnan(values[i])) {
-                log[i].validation[tag.substr(std::strlen(validation_prefix))] = values[i];
+    for (const auto& [prefix, columns] : named_columns) {
+        for (const std::string& key : reader.keys_after(prefix)) {
+            const std::vector<double> values = reader.take<double>(prefix + key, rows);
+            for (size_t i = 0; reader.is_whole && i < rows; ++i) {
+                if (!std::isnan(values[i])) {
+                    (log[i].*columns)[key] = values[i];
+                }
             }
         }
     }
@@ -109,11 +125,15 @@ std::optional<Checkpoint> decode_version2(std::string_view bytes) {
     if (!records) {
         return std::nullopt;
     }
-    Checkpoint checkpoint{{}, records->extract(optimizer_prefix)};
+    Checkpoint checkpoint;
+    checkpoint.optimizer = records->extract(optimizer_prefix);
     RecordReader reader{std::move(*records)};
     for_each_number(checkpoint.run, [&]<class Number>(const char* tag, Number& number) {
         number = reader.take<Number>(tag, 1).front();
     });
+    for (const std::string& key : reader.keys_after(row_part_prefix)) {
+        checkpoint.run.parts_since_log_row[key] = reader.take<double>(row_part_prefix + key, 1)[0];
+    }
     checkpoint.run.log = take_log(reader);
     return reader.is_whole ? std::optional(std::move(checkpoint)) : std::nullopt;
 }
@@ -131,6 +151,9 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
     Records of_run;
     for_each_number(checkpoint.run,
                     [&](const char* tag, auto number) { of_run.put(tag, std::vector{number}); });
+    for (const auto& [key, sum] : checkpoint.run.parts_since_log_row) {
+        of_run.put(row_part_prefix + key, std::vector{sum});
+    }
     put_log(checkpoint.run.log, of_run);
 
     std::string bytes(state_signature);

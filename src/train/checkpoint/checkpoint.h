@@ -32,6 +32,7 @@ struct RunState {
     LossSum in_epoch{};
     LossSum since_log_row{};
     Log log{};
+    std::map<std::string, double> parts_since_log_row{};  // the sums of the loss's parts
 };
 
 struct Checkpoint {

@@ -18,7 +18,7 @@ struct LogRow {
     std::map<std::string, double, std::less<>> validation{};
 
     /// What `loss` is the sum of, if it has parts: a detector's "box", "object" and "class".
-    std::map<std::string, double> loss_parts{};
+    std::map<std::string, double, std::less<>> loss_parts{};
 
     /// NaN if the row lacks it.
     double operator[](const MetricName& name) const {

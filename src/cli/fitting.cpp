@@ -1,0 +1,86 @@
+#include "cli/fitting.h"
+
+#include <filesystem>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/common.h"
+#include "network/fit.h"
+#include "network/weights.h"
+
+namespace dusknet::cli {
+namespace {
+
+/// By this line, a later run knows that it may replace the file.
+constexpr std::string_view fitted_mark = "# Written by train, and fitted to its data.";
+
+/// The names in a file, if there is one and it has enough.
+ClassNames names_if_enough(const std::string& path, Index classes) {
+    const std::vector<std::string> names =
+        path.empty() ? std::vector<std::string>{} : read_names(path);
+    return std::ssize(names) >= classes ? ClassNames{path, names} : ClassNames{};
+}
+
+}  // namespace
+
+ClassNames names_for_data(const Model& model) {
+    const DataSpec& spec = model.data_spec();
+    if (!spec.targets.fits_data) {
+        return open_names(model, open_options({}));
+    }
+    if (spec.names_path.empty()) {
+        return {};
+    }
+    const ClassNames names = read_class_names(spec.names_path, spec, print_warning);
+    const bool are_old =
+        std::ssize(names.names) == spec.targets.classes && !model.cfg().net.is_overridden("names");
+    return are_old ? ClassNames{} : names;
+}
+
+Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.data_spec()) {
+    const Index classes = data.classes > 0 ? data.classes : before_.targets.classes;
+    const bool is_resized = classes != before_.targets.classes;
+    needs_new_cfg_ = is_resized && model.cfg().net.is_overridden("fit");
+    model.revise(cfg_for_classes(model, classes));
+    model.architecture().require_trainable();
+    if (data.names.names.empty() && !is_resized) {
+        data.names = names_if_enough(before_.names_path, classes);
+    }
+    model.names = data.names;
+}
+
+Index Fitting::load(const std::string& weights, std::optional<Index> keep_layers) {
+    // A backbone's file ends before the layers that depend on the classes, so any count will do.
+    const Index classes = classes_for_size(model_, count_values_in(read_file(weights), weights))
+                              .value_or(before_.targets.classes);
+    Model trained(cfg_for_classes(model_, classes), DevicePlacement::all_on_cpu());
+    trained.names = names_if_enough(find_names_file(before_, weights), classes);
+    const Index layers = load_first_layers(trained, weights, keep_layers, print_warning);
+    copy_learned_values(trained, layers, model_);
+    if (layers == std::ssize(model_.architecture().layers)) {
+        const ClassOrigins origins = match_classes(model_, trained);
+        const Index fresh = std::count(origins.begin(), origins.end(), std::nullopt);
+        fmt::print(stderr, "Fitted {} from {} to {}: {} known, and {} new\n", weights,
+                   count_of(classes, "class"), origins.size(), std::ssize(origins) - fresh, fresh);
+    }
+    return layers;
+}
+
+std::string Fitting::cfg_to_save(const RunFiles& files, const std::string& data_path) const {
+    const bool is_own = is_same_file(files.cfg(), before_.cfg_path);
+    if (is_own && !needs_new_cfg_) {
+        return {};
+    }
+    if (is_own || (is_file(files.cfg()) && !read_file(files.cfg()).starts_with(fitted_mark))) {
+        fail("the fitted cfg would replace {}; choose another folder with --out", files.cfg());
+    }
+    Cfg cfg = model_.cfg();
+    cfg.net.remove("names");  // they are saved beside it
+    const std::string folder = folder_of(std::filesystem::absolute(files.cfg()));
+    cfg.net.set("data", std::filesystem::proximate(std::filesystem::absolute(data_path), folder),
+                cfg.path);
+    return fmt::format("{}\n\n{}", fitted_mark, cfg.text());
+}
+
+}  // namespace dusknet::cli

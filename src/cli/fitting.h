@@ -1,0 +1,34 @@
+#pragma once
+
+// The steps that --fit adds to `train`.
+
+#include "base/run_files.h"
+#include "data/data_set.h"
+#include "network/model.h"
+
+namespace dusknet::cli {
+
+/// The names that a data set is to be read with. If the network is to be fitted, those that belong
+/// to its old classes do not count.
+ClassNames names_for_data(const Model& model);
+
+class Fitting {
+public:
+    /// Sizes the model to the data's classes, and gives it their names.
+    Fitting(Model& model, DataSet& data);
+
+    /// Takes all that still applies from a file for the old classes, or for any number of others.
+    /// The rest of the model must have its starting values. Returns how many layers the file had.
+    Index load(const std::string& weights, std::optional<Index> keep_layers);
+
+    /// The text to save as the run's cfg; or nothing, if that is the user's own cfg and needs no
+    /// change. Throws if it would replace a file of the user's.
+    std::string cfg_to_save(const RunFiles& files, const std::string& data_path) const;
+
+private:
+    Model& model_;
+    DataSpec before_;
+    bool needs_new_cfg_;
+};
+
+}  // namespace dusknet::cli

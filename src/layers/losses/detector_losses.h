@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "layers/losses/loss.h"
+#include "layers/outputs/box_coder.h"
+
+namespace dusknet {
+
+// Each reads its own keys. `grid` is the shape of the layer's output.
+
+/// `anchors` are those of all the network's [yolo] layers, and `mask` says which are this one's.
+std::unique_ptr<Loss> make_yolo_loss(Section& options, const Shape& grid, const BoxCoder& coder,
+                                     const std::vector<BoxCoder::Anchor>& anchors,
+                                     const std::vector<Index>& mask);
+
+std::unique_ptr<Loss> make_region_loss(Section& options, const Shape& grid, const BoxCoder& coder);
+
+}  // namespace dusknet

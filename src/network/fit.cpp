@@ -1,0 +1,149 @@
+#include "network/fit.h"
+
+#include <map>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace dusknet {
+namespace {
+
+Index count_values(const Architecture& network) {
+    Index count = 0;
+    for (const Parameter* parameter : list_parameters(network.layers)) {
+        count += parameter->size();
+    }
+    return count;
+}
+
+/// For each channel that the layer `end` reads: its channel in the trained model, if it has one.
+ClassOrigins match_channels(const Layer& end, const Layer& trained_end,
+                            const ClassOrigins& classes) {
+    if (!end.box_coder) {
+        return classes;
+    }
+    ClassOrigins channels;
+    for (Index anchor = 0; anchor < std::ssize(end.box_coder->anchors); ++anchor) {
+        const Index first = anchor * trained_end.box_coder->fields.count();
+        for (Index field = 0; field < BoxFields::first_class; ++field) {
+            channels.emplace_back(first + field);
+        }
+        for (const std::optional<Index> origin : classes) {
+            channels.push_back(origin ? std::optional(first + BoxFields::first_class + *origin)
+                                      : std::nullopt);
+        }
+    }
+    return channels;
+}
+
+/// In the order of files, a parameter has a row of values for each of its layer's channels.
+void copy_rows(const Parameter& from, const ClassOrigins& origins, const Parameter& to) {
+    const std::vector<float> learned = from.to_file_order(from.values);
+    std::vector<float> values = to.to_file_order(to.values);
+    const Index length = to.size() / std::ssize(origins);
+    for (Index row = 0; row < std::ssize(origins); ++row) {
+        if (origins[row]) {
+            std::copy_n(&learned[*origins[row] * length], length, &values[row * length]);
+        }
+    }
+    to.from_file_order(values.data(), to.values);
+}
+
+}  // namespace
+
+Cfg cfg_for_classes(const Model& model, Index classes) {
+    const Architecture& network = model.architecture();
+    Cfg cfg = model.cfg();
+    cfg.net.remove("fit");
+    if (classes == network.classes()) {
+        return cfg;
+    }
+    for (const Layer* end : network.ends()) {
+        const Layer* sized = network.layer_that_sizes(*end);
+        if (sized == nullptr || (!end->box_coder && sized->shape.channels != end->shape.size())) {
+            fail(
+                "{} cannot be fitted to {}: {} needs a [connected] layer before it, or a "
+                "[convolutional] one and [avgpool], with an output for each class",
+                cfg.path, count_of(classes, "class"), describe_layer(*end));
+        }
+        Index channels = classes;
+        if (end->box_coder) {
+            channels = std::ssize(end->box_coder->anchors) * (BoxFields::first_class + classes);
+            cfg.layers[end->index].set("classes", std::to_string(classes), cfg.path);
+        }
+        cfg.layers[sized->index].set(std::string(sized->size_key), std::to_string(channels),
+                                     cfg.path);
+    }
+    return cfg;
+}
+
+std::optional<Index> classes_for_size(const Model& model, Index values) {
+    const Index classes = model.architecture().classes();
+    const Index present = count_values(model.architecture());
+    if (values == present) {
+        return classes;
+    }
+    const Architecture larger(cfg_for_classes(model, classes + 1), DevicePlacement::all_on_cpu());
+    const Index for_each_class = count_values(larger) - present;
+    const Index found = classes + (values - present) / for_each_class;
+    return (values - present) % for_each_class == 0 && found > 0 ? std::optional(found)
+                                                                 : std::nullopt;
+}
+
+ClassOrigins match_classes(const Model& model, const Model& trained) {
+    const Index known = trained.architecture().classes();
+    ClassOrigins origins(model.architecture().classes());
+    const bool by_name = !model.names.names.empty() && !trained.names.names.empty();
+    std::map<std::string, Index> numbers;
+    for (Index i = 0; by_name && i < known; ++i) {
+        numbers.emplace(trained.names.of(i), i);
+    }
+    for (Index i = 0; by_name && i < known; ++i) {
+        numbers.emplace(lower_case(trained.names.of(i)), i);
+    }
+    for (Index i = 0; i < std::ssize(origins); ++i) {
+        const std::string name = model.names.of(i);
+        if (const auto found = numbers.find(numbers.contains(name) ? name : lower_case(name));
+            found != numbers.end()) {
+            origins[i] = found->second;
+        } else if (!by_name && known == std::ssize(origins)) {
+            origins[i] = i;
+        }
+    }
+    return origins;
+}
+
+void copy_learned_values(const Model& trained, Index layers, Model& model) {
+    const Architecture& network = model.architecture();
+    const Layers& trained_layers = trained.architecture().layers;
+
+    // The layers from the one that sizes an end to that end have a channel for each class.
+    const ClassOrigins classes = match_classes(model, trained);
+    std::map<Index, ClassOrigins> channels_of;
+    for (const Layer* end : network.ends()) {
+        const Layer* sized = network.layer_that_sizes(*end);
+        const ClassOrigins channels = match_channels(*end, *trained_layers[end->index], classes);
+        for (Index i = end->index; sized != nullptr && i >= sized->index;
+             i = network.layers[i]->inputs[0].layer) {
+            if (network.layers[i]->shape.channels == std::ssize(channels)) {
+                channels_of[i] = channels;
+            }
+        }
+    }
+
+    model.begin_change();
+    for (Index i = 0; i < layers; ++i) {
+        const std::vector<Parameter*> sources = trained_layers[i]->own_parameters();
+        for (size_t k = 0; const Parameter* target : network.layers[i]->own_parameters()) {
+            const Parameter& source = *sources[k++];
+            if (channels_of.contains(i) && source.size() * network.layers[i]->shape.channels ==
+                                               target->size() * trained_layers[i]->shape.channels) {
+                copy_rows(source, channels_of[i], *target);
+            } else if (source.size() == target->size()) {
+                target->from_file_order(source.to_file_order(source.values).data(), target->values);
+            }
+        }
+    }
+}
+
+}  // namespace dusknet

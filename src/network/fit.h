@@ -1,0 +1,26 @@
+#pragma once
+
+// Sizing a network's last layers to another number of classes, as --fit and fit=1 do.
+
+#include "network/model.h"
+
+namespace dusknet {
+
+/// The model's cfg, with the last layer, or each of a detector's heads, sized for `classes`.
+/// It no longer has the fit key.
+Cfg cfg_for_classes(const Model& model, Index classes);
+
+/// The number of classes with which the model's parameters would be `values` floats, if there is
+/// one.
+std::optional<Index> classes_for_size(const Model& model, Index values);
+
+/// For each of the model's classes, the same class in `trained`, if it has it. Classes are matched
+/// by name; or by number, if either model has no names and both have as many classes.
+using ClassOrigins = std::vector<std::optional<Index>>;
+ClassOrigins match_classes(const Model& model, const Model& trained);
+
+/// Copies the first `layers` layers of a model that differs only in its classes. The values of a
+/// class that is new stay as they are.
+void copy_learned_values(const Model& trained, Index layers, Model& model);
+
+}  // namespace dusknet
