@@ -18,6 +18,11 @@ bool is_better(const LogRow& row, const LogRow& other, const std::vector<MetricN
     return false;
 }
 
+/// With the comma before it. It is empty for NaN.
+std::string csv_cell(double value) {
+    return std::isnan(value) ? "," : fmt::format(",{:.6g}", value);
+}
+
 }  // namespace
 
 const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics) {
@@ -41,15 +46,24 @@ std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics) {
                  [](const MetricName& name) {
                      return name.key != loss_name.key && name.key != accuracy_name.key;
                  });
+    const bool has_parts = std::any_of(log.begin(), log.end(),
+                                       [](const LogRow& row) { return !row.loss_parts.empty(); });
+    const std::span parts(loss_part_names.data(), has_parts ? loss_part_names.size() : 0);
     std::string text = "step,epoch,seconds,learning_rate,loss";
     for (const MetricName& name : columns) {
         text += fmt::format(",valid_{}", name.key);
+    }
+    for (const char* part : parts) {
+        text += fmt::format(",{}_loss", part);
     }
     for (const LogRow& row : log) {
         text += fmt::format("\n{},{:.6g},{:.2f},{:.6g},{:.6g}", row.step, row.epoch, row.seconds,
                             row.learning_rate, row.loss);
         for (const MetricName& name : columns) {
-            text += std::isnan(row[name]) ? "," : fmt::format(",{:.6g}", row[name]);
+            text += csv_cell(row[name]);
+        }
+        for (const char* part : parts) {
+            text += csv_cell(row.loss_part(part));
         }
     }
     return text + '\n';

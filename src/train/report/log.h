@@ -1,10 +1,14 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "metrics/metric.h"
 
 namespace dusknet {
+
+/// The parts of a detector's loss, in the order of the log's columns.
+constexpr std::array<const char*, 3> loss_part_names{"box", "object", "class"};
 
 /// A line of a run's log.
 struct LogRow {
@@ -25,6 +29,12 @@ struct LogRow {
         const auto found = validation.find(name.key);
         return found != validation.end() ? found->second : NAN;
     }
+
+    /// NaN if the row lacks it.
+    double loss_part(const std::string& name) const {
+        const auto found = loss_parts.find(name);
+        return found != loss_parts.end() ? found->second : NAN;
+    }
 };
 
 using Log = std::vector<LogRow>;
@@ -33,7 +43,7 @@ using Log = std::vector<LogRow>;
 /// row wins a tie. A row whose loss is not finite never wins.
 const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics);
 
-/// With a column for each of the metrics.
+/// With a column for each of the metrics, and then for each part of the loss if any row has parts.
 std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics);
 
 }  // namespace dusknet
