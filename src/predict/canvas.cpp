@@ -5,15 +5,34 @@
 
 #include <cmath>
 
+#include "data/image/resize.h"
+
 namespace dusknet {
 
 Index Canvas::text_width(std::string text) {
     return stb_easy_font_width(text.data());
 }
 
+std::string Canvas::shortened_to(Index width, std::string text) {
+    if (text_width(text) <= width) {
+        return text;
+    }
+    while (!text.empty() && text_width(text + "..") > width) {
+        text.pop_back();
+    }
+    return text + "..";
+}
+
 Canvas::Canvas(Index height, Index width, Colour background)
     : shape_{3, height, width}, pixels_(shape_.size()) {
     fill({0, height}, {0, width}, background);
+}
+
+Canvas Canvas::resized(const ImageView& image, Index height, Index width) {
+    const Shape shape{3, height, width};
+    std::vector<float> levels(shape.size());
+    fit_image(image, shape, Resize::stretch, levels.data(), ResizeFilter::antialiased);
+    return Canvas(ImageView::interleaved(shape, to_pixels(levels).data()));
 }
 
 void Canvas::fill(Range rows, Range columns, Colour colour) {
@@ -25,8 +44,17 @@ void Canvas::fill(Range rows, Range columns, Colour colour) {
     }
 }
 
+void Canvas::paste(const Canvas& other, Index top, Index left) {
+    for (Index y = 0; y < other.shape_.height; ++y) {
+        for (Index x = 0; x < other.shape_.width; ++x) {
+            const std::uint8_t* pixel = &other.pixels_[offset_of(other.shape_, {0, y, x})];
+            fill({top + y, top + y + 1}, {left + x, left + x + 1}, {pixel[0], pixel[1], pixel[2]});
+        }
+    }
+}
+
 /// The font gives each stroke as a rectangle: four corners of x, y, z and a colour, clockwise.
-void Canvas::write(std::string text, Index top, Index left, Index scale) {
+void Canvas::write(std::string text, Index top, Index left, Index scale, Colour colour) {
     using Stroke = std::array<std::array<float, 4>, 4>;
     constexpr size_t most_strokes_in_letter = 16;
     std::vector<Stroke> strokes(most_strokes_in_letter * text.size());
@@ -37,15 +65,24 @@ void Canvas::write(std::string text, Index top, Index left, Index scale) {
             return Range{origin + std::lround(stroke[0][axis]) * scale,
                          origin + std::lround(stroke[2][axis]) * scale};
         };
-        fill(along(1, top), along(0, left), {0, 0, 0});
+        fill(along(1, top), along(0, left), colour);
     }
+}
+
+std::string drawable_text(std::string_view text) {
+    std::string drawable;
+    for (const char byte : text) {
+        const bool continues_letter = (byte & 0xc0) == 0x80;  // in UTF-8
+        if (!continues_letter) {
+            drawable += byte >= ' ' && byte <= '~' ? byte : '?';
+        }
+    }
+    return drawable;
 }
 
 std::string drawable_name(const ClassNames& names, Index number) {
     const std::string name = names.of(number);
-    const bool is_ascii =
-        std::all_of(name.begin(), name.end(), [](char byte) { return byte >= ' ' && byte <= '~'; });
-    return is_ascii ? name : fmt::format("class {}", number);
+    return drawable_text(name) == name ? name : fmt::format("class {}", number);
 }
 
 }  // namespace dusknet

@@ -16,11 +16,17 @@ public:
     static constexpr Index line_height = 12;
     static Index text_width(std::string text);
 
+    /// The text, cut and ended with two dots if it is wider than `width`.
+    static std::string shortened_to(Index width, std::string text);
+
     /// A copy of an image of three channels.
     explicit Canvas(const ImageView& image)
         : shape_(image.shape), pixels_(image.interleaved_copy()) {}
 
     Canvas(Index height, Index width, Colour background);
+
+    /// An image of three channels, stretched smoothly to another size.
+    static Canvas resized(const ImageView& image, Index height, Index width);
 
     const Shape& shape() const {
         return shape_;
@@ -32,13 +38,18 @@ public:
 
     void fill(Range rows, Range columns, Colour colour);
 
-    /// In black. The font has only ASCII.
-    void write(std::string text, Index top, Index left, Index scale);
+    void paste(const Canvas& other, Index top, Index left);
+
+    /// The font has only ASCII.
+    void write(std::string text, Index top, Index left, Index scale, Colour colour = {0, 0, 0});
 
 private:
     Shape shape_;
     std::vector<std::uint8_t> pixels_;
 };
+
+/// The text with a question mark for each letter that the font lacks.
+std::string drawable_text(std::string_view text);
 
 /// A class's name, or "class 3" if the font lacks any of its letters.
 std::string drawable_name(const ClassNames& names, Index number);

@@ -3,60 +3,78 @@
 #include <cmath>
 
 #include "data/image/resize.h"
-#include "predict/canvas.h"
+#include "predict/box_painter.h"
 
 namespace dusknet {
 namespace {
 
-/// Draws each pixel as a block of `zoom` by `zoom`. Alpha is left out.
-void draw_tile(Canvas& canvas, const ImageView& image, Index top, Index left, Index zoom) {
-    const Index step = image.shape.channels >= 3 ? 1 : 0;  // grey has one value for all three
-    for (Index y = 0; y < image.shape.height; ++y) {
-        for (Index x = 0; x < image.shape.width; ++x) {
-            const std::uint8_t* pixel = image.origin + offset_of(image.shape, {0, y, x});
-            canvas.fill({top + y * zoom, top + (y + 1) * zoom},
-                        {left + x * zoom, left + (x + 1) * zoom},
+/// The size at which inputs are shown: a whole multiple of their own, or else reduced.
+Shape tile_shape(const Shape& input, Index columns, bool has_boxes) {
+    constexpr Index most_in_row = 2048;  // pixels, without the gaps
+    const Index legible_side = has_boxes ? 256 : 96;
+    const Index side = std::max(input.height, input.width);
+    const Index most = std::max<Index>(most_in_row / columns, 1);
+    const Index shown =
+        side > most ? most : side * std::max<Index>(std::min(legible_side, most) / side, 1);
+    return {3, divide_up(input.height * shown, side), divide_up(input.width * shown, side)};
+}
+
+/// An enlarged input has a block for each pixel. Alpha is left out.
+Canvas draw_tile(const Shape& input, std::span<const float> levels, const Shape& tile) {
+    const std::vector<std::uint8_t> pixels = to_pixels({levels.begin(), levels.end()});
+    const Index zoom = std::max<Index>(tile.width / input.width, 1);
+    const Index step = input.channels >= 3 ? 1 : 0;  // grey has one value for all three
+    Canvas canvas(input.height * zoom, input.width * zoom, {});
+    for (Index y = 0; y < input.height; ++y) {
+        for (Index x = 0; x < input.width; ++x) {
+            const std::uint8_t* pixel = &pixels[offset_of(input, {0, y, x})];
+            canvas.fill({y * zoom, (y + 1) * zoom}, {x * zoom, (x + 1) * zoom},
                         {pixel[0], pixel[step], pixel[2 * step]});
         }
     }
+    return canvas.shape() == tile ? canvas
+                                  : Canvas::resized(canvas.view(), tile.height, tile.width);
 }
 
-std::string shortened_to(Index width, std::string text) {
-    if (Canvas::text_width(text) <= width) {
-        return text;
+void draw_objects(Canvas& tile, const std::vector<LabelledBox>& objects, const ClassNames& names) {
+    BoxPainter painter(tile);
+    for (const LabelledBox& object : objects) {
+        painter.outline(object.box, colour_of(object.number));
     }
-    while (!text.empty() && Canvas::text_width(text + "..") > width) {
-        text.pop_back();
+    for (const LabelledBox& object : objects) {
+        painter.label_if_room(object.box, drawable_name(names, object.number),
+                              colour_of(object.number));
     }
-    return text + "..";
 }
 
 }  // namespace
 
 void save_contact_sheet(const std::string& path, const Shape& input, std::span<const float> inputs,
-                        std::span<const std::string> captions) {
+                        std::span<const std::string> captions,
+                        std::span<const std::vector<LabelledBox>> boxes, const ClassNames& names) {
     constexpr Index gap = 4;
-    constexpr Index legible_side = 96;
     const Index count = std::ssize(inputs) / input.size();
     const Index columns = std::llround(std::ceil(std::sqrt(count)));
-    const Index zoom = std::max<Index>(legible_side / std::max(input.height, input.width), 1);
+    const Shape shown = tile_shape(input, columns, !boxes.empty());
     const Index caption_height = captions.empty() ? 0 : Canvas::line_height;
-    const Index cell_height = input.height * zoom + caption_height + gap;
-    const Index cell_width = input.width * zoom + gap;
-    Canvas canvas(divide_up(count, columns) * cell_height + gap, columns * cell_width + gap,
-                  {210, 210, 210});
-    const std::vector<std::uint8_t> pixels = to_pixels({inputs.begin(), inputs.end()});
+    const Index cell_height = shown.height + caption_height + gap;
+    const Index cell_width = shown.width + gap;
+    Canvas sheet(divide_up(count, columns) * cell_height + gap, columns * cell_width + gap,
+                 {210, 210, 210});
     for (Index i = 0; i < count; ++i) {
         const Index top = gap + i / columns * cell_height;
         const Index left = gap + i % columns * cell_width;
-        draw_tile(canvas, ImageView::interleaved(input, &pixels[i * input.size()]), top, left,
-                  zoom);
+        Canvas tile = draw_tile(input, inputs.subspan(i * input.size(), input.size()), shown);
+        if (!boxes.empty()) {
+            draw_objects(tile, boxes[i], names);
+        }
+        sheet.paste(tile, top, left);
         if (!captions.empty()) {
-            canvas.write(shortened_to(cell_width - gap, captions[i]), top + input.height * zoom + 2,
-                         left, 1);
+            sheet.write(Canvas::shortened_to(shown.width, captions[i]), top + shown.height + 2,
+                        left, 1);
         }
     }
-    save_image(canvas.view(), path);
+    save_image(sheet.view(), path);
 }
 
 }  // namespace dusknet

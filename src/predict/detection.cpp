@@ -38,6 +38,58 @@ bool overlaps(const Box& a, const Box& b, OverlapMeasure measure, float limit) {
            limit;
 }
 
+/// Follows a stream of probabilities, to find the threshold that only the `most` greatest pass.
+class RisingThreshold {
+public:
+    RisingThreshold(float least, Index most) : threshold_(least), most_(most) {}
+
+    void add_box(const float* fields, Index classes) {
+        const float objectness = fields[BoxFields::objectness];
+        if (objectness <= threshold_) {
+            return;
+        }
+        for (Index number = 0; number < classes; ++number) {
+            const float probability = objectness * fields[BoxFields::first_class + number];
+            if (probability > threshold_) {
+                passed_.push_back(probability);
+            }
+        }
+        if (std::ssize(passed_) / 2 > most_) {
+            settle();
+        }
+    }
+
+    /// Raises the threshold as far as the probabilities so far require, and returns it.
+    float settle() {
+        if (std::ssize(passed_) > most_) {
+            std::nth_element(passed_.begin(), passed_.begin() + most_, passed_.end(),
+                             std::greater());
+            threshold_ = passed_[most_];
+            passed_.resize(most_);
+        }
+        return threshold_;
+    }
+
+private:
+    float threshold_;
+    Index most_;
+    std::vector<float> passed_;
+};
+
+/// The lowest threshold from `least` up that leaves at most `most` candidates.
+float threshold_for(const Architecture& detector, std::span<const float* const> outputs,
+                    float least, Index most) {
+    RisingThreshold threshold(least, most);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const Layer& layer = *detector.objectives[i];
+        const BoxFields& fields = layer.box_coder->fields;
+        for (Index first = 0; first < layer.shape.size(); first += fields.count()) {
+            threshold.add_box(outputs[i] + first, fields.classes);
+        }
+    }
+    return threshold.settle();
+}
+
 }  // namespace
 
 void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output, float threshold,
@@ -68,13 +120,16 @@ Box map_to_image(const Box& box, const Shape& input, const Shape& resized) {
 }
 
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
-                                         float limit) {
+                                         float limit, Index most) {
     std::stable_sort(
         detections.begin(), detections.end(),
         [](const Detection& a, const Detection& b) { return a.probability > b.probability; });
     std::vector<Detection> kept;
     std::map<Index, std::vector<Box>> kept_of_class;
     for (const Detection& detection : detections) {
+        if (std::ssize(kept) == most) {
+            break;
+        }
         std::vector<Box>& rivals = kept_of_class[detection.number];
         if (std::none_of(rivals.begin(), rivals.end(), [&](const Box& rival) {
                 return overlaps(rival, detection.box, measure, limit);
@@ -89,13 +144,18 @@ std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, Over
 std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
                                                    std::span<const float* const> outputs,
                                                    const Shape& image, float threshold,
-                                                   float overlap) {
+                                                   float overlap, const DetectionLimits& limits) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        if (!all_finite(outputs[i], detector.objectives[i]->shape.size())) {
+            return std::nullopt;
+        }
+    }
+    if (limits.candidates != DetectionLimits::none) {
+        threshold = threshold_for(detector, outputs, threshold, limits.candidates);
+    }
     std::vector<Detection> found;
     for (size_t i = 0; i < outputs.size(); ++i) {
         const Layer& layer = *detector.objectives[i];
-        if (!all_finite(outputs[i], layer.shape.size())) {
-            return std::nullopt;
-        }
         decode_boxes(*layer.box_coder, layer.shape, outputs[i], threshold, found);
     }
     const InputSpec& input = detector.data.input;
@@ -108,7 +168,7 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
     }
     // As in Darknet, the last layer chooses the measure.
     return suppress_overlaps(std::move(found), detector.objectives.back()->box_coder->overlap,
-                             overlap);
+                             overlap, limits.detections);
 }
 
 }  // namespace dusknet

@@ -2,6 +2,7 @@
 
 // From a detector's outputs to its boxes.
 
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,14 @@ struct Detection {
     Box box;
 };
 
+/// Bounds on the work for one image. The likeliest are kept.
+struct DetectionLimits {
+    static constexpr Index none = std::numeric_limits<Index>::max();
+
+    Index candidates = none;  // before suppression; any that tie with one left out go too
+    Index detections = none;  // after it
+};
+
 /// Adds what one sample's output of a [yolo] or [region] layer holds above `threshold`, as
 /// fractions of the network's input.
 void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output, float threshold,
@@ -26,16 +35,17 @@ void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output,
 Box map_to_image(const Box& box, const Shape& input, const Shape& resized);
 
 /// Non-maximum suppression: in falling order of probability, keeps each detection unless it
-/// overlaps a kept one of its class by more than `limit`.
+/// overlaps a kept one of its class by more than `limit`. It stops when it has kept `most`.
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
-                                         float limit);
+                                         float limit, Index most = DetectionLimits::none);
 
 /// All of the above, from one sample's output for each of a detector's objectives to boxes on an
 /// image of that size. Nothing if any output is not finite.
 std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
                                                    std::span<const float* const> outputs,
                                                    const Shape& image, float threshold,
-                                                   float overlap);
+                                                   float overlap,
+                                                   const DetectionLimits& limits = {});
 
 constexpr const char* outputs_not_finite =
     "the network gives NaN or infinity; check that the weights are whole and belong to this cfg";
