@@ -22,13 +22,16 @@ DetectorOptions::DetectorOptions(Arguments& arguments) {
     arguments.option("--nms T", overlap_, 1, "Detectors: as for test (default: 0.45)");
 }
 
-DetectionRules DetectorOptions::rules() const {
+DetectionRules DetectorOptions::rules(bool coco) const {
+    if (coco && changes_darknets_rule()) {
+        throw UsageError("--coco has its own IoUs and recalls, so leave out --iou and --points");
+    }
     if (points_ == 1) {
         throw UsageError("--points 1: expected at least 2 recalls, or 0 for all of them");
     }
     const DetectionRules usual;
     return {iou_.value_or(usual.iou), points_.value_or(usual.points),
-            threshold_.value_or(usual.threshold), overlap_.value_or(usual.overlap)};
+            threshold_.value_or(usual.threshold), overlap_.value_or(usual.overlap), coco};
 }
 
 }  // namespace dusknet::cli

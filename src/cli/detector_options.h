@@ -13,10 +13,15 @@ class DetectorOptions {
 public:
     explicit DetectorOptions(Arguments& arguments);
 
-    DetectionRules rules() const;
+    /// `coco` says whether --coco was given.
+    DetectionRules rules(bool coco = false) const;
 
     bool are_any_given() const {
-        return iou_ || points_ || threshold_ || overlap_;
+        return changes_darknets_rule() || threshold_ || overlap_;
+    }
+
+    bool changes_darknets_rule() const {
+        return iou_ || points_;
     }
 
 private:

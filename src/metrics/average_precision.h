@@ -1,18 +1,20 @@
 #pragma once
 
-// How well detections match labels, by the rules of Darknet's `detector map`.
+// How well detections match labels, by the rules of Darknet's `detector map` and of COCO.
 
 #include "metrics/metric.h"
-#include "predict/detection.h"
+#include "metrics/precision_curve.h"
+#include "metrics/worst_images.h"
 
 namespace dusknet {
 
 constexpr MetricName map50_name{"map50", "mAP50", true};
-constexpr MetricName map_name{"map", "mAP", true, BestWeights::maximize_it};
+constexpr MetricName map_name{"map", "mAP50-95", true, BestWeights::maximize_it};
 
-/// Of one class, or of all.
+/// Of one class, or of all. By COCO's rule, a class without objects has NaN for an average.
 struct DetectionCounts {
-    double average_precision = 0;
+    double average_precision = 0;        // by the rules that were asked for
+    double average_precision_50_95 = 0;  // always by COCO's
     Index objects = 0;
     Index detections = 0;
 
@@ -27,15 +29,24 @@ struct DetectionCounts {
 
 struct DetectorScore {
     std::vector<DetectionCounts> classes;
-    DetectionCounts
-        overall;  // the mean of all classes' average precisions, and the sums of the rest
+
+    /// The means of the classes' average precisions, and the sums of the rest.
+    DetectionCounts overall;
+};
+
+/// The probability above which the detections of all classes together have their best F1.
+struct BestThreshold {
+    double threshold;
+    double f1;
+    double precision;
+    double recall;
 };
 
 class AveragePrecision final : public Metric {
 public:
-    explicit AveragePrecision(const MetricSetup& setup) : setup_(setup) {}
+    explicit AveragePrecision(const MetricSetup& setup);
 
-    /// `map` is at the rules' IoU, and `map50` is the same, or NaN unless that is 0.5.
+    /// `map50` is by the rules, and is NaN unless their IoU is 0.5. `map` is COCO's mAP50-95.
     std::vector<MetricName> names() const override {
         return {map50_name, map_name};
     }
@@ -43,23 +54,52 @@ public:
     void add(const EvaluatedSample& sample) override;
 
     /// Adds an image by its detections, which must be in falling order of probability.
-    void match(const std::vector<Detection>& detections, const std::vector<LabelledBox>& labels);
+    void match(const std::vector<Detection>& detections, const std::vector<LabelledBox>& labels,
+               Index sample = 0);
 
     void gather(Communicator& ranks) override;
     std::vector<double> values() const override;
 
+    const DetectionRules& rules() const {
+        return setup_.rules;
+    }
+
     DetectorScore score() const;
 
+    PrecisionCurve curve_of(Index number) const;
+
+    /// Of all classes' detections, ranked together.
+    PrecisionCurve overall_curve() const;
+
+    /// Nothing if no detection is right.
+    std::optional<BestThreshold> best_threshold() const;
+
+    /// Of those that this rank has added.
+    const WorstImages& worst_images() const {
+        return worst_;
+    }
+
 private:
-    struct MatchedDetection {
-        Index number;  // of the class
-        double probability;
-        double iou;  // with the object that it found, or 0 if it is a false positive
+    /// One is kept for every detection in every image, so it is small.
+    struct JudgedDetection {
+        float probability;
+        float iou;        // of a true positive
+        Verdict verdict;  // by the rules
+        std::array<Verdict, coco_ious> coco_verdicts;
     };
 
+    using Ranking = std::vector<JudgedDetection>;
+
+    static Ranking ranked(Ranking detections);
+    static PrecisionCurve curve(const Ranking& ranking, Index objects);
+    Ranking overall_ranking() const;
+    Index all_objects() const;
+    DetectionCounts score_class(Index number) const;
+
     MetricSetup setup_;
-    std::vector<MatchedDetection> detections_;
-    std::vector<Index> objects_;  // the class of each
+    std::vector<std::vector<JudgedDetection>> detections_;  // of each class
+    std::vector<double> objects_;                           // how many each class has
+    WorstImages worst_;
 };
 
 }  // namespace dusknet

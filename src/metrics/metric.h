@@ -52,6 +52,7 @@ struct DetectionRules {
     Index points = 0;         // how many recalls to average the precision at, or 0 for all
     double threshold = 0.25;  // of the detections that are counted as true and false positives
     double overlap = 0.45;    // the limit of non-maximum suppression
+    bool coco = false;        // COCO's rule takes the place of Darknet's, and of `iou` and `points`
 };
 
 /// What is to be evaluated.

@@ -8,9 +8,19 @@
 #include "cli/reports/class_report.h"
 #include "cli/reports/detector_report.h"
 #include "cli/validation.h"
+#include "metrics/curves_chart.h"
+#include "metrics/worst_picture.h"
 
 namespace dusknet::cli {
 namespace {
+
+/// `path` is empty if the option was not given.
+void require_svg_name(std::string_view option, const std::string& path) {
+    if (!path.empty() && lower_case(extension_of(path)) != ".svg") {
+        throw UsageError(
+            fmt::format("{} {}: the picture is SVG, so its name must end with .svg", option, path));
+    }
+}
 
 /// The options that only a classifier takes.
 struct ClassifierOptions {
@@ -27,11 +37,39 @@ struct ClassifierOptions {
     bool are_any_given() const {
         return !picture.empty() || mistakes;
     }
+};
+
+/// The pictures of a detector's results.
+struct DetectorPictures {
+    std::string curves;
+    std::string worst;
+
+    explicit DetectorPictures(Arguments& arguments) {
+        arguments.option("--curves FILE", curves,
+                         "Detectors: save the precision-recall curves as SVG");
+        arguments.option("--worst FILE", worst,
+                         "Detectors: save the worst images as one PNG or JPEG");
+    }
+
+    bool are_any_given() const {
+        return !curves.empty() || !worst.empty();
+    }
 
     void check() const {
-        if (!picture.empty() && lower_case(extension_of(picture)) != ".svg") {
-            throw UsageError(fmt::format(
-                "--confusion {}: the picture is SVG, so its name must end with .svg", picture));
+        require_svg_name("--curves", curves);
+        if (!worst.empty() && !is_named_as_jpeg(worst) &&
+            lower_case(extension_of(worst)) != ".png") {
+            throw UsageError(fmt::format("--worst {}: the name must end with .png or .jpg", worst));
+        }
+    }
+
+    void save(const AveragePrecision& results, const DataSet& data,
+              const std::string& title) const {
+        if (!curves.empty()) {
+            write_file(curves, curves_as_svg(results, data.names, title));
+        }
+        if (!worst.empty()) {
+            save_worst_picture(results.worst_images(), *data.valid, data.names, worst);
         }
     }
 };
@@ -94,6 +132,7 @@ int valid_command(Arguments& arguments) {
     std::string names;
     std::string data;
     bool all = false;
+    bool coco = false;
     bool json = false;
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
@@ -101,14 +140,20 @@ int valid_command(Arguments& arguments) {
     arguments.option("--names FILE", names, "The classes' names, one to a line");
     ClassifierOptions of_classifier(arguments);
     DetectorOptions of_detector(arguments);
+    arguments.flag("--coco", coco, "Detectors: match by COCO's rule for mAP50 too");
+    DetectorPictures pictures(arguments);
     arguments.flag("--json", json, "Print JSON");
     common.parse();
-    of_classifier.check();
-    const DetectionRules rules = of_detector.rules();
+    require_svg_name("--confusion", of_classifier.picture);
+    pictures.check();
+    const DetectionRules rules = of_detector.rules(coco);
 
     Model model = common.open({.weights = weights, .needs_names = false});
     if (of_detector.are_any_given()) {
         require_detector(model, "each of --iou, --points, --thresh and --nms");
+    }
+    if (coco || pictures.are_any_given()) {
+        require_detector(model, "each of --coco, --curves and --worst");
     }
     if (of_classifier.are_any_given() && model.architecture().is_detector()) {
         fail("--confusion and --mistakes need a classifier, but {} is a detector",
@@ -124,9 +169,11 @@ int valid_command(Arguments& arguments) {
     } else if (of_classifier.are_any_given()) {
         fail("--confusion and --mistakes need classes, but {} learns values", common.cfg_path());
     }
-    if (const auto* precision = evaluator.find<AveragePrecision>()) {
-        report.detections.emplace(
-            DetectorReport{precision->score(), samples.names, rules, metrics.samples});
+    const auto* precision = evaluator.find<AveragePrecision>();
+    if (precision != nullptr) {
+        report.detections.emplace(DetectorReport{precision->score(), precision->best_threshold(),
+                                                 samples.names, rules, metrics.samples,
+                                                 of_detector.changes_darknets_rule()});
     }
     json ? report.print_json() : report.print_text();
 
@@ -135,6 +182,14 @@ int valid_command(Arguments& arguments) {
         write_file(of_classifier.picture, report.classes->confusion.as_svg(samples.names, title));
     } else if (report.classes && !json) {
         fmt::print("\nFor a picture of the confusion matrix, add: --confusion confusion.svg\n");
+    }
+    if (pictures.are_any_given()) {
+        pictures.save(*precision, samples,
+                      fmt::format("{}: {}", stem_of(weights), report.detections->headline()));
+    } else if (report.detections && !json) {
+        fmt::print(
+            "\nFor pictures of the precision-recall curves and the worst images, add: --curves "
+            "curves.svg --worst worst.jpg\n");
     }
     return 0;
 }

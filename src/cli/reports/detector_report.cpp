@@ -13,26 +13,52 @@ void add_counts(Json& object, const DetectionCounts& counts) {
     object.set("false_positives", counts.false_positives);
 }
 
+/// A dash for NaN.
+std::string percent_or_dash(double fraction) {
+    return std::isnan(fraction) ? "-" : fmt::format("{:.2f}%", 100 * fraction);
+}
+
+Json json_of(const BestThreshold& best) {
+    return Json::object({{"threshold", best.threshold},
+                         {"f1", best.f1},
+                         {"precision", best.precision},
+                         {"recall", best.recall}});
+}
+
 }  // namespace
 
+std::string DetectorReport::headline() const {
+    return fmt::format("mAP{:g} {}, mAP50-95 {}", 100 * rules.iou,
+                       percent_or_dash(score.overall.average_precision),
+                       percent_or_dash(score.overall.average_precision_50_95));
+}
+
 void DetectorReport::print() const {
-    constexpr std::string_view columns = "{:>5}{:>9}{:>9}{:>7}{:>7}  {}\n";
-    fmt::print(columns, "class", "AP", "objects", "TP", "FP", "name");
+    constexpr std::string_view columns = "{:>5}{:>9}{:>9}{:>9}{:>7}{:>7}  {}\n";
+    fmt::print(columns, "class", "AP", "AP50-95", "objects", "TP", "FP", "name");
     Index absent = 0;
     for (Index number = 0; const DetectionCounts& one : score.classes) {
-        fmt::print(columns, number, fmt::format("{:.2f}%", 100 * one.average_precision),
-                   one.objects, one.true_positives, one.false_positives, names.of(number));
+        fmt::print(columns, number, percent_or_dash(one.average_precision),
+                   percent_or_dash(one.average_precision_50_95), one.objects, one.true_positives,
+                   one.false_positives, names.of(number));
         absent += one.objects == 0 ? 1 : 0;
         ++number;
     }
     const DetectionCounts& all = score.overall;
-    fmt::print(
-        "\n{}: mAP {:.2f}% at IoU {}; above probability {}, precision {:.2f}% and recall {:.2f}%\n",
-        count_of(images, "image"), 100 * all.average_precision, rules.iou, rules.threshold,
-        100 * all.precision(), 100 * all.recall());
+    fmt::print("\n{}: mAP {} at IoU {}; above probability {}, precision {} and recall {}\n",
+               count_of(images, "image"), percent_or_dash(all.average_precision), rules.iou,
+               rules.threshold, percent_or_dash(all.precision()), percent_or_dash(all.recall()));
     if (absent > 0) {
-        fmt::print("As in Darknet, the mean counts 0 for the {} with no objects.\n",
-                   count_of(absent, "class"));
+        fmt::print(
+            "{} the {} with no objects.\n",
+            rules.coco ? "As in COCO, the mean leaves out" : "As in Darknet, the mean counts 0 for",
+            count_of(absent, "class"));
+    }
+    fmt::print("COCO's mAP50-95 is {}.\n", percent_or_dash(all.average_precision_50_95));
+    if (best) {
+        fmt::print("The best F1 is {}, at --thresh {}, with precision {} and recall {}.\n",
+                   percent_or_dash(best->f1), best->threshold, percent_or_dash(best->precision),
+                   percent_or_dash(best->recall));
     }
 }
 
@@ -42,11 +68,17 @@ void DetectorReport::add_to(Json& object) const {
         Json entry = Json::object(
             {{"class", number}, {"name", names.of(number)}, {"ap", one.average_precision}});
         add_counts(entry, one);
+        entry.set("ap50_95", one.average_precision_50_95);
         classes.push_back(entry);
         ++number;
     }
+    if (has_chosen_rule) {
+        object.set(map_name.key, score.overall.average_precision);
+    }
     object.set("iou", rules.iou);
     add_counts(object, score.overall);
+    object.set("map50_95", score.overall.average_precision_50_95);
+    object.set("best_f1", best ? json_of(*best) : Json());
     object.set("classes", classes);
 }
 

@@ -1,0 +1,133 @@
+#include "metrics/matching.h"
+
+#include <map>
+
+namespace dusknet {
+namespace {
+
+/// How much a detection overlaps one label of its class.
+struct Overlap {
+    Index label;
+    float amount;
+};
+
+/// The share of `box` that lies within `crowd`.
+float share_within(const Box& box, const Box& crowd) {
+    const float width = std::min(box.right(), crowd.right()) - std::max(box.left(), crowd.left());
+    const float height = std::min(box.bottom(), crowd.bottom()) - std::max(box.top(), crowd.top());
+    return width > 0 && height > 0 ? width * height / (box.width * box.height) : 0;
+}
+
+/// Matches detections at one of COCO's thresholds, and remembers which labels they have claimed.
+class CocoMatcher {
+public:
+    CocoMatcher(const std::vector<LabelledBox>& labels, double least_iou)
+        : labels_(labels), least_iou_(least_iou), claimed_(labels.size()) {}
+
+    BoxMatch match(const std::vector<Overlap>& overlaps) {
+        if (const Overlap* object = claim(overlaps, true)) {
+            return {Verdict::true_positive, object->label, object->amount};
+        }
+        return {claim(overlaps, false) != nullptr ? Verdict::ignored : Verdict::false_positive};
+    }
+
+private:
+    /// Takes the best free label among the objects, or among the rest. The last wins a tie, and a
+    /// crowd always stays free.
+    const Overlap* claim(const std::vector<Overlap>& overlaps, bool among_objects) {
+        const Overlap* best = nullptr;
+        for (const Overlap& overlap : overlaps) {
+            if (!claimed_[overlap.label] &&
+                counts_as_object(labels_[overlap.label]) == among_objects &&
+                overlap.amount >= (best != nullptr ? best->amount : least_iou_)) {
+                best = &overlap;
+            }
+        }
+        if (best != nullptr) {
+            claimed_[best->label] = !labels_[best->label].is_crowd;
+        }
+        return best;
+    }
+
+    const std::vector<LabelledBox>& labels_;
+    double least_iou_;
+    std::vector<bool> claimed_;
+};
+
+std::vector<Overlap> coco_overlaps(const Detection& detection,
+                                   const std::vector<LabelledBox>& labels) {
+    std::vector<Overlap> overlaps;
+    for (Index i = 0; i < std::ssize(labels); ++i) {
+        const LabelledBox& label = labels[i];
+        if (label.number != detection.number) {
+            continue;
+        }
+        const float amount = label.is_crowd ? share_within(detection.box, label.box)
+                                            : intersection_over_union(detection.box, label.box);
+        if (amount >= 0.5F) {
+            overlaps.push_back({i, amount});
+        }
+    }
+    return overlaps;
+}
+
+/// The label of the detection's class that it overlaps most, if by more than `least_iou`: among
+/// the objects, or among the rest.
+std::optional<Overlap> greatest_overlap(const Detection& detection,
+                                        const std::vector<LabelledBox>& labels, bool among_objects,
+                                        double least_iou) {
+    std::optional<Overlap> best;
+    for (Index i = 0; i < std::ssize(labels); ++i) {
+        if (labels[i].number == detection.number && counts_as_object(labels[i]) == among_objects) {
+            const float iou = intersection_over_union(detection.box, labels[i].box);
+            if (iou > (best ? best->amount : least_iou)) {
+                best = Overlap{i, iou};
+            }
+        }
+    }
+    return best;
+}
+
+}  // namespace
+
+std::vector<BoxMatch> match_as_darknet(const std::vector<Detection>& detections,
+                                       const std::vector<LabelledBox>& labels, double least_iou) {
+    std::vector<BoxMatch> matches(detections.size());
+    std::vector<bool> claimed(labels.size());
+    for (size_t i = 0; i < detections.size(); ++i) {
+        const std::optional<Overlap> object =
+            greatest_overlap(detections[i], labels, true, least_iou);
+        if (object && !claimed[object->label]) {
+            claimed[object->label] = true;
+            matches[i] = {Verdict::true_positive, object->label, object->amount};
+        } else if (!object && greatest_overlap(detections[i], labels, false, least_iou)) {
+            matches[i] = {Verdict::ignored};
+        }
+    }
+    return matches;
+}
+
+std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
+                                       const std::vector<LabelledBox>& labels) {
+    constexpr Index most_of_class = 100;
+    std::vector<CocoMatcher> matchers;
+    matchers.reserve(coco_ious);
+    for (size_t level = 0; level < coco_ious; ++level) {
+        matchers.emplace_back(labels, static_cast<double>(50 + 5 * level) / 100);
+    }
+    std::vector<CocoMatches> matches(detections.size());
+    std::map<Index, Index> seen_of_class;
+    for (size_t i = 0; i < detections.size(); ++i) {
+        if (++seen_of_class[detections[i].number] > most_of_class) {
+            matches[i].fill({Verdict::ignored});
+            continue;
+        }
+        const std::vector<Overlap> overlaps = coco_overlaps(detections[i], labels);
+        for (size_t level = 0; level < coco_ious && !overlaps.empty(); ++level) {
+            matches[i][level] = matchers[level].match(overlaps);
+        }
+    }
+    return matches;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,130 @@
+#include "metrics/worst_picture.h"
+
+#include <filesystem>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "predict/box_painter.h"
+
+namespace dusknet {
+namespace {
+
+constexpr Index photo_side = 560;
+constexpr Index photo_gap = 12;
+constexpr Index text_scale = 2;
+constexpr Index text_height = Canvas::line_height * text_scale;
+constexpr Colour backdrop{34, 34, 38};
+constexpr Colour lettering{235, 235, 235};
+
+/// True boxes are dashed and found ones are solid. Mistakes are thicker, and in warm colours.
+struct BoxStyle {
+    const char* meaning;
+    Colour colour;
+    BoxPainter::Stroke stroke;
+};
+
+constexpr BoxStyle found_style{"true box, found", {255, 255, 255}, {1, true}};
+constexpr BoxStyle missed_style{"true box, missed", {255, 214, 0}, {3, true}};
+constexpr BoxStyle right_style{"right detection", {0, 190, 255}, {1, false}};
+constexpr BoxStyle false_style{"false detection", {255, 84, 84}, {2, false}};
+
+void draw_box_key(Canvas& sheet, Index top) {
+    Index left = photo_gap;
+    for (const BoxStyle& style : {found_style, missed_style, right_style, false_style}) {
+        Canvas swatch(16, 36, backdrop);
+        BoxPainter(swatch).outline({0.5F, 0.5F, 1, 1}, style.colour, style.stroke);
+        sheet.paste(swatch, top, left);
+        left += swatch.shape().width + photo_gap;
+        sheet.write(style.meaning, top, left, text_scale, lettering);
+        left += Canvas::text_width(style.meaning) * text_scale + 3 * photo_gap;
+    }
+}
+
+Canvas load_photo(const std::string& path) {
+    const Image image = load_image(path, 3);
+    const Shape& shape = image.view.shape;
+    const Index side = std::max(shape.height, shape.width);
+    return Canvas::resized(image.view, divide_up(shape.height * photo_side, side),
+                           divide_up(shape.width * photo_side, side));
+}
+
+/// Only the mistakes are labelled.
+void draw_verdicts(Canvas& photo, const JudgedImage& image, const ClassNames& names) {
+    BoxPainter painter(photo);
+    const auto outline = [&](const auto& items, const BoxStyle& style) {
+        for (const auto& item : items) {
+            painter.outline(item.box, style.colour, style.stroke);
+        }
+    };
+    outline(image.found, found_style);
+    outline(image.true_positives, right_style);
+    outline(image.false_positives, false_style);
+    outline(image.missed, missed_style);
+    for (const LabelledBox& object : image.missed) {
+        painter.label(object.box, drawable_name(names, object.number), missed_style.colour);
+    }
+    for (const auto& [number, probability, box] : image.false_positives) {
+        const std::string text =
+            fmt::format("{} {:.0f}%", drawable_name(names, number), 100 * probability);
+        painter.label_if_room(box, text, false_style.colour);
+    }
+}
+
+/// Two lines: the file's name, and the counts of its mistakes.
+void write_caption(Canvas& sheet, const std::string& file, const JudgedImage& image, Index top,
+                   Index left) {
+    const std::string name = drawable_text(std::filesystem::path(file).filename().string());
+    sheet.write(Canvas::shortened_to(photo_side / text_scale, name), top, left, text_scale,
+                lettering);
+    sheet.write(fmt::format("{} missed, {} false, {} right", image.missed.size(),
+                            image.false_positives.size(), image.found.size()),
+                top + text_height, left, text_scale, {165, 165, 170});
+}
+
+void protect_samples_from(const std::string& path, const Samples& samples) {
+    if (!is_file(path)) {
+        return;
+    }
+    for (Index i = 0; i < samples.size(); ++i) {
+        if (is_same_file(path, samples.file_of(i))) {
+            fail("{} is one of the data set's images; save the picture somewhere else", path);
+        }
+    }
+}
+
+}  // namespace
+
+void save_worst_picture(const WorstImages& worst, const Samples& samples, const ClassNames& names,
+                        const std::string& path) {
+    protect_samples_from(path, samples);
+    std::vector<Canvas> photos;
+    Index tallest = 0;
+    for (const JudgedImage& image : worst.images()) {
+        Canvas& photo = photos.emplace_back(load_photo(samples.file_of(image.sample)));
+        draw_verdicts(photo, image, names);
+        tallest = std::max(tallest, photo.shape().height);
+    }
+
+    const Index count = std::ssize(photos);
+    const Index columns = count > 4 ? 3 : 2;  // the key needs two
+    const Index header = 2 * text_height + 3 * photo_gap;
+    const Index cell_height = 2 * text_height + tallest + 2 * photo_gap;
+    const Index cell_width = photo_side + photo_gap;
+    Canvas sheet(header + divide_up(count, columns) * cell_height, photo_gap + columns * cell_width,
+                 backdrop);
+    const char* title = count > 0 ? "The images with the most mistakes" : "No image has a mistake";
+    sheet.write(
+        fmt::format("{}, counting detections above probability {}", title, worst.threshold()),
+        photo_gap, photo_gap, text_scale, lettering);
+    draw_box_key(sheet, text_height + 3 * photo_gap / 2);
+    for (Index i = 0; i < count; ++i) {
+        const JudgedImage& image = worst.images()[i];
+        const Index top = header + i / columns * cell_height;
+        const Index left = photo_gap + i % columns * cell_width;
+        write_caption(sheet, samples.file_of(image.sample), image, top, left);
+        sheet.paste(photos[i], top + 2 * text_height, left);
+    }
+    save_image(sheet.view(), path);
+}
+
+}  // namespace dusknet
