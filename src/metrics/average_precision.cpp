@@ -89,7 +89,8 @@ void AveragePrecision::match(const std::vector<Detection>& detections,
         matches = match_as_darknet(detections, labels, rules().iou);
     }
     for (size_t i = 0; i < detections.size(); ++i) {
-        JudgedDetection judged{detections[i].probability, matches[i].iou, matches[i].verdict, {}};
+        JudgedDetection judged{
+            detections[i].probability, static_cast<float>(matches[i].iou), matches[i].verdict, {}};
         for (size_t level = 0; level < coco_ious; ++level) {
             judged.coco_verdicts[level] = by_coco[i][level].verdict;
         }

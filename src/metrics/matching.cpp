@@ -8,14 +8,23 @@ namespace {
 /// How much a detection overlaps one label of its class.
 struct Overlap {
     Index label;
-    float amount;
+    double amount;
 };
 
-/// The share of `box` that lies within `crowd`.
-float share_within(const Box& box, const Box& crowd) {
-    const float width = std::min(box.right(), crowd.right()) - std::max(box.left(), crowd.left());
-    const float height = std::min(box.bottom(), crowd.bottom()) - std::max(box.top(), crowd.top());
-    return width > 0 && height > 0 ? width * height / (box.width * box.height) : 0;
+/// The IoU, or for a crowd the share of `box` that lies within it. A float would round an overlap
+/// of exactly 0.7 to below that threshold.
+double coco_overlap(const Box& box, const LabelledBox& label) {
+    const Box& other = label.box;
+    const double width = std::min(box.right(), other.right()) - std::max(box.left(), other.left());
+    const double height = std::min(box.bottom(), other.bottom()) - std::max(box.top(), other.top());
+    if (width <= 0 || height <= 0) {
+        return 0;
+    }
+    const auto area_of = [](const Box& one) {
+        return static_cast<double>(one.width) * one.height;
+    };
+    const double shared = width * height;
+    return shared / (label.is_crowd ? area_of(box) : area_of(box) + area_of(other) - shared);
 }
 
 /// Matches detections at one of COCO's thresholds, and remembers which labels they have claimed.
@@ -54,17 +63,14 @@ private:
     std::vector<bool> claimed_;
 };
 
+/// Those that reach the lowest threshold.
 std::vector<Overlap> coco_overlaps(const Detection& detection,
                                    const std::vector<LabelledBox>& labels) {
     std::vector<Overlap> overlaps;
     for (Index i = 0; i < std::ssize(labels); ++i) {
-        const LabelledBox& label = labels[i];
-        if (label.number != detection.number) {
-            continue;
-        }
-        const float amount = label.is_crowd ? share_within(detection.box, label.box)
-                                            : intersection_over_union(detection.box, label.box);
-        if (amount >= 0.5F) {
+        const double amount =
+            labels[i].number == detection.number ? coco_overlap(detection.box, labels[i]) : 0;
+        if (amount >= 0.5) {
             overlaps.push_back({i, amount});
         }
     }

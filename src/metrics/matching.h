@@ -15,7 +15,7 @@ struct BoxMatch {
 
     // Of a true positive.
     Index label = -1;
-    float iou = 0;
+    double iou = 0;
 };
 
 /// Whether a detector is expected to find it.
