@@ -25,8 +25,8 @@ struct BoxStyle {
 
 constexpr BoxStyle found_style{"true box, found", {255, 255, 255}, {1, true}};
 constexpr BoxStyle missed_style{"true box, missed", {255, 214, 0}, {3, true}};
-constexpr BoxStyle right_style{"right detection", {0, 190, 255}, {1, false}};
-constexpr BoxStyle false_style{"false detection", {255, 84, 84}, {2, false}};
+constexpr BoxStyle right_style{"right detection", {0, 190, 255}, {2, false}};
+constexpr BoxStyle false_style{"false detection", {255, 84, 84}, {3, false}};
 
 void draw_box_key(Canvas& sheet, Index top) {
     Index left = photo_gap;
@@ -70,15 +70,21 @@ void draw_verdicts(Canvas& photo, const JudgedImage& image, const ClassNames& na
     }
 }
 
-/// Two lines: the file's name, and the counts of its mistakes.
-void write_caption(Canvas& sheet, const std::string& file, const JudgedImage& image, Index top,
-                   Index left) {
+/// The photo with its boxes, below its file's name and the counts of its mistakes.
+Canvas draw_judged_image(const JudgedImage& image, const std::string& file,
+                         const ClassNames& names) {
+    Canvas photo = load_photo(file);
+    photo.dim(0.62F);  // so that the lines show on a bright one
+    draw_verdicts(photo, image, names);
+
     const std::string name = drawable_text(std::filesystem::path(file).filename().string());
-    sheet.write(Canvas::shortened_to(photo_side / text_scale, name), top, left, text_scale,
-                lettering);
-    sheet.write(fmt::format("{} missed, {} false, {} right", image.missed.size(),
-                            image.false_positives.size(), image.found.size()),
-                top + text_height, left, text_scale, {165, 165, 170});
+    const std::string counts = fmt::format("{} missed, {} false, {} right", image.missed.size(),
+                                           image.false_positives.size(), image.found.size());
+    Canvas tile(2 * text_height + photo.shape().height, photo_side, backdrop);
+    tile.write(Canvas::shortened_to(photo_side / text_scale, name), 0, 0, text_scale, lettering);
+    tile.write(counts, text_height, 0, text_scale, {165, 165, 170});
+    tile.paste(photo, 2 * text_height, 0);
+    return tile;
 }
 
 void protect_samples_from(const std::string& path, const Samples& samples) {
@@ -97,32 +103,28 @@ void protect_samples_from(const std::string& path, const Samples& samples) {
 void save_worst_picture(const WorstImages& worst, const Samples& samples, const ClassNames& names,
                         const std::string& path) {
     protect_samples_from(path, samples);
-    std::vector<Canvas> photos;
-    Index tallest = 0;
-    for (const JudgedImage& image : worst.images()) {
-        Canvas& photo = photos.emplace_back(load_photo(samples.file_of(image.sample)));
-        draw_verdicts(photo, image, names);
-        tallest = std::max(tallest, photo.shape().height);
+    const Index count = std::ssize(worst.images());
+    const Index columns = count > 4 ? 3 : 2;  // the key needs two
+    std::vector<Canvas> tiles;
+    std::vector<Index> row_tops{2 * text_height + 3 * photo_gap};  // and then the sheet's height
+    for (Index i = 0; i < count; ++i) {
+        const JudgedImage& image = worst.images()[i];
+        tiles.push_back(draw_judged_image(image, samples.file_of(image.sample), names));
+        const Index row = i / columns;
+        row_tops.resize(row + 2);
+        row_tops.back() =
+            std::max(row_tops.back(), row_tops[row] + tiles[i].shape().height + 2 * photo_gap);
     }
 
-    const Index count = std::ssize(photos);
-    const Index columns = count > 4 ? 3 : 2;  // the key needs two
-    const Index header = 2 * text_height + 3 * photo_gap;
-    const Index cell_height = 2 * text_height + tallest + 2 * photo_gap;
-    const Index cell_width = photo_side + photo_gap;
-    Canvas sheet(header + divide_up(count, columns) * cell_height, photo_gap + columns * cell_width,
-                 backdrop);
+    constexpr Index column_width = photo_side + photo_gap;
+    Canvas sheet(row_tops.back(), photo_gap + columns * column_width, backdrop);
     const char* title = count > 0 ? "The images with the most mistakes" : "No image has a mistake";
     sheet.write(
         fmt::format("{}, counting detections above probability {}", title, worst.threshold()),
         photo_gap, photo_gap, text_scale, lettering);
     draw_box_key(sheet, text_height + 3 * photo_gap / 2);
     for (Index i = 0; i < count; ++i) {
-        const JudgedImage& image = worst.images()[i];
-        const Index top = header + i / columns * cell_height;
-        const Index left = photo_gap + i % columns * cell_width;
-        write_caption(sheet, samples.file_of(image.sample), image, top, left);
-        sheet.paste(photos[i], top + 2 * text_height, left);
+        sheet.paste(tiles[i], row_tops[i / columns], photo_gap + i % columns * column_width);
     }
     save_image(sheet.view(), path);
 }

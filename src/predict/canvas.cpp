@@ -44,6 +44,12 @@ void Canvas::fill(Range rows, Range columns, Colour colour) {
     }
 }
 
+void Canvas::dim(float factor) {
+    for (std::uint8_t& level : pixels_) {
+        level = static_cast<std::uint8_t>(factor * static_cast<float>(level));
+    }
+}
+
 void Canvas::paste(const Canvas& other, Index top, Index left) {
     for (Index y = 0; y < other.shape_.height; ++y) {
         for (Index x = 0; x < other.shape_.width; ++x) {

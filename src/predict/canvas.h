@@ -38,6 +38,9 @@ public:
 
     void fill(Range rows, Range columns, Colour colour);
 
+    /// Multiplies every level by `factor`, which is from 0 to 1.
+    void dim(float factor);
+
     void paste(const Canvas& other, Index top, Index left);
 
     /// The font has only ASCII.
