@@ -55,7 +55,7 @@ install: $(PROGRAMS)/net libraries
 	install -D -m 644 -t "$(LIB)" $(PROGRAMS)/$(SONAME) $(PROGRAMS)/libdusknet.a
 	ln -sf $(SONAME) "$(LIB)/libdusknet.so"
 	@for file in $(HEADERS:build/%=%); do install -D -m 644 build/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
-	@for file in $$(find cfg data/mnist-5k data/penguins examples -type f); do install -D -m 644 $$file "$(SHARE)/dusknet/$$file" || exit; done
+	@for file in $$(find cfg data/mnist-5k data/penguins data/blood-cells examples -type f); do install -D -m 644 $$file "$(SHARE)/dusknet/$$file" || exit; done
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet" README.md LICENSE
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet/docs" docs/*
 	@mkdir -p "$(LIB)/pkgconfig"

@@ -33,9 +33,8 @@ std::string find_samples() {
 
 int init_command(Arguments& arguments) {
     arguments.describe(
-        "Start a working folder with the sample cfgs, 5,000 digits and a table to train on.\nFiles "
-        "that are "
-        "already there are kept.",
+        "Start a working folder with the sample cfgs, 5,000 digits, a table and labelled photos.\n"
+        "Files that are already there are kept.",
         {"init digits"});
     std::string folder;
     arguments.required("DIR", folder, "The folder, which is made if it is missing");
@@ -43,7 +42,7 @@ int init_command(Arguments& arguments) {
 
     const std::string samples = find_samples();
     Index kept = 0;
-    for (const char* part : {"cfg", "data/mnist-5k", "data/penguins"}) {
+    for (const char* part : {"cfg", "data/mnist-5k", "data/penguins", "data/blood-cells"}) {
         for (const std::string& source : list_files(join_path(samples, part))) {
             const std::string target = join_path(folder, relative_path(source, samples));
             if (is_file(target)) {

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00004.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>WBC</name><bndbox><xmin>55</xmin><ymin>67</ymin><xmax>162</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>217</xmin><ymin>121</ymin><xmax>264</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>57</ymin><xmax>303</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>181</ymin><xmax>297</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>38</xmin><ymin>141</ymin><xmax>83</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>1</ymin><xmax>74</xmax><ymax>31</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>17</ymin><xmax>195</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>206</xmin><ymin>33</ymin><xmax>264</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>41</ymin><xmax>51</xmax><ymax>99</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>142</ymin><xmax>40</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>158</ymin><xmax>39</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>196</xmin><ymin>187</ymin><xmax>234</xmax><ymax>228</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>64</xmin><ymin>24</ymin><xmax>82</xmax><ymax>40</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00016.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>WBC</name><bndbox><xmin>76</xmin><ymin>59</ymin><xmax>164</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>162</ymin><xmax>121</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>58</ymin><xmax>209</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>165</ymin><xmax>271</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>214</xmin><ymin>183</ymin><xmax>260</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>167</ymin><xmax>173</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>46</ymin><xmax>274</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>285</xmin><ymin>145</ymin><xmax>320</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>262</xmin><ymin>35</ymin><xmax>318</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>167</xmin><ymin>110</ymin><xmax>226</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>114</ymin><xmax>283</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>78</ymin><xmax>80</xmax><ymax>138</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>49</xmin><ymin>164</ymin><xmax>64</xmax><ymax>182</ymax></bndbox></object>
+</annotation>

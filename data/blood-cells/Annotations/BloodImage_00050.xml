@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00050.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>56</xmin><ymin>75</ymin><xmax>102</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>41</ymin><xmax>296</xmax><ymax>93</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>55</ymin><xmax>237</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>151</ymin><xmax>264</xmax><ymax>209</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>157</ymin><xmax>174</xmax><ymax>210</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>159</ymin><xmax>128</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>20</ymin><xmax>212</xmax><ymax>73</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>33</ymin><xmax>70</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>162</xmin><ymin>125</ymin><xmax>224</xmax><ymax>176</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>257</xmin><ymin>185</ymin><xmax>306</xmax><ymax>237</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>1</ymin><xmax>152</xmax><ymax>58</ymax></bndbox></object>
+</annotation>

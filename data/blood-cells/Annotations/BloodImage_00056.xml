@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00056.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>56</ymin><xmax>270</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>61</ymin><xmax>215</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>183</ymin><xmax>247</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>7</ymin><xmax>79</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>1</ymin><xmax>204</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>86</xmin><ymin>103</ymin><xmax>141</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>113</xmin><ymin>157</ymin><xmax>152</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>159</xmin><ymin>175</ymin><xmax>208</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>254</xmin><ymin>162</ymin><xmax>313</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>119</xmin><ymin>50</ymin><xmax>173</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>9</ymin><xmax>260</xmax><ymax>64</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>137</xmin><ymin>119</ymin><xmax>205</xmax><ymax>178</ymax></bndbox></object>
+</annotation>

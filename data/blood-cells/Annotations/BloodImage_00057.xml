@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00057.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>127</ymin><xmax>298</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>64</ymin><xmax>244</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>33</ymin><xmax>282</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>3</xmin><ymin>160</ymin><xmax>55</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>158</ymin><xmax>161</xmax><ymax>203</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>134</xmin><ymin>9</ymin><xmax>182</xmax><ymax>58</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>83</xmin><ymin>36</ymin><xmax>158</xmax><ymax>108</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>275</xmin><ymin>203</ymin><xmax>292</xmax><ymax>222</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>257</xmin><ymin>201</ymin><xmax>274</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>146</ymin><xmax>208</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>205</xmin><ymin>145</ymin><xmax>252</xmax><ymax>195</ymax></bndbox></object>
+</annotation>

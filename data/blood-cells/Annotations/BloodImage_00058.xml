@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00058.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>112</ymin><xmax>157</xmax><ymax>161</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>127</ymin><xmax>44</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>169</ymin><xmax>146</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>254</xmin><ymin>147</ymin><xmax>312</xmax><ymax>211</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>233</xmin><ymin>39</ymin><xmax>288</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>3</xmin><ymin>17</ymin><xmax>70</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>115</ymin><xmax>94</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>99</xmin><ymin>73</ymin><xmax>144</xmax><ymax>110</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>106</xmin><ymin>3</ymin><xmax>169</xmax><ymax>66</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>165</xmin><ymin>221</ymin><xmax>186</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

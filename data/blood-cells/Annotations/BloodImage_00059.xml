@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00059.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>96</ymin><xmax>262</xmax><ymax>141</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>141</xmin><ymin>135</ymin><xmax>201</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>183</ymin><xmax>118</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>14</xmin><ymin>141</ymin><xmax>74</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>24</xmin><ymin>48</ymin><xmax>84</xmax><ymax>93</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>19</ymin><xmax>128</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>205</xmin><ymin>25</ymin><xmax>260</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>157</ymin><xmax>170</xmax><ymax>210</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>89</ymin><xmax>110</xmax><ymax>143</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>28</ymin><xmax>196</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>25</xmin><ymin>1</ymin><xmax>72</xmax><ymax>41</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>257</xmin><ymin>209</ymin><xmax>310</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>105</xmin><ymin>87</ymin><xmax>164</xmax><ymax>149</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00062.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>81</ymin><xmax>132</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>142</ymin><xmax>226</xmax><ymax>187</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>151</ymin><xmax>280</xmax><ymax>209</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>116</ymin><xmax>314</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>77</ymin><xmax>264</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>205</xmin><ymin>29</ymin><xmax>251</xmax><ymax>77</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>1</ymin><xmax>233</xmax><ymax>49</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>273</xmin><ymin>25</ymin><xmax>320</xmax><ymax>73</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>1</ymin><xmax>143</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>1</ymin><xmax>80</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>13</ymin><xmax>33</xmax><ymax>60</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>46</xmin><ymin>131</ymin><xmax>124</xmax><ymax>200</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>133</xmin><ymin>41</ymin><xmax>152</xmax><ymax>62</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00063.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>94</ymin><xmax>59</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>97</xmin><ymin>46</ymin><xmax>146</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>272</xmin><ymin>115</ymin><xmax>320</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>216</xmin><ymin>67</ymin><xmax>274</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>102</ymin><xmax>152</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>1</ymin><xmax>103</xmax><ymax>40</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>186</ymin><xmax>128</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>39</ymin><xmax>82</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>192</xmin><ymin>31</ymin><xmax>242</xmax><ymax>78</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>183</xmin><ymin>148</ymin><xmax>246</xmax><ymax>208</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00064.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>101</ymin><xmax>304</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>179</xmin><ymin>125</ymin><xmax>220</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>172</ymin><xmax>247</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>117</xmin><ymin>75</ymin><xmax>167</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>1</ymin><xmax>259</xmax><ymax>45</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>23</ymin><xmax>153</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>159</ymin><xmax>160</xmax><ymax>203</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>254</xmin><ymin>155</ymin><xmax>306</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>203</ymin><xmax>302</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>115</ymin><xmax>42</xmax><ymax>154</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>15</xmin><ymin>65</ymin><xmax>86</xmax><ymax>122</ymax></bndbox></object>
+</annotation>

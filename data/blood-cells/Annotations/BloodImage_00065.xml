@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00065.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>91</ymin><xmax>133</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>64</ymin><xmax>66</xmax><ymax>117</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>279</xmin><ymin>75</ymin><xmax>320</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>123</xmin><ymin>9</ymin><xmax>168</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>1</ymin><xmax>56</xmax><ymax>34</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>127</xmin><ymin>138</ymin><xmax>194</xmax><ymax>196</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>203</xmin><ymin>54</ymin><xmax>269</xmax><ymax>112</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>248</xmin><ymin>149</ymin><xmax>267</xmax><ymax>168</ymax></bndbox></object>
+</annotation>

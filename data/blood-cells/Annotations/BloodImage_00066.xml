@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00066.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>46</xmin><ymin>2</ymin><xmax>97</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>75</ymin><xmax>94</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>27</ymin><xmax>290</xmax><ymax>75</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>159</ymin><xmax>244</xmax><ymax>206</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>184</ymin><xmax>92</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>17</ymin><xmax>52</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>156</ymin><xmax>188</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>204</ymin><xmax>314</xmax><ymax>239</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>218</xmin><ymin>97</ymin><xmax>288</xmax><ymax>164</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>233</xmin><ymin>69</ymin><xmax>254</xmax><ymax>87</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00067.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>1</ymin><xmax>65</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>35</ymin><xmax>125</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>165</ymin><xmax>50</xmax><ymax>215</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>128</xmin><ymin>95</ymin><xmax>178</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>184</xmin><ymin>37</ymin><xmax>234</xmax><ymax>89</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>269</xmin><ymin>66</ymin><xmax>320</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>248</xmin><ymin>115</ymin><xmax>299</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>115</ymin><xmax>250</xmax><ymax>157</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>208</ymin><xmax>264</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>51</ymin><xmax>57</xmax><ymax>103</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>41</xmin><ymin>117</ymin><xmax>88</xmax><ymax>176</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>69</xmin><ymin>173</ymin><xmax>136</xmax><ymax>236</ymax></bndbox></object>
+</annotation>

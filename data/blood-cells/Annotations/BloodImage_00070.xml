@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00070.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>60</xmin><ymin>197</ymin><xmax>116</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>94</xmin><ymin>1</ymin><xmax>150</xmax><ymax>42</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>115</ymin><xmax>304</xmax><ymax>163</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>193</ymin><xmax>313</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>150</xmin><ymin>88</ymin><xmax>207</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>11</ymin><xmax>106</xmax><ymax>64</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>60</ymin><xmax>80</xmax><ymax>112</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>24</xmin><ymin>132</ymin><xmax>78</xmax><ymax>193</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>148</ymin><xmax>320</xmax><ymax>195</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>71</ymin><xmax>268</xmax><ymax>118</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>84</xmin><ymin>42</ymin><xmax>148</xmax><ymax>103</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>188</xmin><ymin>175</ymin><xmax>236</xmax><ymax>220</ymax></bndbox></object>
+</annotation>

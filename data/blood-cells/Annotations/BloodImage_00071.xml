@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00071.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>183</ymin><xmax>214</xmax><ymax>237</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>244</xmin><ymin>9</ymin><xmax>307</xmax><ymax>63</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>101</ymin><xmax>132</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>35</xmin><ymin>5</ymin><xmax>96</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>91</xmin><ymin>46</ymin><xmax>143</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>41</xmin><ymin>141</ymin><xmax>96</xmax><ymax>197</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>127</ymin><xmax>309</xmax><ymax>183</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>42</xmin><ymin>65</ymin><xmax>104</xmax><ymax>126</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>179</ymin><xmax>153</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00075.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>126</xmin><ymin>84</ymin><xmax>176</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>111</ymin><xmax>224</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>126</xmin><ymin>127</ymin><xmax>176</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>81</ymin><xmax>125</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>219</xmin><ymin>182</ymin><xmax>278</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>121</ymin><xmax>306</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>273</xmin><ymin>1</ymin><xmax>320</xmax><ymax>40</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>84</ymin><xmax>66</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>123</ymin><xmax>272</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>37</xmax><ymax>66</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>83</xmin><ymin>3</ymin><xmax>162</xmax><ymax>57</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00076.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>122</ymin><xmax>160</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>268</xmin><ymin>93</ymin><xmax>320</xmax><ymax>151</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>69</ymin><xmax>142</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>192</ymin><xmax>162</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>25</ymin><xmax>278</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>68</ymin><xmax>206</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>178</ymin><xmax>47</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>1</ymin><xmax>100</xmax><ymax>39</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>199</ymin><xmax>107</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>272</xmin><ymin>201</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>195</ymin><xmax>230</xmax><ymax>234</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>49</xmin><ymin>118</ymin><xmax>106</xmax><ymax>176</ymax></bndbox></object>
+</annotation>

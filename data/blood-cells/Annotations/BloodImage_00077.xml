@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00077.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>82</ymin><xmax>47</xmax><ymax>129</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>122</xmin><ymin>101</ymin><xmax>173</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>62</ymin><xmax>290</xmax><ymax>125</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>159</ymin><xmax>264</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>193</xmin><ymin>78</ymin><xmax>240</xmax><ymax>128</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>196</xmin><ymin>13</ymin><xmax>243</xmax><ymax>64</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>157</ymin><xmax>44</xmax><ymax>206</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>283</xmin><ymin>36</ymin><xmax>320</xmax><ymax>86</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>67</xmin><ymin>47</ymin><xmax>152</xmax><ymax>104</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>131</xmin><ymin>183</ymin><xmax>150</xmax><ymax>200</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>237</xmin><ymin>128</ymin><xmax>256</xmax><ymax>146</ymax></bndbox></object>
+</annotation>

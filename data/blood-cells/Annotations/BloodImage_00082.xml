@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00082.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>33</ymin><xmax>106</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>46</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>8</xmin><ymin>188</ymin><xmax>55</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>112</ymin><xmax>198</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>103</ymin><xmax>66</xmax><ymax>157</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>147</ymin><xmax>305</xmax><ymax>201</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>104</ymin><xmax>261</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>189</ymin><xmax>273</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>50</ymin><xmax>166</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>147</ymin><xmax>113</xmax><ymax>198</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>129</xmin><ymin>168</ymin><xmax>190</xmax><ymax>228</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00087.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>248</xmin><ymin>51</ymin><xmax>302</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>204</xmin><ymin>45</ymin><xmax>258</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>176</xmin><ymin>98</ymin><xmax>232</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>193</ymin><xmax>240</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>64</xmin><ymin>1</ymin><xmax>116</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>43</ymin><xmax>201</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>174</ymin><xmax>118</xmax><ymax>220</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>97</xmin><ymin>112</ymin><xmax>148</xmax><ymax>164</ymax></bndbox></object>
+</annotation>

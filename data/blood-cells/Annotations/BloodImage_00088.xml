@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00088.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>101</ymin><xmax>268</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>114</xmin><ymin>187</ymin><xmax>169</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>1</ymin><xmax>72</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>119</ymin><xmax>116</xmax><ymax>167</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>184</xmin><ymin>62</ymin><xmax>239</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>70</ymin><xmax>54</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>123</xmin><ymin>62</ymin><xmax>178</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>29</ymin><xmax>318</xmax><ymax>77</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>210</xmin><ymin>1</ymin><xmax>257</xmax><ymax>39</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>151</ymin><xmax>46</xmax><ymax>196</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>127</xmin><ymin>113</ymin><xmax>190</xmax><ymax>185</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>31</xmin><ymin>194</ymin><xmax>44</xmax><ymax>208</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>39</xmin><ymin>217</ymin><xmax>52</xmax><ymax>236</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00089.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>106</xmin><ymin>173</ymin><xmax>160</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>193</xmin><ymin>63</ymin><xmax>248</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>57</ymin><xmax>180</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>244</xmin><ymin>80</ymin><xmax>302</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>1</ymin><xmax>160</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>34</xmin><ymin>143</ymin><xmax>76</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>238</xmin><ymin>202</ymin><xmax>283</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>202</ymin><xmax>213</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>13</xmin><ymin>30</ymin><xmax>64</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>11</ymin><xmax>40</xmax><ymax>73</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>153</xmin><ymin>119</ymin><xmax>226</xmax><ymax>187</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>153</xmin><ymin>109</ymin><xmax>166</xmax><ymax>126</ymax></bndbox></object>
+</annotation>

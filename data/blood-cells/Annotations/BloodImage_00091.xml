@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00091.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>69</ymin><xmax>147</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>137</xmin><ymin>78</ymin><xmax>191</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>114</ymin><xmax>270</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>77</ymin><xmax>316</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>127</ymin><xmax>217</xmax><ymax>176</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>153</ymin><xmax>202</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>174</xmin><ymin>15</ymin><xmax>228</xmax><ymax>63</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>230</xmin><ymin>46</ymin><xmax>284</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>187</ymin><xmax>220</xmax><ymax>235</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>105</xmin><ymin>2</ymin><xmax>171</xmax><ymax>58</ymax></bndbox></object>
+</annotation>

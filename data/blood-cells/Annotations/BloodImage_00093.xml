@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00093.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>101</ymin><xmax>294</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>179</xmin><ymin>160</ymin><xmax>232</xmax><ymax>210</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>148</xmin><ymin>190</ymin><xmax>202</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>111</ymin><xmax>108</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>99</xmin><ymin>190</ymin><xmax>152</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>13</ymin><xmax>274</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>1</ymin><xmax>235</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>288</xmin><ymin>135</ymin><xmax>320</xmax><ymax>183</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>57</ymin><xmax>178</xmax><ymax>105</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>113</xmin><ymin>147</ymin><xmax>166</xmax><ymax>191</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>179</ymin><xmax>54</xmax><ymax>236</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>240</xmin><ymin>145</ymin><xmax>260</xmax><ymax>163</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>5</xmin><ymin>1</ymin><xmax>68</xmax><ymax>52</ymax></bndbox></object>
+</annotation>

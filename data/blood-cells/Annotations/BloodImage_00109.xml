@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00109.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>195</xmin><ymin>79</ymin><xmax>243</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>187</ymin><xmax>299</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>78</ymin><xmax>196</xmax><ymax>128</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>2</ymin><xmax>250</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>130</xmin><ymin>83</ymin><xmax>177</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>143</ymin><xmax>181</xmax><ymax>206</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>25</ymin><xmax>108</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>75</ymin><xmax>76</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>115</ymin><xmax>62</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>31</ymin><xmax>154</xmax><ymax>85</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>178</ymin><xmax>82</xmax><ymax>229</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>182</xmin><ymin>126</ymin><xmax>260</xmax><ymax>210</ymax></bndbox></object>
+</annotation>

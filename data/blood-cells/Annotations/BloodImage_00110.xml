@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00110.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>21</ymin><xmax>247</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>73</ymin><xmax>312</xmax><ymax>135</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>101</ymin><xmax>196</xmax><ymax>145</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>9</ymin><xmax>186</xmax><ymax>45</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>42</xmin><ymin>103</ymin><xmax>86</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>33</ymin><xmax>105</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>187</ymin><xmax>150</xmax><ymax>237</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>70</xmin><ymin>144</ymin><xmax>113</xmax><ymax>189</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>193</ymin><xmax>108</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>42</ymin><xmax>51</xmax><ymax>92</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>135</xmin><ymin>142</ymin><xmax>234</xmax><ymax>228</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>125</xmin><ymin>30</ymin><xmax>139</xmax><ymax>44</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>235</xmin><ymin>25</ymin><xmax>252</xmax><ymax>42</ymax></bndbox></object>
+</annotation>

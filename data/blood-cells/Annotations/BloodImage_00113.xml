@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00113.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>76</ymin><xmax>183</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>12</ymin><xmax>136</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>249</xmin><ymin>89</ymin><xmax>292</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>143</ymin><xmax>320</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>183</ymin><xmax>96</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>33</ymin><xmax>50</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>76</ymin><xmax>242</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>150</xmin><ymin>133</ymin><xmax>202</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>287</xmin><ymin>1</ymin><xmax>320</xmax><ymax>35</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>197</ymin><xmax>236</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>6</xmin><ymin>163</ymin><xmax>51</xmax><ymax>205</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>31</xmin><ymin>103</ymin><xmax>118</xmax><ymax>180</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>129</xmin><ymin>215</ymin><xmax>144</xmax><ymax>228</ymax></bndbox></object>
+</annotation>

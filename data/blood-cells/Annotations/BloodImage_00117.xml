@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00117.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>254</xmin><ymin>32</ymin><xmax>304</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>192</ymin><xmax>264</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>27</ymin><xmax>145</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>1</ymin><xmax>114</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>57</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>3</ymin><xmax>214</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>131</ymin><xmax>82</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>197</ymin><xmax>96</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>263</xmin><ymin>179</ymin><xmax>287</xmax><ymax>199</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>105</xmin><ymin>155</ymin><xmax>121</xmax><ymax>174</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>121</xmin><ymin>44</ymin><xmax>233</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>144</xmin><ymin>192</ymin><xmax>198</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>203</ymin><xmax>310</xmax><ymax>237</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00120.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>96</ymin><xmax>268</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>71</ymin><xmax>96</xmax><ymax>131</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>139</ymin><xmax>240</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>112</xmin><ymin>115</ymin><xmax>174</xmax><ymax>173</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>257</xmin><ymin>179</ymin><xmax>308</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>123</xmin><ymin>1</ymin><xmax>172</xmax><ymax>43</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>25</ymin><xmax>99</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>145</ymin><xmax>95</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>195</ymin><xmax>234</xmax><ymax>234</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>81</xmin><ymin>39</ymin><xmax>167</xmax><ymax>110</ymax></bndbox></object>
+</annotation>

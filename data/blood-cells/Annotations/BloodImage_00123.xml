@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00123.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>18</xmin><ymin>189</ymin><xmax>75</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>232</xmin><ymin>60</ymin><xmax>289</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>63</ymin><xmax>182</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>147</ymin><xmax>72</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>52</ymin><xmax>60</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>1</ymin><xmax>200</xmax><ymax>42</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>193</ymin><xmax>220</xmax><ymax>236</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>135</xmin><ymin>98</ymin><xmax>236</xmax><ymax>189</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>71</xmin><ymin>27</ymin><xmax>88</xmax><ymax>40</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>137</ymin><xmax>140</xmax><ymax>189</ymax></bndbox></object>
+</annotation>

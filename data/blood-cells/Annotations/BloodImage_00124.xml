@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00124.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>66</ymin><xmax>187</xmax><ymax>111</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>109</ymin><xmax>300</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>63</ymin><xmax>232</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>93</ymin><xmax>138</xmax><ymax>161</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>140</ymin><xmax>52</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>23</ymin><xmax>272</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>160</ymin><xmax>301</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>203</ymin><xmax>57</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>104</xmin><ymin>143</ymin><xmax>156</xmax><ymax>187</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>148</xmin><ymin>147</ymin><xmax>245</xmax><ymax>224</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>77</xmin><ymin>213</ymin><xmax>92</xmax><ymax>229</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>23</ymin><xmax>236</xmax><ymax>71</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00126.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>154</xmin><ymin>118</ymin><xmax>204</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>67</ymin><xmax>221</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>97</xmin><ymin>75</ymin><xmax>151</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>1</ymin><xmax>183</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>9</ymin><xmax>70</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>14</xmin><ymin>127</ymin><xmax>68</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>167</xmin><ymin>29</ymin><xmax>222</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>159</ymin><xmax>180</xmax><ymax>209</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>133</ymin><xmax>146</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>83</ymin><xmax>295</xmax><ymax>119</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>65</ymin><xmax>275</xmax><ymax>102</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>201</xmin><ymin>185</ymin><xmax>274</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

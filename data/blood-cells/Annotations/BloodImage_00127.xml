@@ -1,0 +1,11 @@
+<annotation>
+<filename>BloodImage_00127.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>125</ymin><xmax>54</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>1</ymin><xmax>278</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>137</ymin><xmax>105</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>126</xmin><ymin>1</ymin><xmax>176</xmax><ymax>43</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>195</ymin><xmax>162</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>63</ymin><xmax>174</xmax><ymax>156</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>273</xmin><ymin>41</ymin><xmax>292</xmax><ymax>59</ymax></bndbox></object>
+</annotation>

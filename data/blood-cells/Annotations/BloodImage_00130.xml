@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00130.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>141</ymin><xmax>276</xmax><ymax>185</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>240</xmin><ymin>171</ymin><xmax>283</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>283</xmin><ymin>161</ymin><xmax>320</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>165</ymin><xmax>206</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>116</ymin><xmax>168</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>157</ymin><xmax>67</xmax><ymax>213</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>78</xmin><ymin>47</ymin><xmax>118</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>155</ymin><xmax>156</xmax><ymax>220</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>119</xmin><ymin>27</ymin><xmax>207</xmax><ymax>105</ymax></bndbox></object>
+</annotation>

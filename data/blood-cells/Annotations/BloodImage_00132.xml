@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00132.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>89</xmin><ymin>77</ymin><xmax>151</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>136</ymin><xmax>173</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>128</xmin><ymin>21</ymin><xmax>186</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>190</xmin><ymin>11</ymin><xmax>248</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>39</xmin><ymin>191</ymin><xmax>94</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>5</ymin><xmax>77</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>17</ymin><xmax>140</xmax><ymax>79</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>23</xmin><ymin>107</ymin><xmax>96</xmax><ymax>185</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>223</xmin><ymin>228</ymin><xmax>244</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

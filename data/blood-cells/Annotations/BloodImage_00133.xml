@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00133.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>236</xmin><ymin>6</ymin><xmax>296</xmax><ymax>65</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>277</xmin><ymin>101</ymin><xmax>320</xmax><ymax>159</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>157</ymin><xmax>316</xmax><ymax>215</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>131</ymin><xmax>86</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>169</xmin><ymin>79</ymin><xmax>222</xmax><ymax>128</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>190</ymin><xmax>96</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>114</xmin><ymin>161</ymin><xmax>170</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>164</ymin><xmax>30</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>155</ymin><xmax>226</xmax><ymax>204</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>68</xmin><ymin>1</ymin><xmax>151</xmax><ymax>58</ymax></bndbox></object>
+</annotation>

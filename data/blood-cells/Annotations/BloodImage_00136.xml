@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00136.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>220</xmin><ymin>140</ymin><xmax>275</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>233</xmin><ymin>59</ymin><xmax>288</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>23</ymin><xmax>254</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>107</ymin><xmax>215</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>123</xmin><ymin>165</ymin><xmax>175</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>179</ymin><xmax>236</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>198</ymin><xmax>158</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>162</xmin><ymin>21</ymin><xmax>212</xmax><ymax>64</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>180</xmin><ymin>55</ymin><xmax>230</xmax><ymax>98</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>53</xmin><ymin>58</ymin><xmax>140</xmax><ymax>136</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>275</xmin><ymin>221</ymin><xmax>296</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>51</xmin><ymin>121</ymin><xmax>72</xmax><ymax>143</ymax></bndbox></object>
+</annotation>

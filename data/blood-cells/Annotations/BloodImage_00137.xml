@@ -1,0 +1,10 @@
+<annotation>
+<filename>BloodImage_00137.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>167</ymin><xmax>136</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>106</xmin><ymin>124</ymin><xmax>158</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>40</xmin><ymin>73</ymin><xmax>104</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>233</xmin><ymin>116</ymin><xmax>278</xmax><ymax>160</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>114</xmin><ymin>5</ymin><xmax>200</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>125</ymin><xmax>176</xmax><ymax>176</ymax></bndbox></object>
+</annotation>

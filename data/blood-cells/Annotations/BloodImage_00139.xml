@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00139.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>4</ymin><xmax>169</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>113</ymin><xmax>184</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>39</xmin><ymin>113</ymin><xmax>94</xmax><ymax>167</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>45</xmin><ymin>29</ymin><xmax>116</xmax><ymax>111</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>152</ymin><xmax>299</xmax><ymax>210</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>137</ymin><xmax>258</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>80</xmin><ymin>157</ymin><xmax>134</xmax><ymax>211</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>115</ymin><xmax>296</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>6</xmin><ymin>157</ymin><xmax>60</xmax><ymax>210</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>135</xmin><ymin>177</ymin><xmax>220</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>90</xmin><ymin>105</ymin><xmax>112</xmax><ymax>122</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>58</xmin><ymin>1</ymin><xmax>78</xmax><ymax>17</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00140.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>169</xmin><ymin>131</ymin><xmax>234</xmax><ymax>193</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>130</ymin><xmax>308</xmax><ymax>181</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>172</ymin><xmax>110</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>37</ymin><xmax>320</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>25</xmin><ymin>109</ymin><xmax>76</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>165</ymin><xmax>275</xmax><ymax>212</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>120</xmin><ymin>51</ymin><xmax>188</xmax><ymax>121</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>242</xmin><ymin>51</ymin><xmax>292</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>40</ymin><xmax>271</xmax><ymax>88</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00141.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>270</xmin><ymin>27</ymin><xmax>320</xmax><ymax>77</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>167</ymin><xmax>256</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>139</ymin><xmax>309</xmax><ymax>203</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>212</xmin><ymin>1</ymin><xmax>272</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>166</xmin><ymin>39</ymin><xmax>221</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>89</ymin><xmax>220</xmax><ymax>151</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>99</ymin><xmax>58</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>77</ymin><xmax>116</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>67</ymin><xmax>182</xmax><ymax>114</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>29</xmin><ymin>139</ymin><xmax>172</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00142.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>168</xmin><ymin>27</ymin><xmax>233</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>202</xmin><ymin>85</ymin><xmax>258</xmax><ymax>137</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>101</ymin><xmax>299</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>187</ymin><xmax>220</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>139</ymin><xmax>56</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>7</ymin><xmax>103</xmax><ymax>58</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>1</xmin><ymin>57</ymin><xmax>14</xmax><ymax>74</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>106</xmin><ymin>87</ymin><xmax>194</xmax><ymax>162</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>285</xmin><ymin>211</ymin><xmax>303</xmax><ymax>228</ymax></bndbox></object>
+</annotation>

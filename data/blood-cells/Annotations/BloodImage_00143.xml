@@ -1,0 +1,11 @@
+<annotation>
+<filename>BloodImage_00143.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>137</ymin><xmax>224</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>186</ymin><xmax>286</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>89</ymin><xmax>252</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>88</ymin><xmax>290</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>171</xmin><ymin>19</ymin><xmax>222</xmax><ymax>78</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>21</xmin><ymin>21</ymin><xmax>111</xmax><ymax>103</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>133</xmin><ymin>96</ymin><xmax>158</xmax><ymax>114</ymax></bndbox></object>
+</annotation>

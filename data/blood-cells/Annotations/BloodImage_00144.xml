@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00144.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>1</ymin><xmax>104</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>33</ymin><xmax>121</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>1</ymin><xmax>155</xmax><ymax>38</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>47</ymin><xmax>303</xmax><ymax>95</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>143</ymin><xmax>40</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>283</xmin><ymin>169</ymin><xmax>320</xmax><ymax>211</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>211</xmin><ymin>109</ymin><xmax>294</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>101</ymin><xmax>158</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>121</xmin><ymin>97</ymin><xmax>170</xmax><ymax>145</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>98</ymin><xmax>194</xmax><ymax>146</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,10 @@
+<annotation>
+<filename>BloodImage_00148.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>127</ymin><xmax>256</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>151</ymin><xmax>192</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>85</ymin><xmax>304</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>1</ymin><xmax>96</xmax><ymax>62</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>128</xmin><ymin>94</ymin><xmax>203</xmax><ymax>160</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>254</xmin><ymin>133</ymin><xmax>283</xmax><ymax>167</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00149.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>91</ymin><xmax>215</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>8</xmin><ymin>1</ymin><xmax>65</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>218</xmin><ymin>77</ymin><xmax>274</xmax><ymax>133</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>121</ymin><xmax>109</xmax><ymax>169</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>182</ymin><xmax>319</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>257</xmin><ymin>11</ymin><xmax>314</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>26</ymin><xmax>172</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>35</ymin><xmax>232</xmax><ymax>74</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>204</xmin><ymin>199</ymin><xmax>223</xmax><ymax>214</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>29</xmin><ymin>28</ymin><xmax>104</xmax><ymax>103</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00154.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>139</ymin><xmax>156</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>124</xmin><ymin>117</ymin><xmax>176</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>82</ymin><xmax>214</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>53</ymin><xmax>180</xmax><ymax>105</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>197</ymin><xmax>124</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>31</ymin><xmax>52</xmax><ymax>82</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>177</xmin><ymin>3</ymin><xmax>256</xmax><ymax>76</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>115</xmin><ymin>73</ymin><xmax>134</xmax><ymax>88</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,11 @@
+<annotation>
+<filename>BloodImage_00158.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>119</xmin><ymin>173</ymin><xmax>162</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>89</ymin><xmax>118</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>238</xmin><ymin>172</ymin><xmax>298</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>134</xmin><ymin>111</ymin><xmax>177</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>32</ymin><xmax>68</xmax><ymax>76</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>170</xmin><ymin>110</ymin><xmax>250</xmax><ymax>182</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>125</xmin><ymin>41</ymin><xmax>142</xmax><ymax>58</ymax></bndbox></object>
+</annotation>

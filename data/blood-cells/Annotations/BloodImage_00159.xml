@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00159.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>120</xmin><ymin>3</ymin><xmax>166</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>244</xmin><ymin>11</ymin><xmax>310</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>86</ymin><xmax>262</xmax><ymax>141</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>244</xmin><ymin>127</ymin><xmax>299</xmax><ymax>182</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>137</xmin><ymin>191</ymin><xmax>192</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>97</xmin><ymin>19</ymin><xmax>118</xmax><ymax>40</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>75</xmin><ymin>39</ymin><xmax>96</xmax><ymax>58</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>273</xmin><ymin>107</ymin><xmax>300</xmax><ymax>134</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>85</xmin><ymin>61</ymin><xmax>169</xmax><ymax>144</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00160.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>93</ymin><xmax>140</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>108</ymin><xmax>256</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>152</ymin><xmax>306</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>32</ymin><xmax>301</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>16</ymin><xmax>56</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>149</ymin><xmax>135</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>132</xmin><ymin>39</ymin><xmax>192</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>74</ymin><xmax>264</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>1</ymin><xmax>122</xmax><ymax>43</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>33</xmin><ymin>73</ymin><xmax>56</xmax><ymax>94</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>131</xmin><ymin>147</ymin><xmax>242</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00162.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>34</xmin><ymin>84</ymin><xmax>82</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>32</ymin><xmax>142</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>50</xmin><ymin>49</ymin><xmax>97</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>99</ymin><xmax>136</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>67</ymin><xmax>179</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>183</ymin><xmax>271</xmax><ymax>229</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>197</ymin><xmax>304</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>129</ymin><xmax>274</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>248</xmin><ymin>63</ymin><xmax>298</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>3</xmin><ymin>17</ymin><xmax>74</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>176</xmin><ymin>81</ymin><xmax>226</xmax><ymax>140</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>55</xmin><ymin>147</ymin><xmax>176</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>82</xmin><ymin>29</ymin><xmax>98</xmax><ymax>44</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00163.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>41</ymin><xmax>288</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>39</ymin><xmax>253</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>114</ymin><xmax>275</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>45</ymin><xmax>80</xmax><ymax>105</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>165</ymin><xmax>44</xmax><ymax>217</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>151</ymin><xmax>194</xmax><ymax>197</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>140</xmin><ymin>65</ymin><xmax>218</xmax><ymax>150</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>303</xmin><ymin>63</ymin><xmax>320</xmax><ymax>88</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00164.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>90</ymin><xmax>150</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>212</xmin><ymin>169</ymin><xmax>260</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>179</ymin><xmax>314</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>20</ymin><xmax>224</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>63</ymin><xmax>226</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>117</ymin><xmax>208</xmax><ymax>177</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>76</ymin><xmax>320</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>228</xmin><ymin>35</ymin><xmax>296</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>3</xmin><ymin>95</ymin><xmax>68</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>39</ymin><xmax>110</xmax><ymax>98</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>63</xmin><ymin>151</ymin><xmax>168</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>295</xmin><ymin>67</ymin><xmax>313</xmax><ymax>84</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00165.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>195</xmin><ymin>79</ymin><xmax>239</xmax><ymax>131</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>193</ymin><xmax>186</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>180</xmin><ymin>182</ymin><xmax>233</xmax><ymax>229</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>153</xmin><ymin>137</ymin><xmax>214</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>149</ymin><xmax>89</xmax><ymax>201</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>89</ymin><xmax>100</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>193</xmin><ymin>3</ymin><xmax>257</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>195</ymin><xmax>270</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>127</ymin><xmax>256</xmax><ymax>182</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>1</ymin><xmax>166</xmax><ymax>36</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>85</xmin><ymin>29</ymin><xmax>206</xmax><ymax>145</ymax></bndbox></object>
+</annotation>

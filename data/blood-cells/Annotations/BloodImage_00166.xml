@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00166.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>1</ymin><xmax>294</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>174</xmin><ymin>100</ymin><xmax>228</xmax><ymax>157</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>179</ymin><xmax>289</xmax><ymax>233</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>275</xmin><ymin>41</ymin><xmax>316</xmax><ymax>95</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>192</xmin><ymin>177</ymin><xmax>246</xmax><ymax>234</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>174</xmin><ymin>1</ymin><xmax>226</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>28</xmin><ymin>39</ymin><xmax>91</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>15</ymin><xmax>184</xmax><ymax>64</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>3</xmin><ymin>99</ymin><xmax>64</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>202</xmin><ymin>83</ymin><xmax>256</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>205</xmin><ymin>133</ymin><xmax>252</xmax><ymax>184</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>1</xmin><ymin>167</ymin><xmax>112</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>255</xmin><ymin>91</ymin><xmax>278</xmax><ymax>112</ymax></bndbox></object>
+</annotation>

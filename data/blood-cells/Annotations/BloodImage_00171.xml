@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00171.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>98</ymin><xmax>60</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>38</xmin><ymin>151</ymin><xmax>102</xmax><ymax>206</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>55</ymin><xmax>313</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>53</ymin><xmax>234</xmax><ymax>112</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>86</xmin><ymin>103</ymin><xmax>148</xmax><ymax>157</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>192</xmin><ymin>155</ymin><xmax>240</xmax><ymax>215</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>140</xmin><ymin>157</ymin><xmax>189</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>224</xmin><ymin>1</ymin><xmax>276</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>206</ymin><xmax>144</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>178</xmin><ymin>1</ymin><xmax>227</xmax><ymax>42</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>1</ymin><xmax>62</xmax><ymax>32</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>291</xmin><ymin>117</ymin><xmax>320</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>192</ymin><xmax>42</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

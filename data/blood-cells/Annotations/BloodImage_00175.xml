@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00175.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>10</xmin><ymin>1</ymin><xmax>64</xmax><ymax>57</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>89</ymin><xmax>50</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>94</xmin><ymin>29</ymin><xmax>142</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>91</ymin><xmax>209</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>125</ymin><xmax>258</xmax><ymax>171</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>5</ymin><xmax>320</xmax><ymax>51</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>153</ymin><xmax>74</xmax><ymax>199</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>54</ymin><xmax>320</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>87</ymin><xmax>98</xmax><ymax>130</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>106</xmin><ymin>125</ymin><xmax>211</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

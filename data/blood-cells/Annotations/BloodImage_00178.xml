@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00178.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>13</xmin><ymin>147</ymin><xmax>62</xmax><ymax>193</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>173</ymin><xmax>208</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>260</xmin><ymin>95</ymin><xmax>320</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>14</ymin><xmax>300</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>1</ymin><xmax>255</xmax><ymax>39</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>164</xmin><ymin>125</ymin><xmax>214</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>138</ymin><xmax>274</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>277</xmin><ymin>171</ymin><xmax>320</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>2</xmin><ymin>196</ymin><xmax>50</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>10</ymin><xmax>87</xmax><ymax>65</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>95</ymin><xmax>136</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>160</ymin><xmax>118</xmax><ymax>206</ymax></bndbox></object>
+</annotation>

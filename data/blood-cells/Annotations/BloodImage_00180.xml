@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00180.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>99</ymin><xmax>74</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>16</xmin><ymin>37</ymin><xmax>72</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>23</ymin><xmax>101</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>69</ymin><xmax>236</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>145</ymin><xmax>141</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>196</ymin><xmax>79</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>31</ymin><xmax>320</xmax><ymax>79</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>122</xmin><ymin>102</ymin><xmax>186</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>153</xmin><ymin>171</ymin><xmax>206</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>79</ymin><xmax>316</xmax><ymax>132</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>1</ymin><xmax>194</xmax><ymax>66</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00182.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>38</ymin><xmax>143</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>25</xmin><ymin>39</ymin><xmax>90</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>92</ymin><xmax>318</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>176</ymin><xmax>146</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>24</xmin><ymin>181</ymin><xmax>82</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>6</ymin><xmax>59</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>220</xmin><ymin>5</ymin><xmax>290</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>158</xmin><ymin>121</ymin><xmax>218</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>260</xmin><ymin>189</ymin><xmax>312</xmax><ymax>236</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>147</xmin><ymin>29</ymin><xmax>249</xmax><ymax>130</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00183.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>117</xmin><ymin>154</ymin><xmax>172</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>208</xmin><ymin>110</ymin><xmax>275</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>35</xmin><ymin>63</ymin><xmax>89</xmax><ymax>121</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>1</ymin><xmax>198</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>287</xmin><ymin>165</ymin><xmax>320</xmax><ymax>217</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>189</ymin><xmax>107</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>5</ymin><xmax>78</xmax><ymax>54</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>126</xmin><ymin>46</ymin><xmax>236</xmax><ymax>153</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>71</xmin><ymin>27</ymin><xmax>88</xmax><ymax>44</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>275</xmin><ymin>119</ymin><xmax>300</xmax><ymax>142</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00184.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>162</xmin><ymin>35</ymin><xmax>216</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>60</ymin><xmax>286</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>60</xmin><ymin>83</ymin><xmax>116</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>132</ymin><xmax>44</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>226</xmin><ymin>149</ymin><xmax>282</xmax><ymax>199</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>164</ymin><xmax>210</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>158</ymin><xmax>82</xmax><ymax>207</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>1</ymin><xmax>295</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>81</ymin><xmax>192</xmax><ymax>130</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>47</xmin><ymin>1</ymin><xmax>148</xmax><ymax>86</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00187.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>Platelets</name><bndbox><xmin>37</xmin><ymin>157</ymin><xmax>54</xmax><ymax>176</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>80</xmin><ymin>115</ymin><xmax>202</xmax><ymax>234</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>29</ymin><xmax>248</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>33</ymin><xmax>274</xmax><ymax>95</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>97</xmin><ymin>69</ymin><xmax>153</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>23</ymin><xmax>68</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>67</xmin><ymin>25</ymin><xmax>124</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>230</xmin><ymin>134</ymin><xmax>282</xmax><ymax>183</ymax></bndbox></object>
+</annotation>

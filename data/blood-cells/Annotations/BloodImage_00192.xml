@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00192.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>177</ymin><xmax>122</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>107</ymin><xmax>160</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>141</xmin><ymin>53</ymin><xmax>190</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>41</ymin><xmax>253</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>1</ymin><xmax>302</xmax><ymax>57</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>269</xmin><ymin>171</ymin><xmax>320</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>25</xmin><ymin>123</ymin><xmax>90</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>89</ymin><xmax>58</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>168</ymin><xmax>256</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>11</ymin><xmax>206</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>159</ymin><xmax>46</xmax><ymax>214</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>207</xmin><ymin>89</ymin><xmax>306</xmax><ymax>178</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>43</xmin><ymin>188</ymin><xmax>66</xmax><ymax>208</ymax></bndbox></object>
+</annotation>

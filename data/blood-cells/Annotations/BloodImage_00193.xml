@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00193.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>80</xmin><ymin>151</ymin><xmax>129</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>149</ymin><xmax>292</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>92</ymin><xmax>119</xmax><ymax>143</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>99</ymin><xmax>163</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>153</ymin><xmax>244</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>28</ymin><xmax>119</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>180</xmin><ymin>1</ymin><xmax>242</xmax><ymax>48</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>181</xmin><ymin>63</ymin><xmax>286</xmax><ymax>158</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>209</xmin><ymin>191</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00195.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>177</ymin><xmax>129</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>14</xmin><ymin>187</ymin><xmax>69</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>45</ymin><xmax>162</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>194</xmin><ymin>21</ymin><xmax>252</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>77</ymin><xmax>255</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>277</xmin><ymin>115</ymin><xmax>320</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>97</ymin><xmax>119</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>120</xmin><ymin>143</ymin><xmax>168</xmax><ymax>193</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>153</ymin><xmax>76</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>137</xmin><ymin>11</ymin><xmax>193</xmax><ymax>70</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>169</xmin><ymin>135</ymin><xmax>234</xmax><ymax>201</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>67</xmin><ymin>97</ymin><xmax>84</xmax><ymax>114</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>278</xmin><ymin>45</ymin><xmax>320</xmax><ymax>106</ymax></bndbox></object>
+</annotation>

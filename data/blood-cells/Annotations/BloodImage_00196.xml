@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00196.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>252</xmin><ymin>20</ymin><xmax>308</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>160</xmin><ymin>29</ymin><xmax>216</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>67</ymin><xmax>83</xmax><ymax>121</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>66</xmin><ymin>158</ymin><xmax>122</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>95</ymin><xmax>158</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>117</xmin><ymin>63</ymin><xmax>174</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>23</ymin><xmax>114</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>126</xmin><ymin>193</ymin><xmax>178</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>71</ymin><xmax>282</xmax><ymax>117</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>272</xmin><ymin>79</ymin><xmax>320</xmax><ymax>134</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>159</xmin><ymin>111</ymin><xmax>281</xmax><ymax>220</ymax></bndbox></object>
+</annotation>

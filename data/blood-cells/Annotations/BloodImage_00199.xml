@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00199.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>21</ymin><xmax>290</xmax><ymax>65</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>188</xmin><ymin>28</ymin><xmax>244</xmax><ymax>77</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>150</xmin><ymin>112</ymin><xmax>206</xmax><ymax>161</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>120</ymin><xmax>289</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>275</xmin><ymin>75</ymin><xmax>320</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>83</ymin><xmax>260</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>22</xmin><ymin>175</ymin><xmax>78</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>1</ymin><xmax>96</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>177</ymin><xmax>186</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>171</ymin><xmax>272</xmax><ymax>234</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>37</xmin><ymin>32</ymin><xmax>152</xmax><ymax>142</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>169</xmin><ymin>69</ymin><xmax>186</xmax><ymax>84</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00200.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>58</xmin><ymin>1</ymin><xmax>118</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>201</ymin><xmax>127</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>274</xmin><ymin>121</ymin><xmax>320</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>54</ymin><xmax>60</xmax><ymax>95</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>92</xmin><ymin>67</ymin><xmax>152</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>163</ymin><xmax>93</xmax><ymax>210</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>154</ymin><xmax>181</xmax><ymax>205</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>11</ymin><xmax>306</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>275</xmin><ymin>56</ymin><xmax>318</xmax><ymax>104</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>132</xmin><ymin>45</ymin><xmax>150</xmax><ymax>63</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>173</xmin><ymin>133</ymin><xmax>276</xmax><ymax>223</ymax></bndbox></object>
+</annotation>

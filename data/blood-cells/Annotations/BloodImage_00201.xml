@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00201.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>5</ymin><xmax>203</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>107</ymin><xmax>66</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>169</ymin><xmax>74</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>179</ymin><xmax>44</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>79</ymin><xmax>138</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>195</xmin><ymin>68</ymin><xmax>247</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>157</ymin><xmax>302</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>103</ymin><xmax>174</xmax><ymax>149</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>30</xmin><ymin>13</ymin><xmax>78</xmax><ymax>64</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>163</xmin><ymin>113</ymin><xmax>262</xmax><ymax>212</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>304</xmin><ymin>67</ymin><xmax>320</xmax><ymax>82</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>283</xmin><ymin>210</ymin><xmax>299</xmax><ymax>230</ymax></bndbox></object>
+</annotation>

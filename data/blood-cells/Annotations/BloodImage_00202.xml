@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00202.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>60</ymin><xmax>58</xmax><ymax>111</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>1</ymin><xmax>192</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>205</xmin><ymin>21</ymin><xmax>260</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>275</xmin><ymin>109</ymin><xmax>320</xmax><ymax>163</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>117</ymin><xmax>270</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>81</ymin><xmax>184</xmax><ymax>133</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>119</ymin><xmax>186</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>159</ymin><xmax>160</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>188</ymin><xmax>202</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>56</xmin><ymin>79</ymin><xmax>125</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>63</ymin><xmax>296</xmax><ymax>121</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>39</ymin><xmax>161</xmax><ymax>90</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>195</xmin><ymin>171</ymin><xmax>302</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

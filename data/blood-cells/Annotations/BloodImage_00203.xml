@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00203.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>29</ymin><xmax>264</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>232</xmin><ymin>61</ymin><xmax>286</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>1</ymin><xmax>188</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>22</ymin><xmax>202</xmax><ymax>57</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>230</xmin><ymin>176</ymin><xmax>284</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>103</ymin><xmax>60</xmax><ymax>153</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>38</ymin><xmax>119</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>253</xmin><ymin>111</ymin><xmax>305</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>6</ymin><xmax>54</xmax><ymax>74</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>85</xmin><ymin>131</ymin><xmax>193</xmax><ymax>226</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>146</xmin><ymin>67</ymin><xmax>165</xmax><ymax>86</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>195</xmin><ymin>91</ymin><xmax>214</xmax><ymax>110</ymax></bndbox></object>
+</annotation>

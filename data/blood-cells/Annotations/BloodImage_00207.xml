@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00207.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>100</xmin><ymin>35</ymin><xmax>146</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>59</ymin><xmax>46</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>41</xmin><ymin>1</ymin><xmax>107</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>98</xmin><ymin>86</ymin><xmax>146</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>203</ymin><xmax>152</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>163</ymin><xmax>113</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>234</xmin><ymin>68</ymin><xmax>283</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>99</ymin><xmax>320</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>101</ymin><xmax>238</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>153</xmin><ymin>189</ymin><xmax>214</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>24</ymin><xmax>230</xmax><ymax>78</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>257</xmin><ymin>40</ymin><xmax>275</xmax><ymax>60</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>213</xmin><ymin>155</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00209.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>50</ymin><xmax>118</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>2</ymin><xmax>90</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>126</xmin><ymin>1</ymin><xmax>172</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>6</ymin><xmax>234</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>276</xmin><ymin>55</ymin><xmax>317</xmax><ymax>97</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>157</ymin><xmax>316</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>96</xmin><ymin>141</ymin><xmax>148</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>28</xmin><ymin>187</ymin><xmax>80</xmax><ymax>234</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>65</ymin><xmax>228</xmax><ymax>112</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>174</ymin><xmax>150</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>97</ymin><xmax>120</xmax><ymax>160</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>143</xmin><ymin>113</ymin><xmax>237</xmax><ymax>204</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00210.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>34</ymin><xmax>212</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>233</xmin><ymin>43</ymin><xmax>294</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>73</ymin><xmax>290</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>131</ymin><xmax>268</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>95</xmin><ymin>97</ymin><xmax>142</xmax><ymax>149</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>45</xmin><ymin>119</ymin><xmax>92</xmax><ymax>170</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>25</ymin><xmax>62</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>199</ymin><xmax>166</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>51</ymin><xmax>152</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>142</xmin><ymin>140</ymin><xmax>195</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>280</xmin><ymin>165</ymin><xmax>320</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>180</ymin><xmax>56</xmax><ymax>232</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>172</xmin><ymin>168</ymin><xmax>279</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00211.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>142</ymin><xmax>94</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>22</xmin><ymin>91</ymin><xmax>72</xmax><ymax>141</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>9</ymin><xmax>157</xmax><ymax>59</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>21</ymin><xmax>92</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>69</ymin><xmax>320</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>169</ymin><xmax>320</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>9</ymin><xmax>276</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>258</xmin><ymin>9</ymin><xmax>318</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>88</ymin><xmax>141</xmax><ymax>135</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>133</ymin><xmax>154</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>167</ymin><xmax>267</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>57</ymin><xmax>172</xmax><ymax>112</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>140</xmin><ymin>101</ymin><xmax>202</xmax><ymax>154</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00217.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>126</xmin><ymin>171</ymin><xmax>180</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>160</xmin><ymin>205</ymin><xmax>216</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>204</xmin><ymin>164</ymin><xmax>258</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>117</ymin><xmax>248</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>159</xmin><ymin>124</ymin><xmax>214</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>43</ymin><xmax>156</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>54</ymin><xmax>131</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>141</xmin><ymin>1</ymin><xmax>192</xmax><ymax>35</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>195</xmin><ymin>46</ymin><xmax>249</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>222</xmin><ymin>1</ymin><xmax>274</xmax><ymax>40</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>16</xmin><ymin>63</ymin><xmax>76</xmax><ymax>111</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>9</ymin><xmax>110</xmax><ymax>62</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>37</xmin><ymin>121</ymin><xmax>117</xmax><ymax>196</ymax></bndbox></object>
+</annotation>

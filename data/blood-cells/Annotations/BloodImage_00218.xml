@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00218.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>119</ymin><xmax>142</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>97</ymin><xmax>76</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>68</xmin><ymin>171</ymin><xmax>118</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>26</xmin><ymin>153</ymin><xmax>76</xmax><ymax>203</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>279</xmin><ymin>79</ymin><xmax>320</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>51</ymin><xmax>270</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>128</xmin><ymin>1</ymin><xmax>185</xmax><ymax>55</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>22</ymin><xmax>98</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>75</ymin><xmax>116</xmax><ymax>115</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>281</xmin><ymin>192</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>208</xmin><ymin>113</ymin><xmax>303</xmax><ymax>200</ymax></bndbox></object>
+</annotation>

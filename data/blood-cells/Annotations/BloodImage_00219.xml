@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00219.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>24</xmin><ymin>103</ymin><xmax>73</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>77</ymin><xmax>184</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>193</ymin><xmax>200</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>193</ymin><xmax>144</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>193</ymin><xmax>261</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>28</ymin><xmax>136</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>51</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>153</ymin><xmax>268</xmax><ymax>195</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>163</xmin><ymin>1</ymin><xmax>279</xmax><ymax>122</ymax></bndbox></object>
+</annotation>

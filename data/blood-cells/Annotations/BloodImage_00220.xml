@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00220.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>6</xmin><ymin>37</ymin><xmax>64</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>13</ymin><xmax>127</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>274</xmin><ymin>169</ymin><xmax>320</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>89</ymin><xmax>285</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>95</ymin><xmax>160</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>71</ymin><xmax>134</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>165</ymin><xmax>229</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>234</xmin><ymin>49</ymin><xmax>284</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>150</ymin><xmax>269</xmax><ymax>204</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>131</xmin><ymin>9</ymin><xmax>234</xmax><ymax>110</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>14</xmin><ymin>95</ymin><xmax>36</xmax><ymax>118</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>273</xmin><ymin>209</ymin><xmax>296</xmax><ymax>226</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00221.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>185</ymin><xmax>130</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>107</ymin><xmax>316</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>162</ymin><xmax>320</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>145</ymin><xmax>282</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>169</ymin><xmax>242</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>54</ymin><xmax>111</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>108</ymin><xmax>104</xmax><ymax>170</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>1</ymin><xmax>254</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>1</ymin><xmax>119</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>19</ymin><xmax>166</xmax><ymax>78</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>137</xmin><ymin>69</ymin><xmax>236</xmax><ymax>177</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>91</xmin><ymin>144</ymin><xmax>110</xmax><ymax>166</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00227.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>156</xmin><ymin>48</ymin><xmax>214</xmax><ymax>105</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>30</ymin><xmax>48</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>17</ymin><xmax>96</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>191</ymin><xmax>76</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>202</ymin><xmax>273</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>27</ymin><xmax>306</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>206</xmin><ymin>87</ymin><xmax>250</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>42</xmin><ymin>81</ymin><xmax>90</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>155</ymin><xmax>56</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>89</ymin><xmax>298</xmax><ymax>135</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>1</ymin><xmax>261</xmax><ymax>44</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>77</xmin><ymin>119</ymin><xmax>194</xmax><ymax>227</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00228.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>174</ymin><xmax>156</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>139</ymin><xmax>202</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>135</ymin><xmax>108</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>52</xmin><ymin>85</ymin><xmax>102</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>39</ymin><xmax>75</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>253</xmin><ymin>152</ymin><xmax>301</xmax><ymax>203</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>202</xmin><ymin>78</ymin><xmax>254</xmax><ymax>131</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>73</ymin><xmax>202</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>181</ymin><xmax>235</xmax><ymax>233</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>128</ymin><xmax>68</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>1</ymin><xmax>72</xmax><ymax>31</ymax></bndbox></object>
+</annotation>

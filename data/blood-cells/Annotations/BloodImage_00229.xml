@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00229.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>141</ymin><xmax>108</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>77</ymin><xmax>259</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>35</ymin><xmax>277</xmax><ymax>89</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>162</xmin><ymin>44</ymin><xmax>219</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>138</ymin><xmax>308</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>13</xmin><ymin>153</ymin><xmax>55</xmax><ymax>205</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>58</xmin><ymin>56</ymin><xmax>109</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>101</ymin><xmax>82</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>113</xmin><ymin>1</ymin><xmax>168</xmax><ymax>32</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>173</ymin><xmax>248</xmax><ymax>232</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>113</xmin><ymin>97</ymin><xmax>134</xmax><ymax>116</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>255</xmin><ymin>215</ymin><xmax>274</xmax><ymax>232</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>97</xmin><ymin>129</ymin><xmax>182</xmax><ymax>208</ymax></bndbox></object>
+</annotation>

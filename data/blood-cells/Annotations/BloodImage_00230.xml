@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00230.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>77</xmin><ymin>123</ymin><xmax>135</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>75</ymin><xmax>113</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>6</xmin><ymin>1</ymin><xmax>68</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>17</ymin><xmax>280</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>156</ymin><xmax>282</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>144</xmin><ymin>170</ymin><xmax>198</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>101</ymin><xmax>72</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>54</ymin><xmax>46</xmax><ymax>99</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>219</xmin><ymin>109</ymin><xmax>268</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>14</ymin><xmax>238</xmax><ymax>62</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>99</xmin><ymin>29</ymin><xmax>206</xmax><ymax>136</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00231.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>205</xmin><ymin>68</ymin><xmax>268</xmax><ymax>125</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>120</xmin><ymin>19</ymin><xmax>180</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>186</xmin><ymin>12</ymin><xmax>244</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>11</ymin><xmax>300</xmax><ymax>67</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>54</xmin><ymin>119</ymin><xmax>98</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>69</ymin><xmax>46</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>291</xmin><ymin>117</ymin><xmax>320</xmax><ymax>163</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>1</ymin><xmax>88</xmax><ymax>43</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>105</ymin><xmax>203</xmax><ymax>214</ymax></bndbox></object>
+</annotation>

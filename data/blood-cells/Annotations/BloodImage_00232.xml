@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00232.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>89</ymin><xmax>307</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>1</ymin><xmax>282</xmax><ymax>51</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>171</xmin><ymin>131</ymin><xmax>226</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>120</xmin><ymin>183</ymin><xmax>172</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>62</xmin><ymin>181</ymin><xmax>114</xmax><ymax>234</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>23</ymin><xmax>121</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>75</ymin><xmax>163</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>138</ymin><xmax>281</xmax><ymax>187</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>208</xmin><ymin>167</ymin><xmax>260</xmax><ymax>216</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>1</xmin><ymin>31</ymin><xmax>88</xmax><ymax>152</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00233.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>83</ymin><xmax>44</xmax><ymax>128</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>34</ymin><xmax>86</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>45</ymin><xmax>198</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>179</xmin><ymin>93</ymin><xmax>227</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>161</ymin><xmax>115</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>163</ymin><xmax>50</xmax><ymax>198</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>109</xmin><ymin>91</ymin><xmax>166</xmax><ymax>160</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>53</xmin><ymin>119</ymin><xmax>90</xmax><ymax>154</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>26</xmin><ymin>17</ymin><xmax>44</xmax><ymax>40</ymax></bndbox></object>
+</annotation>

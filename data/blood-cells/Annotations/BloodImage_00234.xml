@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00234.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>79</ymin><xmax>122</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>79</ymin><xmax>92</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>175</ymin><xmax>122</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>192</ymin><xmax>210</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>113</ymin><xmax>170</xmax><ymax>169</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>257</xmin><ymin>133</ymin><xmax>306</xmax><ymax>189</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>289</xmin><ymin>43</ymin><xmax>320</xmax><ymax>98</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>159</xmin><ymin>94</ymin><xmax>270</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>35</ymin><xmax>121</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>119</xmin><ymin>27</ymin><xmax>172</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>150</xmin><ymin>11</ymin><xmax>206</xmax><ymax>59</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00236.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>257</xmin><ymin>94</ymin><xmax>316</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>191</xmin><ymin>27</ymin><xmax>243</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>9</ymin><xmax>177</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>26</xmin><ymin>71</ymin><xmax>63</xmax><ymax>110</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>51</ymin><xmax>32</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>105</ymin><xmax>259</xmax><ymax>156</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>51</xmin><ymin>208</ymin><xmax>66</xmax><ymax>222</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>95</xmin><ymin>106</ymin><xmax>217</xmax><ymax>217</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>289</xmin><ymin>209</ymin><xmax>309</xmax><ymax>228</ymax></bndbox></object>
+</annotation>

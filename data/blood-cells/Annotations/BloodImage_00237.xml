@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00237.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>139</ymin><xmax>35</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>91</xmin><ymin>178</ymin><xmax>155</xmax><ymax>229</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>111</ymin><xmax>100</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>258</xmin><ymin>89</ymin><xmax>310</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>179</xmin><ymin>201</ymin><xmax>226</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>36</xmin><ymin>200</ymin><xmax>90</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>46</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>96</ymin><xmax>254</xmax><ymax>147</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>95</xmin><ymin>121</ymin><xmax>158</xmax><ymax>175</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>157</ymin><xmax>209</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>82</ymin><xmax>88</xmax><ymax>118</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>103</xmin><ymin>26</ymin><xmax>218</xmax><ymax>136</ymax></bndbox></object>
+</annotation>

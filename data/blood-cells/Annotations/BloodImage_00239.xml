@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00239.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>85</ymin><xmax>234</xmax><ymax>143</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>188</xmin><ymin>1</ymin><xmax>240</xmax><ymax>55</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>120</xmin><ymin>79</ymin><xmax>181</xmax><ymax>147</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>95</ymin><xmax>290</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>43</ymin><xmax>270</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>13</ymin><xmax>123</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>26</xmin><ymin>134</ymin><xmax>84</xmax><ymax>177</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>117</ymin><xmax>129</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>142</ymin><xmax>132</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>287</xmin><ymin>99</ymin><xmax>320</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>57</ymin><xmax>104</xmax><ymax>119</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>121</xmin><ymin>133</ymin><xmax>228</xmax><ymax>236</ymax></bndbox></object>
+</annotation>

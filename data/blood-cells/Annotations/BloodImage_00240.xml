@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00240.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>139</ymin><xmax>238</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>95</xmin><ymin>134</ymin><xmax>156</xmax><ymax>195</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>140</xmin><ymin>75</ymin><xmax>202</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>1</ymin><xmax>135</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>119</ymin><xmax>85</xmax><ymax>163</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>20</xmin><ymin>56</ymin><xmax>68</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>156</ymin><xmax>120</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>222</xmin><ymin>183</ymin><xmax>270</xmax><ymax>227</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>172</xmin><ymin>135</ymin><xmax>190</xmax><ymax>151</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>186</xmin><ymin>1</ymin><xmax>306</xmax><ymax>96</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,11 @@
+<annotation>
+<filename>BloodImage_00241.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>57</ymin><xmax>246</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>92</xmin><ymin>60</ymin><xmax>138</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>103</ymin><xmax>241</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>46</ymin><xmax>312</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>264</xmin><ymin>1</ymin><xmax>320</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>133</ymin><xmax>101</xmax><ymax>185</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>125</xmin><ymin>13</ymin><xmax>223</xmax><ymax>102</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00243.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>13</ymin><xmax>114</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>75</ymin><xmax>256</xmax><ymax>125</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>152</xmin><ymin>1</ymin><xmax>204</xmax><ymax>40</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>67</ymin><xmax>196</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>94</ymin><xmax>72</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>122</ymin><xmax>128</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>69</ymin><xmax>128</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>115</ymin><xmax>299</xmax><ymax>171</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>35</ymin><xmax>49</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>167</xmin><ymin>15</ymin><xmax>228</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>154</xmin><ymin>204</ymin><xmax>219</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>143</xmin><ymin>109</ymin><xmax>244</xmax><ymax>210</ymax></bndbox></object>
+</annotation>

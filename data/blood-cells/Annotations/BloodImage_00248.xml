@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00248.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>191</xmin><ymin>1</ymin><xmax>244</xmax><ymax>44</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>13</ymin><xmax>296</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>130</xmin><ymin>40</ymin><xmax>192</xmax><ymax>99</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>77</xmin><ymin>1</ymin><xmax>128</xmax><ymax>34</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>111</ymin><xmax>64</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>187</ymin><xmax>201</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>24</ymin><xmax>109</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>94</ymin><xmax>232</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>111</ymin><xmax>289</xmax><ymax>163</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>80</xmin><ymin>207</ymin><xmax>146</xmax><ymax>239</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>179</ymin><xmax>42</xmax><ymax>227</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>75</xmin><ymin>117</ymin><xmax>177</xmax><ymax>212</ymax></bndbox></object>
+</annotation>

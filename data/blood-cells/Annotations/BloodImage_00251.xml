@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00251.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>238</xmin><ymin>73</ymin><xmax>292</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>104</xmin><ymin>75</ymin><xmax>158</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>117</ymin><xmax>60</xmax><ymax>161</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>183</ymin><xmax>300</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>258</xmin><ymin>159</ymin><xmax>312</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>86</ymin><xmax>112</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>2</xmin><ymin>165</ymin><xmax>60</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>164</ymin><xmax>58</xmax><ymax>220</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>155</xmin><ymin>100</ymin><xmax>276</xmax><ymax>208</ymax></bndbox></object>
+</annotation>

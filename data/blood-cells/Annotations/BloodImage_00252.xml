@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00252.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>89</xmin><ymin>25</ymin><xmax>139</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>178</ymin><xmax>83</xmax><ymax>227</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>283</xmin><ymin>198</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>158</ymin><xmax>291</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>191</ymin><xmax>140</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>25</ymin><xmax>197</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>11</ymin><xmax>284</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>28</xmin><ymin>1</ymin><xmax>87</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>148</ymin><xmax>69</xmax><ymax>182</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>81</xmin><ymin>91</ymin><xmax>200</xmax><ymax>202</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00253.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>24</xmin><ymin>111</ymin><xmax>67</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>26</xmin><ymin>23</ymin><xmax>69</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>69</xmin><ymin>19</ymin><xmax>130</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>19</ymin><xmax>192</xmax><ymax>63</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>134</ymin><xmax>316</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>31</ymin><xmax>278</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>189</ymin><xmax>92</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>189</ymin><xmax>320</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>149</ymin><xmax>259</xmax><ymax>198</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>98</xmin><ymin>144</ymin><xmax>217</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

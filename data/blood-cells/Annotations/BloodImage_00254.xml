@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00254.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>27</ymin><xmax>251</xmax><ymax>81</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>175</ymin><xmax>247</xmax><ymax>219</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>41</xmin><ymin>120</ymin><xmax>104</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>129</ymin><xmax>217</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>163</ymin><xmax>52</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>112</xmin><ymin>123</ymin><xmax>162</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>90</xmin><ymin>93</ymin><xmax>150</xmax><ymax>135</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>17</ymin><xmax>110</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>187</ymin><xmax>307</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>81</xmin><ymin>201</ymin><xmax>108</xmax><ymax>234</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>41</xmin><ymin>101</ymin><xmax>61</xmax><ymax>122</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>121</xmin><ymin>175</ymin><xmax>190</xmax><ymax>238</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00255.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>159</ymin><xmax>38</xmax><ymax>213</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>92</xmin><ymin>207</ymin><xmax>156</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>211</ymin><xmax>117</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>252</xmin><ymin>181</ymin><xmax>296</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>150</xmin><ymin>149</ymin><xmax>206</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>19</ymin><xmax>314</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>35</xmin><ymin>71</ymin><xmax>76</xmax><ymax>115</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>127</ymin><xmax>107</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>18</xmin><ymin>105</ymin><xmax>75</xmax><ymax>160</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>147</ymin><xmax>274</xmax><ymax>181</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>131</ymin><xmax>316</xmax><ymax>174</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>142</xmin><ymin>21</ymin><xmax>276</xmax><ymax>147</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,10 @@
+<annotation>
+<filename>BloodImage_00256.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>228</xmin><ymin>67</ymin><xmax>298</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>43</ymin><xmax>55</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>21</ymin><xmax>212</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>58</xmin><ymin>103</ymin><xmax>106</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>69</ymin><xmax>77</xmax><ymax>118</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>109</xmin><ymin>107</ymin><xmax>235</xmax><ymax>222</ymax></bndbox></object>
+</annotation>

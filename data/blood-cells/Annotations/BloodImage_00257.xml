@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00257.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>177</ymin><xmax>271</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>189</ymin><xmax>185</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>145</ymin><xmax>126</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>99</ymin><xmax>96</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>1</ymin><xmax>140</xmax><ymax>38</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>39</ymin><xmax>265</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>270</xmin><ymin>148</ymin><xmax>320</xmax><ymax>198</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>50</ymin><xmax>192</xmax><ymax>153</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00259.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>57</ymin><xmax>128</xmax><ymax>103</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>187</ymin><xmax>135</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>119</xmin><ymin>115</ymin><xmax>160</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>81</ymin><xmax>282</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>269</xmin><ymin>150</ymin><xmax>320</xmax><ymax>207</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>32</ymin><xmax>92</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>4</xmin><ymin>211</ymin><xmax>54</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>19</xmin><ymin>65</ymin><xmax>44</xmax><ymax>90</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>141</xmin><ymin>91</ymin><xmax>163</xmax><ymax>112</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>293</xmin><ymin>210</ymin><xmax>312</xmax><ymax>228</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>254</xmin><ymin>171</ymin><xmax>274</xmax><ymax>188</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>8</xmin><ymin>91</ymin><xmax>104</xmax><ymax>181</ymax></bndbox></object>
+</annotation>

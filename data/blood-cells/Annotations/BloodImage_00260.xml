@@ -1,0 +1,10 @@
+<annotation>
+<filename>BloodImage_00260.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>45</ymin><xmax>73</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>63</ymin><xmax>242</xmax><ymax>117</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>48</xmin><ymin>207</ymin><xmax>100</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>35</ymin><xmax>124</xmax><ymax>75</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>50</xmax><ymax>50</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>103</xmin><ymin>134</ymin><xmax>217</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

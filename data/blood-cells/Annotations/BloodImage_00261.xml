@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00261.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>54</xmin><ymin>125</ymin><xmax>100</xmax><ymax>179</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>179</ymin><xmax>204</xmax><ymax>234</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>31</ymin><xmax>264</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>133</xmin><ymin>35</ymin><xmax>194</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>33</ymin><xmax>137</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>125</ymin><xmax>298</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>273</xmin><ymin>89</ymin><xmax>320</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>3</xmin><ymin>90</ymin><xmax>68</xmax><ymax>144</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>46</xmin><ymin>185</ymin><xmax>82</xmax><ymax>214</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>137</xmin><ymin>82</ymin><xmax>230</xmax><ymax>175</ymax></bndbox></object>
+</annotation>

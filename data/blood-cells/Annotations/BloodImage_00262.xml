@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00262.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>140</ymin><xmax>320</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>210</xmin><ymin>127</ymin><xmax>265</xmax><ymax>177</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>67</ymin><xmax>320</xmax><ymax>121</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>101</ymin><xmax>28</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>75</ymin><xmax>162</xmax><ymax>131</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>31</ymin><xmax>213</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>197</ymin><xmax>276</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>38</ymin><xmax>266</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>111</ymin><xmax>109</xmax><ymax>166</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>85</xmin><ymin>135</ymin><xmax>227</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

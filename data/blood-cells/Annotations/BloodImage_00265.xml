@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00265.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>173</ymin><xmax>121</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>37</ymin><xmax>41</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>54</xmin><ymin>1</ymin><xmax>102</xmax><ymax>32</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>1</ymin><xmax>156</xmax><ymax>43</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>36</xmin><ymin>39</ymin><xmax>91</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>18</xmin><ymin>127</ymin><xmax>64</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>38</xmin><ymin>148</ymin><xmax>73</xmax><ymax>193</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>175</ymin><xmax>64</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>105</xmin><ymin>55</ymin><xmax>154</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>67</ymin><xmax>280</xmax><ymax>109</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>121</xmin><ymin>110</ymin><xmax>219</xmax><ymax>196</ymax></bndbox></object>
+</annotation>

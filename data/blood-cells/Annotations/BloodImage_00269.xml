@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00269.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>250</xmin><ymin>40</ymin><xmax>302</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>171</xmin><ymin>51</ymin><xmax>218</xmax><ymax>97</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>128</ymin><xmax>183</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>179</xmin><ymin>83</ymin><xmax>232</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>39</xmin><ymin>133</ymin><xmax>88</xmax><ymax>177</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>89</ymin><xmax>178</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>273</xmin><ymin>163</ymin><xmax>320</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>98</ymin><xmax>294</xmax><ymax>137</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>97</xmin><ymin>111</ymin><xmax>119</xmax><ymax>130</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>38</xmin><ymin>6</ymin><xmax>170</xmax><ymax>113</ymax></bndbox></object>
+</annotation>

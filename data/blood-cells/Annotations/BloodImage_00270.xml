@@ -1,0 +1,10 @@
+<annotation>
+<filename>BloodImage_00270.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>Platelets</name><bndbox><xmin>42</xmin><ymin>149</ymin><xmax>70</xmax><ymax>170</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>175</xmin><ymin>164</ymin><xmax>196</xmax><ymax>182</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>123</xmin><ymin>177</ymin><xmax>192</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>135</xmin><ymin>59</ymin><xmax>186</xmax><ymax>105</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>44</ymin><xmax>208</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>142</ymin><xmax>144</xmax><ymax>192</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00271.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>254</xmin><ymin>169</ymin><xmax>306</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>281</xmin><ymin>139</ymin><xmax>320</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>252</xmin><ymin>91</ymin><xmax>309</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>103</ymin><xmax>114</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>177</ymin><xmax>202</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>178</xmin><ymin>178</ymin><xmax>228</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>13</ymin><xmax>95</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>232</xmin><ymin>1</ymin><xmax>288</xmax><ymax>38</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>38</xmin><ymin>183</ymin><xmax>88</xmax><ymax>235</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>173</ymin><xmax>116</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>125</ymin><xmax>223</xmax><ymax>175</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>92</xmin><ymin>31</ymin><xmax>190</xmax><ymax>132</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>263</xmin><ymin>62</ymin><xmax>279</xmax><ymax>82</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00274.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>175</ymin><xmax>62</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>256</xmin><ymin>105</ymin><xmax>308</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>159</ymin><xmax>312</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>193</xmin><ymin>22</ymin><xmax>246</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>152</xmin><ymin>33</ymin><xmax>204</xmax><ymax>85</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>45</xmin><ymin>74</ymin><xmax>98</xmax><ymax>126</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>95</xmin><ymin>83</ymin><xmax>194</xmax><ymax>183</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>257</xmin><ymin>149</ymin><xmax>274</xmax><ymax>165</ymax></bndbox></object>
+</annotation>

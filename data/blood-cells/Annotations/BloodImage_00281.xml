@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00281.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>71</ymin><xmax>110</xmax><ymax>121</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>40</xmin><ymin>23</ymin><xmax>88</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>127</ymin><xmax>56</xmax><ymax>183</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>56</xmin><ymin>173</ymin><xmax>111</xmax><ymax>227</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>129</ymin><xmax>119</xmax><ymax>182</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>117</xmin><ymin>27</ymin><xmax>174</xmax><ymax>93</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>61</ymin><xmax>266</xmax><ymax>113</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>133</ymin><xmax>320</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>63</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>37</ymin><xmax>308</xmax><ymax>98</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>109</xmin><ymin>77</ymin><xmax>236</xmax><ymax>194</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00283.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>191</xmin><ymin>137</ymin><xmax>247</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>218</xmin><ymin>79</ymin><xmax>277</xmax><ymax>137</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>174</xmin><ymin>49</ymin><xmax>228</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>141</xmin><ymin>75</ymin><xmax>193</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>172</xmin><ymin>1</ymin><xmax>224</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>178</xmin><ymin>190</ymin><xmax>233</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>204</ymin><xmax>165</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>1</ymin><xmax>280</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>274</xmin><ymin>167</ymin><xmax>320</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>32</ymin><xmax>133</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>37</ymin><xmax>74</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>63</ymin><xmax>52</xmax><ymax>117</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>15</xmin><ymin>112</ymin><xmax>128</xmax><ymax>204</ymax></bndbox></object>
+</annotation>

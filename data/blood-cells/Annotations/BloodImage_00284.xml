@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00284.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>114</xmin><ymin>43</ymin><xmax>164</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>113</xmin><ymin>42</ymin><xmax>163</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>1</ymin><xmax>233</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>172</xmin><ymin>69</ymin><xmax>222</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>98</ymin><xmax>143</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>149</ymin><xmax>110</xmax><ymax>209</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>219</xmin><ymin>42</ymin><xmax>280</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>142</ymin><xmax>282</xmax><ymax>197</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>277</xmin><ymin>169</ymin><xmax>320</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>125</ymin><xmax>47</xmax><ymax>186</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>109</xmin><ymin>105</ymin><xmax>258</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00285.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>77</ymin><xmax>54</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>131</ymin><xmax>60</xmax><ymax>182</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>185</ymin><xmax>68</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>35</ymin><xmax>162</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>44</xmin><ymin>57</ymin><xmax>104</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>1</ymin><xmax>116</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>171</xmin><ymin>25</ymin><xmax>230</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>214</xmin><ymin>107</ymin><xmax>274</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>157</ymin><xmax>272</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>191</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>228</xmin><ymin>51</ymin><xmax>292</xmax><ymax>112</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>58</xmin><ymin>123</ymin><xmax>77</xmax><ymax>140</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>91</xmin><ymin>127</ymin><xmax>200</xmax><ymax>234</ymax></bndbox></object>
+</annotation>

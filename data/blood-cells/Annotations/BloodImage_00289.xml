@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00289.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>91</xmin><ymin>141</ymin><xmax>136</xmax><ymax>193</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>123</xmin><ymin>172</ymin><xmax>170</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>217</xmin><ymin>129</ymin><xmax>276</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>102</ymin><xmax>320</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>268</xmin><ymin>51</ymin><xmax>320</xmax><ymax>103</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>167</xmin><ymin>140</ymin><xmax>222</xmax><ymax>201</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>1</ymin><xmax>140</xmax><ymax>51</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>28</xmin><ymin>33</ymin><xmax>86</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>82</ymin><xmax>129</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>135</ymin><xmax>58</xmax><ymax>186</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>126</xmin><ymin>28</ymin><xmax>241</xmax><ymax>144</ymax></bndbox></object>
+</annotation>

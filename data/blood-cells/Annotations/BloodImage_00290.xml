@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00290.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>172</ymin><xmax>166</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>181</ymin><xmax>220</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>183</ymin><xmax>280</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>130</ymin><xmax>320</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>1</ymin><xmax>304</xmax><ymax>46</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>171</xmin><ymin>51</ymin><xmax>229</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>198</xmin><ymin>7</ymin><xmax>252</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>166</ymin><xmax>33</xmax><ymax>223</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>65</ymin><xmax>47</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>198</xmin><ymin>93</ymin><xmax>244</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>35</ymin><xmax>299</xmax><ymax>84</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>63</xmin><ymin>57</ymin><xmax>194</xmax><ymax>148</ymax></bndbox></object>
+</annotation>

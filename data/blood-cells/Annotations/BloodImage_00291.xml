@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00291.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>72</ymin><xmax>265</xmax><ymax>128</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>144</ymin><xmax>264</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>273</xmin><ymin>41</ymin><xmax>314</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>1</ymin><xmax>272</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>20</ymin><xmax>152</xmax><ymax>64</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>36</xmin><ymin>185</ymin><xmax>92</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>9</xmin><ymin>58</ymin><xmax>76</xmax><ymax>99</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>169</xmin><ymin>51</ymin><xmax>218</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>91</ymin><xmax>228</xmax><ymax>138</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>93</xmin><ymin>107</ymin><xmax>220</xmax><ymax>218</ymax></bndbox></object>
+</annotation>

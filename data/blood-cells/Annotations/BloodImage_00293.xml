@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00293.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>66</xmin><ymin>179</ymin><xmax>122</xmax><ymax>225</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>140</xmin><ymin>33</ymin><xmax>199</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>236</xmin><ymin>2</ymin><xmax>295</xmax><ymax>55</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>273</xmin><ymin>45</ymin><xmax>320</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>233</xmin><ymin>79</ymin><xmax>292</xmax><ymax>132</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>35</xmin><ymin>154</ymin><xmax>74</xmax><ymax>219</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>187</ymin><xmax>268</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>133</ymin><xmax>258</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>168</xmin><ymin>1</ymin><xmax>225</xmax><ymax>38</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>16</ymin><xmax>80</xmax><ymax>69</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>62</xmin><ymin>75</ymin><xmax>170</xmax><ymax>179</ymax></bndbox></object>
+</annotation>

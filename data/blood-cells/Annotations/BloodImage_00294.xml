@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00294.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>232</xmin><ymin>37</ymin><xmax>279</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>38</ymin><xmax>194</xmax><ymax>95</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>6</ymin><xmax>165</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>58</xmin><ymin>9</ymin><xmax>108</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>36</xmin><ymin>51</ymin><xmax>86</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>55</ymin><xmax>131</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>95</ymin><xmax>104</xmax><ymax>146</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>80</xmin><ymin>175</ymin><xmax>131</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>98</ymin><xmax>154</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>192</xmin><ymin>189</ymin><xmax>272</xmax><ymax>236</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>167</xmin><ymin>85</ymin><xmax>262</xmax><ymax>192</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00295.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>97</ymin><xmax>54</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>139</ymin><xmax>212</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>99</ymin><xmax>295</xmax><ymax>144</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>152</ymin><xmax>300</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>41</ymin><xmax>245</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>29</ymin><xmax>104</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>195</ymin><xmax>130</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>183</ymin><xmax>246</xmax><ymax>229</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>117</xmin><ymin>8</ymin><xmax>164</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>160</xmin><ymin>125</ymin><xmax>214</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>103</ymin><xmax>65</xmax><ymax>154</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>59</xmin><ymin>71</ymin><xmax>186</xmax><ymax>176</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>61</xmin><ymin>180</ymin><xmax>83</xmax><ymax>202</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00297.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>132</ymin><xmax>256</xmax><ymax>175</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>173</ymin><xmax>252</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>167</xmin><ymin>23</ymin><xmax>220</xmax><ymax>76</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>9</ymin><xmax>128</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>181</ymin><xmax>73</xmax><ymax>225</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>22</xmin><ymin>103</ymin><xmax>64</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>77</ymin><xmax>219</xmax><ymax>133</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>79</ymin><xmax>290</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>145</ymin><xmax>98</xmax><ymax>189</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>87</xmin><ymin>138</ymin><xmax>204</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>99</xmin><ymin>118</ymin><xmax>134</xmax><ymax>146</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>158</xmin><ymin>1</ymin><xmax>178</xmax><ymax>18</ymax></bndbox></object>
+</annotation>

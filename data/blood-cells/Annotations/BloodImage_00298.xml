@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00298.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>166</ymin><xmax>252</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>104</ymin><xmax>228</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>167</xmin><ymin>45</ymin><xmax>205</xmax><ymax>96</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>79</ymin><xmax>309</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>159</ymin><xmax>300</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>198</ymin><xmax>80</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>89</xmin><ymin>67</ymin><xmax>138</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>275</xmin><ymin>25</ymin><xmax>320</xmax><ymax>75</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>125</ymin><xmax>288</xmax><ymax>177</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>61</xmin><ymin>108</ymin><xmax>158</xmax><ymax>218</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00299.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>151</ymin><xmax>294</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>41</ymin><xmax>156</xmax><ymax>95</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>40</ymin><xmax>70</xmax><ymax>94</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>5</ymin><xmax>116</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>107</ymin><xmax>257</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>180</ymin><xmax>58</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>150</ymin><xmax>51</xmax><ymax>205</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>18</ymin><xmax>263</xmax><ymax>61</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>89</xmin><ymin>131</ymin><xmax>204</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00302.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>50</xmin><ymin>196</ymin><xmax>108</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>138</ymin><xmax>126</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>10</ymin><xmax>118</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>32</ymin><xmax>168</xmax><ymax>89</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>256</xmin><ymin>147</ymin><xmax>312</xmax><ymax>205</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>161</ymin><xmax>284</xmax><ymax>206</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>170</ymin><xmax>246</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>172</xmin><ymin>171</ymin><xmax>210</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>148</xmin><ymin>173</ymin><xmax>188</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>145</xmin><ymin>121</ymin><xmax>202</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>94</ymin><xmax>272</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>72</ymin><xmax>124</xmax><ymax>135</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>1</xmin><ymin>146</ymin><xmax>40</xmax><ymax>225</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00304.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>15</ymin><xmax>90</xmax><ymax>67</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>67</ymin><xmax>74</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>131</xmin><ymin>161</ymin><xmax>183</xmax><ymax>221</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>54</xmin><ymin>181</ymin><xmax>104</xmax><ymax>224</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>187</ymin><xmax>124</xmax><ymax>230</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>134</ymin><xmax>40</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>127</ymin><xmax>229</xmax><ymax>175</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>70</ymin><xmax>256</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>216</xmin><ymin>1</ymin><xmax>269</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>140</xmin><ymin>13</ymin><xmax>193</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>27</ymin><xmax>300</xmax><ymax>81</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>85</xmin><ymin>61</ymin><xmax>196</xmax><ymax>164</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00308.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>53</ymin><xmax>144</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>38</xmin><ymin>43</ymin><xmax>93</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>146</xmin><ymin>98</ymin><xmax>204</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>251</xmin><ymin>157</ymin><xmax>304</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>135</xmin><ymin>27</ymin><xmax>183</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>1</ymin><xmax>111</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>240</xmin><ymin>87</ymin><xmax>288</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>15</ymin><xmax>313</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>85</ymin><xmax>45</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>208</xmin><ymin>161</ymin><xmax>250</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>194</xmin><ymin>49</ymin><xmax>242</xmax><ymax>98</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>72</xmin><ymin>157</ymin><xmax>170</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00309.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>109</xmin><ymin>140</ymin><xmax>165</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>173</ymin><xmax>115</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>157</ymin><xmax>283</xmax><ymax>207</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>193</xmin><ymin>159</ymin><xmax>250</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>253</xmin><ymin>111</ymin><xmax>304</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>245</xmin><ymin>90</ymin><xmax>294</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>29</ymin><xmax>288</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>35</ymin><xmax>263</xmax><ymax>81</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>85</ymin><xmax>241</xmax><ymax>136</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>90</ymin><xmax>48</xmax><ymax>139</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>48</xmax><ymax>49</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>99</ymin><xmax>191</xmax><ymax>148</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>62</xmin><ymin>1</ymin><xmax>180</xmax><ymax>98</ymax></bndbox></object>
+</annotation>

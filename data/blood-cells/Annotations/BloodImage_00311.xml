@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00311.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>214</xmin><ymin>44</ymin><xmax>266</xmax><ymax>90</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>200</xmin><ymin>85</ymin><xmax>253</xmax><ymax>135</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>215</xmin><ymin>1</ymin><xmax>269</xmax><ymax>39</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>20</xmin><ymin>48</ymin><xmax>72</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>142</xmin><ymin>165</ymin><xmax>200</xmax><ymax>218</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>131</ymin><xmax>268</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>85</ymin><xmax>36</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>142</ymin><xmax>73</xmax><ymax>188</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>97</xmin><ymin>75</ymin><xmax>192</xmax><ymax>174</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>251</xmin><ymin>95</ymin><xmax>278</xmax><ymax>117</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00312.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>102</ymin><xmax>98</xmax><ymax>147</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>93</ymin><xmax>136</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>149</ymin><xmax>292</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>69</ymin><xmax>316</xmax><ymax>118</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>224</xmin><ymin>191</ymin><xmax>282</xmax><ymax>239</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>159</xmin><ymin>49</ymin><xmax>216</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>284</xmin><ymin>169</ymin><xmax>320</xmax><ymax>232</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>39</xmin><ymin>138</ymin><xmax>162</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>163</xmin><ymin>93</ymin><xmax>184</xmax><ymax>108</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>170</xmin><ymin>107</ymin><xmax>187</xmax><ymax>126</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>185</xmin><ymin>107</ymin><xmax>203</xmax><ymax>124</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>135</xmin><ymin>147</ymin><xmax>154</xmax><ymax>164</ymax></bndbox></object>
+</annotation>

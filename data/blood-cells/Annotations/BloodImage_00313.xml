@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00313.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>13</xmin><ymin>47</ymin><xmax>66</xmax><ymax>101</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>126</ymin><xmax>262</xmax><ymax>179</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>206</xmin><ymin>187</ymin><xmax>267</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>269</xmin><ymin>1</ymin><xmax>318</xmax><ymax>53</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>171</xmin><ymin>77</ymin><xmax>217</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>37</ymin><xmax>280</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>50</xmin><ymin>115</ymin><xmax>103</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>19</xmin><ymin>120</ymin><xmax>78</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>79</xmin><ymin>32</ymin><xmax>130</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>195</xmin><ymin>83</ymin><xmax>238</xmax><ymax>125</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>51</xmin><ymin>187</ymin><xmax>134</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>91</xmin><ymin>108</ymin><xmax>202</xmax><ymax>228</ymax></bndbox></object>
+</annotation>

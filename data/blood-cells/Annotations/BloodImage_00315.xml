@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00315.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>83</xmin><ymin>131</ymin><xmax>148</xmax><ymax>182</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>8</xmin><ymin>33</ymin><xmax>74</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>117</ymin><xmax>66</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>120</xmin><ymin>2</ymin><xmax>177</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>55</ymin><xmax>320</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>147</ymin><xmax>270</xmax><ymax>199</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>137</xmin><ymin>99</ymin><xmax>192</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>65</ymin><xmax>138</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>182</xmin><ymin>35</ymin><xmax>233</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>191</xmin><ymin>95</ymin><xmax>234</xmax><ymax>148</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>125</xmin><ymin>172</ymin><xmax>244</xmax><ymax>240</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>284</xmin><ymin>117</ymin><xmax>310</xmax><ymax>138</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00318.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>124</ymin><xmax>100</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>18</xmin><ymin>197</ymin><xmax>71</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>13</ymin><xmax>180</xmax><ymax>57</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>233</xmin><ymin>163</ymin><xmax>288</xmax><ymax>223</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>31</ymin><xmax>244</xmax><ymax>91</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>201</ymin><xmax>252</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>70</ymin><xmax>81</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>12</ymin><xmax>104</xmax><ymax>68</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>48</ymin><xmax>280</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>63</xmin><ymin>67</ymin><xmax>110</xmax><ymax>108</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>135</ymin><xmax>41</xmax><ymax>196</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>81</xmin><ymin>113</ymin><xmax>198</xmax><ymax>224</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00319.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>209</xmin><ymin>186</ymin><xmax>256</xmax><ymax>239</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>45</ymin><xmax>283</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>207</xmin><ymin>123</ymin><xmax>266</xmax><ymax>170</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>95</xmin><ymin>137</ymin><xmax>139</xmax><ymax>187</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>173</ymin><xmax>108</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>197</ymin><xmax>125</xmax><ymax>235</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>33</ymin><xmax>209</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>202</xmin><ymin>133</ymin><xmax>246</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>283</xmin><ymin>59</ymin><xmax>319</xmax><ymax>112</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>278</xmin><ymin>20</ymin><xmax>320</xmax><ymax>66</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>37</xmin><ymin>1</ymin><xmax>164</xmax><ymax>104</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>296</xmin><ymin>196</ymin><xmax>316</xmax><ymax>214</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>19</xmin><ymin>117</ymin><xmax>37</xmax><ymax>131</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00320.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>125</ymin><xmax>238</xmax><ymax>181</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>128</xmin><ymin>139</ymin><xmax>182</xmax><ymax>201</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>82</xmin><ymin>159</ymin><xmax>132</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>67</xmin><ymin>175</ymin><xmax>121</xmax><ymax>217</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>189</ymin><xmax>48</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>45</ymin><xmax>82</xmax><ymax>93</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>74</ymin><xmax>314</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>223</xmin><ymin>183</ymin><xmax>275</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>219</xmin><ymin>27</ymin><xmax>274</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>152</xmin><ymin>27</ymin><xmax>198</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>127</xmin><ymin>15</ymin><xmax>172</xmax><ymax>61</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>66</xmin><ymin>58</ymin><xmax>167</xmax><ymax>169</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,10 @@
+<annotation>
+<filename>BloodImage_00323.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>WBC</name><bndbox><xmin>11</xmin><ymin>61</ymin><xmax>165</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>172</ymin><xmax>222</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>262</xmin><ymin>129</ymin><xmax>320</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>270</xmin><ymin>183</ymin><xmax>320</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>170</xmin><ymin>85</ymin><xmax>238</xmax><ymax>139</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>1</ymin><xmax>86</xmax><ymax>56</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00324.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>96</ymin><xmax>238</xmax><ymax>147</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>95</ymin><xmax>214</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>107</ymin><xmax>300</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>157</ymin><xmax>316</xmax><ymax>206</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>103</ymin><xmax>155</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>11</xmin><ymin>53</ymin><xmax>57</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>6</xmin><ymin>163</ymin><xmax>52</xmax><ymax>211</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>260</xmin><ymin>11</ymin><xmax>304</xmax><ymax>53</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>116</xmin><ymin>59</ymin><xmax>160</xmax><ymax>103</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>175</ymin><xmax>88</xmax><ymax>232</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>123</xmin><ymin>175</ymin><xmax>184</xmax><ymax>224</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>139</xmin><ymin>1</ymin><xmax>250</xmax><ymax>84</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00326.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>33</ymin><xmax>250</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>134</ymin><xmax>272</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>48</xmin><ymin>87</ymin><xmax>106</xmax><ymax>135</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>97</ymin><xmax>200</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>1</ymin><xmax>228</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>45</xmin><ymin>29</ymin><xmax>95</xmax><ymax>79</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>11</ymin><xmax>320</xmax><ymax>64</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>242</xmin><ymin>51</ymin><xmax>291</xmax><ymax>111</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>206</ymin><xmax>310</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>2</ymin><xmax>131</xmax><ymax>52</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>44</xmin><ymin>203</ymin><xmax>68</xmax><ymax>224</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>105</xmin><ymin>134</ymin><xmax>230</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

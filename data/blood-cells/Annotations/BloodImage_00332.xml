@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00332.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>134</ymin><xmax>120</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>127</ymin><xmax>76</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>63</ymin><xmax>128</xmax><ymax>115</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>221</xmin><ymin>149</ymin><xmax>275</xmax><ymax>207</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>135</xmin><ymin>53</ymin><xmax>190</xmax><ymax>111</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>54</ymin><xmax>320</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>259</xmin><ymin>87</ymin><xmax>314</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>266</xmin><ymin>16</ymin><xmax>320</xmax><ymax>65</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>135</xmin><ymin>3</ymin><xmax>188</xmax><ymax>54</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>115</xmin><ymin>103</ymin><xmax>222</xmax><ymax>216</ymax></bndbox></object>
+</annotation>

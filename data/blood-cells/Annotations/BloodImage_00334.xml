@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00334.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>151</ymin><xmax>148</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>173</ymin><xmax>191</xmax><ymax>220</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>268</xmin><ymin>100</ymin><xmax>320</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>66</xmin><ymin>51</ymin><xmax>136</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>18</xmin><ymin>127</ymin><xmax>84</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>193</ymin><xmax>305</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>16</ymin><xmax>222</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>192</ymin><xmax>106</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>237</xmin><ymin>57</ymin><xmax>290</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>275</xmin><ymin>155</ymin><xmax>320</xmax><ymax>206</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>119</xmin><ymin>63</ymin><xmax>226</xmax><ymax>178</ymax></bndbox></object>
+</annotation>

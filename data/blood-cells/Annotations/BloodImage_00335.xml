@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00335.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>111</ymin><xmax>163</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>182</xmin><ymin>3</ymin><xmax>236</xmax><ymax>61</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>211</xmin><ymin>75</ymin><xmax>254</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>3</ymin><xmax>181</xmax><ymax>54</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>59</xmin><ymin>65</ymin><xmax>130</xmax><ymax>119</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>190</xmin><ymin>145</ymin><xmax>247</xmax><ymax>195</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>117</ymin><xmax>82</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>189</ymin><xmax>80</xmax><ymax>235</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>15</ymin><xmax>105</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>125</xmin><ymin>63</ymin><xmax>179</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>88</xmin><ymin>185</ymin><xmax>136</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>133</xmin><ymin>167</ymin><xmax>245</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

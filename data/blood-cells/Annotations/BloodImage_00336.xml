@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00336.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>37</ymin><xmax>82</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>119</xmin><ymin>109</ymin><xmax>172</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>65</xmin><ymin>151</ymin><xmax>114</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>153</ymin><xmax>247</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>19</ymin><xmax>296</xmax><ymax>69</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>89</xmin><ymin>13</ymin><xmax>136</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>97</ymin><xmax>91</xmax><ymax>142</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>185</ymin><xmax>73</xmax><ymax>223</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>145</ymin><xmax>316</xmax><ymax>194</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>127</ymin><xmax>112</xmax><ymax>162</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>141</xmin><ymin>22</ymin><xmax>254</xmax><ymax>118</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00338.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>41</ymin><xmax>278</xmax><ymax>91</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>86</ymin><xmax>300</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>107</ymin><xmax>228</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>13</xmin><ymin>57</ymin><xmax>64</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>82</xmin><ymin>16</ymin><xmax>144</xmax><ymax>66</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>42</xmin><ymin>152</ymin><xmax>88</xmax><ymax>191</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>153</xmin><ymin>33</ymin><xmax>206</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>31</xmin><ymin>31</ymin><xmax>76</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>161</ymin><xmax>132</xmax><ymax>203</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>96</xmin><ymin>83</ymin><xmax>146</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>46</xmin><ymin>91</ymin><xmax>95</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>101</ymin><xmax>132</xmax><ymax>139</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>123</xmin><ymin>164</ymin><xmax>254</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00340.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>154</xmin><ymin>124</ymin><xmax>212</xmax><ymax>178</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>201</xmin><ymin>23</ymin><xmax>266</xmax><ymax>79</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>81</xmin><ymin>26</ymin><xmax>140</xmax><ymax>83</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>47</ymin><xmax>86</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>24</xmin><ymin>96</ymin><xmax>84</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>60</xmin><ymin>163</ymin><xmax>122</xmax><ymax>210</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>115</xmin><ymin>77</ymin><xmax>174</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>77</xmin><ymin>113</ymin><xmax>142</xmax><ymax>163</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>219</xmin><ymin>85</ymin><xmax>270</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>1</ymin><xmax>210</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>246</xmin><ymin>75</ymin><xmax>290</xmax><ymax>138</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>120</xmin><ymin>179</ymin><xmax>235</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+<filename>BloodImage_00341.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>91</ymin><xmax>126</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>25</xmin><ymin>139</ymin><xmax>90</xmax><ymax>189</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>65</ymin><xmax>76</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>23</ymin><xmax>88</xmax><ymax>70</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>134</xmin><ymin>147</ymin><xmax>178</xmax><ymax>202</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>77</xmin><ymin>161</ymin><xmax>132</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>1</ymin><xmax>231</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>195</ymin><xmax>80</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>174</xmin><ymin>171</ymin><xmax>234</xmax><ymax>218</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>179</xmin><ymin>35</ymin><xmax>291</xmax><ymax>158</ymax></bndbox></object>
+</annotation>

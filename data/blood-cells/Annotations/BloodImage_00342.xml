@@ -1,0 +1,13 @@
+<annotation>
+<filename>BloodImage_00342.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>159</xmin><ymin>6</ymin><xmax>213</xmax><ymax>60</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>235</xmin><ymin>51</ymin><xmax>290</xmax><ymax>105</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>35</ymin><xmax>69</xmax><ymax>89</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>213</xmin><ymin>111</ymin><xmax>263</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>163</ymin><xmax>96</xmax><ymax>211</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>1</ymin><xmax>151</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>247</xmin><ymin>207</ymin><xmax>289</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>129</ymin><xmax>220</xmax><ymax>183</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>56</xmin><ymin>53</ymin><xmax>210</xmax><ymax>181</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00343.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>98</ymin><xmax>306</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>150</ymin><xmax>318</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>49</xmin><ymin>79</ymin><xmax>114</xmax><ymax>122</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>101</ymin><xmax>188</xmax><ymax>154</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>262</xmin><ymin>1</ymin><xmax>320</xmax><ymax>60</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>3</ymin><xmax>66</xmax><ymax>49</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>67</xmin><ymin>11</ymin><xmax>100</xmax><ymax>72</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>169</xmin><ymin>163</ymin><xmax>214</xmax><ymax>222</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>1</xmin><ymin>181</ymin><xmax>24</xmax><ymax>205</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>35</xmin><ymin>103</ymin><xmax>59</xmax><ymax>128</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>92</xmin><ymin>1</ymin><xmax>212</xmax><ymax>76</ymax></bndbox></object>
+</annotation>

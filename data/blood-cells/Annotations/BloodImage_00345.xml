@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00345.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>102</xmin><ymin>133</ymin><xmax>168</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>239</xmin><ymin>127</ymin><xmax>280</xmax><ymax>170</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>188</xmin><ymin>145</ymin><xmax>240</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>77</ymin><xmax>244</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>89</ymin><xmax>194</xmax><ymax>133</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>92</xmin><ymin>39</ymin><xmax>138</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>25</ymin><xmax>86</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>10</ymin><xmax>202</xmax><ymax>60</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>26</ymin><xmax>282</xmax><ymax>80</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>39</xmin><ymin>140</ymin><xmax>89</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>83</ymin><xmax>74</xmax><ymax>140</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>153</xmin><ymin>184</ymin><xmax>207</xmax><ymax>237</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>201</xmin><ymin>161</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00352.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>159</xmin><ymin>11</ymin><xmax>216</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>17</xmin><ymin>47</ymin><xmax>78</xmax><ymax>97</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>102</ymin><xmax>74</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>93</ymin><xmax>112</xmax><ymax>156</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>117</xmin><ymin>101</ymin><xmax>144</xmax><ymax>168</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>121</xmin><ymin>135</ymin><xmax>171</xmax><ymax>188</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>175</ymin><xmax>75</xmax><ymax>228</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>157</xmin><ymin>61</ymin><xmax>231</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>69</ymin><xmax>306</xmax><ymax>128</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>97</xmin><ymin>203</ymin><xmax>160</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>74</xmin><ymin>159</ymin><xmax>116</xmax><ymax>216</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>60</xmin><ymin>7</ymin><xmax>118</xmax><ymax>59</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>147</xmin><ymin>91</ymin><xmax>316</xmax><ymax>216</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00360.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>21</xmin><ymin>121</ymin><xmax>70</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>29</ymin><xmax>76</xmax><ymax>88</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>133</ymin><xmax>122</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>156</ymin><xmax>280</xmax><ymax>214</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>71</ymin><xmax>152</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>30</ymin><xmax>156</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>119</ymin><xmax>314</xmax><ymax>166</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>111</xmin><ymin>189</ymin><xmax>167</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>67</xmin><ymin>197</ymin><xmax>116</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>165</xmin><ymin>65</ymin><xmax>228</xmax><ymax>112</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>146</xmin><ymin>1</ymin><xmax>200</xmax><ymax>42</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>123</xmin><ymin>106</ymin><xmax>238</xmax><ymax>208</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>283</xmin><ymin>167</ymin><xmax>298</xmax><ymax>186</ymax></bndbox></object>
+</annotation>

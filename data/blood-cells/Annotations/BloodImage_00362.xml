@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00362.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>107</xmin><ymin>137</ymin><xmax>160</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>61</xmin><ymin>123</ymin><xmax>108</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>121</xmin><ymin>79</ymin><xmax>169</xmax><ymax>130</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>43</xmin><ymin>67</ymin><xmax>98</xmax><ymax>120</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>49</ymin><xmax>310</xmax><ymax>102</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>70</xmin><ymin>2</ymin><xmax>125</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>51</ymin><xmax>260</xmax><ymax>107</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>160</xmin><ymin>69</ymin><xmax>240</xmax><ymax>112</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>125</ymin><xmax>251</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>143</ymin><xmax>286</xmax><ymax>196</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>241</xmin><ymin>199</ymin><xmax>292</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>14</xmin><ymin>171</ymin><xmax>108</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00371.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>20</xmin><ymin>185</ymin><xmax>70</xmax><ymax>234</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>7</xmin><ymin>143</ymin><xmax>54</xmax><ymax>190</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>104</ymin><xmax>320</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>149</xmin><ymin>125</ymin><xmax>200</xmax><ymax>184</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>195</xmin><ymin>20</ymin><xmax>245</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>40</xmin><ymin>6</ymin><xmax>90</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>193</xmin><ymin>133</ymin><xmax>250</xmax><ymax>177</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>5</xmin><ymin>42</ymin><xmax>56</xmax><ymax>91</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>25</xmin><ymin>76</ymin><xmax>76</xmax><ymax>126</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>138</ymin><xmax>136</xmax><ymax>186</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>262</xmin><ymin>185</ymin><xmax>314</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>91</xmin><ymin>5</ymin><xmax>139</xmax><ymax>47</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>88</xmin><ymin>44</ymin><xmax>194</xmax><ymax>149</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00372.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>67</xmin><ymin>124</ymin><xmax>124</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>179</xmin><ymin>31</ymin><xmax>236</xmax><ymax>87</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>144</ymin><xmax>260</xmax><ymax>200</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>89</ymin><xmax>198</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>72</xmin><ymin>66</ymin><xmax>134</xmax><ymax>123</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>183</ymin><xmax>192</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>177</ymin><xmax>136</xmax><ymax>226</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>249</xmin><ymin>106</ymin><xmax>306</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>242</xmin><ymin>189</ymin><xmax>292</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>163</xmin><ymin>1</ymin><xmax>220</xmax><ymax>36</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>91</ymin><xmax>186</xmax><ymax>145</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>175</ymin><xmax>94</xmax><ymax>223</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>67</xmin><ymin>1</ymin><xmax>174</xmax><ymax>80</ymax></bndbox></object>
+</annotation>

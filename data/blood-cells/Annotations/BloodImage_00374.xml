@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00374.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>121</xmin><ymin>48</ymin><xmax>179</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>194</xmin><ymin>149</ymin><xmax>252</xmax><ymax>207</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>243</xmin><ymin>167</ymin><xmax>301</xmax><ymax>225</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>263</xmin><ymin>64</ymin><xmax>320</xmax><ymax>113</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>278</xmin><ymin>113</ymin><xmax>320</xmax><ymax>172</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>220</xmin><ymin>101</ymin><xmax>272</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>204</xmin><ymin>45</ymin><xmax>256</xmax><ymax>93</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>217</xmin><ymin>1</ymin><xmax>270</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>54</xmin><ymin>15</ymin><xmax>106</xmax><ymax>62</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>93</xmin><ymin>141</ymin><xmax>202</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>1</xmin><ymin>63</ymin><xmax>108</xmax><ymax>188</ymax></bndbox></object>
+</annotation>

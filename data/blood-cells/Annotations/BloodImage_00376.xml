@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00376.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>130</xmin><ymin>33</ymin><xmax>192</xmax><ymax>83</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>85</xmin><ymin>145</ymin><xmax>140</xmax><ymax>199</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>95</ymin><xmax>185</xmax><ymax>150</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>227</xmin><ymin>39</ymin><xmax>280</xmax><ymax>91</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>183</xmin><ymin>82</ymin><xmax>230</xmax><ymax>134</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>41</xmin><ymin>4</ymin><xmax>88</xmax><ymax>56</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>119</ymin><xmax>36</xmax><ymax>183</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>269</xmin><ymin>81</ymin><xmax>318</xmax><ymax>138</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>145</ymin><xmax>204</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>23</xmin><ymin>201</ymin><xmax>79</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>187</xmin><ymin>139</ymin><xmax>302</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00383.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>133</ymin><xmax>87</xmax><ymax>176</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>194</xmin><ymin>47</ymin><xmax>248</xmax><ymax>106</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>261</xmin><ymin>105</ymin><xmax>316</xmax><ymax>164</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>21</ymin><xmax>46</xmax><ymax>81</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>39</xmin><ymin>34</ymin><xmax>96</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>29</xmin><ymin>69</ymin><xmax>87</xmax><ymax>127</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>173</ymin><xmax>52</xmax><ymax>227</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>155</xmin><ymin>1</ymin><xmax>210</xmax><ymax>44</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>10</xmin><ymin>113</ymin><xmax>35</xmax><ymax>136</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>91</xmin><ymin>107</ymin><xmax>116</xmax><ymax>126</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>16</xmin><ymin>1</ymin><xmax>36</xmax><ymax>14</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>113</xmin><ymin>109</ymin><xmax>266</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00384.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>87</xmin><ymin>137</ymin><xmax>152</xmax><ymax>180</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>57</xmin><ymin>175</ymin><xmax>118</xmax><ymax>236</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>55</xmin><ymin>39</ymin><xmax>116</xmax><ymax>100</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>151</xmin><ymin>47</ymin><xmax>212</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>175</xmin><ymin>1</ymin><xmax>239</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>146</xmin><ymin>101</ymin><xmax>202</xmax><ymax>157</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>159</xmin><ymin>161</ymin><xmax>228</xmax><ymax>222</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>217</xmin><ymin>45</ymin><xmax>284</xmax><ymax>92</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>271</xmin><ymin>52</ymin><xmax>320</xmax><ymax>109</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>48</xmin><ymin>1</ymin><xmax>100</xmax><ymax>37</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>197</xmin><ymin>88</ymin><xmax>298</xmax><ymax>196</ymax></bndbox></object>
+</annotation>

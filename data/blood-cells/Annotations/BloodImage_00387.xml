@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00387.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>131</ymin><xmax>80</xmax><ymax>192</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>25</ymin><xmax>192</xmax><ymax>86</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>75</xmin><ymin>80</ymin><xmax>142</xmax><ymax>129</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>229</xmin><ymin>108</ymin><xmax>276</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>255</xmin><ymin>75</ymin><xmax>302</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>219</xmin><ymin>9</ymin><xmax>270</xmax><ymax>74</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>36</ymin><xmax>56</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>33</xmin><ymin>1</ymin><xmax>84</xmax><ymax>47</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>272</xmin><ymin>33</ymin><xmax>320</xmax><ymax>82</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>272</xmin><ymin>129</ymin><xmax>320</xmax><ymax>182</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>101</xmin><ymin>119</ymin><xmax>215</xmax><ymax>239</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>84</xmin><ymin>178</ymin><xmax>103</xmax><ymax>196</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>31</xmin><ymin>89</ymin><xmax>58</xmax><ymax>112</ymax></bndbox></object>
+</annotation>

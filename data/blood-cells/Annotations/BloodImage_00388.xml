@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00388.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>83</ymin><xmax>274</xmax><ymax>139</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>135</ymin><xmax>242</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>143</xmin><ymin>188</ymin><xmax>198</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>93</xmin><ymin>159</ymin><xmax>144</xmax><ymax>217</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>73</xmin><ymin>115</ymin><xmax>126</xmax><ymax>174</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>27</xmin><ymin>139</ymin><xmax>75</xmax><ymax>198</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>51</xmin><ymin>67</ymin><xmax>119</xmax><ymax>114</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>103</xmin><ymin>28</ymin><xmax>150</xmax><ymax>78</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>197</xmin><ymin>19</ymin><xmax>252</xmax><ymax>65</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>225</xmin><ymin>206</ymin><xmax>278</xmax><ymax>240</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>13</xmin><ymin>1</ymin><xmax>132</xmax><ymax>56</ymax></bndbox></object>
+</annotation>

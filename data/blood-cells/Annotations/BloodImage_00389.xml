@@ -1,0 +1,12 @@
+<annotation>
+<filename>BloodImage_00389.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>96</xmin><ymin>184</ymin><xmax>150</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>203</xmin><ymin>183</ymin><xmax>258</xmax><ymax>239</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>47</xmin><ymin>105</ymin><xmax>106</xmax><ymax>162</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>153</xmin><ymin>40</ymin><xmax>212</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>265</xmin><ymin>99</ymin><xmax>320</xmax><ymax>156</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>1</xmin><ymin>6</ymin><xmax>111</xmax><ymax>110</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>109</xmin><ymin>57</ymin><xmax>124</xmax><ymax>76</ymax></bndbox></object>
+<object><name>Platelets</name><bndbox><xmin>147</xmin><ymin>65</ymin><xmax>162</xmax><ymax>82</ymax></bndbox></object>
+</annotation>

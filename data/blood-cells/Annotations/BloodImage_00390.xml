@@ -1,0 +1,15 @@
+<annotation>
+<filename>BloodImage_00390.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>15</xmin><ymin>107</ymin><xmax>80</xmax><ymax>153</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>193</ymin><xmax>42</xmax><ymax>238</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>37</xmin><ymin>161</ymin><xmax>88</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>249</xmin><ymin>23</ymin><xmax>305</xmax><ymax>84</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>24</ymin><xmax>232</xmax><ymax>98</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>278</xmin><ymin>68</ymin><xmax>320</xmax><ymax>124</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>267</xmin><ymin>179</ymin><xmax>320</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>169</xmin><ymin>115</ymin><xmax>226</xmax><ymax>176</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>173</xmin><ymin>179</ymin><xmax>229</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>101</xmin><ymin>57</ymin><xmax>170</xmax><ymax>130</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>74</xmin><ymin>153</ymin><xmax>184</xmax><ymax>240</ymax></bndbox></object>
+</annotation>

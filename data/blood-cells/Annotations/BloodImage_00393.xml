@@ -1,0 +1,16 @@
+<annotation>
+<filename>BloodImage_00393.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>199</xmin><ymin>145</ymin><xmax>260</xmax><ymax>208</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>71</xmin><ymin>121</ymin><xmax>138</xmax><ymax>183</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>95</ymin><xmax>60</xmax><ymax>139</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>187</ymin><xmax>43</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>63</xmin><ymin>8</ymin><xmax>124</xmax><ymax>62</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>53</xmin><ymin>61</ymin><xmax>114</xmax><ymax>116</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>139</xmin><ymin>197</ymin><xmax>194</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>270</xmin><ymin>7</ymin><xmax>312</xmax><ymax>48</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>177</xmin><ymin>11</ymin><xmax>242</xmax><ymax>67</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>129</xmin><ymin>1</ymin><xmax>184</xmax><ymax>52</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>161</xmin><ymin>136</ymin><xmax>216</xmax><ymax>189</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>105</xmin><ymin>47</ymin><xmax>219</xmax><ymax>148</ymax></bndbox></object>
+</annotation>

@@ -1,0 +1,17 @@
+<annotation>
+<filename>BloodImage_00400.jpg</filename>
+<size><width>320</width><height>240</height><depth>3</depth></size>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>185</ymin><xmax>298</xmax><ymax>231</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>189</xmin><ymin>53</ymin><xmax>255</xmax><ymax>104</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>110</xmin><ymin>113</ymin><xmax>174</xmax><ymax>158</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>63</xmin><ymin>143</ymin><xmax>111</xmax><ymax>195</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>35</xmin><ymin>197</ymin><xmax>87</xmax><ymax>240</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>110</xmin><ymin>163</ymin><xmax>164</xmax><ymax>212</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>147</xmin><ymin>146</ymin><xmax>208</xmax><ymax>204</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>181</xmin><ymin>102</ymin><xmax>235</xmax><ymax>152</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>18</xmin><ymin>1</ymin><xmax>66</xmax><ymax>58</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>231</xmin><ymin>98</ymin><xmax>280</xmax><ymax>148</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>187</xmin><ymin>1</ymin><xmax>241</xmax><ymax>50</ymax></bndbox></object>
+<object><name>RBC</name><bndbox><xmin>1</xmin><ymin>55</ymin><xmax>38</xmax><ymax>121</ymax></bndbox></object>
+<object><name>WBC</name><bndbox><xmin>59</xmin><ymin>9</ymin><xmax>178</xmax><ymax>118</ymax></bndbox></object>
+</annotation>
