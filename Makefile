@@ -42,7 +42,7 @@ endif
 WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
-LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4
+LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4 yaml-0.1 pugixml
 TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)'
 cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)))
 libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))

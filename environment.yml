@@ -21,6 +21,8 @@ dependencies:
   - libjpeg-turbo >=2.0
   - libwebp-base >=1.0
   - libtiff >=4.5
+  - yaml
+  - pugixml
   - cli11 >=2.1
   - nlohmann_json >=3.9
   - gtest >=1.11

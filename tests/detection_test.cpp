@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/formats/darknet_boxes.h"
+#include "data/formats/boxes/text_labels.h"
 #include "data/formats/darknet_data.h"
 #include "metrics/average_precision.h"
 #include "network/weights.h"
@@ -100,34 +100,6 @@ TEST(Detection, AveragePrecisionFollowsTheEnvelope) {
     EXPECT_EQ(all.overall.true_positives, 2);
     EXPECT_EQ(all.overall.false_positives, 3);
     EXPECT_DOUBLE_EQ(score(11).classes[0].average_precision, (3 + 5 * 0.6) / 11);
-}
-
-TEST(BoxLabels, TextAsPeopleSaveItReadsTheSame) {
-    const Scratch scratch;
-    for (const std::string text :
-         {"1 0.5 0.25 1 0.125\n", "\xef\xbb\xbf\r\n 1.0\t.5  2.5e-1 1.0000001 0.125 \r\n\r\n"}) {
-        const std::vector<LabelledBox> labels = read_box_labels(scratch.write("a.txt", text), 2);
-        ASSERT_EQ(labels.size(), 1);
-        EXPECT_EQ(labels[0].number, 1);
-        EXPECT_TRUE(all_close(values_of(labels[0].box), Floats{0.5, 0.25, 1, 0.125}, 1e-6));
-    }
-}
-
-TEST(BoxLabels, BadOnesNameTheFileTheLineAndTheValue) {
-    const Scratch scratch;
-    for (const auto& [line, named] : {std::pair{"2 .5 .5 .1 .1", "class is 2"},
-                                      {"-1 .5 .5 .1 .1", "0 to 1"},
-                                      {"dog .5 .5 .1 .1", "class is dog"},
-                                      {"0.5 .5 .5 .1 .1", "class is 0.5"},
-                                      {"0 120 .5 .1 .1", "x is 120"},
-                                      {"0 .5 .5 -.1 .1", "width is -.1"},
-                                      {"0 .5 0,5 .1 .1", "y is 0,5"},
-                                      {"0 .5 .5 .1 nan", "height is nan"},
-                                      {"0 .5 .5 .1", "five numbers"},
-                                      {"0 .1 .1 .2 .1 .2 .2", "five numbers"}}) {
-        const std::string path = scratch.write("a.txt", fmt::format("0 .5 .5 .1 .1\n{}", line));
-        EXPECT_TRUE(mentions(error_of([&] { read_box_labels(path, 2); }), {"a.txt:2", named}));
-    }
 }
 
 TEST(BoxLabels, AreFoundWhereEitherDarknetLooks) {
@@ -354,7 +326,7 @@ TEST_F(Detector, ValidSkipsBadImagesUpToOnePercent) {
 
 TEST_F(Detector, TrainingIsRefusedPlainly) {
     for (const Outcome& outcome : {run_net({"train", cfg}), run_net({"bench", cfg, "--train"}),
-                                   run_net({"detector", "train", "a.data", cfg, "-map"})}) {
+                                   run_net({"detector", "train", write_data(), cfg, "-map"})}) {
         EXPECT_TRUE(fails_with(outcome, 1, {"training detectors is not supported"}));
     }
 }

@@ -22,6 +22,26 @@ std::string with_shortest_number(std::string_view line) {
     return fmt::format("{}{}", line.substr(0, line.size() - last.size()), *number);
 }
 
+using ParseEvent = nlohmann::ordered_json::parse_event_t;
+
+/// Leaves out each value for which `keeps` gives false.
+nlohmann::ordered_json parse_filtered(std::string_view text,
+                                      const nlohmann::ordered_json::parser_callback_t& keeps) {
+    // Copying recurses, so deep nesting would overflow the stack.
+    const auto limit_depth = [&](int depth, ParseEvent event, nlohmann::ordered_json& value) {
+        constexpr int deepest = 100;
+        if (depth > deepest) {
+            fail("it is nested more than {} deep", deepest);
+        }
+        return keeps(depth, event, value);
+    };
+    try {
+        return nlohmann::ordered_json::parse(text, limit_depth);
+    } catch (const nlohmann::ordered_json::exception& error) {
+        fail("it is not JSON: {}", error.what());
+    }
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-exception-escape): making a null value cannot throw
@@ -80,21 +100,33 @@ Json Json::exact(double number) {
 }
 
 Json Json::parse(std::string_view text) {
-    // Copying recurses, so deep nesting would overflow the stack.
-    const auto limit_depth = [](int depth, auto /*event*/, auto& /*value*/) {
-        constexpr int deepest = 100;
-        if (depth > deepest) {
-            fail("it is nested more than {} deep", deepest);
-        }
-        return true;
-    };
     Json json;
-    try {
-        json.tree_->root = nlohmann::ordered_json::parse(text, limit_depth);
-    } catch (const nlohmann::ordered_json::exception& error) {
-        fail("it is not JSON: {}", error.what());
-    }
+    json.tree_->root = parse_filtered(text, [](int, ParseEvent, auto&) { return true; });
     return json;
+}
+
+void Json::for_each_record(std::string_view text, const RecordVisitor& visit) {
+    std::string list;
+    bool is_in_list = false;
+    parse_filtered(text, [&](int depth, ParseEvent event, nlohmann::ordered_json& value) {
+        if (depth == 1 && event == ParseEvent::key) {
+            list = value.get<std::string>();
+        }
+        if (depth == 1) {
+            is_in_list = event == ParseEvent::array_start;
+        }
+        const bool ends_record = depth == 2 && event == ParseEvent::object_end;
+        if (ends_record && is_in_list) {
+            Json record;
+            record.tree_->root.swap(value);
+            visit(list, record);
+        }
+        // The library's search for what to drop would be quadratic in a long list at the top.
+        if (depth == 0 && event == ParseEvent::array_start) {
+            fail("expected an object, but found an array");
+        }
+        return !ends_record;
+    });
 }
 
 bool Json::has(std::string_view key) const {
@@ -127,6 +159,18 @@ std::string Json::as_string() const {
 double Json::as_number() const {
     tree_->require(tree_->root.is_number(), "a number");
     return tree_->root.get<double>();
+}
+
+std::string Json::as_word() const {
+    const nlohmann::ordered_json& value = tree_->root;
+    tree_->require(value.is_primitive(), "a string or a number");
+    if (value.is_number_float()) {
+        return fmt::to_string(value.get<double>());
+    }
+    if (value.is_string()) {
+        return value.get<std::string>();
+    }
+    return value.is_null() ? "" : value.dump();
 }
 
 void Json::set(std::string_view key, const Json& value) {

@@ -2,6 +2,7 @@
 
 // A thin face on nlohmann-json, which is so slow to compile that only json.cpp includes it.
 
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -47,11 +48,21 @@ public:
     /// This and the readers below throw if they find anything else. The caller names the file.
     static Json parse(std::string_view text);
 
+    /// Is given the name of a list, and an object in it.
+    using RecordVisitor = std::function<void(const std::string&, const Json&)>;
+
+    /// Parses an object whose fields are long lists of objects, holding only one of those at a
+    /// time.
+    static void for_each_record(std::string_view text, const RecordVisitor& visit);
+
     bool has(std::string_view key) const;
     Json field(std::string_view key) const;
     std::vector<Json> items() const;
     std::string as_string() const;
     double as_number() const;
+
+    /// A string, number, true or false as text, for files that mix them up. Empty for null.
+    std::string as_word() const;
 
     /// Adds a field to an object, or replaces its value.
     void set(std::string_view key, const Json& value);

@@ -28,6 +28,7 @@ struct Command {
 constexpr std::array commands{
     Command{"init", "Start a working folder with sample cfgs and digits", init_command},
     Command{"preview", "Count a data set's classes, and draw a training batch", preview_command},
+    Command{"anchors", "Find anchors that suit a detector's data set", anchors_command},
     Command{"train", "Train a network", train_command},
     Command{"test", "Classify images, or detect objects in them", test_command},
     Command{"valid", "Measure accuracy or mAP on the validation samples", valid_command},

@@ -1,25 +1,40 @@
 #include "cli/validation.h"
 
+#include "base/error.h"
+#include "data/formats/boxes/class_match.h"
+#include "data/formats/darknet_data.h"
 #include "network/predictor.h"
 
 namespace dusknet::cli {
 namespace {
 
-DataSet load_samples(Model& model, const Validation::Options& options) {
-    model.architecture().require_objectives();
-    // A classifier's names also number the classes of its data. A detector's labels are numbers
-    // already, and as in Darknet, the names in its .data file come before the model's.
-    const bool data_comes_first = options.names.empty() && model.architecture().is_detector();
+/// The names by which the data's classes are matched to the model's. As in Darknet, those in a
+/// detector's .data file come before the model's, unless they are the same in some order.
+ClassNames names_to_match(const Model& model, const Validation::Options& options) {
     const auto model_names = [&] {
         return open_names(model, open_options({options.weights, options.names}));
     };
-    DataOptions loading = printing_progress(data_comes_first ? ClassNames{} : model_names());
+    const bool data_may_name = options.names.empty() && model.architecture().is_detector() &&
+                               is_darknet_data(options.data_path);
+    const std::string own = data_may_name ? read_darknet_data(options.data_path).shown_names() : "";
+    if (own.empty()) {
+        return model_names();
+    }
+    try {
+        const ClassNames names = model_names();
+        const std::vector<Index> numbers = find_classes(read_names(own), names.names);
+        return std::count(numbers.begin(), numbers.end(), -1) == 0 ? names : ClassNames{};
+    } catch (const Error&) {
+        return {};  // the model's are not needed, and loading reports a fault in the data's
+    }
+}
+
+DataSet load_samples(Model& model, const Validation::Options& options) {
+    model.architecture().require_objectives();
+    DataOptions loading = printing_progress(names_to_match(model, options));
     loading.validates_all = options.takes_all;
     loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
-    if (data_comes_first && data.names.names.empty()) {
-        data.names = model_names();
-    }
     model.offer_input(data.valid->input_kind);
     return data;
 }

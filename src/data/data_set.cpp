@@ -41,6 +41,9 @@ DataSet load(const DataRequest& request) {
         fail("{} has no samples to validate with", request.path);
     }
     check_inputs(request, request.for_training ? *data.train : *data.valid);
+    if (spec.targets.kind == TargetKind::boxes) {
+        return data;
+    }
     Index classes = 0;
     for (Samples* samples : {data.train.get(), data.valid.get()}) {
         if (samples != nullptr && spec.targets.is_input) {

@@ -6,6 +6,11 @@
 #include "base/files.h"
 #include "base/idx.h"
 #include "base/npy.h"
+#include "data/formats/boxes/text_labels.h"
+#include "data/formats/boxes/tidy_boxes.h"
+#include "data/formats/coco.h"
+#include "data/formats/pascal_voc.h"
+#include "data/formats/ultralytics.h"
 #include "data/image/resize.h"
 #include "data/table/table_samples.h"
 #include "matrix/files.h"
@@ -148,6 +153,43 @@ void read_encoding_file(const std::string& path) {
     }
 }
 
+/// Takes the objects as far as a sample's boxes, all of one class.
+void use_objects(AnnotatedImage image, bool in_pixels) {
+    for (Annotation& object : image.objects) {
+        object.number = 0;
+    }
+    const std::vector<Index> numbers{0};
+    for (const bool for_training : {false, true}) {
+        BoxTidier{numbers, in_pixels, for_training}.tidy(image, {3, 40, 60});
+    }
+}
+
+void read_coco_labels(const std::string& path) {
+    for (const AnnotatedImage& image : read_coco_file(path).images) {
+        use_objects(image, true);
+    }
+}
+
+constexpr const char* yaml_example = R"(path: ../pets
+train: [a, "b"]
+val: c
+nc: 2
+names:
+  0: cat
+  1: 'dog'
+)";
+
+constexpr const char* voc_example = R"(<?xml version="1.0"?>
+<annotation><size><width>60</width><height>40</height></size>
+<object><name>a &amp; b</name><difficult>1</difficult>
+<bndbox><xmin>0</xmin><ymin>2.5</ymin><xmax>30</xmax><ymax>41</ymax></bndbox></object></annotation>
+)";
+
+constexpr const char* coco_example = R"({"info": {"a": {}},
+"images": [{"id": 1, "file_name": "a.jpg", "width": 60, "height": 40}],
+"categories": [{"id": 0, "name": "cat", "supercategory": "none"}],
+"annotations": [{"image_id": 1, "category_id": 0, "iscrowd": 1, "bbox": [1, 2.5, "3", 4]}]})";
+
 std::string npy_with(const std::string& header, size_t bytes) {
     return "\x93NUMPY\1\0"s + std::string{static_cast<char>(header.size()), 0} + header +
            std::string(bytes, '\1');
@@ -268,6 +310,16 @@ std::vector<FileReader> file_readers() {
          read_table_file,
          {read_file("tests/fixtures/format-1.csv"),
           "Title;;\r\n\r\na;\"b \"\"c\"\"\";d\r\n1,5;\"x\ny\";2\r\n?;z;-3e2\r\n2;z;4\r\n"}},
+        {"txt",
+         [](const std::string& path) {
+             use_objects({"a.jpg", path, read_box_labels(path)}, false);
+         },
+         {"0 0.5 0.5 1.0004 0.25\r\n1.0 .5 .5 .1 .1 0.9\n2 .1 .1 .2 .1 .2 .3\n"}},
+        {"yaml", [](const std::string& path) { read_data_yaml(path); }, {yaml_example}},
+        {"voc",
+         [](const std::string& path) { use_objects(read_voc_file(path).image, true); },
+         {voc_example}},
+        {"coco", read_coco_labels, {coco_example}},
         {"encoding",
          read_encoding_file,
          {read_file("tests/fixtures/format-1.encoding"), R"({"version": 1, "first_index": 0})"}}};

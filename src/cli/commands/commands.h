@@ -13,6 +13,7 @@ int run_command(Arguments& arguments);
 int bench_command(Arguments& arguments);
 int export_command(Arguments& arguments);
 int preview_command(Arguments& arguments);
+int anchors_command(Arguments& arguments);
 int init_command(Arguments& arguments);
 
 /// Runs `words` if they are one of Darknet's command lines, and returns the exit status.

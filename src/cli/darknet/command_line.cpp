@@ -30,11 +30,13 @@ DarknetLine::DarknetLine(std::string program, const std::vector<std::string>& li
             words.push_back(name);
         } else if (is_among(name, ours)) {
             common.insert(common.end(), {name, next_word()});
-        } else if (is_among(split(name, '=').front(), ours) || name == "--resume") {
+        } else if (is_among(split(name, '=').front(), ours) ||
+                   is_among(name, {"--resume", "--fit"})) {
             common.push_back(name);
         } else {
             const bool has_value = is_among(
-                name, {"-i", "-gpus", "-thresh", "-hier", "-iou_thresh", "-points", "-out", "-t"});
+                name, {"-i", "-gpus", "-thresh", "-hier", "-iou_thresh", "-points", "-out", "-t",
+                       "-mjpeg_port", "-mAP_epochs", "-num_of_clusters", "-width", "-height"});
             flags[name] = has_value ? next_word() : "";
         }
     }

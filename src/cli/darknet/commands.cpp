@@ -7,12 +7,13 @@
 #include "base/run_files.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "cli/anchor_search.h"
 #include "cli/commands/commands.h"
 #include "cli/darknet/command_line.h"
 #include "cli/darknet/output.h"
 #include "cli/detector_options.h"
 #include "cli/validation.h"
-#include "data/formats/darknet_boxes.h"
+#include "data/formats/boxes/text_labels.h"
 #include "data/formats/darknet_data.h"
 #include "metrics/accuracy.h"
 #include "network/weights.h"
@@ -132,7 +133,8 @@ Words after_first(const Words& words) {
     return {words.begin() + 1, words.end()};
 }
 
-int classifier_train(DarknetLine& line, const Words& operands) {
+/// `classifier train` and `detector train`.
+int train_as_darknet(DarknetLine& line, const Words& operands) {
     Words words = after_first(operands);
     words.insert(words.end(), {"--data", operands[0]});
     std::string backup = read_darknet_data(operands[0]).backup;
@@ -144,7 +146,10 @@ int classifier_train(DarknetLine& line, const Words& operands) {
         is_file(files.state())) {
         words.emplace_back("--resume");
     }
-    line.take("-topk");  // it asks for validation during training, which we always do
+    // We validate after every epoch anyway, and save the chart as a file.
+    for (const char* needless : {"-topk", "-map", "-mAP_epochs", "-mjpeg_port"}) {
+        line.take(needless);
+    }
     Arguments arguments = translated(line, words);
     return train_command(arguments);
 }
@@ -210,6 +215,37 @@ int detector_map(DarknetLine& line, const Words& operands) {
     return 0;
 }
 
+int calc_anchors(DarknetLine& line, const Words& operands) {
+    Words words;
+    line.translate("-num_of_clusters", "--num_of_clusters", words);
+    line.translate("-width", "--width", words);
+    line.translate("-height", "--height", words);
+    line.take("-show");
+    Arguments arguments = translated(line, words);
+    constexpr Range sides{1, 10'001};
+    std::optional<Index> count;
+    std::optional<Index> width;
+    std::optional<Index> height;
+    std::optional<Index> seed;
+    std::string unused_device;
+    arguments.option("--num_of_clusters N", count, anchor_counts, "");
+    arguments.option("--width W", width, sides, "");
+    arguments.option("--height H", height, sides, "");
+    arguments.option("--seed N", seed, {0, no_size_limit}, "");
+    arguments.option("--device DEVICE", unused_device, "");
+    arguments.parse();
+    if (!width || !height) {
+        throw UsageError("-width and -height must give the size of the network's input");
+    }
+    // Darknet takes so small a size for the grid of a [region] layer.
+    const int decimals = *width <= 32 ? 4 : 0;
+    const Shape size{3, *height, *width};
+    const AnchorSearch search(
+        {operands[0], {size, Resize::stretch}, count.value_or(5), seed, size, decimals});
+    report_as_darknet(search, decimals);
+    return 0;
+}
+
 int partial(DarknetLine& line, const Words& operands) {
     Arguments arguments = translated(line, {operands[0]});
     CommonOptions common(arguments);
@@ -249,12 +285,16 @@ constexpr std::string_view detection_flags =
     "[-thresh T] [-ext_output] [-out JSON] [-save_labels] [-letter_box]";
 
 constexpr std::array darknet_commands{
-    DarknetCommand{"classifier train", "DATA CFG [WEIGHTS]", "", classifier_train},
+    DarknetCommand{"classifier train", "DATA CFG [WEIGHTS]", "", train_as_darknet},
     DarknetCommand{"classifier valid", "DATA CFG WEIGHTS", "", classifier_valid},
     DarknetCommand{"classifier predict", "DATA CFG WEIGHTS [IMAGE]", "[-t K]", classifier_predict},
+    DarknetCommand{"detector train", "DATA CFG [WEIGHTS]", "[-map] [-clear] [--fit]",
+                   train_as_darknet},
     DarknetCommand{"detector test", "DATA CFG WEIGHTS [IMAGE]", detection_flags, detector_test},
     DarknetCommand{"detector map", "DATA CFG WEIGHTS",
                    "[-iou_thresh T] [-points N] [-thresh T] [-letter_box]", detector_map},
+    DarknetCommand{"detector calc_anchors", "DATA", "-width W -height H [-num_of_clusters N]",
+                   calc_anchors},
     DarknetCommand{"detect", "CFG WEIGHTS [IMAGE]", detection_flags, detect},
     DarknetCommand{"partial", "CFG WEIGHTS OUT N", "", partial}};
 
@@ -309,11 +349,6 @@ std::optional<int> try_darknet_command(const std::string& program, const Words& 
         if (command.name == line.words[0] || command.name == two_words) {
             return run_line(command, line);
         }
-    }
-    if (two_words == "detector train") {
-        fail(
-            "training detectors is not supported yet; test, valid and export take one that is "
-            "already trained");
     }
     throw UsageError(
         fmt::format("\"{}\" is not supported. {}", trim(two_words), list_usages(program)));

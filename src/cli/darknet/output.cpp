@@ -1,6 +1,7 @@
 #include "cli/darknet/output.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -110,6 +111,27 @@ void print_as_darknet(const DetectorScore& score, const ClassNames& names,
                                  : fmt::format("{} Recall-points", rules.points));
     fmt::print(" mean average precision (mAP@{:.2f}) = {:f}, or {:.2f} % \n", rules.iou,
                all.average_precision, 100 * all.average_precision);
+}
+
+void report_as_darknet(const AnchorSearch& search, int decimals) {
+    const Samples& samples = *search.data.train;
+    std::vector<Index> counts(search.data.classes);
+    for (Index i = 0; i < samples.size(); ++i) {
+        for (const LabelledBox& object : samples.targets.boxes_of(i)) {
+            ++counts[object.number];
+        }
+    }
+    const std::string counters = fmt::format("counters_per_class = {}", fmt::join(counts, ", "));
+    std::string anchors;
+    for (const BoxSize& anchor : search.anchors) {
+        anchors += fmt::format("{0}{1:3.{3}f},{2:3.{3}f}", anchors.empty() ? "" : ", ",
+                               anchor.width, anchor.height, decimals);
+    }
+    write_file("counters_per_class.txt", counters);
+    write_file("anchors.txt", anchors);
+    fmt::print(
+        "{}\n\n avg IoU = {:.2f} % \n\nSaving anchors to the file: anchors.txt \nanchors = {}\n",
+        counters, 100 * mean_best_iou(search.boxes, search.anchors), anchors);
 }
 
 }  // namespace dusknet::cli

@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "cli/anchor_search.h"
 #include "data/class_names.h"
 #include "metrics/average_precision.h"
 #include "predict/recognizer.h"
@@ -36,5 +37,9 @@ std::string darknet_labels(const std::vector<Detection>& detections);
 
 void print_as_darknet(const DetectorScore& score, const ClassNames& names,
                       const DetectionRules& rules);
+
+/// Prints the anchors and the boxes in each class, and saves anchors.txt and
+/// counters_per_class.txt.
+void report_as_darknet(const AnchorSearch& search, int decimals);
 
 }  // namespace dusknet::cli

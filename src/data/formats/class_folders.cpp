@@ -6,9 +6,9 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "data/formats/folder_splits.h"
+#include "data/formats/hold_out.h"
 #include "data/image_samples.h"
 
 namespace dusknet {
@@ -26,12 +26,12 @@ ClassFolders list_images_by_class(const std::optional<SplitFolder>& split) {
     return folders;
 }
 
-/// Moves a tenth of the images out. An image stays on its side when others are added or removed.
+/// Moves a tenth of the images out.
 ClassFolders hold_out(ClassFolders& folders, const std::string& root) {
     ClassFolders held;
     for (auto& folder : folders) {
         std::erase_if(folder.second, [&](const std::string& path) {
-            const bool validates = Random{checksum(relative_path(path, root))}.below(10, 0) == 0;
+            const bool validates = is_held_out(relative_path(path, root));
             if (validates) {
                 held[folder.first].push_back(path);
             }
@@ -125,13 +125,8 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
         valid = std::exchange(train, {});
     } else if (valid.empty()) {
         valid = hold_out(train, splits.root);
-        valid_source = "a tenth of " + train_source + ", kept out of training";
-        if (!request.for_training) {
-            request.options.warn(
-                fmt::format("taking only the tenth of {} that train keeps out; "
-                            "if it was not trained on, add --all",
-                            request.path));
-        }
+        valid_source = describe_held_out(train_source);
+        warn_of_taking_a_tenth(request);
     }
 
     std::set<std::string> names;

@@ -1,100 +1,25 @@
-#include "data/formats/darknet_boxes.h"
-
-#include <array>
-#include <filesystem>
+// Images with text labels, as a Darknet .data file, a list or a folder gives them.
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "data/formats/boxes/class_match.h"
+#include "data/formats/boxes/set_files.h"
+#include "data/formats/boxes/text_labels.h"
 #include "data/formats/darknet_data.h"
-#include "data/image_samples.h"
 
 namespace dusknet {
 namespace {
 
-/// Tools that round a box which touches the image's edge write values such as 1.000001.
-constexpr double rounding_allowance = 0.001;
-
-/// `place` is "file:line".
-LabelledBox parse_label(std::string_view line, Index classes, const std::string& place) {
-    std::string_view unread = line;
-    std::array<std::string_view, 5> words;
-    for (std::string_view& word : words) {
-        word = take_word(unread);
-    }
-    if (words.back().empty() || !take_word(unread).empty()) {
-        fail(
-            "{}: expected five numbers with spaces between them, \"class x y width height\", but "
-            "found \"{}\"",
-            place, excerpt(line));
-    }
-    // Arrays of floats get saved with classes such as 3.0.
-    const double number = parse_finite(words[0]).value_or(-1);
-    if (number < 0 || number >= static_cast<double>(classes) || number != std::floor(number)) {
-        fail("{}: the class is {}, but the network's classes are the numbers 0 to {}", place,
-             excerpt(words[0]), classes - 1);
-    }
-    const auto fraction = [&](std::string_view name, std::string_view word) {
-        const double value = parse_finite(word).value_or(-1);
-        if (value < -rounding_allowance || value > 1 + rounding_allowance) {
-            fail("{}: {} is {}, but it must be a fraction of the image from 0 to 1, such as 0.25",
-                 place, name, excerpt(word));
-        }
-        return static_cast<float>(value);
-    };
-    return {static_cast<Index>(number),
-            {fraction("x", words[1]), fraction("y", words[2]), fraction("width", words[3]),
-             fraction("height", words[4])}};
+BoxSplit read_listed_images(const std::string& list) {
+    return list.empty() ? BoxSplit{} : read_text_labels(list, read_path_list(list));
 }
 
-/// The path with the last folder that is called `name` changed to "labels", or nothing.
-std::string in_labels_folder(const std::string& path, std::string_view name) {
-    const size_t at = fmt::format("/{}", path).rfind(fmt::format("/{}/", name));
-    return at == std::string::npos ? "" : std::string(path).replace(at, name.size(), "labels");
-}
-
-/// An image with no file of labels has no objects.
-std::vector<LabelledImage> with_labels(const std::vector<std::string>& paths,
-                                       const std::string& source, const DataRequest& request) {
-    std::vector<LabelledImage> images;
-    std::vector<std::string> unlabelled;
-    for (const std::string& path : paths) {
-        images.push_back({path});
-        if (const std::optional<std::string> labels = find_box_labels(path)) {
-            images.back().boxes = read_box_labels(*labels, request.spec.targets.classes);
-        } else {
-            unlabelled.push_back(path);
-        }
-    }
-    if (unlabelled.size() == images.size()) {
-        const std::string& first = unlabelled[0];
-        if (!is_file(first)) {
-            fail("{} lists {}, which is not there, from the working folder or from the list's",
-                 source, first);
-        }
-        fail(
-            "no image in {} has labels: {} needs {}.txt beside it, or in a folder \"labels\" "
-            "beside its \"images\"",
-            source, first, stem_of(first));
-    }
-    if (std::all_of(images.begin(), images.end(),
-                    [](const LabelledImage& image) { return image.boxes.empty(); })) {
-        fail("the label files of {} are all empty, so there are no objects to find", source);
-    }
-    if (!unlabelled.empty()) {
-        request.options.warn(fmt::format(
-            "found no labels for {}, such as {}; an image without labels has no objects",
-            count_of(std::ssize(unlabelled), "image"), unlabelled[0]));
-    }
-    return images;
-}
-
-void add_difficult_boxes(const DarknetData& data, const DataRequest& request,
-                         std::vector<LabelledImage>& images) {
+void add_difficult_boxes(const DarknetData& data, const Warn& warn, BoxSplit& valid) {
     const std::vector<std::string> listed = read_path_list(data.difficult);
-    if (listed.size() != images.size()) {
+    if (listed.size() != valid.images.size()) {
         fail("{} lists {}, but it needs one for each of the {} in {}", data.difficult,
-             count_of(std::ssize(listed), "image"), images.size(), data.valid);
+             count_of(std::ssize(listed), "image"), valid.images.size(), data.valid);
     }
     bool found_any = false;
     for (size_t i = 0; i < listed.size(); ++i) {
@@ -106,48 +31,115 @@ void add_difficult_boxes(const DarknetData& data, const DataRequest& request,
             continue;
         }
         found_any = true;
-        for (const LabelledBox& label : read_box_labels(*labels, request.spec.targets.classes)) {
-            images[i].boxes.push_back({label.number, label.box, true});
+        AnnotatedImage& image = valid.images[i];
+        image.labels = image.labels.empty() ? *labels : image.labels;
+        for (Annotation object : read_box_labels(*labels)) {
+            object.difficult = true;
+            object.line = 0;  // it is not of the image's own file
+            image.objects.push_back(object);
         }
     }
     if (!found_any) {
-        request.options.warn(
-            fmt::format("no entry of {} has labels, so no object is difficult", data.difficult));
+        warn(fmt::format("no entry of {} has labels, so no object is difficult", data.difficult));
     }
 }
 
-DataSet load_data_file(const DataRequest& request) {
+/// One for each of the file's `classes`. They may be missing if the model has names.
+ClassNames read_names_of(const DarknetData& file, const DataRequest& request) {
+    const std::string& path = file.shown_names();
+    const bool model_has_names = !request.options.names.names.empty();
+    if (path.empty() || (model_has_names && !is_file(path))) {
+        return {};
+    }
+    const Index listed = std::ssize(read_names(path));
+    const bool may_differ =
+        model_has_names || request.for_training || request.spec.targets.fits_data;
+    DataSpec stated = request.spec;
+    stated.targets.fits_data = false;
+    stated.targets.classes = file.classes.value_or(may_differ ? listed : stated.targets.classes);
+    stated.cfg_path = file.classes ? file.path : stated.cfg_path;
+    ClassNames names = read_class_names(path, stated, request.options.warn);
+    names.names.resize(stated.targets.classes);
+    return names;
+}
+
+void read_data_file(const DataRequest& request, BoxSet& set) {
     const DarknetData file = read_darknet_data(request.path);
     std::for_each(file.warnings.begin(), file.warnings.end(), request.options.warn);
-    file.check_classes(request.spec.targets.classes, request.spec.cfg_path);
-    if (file.valid.empty()) {
-        fail("{} names no images to validate on; add valid=LIST", request.path);
+    const TargetSpec& targets = request.spec.targets;
+    const bool both_have_names =
+        is_file(file.shown_names()) && !request.options.names.names.empty();
+    if (!targets.fits_data && !both_have_names && file.classes &&
+        *file.classes != targets.classes) {
+        fail_as_other_classes(fmt::format("{} has classes={}", file.path, *file.classes), request);
     }
-    std::vector<LabelledImage> images =
-        with_labels(read_path_list(file.valid), file.valid, request);
-    if (!file.difficult.empty()) {
-        add_difficult_boxes(file, request, images);
+    if (file.train.empty() && request.for_training) {
+        fail("{} names no images to train on; add train=LIST", file.path);
     }
-    ClassNames names;
-    if (request.options.names.names.empty() && !file.shown_names().empty()) {
-        names = read_class_names(file.shown_names(), request.spec, request.options.warn);
+    if (file.train.empty() && file.valid.empty()) {
+        fail("{} names no images to validate on; add valid=LIST", file.path);
     }
-    DataSet data = load_images({}, {file.valid, images}, request);
-    data.names = std::move(names);
-    return data;
+    set.classes = file.classes.value_or(0);
+    set.names = read_names_of(file, request);
+    if (request.for_training || file.valid.empty()) {
+        set.train = read_listed_images(file.train);
+    }
+    set.valid = read_listed_images(file.valid);
+    if (!file.difficult.empty() && !file.valid.empty()) {
+        add_difficult_boxes(file, request.options.warn, set.valid);
+    }
+}
+
+void read_image_folder(const DataRequest& request, BoxSet& set) {
+    const std::vector<std::string> images = SetFiles(request.path).images;
+    if (images.empty()) {
+        fail("there are no images in {}", request.path);
+    }
+    const auto is_labelled = [&](Index i) {
+        return find_box_labels(images[i]).has_value();
+    };
+    const FileSplits splits =
+        split_by_folders(images, request.path, is_labelled, request.options.warn);
+    const auto read_split = [&](const std::vector<Index>& chosen) {
+        std::vector<std::string> paths(chosen.size());
+        std::transform(chosen.begin(), chosen.end(), paths.begin(),
+                       [&](Index i) { return images[i]; });
+        return read_text_labels(common_folder(images, chosen), paths);
+    };
+    set.train = read_split(splits.train);
+    set.valid = read_split(splits.valid);
+    set.is_plain = !splits.are_named;
+}
+
+/// Looks among the labels, and in each folder from there up to `root`.
+ClassNames find_names_near_labels(const BoxSplit& split, const std::string& root) {
+    const auto labelled =
+        std::find_if(split.images.begin(), split.images.end(),
+                     [](const AnnotatedImage& image) { return !image.labels.empty(); });
+    std::vector<std::string> folders{folder_of(labelled->labels)};
+    while (folders.back().starts_with(root) && folders.back().size() > root.size() + 1) {
+        folders.push_back(folder_of(folders.back()));
+    }
+    folders.push_back(root);
+    return find_names_in(folders);
 }
 
 std::optional<DataSet> load_darknet_boxes(const DataRequest& request) {
     const std::string& path = request.path;
-    if (is_darknet_data(path)) {
-        return load_data_file(request);
-    }
-    if (!is_folder(path) && !is_file(path)) {
+    BoxSet set{.format = "Darknet txt", .numbers_suffice = true};
+    if (is_folder(path)) {
+        read_image_folder(request, set);
+        set.names = find_names_near_labels(set.train, path);
+    } else if (is_darknet_data(path)) {
+        read_data_file(request, set);
+    } else if (is_file(path)) {
+        set.train = read_listed_images(path);
+        set.is_plain = true;
+        set.names = find_names_near_labels(set.train, folder_of(path));
+    } else {
         return std::nullopt;
     }
-    const std::vector<std::string> paths =
-        is_folder(path) ? list_images(path) : read_path_list(path);
-    return load_images({}, {path, with_labels(paths, path, request)}, request);
+    return load_box_set(std::move(set), request);
 }
 
 }  // namespace
@@ -155,33 +147,6 @@ std::optional<DataSet> load_darknet_boxes(const DataRequest& request) {
 DataFormat darknet_boxes_format() {
     return {"a Darknet .data file, or a list or folder of images that have .txt files of boxes",
             load_darknet_boxes, true};
-}
-
-std::vector<LabelledBox> read_box_labels(const std::string& path, Index classes) {
-    std::vector<LabelledBox> labels;
-    for_each_line(path, "file of labels", [&](std::string_view line, Index number) {
-        if (!line.empty()) {
-            labels.push_back(parse_label(line, classes, fmt::format("{}:{}", path, number)));
-        }
-    });
-    return labels;
-}
-
-std::optional<std::string> find_box_labels(const std::string& image) {
-    const std::string beside = std::filesystem::path(image).replace_extension(".txt");
-    const std::string in_full = std::filesystem::absolute(beside).lexically_normal();
-    for (const std::string& path :
-         {in_labels_folder(beside, "JPEGImages"), beside, in_labels_folder(beside, "images"),
-          in_labels_folder(beside, "raw"), in_labels_folder(in_full, "images")}) {
-        if (is_file(path)) {
-            return path;
-        }
-    }
-    return std::nullopt;
-}
-
-std::string place_for_box_labels(const std::string& image) {
-    return find_box_labels(image).value_or(std::filesystem::path(image).replace_extension(".txt"));
 }
 
 }  // namespace dusknet

@@ -7,13 +7,6 @@
 
 namespace dusknet {
 
-void DarknetData::check_classes(Index in_cfg, const std::string& cfg_path) const {
-    if (classes.value_or(in_cfg) != in_cfg) {
-        fail("{} has classes={}, but {} has {}", path, *classes, cfg_path,
-             count_of(in_cfg, "class"));
-    }
-}
-
 bool is_darknet_data(const std::string& path) {
     constexpr Index longest_start = 4096;
     const std::string start = is_file(path) ? lower_case(read_file(path, longest_start)) : "";

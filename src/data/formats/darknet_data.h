@@ -27,9 +27,6 @@ struct DarknetData {
     const std::string& shown_names() const {
         return names.empty() ? labels : names;
     }
-
-    /// Throws if the file gives another number of classes than the cfg at `cfg_path` has.
-    void check_classes(Index in_cfg, const std::string& cfg_path) const;
 };
 
 /// Whether a file is named as a .data file is, or has the main keys of one.

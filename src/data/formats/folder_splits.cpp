@@ -1,12 +1,11 @@
 #include "data/formats/folder_splits.h"
 
-#include <array>
-#include <cctype>
 #include <set>
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "data/formats/split_names.h"
 #include "data/image/image.h"
 
 namespace dusknet {
@@ -54,65 +53,6 @@ struct FolderListing {
         return folders.size() >= 2 && images == 0;
     }
 };
-
-enum class SplitRole { training, validation, testing, unlabelled };
-
-/// A folder whose name says that it is a split.
-struct NamedSplit {
-    std::string name;
-    SplitRole role;
-    bool is_plain;  // the name says nothing else, as in "test_set" but not in "test_tube"
-};
-
-/// "seg_train2" and "SegTrain" both give "seg" and "train".
-std::vector<std::string> words_in(std::string_view name) {
-    std::string spaced;
-    unsigned char before = 0;
-    for (const unsigned char letter : name) {
-        spaced += std::isupper(letter) != 0 && std::islower(before) != 0 ? " " : "";
-        spaced += std::isalpha(letter) != 0 || letter >= 0x80 ? static_cast<char>(letter) : ' ';
-        before = letter;
-    }
-    std::vector<std::string> words;
-    for (const std::string_view word : split(spaced, ' ')) {
-        if (!word.empty()) {
-            words.push_back(lower_case(word));
-        }
-    }
-    return words;
-}
-
-std::optional<NamedSplit> as_split(const std::string& name) {
-    using enum SplitRole;
-    constexpr std::array<Named<SplitRole>, 14> role_words{{{"train", training},
-                                                           {"training", training},
-                                                           {"trainset", training},
-                                                           {"valid", validation},
-                                                           {"val", validation},
-                                                           {"validation", validation},
-                                                           {"valset", validation},
-                                                           {"test", testing},
-                                                           {"testing", testing},
-                                                           {"testset", testing},
-                                                           {"pred", unlabelled},
-                                                           {"prediction", unlabelled},
-                                                           {"unlabelled", unlabelled},
-                                                           {"unlabeled", unlabelled}}};
-    const std::set<std::string> fillers{"set", "data", "dataset", "images", "split"};
-    std::set<SplitRole> roles;
-    bool is_plain = true;
-    for (const std::string& word : words_in(name)) {
-        const auto* found = std::find_if(role_words.begin(), role_words.end(),
-                                         [&](const auto& named) { return named.name == word; });
-        if (found != role_words.end()) {
-            roles.insert(found->value);
-        } else if (!fillers.contains(word)) {
-            is_plain = false;
-        }
-    }
-    return roles.size() == 1 ? std::optional(NamedSplit{name, *roles.begin(), is_plain})
-                             : std::nullopt;
-}
 
 class SplitFinder {
 public:

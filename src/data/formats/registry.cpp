@@ -9,6 +9,9 @@ namespace dusknet {
 // One line for each format, in the order that they are tried. Its own file defines NAME_format().
 #define DUSKNET_FORMATS(FORMAT) \
     FORMAT(table_file)          \
+    FORMAT(ultralytics)         \
+    FORMAT(coco)                \
+    FORMAT(pascal_voc)          \
     FORMAT(darknet_boxes)       \
     FORMAT(darknet_classes)     \
     FORMAT(idx)                 \

@@ -1,0 +1,29 @@
+#pragma once
+
+// A thin face on libyaml.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/index.h"
+
+namespace dusknet {
+
+struct YamlNode {
+    enum class Kind { scalar, sequence, mapping };
+
+    Kind kind = Kind::scalar;
+    Index line = 0;
+    std::string key{};              // under which a mapping holds it
+    std::string text{};             // a scalar's, as written; empty for null
+    std::vector<YamlNode> items{};  // a sequence's or a mapping's
+
+    /// The value of a mapping's key. Null if the key is absent or has no value.
+    const YamlNode* find(std::string_view wanted) const;
+};
+
+/// The first document in a file. Tags have no effect, and aliases are refused.
+YamlNode read_yaml(const std::string& path);
+
+}  // namespace dusknet

@@ -1,0 +1,191 @@
+#include "data/formats/boxes/class_match.h"
+
+#include <fmt/ranges.h>
+
+#include <numeric>
+#include <unordered_map>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace dusknet {
+namespace {
+
+constexpr std::string_view advice_to_fit = "; add --fit to size the network to the data";
+
+/// "cat, dog and 78 more"
+std::string list_briefly(const std::vector<std::string>& names) {
+    const Index shown = std::min<Index>(std::ssize(names), 8);
+    const Index others = std::ssize(names) - shown;
+    return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + shown, ", "),
+                       others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
+class ClassMatcher {
+public:
+    ClassMatcher(const BoxSet& set, const DataRequest& request)
+        : set_(set), request_(request), own_(set.names), given_(request.options.names) {
+        for (const BoxSplit* split : {&set.train, &set.valid}) {
+            for (const AnnotatedImage& image : split->images) {
+                note_classes_of(image);
+            }
+        }
+        if (!fits() && std::ssize(given_.names) > in_cfg()) {
+            given_.names.resize(in_cfg());
+        }
+    }
+
+    ClassMatch match() {
+        if (!own_.names.empty() && is_lenient() && first_uses_.size() > own_.names.size()) {
+            own_ = {};  // they cannot be the names of these labels
+        }
+        if (!own_.names.empty()) {
+            require_numbers_below(std::ssize(own_.names), own_.path, "");
+        } else if (set_.classes > 0) {
+            require_numbers_below(set_.classes, request_.path, "");
+        }
+        if (!own_.names.empty() && !given_.names.empty()) {
+            if (std::optional<ClassMatch> by_name = match_by_name()) {
+                return std::move(*by_name);
+            }
+        }
+        return match_by_number();
+    }
+
+private:
+    bool fits() const {
+        return request_.spec.targets.fits_data;
+    }
+
+    Index in_cfg() const {
+        return request_.spec.targets.classes;
+    }
+
+    /// Darknet scores a model on any labels whose numbers it has.
+    bool is_lenient() const {
+        return set_.numbers_suffice && !request_.for_training;
+    }
+
+    void note_classes_of(const AnnotatedImage& image) {
+        for (const Annotation& object : image.objects) {
+            first_uses_.resize(std::max(std::ssize(first_uses_), object.number + 1));
+            if (std::string& place = first_uses_[object.number]; place.empty()) {
+                place = object.line > 0 ? fmt::format("{}:{}", image.labels, object.line)
+                                        : image.labels;
+            }
+        }
+    }
+
+    void require_numbers_below(Index count, const std::string& owner,
+                               std::string_view advice) const {
+        for (Index number = count; number < std::ssize(first_uses_); ++number) {
+            if (!first_uses_[number].empty()) {
+                fail("{}: the class is {}, but the classes of {} are the numbers 0 to {}{}",
+                     first_uses_[number], number, owner, count - 1, advice);
+            }
+        }
+    }
+
+    /// Gives nothing if the numbers are to count instead.
+    std::optional<ClassMatch> match_by_name() const {
+        std::vector<Index> numbers = find_classes(own_.names, given_.names);
+        for (size_t i = 0; i < first_uses_.size(); ++i) {
+            if (numbers[i] >= 0 || first_uses_[i].empty()) {
+                continue;
+            }
+            const std::string problem =
+                fmt::format("{}: the class \"{}\" is not among the names in {} ({})",
+                            first_uses_[i], own_.names[i], given_.path, list_briefly(given_.names));
+            if (is_lenient() ||
+                (set_.numbers_suffice && own_.names.size() == given_.names.size())) {
+                request_.options.warn(problem + ", so classes are matched by their numbers");
+                return std::nullopt;
+            }
+            fail("{}{}", problem, request_.for_training && !fits() ? advice_to_fit : "");
+        }
+        return ClassMatch{given_, std::ssize(given_.names), std::move(numbers)};
+    }
+
+    ClassMatch match_by_number() const {
+        ClassMatch match{given_.names.empty() ? own_ : given_, in_cfg(), {}};
+        const Index named = std::ssize(match.names.names);
+        const Index stated = named > 0 ? named : set_.classes;
+        const Index in_data = stated > 0 ? stated : std::ssize(first_uses_);
+        if (fits()) {
+            match.count = in_data;
+            require_numbers_below(match.count, match.names.path, "");
+        } else {
+            // Unnamed labels to validate with need not have every class.
+            const bool must_agree =
+                stated > 0 ? !is_lenient() : request_.for_training && in_data < in_cfg();
+            if (must_agree && in_data != in_cfg()) {
+                const std::string listed =
+                    named > 0 ? fmt::format(" ({})", list_briefly(match.names.names)) : "";
+                fail_as_other_classes(
+                    fmt::format("{} has {}{}", request_.path, count_of(in_data, "class"), listed),
+                    request_);
+            }
+            require_numbers_below(match.count, request_.spec.cfg_path,
+                                  request_.for_training ? advice_to_fit : "");
+        }
+        match.names.names.resize(named >= match.count ? match.count : 0);
+        match.numbers.resize(first_uses_.size());
+        std::iota(match.numbers.begin(), match.numbers.end(), 0);
+        return match;
+    }
+
+    const BoxSet& set_;
+    const DataRequest& request_;
+    ClassNames own_;
+    ClassNames given_;
+    std::vector<std::string> first_uses_;  // "file:line" for each number; empty if it has no box
+};
+
+}  // namespace
+
+ClassMatch match_classes(const BoxSet& set, const DataRequest& request) {
+    return ClassMatcher(set, request).match();
+}
+
+std::vector<Index> find_classes(const std::vector<std::string>& own,
+                                const std::vector<std::string>& names) {
+    std::unordered_map<std::string, Index> exact;
+    std::unordered_map<std::string, Index> in_lower_case;
+    for (Index i = 0; i < std::ssize(names); ++i) {
+        exact.emplace(names[i], i);
+        in_lower_case.emplace(lower_case(names[i]), i);
+    }
+    std::vector<Index> numbers(own.size(), -1);
+    for (Index i = 0; i < std::ssize(own); ++i) {
+        if (i < std::ssize(names) && names[i] == own[i]) {  // so a name that comes twice stays put
+            numbers[i] = i;
+        } else if (exact.contains(own[i])) {
+            numbers[i] = exact[own[i]];
+        } else if (in_lower_case.contains(lower_case(own[i]))) {
+            numbers[i] = in_lower_case[lower_case(own[i])];
+        }
+    }
+    return numbers;
+}
+
+void require_class_name(std::string_view name, std::string_view place) {
+    if (name.empty() ||
+        std::any_of(name.begin(), name.end(), [](unsigned char byte) { return byte < ' '; })) {
+        fail("{}: the class is called \"{}\", but it needs a name on one line", place,
+             excerpt(name));
+    }
+}
+
+bool needs_every_class(const DataRequest& request) {
+    return request.for_training || request.options.names.names.empty();
+}
+
+void fail_as_other_classes(const std::string& fact, const DataRequest& request) {
+    fail("{}, but {} has {}{}", fact, request.spec.cfg_path,
+         count_of(request.spec.targets.classes, "class"),
+         request.for_training
+             ? advice_to_fit
+             : "; if both have names, as from --names FILE, they are matched by those");
+}
+
+}  // namespace dusknet
