@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "data/box.h"
 
@@ -35,6 +36,14 @@ struct BoxTargets {
     constexpr LabelledBox operator[](Index i) const {
         const float* object = values + floats(i);
         return {static_cast<Index>(object[0]), {object[1], object[2], object[3], object[4]}};
+    }
+
+    std::vector<LabelledBox> list() const {
+        std::vector<LabelledBox> objects(size());
+        for (Index i = 0; i < size(); ++i) {
+            objects[i] = (*this)[i];
+        }
+        return objects;
     }
 };
 

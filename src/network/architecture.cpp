@@ -173,7 +173,7 @@ void Architecture::require_objectives() const {
             "[cost] to learn values",
             path, layers.back()->type);
     }
-    if (objectives.front()->objective->source == network_input) {
+    if (has_loss() && objectives.front()->objective->source == network_input) {
         fail("{} has no layer before its loss", path);
     }
 }

@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
+#include "cli/fitting.h"
 #include "cli/reports/data_report.h"
 #include "data/batch_reader.h"
+#include "data/box_targets.h"
 #include "data/sampler.h"
 #include "predict/canvas.h"
 #include "predict/contact_sheet.h"
@@ -27,6 +29,17 @@ std::vector<std::string> caption(const DataSet& data, std::span<const Index> cho
     return captions;
 }
 
+/// Each sample's objects, if the targets are boxes.
+std::vector<std::vector<LabelledBox>> boxes_of_batch(const TargetSpec& form,
+                                                     const std::vector<float>& targets) {
+    std::vector<std::vector<LabelledBox>> all;
+    for (size_t at = 0; form.kind == TargetKind::boxes && at < targets.size();
+         at += form.floats()) {
+        all.push_back(BoxTargets{&targets[at]}.list());
+    }
+    return all;
+}
+
 }  // namespace
 
 int preview_command(Arguments& arguments) {
@@ -37,24 +50,31 @@ int preview_command(Arguments& arguments) {
     CommonOptions common(arguments);
     std::string data_path;
     std::string out = "preview.png";
+    bool fit = false;
     std::optional<Index> chosen_seed;
     arguments.option("--data PATH", data_path, "The data set (default: the cfg's data=)");
+    arguments.flag("--fit", fit, "Take the data's classes, as train --fit does");
     arguments.option("--out FILE", out, "The picture to write (default: preview.png)");
     arguments.option("--seed N", chosen_seed, {0, no_size_limit}, "As in train (default: 1)");
     common.parse();
     if (!is_named_as_jpeg(out) && lower_case(extension_of(out)) != ".png") {
         throw UsageError(fmt::format("--out {}: the name must end with .png or .jpg", out));
     }
+    if (fit) {
+        common.set("fit", "1");
+    }
 
-    const Model model = common.open_on_cpu({});
+    Model model = common.open_on_cpu({.needs_names = false});
     model.architecture().require_loss();
     model.architecture().require_no_training_obstacles();
     const DataSpec& spec = model.data_spec();
-    const DataSet data =
-        load_data_set(data_path_for(model, data_path), spec, printing_progress(model.names));
-    const Index outputs = spec.targets.classes;
+    DataSet data = load_data_set(data_path_for(model, data_path), spec,
+                                 printing_progress(names_for_data(model)));
+    if (spec.targets.fits_data) {
+        const Fitting fitting(model, data);
+    }
     fmt::print(stderr, "{}", describe_splits(data));
-    fmt::print("{}", tabulate_classes(data, outputs));
+    fmt::print("{}", tabulate_classes(data, spec.targets.classes));
 
     const Shape& input = spec.input.shape;
     if (input.pixels() == 1 || input.channels > 4 || spec.input.kind == InputKind::ids) {
@@ -65,10 +85,11 @@ int preview_command(Arguments& arguments) {
     Sampler sampler(data.train->size(), std::min(model.options().batch, most_shown), seed);
     const std::span<const Index> chosen = sampler.batch_of(1);
     std::vector<float> inputs(chosen.size() * input.size());
-    std::vector<float> targets(chosen.size() * outputs);
-    BatchReader(*data.train, spec)
-        .read_augmented(chosen, {seed, 1}, {inputs.data(), targets.data()});
-    save_contact_sheet(out, input, inputs, caption(data, chosen));
+    const BatchReader reader(*data.train, spec);
+    std::vector<float> targets(chosen.size() * reader.targets().floats());
+    reader.read_augmented(chosen, {seed, 1}, {inputs.data(), targets.data()});
+    save_contact_sheet(out, input, inputs, caption(data, chosen),
+                       boxes_of_batch(reader.targets(), targets), data.names);
     fmt::print("\nSaved {} of the first batch in {}\n", count_of(std::ssize(chosen), "sample"),
                out);
     return 0;

@@ -159,7 +159,9 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
     CommonOptions common(arguments);
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
-    model.architecture().require_loss();
+    if (model.architecture().is_detector()) {
+        fail("{} is a detector; use \"detector map\"", common.cfg_path());
+    }
     const DarknetData data = read_darknet_data(operands[0]);
     const Index top = data.top.value_or(1);
     const Validation validation(model, {operands[0], operands[2], data.shown_names()});

@@ -33,8 +33,7 @@ struct YoloLayer final : Layer {
         shape = inputs[0].shape;
         box_coder = std::move(described);
         const Index classes = box_coder->fields.classes;
-        objective = {.targets = {TargetKind::boxes, shape, classes},
-                     .source = std::ssize(setup.earlier)};
+        objective = {.targets = {TargetKind::boxes, shape, classes}, .source = inputs[0].layer};
         if (shape.channels != anchors() * box_coder->fields.count()) {
             setup.options.reject(fmt::format(
                 "for {} and {}, the layer before needs filters={}, which is {} * ({} + "
@@ -57,6 +56,9 @@ struct YoloLayer final : Layer {
         options.ignore({"max", "jitter", "resize", "random", "focal_loss"});
         options.refuse_in_training({"map"}, "");
         options.read_for_training([&] {
+            if (objective->source == network_input) {
+                options.reject("there is no layer before it to train");
+            }
             objective->augmentation = read_scene_augmentation(options);
             objective->scale = options.real("delta_normalizer", 1, at_least_zero);
             objective->loss = make_loss();
