@@ -7,7 +7,8 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "base/text.h"
+#include "base/json.h"
+#include "network/weights.h"
 
 namespace dusknet {
 namespace {
@@ -221,19 +222,21 @@ TEST_F(BoxSets, VocGoesByItsListsAndTakesNoMasks) {
 }
 
 TEST_F(BoxSets, CocoIdsAreMappedAlikeInEverySplit) {
-    photo("coco/train2017/a.jpg");
-    photo("coco/val2017/a.jpg");
-    write_coco("coco/annotations/instances_train2017.json",
+    photo("test/coco/train2017/a.jpg");
+    photo("test/coco/val2017/a.jpg");
+    write_coco("test/coco/annotations/instances_train2017.json",
                R"({"id": 1, "name": "cat"}, {"id": 18, "name": "dog"})", 1, cat);
-    write_coco("coco/annotations/instances_val2017.json", R"({"id": 0, "name": "dog"})", 0, dog);
-    scratch.write("coco/annotations/captions_val2017.json", R"({"images": []})");
-    expect_cat_and_dog("coco", {"instances_val2017.json", "COCO JSON"});
-    for (const char* name : {"coco", "coco/annotations/instances_val2017.json"}) {
-        EXPECT_EQ(validate_on(name).valid->file_of(0), scratch.path("coco/val2017/a.jpg"));
+    write_coco("test/coco/annotations/instances_val2017.json", R"({"id": 0, "name": "dog"})", 0,
+               dog);
+    scratch.write("test/coco/annotations/captions_val2017.json", R"({"images": []})");
+    expect_cat_and_dog("test/coco", {"instances_val2017.json", "COCO JSON"});
+    for (const char* name : {"test/coco", "test/coco/annotations/instances_val2017.json"}) {
+        EXPECT_EQ(validate_on(name).valid->file_of(0), scratch.path("test/coco/val2017/a.jpg"));
     }
-    write_coco("coco/annotations/instances_train2014.json", R"({"id": 1, "name": "cat"})", 1, cat);
-    EXPECT_TRUE(
-        mentions(training_error("coco"), {"more than one", "--data", "instances_train2014.json"}));
+    write_coco("test/coco/annotations/instances_train2014.json", R"({"id": 1, "name": "cat"})", 1,
+               cat);
+    EXPECT_TRUE(mentions(training_error("test/coco"),
+                         {"more than one", "--data", "instances_train2014.json"}));
 
     for (const char* parent : {"pets", "dog"}) {
         const std::string categories = fmt::format(
@@ -289,6 +292,37 @@ TEST_F(BoxSets, WithoutFittingTheCountsMustAgree) {
     EXPECT_EQ(train_on("txt").names.names, Names{});
     scratch.write("txt/obj.names", "cat\n");
     EXPECT_TRUE(mentions(training_error("txt"), {"0.txt:1", "class is 1", "obj.names"}));
+}
+
+TEST_F(BoxSets, ValidMatchesTheModelsNamesUnlessADataFileHasOthers) {
+    const std::string words =
+        "[net] width=8 height=8 channels=3 [convolutional] filters=7 [yolo] classes=2 anchors=4,4";
+    Model model = model_of(words);
+    initialize_weights(model, 1);
+    save_weights(model, scratch.path("pets.weights"));
+    const std::string cfg = scratch.write_cfg("pets.cfg", words);
+    scratch.write("pets.names", "dog\ncat\n");
+    const auto class_with_object = [&](const std::string& data) {
+        const Outcome outcome = run_net({"valid", cfg, scratch.path("pets.weights"), "--data",
+                                         scratch.path(data), "--all", "--json"});
+        for (const Json& one : Json::parse(outcome.out).field("classes").items()) {
+            if (one.field("objects").as_number() > 0) {
+                return one.field("class").as_word() + " " + one.field("name").as_string();
+            }
+        }
+        return outcome.err;
+    };
+    write_voc("voc/a.jpg", "voc/a.xml", cat);
+    EXPECT_EQ(class_with_object("voc"), "1 cat");
+
+    write_text("txt/a.jpg", "txt/a.txt", cat);
+    scratch.write("txt/list", "a.jpg");
+    scratch.write("txt/obj.data", "valid=list\nnames=own");
+    EXPECT_EQ(class_with_object("txt"), "0 dog");
+    scratch.write("txt/own", "cat\ndog\n");
+    EXPECT_EQ(class_with_object("txt/obj.data"), "1 cat");
+    scratch.write("txt/own", "Katze\nHund\n");
+    EXPECT_EQ(class_with_object("txt/obj.data"), "0 Katze");
 }
 
 TEST_F(BoxSets, TheBundledBloodCellsLoadWithoutWarnings) {

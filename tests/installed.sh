@@ -19,6 +19,7 @@ code_in() {
 cd "$work"
 dusknet init digits
 cd digits
+diff -r data/blood-cells "$checkout/data/blood-cells"
 dusknet train cfg/mnist.cfg --set max_batches=150 2> train.log
 seven=(cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png)
 dusknet test "${seven[@]}" --top 1 | grep '%  7$'

@@ -171,8 +171,8 @@ std::vector<Index> find_classes(const std::vector<std::string>& own,
 void require_class_name(std::string_view name, std::string_view place) {
     if (name.empty() ||
         std::any_of(name.begin(), name.end(), [](unsigned char byte) { return byte < ' '; })) {
-        fail("{}: the class is called \"{}\", but it needs a name on one line", place,
-             excerpt(name));
+        fail("{}: the class is called \"{}\", but it needs a name, without control characters",
+             place, excerpt(name));
     }
 }
 

@@ -40,8 +40,12 @@ auto likeness(const std::string& image, const std::string& hint) {
     const Index shared = std::count_if(parts.begin(), parts.end(), [&](std::string_view part) {
         return std::find(wanted.begin(), wanted.end(), part) != wanted.end();
     });
-    const bool is_in_same_split =
-        split_named_in(folder_of(image)) == split_named_in(folder_of(hint));
+    // The folders that hold both may be called anything, even "test".
+    const Index agreed =
+        std::mismatch(image.begin(), image.end(), hint.begin(), hint.end()).first - image.begin();
+    const size_t parting = image.substr(0, agreed).rfind('/') + 1;
+    const bool is_in_same_split = split_named_in(folder_of(image.substr(parting))) ==
+                                  split_named_in(folder_of(hint.substr(parting)));
     // VOC has masks of the same names as its photos.
     return std::tuple(is_in_same_split, shared, is_named_as_jpeg(image), -std::ssize(parts));
 }
