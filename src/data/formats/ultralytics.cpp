@@ -140,7 +140,7 @@ std::string find_data_yaml(const std::string& folder, bool may_descend = true) {
     std::vector<std::string> found;
     std::vector<std::string> folders;
     for (const std::string& name : list_names(folder)) {
-        const std::string path = join_path(folder, name);
+        std::string path = join_path(folder, name);
         if (is_named_as_yaml(path) && stem_of(name) == "data") {
             return path;
         }
