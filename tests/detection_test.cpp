@@ -324,13 +324,6 @@ TEST_F(Detector, ValidSkipsBadImagesUpToOnePercent) {
                            {"has labels", "x.txt"}));
 }
 
-TEST_F(Detector, TrainingIsRefusedPlainly) {
-    for (const Outcome& outcome : {run_net({"train", cfg}), run_net({"bench", cfg, "--train"}),
-                                   run_net({"detector", "train", write_data(), cfg, "-map"})}) {
-        EXPECT_TRUE(fails_with(outcome, 1, {"training detectors is not supported"}));
-    }
-}
-
 TEST_F(Detector, DarknetsDetectorTestReadsPathsAndWritesItsFormats) {
     const Outcome outcome =
         run_there({"-dont_show", "detector", "test", write_data(), cfg, "-ext_output", weights,

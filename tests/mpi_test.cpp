@@ -19,6 +19,7 @@ struct Mpi : testing::Test {
         "[connected] output=16 activation=tanh [connected] output=10 activation=linear [softmax]";
     Scratch scratch;
     std::string cfg = scratch.write_cfg("a.cfg", words);
+    std::string data = "data/mnist-5k";
 
     void SetUp() override {
         if (!mentions(run_shell(net_program() + " --version").out, {"MPI=1"})) {
@@ -27,8 +28,7 @@ struct Mpi : testing::Test {
     }
 
     std::string train(const std::string& out, const std::string& more = "") const {
-        return net_command({"train", cfg, "--data", "data/mnist-5k", "--out", scratch.path(out)}) +
-               " " + more;
+        return net_command({"train", cfg, "--data", data, "--out", scratch.path(out)}) + " " + more;
     }
 
     /// A hang ends with status 124.
@@ -46,7 +46,7 @@ struct Mpi : testing::Test {
         return parameter_values(model);
     }
 
-    void expect_as_one_process(const std::string& more) const {
+    void expect_as_one_process(const std::string& more, const char* metric = "accuracy") const {
         const Outcome alone = run_shell(train("one", more));
         for (const int ranks : {2, 3}) {
             const Outcome outcome = mpirun(fmt::format("-n {} {}", ranks, train("many", more)));
@@ -54,10 +54,10 @@ struct Mpi : testing::Test {
             EXPECT_TRUE(all_close(final_weights("many"), final_weights("one"), 1e-5));
             EXPECT_EQ(split(outcome.out, '\n').size(), split(alone.out, '\n').size());
             // The ranks divide the validation samples, and must report on them all.
-            const auto accuracy_in = [](const std::string& text) {
-                return text.substr(text.find("accuracy"), 15);
+            const auto metric_in = [&](const std::string& text) {
+                return text.substr(text.find(metric), 15);
             };
-            EXPECT_EQ(accuracy_in(outcome.out), accuracy_in(alone.out));
+            EXPECT_EQ(metric_in(outcome.out), metric_in(alone.out));
         }
     }
 };
@@ -68,6 +68,16 @@ TEST_F(Mpi, RanksGiveTheWeightsOfOneProcess) {
 
 TEST_F(Mpi, ALastBatchMayLeaveRanksWithNothing) {
     expect_as_one_process("--set batch=1333 --set max_batches=5");
+}
+
+TEST_F(Mpi, RanksTrainAndScoreADetectorAsOneProcessDoes) {
+    cfg = scratch.write_cfg(
+        "a.cfg",
+        "[net] width=32 height=32 channels=3 batch=50 max_batches=7 mosaic=1 flip=1 "
+        "[convolutional] filters=8 size=8 stride=8 activation=tanh [convolutional] filters=8 "
+        "activation=linear [yolo] classes=3 anchors=6,7 jitter=0.2");
+    data = "data/blood-cells";
+    expect_as_one_process("", "mAP50-95");
 }
 
 TEST_F(Mpi, RanksThatDifferAreRefused) {

@@ -61,6 +61,26 @@ TEST(Resume, GivesTheSameBytesWithAugmentationDropoutAndAdam) {
     });
 }
 
+TEST(Resume, GivesTheSameBytesForADetectorWhoseSizeChanges) {
+    const Scratch scratch;
+    const std::string image = read_file("data/mnist-5k/examples/7.png");
+    for (const char* name : {"train/a", "train/b", "train/c", "valid/d"}) {
+        scratch.write(fmt::format("{}.png", name), image);
+        scratch.write(fmt::format("{}.txt", name), "0 0.5 0.5 0.6 0.7\n");
+    }
+    const std::string words =
+        "[net] width=16 height=16 channels=3 batch=2 max_batches=140 mosaic=1 mixup=1 flip=1 "
+        "hue=0.1 resize_step=4 [convolutional] filters=4 size=4 stride=4 batch_normalize=1 "
+        "[convolutional] filters=6 activation=linear [yolo] classes=1 anchors=8,8 jitter=0.2 "
+        "random=1";
+    on_every_gpu([&](Device& gpu) {
+        for (Device* device : {&host(), &gpu}) {
+            EXPECT_TRUE(train_in_stints(words, scratch.folder(), *device, {10, 13, 999}) ==
+                        train_in_stints(words, scratch.folder(), *device, {999}));
+        }
+    });
+}
+
 TEST(Resume, GivesTheSameBytesWithSparseInputs) {
     const Scratch scratch;
     scratch.write("train.svm", "0 1:1 4:2\n1 2:1\n0 3:-1\n1 2:3 5:1\n0 1:2\n");

@@ -1,11 +1,22 @@
 #include "support/steps.h"
 
 #include "network/weights.h"
+#include "train/benchmark.h"
 
 namespace dusknet {
+namespace {
+
+TrainerOptions options_for(const Model& model) {
+    return model.architecture().is_detector() ? TrainerOptions{.targets = model.data_spec().targets}
+                                              : TrainerOptions{};
+}
+
+}  // namespace
 
 TrainingRig::TrainingRig(Model untrained)
-    : model(std::move(untrained)), plan(model, training_plan(model)), trainer(plan) {
+    : model(std::move(untrained)),
+      plan(model, training_plan(model)),
+      trainer(plan, options_for(model)) {
     initialize_weights(model, default_seed);
 }
 
@@ -15,10 +26,14 @@ Floats TrainingRig::take_steps(Index count, Index samples) {
     Floats losses;
     for (Index i = 0; i < count; ++i) {
         const HostBatch batch = trainer.next_batch();
+        const bool has_boxes = model.architecture().is_detector();
+        if (has_boxes) {
+            fill_with_random_samples(model.data_spec(), samples, batch);
+        }
         const Floats inputs =
             random_floats(samples * model.architecture().input_shape().size(), ++step);
         std::copy(inputs.begin(), inputs.end(), batch.inputs);
-        for (Index at = 0; at < samples * outputs; ++at) {
+        for (Index at = 0; !has_boxes && at < samples * outputs; ++at) {
             batch.targets[at] = at % outputs == (at / outputs + step) % outputs ? 1 : 0;
         }
         trainer.start_step(step, samples);
