@@ -85,16 +85,28 @@ struct Scene {
         });
     }
 
-    /// The pixels that are bright outside their class's boxes, or dark inside them.
+    /// Whether the pixel has the class's colour. Grey is none.
+    bool shows(Index number, Index y, Index x) const {
+        if (y < 0 || y >= shape.height || x < 0 || x >= shape.width) {
+            return false;
+        }
+        const float* rgb = &input[offset_of(shape, {0, y, x})];
+        return rgb[number] > 0.45F && 2 * rgb[number] > rgb[0] + rgb[1] + rgb[2];
+    }
+
+    /// The pixels that show a class outside its boxes, or are dark inside them. A line of single
+    /// pixels needs no box, since boxes that thin are dropped.
     Index misplaced_pixels() const {
         Index count = 0;
         for (Index i = 0; i < shape.size(); ++i) {
-            const Pixel pixel = pixel_at(shape, i / 3);
-            const float others =
-                input[i - i % 3] + input[i - i % 3 + 1] + input[i - i % 3 + 2] - input[i];
-            const bool stands_out = input[i] > 0.45F && input[i] > others;  // grey does not
-            count += stands_out && !is_boxed(i % 3, pixel, 1.5F) ? 1 : 0;
-            count += !(input[i] > 0.45F) && is_boxed(i % 3, pixel, -1.5F) ? 1 : 0;
+            const Index number = i % 3;
+            const Pixel at = pixel_at(shape, i / 3);
+            const bool is_object =
+                shows(number, at.y, at.x) &&
+                (shows(number, at.y - 1, at.x) || shows(number, at.y + 1, at.x)) &&
+                (shows(number, at.y, at.x - 1) || shows(number, at.y, at.x + 1));
+            count += is_object && !is_boxed(number, at, 1.5F) ? 1 : 0;
+            count += !(input[i] > 0.45F) && is_boxed(number, at, -1.5F) ? 1 : 0;
         }
         return count;
     }
