@@ -78,6 +78,11 @@ void sum_each_row(Index rows, Index columns, Span x, const GradientTarget& sums)
 
 void axpby(Index batch, const Shape& extent, float alpha, const Region& x, float beta,
            const Region& y) {
+    if (extent == x.shape && extent == y.shape && extent.pixels() > 1) {
+        const Shape flat{extent.size(), 1, 1};  // long rows spare the work of finding each pixel
+        axpby(batch, flat, alpha, {x.values, flat}, beta, {y.values, flat});
+        return;
+    }
     const Axpby op{.extent = extent,
                    .alpha = alpha,
                    .x = x.values.read(),

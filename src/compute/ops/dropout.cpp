@@ -1,5 +1,6 @@
 #include "compute/ops/dropout.h"
 
+#include "compute/cpu/simd/dropout.h"
 #include "compute/kernel.h"
 #include "compute/step_state.h"
 
@@ -28,6 +29,15 @@ struct Dropout {
 
 void apply_dropout(const DropoutMask& mask, Index batch, Index sample_size, Span x,
                    const GradientTarget& y) {
+    if (x.device().gpu() == nullptr) {
+        const Random random = StepState::load(mask.step_state.read()).random.stream(mask.layer);
+        const cpu::DropoutArrays arrays{x.read(), y.open(), y.accumulate};
+        cpu::parallel_rows(batch * sample_size, 1, [&](Range mine) {
+            cpu::apply_dropout(mine, mask.probability, random, mask.first_sample * sample_size,
+                               arrays);
+        });
+        return;
+    }
     for_each_cell(x.device(), batch, sample_size,
                   Dropout{mask.probability, mask.step_state.read(), mask.layer, mask.first_sample,
                           sample_size, x.read(), y.open(), y.accumulate});

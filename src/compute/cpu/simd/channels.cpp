@@ -1,5 +1,7 @@
 #include "compute/cpu/simd/channels.h"
 
+#include <numeric>
+
 #include "compute/cpu/simd/targets.h"
 
 // Compiles this file once more for each of the targets.
@@ -47,6 +49,50 @@ HWY_INLINE void for_each_in_block(const Block& block, const Body& body) {
             body(row * block.stride + column, column, count);
         });
     }
+}
+
+/// Makes copies of up to five per-channel arrays, in which the channels repeat.
+class Repeater {
+public:
+    static constexpr Index longest = 128;
+
+    Repeater(Index channels, Index times) : channels_(channels), times_(times) {}
+
+    const float* operator()(const float* values) {
+        if (values == nullptr || times_ == 1) {
+            return values;
+        }
+        float* copy = copies_[used_++];
+        for (Index i = 0; i < times_; ++i) {
+            std::copy_n(values, channels_, copy + i * channels_);
+        }
+        return copy;
+    }
+
+private:
+    Index channels_;
+    Index times_;
+    Index used_ = 0;
+    alignas(64) float copies_[5][longest];
+};
+
+/// Rows of a few channels would leave vectors part empty. So this sees several such rows as one,
+/// and calls pass(block, repeater) on those wide rows and on the narrow ones that are left over.
+template <class Pass>
+void in_full_vectors(const Block& block, const Pass& pass) {
+    const Index channels = block.stride;
+    const Index joined = lanes / std::gcd(channels, lanes);
+    const Range wide{divide_up(block.rows.begin, joined), block.rows.end / joined};
+    Repeater once(channels, 1);
+    if (joined == 1 || block.columns.size() != channels || joined * channels > Repeater::longest ||
+        wide.size() < 16) {
+        pass(block, once);
+        return;
+    }
+    Repeater repeated(channels, joined);
+    pass({{block.rows.begin, wide.begin * joined}, block.columns, channels}, once);
+    pass({wide, {0, joined * channels}, joined * channels}, repeated);
+    pass({{wide.end * joined, block.rows.end}, block.columns, channels}, once);
 }
 
 /// Sums are formed in floats over so few rows and columns that they stay accurate and on the
@@ -173,7 +219,12 @@ bool is_curved(const RawEpilogue& epilogue) {
 }  // namespace
 
 void apply_epilogue(const Block& block, const float* x, const RawEpilogue& epilogue, float* y) {
-    (is_curved(epilogue) ? apply<true> : apply<false>)(block, x, epilogue, y);
+    in_full_vectors(block, [&](const Block& part, Repeater& repeated) {
+        RawEpilogue wide = epilogue;
+        wide.scale = repeated(epilogue.scale);
+        wide.shift = repeated(epilogue.shift);
+        (is_curved(epilogue) ? apply<true> : apply<false>)(part, x, wide, y);
+    });
 }
 
 void multiply_by_slopes(const Block& whole, Activation activation, const float* x,
@@ -213,7 +264,14 @@ void epilogue_backward(const Block& block, const RawEpilogueBackward& op, Totals
 }
 
 void centre_gradient(const Block& block, const CentreGradient& op) {
-    (is_curved(op.epilogue) ? centre<true> : centre<false>)(block, op);
+    in_full_vectors(block, [&](const Block& part, Repeater& repeated) {
+        CentreGradient wide = op;
+        for (const float** values :
+             {&wide.epilogue.scale, &wide.epilogue.shift, &wide.mean, &wide.offset, &wide.slope}) {
+            *values = repeated(*values);
+        }
+        (is_curved(op.epilogue) ? centre<true> : centre<false>)(part, wide);
+    });
 }
 
 }  // namespace dusknet::cpu::HWY_NAMESPACE
