@@ -6,6 +6,10 @@ namespace dusknet {
 namespace {
 
 // clang-format off
+TEST(Layers, NarrowRowsAreJoinedIntoFullVectors) {
+    check_layers({3, 11, 9}, "[convolutional] filters=4 batch_normalize=1 activation=tanh [convolutional] filters=24 batch_normalize=1 activation=linear [convolutional] filters=4 batch_normalize=1 activation=tanh [shortcut] from=1");
+}
+
 TEST(Layers, Connected) {
     check_layers({37, 1, 1}, "[connected] output=71 activation=linear", 13);
     check_layers({3, 4, 5}, "[connected] output=9 activation=relu");
