@@ -324,6 +324,22 @@ TEST_F(Detector, ValidSkipsBadImagesUpToOnePercent) {
                            {"has labels", "x.txt"}));
 }
 
+TEST_F(Detector, BoxesThatOverflowStopValidButNotTraining) {
+    const std::string wide = scratch.write_cfg(
+        "wide.cfg",
+        "[net] width=8 height=8 channels=3 batch=2 epochs=2 learning_rate=1e-9 [convolutional] "
+        "filters=7 size=8 stride=8 activation=linear [yolo] classes=2 anchors=4,4");
+    Model model(read_cfg(wide));
+    Floats values(count_parameters(model.architecture().layers));
+    values[BoxFields::size] = 200;
+    set_parameters(model, values);
+    save_weights(model, weights);
+    const std::string data =
+        scratch.write("all.data", read_file(write_data()) + "train=valid.txt\n");
+    EXPECT_TRUE(fails_with(run_there({"valid", wide, weights, "--data", data}), 1, {"infinity"}));
+    EXPECT_TRUE(mentions(run_there({"train", wide, weights, "--data", data}).out, {"mAP50 0.00%"}));
+}
+
 TEST_F(Detector, DarknetsDetectorTestReadsPathsAndWritesItsFormats) {
     const Outcome outcome =
         run_there({"-dont_show", "detector", "test", write_data(), cfg, "-ext_output", weights,

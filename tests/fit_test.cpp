@@ -120,6 +120,29 @@ TEST_F(FitCommand, NeverReplacesACfgOfTheUsers) {
     EXPECT_TRUE(fails_with(train({"--fit", "--out", scratch.folder()}), 1, {cfg, "--out"}));
 }
 
+TEST_F(FitCommand, NamesThatAreSetBelongToTheData) {
+    const std::string names = "names=" + scratch.write("new.names", "eel\ndog\ncat\n");
+    EXPECT_TRUE(mentions(train({weights, "--fit", "--out", out, "--set", names}).err,
+                         {"eel (1), dog (1), cat (1)", "2 known, and 1 new"}));
+    const std::string others = "names=" + scratch.write("other.names", "x\ny\nzebra\n");
+    EXPECT_TRUE(mentions(
+        run_net({"test", cfg, out + "/a_final.weights", image, "--set", "fit=1", "--set", others})
+            .out,
+        {"zebra"}));
+}
+
+TEST_F(FitCommand, TheFittedCfgStaysWithItsWeights) {
+    EXPECT_EQ(train({"--fit", "--out", out}).status, 0);
+    EXPECT_TRUE(fails_with(run_net({"test", cfg, out + "/a_final.weights", image}), 1,
+                           {"trained with " + out + "/a.cfg"}));
+    const std::string fitted = read_file(out + "/a.cfg");
+    write_file(cfg, fitted.substr(fitted.find("[net]")));
+    scratch.write("a.names", "cat\ndog\neel\n");
+    EXPECT_EQ(train({"--out", out}).status, 0);
+    EXPECT_FALSE(is_file(out + "/a.cfg"));
+    EXPECT_EQ(read_file(out + "/previous/a.cfg"), fitted);
+}
+
 TEST_F(FitCommand, TakesABackbone) {
     const std::string backbone = scratch.path("a.conv.1");
     EXPECT_EQ(run_net({"partial", cfg, weights, backbone, "1"}).status, 0);

@@ -25,6 +25,10 @@ std::vector<std::string> RunFiles::all() const {
             log(),   chart(),         encoding()};
 }
 
+bool RunFiles::has_fitted_cfg() const {
+    return is_file(cfg()) && read_file(cfg()).starts_with(fitted_mark);
+}
+
 bool RunFiles::hold_a_run() const {
     // A run that failed before it saved anything must not push a good one out of previous().
     const std::array paths{state(), weights("last"), weights("best"), weights("final")};

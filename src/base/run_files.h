@@ -43,6 +43,11 @@ struct RunFiles {
         return prefix + ".cfg";
     }
 
+    /// The first line of such a cfg, which tells it from one of the user's.
+    static constexpr const char* fitted_mark = "# Written by train, and fitted to its data.";
+
+    bool has_fitted_cfg() const;
+
     std::string encoding() const {
         return prefix + ".encoding";
     }

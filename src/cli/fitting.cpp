@@ -12,14 +12,18 @@
 namespace dusknet::cli {
 namespace {
 
-/// By this line, a later run knows that it may replace the file.
-constexpr std::string_view fitted_mark = "# Written by train, and fitted to its data.";
-
 /// The names in a file, if there is one and it has enough.
 ClassNames names_if_enough(const std::string& path, Index classes) {
     const std::vector<std::string> names =
         path.empty() ? std::vector<std::string>{} : read_names(path);
     return std::ssize(names) >= classes ? ClassNames{path, names} : ClassNames{};
+}
+
+/// Whether the `names` key is for the data's classes, and not for those of the old model.
+bool names_the_data(const DataSpec& spec) {
+    return !spec.names_path.empty() &&
+           (spec.are_names_overridden ||
+            std::ssize(read_names(spec.names_path)) != spec.targets.classes);
 }
 
 }  // namespace
@@ -29,16 +33,15 @@ ClassNames names_for_data(const Model& model) {
     if (!spec.targets.fits_data) {
         return open_names(model, open_options({}));
     }
-    if (spec.names_path.empty()) {
-        return {};
-    }
-    const ClassNames names = read_class_names(spec.names_path, spec, print_warning);
-    const bool are_old =
-        std::ssize(names.names) == spec.targets.classes && !model.cfg().net.is_overridden("names");
-    return are_old ? ClassNames{} : names;
+    return names_the_data(spec) ? read_class_names(spec.names_path, spec, print_warning)
+                                : ClassNames{};
 }
 
 Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.data_spec()) {
+    if (names_the_data(before_)) {
+        before_.names_path.clear();
+        before_.are_names_overridden = false;
+    }
     const Index classes = data.classes > 0 ? data.classes : before_.targets.classes;
     const bool is_resized = classes != before_.targets.classes;
     needs_new_cfg_ = is_resized && model.cfg().net.is_overridden("fit");
@@ -59,7 +62,7 @@ Index Fitting::load(const std::string& weights, std::optional<Index> keep_layers
     const Index layers = load_first_layers(trained, weights, keep_layers, print_warning);
     copy_learned_values(trained, layers, model_);
     if (layers == std::ssize(model_.architecture().layers)) {
-        const ClassOrigins origins = match_classes(model_, trained);
+        const ClassOrigins origins = find_class_origins(model_, trained);
         const Index fresh = std::count(origins.begin(), origins.end(), std::nullopt);
         fmt::print(stderr, "Fitted {} from {} to {}: {} known, and {} new\n", weights,
                    count_of(classes, "class"), origins.size(), std::ssize(origins) - fresh, fresh);
@@ -72,7 +75,7 @@ std::string Fitting::cfg_to_save(const RunFiles& files, const std::string& data_
     if (is_own && !needs_new_cfg_) {
         return {};
     }
-    if (is_own || (is_file(files.cfg()) && !read_file(files.cfg()).starts_with(fitted_mark))) {
+    if (is_own || (is_file(files.cfg()) && !files.has_fitted_cfg())) {
         fail("the fitted cfg would replace {}; choose another folder with --out", files.cfg());
     }
     Cfg cfg = model_.cfg();
@@ -80,7 +83,7 @@ std::string Fitting::cfg_to_save(const RunFiles& files, const std::string& data_
     const std::string folder = folder_of(std::filesystem::absolute(files.cfg()));
     cfg.net.set("data", std::filesystem::proximate(std::filesystem::absolute(data_path), folder),
                 cfg.path);
-    return fmt::format("{}\n\n{}", fitted_mark, cfg.text());
+    return fmt::format("{}\n\n{}", RunFiles::fitted_mark, cfg.text());
 }
 
 }  // namespace dusknet::cli

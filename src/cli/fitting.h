@@ -27,7 +27,7 @@ public:
 
 private:
     Model& model_;
-    DataSpec before_;
+    DataSpec before_;  // of the old model
     bool needs_new_cfg_;
 };
 

@@ -1,7 +1,6 @@
 #include "cli/validation.h"
 
 #include "base/error.h"
-#include "data/formats/boxes/class_match.h"
 #include "data/formats/darknet_data.h"
 #include "network/predictor.h"
 

@@ -1,5 +1,7 @@
 #include "data/class_names.h"
 
+#include <unordered_map>
+
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/run_files.h"
@@ -44,7 +46,7 @@ ClassNames read_class_names(const std::string& path, const DataSpec& spec, const
 std::string find_names_file(const DataSpec& spec, const std::string& weights) {
     // Weights that have been fitted have other classes than the cfg names.
     const std::optional<RunFiles> run = RunFiles::that_wrote(weights);
-    if (spec.targets.fits_data && run && is_file(run->names())) {
+    if (spec.targets.fits_data && !spec.are_names_overridden && run && is_file(run->names())) {
         return run->names();
     }
     if (!spec.names_path.empty()) {
@@ -61,6 +63,27 @@ std::string find_names_file(const DataSpec& spec, const std::string& weights) {
     }
     const auto found = std::find_if(paths.begin(), paths.end(), is_file);
     return found != paths.end() ? *found : "";
+}
+
+std::vector<Index> find_classes(const std::vector<std::string>& own,
+                                const std::vector<std::string>& names) {
+    std::unordered_map<std::string, Index> exact;
+    std::unordered_map<std::string, Index> in_lower_case;
+    for (Index i = 0; i < std::ssize(names); ++i) {
+        exact.emplace(names[i], i);
+        in_lower_case.emplace(lower_case(names[i]), i);
+    }
+    std::vector<Index> numbers(own.size(), -1);
+    for (Index i = 0; i < std::ssize(own); ++i) {
+        if (i < std::ssize(names) && names[i] == own[i]) {  // so a name that comes twice stays put
+            numbers[i] = i;
+        } else if (exact.contains(own[i])) {
+            numbers[i] = exact[own[i]];
+        } else if (in_lower_case.contains(lower_case(own[i]))) {
+            numbers[i] = in_lower_case[lower_case(own[i])];
+        }
+    }
+    return numbers;
 }
 
 void require_same_order(const ClassNames& given, const std::vector<std::string>& own,

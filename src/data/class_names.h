@@ -27,8 +27,12 @@ ClassNames read_class_names(const std::string& path, const DataSpec& spec, const
 
 /// The first of these files, or nothing: the cfg's `names`; NAME.names beside `weights` or beside
 /// the cfg, where NAME is the cfg's; and the names that `train` saved with `weights`, which may be
-/// empty.
+/// empty. With fit=1 those last come first, unless --set gives the names.
 std::string find_names_file(const DataSpec& spec, const std::string& weights);
+
+/// Where each of `own` is among `names`, or -1. Case matters only if it tells two names apart.
+std::vector<Index> find_classes(const std::vector<std::string>& own,
+                                const std::vector<std::string>& names);
 
 /// Throws if `given` holds the `own` classes of `source` in another order, which would swap them.
 void require_same_order(const ClassNames& given, const std::vector<std::string>& own,

@@ -118,6 +118,7 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_u
             .cache_bytes = read_cache_bytes(net),
             .data_path = net.path("data", folder_of(cfg_path)),
             .names_path = net.path("names", folder_of(cfg_path)),
+            .are_names_overridden = net.is_overridden("names"),
             .column = net.path("column", ""),  // kept as written
             .cfg_path = cfg_path};
 }

@@ -69,10 +69,10 @@ void AveragePrecision::add(const EvaluatedSample& sample) {
         find_objects(setup_.network, sample.outputs, setup_.samples.image_shape(sample.index),
                      least_scored_probability, static_cast<float>(rules().overlap),
                      scoring_limits(std::ssize(labels)));
-    if (!found) {
+    if (!found && !rules().allows_overflow) {
         fail("{}: {}", setup_.samples.file_of(sample.index), outputs_not_finite);
     }
-    match(*found, labels, sample.index);
+    match(found.value_or(std::vector<Detection>{}), labels, sample.index);
 }
 
 void AveragePrecision::match(const std::vector<Detection>& detections,

@@ -53,6 +53,10 @@ struct DetectionRules {
     double threshold = 0.25;  // of the detections that are counted as true and false positives
     double overlap = 0.45;    // the limit of non-maximum suppression
     bool coco = false;        // COCO's rule takes the place of Darknet's, and of `iou` and `points`
+
+    /// Whether an image whose boxes are not finite counts as having none, and is no error. That
+    /// happens early in a run, while the rolling statistics lag behind the weights.
+    bool allows_overflow = false;
 };
 
 /// What is to be evaluated.

@@ -90,22 +90,14 @@ std::optional<Index> classes_for_size(const Model& model, Index values) {
                                                                  : std::nullopt;
 }
 
-ClassOrigins match_classes(const Model& model, const Model& trained) {
+ClassOrigins find_class_origins(const Model& model, const Model& trained) {
     const Index known = trained.architecture().classes();
     ClassOrigins origins(model.architecture().classes());
     const bool by_name = !model.names.names.empty() && !trained.names.names.empty();
-    std::map<std::string, Index> numbers;
-    for (Index i = 0; by_name && i < known; ++i) {
-        numbers.emplace(trained.names.of(i), i);
-    }
-    for (Index i = 0; by_name && i < known; ++i) {
-        numbers.emplace(lower_case(trained.names.of(i)), i);
-    }
+    const std::vector<Index> places = find_classes(model.names.names, trained.names.names);
     for (Index i = 0; i < std::ssize(origins); ++i) {
-        const std::string name = model.names.of(i);
-        if (const auto found = numbers.find(numbers.contains(name) ? name : lower_case(name));
-            found != numbers.end()) {
-            origins[i] = found->second;
+        if (by_name && places[i] >= 0 && places[i] < known) {
+            origins[i] = places[i];
         } else if (!by_name && known == std::ssize(origins)) {
             origins[i] = i;
         }
@@ -118,7 +110,7 @@ void copy_learned_values(const Model& trained, Index layers, Model& model) {
     const Layers& trained_layers = trained.architecture().layers;
 
     // The layers from the one that sizes an end to that end have a channel for each class.
-    const ClassOrigins classes = match_classes(model, trained);
+    const ClassOrigins classes = find_class_origins(model, trained);
     std::map<Index, ClassOrigins> channels_of;
     for (const Layer* end : network.ends()) {
         const Layer* sized = network.layer_that_sizes(*end);

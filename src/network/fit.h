@@ -17,7 +17,7 @@ std::optional<Index> classes_for_size(const Model& model, Index values);
 /// For each of the model's classes, the same class in `trained`, if it has it. Classes are matched
 /// by name; or by number, if either model has no names and both have as many classes.
 using ClassOrigins = std::vector<std::optional<Index>>;
-ClassOrigins match_classes(const Model& model, const Model& trained);
+ClassOrigins find_class_origins(const Model& model, const Model& trained);
 
 /// Copies the first `layers` layers of a model that differs only in its classes. The values of a
 /// class that is new stay as they are.

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/finite.h"
 #include "base/random.h"
+#include "base/run_files.h"
 #include "compute/cpu/threads.h"
 #include "compute/normal.h"
 #include "compute/ops/normalization.h"
@@ -236,7 +237,12 @@ void load_weights(Model& model, const std::string& path) {
 void load_weights(Model& model, std::string_view bytes, const std::string& name) {
     const WeightsFile file(model, bytes, name);
     if (file.size() != file.ends.back()) {
-        file.reject_size("Check that the file is whole, and that it was trained with this cfg.");
+        const std::optional<RunFiles> run = RunFiles::that_wrote(name);
+        const bool has_other_cfg =
+            run && run->has_fitted_cfg() && !is_same_file(run->cfg(), model.architecture().path);
+        file.reject_size(
+            has_other_cfg ? fmt::format("It was trained with {}, so give that.", run->cfg())
+                          : "Check that the file is whole, and that it was trained with this cfg.");
     }
     file.load(std::ssize(file.layers));
     constexpr Index beyond_any_run = Index{1} << 60;  // and with room to count on

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "network/weights.h"
 #include "train/benchmark.h"
 #include "train/trainer.h"
@@ -73,8 +74,9 @@ std::vector<std::string> doubtful_settings(const Model& model, Index steps) {
     }
     if (2 * rate.burn_in > steps) {
         warnings.push_back(fmt::format(
-            "burn_in={} keeps the learning rate low for {} of these {} steps; add --set burn_in={}",
-            rate.burn_in, rate.burn_in >= steps ? "all" : "most", steps, steps / 10));
+            "burn_in={} keeps the learning rate low for {} of a run of {}; add --set burn_in={}",
+            rate.burn_in, rate.burn_in >= steps ? "all" : "most", count_of(steps, "step"),
+            steps / 10));
     }
     if (rate.policy == Policy::steps && rate.steps.front() > steps) {
         warnings.push_back(fmt::format(

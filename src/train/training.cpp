@@ -87,7 +87,8 @@ public:
           loss_parts_(model.architecture().loss_parts()) {
         model.seen = 0;
         if (data.valid) {
-            evaluator_.emplace(model, *data.valid, plan_.options().batch);
+            evaluator_.emplace(model, *data.valid, plan_.options().batch,
+                               DetectionRules{.allows_overflow = true});
             metric_names_ = evaluator_->names();
         }
     }
@@ -354,7 +355,8 @@ private:
     double earlier_seconds_ = 0;
 };
 
-void prepare_files(const TrainingRun& run, const DataSet& data, Index classes, bool is_new) {
+void prepare_files(const TrainingRun& run, const DataSet& data, const Architecture& network,
+                   bool is_new) {
     const RunFiles& files = run.files;
     prepare_output_folder(folder_of(files.prefix));
     for (const std::string& path : files.all()) {
@@ -362,12 +364,15 @@ void prepare_files(const TrainingRun& run, const DataSet& data, Index classes, b
     }
     if (is_new && files.hold_a_run()) {
         files.set_aside();
+        if (files.has_fitted_cfg() && !is_same_file(files.cfg(), network.path)) {
+            std::filesystem::remove(files.cfg());  // it went with that run, which has a copy
+        }
     }
     if (!run.fitted_cfg.empty()) {
         write_file(files.cfg(), run.fitted_cfg);
     }
     if (data.classes > 0) {
-        write_class_names(data.names, classes, files.names());
+        write_class_names(data.names, network.classes(), files.names());
     }
     if (data.encoding.empty()) {
         std::filesystem::remove(files.encoding());  // of a run that failed before its first save
@@ -398,7 +403,7 @@ TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
         loop.resume(*std::exchange(resumed, std::nullopt));
     }
     if (run.ranks.is_root()) {
-        prepare_files(run, data, model.architecture().classes(), is_new);
+        prepare_files(run, data, model.architecture(), is_new);
     }
     return loop.run();
 }

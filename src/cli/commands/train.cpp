@@ -135,6 +135,39 @@ std::string report_finished_run(const TrainingResult& result, const RunFiles& fi
     return files.weights("best");
 }
 
+void announce_run(const CommonOptions& common, const Architecture& network, const DataSet& data,
+                  Index first_step, Index ranks) {
+    fmt::print(stderr, "Training {} on {}{}{}\n{:<12}{}\n{}{}", common.cfg_path(),
+               common.device().description(),
+               ranks > 1 ? fmt::format(" in each of {} ranks", ranks) : "",
+               first_step > 0 ? fmt::format(", resuming after step {}", first_step) : "",
+               "Parameters:", count_parameters(network.layers), describe_splits(data),
+               describe_classes(data, network.classes()));
+    if (network.data.input.kind == InputKind::sparse && common.device().gpu() != nullptr) {
+        fmt::print(stderr, "Layer 0 runs on the CPU, which multiplies its sparse input\n");
+    }
+    if (!data.valid) {
+        print_warning(fmt::format(
+            "there are no samples to validate with, so there will be no {} and no _best weights",
+            network.is_detector() ? "mAP" : "accuracy"));
+    }
+}
+
+/// Returns the exit status.
+int report_end(const TrainingResult& result, const TrainingRun& run, const Architecture& network,
+               const DataSet& data, const TrainOptions& options, const NextCommand& command) {
+    if (!result.finished) {
+        fmt::print(stderr, "Stopped after step {}, and saved {}. To go on{}:\n  {}\n", result.steps,
+                   result.weights, run.ranks.size > 1 ? ", give this to mpirun as before" : "",
+                   command.to_resume(options.out, options.fit));
+        return 1;
+    }
+    const std::string weights = report_finished_run(result, run.files);
+    fmt::print("Try it:\n  {}\n", command.to_try(network, data, weights,
+                                                 run.fitted_cfg.empty() ? "" : run.files.cfg()));
+    return 0;
+}
+
 }  // namespace
 
 int train_command(Arguments& arguments) {
@@ -181,13 +214,6 @@ int train_command(Arguments& arguments) {
         checkpoint = read_checkpoint(files, options, model);
     }
     require_agreement(ranks, network, data);
-    if (!data.valid) {
-        print_warning(
-            fmt::format("{} has no samples to validate with, so there will be no "
-                        "{} and no _best weights",
-                        data_path, network.is_detector() ? "mAP" : "accuracy"));
-    }
-
     model.offer_input(data.train->input_kind);
     const TrainingRun run{seed_of_root(ranks, checkpoint ? checkpoint->run.seed
                                                          : options.seed.value_or(default_seed)),
@@ -200,12 +226,7 @@ int train_command(Arguments& arguments) {
     }
     prepare_output_folder(options.out);
     const Index first_step = checkpoint ? checkpoint->run.step : 0;
-    fmt::print(stderr, "Training {} on {}{}{}\n{:<12}{}\n{}{}", common.cfg_path(),
-               common.device().description(),
-               ranks.size > 1 ? fmt::format(" in each of {} ranks", ranks.size) : "",
-               checkpoint ? fmt::format(", resuming after step {}", first_step) : "",
-               "Parameters:", count_parameters(network.layers), describe_splits(data),
-               describe_classes(data, network.classes()));
+    announce_run(common, network, data, first_step, ranks.size);
     for (const std::string& note : notes) {
         fmt::print(stderr, "{}\n", note);
     }
@@ -213,22 +234,10 @@ int train_command(Arguments& arguments) {
     if (!checkpoint) {
         set_starting_weights(model, options, run, fitting);
     }
-    if (network.data.input.kind == InputKind::sparse && common.device().gpu() != nullptr) {
-        fmt::print(stderr, "Layer 0 runs on the CPU, which multiplies its sparse input\n");
-    }
     const TrainingResult result = train_with_progress(model, data, run, std::move(checkpoint));
 
-    const NextCommand command{arguments.program(), common, data_path};
-    if (!result.finished) {
-        fmt::print(stderr, "Stopped after step {}, and saved {}. To go on{}:\n  {}\n", result.steps,
-                   result.weights, ranks.size > 1 ? ", give this to mpirun as before" : "",
-                   command.to_resume(options.out, options.fit));
-        return 1;
-    }
-    const std::string weights = report_finished_run(result, files);
-    fmt::print("Try it:\n  {}\n",
-               command.to_try(network, data, weights, run.fitted_cfg.empty() ? "" : files.cfg()));
-    return 0;
+    return report_end(result, run, network, data, options,
+                      {arguments.program(), common, data_path});
 }
 
 }  // namespace dusknet::cli

@@ -187,7 +187,8 @@ BoxSplit as_box_split(CocoFile file, const std::vector<std::string>& names,
         const std::string direct = std::filesystem::path(beside) / image.path;
         const std::string found =
             is_file(direct) ? direct
-                            : finder.find(stem_of(image.path), named_as_labels + '/' + image.path);
+                            : finder.find(stem_of(image.path), named_as_labels + '/' + image.path,
+                                          std::string(file_name_of(folder_of(image.path))));
         image.path = found.empty() ? direct : found;
         for (Annotation& object : image.objects) {
             object.number = numbers[object.number];
@@ -284,7 +285,9 @@ std::optional<DataSet> load_coco(const DataRequest& request) {
     }
     const SetFiles files(path);
     const std::vector<std::string> labels = find_coco_files(files.json);
-    if (labels.empty() || any_has_text_labels(files.images)) {
+    // A JSON file usually covers the whole set.
+    if (labels.empty() || text_labels_prevail(files.images, std::ssize(files.images) / 2,
+                                              "COCO's JSON", request.options.warn)) {
         return std::nullopt;
     }
     const CocoSplits splits = choose_coco_splits(labels, path);

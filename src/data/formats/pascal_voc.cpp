@@ -260,7 +260,8 @@ std::optional<DataSet> load_pascal_voc(const DataRequest& request) {
     const std::string root = is_list ? join_path(folder_of(path), "../..") : path;
     const SetFiles files(root);
     if (std::none_of(files.xml.begin(), files.xml.end(), seems_to_be_voc) ||
-        (!is_list && any_has_text_labels(files.images))) {
+        (!is_list && text_labels_prevail(files.images, std::ssize(files.xml), "Pascal VOC's XML",
+                                         request.options.warn))) {
         return std::nullopt;
     }
     if (files.images.empty()) {

@@ -115,8 +115,9 @@ bool has_labelled_images(const DataYaml& file, const std::vector<YamlNode>& entr
     return std::any_of(entries.begin(), entries.end(), [&](const YamlNode& entry) {
         const std::vector<std::string> places = places_to_try(file, entry.text);
         return std::any_of(places.begin(), places.end(), [](const std::string& place) {
-            return is_folder(place) ? any_has_text_labels(SetFiles(place).images)
-                                    : is_file(place) && any_has_text_labels(read_path_list(place));
+            return is_folder(place)
+                       ? count_with_text_labels(SetFiles(place).images) > 0
+                       : is_file(place) && count_with_text_labels(read_path_list(place)) > 0;
         });
     });
 }

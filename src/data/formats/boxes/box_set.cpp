@@ -1,5 +1,6 @@
 #include "data/formats/boxes/box_set.h"
 
+#include <map>
 #include <utility>
 
 #include "base/fail.h"
@@ -7,6 +8,7 @@
 #include "base/text.h"
 #include "data/formats/boxes/class_match.h"
 #include "data/formats/boxes/set_files.h"
+#include "data/formats/boxes/text_labels.h"
 #include "data/formats/boxes/tidy_boxes.h"
 #include "data/formats/hold_out.h"
 #include "data/image_samples.h"
@@ -89,6 +91,18 @@ void require_pixels(const BoxSplit& split) {
     }
 }
 
+void report_names_alike(const std::vector<std::string>& names, const Warn& warn) {
+    std::map<std::string, std::string> by_lower_case;
+    for (const std::string& name : names) {
+        const std::string& first = by_lower_case.try_emplace(lower_case(name), name).first->second;
+        if (first != name) {
+            warn(fmt::format(
+                "\"{}\" and \"{}\" are taken as two classes; if they are one, spell them alike",
+                first, name));
+        }
+    }
+}
+
 /// Images go by their names alone, since each format puts them in other folders.
 void sort_by_name(std::vector<AnnotatedImage>& images) {
     std::stable_sort(images.begin(), images.end(), [](const auto& a, const auto& b) {
@@ -158,6 +172,8 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
         sort_by_name(split->images);
         split->source += fmt::format(" ({})", set.format);
     }
+    report_labels_without_images(set, request.options.warn);
+    report_names_alike(set.names.names, request.options.warn);
     const ClassMatch classes = match_classes(set, request);
     if (set.valid.images.empty()) {
         make_validation_split(set, request);
@@ -177,6 +193,10 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
     const Samples* wanted = request.for_training ? data.train.get() : data.valid.get();
     if (wanted != nullptr && !has_any_box(wanted)) {
         fail("there is no box with a width and a height in {}", wanted->source);
+    }
+    if (request.for_training && data.valid && !has_any_box(data.valid.get())) {
+        request.options.warn(fmt::format("left out {}, which has no objects", data.valid->source));
+        data.valid.reset();
     }
     return data;
 }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <numeric>
-#include <unordered_map>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -47,6 +46,10 @@ public:
         if (!own_.names.empty() && !given_.names.empty()) {
             if (std::optional<ClassMatch> by_name = match_by_name()) {
                 return std::move(*by_name);
+            }
+            // Names that were only found beside the cfg are those of some other model.
+            if (request_.for_training && given_.path != request_.spec.names_path) {
+                given_ = {};
             }
         }
         return match_by_number();
@@ -145,27 +148,6 @@ private:
 
 ClassMatch match_classes(const BoxSet& set, const DataRequest& request) {
     return ClassMatcher(set, request).match();
-}
-
-std::vector<Index> find_classes(const std::vector<std::string>& own,
-                                const std::vector<std::string>& names) {
-    std::unordered_map<std::string, Index> exact;
-    std::unordered_map<std::string, Index> in_lower_case;
-    for (Index i = 0; i < std::ssize(names); ++i) {
-        exact.emplace(names[i], i);
-        in_lower_case.emplace(lower_case(names[i]), i);
-    }
-    std::vector<Index> numbers(own.size(), -1);
-    for (Index i = 0; i < std::ssize(own); ++i) {
-        if (i < std::ssize(names) && names[i] == own[i]) {  // so a name that comes twice stays put
-            numbers[i] = i;
-        } else if (exact.contains(own[i])) {
-            numbers[i] = exact[own[i]];
-        } else if (in_lower_case.contains(lower_case(own[i]))) {
-            numbers[i] = in_lower_case[lower_case(own[i])];
-        }
-    }
-    return numbers;
 }
 
 void require_class_name(std::string_view name, std::string_view place) {

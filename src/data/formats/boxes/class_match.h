@@ -18,10 +18,6 @@ struct ClassMatch {
 /// By name if both have names, and otherwise by number. Throws if they do not suit each other.
 ClassMatch match_classes(const BoxSet& set, const DataRequest& request);
 
-/// Where each of `own` is among `names`, or -1. Case matters only if it tells two names apart.
-std::vector<Index> find_classes(const std::vector<std::string>& own,
-                                const std::vector<std::string>& names);
-
 /// Throws unless the name could stand on a line of a names file. `place` starts the message.
 void require_class_name(std::string_view name, std::string_view place);
 

@@ -33,6 +33,10 @@ void add_files_below(const std::string& folder, std::set<std::string>& seen, Set
     }
 }
 
+std::string parent_name_of(const std::string& path) {
+    return std::string(file_name_of(folder_of(path)));
+}
+
 /// How well an image suits the path of its labels. Greater is better.
 auto likeness(const std::string& image, const std::string& hint) {
     const std::vector<std::string_view> wanted = split(hint, '/');
@@ -47,7 +51,10 @@ auto likeness(const std::string& image, const std::string& hint) {
     const bool is_in_same_split = split_named_in(folder_of(image.substr(parting))) ==
                                   split_named_in(folder_of(hint.substr(parting)));
     // VOC has masks of the same names as its photos.
-    return std::tuple(is_in_same_split, shared, is_named_as_jpeg(image), -std::ssize(parts));
+    const std::string parent = lower_case(parent_name_of(image));
+    const bool is_among_photos = parent.ends_with("images") || parent.starts_with("img");
+    return std::tuple(is_in_same_split, shared, is_among_photos, is_named_as_jpeg(image),
+                      -std::ssize(parts));
 }
 
 }  // namespace
@@ -150,18 +157,29 @@ void fail_as_several_sets(const std::string& folder, const std::vector<std::stri
 ImageFinder::ImageFinder(const std::vector<std::string>& images) {
     for (const std::string& image : images) {
         by_stem_[stem_of(image)].push_back(image);
+        parents_.insert(parent_name_of(image));
     }
 }
 
-std::string ImageFinder::find(const std::string& stem, const std::string& hint) const {
+std::string ImageFinder::find(const std::string& stem, const std::string& hint,
+                              const std::string& parent) const {
     const auto found = by_stem_.find(stem);
-    if (found == by_stem_.end()) {
-        return {};
+    std::vector<std::string> images;
+    if (found != by_stem_.end()) {
+        images = found->second;
     }
-    return *std::max_element(found->second.begin(), found->second.end(),
-                             [&](const std::string& a, const std::string& b) {
-                                 return likeness(a, hint) < likeness(b, hint);
-                             });
+    if (!parent.empty() && parents_.contains(parent)) {
+        std::erase_if(images,
+                      [&](const std::string& image) { return parent_name_of(image) != parent; });
+    }
+    std::stable_sort(images.begin(), images.end(), [&](const std::string& a, const std::string& b) {
+        return likeness(a, hint) > likeness(b, hint);
+    });
+    if (images.size() > 1 && likeness(images[0], hint) == likeness(images[1], hint)) {
+        fail("the labels of {} could belong to {} or to {}; move the other out of the set", stem,
+             images[0], images[1]);
+    }
+    return images.empty() ? "" : images[0];
 }
 
 }  // namespace dusknet

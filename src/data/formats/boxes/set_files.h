@@ -3,6 +3,7 @@
 // Finding one's way among the files of a detector's data set.
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "data/formats/format.h"
 #include "data/formats/split_names.h"
@@ -55,11 +56,14 @@ public:
     explicit ImageFinder(const std::vector<std::string>& images);
 
     /// Of the images with this stem, the one whose path is most like `hint`. Empty if there is
-    /// none.
-    std::string find(const std::string& stem, const std::string& hint) const;
+    /// none, and an error if two are alike. If the set has images in a folder of the name `parent`,
+    /// only those count.
+    std::string find(const std::string& stem, const std::string& hint,
+                     const std::string& parent = "") const;
 
 private:
     std::unordered_map<std::string, std::vector<std::string>> by_stem_;
+    std::unordered_set<std::string> parents_;
 };
 
 }  // namespace dusknet

@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -103,6 +105,32 @@ std::string in_labels_folder(const std::string& path, std::string_view name) {
     return at == std::string::npos ? "" : std::string(path).replace(at, name.size(), "labels");
 }
 
+std::string folder_or_here(const std::string& path) {
+    return folder_of(path).empty() ? "." : folder_of(path);
+}
+
+std::set<std::string> stems_of_images_in(const std::set<std::string>& folders) {
+    std::set<std::string> stems;
+    for (const std::string& folder : folders) {
+        for (const std::string& name :
+             is_folder(folder) ? list_names(folder) : std::vector<std::string>{}) {
+            if (!name.ends_with(".txt")) {
+                stems.insert(stem_of(name));
+            }
+        }
+    }
+    return stems;
+}
+
+/// As lists and names, which lie among labels, do not.
+bool holds_boxes(const std::string& path) {
+    try {
+        return !read_box_labels(path).empty();
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 }  // namespace
 
 std::vector<Annotation> read_box_labels(const std::string& path) {
@@ -132,13 +160,51 @@ std::string place_for_box_labels(const std::string& image) {
     return find_box_labels(image).value_or(std::filesystem::path(image).replace_extension(".txt"));
 }
 
-bool any_has_text_labels(const std::vector<std::string>& images) {
-    return std::any_of(images.begin(), images.end(),
-                       [](const std::string& image) { return find_box_labels(image).has_value(); });
+Index count_with_text_labels(const std::vector<std::string>& images) {
+    return std::count_if(images.begin(), images.end(), [](const std::string& image) {
+        return find_box_labels(image).has_value();
+    });
+}
+
+bool text_labels_prevail(const std::vector<std::string>& images, Index least,
+                         std::string_view format, const Warn& warn) {
+    const Index labelled = count_with_text_labels(images);
+    const bool prevail = labelled > 0 && labelled >= least;
+    if (labelled > 0 && labelled < std::ssize(images)) {
+        warn(fmt::format("the set has {}, and .txt labels for {} of its {}; only {} taken", format,
+                         labelled, count_of(std::ssize(images), "image"),
+                         prevail ? "the .txt files are" : fmt::format("{} is", format)));
+    }
+    return prevail;
+}
+
+void report_labels_without_images(const BoxSet& set, const Warn& warn) {
+    std::map<std::string, std::set<std::string>> image_folders;  // by the folder of their labels
+    for (const BoxSplit* split : {&set.train, &set.valid}) {
+        for (const AnnotatedImage& image : split->images) {
+            if (image.labels.ends_with(".txt")) {
+                image_folders[folder_or_here(image.labels)].insert(folder_or_here(image.path));
+            }
+        }
+    }
+    std::vector<std::string> orphans;
+    for (const auto& [label_folder, folders] : image_folders) {
+        const std::set<std::string> stems = stems_of_images_in(folders);
+        for (const std::string& name : list_names(label_folder)) {
+            const std::string path = join_path(label_folder, name);
+            if (name.ends_with(".txt") && !stems.contains(stem_of(name)) && holds_boxes(path)) {
+                orphans.push_back(path);
+            }
+        }
+    }
+    if (!orphans.empty()) {
+        warn(fmt::format("found no image for {} of labels, such as {}",
+                         count_of(std::ssize(orphans), "file"), orphans[0]));
+    }
 }
 
 BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images) {
-    if (!images.empty() && !any_has_text_labels(images)) {
+    if (!images.empty() && count_with_text_labels(images) == 0) {
         if (!is_file(images[0])) {
             fail("{} lists {}, which is not there, from the working folder or from the list's",
                  source, images[0]);

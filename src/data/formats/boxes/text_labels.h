@@ -16,8 +16,16 @@ std::optional<std::string> find_box_labels(const std::string& image);
 /// That file, or else a new one beside the image.
 std::string place_for_box_labels(const std::string& image);
 
-/// Whether any of the images has such a file. Those files then come before XML or JSON.
-bool any_has_text_labels(const std::vector<std::string>& images);
+/// How many of the images have such a file.
+Index count_with_text_labels(const std::vector<std::string>& images);
+
+/// In a set that has labels of another `format` too: whether at least `least` of the images have
+/// such a file, so that those files are to be taken. Warns if that choice could lose labels.
+bool text_labels_prevail(const std::vector<std::string>& images, Index least,
+                         std::string_view format, const Warn& warn);
+
+/// Warns of files of labels that lie among the set's, and whose images are gone.
+void report_labels_without_images(const BoxSet& set, const Warn& warn);
 
 /// The images that `source` lists or holds, each with its objects.
 BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images);
