@@ -37,6 +37,12 @@ public:
     explicit CudaGpu(int number) : number_(number) {
         select();
         CHECKED(cudaGetDeviceProperties, &properties_, number);
+        if (CUDART_VERSION >= 13'000 && 10 * properties_.major + properties_.minor < 75) {
+            fail(
+                "{} is too old for CUDA 13, which this build uses; build it with CUDA 12: make "
+                "GPU=1 CUDA_HOME=/path/to/cuda-12",
+                properties_.name);
+        }
         for (cudaStream_t& stream : streams_) {
             CHECKED(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
         }
