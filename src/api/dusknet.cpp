@@ -35,12 +35,15 @@ void require(bool holds, const char* rule) {
     }
 }
 
+/// If this is inlined, GCC 16 finds the thread-local's address before it enters a handler, and
+/// loses the exception by doing so.
+[[gnu::noinline]] dusknet_status note(const char* message, dusknet_status status) {
+    last_error = message;
+    return status;
+}
+
 template <class Work>
 dusknet_status guard(const Work& work) {
-    const auto note = [](const char* message, dusknet_status status) {
-        last_error = message;
-        return status;
-    };
     try {
         work();
         return DUSKNET_OK;
