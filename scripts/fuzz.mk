@@ -11,6 +11,9 @@ fuzzer: | fuzz-deps
 	@$(MAKE) --no-print-directory BUILD=build/fuzz CXX=clang++ CPPFLAGS=-DHWY_COMPILE_ONLY_STATIC \
 	    SANITIZERS='-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' build/fuzz/fuzzer
 
+# Clang takes over ten minutes to instrument these unrolled transforms. SANITIZE=1 covers them.
+build/fuzz/src/compute/cpu/simd/winograd%: private LESS_OPTIMIZED = -fno-sanitize=all
+
 $(BUILD)/fuzzer: $(call objects,$(FUZZ_SOURCES)) $(LIBRARY_OBJECTS)
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
 
