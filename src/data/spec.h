@@ -121,11 +121,11 @@ struct DataSpec {
     InputSpec input;
     TargetSpec targets;
     Augmentation augmentation;
-    std::optional<Index> cache_bytes;  // for decoded images
-    std::string data_path;             // the cfg's `data`, which may be empty
-    std::string names_path;            // the cfg's `names`, which may be empty
-    bool are_names_overridden;         // by --set
-    std::string column;                // the cfg's `column`: what to predict in a table
+    std::optional<Index> cache_bytes;   // for decoded images
+    std::string data_path;              // the cfg's `data`, which may be empty
+    std::string names_path;             // the cfg's `names`, which may be empty
+    bool are_names_overridden = false;  // by --set
+    std::string column;                 // the cfg's `column`: what to predict in a table
 
     // For messages: the cfg, and the key in it that sets the number of outputs, as in "filters" of
     // "layer 8 [convolutional]".
