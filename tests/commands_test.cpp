@@ -385,6 +385,23 @@ TEST_F(Commands, Bench) {
                                          : mentions(training.out, {"Training on gpu:0"}));
 }
 
+TEST_F(Commands, BenchGivesLimitsAndAModelOfManyCores) {
+    const auto bench = [&](const std::string& options) {
+        return run_shell(net_command({"bench", cfg, "--seconds", "0"}, "cpu") + " " + options);
+    };
+    const Outcome layers = bench("--layers --json");
+    EXPECT_GT(json_field(layers.out, "peak_gflops"), 0);
+    EXPECT_GT(json_field(layers.out, "limit_ms"), 0);
+
+    const Outcome one = bench("--train --batch 256 --scaling --threads 1 --json");
+    EXPECT_EQ(json_field(one.out, "barriers"), 0);
+    EXPECT_EQ(json_field(one.out, "modelled_ms"), json_field(one.out, "serial_ms"));
+    const Outcome many = bench("--train --batch 256 --scaling --threads 16 --json");
+    EXPECT_GT(json_field(many.out, "barriers"), 0);
+    EXPECT_GT(json_field(many.out, "tasks"), json_field(many.out, "barriers"));
+    EXPECT_TRUE(fails_with(bench("--scaling --layers"), 1, {"no --layers"}));
+}
+
 TEST_F(Commands, InstructionSetCanBeCapped) {
     const std::string bench =
         net_command({"bench", cfg, "--seconds", "0", "--threads", "1"}, "cpu");

@@ -2,6 +2,7 @@
 // panels and threads.
 
 #include "compute/cpu/convolution/plan.h"
+#include "compute/cpu/simd/zero_skipping.h"
 #include "compute/ops/gpu_convolution.h"
 #include "compute/precision.h"
 #include "support/testing.h"
@@ -28,15 +29,19 @@ struct Problem {
     Doubles dx;
     Doubles dw;
 
-    Problem(Index batch, const Shape& input, Index filters, const Window& window, Index groups = 1)
+    Problem(Index batch, const Shape& input, Index filters, const Window& window, Index groups = 1,
+            Zeros zeros = Zeros::few)
         : batch(batch) {
         const auto outputs = [](const WindowAxis& axis, Index inputs) {
             return (inputs + 2 * axis.padding - axis.extent()) / axis.stride + 1;
         };
         const Shape output{filters, outputs(window.y, input.height),
                            outputs(window.x, input.width)};
-        shape = {input, output, window, groups};
+        shape = {input, output, window, groups, zeros};
         x = random_floats(batch * input.size(), 1);
+        if (zeros == Zeros::many) {
+            x = with_many_zeros(x);
+        }
         weights = random_floats(shape.weight_count(), 2);
         dy = random_floats(batch * output.size(), 3);
         y.resize(dy.size());
@@ -227,7 +232,7 @@ TEST(Convolution, Depthwise) {
     Problem(2, {19, 9, 11}, 19, window_of(5, 2, 2, 2), 19).check_direct_and_gpu();
 }
 
-/// Whole tiles check only their ends for padding, unless there is more of it than is usual.
+/// Tiles that touch no padding share a table of inputs, and the others each have their own.
 TEST(Convolution, DepthwiseOnLongLinesWithAnyPadding) {
     for (const Index size : {3, 5}) {
         for (const Index stride : {1, 2}) {
@@ -237,6 +242,39 @@ TEST(Convolution, DepthwiseOnLongLinesWithAnyPadding) {
             }
         }
     }
+}
+
+/// 128 filters are a whole number of the kernel's panels on every instruction set.
+TEST(Convolution, ZeroSkipping) {
+    for (const Problem& problem :
+         {Problem(3, {70, 15, 14}, 128, {}, 1, Zeros::many),
+          Problem(1, {300, 2, 3}, 256, {}, 1, Zeros::many),
+          Problem(2, {33, 9, 8}, 128, window_of(1, 2, 2, 0), 1, Zeros::many),
+          Problem(2, {35, 7, 6}, 128, window_of(3, 2, 1, 1), 1, Zeros::many),
+          Problem(1, {5, 6, 7}, 128, window_of(3, 1, 1, 2, 2), 1, Zeros::many)}) {
+        problem.check_cpu(cpu::ConvolutionMethod::zero_skipping);
+    }
+}
+
+TEST(Convolution, OnlyALayerAfterAReluSkipsZeros) {
+    Model model = model_of(
+        "[net] width=4 height=4 channels=64 [convolutional] filters=64 activation=relu "
+        "[convolutional] filters=64 activation=leaky [convolutional] filters=64 activation=linear "
+        "[shortcut] from=0 activation=relu [convolutional] filters=64 activation=relu "
+        "[convolutional] filters=65");
+    on_every_instruction_set([&](Device&) {
+        const Plan plan(model, {});
+        const std::string_view after_relu = cpu::zero_skipping_pays() ? "zero-skipping" : "direct";
+        for (const Index layer : {0, 1, 2, 4, 5}) {
+            EXPECT_EQ(plan.layers()[layer]->kernel_name(),
+                      layer == 1 || layer == 4 ? after_relu : "direct")
+                << layer;
+        }
+    });
+}
+
+TEST(Convolution, GroupsOfAWideTensor) {
+    Problem(2, {64, 9, 7}, 64, window_of(3, 1, 1, 1), 4).check_direct_and_gpu();
 }
 
 TEST(Convolution, NarrowGroupsAreMerged) {

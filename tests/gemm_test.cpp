@@ -16,7 +16,8 @@ struct GemmProblem {
     Floats c;
     Doubles expected;
 
-    GemmProblem(bool ta, bool tb, Index m, Index n, Index k, float beta, Index count = 1)
+    GemmProblem(bool ta, bool tb, Index m, Index n, Index k, float beta, Index count = 1,
+                Zeros zeros = Zeros::few)
         : call{ta,      tb,
                m,       n,
                k,       0.75F,
@@ -28,6 +29,10 @@ struct GemmProblem {
         call.stride_b = (tb ? n : k) * call.ldb + 1;
         call.stride_c = m * call.ldc;
         a = random_floats(count * call.stride_a, 1);
+        call.a_zeros = zeros;
+        if (zeros == Zeros::many) {
+            a = with_many_zeros(a);
+        }
         b = random_floats(count * call.stride_b, 2);
         c = random_floats(count * call.stride_c, 3);
         expected.assign(c.begin(), c.end());
@@ -57,17 +62,17 @@ struct GemmProblem {
         TestBuffer result(c, device);
         gemm(call.transpose_a, call.transpose_b, call.m, call.n, call.k, call.alpha, left.span(),
              call.lda, right.span(), call.ldb, call.beta, result.span(), call.ldc,
-             {call.count, call.stride_a, call.stride_b, call.stride_c});
+             {call.count, call.stride_a, call.stride_b, call.stride_c}, call.a_zeros);
         return result.values();
     }
 };
 
 constexpr double gemm_tolerance = 4e-6;  // float sums of up to 1,100 terms
 
-void check_gemm(Index m, Index n, Index k, Index count = 1) {
+void check_gemm(Index m, Index n, Index k, Index count = 1, Zeros zeros = Zeros::few) {
     for (int form = 0; form < 4; ++form) {
         const float beta = (form + m) % 2 == 0 ? 0 : -0.5F;
-        const GemmProblem problem(form / 2 == 1, form % 2 == 1, m, n, k, beta, count);
+        const GemmProblem problem(form / 2 == 1, form % 2 == 1, m, n, k, beta, count, zeros);
         SCOPED_TRACE(fmt::format("{}x{}x{}, transposes {:02b}", m, n, k, form));
         on_every_device([&](Device& device) {
             EXPECT_TRUE(all_close(problem.run_on(device), problem.expected, gemm_tolerance));
@@ -87,6 +92,11 @@ TEST(Gemm, SeveralBlocksAndThreads) {
     check_gemm(3, 131, 1100);
     check_gemm(20, 150, 530);
     check_gemm(401, 18, 70);
+}
+
+TEST(Gemm, SkippingZeros) {
+    check_gemm(20, 150, 530, 1, Zeros::many);
+    check_gemm(201, 64, 70, 1, Zeros::many);
 }
 
 TEST(Gemm, NoDepthOnlyScalesC) {

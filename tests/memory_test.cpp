@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "base/text.h"
+#include "compute/cpu/thread_limit.h"
 #include "network/plan/memory_check.h"
 #include "network/predictor.h"
 #include "support/simulated_gpu.h"
@@ -60,11 +61,24 @@ TEST(Memory, TensorsShareItOnlyIfTheirLifetimesAllow) {
     plan.reserve(spans[1], host(), 32, {1, 3});
     plan.reserve(spans[2], host(), 16, {2, 5});
     plan.reserve(spans[3], host(), 48, {3, 4});
-    EXPECT_EQ(plan.arrange()[&host()], 64);
+    EXPECT_EQ(plan.arrange(Mode::training)[&host()], 64);
     plan.allocate();
     EXPECT_EQ(spans[1].read(), spans[0].read() + 32);
     EXPECT_EQ(spans[2].read(), spans[0].read());
     EXPECT_EQ(spans[3].read(), spans[0].read() + 16);
+}
+
+TEST(Memory, InferenceOnSeveralThreadsReusesItOnlyForTheSameSize) {
+    const cpu::ThreadLimit threads(2);
+    for (const Index floats : {Index{32}, Index{16} << 20}) {
+        MemoryPlan plan;
+        std::array<Span, 3> spans;
+        plan.reserve(spans[0], host(), floats, {0, 1});
+        plan.reserve(spans[1], host(), 2 * floats, {1, 2});
+        plan.reserve(spans[2], host(), floats, {2, 3});
+        // Large tensors are packed as tightly as ever.
+        EXPECT_EQ(plan.arrange(Mode::inference)[&host()], (floats == 32 ? 3 : 2) * floats);
+    }
 }
 
 TEST(Memory, AShortageNamesTheSubdivisionsThatFit) {

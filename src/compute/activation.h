@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compute/portable.h"
+#include "compute/zeros.h"
 
 namespace dusknet {
 
@@ -41,6 +42,12 @@ enum class Activation {
 /// Whether the activation is max(x, slope * x), which is cheap enough to fuse into any kernel.
 constexpr bool is_rectifier(Activation activation) {
     return activation <= Activation::relie;
+}
+
+/// What the activation leaves in its output.
+constexpr Zeros zeros_after(Activation activation) {
+    return activation == Activation::relu || activation == Activation::relu6 ? Zeros::many
+                                                                             : Zeros::few;
 }
 
 /// Whether derivative_at_output() applies. To go back through the others, a layer keeps their

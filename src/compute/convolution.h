@@ -7,6 +7,7 @@
 #include "compute/ops/epilogue.h"
 #include "compute/ops/normalization.h"
 #include "compute/shape.h"
+#include "compute/zeros.h"
 
 namespace dusknet {
 
@@ -21,6 +22,7 @@ struct ConvolutionShape {
     Shape output;
     Window window;
     Index groups = 1;
+    Zeros input_zeros = Zeros::few;
 
     constexpr Index group_channels() const {
         return input.channels / groups;

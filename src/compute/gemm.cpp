@@ -45,12 +45,12 @@ GemmCall as_column_major(GemmCall call) {
 }  // namespace
 
 void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
-          Index ldb, float beta, Span C, Index ldc) {
-    gemm(TA, TB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, {});
+          Index ldb, float beta, Span C, Index ldc, Zeros a_zeros) {
+    gemm(TA, TB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, GemmBatch{}, a_zeros);
 }
 
 void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
-          Index ldb, float beta, Span C, Index ldc, const GemmBatch& batch) {
+          Index ldb, float beta, Span C, Index ldc, const GemmBatch& batch, Zeros a_zeros) {
     if (std::min({M, N, K, batch.count}) < 0) {
         fail("gemm: M={}, N={}, K={} and count={} must not be negative", M, N, K, batch.count);
     }
@@ -81,7 +81,8 @@ void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Inde
                         .count = batch.count,
                         .stride_a = batch.stride_a,
                         .stride_b = batch.stride_b,
-                        .stride_c = batch.stride_c};
+                        .stride_c = batch.stride_c,
+                        .a_zeros = a_zeros};
     if (Gpu* gpu = C.device().gpu()) {
         gpu->column_major_gemm(as_column_major(call));
     } else {

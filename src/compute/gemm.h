@@ -2,6 +2,7 @@
 
 #include "compute/buffer.h"
 #include "compute/sparse_view.h"
+#include "compute/zeros.h"
 
 namespace dusknet {
 
@@ -11,7 +12,7 @@ namespace dusknet {
 /// and op(B) is K x N; TA and TB say that the matrix is stored transposed. With beta = 0, C is
 /// not read. Throws if a leading dimension is too small or a matrix does not fit in its span.
 void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
-          Index ldb, float beta, Span C, Index ldc);
+          Index ldb, float beta, Span C, Index ldc, Zeros a_zeros = Zeros::few);
 
 /// `count` products, whose operands lie the given number of floats apart.
 struct GemmBatch {
@@ -23,7 +24,8 @@ struct GemmBatch {
 
 /// The strided-batched form. The results must not overlap.
 void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
-          Index ldb, float beta, Span C, Index ldc, const GemmBatch& batch);
+          Index ldb, float beta, Span C, Index ldc, const GemmBatch& batch,
+          Zeros a_zeros = Zeros::few);
 
 /// With a sparse A, on the CPU: C = A * B, or with TA, C += A' * B. B and C have N columns and no
 /// gaps.

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "compute/precision.h"
+#include "compute/zeros.h"
 
 namespace dusknet {
 
@@ -46,6 +47,7 @@ struct GemmCall {
     Index stride_a = 0;
     Index stride_b = 0;
     Index stride_c = 0;
+    Zeros a_zeros = Zeros::few;
 };
 
 /// What Dusknet needs from a GPU's driver, and no more: everything that decides what to run is

@@ -30,6 +30,7 @@ struct Input {
     Index vocabulary = 0;  // of ids
 
     // Set by the plan.
+    Zeros zeros = Zeros::few;
     Span values{};
     GradientTarget gradient{};  // absent if nothing before this point learns
 };
@@ -109,6 +110,11 @@ struct Layer {
     /// Whether forward() draws random numbers in training, even if the layer is frozen.
     virtual bool is_random() const {
         return false;
+    }
+
+    /// How many of the output's values will be exactly zero.
+    virtual Zeros output_zeros() const {
+        return Zeros::few;
     }
 
     /// Chooses kernels for passes of up to `batch` samples, and asks for the tensors that they

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "compute/cpu/scaling_model.h"
 #include "compute/gpu.h"
 #include "network/predictor.h"
 #include "train/trainer.h"
@@ -132,6 +133,19 @@ Profile Benchmark::time_layers(double seconds) {
         times.push_back({median(forward[i]) * passes, median(backward[i]) * passes});
     }
     return {times, median(steps)};
+}
+
+StepScaling Benchmark::model_scaling(double seconds) {
+    std::vector<StepScaling> steps;
+    for (const Stopwatch total; steps.size() < least_steps || total.seconds() < seconds;) {
+        cpu::ScalingModel model;
+        const Stopwatch one;
+        step_();
+        const double serial = one.seconds() - model.totals.work_seconds;
+        steps.push_back({model.totals.jobs, model.totals.tasks, serial, model.totals.work_seconds,
+                         serial + model.totals.modelled_seconds});
+    }
+    return std::ranges::min(steps, {}, &StepScaling::modelled_seconds);
 }
 
 double median(std::vector<double> values) {

@@ -15,6 +15,15 @@ struct Profile {
     double step = 0;                 // the median of the same steps
 };
 
+/// How a step would run with a core for each thread. See cpu::ScalingModel.
+struct StepScaling {
+    Index barriers = 0;
+    Index tasks = 0;
+    double serial_seconds = 0;    // outside the parallel jobs
+    double parallel_seconds = 0;  // of all their tasks together
+    double modelled_seconds = 0;  // of the whole step
+};
+
 /// Runs steps on random input that is already in memory, through the same code as `train` and
 /// `test`. The plan's mode says which kind of step.
 class Benchmark {
@@ -26,6 +35,9 @@ public:
 
     /// Times each layer, waiting for its device after each.
     Profile time_layers(double seconds);
+
+    /// The model for the fastest of the steps in about `seconds`.
+    StepScaling model_scaling(double seconds);
 
 private:
     Plan& plan_;

@@ -61,6 +61,14 @@ Floats random_floats(Index count, Index seed) {
     return values;
 }
 
+Floats with_many_zeros(Floats values) {
+    for (float& value : values) {
+        value = std::max(value, 0.0F);
+    }
+    std::fill_n(values.begin() + std::ssize(values) / 2, values.size() / 8, 0.0F);
+    return values;
+}
+
 TestBuffer::TestBuffer(const Floats& values, Device& device)
     : buffer_(std::ssize(values)), device_(device) {
     std::copy(values.begin(), values.end(), buffer_.access(host(), Access::overwrite));

@@ -33,6 +33,9 @@ void fail_on_warning(const std::string& message);
 /// Evenly spread from -1 to 1.
 Floats random_floats(Index count, Index seed);
 
+/// Makes the negative values zero, as a ReLU does, and a long stretch of the others.
+Floats with_many_zeros(Floats values);
+
 /// A buffer that holds given values.
 class TestBuffer {
 public:

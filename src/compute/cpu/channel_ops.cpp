@@ -33,13 +33,15 @@ Totals ChannelSums::start(Index part, Range columns) const {
 
 Totals ChannelSums::combine() const {
     const Totals all = of_part(0);
-    for (Index part = 1; part < parts_; ++part) {
-        const Totals more = of_part(part);
-        for (Index c = 0; c < channels_; ++c) {
-            all.first[c] += more.first[c];
-            all.second[c] += more.second[c];
+    parallel_rows(channels_, parts_ - 1, [&](Range channels) {
+        for (Index part = 1; part < parts_; ++part) {
+            const Totals more = of_part(part);
+            for (Index c = channels.begin; c < channels.end; ++c) {
+                all.first[c] += more.first[c];
+                all.second[c] += more.second[c];
+            }
         }
-    }
+    });
     return all;
 }
 

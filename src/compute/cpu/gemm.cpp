@@ -3,7 +3,7 @@
 #include "compute/cpu/openblas.h"
 #include "compute/cpu/simd/few_rows.h"
 #include "compute/cpu/simd/packing.h"
-#include "compute/cpu/simd/product.h"
+#include "compute/cpu/simd/zero_skipping.h"
 #include "compute/cpu/threads.h"
 
 namespace dusknet::cpu {
@@ -15,15 +15,16 @@ using GemmKernel = void (*)(const GemmCall&);
 // and a panel of B (block_depth x widest_panel) share the L2 cache.
 constexpr Index block_rows = 192;
 constexpr Index block_depth = 512;
-constexpr Index widest_panel = 64;
+constexpr Index widest_panel = 128;
 constexpr Index partial_result_floats = Index{64} << 10;
 constexpr Index packed_a_stride = block_depth + aligned(1);  // padded against cache conflicts
+constexpr Index packed_floats = block_depth * widest_panel + block_rows * packed_a_stride;
+constexpr Index most_skipping_scratch = Index{40} << 10;  // on any instruction set
 
-/// Returns room for a packed panel of B, followed by a packed block of A. Each thread allocates its
-/// own, once.
+/// Returns room for a packed panel of B, a packed block of A, and the zero-skipping kernel's
+/// scratch. Each thread allocates its own, once.
 float* packing_buffer() {
-    thread_local const Memory memory =
-        host().allocate(block_depth * widest_panel + block_rows * packed_a_stride);
+    thread_local const Memory memory = host().allocate(packed_floats + most_skipping_scratch);
     return memory.get();
 }
 
@@ -47,6 +48,13 @@ GemmCall depth_slice(GemmCall call, Index first, Index depth) {
     return call;
 }
 
+/// A product with few rows or little depth is bound by memory, and gains nothing.
+bool skips_zeros(const GemmCall& call) {
+    constexpr Index least_side = 16;
+    return call.a_zeros == Zeros::many && std::min(call.m, call.k) >= least_side &&
+           zero_skipping_pays();
+}
+
 /// Multiplies a block of A, at most block_rows x block_depth, by B, one panel of columns at a time.
 /// A is read in place, unless it is transposed and more than one panel would read it.
 void multiply_block(const GemmCall& call, const TileShape& tile) {
@@ -63,8 +71,15 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
         product.a_rows = {aligned(call.k) + aligned(1)};
         pack_transposed(call.m, call.k, call.a, call.lda, packed, product.a_rows.stride);
     }
-    for (Index column = 0; column < call.n; column += tile.panel_width) {
-        product.columns = std::min(tile.panel_width, call.n - column);
+    const Index wide = zero_skipping_width();
+    const Index skipping_columns = skips_zeros(call) ? call.n / wide * wide : 0;
+    float* masks = panel + packed_floats;
+    if (skipping_columns > 0) {
+        find_nonzeros(product, masks);
+    }
+    for (Index column = 0; column < call.n; column += product.columns) {
+        const bool skips = column < skipping_columns;
+        product.columns = skips ? wide : std::min(tile.panel_width, call.n - column);
         product.c = {call.c + column, call.alpha, call.beta};
         product.b = panel;
         product.b_stride = round_up(product.columns, tile.lanes);
@@ -77,7 +92,11 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
             product.b = call.b + column;
             product.b_stride = call.ldb;
         }
-        multiply(product);
+        if (skips) {
+            multiply_nonzeros(product, masks);
+        } else {
+            multiply(product);
+        }
     }
 }
 
@@ -144,7 +163,8 @@ GemmKernel choose_kernel(const GemmCall& call) {
     constexpr Index large_side = 1024;
     const Index lanes = tile_shape().lanes;
     const bool suits_openblas = std::min({call.m, call.n, call.k}) >= large_side || lanes == 1;
-    return suits_openblas && openblas_has_vectors_of(lanes) && fits_openblas(call)
+    return suits_openblas && !skips_zeros(call) && openblas_has_vectors_of(lanes) &&
+                   fits_openblas(call)
                ? gemm_by_openblas
                : gemm_by_panels;
 }
@@ -181,7 +201,8 @@ void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
     constexpr Index products_worth_a_thread = Index{1} << 17;
     constexpr Index rows_that_hide_loading = 8;  // with fewer, the time goes to reading B
     const bool by_columns = call.n >= call.m && (kernel != outer_product || call.m == 1);
-    const Index unit = by_columns ? aligned(1) : tile_shape().rows;
+    const Index column_unit = skips_zeros(call) ? zero_skipping_width() : aligned(1);
+    const Index unit = by_columns ? column_unit : tile_shape().rows;
     const Index length = by_columns ? call.n : call.m;
     const Index units = divide_up(length, unit);
     const Index work = std::max(call.m, rows_that_hide_loading) * call.n * call.k;

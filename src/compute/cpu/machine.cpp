@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "compute/cpu/threads.h"
 
 namespace dusknet::cpu {
 namespace {
@@ -152,9 +153,11 @@ std::vector<int> cores_of_openmp_places() {
     return cores;
 }
 
+/// The kernel refuses a mask with fewer bits than it has cores, and one cpu_set_t has 1,024.
+using CoreMask = cpu_set_t[8];
+
 std::vector<int> cores_of_this_thread() {
-    // The kernel refuses a mask with fewer bits than it has cores, and one cpu_set_t has 1,024.
-    cpu_set_t mask[8] = {};
+    CoreMask mask = {};
     sched_getaffinity(0, sizeof mask, mask);
     std::vector<int> cores;
     for (size_t core = 0; core < 8 * sizeof mask; ++core) {
@@ -176,6 +179,41 @@ std::vector<int> allowed_cores() {
 Index usable_cores() {
     const Index cores = std::max<Index>(std::ssize(allowed_cores()), 1);
     return std::min(cores, cgroup_cores().value_or(cores));
+}
+
+void take_openmp_place(Index thread) {
+    if (cores_of_openmp_places().empty()) {
+        return;
+    }
+    const Index places = omp_get_num_places();
+    const Index gap = omp_get_proc_bind() == omp_proc_bind_spread
+                          ? std::max<Index>(places / thread_count(), 1)
+                          : 1;
+    const auto place = static_cast<int>(thread * gap % places);
+    std::vector<int> cores(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, cores.data());
+    CoreMask mask = {};
+    for (const int core : cores) {
+        CPU_SET_S(core, sizeof mask, mask);
+    }
+    sched_setaffinity(0, sizeof mask, mask);
+}
+
+void leave_core(int core) {
+    CoreMask mask = {};
+    sched_getaffinity(0, sizeof mask, mask);
+    CPU_CLR_S(core, sizeof mask, mask);
+    if (sched_setaffinity(0, sizeof mask, mask) == 0) {
+        CPU_SET_S(core, sizeof mask, mask);
+        sched_setaffinity(0, sizeof mask, mask);
+    }
+}
+
+Index l2_cache_bytes() {
+    constexpr Index usual_kilobytes = 1024;
+    static const Index kilobytes =
+        read_number("/sys/devices/system/cpu/cpu0/cache/index2/size").value_or(usual_kilobytes);
+    return kilobytes * 1024;
 }
 
 Index available_memory() {

@@ -16,6 +16,17 @@ std::vector<int> allowed_cores();
 /// How many those are, or the process's quota if that is less.
 Index usable_cores();
 
+/// If OMP_PLACES or OMP_PROC_BIND binds threads, binds the calling one where OpenMP would put this
+/// member of a team.
+void take_openmp_place(Index thread);
+
+/// Moves the calling thread to another of its cores. It is free to come back.
+void leave_core(int core);
+
+/// The size of the first core's L2 cache. Asking whichever core happens to run the thread could
+/// give different answers in different runs.
+Index l2_cache_bytes();
+
 /// The memory that the process can still take, within its control groups' and its own limits.
 Index available_memory();
 

@@ -1,10 +1,10 @@
 #include "compute/cpu/threads.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 #include <cstdint>
 #include <cstdlib>
-#include <exception>
 #include <mutex>
 #include <utility>
 
@@ -15,12 +15,23 @@
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "compute/cpu/openblas.h"
+#include "compute/cpu/scaling_model.h"
 #include "compute/cpu/thread_limit.h"
+#include "compute/cpu/thread_pool.h"
 
 namespace dusknet::cpu {
 namespace {
 
 thread_local Index own_limit = 0;  // 0 without a ThreadLimit
+
+/// Each thread that starts jobs has a pool of its own.
+thread_local std::unique_ptr<ThreadPool> own_pool;
+
+/// A forked process has none of the pool's threads, so it can neither use nor join them.
+void abandon_pool() {
+    [[maybe_unused]] static const ThreadPool* abandoned = nullptr;
+    abandoned = own_pool.release();
+}
 
 Index& pool_size() {
     static Index threads = default_thread_count();
@@ -74,9 +85,10 @@ FloatMode float_mode() {
 void set_float_mode(FloatMode /*mode*/) {}
 #endif
 
+}  // namespace
+
 /// Never inlined, or the compiler could move the job's arithmetic across the change of mode.
-[[gnu::noinline]] void run_without_denormals(const void* context, void (*job)(const void*, Index),
-                                             Index worker) {
+[[gnu::noinline]] void TaskJob::operator()(const Task& task) const {
     struct Flushing {
         FloatMode callers_mode = float_mode();
 
@@ -88,10 +100,8 @@ void set_float_mode(FloatMode /*mode*/) {}
             set_float_mode(callers_mode);
         }
     } const flushing;
-    job(context, worker);
+    call(context, task);
 }
-
-}  // namespace
 
 Index default_thread_count(Index processes) {
     const Index wanted = threads_in_environment().value_or(usable_cores() / processes);
@@ -112,26 +122,24 @@ void set_thread_count(Index threads) {
     pool_size() = std::max<Index>(threads, 1);
 }
 
-void run_workers(Index workers, const void* context, void (*job)(const void*, Index)) {
+void run_task_job(Index tasks, Index threads, const TaskJob& job) {
     static std::once_flag first_job;
-    std::call_once(first_job, keep_openblas_on_one_thread);
-    if (workers == 1) {
-        run_without_denormals(context, job, 0);
-        return;
-    }
-    std::exception_ptr failure;
-    // Always the whole pool: OpenMP ends and restarts threads when the team's size changes.
-#pragma omp parallel for schedule(static, 1) num_threads(thread_count())
-    for (Index worker = 0; worker < workers; ++worker) {
-        try {
-            run_without_denormals(context, job, worker);
-        } catch (...) {
-#pragma omp critical
-            failure = std::current_exception();
+    std::call_once(first_job, [] {
+        keep_openblas_on_one_thread();
+        pthread_atfork(nullptr, nullptr, abandon_pool);
+    });
+    threads = std::min({threads, tasks, thread_count()});
+    if (threads <= 1 || ThreadPool::is_running_task()) {
+        for (Index index = 0; index < tasks; ++index) {
+            job({.index = index, .previous = index - 1});
         }
-    }
-    if (failure) {
-        std::rethrow_exception(failure);
+    } else if (ScalingModel* model = ScalingModel::current()) {
+        model->run(tasks, threads, job);
+    } else {
+        if (!own_pool) {
+            own_pool = std::make_unique<ThreadPool>();
+        }
+        own_pool->run(tasks, threads, job);
     }
 }
 

@@ -21,16 +21,45 @@ inline Index workers_for(Index work, Index grain) {
     return std::clamp<Index>(work / grain, 1, thread_count());
 }
 
-void run_workers(Index workers, const void* context, void (*job)(const void*, Index));
+/// One of the parts into which a job is cut. Which thread runs it is a matter of chance, so its
+/// result must depend on `index` alone.
+struct Task {
+    static constexpr Index none = -1;
 
-/// Calls job(worker) for each worker on the pool, and waits for them. If any throws, so does this.
-/// They run with denormal numbers flushed to zero, which many CPUs are very slow to handle.
+    Index index = 0;
+    Index thread = 0;       // for choosing scratch memory; no other running task has the same
+    Index previous = none;  // the task of this job that last used that memory
+};
+
+/// A reference to a function of a Task. Unlike std::function, it never allocates.
+struct TaskJob {
+    const void* context;
+    void (*call)(const void* context, const Task& task);
+
+    void operator()(const Task& task) const;
+};
+
+void run_task_job(Index tasks, Index threads, const TaskJob& job);
+
+/// Calls job(task) for each task, on up to `threads` threads, and waits for them. If any throws, so
+/// does this. They run with denormal numbers flushed to zero, which many CPUs are very slow to
+/// handle. A task must not wait for another, and a job that it starts runs on its own thread.
+template <class Job>
+void run_tasks(Index tasks, Index threads, const Job& job) {
+    const auto call = [](const void* context, const Task& task) {
+        (*static_cast<const Job*>(context))(task);
+    };
+    run_task_job(tasks, threads, {&job, call});
+}
+
+/// Calls job(worker) for each worker, as a task of its own.
 template <class Job>
 void run_workers(Index workers, const Job& job) {
-    run_workers(workers, &job, [](const void* context, Index worker) {
-        (*static_cast<const Job*>(context))(worker);
-    });
+    run_tasks(workers, workers, [&](const Task& task) { job(task.index); });
 }
+
+/// A large job has this many tasks for each thread, so that a fast core can relieve a slow one.
+constexpr Index most_tasks_per_thread = 8;
 
 /// How many workers should share a pass over a matrix that does little work for each cell.
 inline Index workers_for_rows(Index rows, Index columns) {
@@ -42,7 +71,11 @@ inline Index workers_for_rows(Index rows, Index columns) {
 template <class Job>
 void parallel_rows(Index rows, Index columns, const Job& job) {
     const Index workers = workers_for_rows(rows, columns);
-    run_workers(workers, [&](Index worker) { job(share(rows, worker, workers)); });
+    constexpr Index cells_worth_a_task = Index{1} << 15;
+    const Index each = std::clamp<Index>(rows * columns / (workers * cells_worth_a_task), 1,
+                                         most_tasks_per_thread);
+    const Index tasks = workers == 1 ? 1 : std::min(workers * each, rows);
+    run_tasks(tasks, workers, [&](const Task& task) { job(share(rows, task.index, tasks)); });
 }
 
 }  // namespace dusknet::cpu

@@ -99,6 +99,52 @@ struct MoveToDepth {
     }
 };
 
+/// Steps through a tensor in the order of files, and keeps its place in memory without dividing.
+class PlanarCursor {
+public:
+    PlanarCursor(const Shape& shape, Index place)
+        : shape_(shape), channel_(place / shape.pixels()), pixel_(place % shape.pixels()) {}
+
+    Index offset() const {
+        return pixel_ * shape_.channels + channel_;
+    }
+
+    void advance(Index places) {
+        for (pixel_ += places; pixel_ >= shape_.pixels(); pixel_ -= shape_.pixels()) {
+            ++channel_;
+        }
+    }
+
+private:
+    Shape shape_;
+    Index channel_;
+    Index pixel_;
+};
+
+/// A CPU takes a row of the view at a time, along which the source moves in even steps.
+void move_to_depth(Device& device, Index batch, const MoveToDepth& op) {
+    const SpaceToDepth& shapes = op.shapes;
+    if (Gpu* gpu = device.gpu()) {
+        for_each_cell(*gpu, batch * shapes.output.pixels(), shapes.output.channels, op);
+        return;
+    }
+    const Index size = shapes.output.size();
+    const Index length = shapes.view.width / shapes.stride;
+    cpu::parallel_rows(batch * size / length, length, [&](Range rows) {
+        for (Index row = rows.begin; row < rows.end; ++row) {
+            const Index place = row * length % size;
+            const float* from = op.from + (row * length - place);
+            float* to = op.to + (row * length - place);
+            PlanarCursor output(shapes.output, place);
+            PlanarCursor input(shapes.input, op.source_of(place));
+            for (Index x = 0; x < length; ++x, output.advance(1), input.advance(shapes.stride)) {
+                add_or_set(to[(op.backward ? input : output).offset()],
+                           from[(op.backward ? output : input).offset()], op.accumulate);
+            }
+        }
+    });
+}
+
 struct ShuffleChannels {
     Index channels;
     Divisor groups;
@@ -183,13 +229,27 @@ void sum_blocks(const Blocks& blocks, Index batch, Span large, const GradientTar
 }
 
 void space_to_depth(const SpaceToDepth& shapes, Index batch, Span x, Span y) {
-    for_each_cell(y.device(), batch * shapes.output.pixels(), shapes.output.channels,
-                  MoveToDepth{shapes, false, x.read(), y.overwrite(), false});
+    if (y.device().gpu() == nullptr && shapes.view == shapes.input) {
+        // Each row of a block is then consecutive in memory, before and after.
+        const Shape& output = shapes.output;
+        const Index run = shapes.stride * shapes.input.channels;
+        const float* from = x.read();
+        float* to = y.overwrite();
+        cpu::parallel_rows(batch * shapes.input.height, output.width * run, [&](Range lines) {
+            for (Index line = lines.begin; line < lines.end; ++line) {
+                const Index first = line / shapes.stride * output.width * output.channels;
+                cpu::copy_rows({0, output.width}, run, from + line * output.width * run, run,
+                               to + first + line % shapes.stride * run, output.channels);
+            }
+        });
+        return;
+    }
+    move_to_depth(y.device(), batch, MoveToDepth{shapes, false, x.read(), y.overwrite(), false});
 }
 
 void space_to_depth_backward(const SpaceToDepth& shapes, Index batch, Span dy,
                              const GradientTarget& dx) {
-    for_each_cell(dy.device(), batch * shapes.output.pixels(), shapes.output.channels,
+    move_to_depth(dy.device(), batch,
                   MoveToDepth{shapes, true, dy.read(), dx.open(), dx.accumulate});
 }
 

@@ -18,6 +18,10 @@ struct ActivationLayer final : Layer {
         return activation == Activation::linear;
     }
 
+    Zeros output_zeros() const override {
+        return zeros_after(activation);
+    }
+
     void forward(const Pass& pass) override {
         apply_activation(pass.batch * shape.pixels(), shape.channels, activation, inputs[0].values,
                          output);

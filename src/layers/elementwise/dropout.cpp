@@ -31,6 +31,10 @@ struct Dropout final : Layer {
         return {probability, pass.step_state.on(*device), index, pass.first_sample};
     }
 
+    Zeros output_zeros() const override {
+        return inputs[0].zeros;
+    }
+
     void forward(const Pass& pass) override {
         if (is_identity()) {
             copy_or_add(pass.batch * shape.size(), inputs[0].values, {output});

@@ -23,6 +23,10 @@ struct BatchNorm final : Layer {
         return stage.fuse_shortcut(other, after);
     }
 
+    Zeros output_zeros() const override {
+        return stage.output_zeros();
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
         stage.plan(batch, tensors);
     }

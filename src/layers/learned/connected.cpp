@@ -60,6 +60,10 @@ struct Connected final : Layer {
         return stage.fuse_shortcut(other, after);
     }
 
+    Zeros output_zeros() const override {
+        return stage.output_zeros();
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
         sparse_batch = SparseBatch(is_sparse() ? batch : 0);
         stage.plan(batch, tensors);
@@ -75,7 +79,8 @@ struct Connected final : Layer {
         if (is_sparse()) {
             sparse_gemm(false, sparse_batch.view(x, pass.batch), out, weights.values, y);
         } else {
-            gemm(false, true, pass.batch, out, in, 1, x, in, weights.values, in, 0, y, out);
+            gemm(false, true, pass.batch, out, in, 1, x, in, weights.values, in, 0, y, out,
+                 inputs[0].zeros);
         }
         apply_epilogue(pass.batch, out, y, epilogue, y);
         if (moments.mean) {
@@ -94,11 +99,12 @@ struct Connected final : Layer {
         if (dw && is_sparse()) {
             sparse_gemm(true, sparse_batch.view(x, pass.batch), out, dy, dw.values);
         } else if (dw) {
-            gemm(true, false, out, in, pass.batch, 1, dy, out, x, in, dw.beta(), dw.values, in);
+            gemm(true, false, out, in, pass.batch, 1, dy, out, x, in, dw.beta(), dw.values, in,
+                 stage.gradient_zeros());
         }
         if (const GradientTarget& dx = inputs[0].gradient) {
             gemm(false, false, pass.batch, in, out, 1, dy, out, weights.values, in, dx.beta(),
-                 dx.values, in);
+                 dx.values, in, stage.gradient_zeros());
         }
     }
 

@@ -75,7 +75,12 @@ struct Convolutional final : Layer {
         return stage.fuse_shortcut(other, after);
     }
 
+    Zeros output_zeros() const override {
+        return stage.output_zeros();
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
+        geometry.input_zeros = inputs[0].zeros;
         convolution = plan_convolution(*device, geometry, batch, mode);
         tensors.need_workspace(convolution->workspace_size());
         if (mode == Mode::inference) {

@@ -47,6 +47,13 @@ struct Route final : Layer {
         return {input.shape.channels / groups, shape.height, shape.width};
     }
 
+    Zeros output_zeros() const override {
+        const auto has_many = [](const Input& input) {
+            return input.zeros == Zeros::many;
+        };
+        return std::all_of(inputs.begin(), inputs.end(), has_many) ? Zeros::many : Zeros::few;
+    }
+
     void forward(const Pass& pass) override {
         Index channel = 0;
         for (const Input& input : inputs) {

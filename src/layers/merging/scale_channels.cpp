@@ -39,6 +39,11 @@ struct ScaleChannels final : Layer {
         return {values, shape.channels};
     }
 
+    Zeros output_zeros() const override {
+        return activation.function == Activation::linear ? inputs[1].zeros
+                                                         : zeros_after(activation.function);
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
         activation.plan(batch, tensors);
     }

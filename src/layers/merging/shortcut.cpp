@@ -101,6 +101,10 @@ struct Shortcut final : Layer {
         return {shape, inputs[input].shape};
     }
 
+    Zeros output_zeros() const override {
+        return zeros_after(activation.function);
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
         activation.plan(batch, tensors);
     }

@@ -35,6 +35,15 @@ public:
     void prepare();
     bool fuse_shortcut(const Input& other, Activation after);
 
+    Zeros output_zeros() const {
+        return zeros_after(layer_.inputs.size() > 1 ? activation_after_shortcut_ : activation);
+    }
+
+    /// Of the gradient that backward() leaves. Normalization's spreads over the whole batch.
+    Zeros gradient_zeros() const {
+        return uses_batch_statistics() ? Zeros::few : zeros_after(activation);
+    }
+
     /// What the product must do.
     struct ProductTarget {
         Epilogue epilogue;

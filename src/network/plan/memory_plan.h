@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "compute/buffer.h"
+#include "compute/convolution.h"
 
 namespace dusknet {
 
@@ -22,7 +22,7 @@ public:
     void reserve_workspace(Span& handle, Device& device, Index floats);
 
     /// Places the tensors, and returns the floats that each device needs.
-    std::map<Device*, double> arrange();
+    std::map<Device*, double> arrange(Mode mode);
 
     void allocate();
 
@@ -35,7 +35,11 @@ private:
         Index offset = 0;
     };
 
-    Index arrange_on(Device& device);
+    Index arrange_on(Device& device, Mode mode);
+
+    /// Sets the offsets, and returns the size of the block.
+    template <class Allocator>
+    Index place(Device& device);
 
     bool reuse_;
     std::vector<Tensor> tensors_;

@@ -60,7 +60,7 @@ void Plan::allocate() {
         const PrecisionScope precision(*layer->device, architecture_.options.precision);
         layer->tune(model_.warn);
     }
-    memory_.arrange();
+    memory_.arrange(options_.mode);
     memory_.allocate();
     model_.allocate();
     connect_inputs();
@@ -73,7 +73,7 @@ void Plan::allocate() {
 std::map<Device*, double> Plan::measure(Model& model, const PlanOptions& options) {
     Plan plan(model, options, WithoutMemory{});
     plan.place_tensors();
-    return plan.memory_.arrange();
+    return plan.memory_.arrange(options.mode);
 }
 
 void Plan::choose_order() {
@@ -152,6 +152,11 @@ void Plan::place_tensors() {
     for (Layer* layer : order_.forward) {
         const Index i = layer->index;
         Device& device = *layer->device;
+        for (Input& input : layer->inputs) {
+            if (input.layer != network_input) {
+                input.zeros = layers()[input.layer]->output_zeros();
+            }
+        }
         TensorRequests requests;
         const PrecisionScope precision(device, architecture_.options.precision);
         layer->plan(batch, requests);
@@ -264,6 +269,10 @@ void Plan::refresh() {
 }
 
 void Plan::forward(Span input, const Pass& pass) {
+    forward_by(input, [&pass](Layer& layer) { layer.forward(pass); });
+}
+
+void Plan::forward_by(Span input, const std::function<void(Layer&)>& run) {
     for (Layer* layer : order_.forward) {
         for (Input& read : layer->inputs) {
             if (read.layer == network_input) {
@@ -271,11 +280,15 @@ void Plan::forward(Span input, const Pass& pass) {
             }
         }
         const PrecisionScope precision(*layer->device, architecture_.options.precision);
-        layer->forward(pass);
+        run(*layer);
         if (layer_observer) {
             layer_observer(*layer, Direction::forward);
         }
     }
+}
+
+bool Plan::keeps_output_of(const Layer& layer) const {
+    return std::ranges::any_of(kept_, [&](Index i) { return order_.resolve(i) == layer.index; });
 }
 
 Span Plan::output_of(Index layer) const {

@@ -76,6 +76,18 @@ public:
     /// A fused training plan stops at the layers that the losses read.
     void forward(Span input, const Pass& pass);
 
+    /// The same, but calls `run` in place of each layer's forward(). It must leave the layer's
+    /// output, if a layer that it runs later reads that.
+    void forward_by(Span input, const std::function<void(Layer&)>& run);
+
+    /// The layers that forward() runs, in order.
+    const std::vector<Layer*>& running_layers() const {
+        return order_.forward;
+    }
+
+    /// Whether one of those has an output that is read after forward().
+    bool keeps_output_of(const Layer& layer) const;
+
     /// After forward(): a layer's output. A fused plan keeps only those that the losses read and,
     /// in inference, those of the last layer and of the objectives' layers.
     Span output_of(Index layer) const;

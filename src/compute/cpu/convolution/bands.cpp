@@ -1,5 +1,8 @@
 #include "compute/cpu/convolution/bands.h"
 
+#include "compute/cpu/machine.h"
+#include "compute/cpu/simd/rows.h"
+
 namespace dusknet::cpu {
 namespace {
 
@@ -9,6 +12,12 @@ Index columns_under(const WindowGrid& grid) {
 }
 
 }  // namespace
+
+Index l2_budget_floats() {
+    // A larger cache is usually shared by several cores.
+    const Index cache = std::clamp<Index>(l2_cache_bytes(), Index{256} << 10, Index{2} << 20);
+    return cache / 4 / Index{sizeof(float)};
+}
 
 Range first_band(Range lines, Index height, Index max_band_lines) {
     const Index row = lines.begin % height;
@@ -31,7 +40,8 @@ Range pixels_under(const WindowGrid& grid, Range band) {
 Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range band) {
     const Range pixels = band.size() > 0 && tensor != nullptr ? pixels_under(grid, band) : Range{};
     const Index floats = pixels.size() * grid.tensor.channels;
-    return {tensor + pixels.begin * grid.tensor.channels, floats <= l2_budget_floats ? floats : 0};
+    return {tensor + pixels.begin * grid.tensor.channels,
+            floats <= l2_budget_floats() ? floats : 0};
 }
 
 Patches line_patches(const WindowGrid& grid, Index line, Index channels) {
@@ -48,12 +58,17 @@ Patches line_patches(const WindowGrid& grid, Index line, Index channels) {
             .columns = {-grid.left, tensor.width - grid.left}};
 }
 
-BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines)
+BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups)
     : grid_(grid), max_band_lines_(max_band_lines) {
     const Shape& tensor = grid.tensor;
     needs_padding_ = grid.top < 0 || grid.top + rows_under(grid.height) > tensor.height ||
                      grid.left < 0 || grid.left + columns_under(grid) > tensor.width;
-    row_stride_ = (needs_padding_ ? columns_under(grid) : tensor.width) * tensor.channels;
+    // One group's parts of many pixels would compete for a few sets of the cache, so the copy
+    // leaves a gap after each pixel.
+    constexpr Index aliasing_stride = 64;
+    const bool has_gaps = needs_padding_ && in_groups && tensor.channels % aliasing_stride == 0;
+    pixel_stride_ = tensor.channels + (has_gaps ? aligned(1) : 0);
+    row_stride_ = (needs_padding_ ? columns_under(grid) : tensor.width) * pixel_stride_;
     image_stride_ = (needs_padding_ ? rows_under(grid.height) : tensor.height) * row_stride_;
     for (Index line = 0; line < max_band_lines; ++line) {
         line_offsets_.push_back(line / grid.height * image_stride_ +
@@ -83,9 +98,9 @@ Index BandAccess::offset_in_tensor(Range band) const {
     return offset_of(grid_.tensor, {band.begin / grid_.height, y, grid_.left});
 }
 
-const float* BandAccess::read(const float* tensor, Range band, float* scratch) const {
+void BandAccess::prepare(const float* tensor, Range band, float* scratch) const {
     if (!needs_padding_) {
-        return tensor + offset_in_tensor(band);
+        return;
     }
     const Index top = grid_.top + band.begin % grid_.height * grid_.stride_y;
     const Index rows = rows_under(std::min(band.size(), grid_.height));
@@ -96,7 +111,6 @@ const float* BandAccess::read(const float* tensor, Range band, float* scratch) c
                      scratch + i * image_stride_ + row * row_stride_);
         }
     }
-    return scratch;
 }
 
 /// Writes row `y` of the image with zeros on either side, or only zeros if `y` is in the padding.
@@ -108,10 +122,14 @@ void BandAccess::copy_row(const float* image, Index y, float* to) const {
         std::fill_n(to, row_stride_, 0.0F);
         return;
     }
-    float* inside = std::fill_n(to, (first - grid_.left) * tensor.channels, 0.0F);
-    float* after = std::copy_n(image + offset_of(tensor, {0, y, first}),
-                               (end - first) * tensor.channels, inside);
-    std::fill(after, to + row_stride_, 0.0F);
+    const float* from = image + offset_of(tensor, {0, y, first});
+    float* inside = std::fill_n(to, (first - grid_.left) * pixel_stride_, 0.0F);
+    if (pixel_stride_ == tensor.channels) {
+        std::copy_n(from, (end - first) * tensor.channels, inside);
+    } else {
+        copy_rows({0, end - first}, tensor.channels, from, tensor.channels, inside, pixel_stride_);
+    }
+    std::fill(inside + (end - first) * pixel_stride_, to + row_stride_, 0.0F);
 }
 
 }  // namespace dusknet::cpu

@@ -14,9 +14,9 @@
 
 namespace dusknet::cpu {
 
-/// The part of the L2 cache, 256 kB, that we expect a band of one tensor or a layer's weights to be
-/// able to keep.
-constexpr Index l2_budget_floats = Index{64} << 10;
+/// The part of the L2 cache that we expect a band of one tensor or a layer's weights to be able to
+/// keep.
+Index l2_budget_floats();
 
 /// Returns the first band of `lines`, in a grid with `height` lines for each image. Its size is
 /// chosen so that the bands that follow are about as large.
@@ -38,13 +38,19 @@ Patches line_patches(const WindowGrid& grid, Index line, Index channels);
 /// padding, so that the kernel never checks bounds. Offsets and strides are in floats.
 class BandAccess {
 public:
-    BandAccess(const WindowGrid& grid, Index max_band_lines);
+    /// With `in_groups`, the kernel will read only a few channels of each pixel at a time.
+    BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups = false);
 
     Index scratch_size() const;
 
-    /// Returns the top left corner of the band's first window. It points into `tensor`, or into
-    /// `scratch` if the band had to be copied.
-    const float* read(const float* tensor, Range band, float* scratch) const;
+    /// Copies the band to `scratch`, if it needs padding.
+    void prepare(const float* tensor, Range band, float* scratch) const;
+
+    /// After that, returns the top left corner of the band's first window, in `tensor` or in
+    /// `scratch`.
+    const float* corner(const float* tensor, Range band, const float* scratch) const {
+        return needs_padding_ ? scratch : tensor + offset_in_tensor(band);
+    }
 
     /// Returns the offset of that corner in the tensor. It is only for a grid that needs no
     /// padding.
@@ -52,7 +58,7 @@ public:
 
     /// The offset from that corner to the corner of each cell's window.
     Offsets cells() const {
-        return {0, cell_offsets_.data()};
+        return grid_.is_pointwise() ? Offsets{pixel_stride_} : Offsets{0, cell_offsets_.data()};
     }
 
     /// The offset from that corner to the corner of each line's first window.
@@ -61,7 +67,7 @@ public:
     }
 
     Index pixel_stride() const {
-        return grid_.tensor.channels;
+        return pixel_stride_;
     }
 
     Index row_stride() const {
@@ -77,6 +83,7 @@ private:
     WindowGrid grid_;
     Index max_band_lines_;
     bool needs_padding_;
+    Index pixel_stride_;
     Index row_stride_;
     Index image_stride_;
     std::vector<Index> line_offsets_;

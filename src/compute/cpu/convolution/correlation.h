@@ -26,6 +26,13 @@ struct WindowGrid {
     Index cells() const {
         return height * width;
     }
+
+    /// Whether each image is one pixel and one window, as in a 1x1 convolution. Then the windows of
+    /// many images are evenly spaced.
+    bool is_pointwise() const {
+        return tensor.pixels() == 1 && cells() == 1 && window_height * window_width == 1 &&
+               top == 0 && left == 0;
+    }
 };
 
 /// Groups a grid of stride 1 into Winograd's tiles. Each cell of the result stands for m x m of the
@@ -55,6 +62,9 @@ struct Correlation {
     /// How many of the grids' images make one sample. It is 1 except in a 1x1 convolution, which
     /// treats each pixel as an image so that its work can be divided between any two pixels.
     Index images_per_sample = 1;
+
+    /// Whether the kernel is that of simd/zero_skipping.h, whose panels are wider.
+    bool skips_zeros = false;
 
     bool is_depthwise() const {
         return groups > 1 && groups == source.tensor.channels && groups == target.tensor.channels;

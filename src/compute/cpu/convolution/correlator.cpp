@@ -12,12 +12,13 @@ Correlator::Correlator(const Correlation& correlation, const WindowGrid& grid, I
       tile_(tile),
       packed_depth_(packed_depth),
       partition_(correlation, grid, batch, band_cells,
-                 packed_depth * correlation.target.tensor.channels) {}
+                 packed_depth * correlation.target.tensor.channels, most_tasks_per_thread),
+      line_parts_(partition_.line_parts(batch)) {}
 
 /// The workspace holds each worker's scratch memory, and then the sums for the batch statistics.
 Index Correlator::workspace_size() const {
     return partition_.workers() * scratch_size() +
-           ChannelSums::floats(partition_.workers(), correlation_.target.tensor.channels);
+           ChannelSums::floats(line_parts_, correlation_.target.tensor.channels);
 }
 
 void Correlator::pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
@@ -33,38 +34,49 @@ void Correlator::pack(const float* weights, float* packed, float* workspace) con
 }
 
 void Correlator::run(Index batch, const float* source, const float* packed,
-                     const CorrelatorOutput& output, float* workspace) const {
+                     const CorrelatorOutput& output, std::span<float> workspace) const {
     const std::vector<ChannelPanel>& panels = partition_.panels();
     const Shape& target = correlation_.target.tensor;
-    const ChannelSums sums(workspace + partition_.workers() * scratch_size(),
+    // The workers share out the whole workspace, which has the same size in every layer. So each
+    // keeps to memory that is in its own core's cache.
+    const Index sums_size =
+        output.mean != nullptr ? ChannelSums::floats(line_parts_, target.channels) : 0;
+    const Index scratch_stride =
+        (std::ssize(workspace) - sums_size) / partition_.workers() / aligned(1) * aligned(1);
+    const ChannelSums sums(workspace.data() + partition_.workers() * scratch_stride,
                            partition_.line_parts(batch), target.channels);
     const bool fused = fits_in_registers(output.epilogue);
     const Destination destination{output.target, 1, output.accumulate ? 1.0F : 0.0F,
                                   fused ? output.epilogue : RawEpilogue{}};
     partition_.run(batch, [&](const WorkerJob& job) {
-        float* scratch = workspace + job.worker * scratch_size();
-        const Range channels = partition_.channels_of(job);
-        const bool weights_fit_cache = channels.size() * packed_depth_ <= l2_budget_floats;
-        const Totals totals =
-            output.mean != nullptr ? sums.start(job.line_part, channels) : Totals{};
+        float* scratch = workspace.data() + job.worker * scratch_stride;
+        const Range shared = job.share.panels;
+        const bool weights_fit_cache =
+            partition_.channels_of(job.share).size() * packed_depth_ <= l2_budget_floats();
+        const Totals totals = output.mean != nullptr
+                                  ? sums.start(job.line_part, partition_.channels_of(job))
+                                  : Totals{};
         partition_.for_each_band(job, [&](Range band, Range next_band) {
+            const Range fetched = job.panels.end == shared.end ? next_band : Range{};
             Prefetch prefetch{{},
-                              {pixels_to_prefetch(grid_, source, next_band),
-                               pixels_to_prefetch(target_grid_, output.target, next_band)}};
-            const float* prepared = prepare_band(source, band, scratch);
+                              {pixels_to_prefetch(grid_, source, fetched),
+                               pixels_to_prefetch(target_grid_, output.epilogue.residual, fetched),
+                               pixels_to_prefetch(target_grid_, output.target, fetched)}};
+            if (!job.repeats_lines || band.size() != job.lines.size()) {
+                prepare_band(source, band, scratch);
+            }
             const Range pixels = pixels_under(target_grid_, band);
-            const bool cached = weights_fit_cache && band.begin > job.lines.begin;
+            const bool cached = weights_fit_cache && band.begin > job.share.lines.begin;
             for (Index i = job.panels.begin; i < job.panels.end; ++i) {
                 // While this panel runs, prefetch the next one's weights unless they are cached
                 // already. After the last panel comes the first again, for the next band.
-                const bool wraps = i + 1 == job.panels.end;
-                const ChannelPanel& next = panels[wraps ? job.panels.begin : i + 1];
+                const bool wraps = i + 1 == shared.end;
+                const ChannelPanel& next = panels[wraps ? shared.begin : i + 1];
                 const bool needed = wraps ? next_band.size() > 0 && !weights_fit_cache : !cached;
                 prefetch.weights = {packed + next.packed_column * packed_depth_,
                                     needed ? next.width * packed_depth_ : 0};
-                compute({band, panels[i], prepared,
-                         packed + panels[i].packed_column * packed_depth_, cached, prefetch,
-                         destination, scratch});
+                compute({band, panels[i], source, packed + panels[i].packed_column * packed_depth_,
+                         cached, prefetch, destination, scratch});
                 const Block written{pixels, panels[i].channels, target.channels};
                 if (!fused) {
                     apply_epilogue(written, output.target, output.epilogue, output.target);

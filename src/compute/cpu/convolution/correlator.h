@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "compute/cpu/convolution/work_partition.h"
 
 namespace dusknet::cpu {
@@ -32,14 +34,14 @@ public:
     void pack(const float* weights, float* packed, float* workspace) const;
 
     void run(Index batch, const float* source, const float* packed, const CorrelatorOutput& output,
-             float* workspace) const;
+             std::span<float> workspace) const;
 
 protected:
     /// The arguments of compute(), for one panel of one band.
     struct BandPanel {
         Range band;
         const ChannelPanel& panel;
-        const float* source;   // as prepare_band returned it
+        const float* source;   // the whole tensor
         const float* weights;  // the panel's, packed
         bool weights_are_cached;
         Prefetch& prefetch;  // its `weights` are those of the next panel
@@ -61,11 +63,8 @@ protected:
                               float* scratch) const;
 
     /// Does the work that all of a band's panels share, such as padding or transforming the input.
-    /// Returns the input that compute() should read.
-    virtual const float* prepare_band(const float* source, Range /*band*/,
-                                      float* /*scratch*/) const {
-        return source;
-    }
+    /// It leaves its results in `scratch`.
+    virtual void prepare_band(const float* /*source*/, Range /*band*/, float* /*scratch*/) const {}
 
     virtual void compute(const BandPanel& piece) const = 0;
 
@@ -75,6 +74,7 @@ protected:
     Index tile_;
     Index packed_depth_;
     WorkPartition partition_;
+    Index line_parts_;
 };
 
 }  // namespace dusknet::cpu

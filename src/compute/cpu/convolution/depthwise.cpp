@@ -11,14 +11,15 @@ namespace {
 /// The depthwise kernels gain nothing from bands themselves. Bands are kept small so that their
 /// output is still in the cache for the passes that follow, such as the batch statistics.
 Index depthwise_band_cells(const Correlation& correlation) {
-    return l2_budget_floats / 4 / correlation.target.tensor.channels;
+    return l2_budget_floats() / 4 / correlation.target.tensor.channels;
 }
 
 /// A window as the micro-kernels take it: a list of runs of neighbouring pixels. Each row of the
 /// window is a run if there is a kernel for its length and stride, and otherwise each tap is.
 class WindowRuns {
 public:
-    explicit WindowRuns(const Correlation& correlation) : source_(correlation.source) {
+    explicit WindowRuns(const Correlation& correlation)
+        : source_(correlation.source), zeros_(source_.tensor.channels) {
         const bool run_is_row = correlation.has_full_window() &&
                                 has_depthwise_kernel(source_.window_width, source_.stride_x);
         length_ = run_is_row ? source_.window_width : 1;
@@ -29,13 +30,21 @@ public:
         }
     }
 
-    DepthwiseLine on_line(const float* source, Index line, Index weight_stride) const {
-        return {source, line_patches(source_, line, source_.tensor.channels), starts_, length_,
-                weight_stride};
+    Index scratch_size() const {
+        return depthwise_scratch_size(std::ssize(starts_));
+    }
+
+    DepthwiseLine on_line(const float* source, Index line, Index weight_stride,
+                          float* scratch) const {
+        return {source,        line_patches(source_, line, source_.tensor.channels),
+                starts_,       length_,
+                weight_stride, zeros_.data(),
+                scratch};
     }
 
 private:
     WindowGrid source_;
+    std::vector<float> zeros_;
     std::vector<WindowCell> starts_;
     Index length_;
 };
@@ -48,11 +57,15 @@ public:
           runs_(correlation) {}
 
 private:
+    Index scratch_size() const override {
+        return runs_.scratch_size();
+    }
+
     void compute(const BandPanel& piece) const override {
         for (Index line = piece.band.begin; line < piece.band.end; ++line) {
             const Patches outputs = line_patches(target_grid_, line, piece.panel.channels.size());
-            correlate_depthwise(runs_.on_line(piece.source, line, piece.panel.width), piece.weights,
-                                piece.target.at(outputs.corner, 0), outputs.step);
+            correlate_depthwise(runs_.on_line(piece.source, line, piece.panel.width, piece.scratch),
+                                piece.weights, piece.target.at(outputs.corner, 0), outputs.step);
         }
     }
 
@@ -66,14 +79,17 @@ public:
           runs_(correlation) {}
 
 private:
+    Index scratch_size() const override {
+        return runs_.scratch_size();
+    }
+
     void add_band(const WeightGradientOperands& operands, const WorkerJob& /*job*/, Range band,
-                  const Destination& dw, Prefetch& /*prefetch*/,
-                  float* /*scratch*/) const override {
+                  const Destination& dw, Prefetch& /*prefetch*/, float* scratch) const override {
         if (dw.beta == 0) {
             std::fill_n(dw.data, correlation_.depth() * filters_, 0.0F);
         }
         for (Index line = band.begin; line < band.end; ++line) {
-            add_depthwise_gradient(runs_.on_line(operands.x, line, filters_),
+            add_depthwise_gradient(runs_.on_line(operands.x, line, filters_, scratch),
                                    operands.dy + line * correlation_.target.width * filters_,
                                    dw.data);
         }

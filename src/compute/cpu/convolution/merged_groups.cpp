@@ -102,7 +102,9 @@ ConvolutionShape merge_groups(const ConvolutionShape& shape) {
     while (shape.groups % merge_count != 0) {
         --merge_count;
     }
-    return {shape.input, shape.output, shape.window, shape.groups / merge_count};
+    ConvolutionShape merged = shape;
+    merged.groups /= merge_count;
+    return merged;
 }
 
 std::unique_ptr<Convolution> with_merged_groups(const ConvolutionShape& shape,

@@ -2,15 +2,34 @@
 
 #include "compute/cpu/convolution/merged_groups.h"
 #include "compute/cpu/convolution/methods.h"
+#include "compute/cpu/simd/zero_skipping.h"
 
 namespace dusknet::cpu {
 namespace {
+
+/// The side m of the square of output pixels that a method computes at a time.
+Index tile_side(ConvolutionMethod method) {
+    if (method == ConvolutionMethod::winograd4) {
+        return 4;
+    }
+    return method == ConvolutionMethod::winograd2 ? 2 : 1;
+}
+
+/// The time that skipping takes, as a share of direct convolution's, if half of the input is zero.
+/// In training, one of the three passes has nothing to skip.
+double skipping_share(const ConvolutionShape& shape, Mode mode) {
+    const auto unpadded = [](Index side) {
+        return 1 - 2 / (3 * static_cast<double>(side));
+    };
+    const double share = 0.65 * unpadded(shape.output.height) * unpadded(shape.output.width);
+    return mode == Mode::inference ? share : (2 * share + 1) / 3;
+}
 
 /// Estimates the time of one pass, in units of one vector multiply-add. Direct convolution counts
 /// as m = 1, with a plane for each of its nine taps and no transforms.
 double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
                      ConvolutionMethod method) {
-    const auto m = static_cast<Index>(method);
+    const Index m = tile_side(method);
     const Index lanes = tile_shape().lanes;
     const auto tiles = static_cast<double>(batch * divide_up(shape.output.height, m) *
                                            divide_up(shape.output.width, m));
@@ -23,19 +42,21 @@ double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
     // `fetch` loads one vector of weights. Fetching is cheaper in a small layer, which usually
     // belongs to a small network whose weights stay in the cache.
     constexpr Index small_layer = Index{256} << 10;
-    const double transform = method == ConvolutionMethod::direct ? 0 : 8;
+    const double transform = m == 1 ? 0 : 8;
     const double fetch =
         static_cast<double>(lanes) * (shape.weight_count() <= small_layer ? 0.5 : 1.5);
     // In inference, weights are fetched while the products run, so only the slower of the two
     // counts. Training repacks the weights in every step, so it pays for both.
-    const double products = mode == Mode::inference ? std::max(tiles, fetch) : tiles + fetch;
+    const double steps =
+        method == ConvolutionMethod::zero_skipping ? tiles * skipping_share(shape, mode) : tiles;
+    const double products = mode == Mode::inference ? std::max(steps, fetch) : steps + fetch;
     return weights * products + tiles * planes * transform * (inputs + outputs);
 }
 
 std::unique_ptr<Correlator> make_correlator(const Correlation& correlation, Index batch,
                                             ConvolutionMethod method) {
-    if (method != ConvolutionMethod::direct) {
-        return winograd_correlator(correlation, batch, static_cast<Index>(method));
+    if (tile_side(method) > 1) {
+        return winograd_correlator(correlation, batch, tile_side(method));
     }
     return (correlation.is_depthwise() ? depthwise_correlator : direct_correlator)(correlation,
                                                                                    batch);
@@ -43,8 +64,8 @@ std::unique_ptr<Correlator> make_correlator(const Correlation& correlation, Inde
 
 std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlation, Index batch,
                                                      ConvolutionMethod method) {
-    if (method != ConvolutionMethod::direct) {
-        return winograd_weight_gradient(correlation, batch, static_cast<Index>(method));
+    if (tile_side(method) > 1) {
+        return winograd_weight_gradient(correlation, batch, tile_side(method));
     }
     return (correlation.is_depthwise() ? depthwise_weight_gradient : direct_weight_gradient)(
         correlation, batch);
@@ -56,7 +77,8 @@ class CpuConvolution final : public Convolution {
 public:
     CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method)
         : depthwise_(shape.is_depthwise()), method_(method) {
-        const Correlation forward = forward_correlation(shape);
+        Correlation forward = forward_correlation(shape);
+        forward.skips_zeros = method == ConvolutionMethod::zero_skipping;
         forward_ = make_correlator(forward, batch, method);
         workspace_size_ = forward_->workspace_size();
         if (mode == Mode::inference) {
@@ -75,6 +97,9 @@ public:
     std::string_view kernel_name() const override {
         if (method_ == ConvolutionMethod::direct) {
             return depthwise_ ? "depthwise" : "direct";
+        }
+        if (method_ == ConvolutionMethod::zero_skipping) {
+            return "zero-skipping";
         }
         return method_ == ConvolutionMethod::winograd2 ? "winograd F(2,3)" : "winograd F(4,3)";
     }
@@ -99,7 +124,7 @@ public:
                                       .variance = operands.moments.variance.overwrite()};
         if (operands.packed_weights) {
             forward_->run(operands.batch, x, operands.packed_weights.read(), output,
-                          operands.workspace.overwrite());
+                          floats_of(operands.workspace));
         } else {
             pack_and_run(*forward_, operands.batch, x, operands.weights, output,
                          operands.workspace);
@@ -129,12 +154,16 @@ public:
     }
 
 private:
+    static std::span<float> floats_of(Span workspace) {
+        return {workspace.overwrite(), static_cast<size_t>(workspace.size())};
+    }
+
     /// Packs the weights at the start of the workspace, and leaves the rest to the correlator.
     static void pack_and_run(const Correlator& correlator, Index batch, const float* source,
                              Span weights, const CorrelatorOutput& output, Span workspace) {
         float* packed = workspace.overwrite();
-        float* rest = packed + correlator.packed_size();
-        correlator.pack(weights.read(), packed, rest);
+        const std::span<float> rest = floats_of(workspace).subspan(correlator.packed_size());
+        correlator.pack(weights.read(), packed, rest.data());
         correlator.run(batch, source, packed, output, rest);
     }
 
@@ -146,15 +175,24 @@ private:
     std::unique_ptr<WeightGradient> weight_gradient_;
 };
 
+bool suits_zero_skipping(const ConvolutionShape& shape) {
+    constexpr Index least_channels = 32;  // with fewer, starting and storing a row take too long
+    return shape.input_zeros == Zeros::many && zero_skipping_pays() && shape.groups == 1 &&
+           shape.input.channels >= least_channels &&
+           shape.output.channels % zero_skipping_width() == 0;
+}
+
 ConvolutionMethod choose_method(const ConvolutionShape& shape, Index batch, Mode mode) {
+    const ConvolutionMethod direct =
+        suits_zero_skipping(shape) ? ConvolutionMethod::zero_skipping : ConvolutionMethod::direct;
     if (!forward_correlation(shape).suits_winograd()) {
-        return ConvolutionMethod::direct;
+        return direct;
     }
-    return std::min(
-        {ConvolutionMethod::direct, ConvolutionMethod::winograd2, ConvolutionMethod::winograd4},
-        [&](ConvolutionMethod a, ConvolutionMethod b) {
-            return estimate_time(shape, batch, mode, a) < estimate_time(shape, batch, mode, b);
-        });
+    return std::min({direct, ConvolutionMethod::winograd2, ConvolutionMethod::winograd4},
+                    [&](ConvolutionMethod a, ConvolutionMethod b) {
+                        return estimate_time(shape, batch, mode, a) <
+                               estimate_time(shape, batch, mode, b);
+                    });
 }
 
 }  // namespace

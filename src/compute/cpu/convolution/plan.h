@@ -11,16 +11,16 @@
 
 namespace dusknet::cpu {
 
-/// The algorithms for a convolution on the CPU. Each value is m, where the algorithm computes m x m
-/// output pixels at a time. `direct` covers depthwise layers too.
-enum class ConvolutionMethod { direct = 1, winograd2 = 2, winograd4 = 4 };
+/// The algorithms for a convolution on the CPU. `direct` covers depthwise layers too.
+/// `zero_skipping` is direct convolution that skips the zeros of the layer's input.
+enum class ConvolutionMethod { direct, zero_skipping, winograd2, winograd4 };
 
 /// Plans a convolution for up to `batch` samples, by the method with the least estimated time.
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch,
                                               Mode mode);
 
 /// Plans it by the given method. Winograd's methods need a 3x3 window, stride 1, no dilation and
-/// one group.
+/// one group. `zero_skipping` needs one group, and a multiple of zero_skipping_width() filters.
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
                                               ConvolutionMethod method);
 

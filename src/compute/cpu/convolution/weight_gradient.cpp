@@ -47,11 +47,14 @@ void SummedWeightGradient::run(const WeightGradientOperands& operands) const {
             dw.beta = 1;
         });
     });
-    // An epilogue with only a residual is an addition, here dw += gradient_of(part).
-    for (Index part = 1; part < partition_.line_parts(operands.batch); ++part) {
-        apply_epilogue(correlation_.depth(), filters_, operands.dw, {.residual = gradient_of(part)},
-                       operands.dw);
-    }
+    const Index parts = partition_.line_parts(operands.batch);
+    parallel_rows(correlation_.depth(), filters_ * (parts - 1), [&](Range rows) {
+        // An epilogue with only a residual is an addition, here dw += gradient_of(part).
+        for (Index part = 1; part < parts; ++part) {
+            apply_epilogue({rows, {0, filters_}, filters_}, operands.dw,
+                           {.residual = gradient_of(part)}, operands.dw);
+        }
+    });
 }
 
 }  // namespace dusknet::cpu

@@ -21,7 +21,7 @@ constexpr Index planes_for(Index m) {
 /// Chooses the number of tiles in a band, so that its planes fit in the L2 cache. Weights that do
 /// not fit there are fetched again for every band, and then bands must be larger to repay that.
 Index band_tiles(const Correlation& correlation, Index m) {
-    constexpr Index cached_floats = Index{96} << 10;
+    const Index cached_floats = l2_budget_floats() * 3 / 2;
     const Index channels = correlation.source.tensor.channels;
     const Index filters = correlation.target.tensor.channels;
     const Index in_tile = planes_for(m) * (channels + std::min(filters, tile_shape().panel_width));
@@ -113,9 +113,8 @@ private:
                   {packed, weight_rows(correlation_) * panel.width, panel.width});
     }
 
-    const float* prepare_band(const float* source, Range band, float* scratch) const override {
+    void prepare_band(const float* source, Range band, float* scratch) const override {
         band_to_planes(grid_, PatchKind::input, source, band, {0, channels_}, inputs_.at(scratch));
-        return scratch;
     }
 
     void compute(const BandPanel& piece) const override {
@@ -130,7 +129,7 @@ private:
                         .prefetch = &piece.prefetch};
         const float* next_panel = piece.prefetch.weights.data;
         for (Index plane = 0; plane < planes_for(tile_); ++plane) {
-            product.a = piece.source + plane * inputs_.plane_stride();
+            product.a = piece.scratch + plane * inputs_.plane_stride();
             product.b = piece.weights + plane * plane_weights;
             product.c.data = outputs.data + plane * outputs.plane_stride;
             const bool last = plane + 1 == planes_for(tile_);
@@ -222,7 +221,7 @@ private:
                         .b_stride = gradients.row_stride,
                         .c_rows = {sums_.row_stride},
                         .prefetch = &prefetch};
-        const bool sums_fit_cache = job.panels.size() * sums_.size() <= l2_budget_floats;
+        const bool sums_fit_cache = job.panels.size() * sums_.size() <= l2_budget_floats();
         product.c.beta = band.begin == job.lines.begin ? 0 : 1;
         for (Index i = job.panels.begin; i < job.panels.end; ++i) {
             const ChannelPanel& panel = partition_.panels()[i];

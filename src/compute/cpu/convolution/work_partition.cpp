@@ -1,7 +1,7 @@
 #include "compute/cpu/convolution/work_partition.h"
 
 #include "compute/cpu/simd/packing.h"
-#include "compute/cpu/simd/product.h"
+#include "compute/cpu/simd/zero_skipping.h"
 
 namespace dusknet::cpu {
 namespace {
@@ -15,7 +15,8 @@ std::vector<ChannelPanel> split_into_panels(const Correlation& correlation) {
         return {{{0, channels}, 0, round_up(channels, tile.lanes), 0}};
     }
     const Index in_group = channels / correlation.groups;
-    const Index max_width = round_up(even_piece(in_group, tile.panel_width), tile.lanes);
+    const Index widest = correlation.skips_zeros ? zero_skipping_width() : tile.panel_width;
+    const Index max_width = round_up(even_piece(in_group, widest), tile.lanes);
     std::vector<ChannelPanel> panels;
     Index packed_column = 0;
     for (Index group = 0; group < correlation.groups; ++group) {
@@ -56,15 +57,17 @@ void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const
 /// worker read all the inputs. This tries each mix of the two, and keeps the one in which the
 /// busiest worker has the least to compute and fetch. Times are counted in multiply-adds.
 WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& grid, Index batch,
-                             Index band_cells, Index weight_floats)
+                             Index band_cells, Index weight_floats, Index most_tasks_per_worker)
     : panels_(split_into_panels(correlation)),
       height_(grid.height),
       lines_per_sample_(grid.height * correlation.images_per_sample) {
-    constexpr double products_per_fetch = 8;  // the time to fetch one float
+    constexpr double products_per_fetch = 8;      // the time to fetch one float
+    constexpr double products_per_exchange = 20;  // and to take one from another core
     constexpr double products_worth_a_thread = 1 << 17;
     const Index lines = batch * lines_per_sample_;
     const auto images = static_cast<double>(batch * correlation.images_per_sample);
     const double inputs = images * static_cast<double>(grid.tensor.size());
+    const double outputs = images * static_cast<double>(correlation.target.tensor.size());
     const double weights = static_cast<double>(std::max(weight_floats, packed_columns()));
     const double products = weights * static_cast<double>(lines * grid.width);
     const auto greatest_share = [](Index total, Index parts) {
@@ -76,15 +79,56 @@ WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& g
         const Index line_parts = std::min(thread_count() / parts, lines);
         const double of_lines = greatest_share(lines, line_parts);
         const double of_panels = greatest_share(std::ssize(panels_), parts);
+        // The layers before and after usually cut the lines, so cutting the panels moves tensors
+        // from core to core.
+        const double exchanged = (inputs + outputs * of_panels) * of_lines * (1 - of_panels);
         const double time = products * of_lines * of_panels +
-                            (inputs * of_lines + weights * of_panels) * products_per_fetch;
+                            (inputs * of_lines + weights * of_panels) * products_per_fetch +
+                            exchanged * products_per_exchange;
         if (time < best_time) {
             best_time = time;
-            line_parts_ = line_parts;
-            panel_parts_ = parts;
+            line_shares_ = line_parts;
+            panel_shares_ = parts;
         }
     }
-    max_band_lines_ = std::clamp<Index>(band_cells / grid.width, 1, divide_up(lines, line_parts_));
+    max_band_lines_ = std::clamp<Index>(band_cells / grid.width, 1, divide_up(lines, line_shares_));
+    if (workers() > 1) {
+        const auto tasks = static_cast<Index>(products / products_worth_a_thread / 2) / workers();
+        cut_shares(divide_up(lines, line_shares_),
+                   std::clamp<Index>(tasks, 1, most_tasks_per_worker));
+    }
+}
+
+/// Cuts a share of so many lines into up to `tasks` tasks: between bands if it has enough of them,
+/// and otherwise between panels too.
+void WorkPartition::cut_shares(Index lines, Index tasks) {
+    const Index band =
+        max_band_lines_ < height_ ? max_band_lines_ : max_band_lines_ / height_ * height_;
+    const Index bands = divide_up(lines, band);
+    line_cuts_ = divide_up(bands, divide_up(bands, tasks));
+    panel_cuts_ = std::min(tasks / line_cuts_, std::ssize(panels_) / panel_shares_);
+}
+
+WorkerJob WorkPartition::job_of(const Task& task, Index batch) const {
+    const Index worker = task.index / (line_cuts_ * panel_cuts_);
+    const Index line_cut = task.index / panel_cuts_ % line_cuts_;
+    const Index line_share = worker / panel_shares_;
+    const Range lines = share(batch * lines_per_sample_, line_share, line_shares(batch));
+    const Range panels = share(std::ssize(panels_), worker % panel_shares_, panel_shares_);
+
+    // Where a band has whole images, a cut within an image would make two small bands.
+    const Index unit = max_band_lines_ >= height_ ? height_ : 1;
+    const auto start_of = [&](Index cut) {
+        const Index line = lines.begin + lines.size() * cut / line_cuts_;
+        return cut == line_cuts_ ? lines.end : std::max(line / unit * unit, lines.begin);
+    };
+    const Range mine = share(panels.size(), task.index % panel_cuts_, panel_cuts_);
+    return {{{start_of(line_cut), start_of(line_cut + 1)},
+             {panels.begin + mine.begin, panels.begin + mine.end}},
+            task.thread,
+            line_share * line_cuts_ + line_cut,
+            {lines, panels},
+            task.previous != Task::none && task.previous / panel_cuts_ == task.index / panel_cuts_};
 }
 
 }  // namespace dusknet::cpu

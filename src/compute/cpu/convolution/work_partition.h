@@ -21,23 +21,30 @@ struct ChannelPanel {
 void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const float* weights,
                 float* packed);
 
-/// One thread's part of a correlation: the given panels on the given lines.
-struct WorkerJob {
-    Index worker;
-    Index line_part;  // which share of the lines this is; other workers may have it too
+/// Some panels on some lines.
+struct WorkArea {
     Range lines;
     Range panels;
 };
 
+/// One task of a correlation.
+struct WorkerJob : WorkArea {
+    Index worker;        // whose scratch memory to use
+    Index line_part;     // which part of the lines this is; other tasks may have it too
+    WorkArea share;      // all that this thread will do, if it neither steals nor is robbed
+    bool repeats_lines;  // whether the last task to use the scratch memory had the same lines
+};
+
 /// Divides a correlation among the threads. The lines are cut into shares, and so are the panels,
-/// and each worker gets one pair of shares. The division is fixed, so results repeat exactly.
+/// and each worker gets one pair of shares. That is cut again into tasks, which other workers may
+/// steal. The tasks are fixed, so results repeat exactly.
 class WorkPartition {
 public:
     /// `grid` has the cells that the kernel steps through: output pixels, or Winograd's tiles. A
     /// band has at most `band_cells` of them, but at least one line. `weight_floats` is the size of
     /// the weights in the form that the kernel reads or writes.
     WorkPartition(const Correlation& correlation, const WindowGrid& grid, Index batch,
-                  Index band_cells, Index weight_floats);
+                  Index band_cells, Index weight_floats, Index most_tasks_per_worker = 1);
 
     const std::vector<ChannelPanel>& panels() const {
         return panels_;
@@ -49,28 +56,25 @@ public:
     }
 
     Index workers() const {
-        return line_parts_ * panel_parts_;
+        return line_shares_ * panel_shares_;
     }
 
-    /// The number of shares that the lines of `batch` samples are cut into. None is empty, even in
-    /// a batch smaller than the one that was planned for.
+    /// The number of parts that the lines of `batch` samples are cut into. With one task for each
+    /// worker none is empty, even in a batch smaller than the one that was planned for.
     Index line_parts(Index batch) const {
-        return std::min(line_parts_, batch * lines_per_sample_);
+        return line_shares(batch) * line_cuts_;
     }
 
     Index max_band_lines() const {
         return max_band_lines_;
     }
 
-    /// Calls work(job) for each worker, in parallel.
+    /// Calls work(job) for each task, in parallel.
     template <class Work>
     void run(Index batch, const Work& work) const {
-        const Index parts = line_parts(batch);
-        run_workers(parts * panel_parts_, [&](Index worker) {
-            const Index part = worker / panel_parts_;
-            work(WorkerJob{worker, part, share(batch * lines_per_sample_, part, parts),
-                           share(std::ssize(panels_), worker % panel_parts_, panel_parts_)});
-        });
+        const Index busy = line_shares(batch) * panel_shares_;
+        run_tasks(busy * line_cuts_ * panel_cuts_, busy,
+                  [&](const Task& task) { work(job_of(task, batch)); });
     }
 
     /// Calls work(worker, panel) for each panel, in parallel.
@@ -85,27 +89,39 @@ public:
         });
     }
 
-    /// Calls work(band, next) for each band of a job, in order. The last one's `next` is empty.
+    /// Calls work(band, next) for each band of a job, in order. `next` is the band that the thread
+    /// will probably take after it, and is empty at the end of its share.
     template <class Work>
     void for_each_band(const WorkerJob& job, const Work& work) const {
         for (Range band = first_band(job.lines, height_, max_band_lines_); band.size() > 0;) {
             const Range next = first_band({band.end, job.lines.end}, height_, max_band_lines_);
-            work(band, next);
+            work(band, next.size() > 0
+                           ? next
+                           : first_band({band.end, job.share.lines.end}, height_, max_band_lines_));
             band = next;
         }
     }
 
     /// The target channels of a job's panels.
-    Range channels_of(const WorkerJob& job) const {
+    Range channels_of(const WorkArea& job) const {
         return {panels_[job.panels.begin].channels.begin, panels_[job.panels.end - 1].channels.end};
     }
 
 private:
+    Index line_shares(Index batch) const {
+        return std::min(line_shares_, batch * lines_per_sample_);
+    }
+
+    void cut_shares(Index lines, Index tasks);
+    WorkerJob job_of(const Task& task, Index batch) const;
+
     std::vector<ChannelPanel> panels_;
     Index height_;
     Index lines_per_sample_;
-    Index line_parts_ = 1;
-    Index panel_parts_ = 1;
+    Index line_shares_ = 1;
+    Index panel_shares_ = 1;
+    Index line_cuts_ = 1;  // a worker's tasks are line_cuts_ x panel_cuts_
+    Index panel_cuts_ = 1;
     Index max_band_lines_ = 1;
 };
 

@@ -241,6 +241,10 @@ EpiloguePass choose_pass(const RawEpilogue& epilogue) {
     switch (has_one_activation ? epilogue.activation : Activation::linear) {
         case Activation::relu6:
             return apply_curve<Activation::relu6>;
+        case Activation::logistic:
+            return apply_curve<Activation::logistic>;
+        case Activation::gelu:
+            return apply_curve<Activation::gelu>;
         case Activation::swish:
             return apply_curve<Activation::swish>;
         case Activation::hard_swish:

@@ -25,9 +25,9 @@ HWY_INLINE Vector logistic(Vector x) {
     return hn::Div(splat(1), hn::Add(splat(1), bounded_exp(hn::Neg(x))));
 }
 
-/// For swish, which some networks apply to every value. It takes half the instructions, because
-/// e^-x is found as 2^whole * 2^fraction, with a short series for the second. The error is below
-/// 2e-7.
+/// For the activations that some networks apply to every value. It takes half the instructions,
+/// because e^-x is found as 2^whole * 2^fraction, with a short series for the second. The error is
+/// below 2e-7.
 HWY_INLINE Vector quick_logistic(Vector x) {
     // Adding this rounds to a whole number, and leaves that plus 127 in the sum's lowest bits.
     const Vector rounder = splat(0x1.8p23F + 127);
@@ -93,7 +93,7 @@ HWY_INLINE Gate gate_at(Activation activation, Vector x) {
         return normal_distribution(x);
     }
     const Vector cubic = hn::Mul(hn::Mul(x, x), splat(gelu_cubic));
-    const Vector s = logistic(hn::Mul(x, hn::Add(cubic, splat(gelu_linear))));
+    const Vector s = quick_logistic(hn::Mul(x, hn::Add(cubic, splat(gelu_linear))));
     return {s, hn::Mul(hn::NegMulAdd(s, s, s), hn::MulAdd(cubic, splat(3), splat(gelu_linear)))};
 }
 
@@ -124,7 +124,7 @@ HWY_INLINE Vector curve(Activation activation, Vector x) {
     };
     switch (activation) {
         case Activation::logistic:
-            return unless_nan(logistic(x));
+            return unless_nan(quick_logistic(x));
         case Activation::tanh:
             return unless_nan(hn::CallTanh(Floats{}, x));
         case Activation::relu6:

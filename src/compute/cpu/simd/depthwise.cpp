@@ -11,161 +11,178 @@ HWY_BEFORE_NAMESPACE();
 namespace dusknet::cpu::HWY_NAMESPACE {
 namespace {
 
-/// One vector of channels of `outputs` neighbouring outputs, for runs of `length` pixels. Runs of
-/// one pixel share no loads, so they take any stride and have 1 here. Most tiles are `regular`:
-/// they fill their vector, and only half a run at each end can be padding. Those need few checks.
-template <int outputs, int length, int stride, bool regular>
+/// The neighbouring outputs of a tile. Two vectors of each, and a run's weights, fit in registers.
+constexpr int tile_outputs = has_32_registers ? 7 : 4;
+
+/// A run of the window that is not in the padding above or below the tensor.
+template <int inputs>
+struct RunInputs {
+    Index first_weight;
+    const float* pixels[inputs];  // that a tile reads; each is in the tensor or is the line's zeros
+};
+
+/// A tile, for runs of `length` pixels. Runs of one pixel share no loads, so they take any stride
+/// and have 1 here.
+template <int length, int stride>
 struct Tile {
-    static constexpr int inputs = (outputs - 1) * stride + length;  // of each run
-    static constexpr int margin = length / 2;
+    static constexpr int inputs = (tile_outputs - 1) * stride + length;
+    static_assert(sizeof(RunInputs<inputs>) <= depthwise_scratch_size(1) * sizeof(float));
 
-    const DepthwiseLine& line;
-    Index first;
-    Index channel;
-    std::conditional_t<regular, AllLanes, Index> count;  // of lanes
+    std::span<const RunInputs<inputs>> runs{};
+    Index shift = 0;  // added to their pointers, so that tiles without padding can share those
+    Index first = 0;
+    Index outputs = tile_outputs;  // fewer at the end of a line
 
-    const float* corner() const {
-        return line.source + (line.patches.corner + first * line.patches.step + channel);
-    }
-
-    bool is_inside(const WindowCell& run) const {
-        return run.y >= line.patches.rows.begin && run.y < line.patches.rows.end;
-    }
-
-    /// Whether all but the margins of each run lie between the tensor's left and right edges.
-    bool pads_only_margins() const {
-        const Range inside = line.patches.columns_of(first);
-        return std::all_of(line.runs.begin(), line.runs.end(), [&](const WindowCell& run) {
-            return run.x + margin >= inside.begin && run.x + inputs - margin <= inside.end;
-        });
-    }
-
-    /// Calls use(output, place in the run, value) for each of a run's products that is not padding.
-    template <class Use>
-    HWY_INLINE void for_each_input(const WindowCell& run, const Use& use) const {
-        const Patches& patches = line.patches;
-        const Range inside = patches.columns_of(first);
-        const Index spacing = length == 1 ? patches.stride : 1;
-        const float* from = corner() + run.y * patches.row_stride + run.x * patches.pixel_stride;
-        Index x = run.x - inside.begin;
+    /// Calls use(output, place in the run, value) for each product of a run and one vector, which
+    /// is `v` vectors after channel `c`.
+    template <class Count, class Use>
+    HWY_INLINE void for_each_input(const RunInputs<inputs>& run, Index c, int v, Count count,
+                                   const Use& use) const {
         for_tile<inputs, 1>([&](int i, int) DUSKNET_LAMBDA {
-            if ((regular && i >= margin && i < inputs - margin) ||
-                static_cast<size_t>(x) < static_cast<size_t>(inside.size())) {
-                const Vector value = load(from, count);
-                for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA {
-                    if (i >= k && (i - k) % stride == 0 && (i - k) / stride < outputs) {
-                        use((i - k) / stride, k, value);
-                    }
-                });
-            }
-            x += spacing;
-            from += spacing * patches.pixel_stride;
-        });
-    }
-
-    /// Fetches the input that the same tile of the next line adds.
-    HWY_INLINE void prefetch_below() const {
-        const Patches& patches = line.patches;
-        const float* below = corner() + (line.runs.back().y + 1) * patches.row_stride;
-        for_tile<stride, outputs * stride>([&](int y, int x) DUSKNET_LAMBDA {
-            __builtin_prefetch(below + y * patches.row_stride + x * patches.pixel_stride, 0, 2);
+            Vector value = load(run.pixels[i] + (shift + c) + v * lanes, count);
+            keep_in_register(value);
+            for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA {
+                if (i >= k && (i - k) % stride == 0 && (i - k) / stride < tile_outputs) {
+                    use((i - k) / stride, k, value);
+                }
+            });
         });
     }
 };
 
 struct Correlate {
     const float* weights;
+    Index weight_stride;
     Destination target;
     Index target_step;
 
-    template <int outputs, int length, int stride, bool regular>
-    HWY_INLINE void operator()(const Tile<outputs, length, stride, regular>& tile) const {
-        Vector sums[outputs][1];
-        for_tile<outputs, 1>([&](int i, int) DUSKNET_LAMBDA { sums[i][0] = zero(); });
-        const float* of_run = weights + tile.channel;
-        for (const WindowCell& run : tile.line.runs) {
-            if (tile.is_inside(run)) {
-                Vector factors[length];
-                for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA {
-                    factors[k] = load(of_run + k * tile.line.weight_stride);
-                });
-                tile.for_each_input(run, [&](int i, int k, Vector value) DUSKNET_LAMBDA {
-                    sums[i][0] = hn::MulAdd(value, factors[k], sums[i][0]);
+    template <int vectors, int length, int stride, class Count>
+    HWY_INLINE void run(const Tile<length, stride>& tile, Range channels, Count count,
+                        const float*& upcoming) const {
+        // Rows past the end of the line repeat the last one's offset, so that it overwrites them.
+        Index offsets[tile_outputs];
+        for_tile<tile_outputs, 1>([&](int i, int) DUSKNET_LAMBDA {
+            offsets[i] = (tile.first + std::min<Index>(i, tile.outputs - 1)) * target_step;
+        });
+        for (Index c = channels.begin; c < channels.end; c += vectors * lanes) {
+            upcoming = prefetch(upcoming, tile_outputs * stride * stride * vectors * lanes);
+            Vector sums[tile_outputs][vectors];
+            for_tile<tile_outputs, vectors>([&](int i, int v)
+                                                DUSKNET_LAMBDA { sums[i][v] = zero(); });
+            for (const auto& run : tile.runs) {
+                const float* of_run = settled(weights + c + run.first_weight);
+                for_tile<1, vectors>([&](int, int v) DUSKNET_LAMBDA {
+                    Vector factors[length];
+                    for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA {
+                        factors[k] = load(of_run + k * weight_stride + v * lanes);
+                    });
+                    tile.for_each_input(run, c, v, count,
+                                        [&](int i, int k, Vector value) DUSKNET_LAMBDA {
+                                            sums[i][v] = hn::MulAdd(value, factors[k], sums[i][v]);
+                                        });
                 });
             }
-            of_run += length * tile.line.weight_stride;
+            store_tile(sums, target, offsets, c, count);
         }
-        Index offsets[outputs];
-        for_tile<outputs, 1>([&](int i, int)
-                                 DUSKNET_LAMBDA { offsets[i] = (tile.first + i) * target_step; });
-        store_tile(sums, target, offsets, tile.channel, tile.count);
     }
 };
 
 struct AddGradient {
     const float* dy;
+    const float* zeros;
+    Index channels;
     float* weight_gradient;
 
-    template <int outputs, int length, int stride, bool regular>
-    HWY_INLINE void operator()(const Tile<outputs, length, stride, regular>& tile) const {
-        Vector gradients[outputs];
-        for_tile<outputs, 1>([&](int i, int) DUSKNET_LAMBDA {
-            gradients[i] =
-                load(dy + (tile.first + i) * tile.line.patches.channels + tile.channel, tile.count);
+    template <int vectors, int length, int stride, class Count>
+    HWY_INLINE void run(const Tile<length, stride>& tile, Range mine, Count count,
+                        const float*& upcoming) const {
+        const float* outputs[tile_outputs];
+        for_tile<tile_outputs, 1>([&](int i, int) DUSKNET_LAMBDA {
+            outputs[i] = i < tile.outputs ? dy + (tile.first + i) * channels : zeros;
         });
-        float* of_run = weight_gradient + tile.channel;
-        for (const WindowCell& run : tile.line.runs) {
-            if (tile.is_inside(run)) {
-                Vector sums[length];
-                for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA { sums[k] = zero(); });
-                tile.for_each_input(run, [&](int i, int k, Vector value) DUSKNET_LAMBDA {
-                    sums[k] = hn::MulAdd(value, gradients[i], sums[k]);
-                });
-                for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA {
-                    float* total = of_run + k * tile.line.weight_stride;
-                    store(hn::Add(load(total, tile.count), sums[k]), total, tile.count);
+        for (Index c = mine.begin; c < mine.end; c += vectors * lanes) {
+            upcoming = prefetch(upcoming, tile_outputs * stride * stride * vectors * lanes);
+            Vector gradients[tile_outputs][vectors];
+            for_tile<tile_outputs, vectors>([&](int i, int v) DUSKNET_LAMBDA {
+                gradients[i][v] = load(outputs[i] + c + v * lanes, count);
+            });
+            for (const auto& run : tile.runs) {
+                float* of_run = settled(weight_gradient + c + run.first_weight);
+                for_tile<1, vectors>([&](int, int v) DUSKNET_LAMBDA {
+                    Vector sums[length];
+                    for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA { sums[k] = zero(); });
+                    tile.for_each_input(run, c, v, count,
+                                        [&](int i, int k, Vector value) DUSKNET_LAMBDA {
+                                            sums[k] = hn::MulAdd(value, gradients[i][v], sums[k]);
+                                        });
+                    for_tile<length, 1>([&](int k, int) DUSKNET_LAMBDA {
+                        float* total = of_run + k * channels + v * lanes;
+                        store(hn::Add(load(total, count), sums[k]), total, count);
+                    });
                 });
             }
-            of_run += length * tile.line.weight_stride;
         }
     }
 };
 
-constexpr int widest_tile = 7;
-
-/// Computes as many tiles as fit from output `first` on, and returns the next output.
-template <int outputs, int length, int stride, class Kernel>
-HWY_NOINLINE Index run_tiles(const DepthwiseLine line, const Kernel kernel, Index first) {
-    const Index channels = line.patches.channels;
-    const auto compute = [&](const auto& tile) DUSKNET_LAMBDA {
-        if (!line.runs.empty()) {
-            tile.prefetch_below();
+/// Lists the inputs of the tile that starts at output `first`, in the line's scratch memory.
+template <int inputs>
+HWY_NOINLINE std::span<const RunInputs<inputs>> list_inputs(const DepthwiseLine& line, Index first,
+                                                            Index spacing) {
+    const Patches patches = line.patches;
+    const Range inside = patches.columns_of(first);
+    auto* const listed = reinterpret_cast<RunInputs<inputs>*>(line.scratch);
+    size_t count = 0;
+    Index first_weight = 0;
+    for (const WindowCell run : line.runs) {
+        if (run.y >= patches.rows.begin && run.y < patches.rows.end) {
+            const Index row = patches.corner + first * patches.step + run.y * patches.row_stride;
+            listed[count].first_weight = first_weight;
+            for_tile<inputs, 1>([&](int i, int) DUSKNET_LAMBDA {
+                const Index x = run.x + i * spacing;
+                listed[count].pixels[i] = x >= inside.begin && x < inside.end
+                                              ? line.source + (row + x * patches.pixel_stride)
+                                              : line.zeros;
+            });
+            ++count;
         }
-        kernel(tile);
-    };
-    for (; first + outputs <= line.patches.count; first += outputs) {
-        Index c = 0;
-        if constexpr (outputs == widest_tile && length > 1) {
-            using Regular = Tile<outputs, length, stride, true>;
-            const Index end = Regular{line, first, 0, {}}.pads_only_margins() ? channels : 0;
-            for (; c + lanes <= end; c += lanes) {
-                compute(Regular{line, first, c, {}});
-            }
-        }
-        for (; c < channels; c += lanes) {
-            compute(Tile<outputs, length, stride, false>{line, first, c,
-                                                         std::min(lanes, channels - c)});
-        }
+        first_weight += line.run_length * line.weight_stride;
     }
-    return first;
+    return {listed, count};
 }
 
 template <int length, int stride, class Kernel>
-void run_line(const DepthwiseLine& line, const Kernel& kernel) {
-    Index first = run_tiles<widest_tile, length, stride>(line, kernel, 0);
-    if (first < line.patches.count) {
-        first = run_tiles<3, length, stride>(line, kernel, first);
-        run_tiles<1, length, stride>(line, kernel, first);
+HWY_NOINLINE void run_line(const DepthwiseLine& line, const Kernel kernel) {
+    const Patches patches = line.patches;
+    const WindowCell last_run = line.runs.empty() ? WindowCell{} : line.runs.back();
+    const Index spacing = length == 1 ? patches.stride : 1;
+    const Index in_pairs = patches.channels / (2 * lanes) * 2 * lanes;
+    // The rows that the next line adds are fetched in memory order while this one is computed.
+    const float* upcoming = line.source + (patches.corner + (last_run.y + 1) * patches.row_stride);
+    Tile<length, stride> tile;
+    for (bool last_was_inside = false; tile.first < patches.count; tile.first += tile_outputs) {
+        const Range columns = patches.columns_of(tile.first);
+        const bool is_inside =
+            columns.begin <= 0 && last_run.x + (tile.inputs - 1) * spacing < columns.end;
+        if (is_inside && last_was_inside) {
+            tile.shift += tile_outputs * patches.step;
+        } else {
+            tile.runs = list_inputs<Tile<length, stride>::inputs>(line, tile.first, spacing);
+            tile.shift = 0;
+        }
+        last_was_inside = is_inside;
+        tile.outputs = std::min<Index>(tile_outputs, patches.count - tile.first);
+
+        kernel.template run<2>(tile, {0, in_pairs}, AllLanes{}, upcoming);
+        Index c = in_pairs;
+        if (!masks_are_free && c + lanes <= patches.channels) {
+            kernel.template run<1>(tile, {c, c + lanes}, AllLanes{}, upcoming);
+            c += lanes;
+        }
+        for (; c < patches.channels; c += lanes) {
+            const Index count = std::min(lanes, patches.channels - c);
+            kernel.template run<1>(tile, {c, c + count}, count, upcoming);
+        }
     }
 }
 
@@ -185,11 +202,11 @@ void run(const DepthwiseLine& line, const Kernel& kernel) {
 
 void correlate_depthwise(const DepthwiseLine& line, const float* weights, const Destination& target,
                          Index target_step) {
-    run(line, Correlate{weights, target, target_step});
+    run(line, Correlate{weights, line.weight_stride, target, target_step});
 }
 
 void add_depthwise_gradient(const DepthwiseLine& line, const float* dy, float* weight_gradient) {
-    run(line, AddGradient{dy, weight_gradient});
+    run(line, AddGradient{dy, line.zeros, line.weight_stride, weight_gradient});
 }
 
 }  // namespace dusknet::cpu::HWY_NAMESPACE

@@ -1,7 +1,8 @@
 #pragma once
 
 // The micro-kernels of depthwise convolution, for one line of outputs. They do so little arithmetic
-// that a padded copy of the input would double their time, so they read it in place.
+// that a padded copy of the input would double their time, so they read it in place,
+// through a table of pointers.
 
 #include <span>
 
@@ -25,7 +26,15 @@ struct DepthwiseLine {
     std::span<const WindowCell> runs;
     Index run_length;
     Index weight_stride;
+
+    const float* zeros;  // one pixel of them, which is read in place of the padding
+    float* scratch;
 };
+
+/// In floats, for a window of so many runs.
+constexpr Index depthwise_scratch_size(Index runs) {
+    return 48 * runs;
+}
 
 /// Whether there is a kernel for runs of this length. There always is for 1.
 constexpr bool has_depthwise_kernel(Index run_length, Index stride) {

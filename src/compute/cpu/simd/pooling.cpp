@@ -19,7 +19,26 @@ struct Patch {
     Index first_cell;  // its number in the whole window
 };
 
+/// For inference, which need not know where each maximum was.
+HWY_INLINE void take_maxima(const PoolShape& pool, const Patch& patch, float* y) {
+    const Index channels = pool.input.channels;
+    const Index line = pool.input.width * channels;
+    for_each_vector(channels, [&](Index c, auto count) DUSKNET_LAMBDA {
+        Vector best = load(patch.first + c, count);
+        for (Index i = 0; i < patch.rows; ++i) {
+            for (Index j = 0; j < patch.columns; ++j) {
+                best = hn::Max(load(patch.first + i * line + j * channels + c, count), best);
+            }
+        }
+        store(best, y + c, count);
+    });
+}
+
 HWY_INLINE void pool_patch(const PoolShape& pool, const Patch& patch, float* y, float* winners) {
+    if (winners == nullptr) {
+        take_maxima(pool, patch, y);
+        return;
+    }
     const Index channels = pool.input.channels;
     const Index line = pool.input.width * channels;
     const Vector next_row = splat(static_cast<float>(pool.window.x.size - patch.columns));
@@ -41,9 +60,7 @@ HWY_INLINE void pool_patch(const PoolShape& pool, const Patch& patch, float* y, 
             cell = hn::Add(cell, next_row);
         }
         store(best, y + c, count);
-        if (winners != nullptr) {
-            store(winner, winners + c, count);
-        }
+        store(winner, winners + c, count);
     });
 }
 

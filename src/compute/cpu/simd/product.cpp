@@ -11,15 +11,12 @@ HWY_BEFORE_NAMESPACE();
 namespace dusknet::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr int panel_vectors = has_32_registers ? 4 : 2;
 
 /// The sums, one row of the panel and one value of the matrix must all fit in registers.
 constexpr int tile_rows(int vectors) {
     return vectors == panel_vectors ? 6 : 8;
 }
-
-constexpr Index line_floats = 16;
 
 /// Adds one run to a tile, and moves `b` past it. If `fetching`, `upcoming` moves a line a step.
 template <bool fetching, int rows, int vectors>
@@ -41,30 +38,31 @@ HWY_INLINE void accumulate(Vector (&sums)[rows][vectors], const float* const (&a
     }
 }
 
-/// Evenly spaced rows, one run, whole vectors and nothing to do but store or add. Winograd's
-/// products are like this, and so shallow that checking for more at each tile would show.
-bool is_plain(const Product& p) {
+/// Evenly spaced rows, one run and whole vectors. The products of Winograd and of 1x1 convolutions
+/// are like this, and often so shallow that looking up offsets at each tile would show.
+bool is_regular(const Product& p) {
     return p.a_rows.table == nullptr && p.c_rows.table == nullptr && p.runs == 1 &&
-           p.a_runs.table == nullptr && p.columns % lanes == 0 && p.c.alpha == 1 &&
-           p.c.epilogue.is_empty();
+           p.a_runs.table == nullptr && p.columns % lanes == 0 && p.c.alpha == 1;
 }
 
 /// Computes as many tiles of `rows` rows as fit from `row` on, and returns the next row.
-template <int rows, int vectors, bool plain = false>
+template <int rows, int vectors, bool regular = false>
 HWY_NOINLINE Index multiply_tiles(const Product& p, Index row) {
     const auto start_of = [](const Offsets& offsets, Index i) DUSKNET_LAMBDA {
-        return plain ? i * offsets.stride : offsets[i];
+        return regular ? i * offsets.stride : offsets[i];
     };
-    const bool fetches = rows == tile_rows(vectors) && p.prefetch != nullptr;
+    const bool has_epilogue = !p.c.epilogue.is_empty();
+    bool fetches = rows == tile_rows(vectors) && p.prefetch != nullptr;
     for (const Index depth = p.runs * p.run_length; row + rows <= p.rows; row += rows) {
         const float* upcoming = fetches ? p.prefetch->take(depth * line_floats) : nullptr;
+        fetches = upcoming != nullptr;
         Vector sums[rows][vectors];
         for_tile<rows, vectors>([&](int r, int v) DUSKNET_LAMBDA { sums[r][v] = zero(); });
         const float* a[rows];
         for_tile<rows, 1>([&](int r, int)
                               DUSKNET_LAMBDA { a[r] = p.a + start_of(p.a_rows, row + r); });
         const float* b = p.b;
-        for (Index run = 0; run < (plain ? 1 : p.runs); ++run) {
+        for (Index run = 0; run < (regular ? 1 : p.runs); ++run) {
             if (upcoming != nullptr) {
                 accumulate<true>(sums, a, start_of(p.a_runs, run), p, b, upcoming);
             } else {
@@ -74,10 +72,12 @@ HWY_NOINLINE Index multiply_tiles(const Product& p, Index row) {
         Index offsets[rows];
         for_tile<rows, 1>([&](int r, int)
                               DUSKNET_LAMBDA { offsets[r] = start_of(p.c_rows, row + r); });
-        if constexpr (plain) {
-            store_tile(sums, {p.c.data, 1, p.c.beta}, offsets, 0, AllLanes{});
-        } else {
+        if constexpr (!regular) {
             store_tile(sums, p.c, offsets, 0, p.columns - (vectors - 1) * lanes);
+        } else if (has_epilogue) {
+            store_tile(sums, {p.c.data, 1, p.c.beta, p.c.epilogue}, offsets, 0, AllLanes{});
+        } else {
+            store_tile(sums, {p.c.data, 1, p.c.beta}, offsets, 0, AllLanes{});
         }
     }
     return row;
@@ -92,8 +92,8 @@ void multiply_panel(const Product& p) {
         }
     }
     constexpr int rows = tile_rows(vectors);
-    Index row = is_plain(p) ? multiply_tiles<rows, vectors, true>(p, 0)
-                            : multiply_tiles<rows, vectors>(p, 0);
+    Index row = is_regular(p) ? multiply_tiles<rows, vectors, true>(p, 0)
+                              : multiply_tiles<rows, vectors>(p, 0);
     if (p.rows - row >= 4) {
         row = multiply_tiles<4, vectors>(p, row);
     }

@@ -26,7 +26,7 @@ HWY_INLINE void for_tile(const Body& body) {
 
 /// Sends sums to the rows at `offsets`, from channel `column` on. Only `last_lanes` of each row's
 /// last vector are real. Each step is a loop of its own, so that a step not wanted costs one
-/// branch.
+/// branch. Of rows that have the same offset, the first is the one that is kept.
 template <int rows, int vectors, class Count>
 HWY_INLINE void store_tile(Vector (&sums)[rows][vectors], const Destination& to,
                            const Index (&offsets)[rows], Index column, Count last_lanes) {
@@ -38,8 +38,10 @@ HWY_INLINE void store_tile(Vector (&sums)[rows][vectors], const Destination& to,
         const float* at = row + column + v * lanes;
         return v + 1 < vectors ? load(at) : load(at, last_lanes);
     };
-    const auto activate = [&](Activation activation) DUSKNET_LAMBDA {
-        if (activation != Activation::linear) {
+    const auto apply_rectifier = [&](Activation activation) DUSKNET_LAMBDA {
+        if (activation == Activation::relu) {
+            each([&](Vector sum, Index, int) DUSKNET_LAMBDA { return relu(sum); });
+        } else if (activation != Activation::linear) {
             const Vector slope = splat(negative_slope(activation));
             each([&](Vector sum, Index, int) DUSKNET_LAMBDA { return rectify(sum, slope); });
         }
@@ -53,28 +55,30 @@ HWY_INLINE void store_tile(Vector (&sums)[rows][vectors], const Destination& to,
             return hn::MulAdd(fetch(to.data + row, v), splat(to.beta), sum);
         });
     }
-    if (epilogue.scale != nullptr) {
-        each([&](Vector sum, Index, int v)
-                 DUSKNET_LAMBDA { return hn::Mul(sum, fetch(epilogue.scale, v)); });
+    if (epilogue.scale != nullptr || epilogue.shift != nullptr) {
+        for_tile<1, vectors>([&](int, int v) DUSKNET_LAMBDA {
+            const Vector scale = epilogue.scale != nullptr ? fetch(epilogue.scale, v) : splat(1);
+            const Vector shift = epilogue.shift != nullptr ? fetch(epilogue.shift, v) : zero();
+            for_tile<rows, 1>([&](int r, int) DUSKNET_LAMBDA {
+                sums[r][v] = hn::MulAdd(sums[r][v], scale, shift);
+            });
+        });
     }
-    if (epilogue.shift != nullptr) {
-        each([&](Vector sum, Index, int v)
-                 DUSKNET_LAMBDA { return hn::Add(sum, fetch(epilogue.shift, v)); });
-    }
-    if (epilogue.activation == Activation::relu6) {
+    if (is_rectifier(epilogue.activation)) {
+        apply_rectifier(epilogue.activation);
+    } else if (epilogue.activation == Activation::relu6) {
         each([&](Vector sum, Index, int) DUSKNET_LAMBDA { return relu6(sum); });
-    } else if (epilogue.activation == Activation::hard_swish) {
-        each([&](Vector sum, Index, int) DUSKNET_LAMBDA { return hn::Mul(sum, hard_gate(sum)); });
     } else {
-        activate(epilogue.activation);
+        each([&](Vector sum, Index, int) DUSKNET_LAMBDA { return hn::Mul(sum, hard_gate(sum)); });
     }
     if (epilogue.residual != nullptr) {
         each([&](Vector sum, Index row, int v)
                  DUSKNET_LAMBDA { return hn::Add(sum, fetch(epilogue.residual + row, v)); });
     }
-    activate(epilogue.final_activation);
+    apply_rectifier(epilogue.final_activation);
     float* const data = to.data + column;
-    for_tile<rows, vectors>([&](int r, int v) DUSKNET_LAMBDA {
+    for_tile<rows, vectors>([&](int from_last, int v) DUSKNET_LAMBDA {
+        const int r = rows - 1 - from_last;
         float* at = data + offsets[r] + v * lanes;
         if (v + 1 < vectors) {
             store(sums[r][v], at);

@@ -27,6 +27,11 @@ using Vector = hn::Vec<Floats>;
 
 constexpr Index lanes = hn::MaxLanes(Floats{});
 
+constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
+
+/// In a cache line.
+constexpr Index line_floats = 16;
+
 /// Given in place of a count of lanes where all are known to be in use.
 struct AllLanes {};
 
@@ -53,9 +58,31 @@ HWY_INLINE Vector load_part(const float* from, Index count) {
     return hn::MaskedLoad(hn::FirstN(Floats{}, count), Floats{}, from);
 }
 
+#if HWY_TARGET == HWY_AVX3
 HWY_INLINE void store_part(Vector value, float* to, Index count) {
     hn::BlendedStore(value, hn::FirstN(Floats{}, count), Floats{}, to);
 }
+#else
+/// AVX2's masked store takes some twenty cycles on AMD's CPUs, so this stores 4, 2 and 1 lanes.
+[[maybe_unused]] static HWY_NOINLINE void store_part(Vector value, float* to, Index count) {
+    const hn::Half<Floats> four;
+    const hn::Half<decltype(four)> two;
+    const hn::Half<decltype(two)> one;
+    auto quad = hn::LowerHalf(four, value);
+    if ((count & 4) != 0) {
+        hn::StoreU(quad, four, to);
+        quad = hn::UpperHalf(four, value);
+    }
+    auto pair = hn::LowerHalf(two, quad);
+    if ((count & 2) != 0) {
+        hn::StoreU(pair, two, to + (count & 4));
+        pair = hn::UpperHalf(two, quad);
+    }
+    if ((count & 1) != 0) {
+        hn::StoreU(hn::LowerHalf(one, pair), one, to + (count & 6));
+    }
+}
+#endif
 
 #else
 
@@ -108,15 +135,44 @@ HWY_INLINE void for_each_vector(Index columns, const Body& body) {
     }
 }
 
+/// Without this, a compiler may load the vector again for each instruction that uses it.
+HWY_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    asm("" : "+v"(value.raw));
+#endif
+}
+
+/// Keeps the compiler from taking an address apart, and adding it up again at each use.
+template <class Value>
+HWY_INLINE Value* settled(Value* address) {
+    asm("" : "+r"(address));
+    return address;
+}
+
+/// The values are those that __builtin_prefetch takes.
+enum class Cache { l2 = 2, l1 = 3 };
+
+/// Asks for whole cache lines, which need not exist, and returns the address after them.
+template <Cache cache = Cache::l2>
+HWY_INLINE const float* prefetch(const float* from, Index floats) {
+    for (Index i = 0; i < floats; i += line_floats) {
+        __builtin_prefetch(from + i, 0, static_cast<int>(cache));
+    }
+    return from + floats;
+}
+
 /// max(slope * x, x), which leaves NaN as it is.
 HWY_INLINE Vector rectify(Vector x, Vector slope) {
     return hn::Max(hn::Mul(x, slope), x);
 }
 
-/// It too leaves NaN as it is.
+/// These too leave NaN as it is, since it comes back from this side of Min and Max.
+HWY_INLINE Vector relu(Vector x) {
+    return hn::Max(zero(), x);
+}
+
 HWY_INLINE Vector relu6(Vector x) {
-    const Vector capped = hn::IfThenElse(hn::Gt(x, splat(6)), splat(6), x);
-    return hn::IfThenZeroElse(hn::Lt(x, zero()), capped);
+    return hn::Min(splat(6), relu(x));
 }
 
 /// The hard sigmoid, except that it may turn NaN into a number.

@@ -1,0 +1,231 @@
+#include "compute/cpu/thread_pool.h"
+
+#include <sched.h>
+
+#include <condition_variable>
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "base/stopwatch.h"
+#include "compute/cpu/machine.h"
+
+namespace dusknet::cpu {
+
+/// A range of task numbers, from whose ends any thread may take. Both ends are in one atomic word.
+class TaskQueue {
+public:
+    void fill(Range tasks) {
+        ends_.store(tasks.begin | tasks.end << end_shift, std::memory_order_release);
+    }
+
+    bool is_empty() const {
+        return unpack(ends_.load()).size() == 0;
+    }
+
+    std::optional<Index> take_first() {
+        const std::optional<Range> before = shrink(1);
+        return before ? std::optional(before->begin) : std::nullopt;
+    }
+
+    std::optional<Index> take_last() {
+        const std::optional<Range> before = shrink(-(Index{1} << end_shift));
+        return before ? std::optional(before->end - 1) : std::nullopt;
+    }
+
+private:
+    static constexpr int end_shift = 32;
+
+    static Range unpack(Index ends) {
+        return {ends & ((Index{1} << end_shift) - 1), ends >> end_shift};
+    }
+
+    /// Adds `change` to the word unless the range is empty, and returns the range as it was.
+    std::optional<Range> shrink(Index change) {
+        Index ends = ends_.load();
+        while (unpack(ends).size() > 0) {
+            if (ends_.compare_exchange_weak(ends, ends + change)) {
+                return unpack(ends);
+            }
+        }
+        return std::nullopt;
+    }
+
+    std::atomic<Index> ends_ = 0;
+};
+
+namespace {
+
+thread_local bool is_in_task = false;
+
+/// Tells the core that this is a waiting loop, which leaves more to its other hardware thread.
+void relax() {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
+/// The seconds after which a waiting thread offers its core to others, and after which it sleeps.
+struct Patience {
+    double yield;
+    double sleep;
+};
+
+// The next job usually comes within microseconds, and waking a thread takes tens of them.
+constexpr Patience helpers_patience{10e-6, 2e-3};
+
+// The caller does not yield, since another program could then hold up the whole step. It sleeps,
+// which frees its core for the helper that it is waiting for.
+constexpr Patience callers_patience{300e-6, 300e-6};
+
+}  // namespace
+
+/// Lets one thread wait for a condition that another brings about.
+class Waiter {
+public:
+    template <class Condition>
+    void wait(Patience patience, const Condition& is_met) {
+        constexpr int polls_between_clock_readings = 16;
+        for (const Stopwatch waited;;) {
+            for (int poll = 0; poll < polls_between_clock_readings; ++poll) {
+                if (is_met()) {
+                    return;
+                }
+                relax();
+            }
+            const double seconds = waited.seconds();
+            if (seconds > patience.sleep) {
+                break;
+            }
+            if (seconds > patience.yield) {
+                std::this_thread::yield();
+            }
+        }
+        std::unique_lock lock(mutex_);
+        asleep_ = true;
+        woken_.wait(lock, is_met);
+        asleep_ = false;
+    }
+
+    /// Call this after a sequentially consistent change to what the condition reads.
+    void wake() {
+        if (asleep_) {
+            const std::lock_guard lock(mutex_);
+            woken_.notify_one();
+        }
+    }
+
+private:
+    std::atomic<bool> asleep_ = false;
+    std::mutex mutex_;
+    std::condition_variable woken_;
+};
+
+struct alignas(64) ThreadPool::Member {
+    TaskQueue queue;
+    Waiter waiter;
+    std::thread thread;
+};
+
+ThreadPool::ThreadPool() : cores_(std::ssize(allowed_cores())) {
+    members_.push_back(std::make_unique<Member>());
+}
+
+ThreadPool::~ThreadPool() {
+    closing_ = true;
+    for (const auto& member : members_) {
+        if (member->thread.joinable()) {
+            member->waiter.wake();
+            member->thread.join();
+        }
+    }
+}
+
+bool ThreadPool::is_running_task() {
+    return is_in_task;
+}
+
+void ThreadPool::grow(Index threads) {
+    for (Index thread = std::ssize(members_); thread < threads; ++thread) {
+        Member& member = *members_.emplace_back(std::make_unique<Member>());
+        try {
+            member.thread = std::thread([this, &member, thread] { help(member, thread); });
+        } catch (const std::system_error&) {
+            continue;  // the system allows no more threads, so the others will empty this queue
+        }
+    }
+}
+
+void ThreadPool::run(Index tasks, Index threads, const TaskJob& job) {
+    grow(threads);
+    job_ = job;
+    threads_ = threads;
+    callers_core_ = sched_getcpu();
+    unfinished_.store(tasks, std::memory_order_relaxed);
+    for (Index thread = threads - 1; thread >= 0; --thread) {
+        members_[thread]->queue.fill(share(tasks, thread, threads));
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    for (Index thread = 1; thread < threads; ++thread) {
+        members_[thread]->waiter.wake();
+    }
+    Member& caller = *members_.front();
+    work(caller, 0);
+    caller.waiter.wait(callers_patience, [&] { return unfinished_ == 0; });
+    if (failure_) {
+        std::rethrow_exception(std::exchange(failure_, nullptr));
+    }
+}
+
+void ThreadPool::help(Member& self, Index thread) {
+    take_openmp_place(thread);
+    while (!closing_) {
+        work(self, thread);
+        self.waiter.wait(helpers_patience, [&] { return !self.queue.is_empty() || closing_; });
+    }
+}
+
+/// A helper may read the job only while that cannot end: from when it takes a task until it reports
+/// its tasks as finished.
+void ThreadPool::work(Member& self, Index thread) {
+    std::optional<Index> next = self.queue.take_first();
+    if (!next && thread > 0) {
+        return;
+    }
+    if (thread > 0 && threads_ <= cores_ && sched_getcpu() == callers_core_) {
+        leave_core(callers_core_);
+    }
+    Task task{.thread = thread};
+    Index finished = 0;
+    const auto run_task = [&](Index index) {
+        task.index = index;
+        is_in_task = true;
+        try {
+            job_(task);
+        } catch (...) {
+            const std::lock_guard lock(failure_mutex_);
+            failure_ = std::current_exception();
+        }
+        is_in_task = false;
+        task.previous = index;
+        ++finished;
+    };
+    for (; next; next = self.queue.take_first()) {
+        run_task(*next);
+    }
+    for (Index offset = 1; offset < threads_; ++offset) {
+        TaskQueue& other = members_[(thread + offset) % threads_]->queue;
+        while (const std::optional<Index> stolen = other.take_last()) {
+            run_task(*stolen);
+        }
+    }
+    Waiter& caller = members_.front()->waiter;
+    if (unfinished_.fetch_sub(finished) == finished) {
+        caller.wake();
+    }
+}
+
+}  // namespace dusknet::cpu
