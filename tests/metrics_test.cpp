@@ -54,6 +54,40 @@ TEST_F(Evaluation, ValuesGetTheirMeanErrorWithoutMaskedTargets) {
     });
 }
 
+TEST_F(Evaluation, AFrozenBackboneRunsOnceForEachSample) {
+    write_data(npy_bytes("|u1", "(3,)", {1, 0, 1}));
+    Model model = model_of(
+        "[net] inputs=2 [connected] output=2 activation=linear learning_rate=0 [connected] "
+        "output=2 "
+        "activation=linear learning_rate=0 [connected] output=2 activation=linear [shortcut] "
+        "from=0 [softmax]");
+    set_parameters(model, random_floats(18, 1));
+    const DataSet data = load_validation_set(scratch.folder(), model.data_spec());
+    Evaluator keeping(model, *data.valid, 2);
+    keeping.keep_frozen_outputs();
+    const auto afresh = [&] {
+        return Evaluator(model, *data.valid, 2).evaluate()[loss_name];
+    };
+    const auto raise_a_bias = [&](Index layer) {
+        model.architecture().layers[layer]->parameters()[0]->values.modify()[0] += 1;
+    };
+    const double first = keeping.evaluate()[loss_name];
+    EXPECT_EQ(first, afresh());
+
+    model.begin_update();
+    raise_a_bias(2);
+    const double trained = keeping.evaluate()[loss_name];
+    EXPECT_NE(trained, first);
+    EXPECT_EQ(trained, afresh());
+
+    // A change to the backbone shows only once the model has been told of it.
+    raise_a_bias(0);
+    EXPECT_EQ(keeping.evaluate()[loss_name], trained);
+    model.begin_change();
+    EXPECT_NE(keeping.evaluate()[loss_name], trained);
+    EXPECT_EQ(keeping.evaluate()[loss_name], afresh());
+}
+
 TEST_F(Evaluation, TheLogTheChartAndJsonFollowTheNames) {
     write_data(npy_bytes("<f4", "(3, 2)", bytes_of_values(Floats{1, 2, 4, 3, 5, 9})));
     const std::string cfg = scratch.write_cfg("a.cfg", echo + "[cost]");

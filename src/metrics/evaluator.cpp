@@ -21,6 +21,10 @@ Evaluator::Evaluator(Model& model, const Samples& samples, Index batch, const De
     fill(results_.size(), 0, Span(results_, plan_.loss_device()));
 }
 
+void Evaluator::keep_frozen_outputs() {
+    frozen_ = FrozenOutputs::make(plan_, setup_.samples.size(), reader_.targets().floats());
+}
+
 Index Evaluator::loss_floats() const {
     return 1 + std::ssize(setup_.network.loss_parts());
 }
@@ -81,15 +85,23 @@ Evaluator::PendingBatch Evaluator::start_batch(Range samples) {
     std::vector<Index> chosen(samples.size());
     std::iota(chosen.begin(), chosen.end(), samples.begin);
     const HostBatch batch = layout_.in(queue_->next_input());
-    reader_.read(chosen, batch);
-    queue_->submit(samples.size() == plan_.options().batch, [&] { run_batch({samples.size()}); });
+    if (!frozen_ || !frozen_->has(samples)) {
+        reader_.read(chosen, batch);
+    }
+    queue_->submit(samples.size() == plan_.options().batch,
+                   [&] { run_batch(samples, batch.targets); });
     return {samples, batch.targets};
 }
 
-void Evaluator::run_batch(const Pass& pass) {
+void Evaluator::run_batch(Range samples, float* targets) {
+    const Pass pass{samples.size()};
     const Span batch(batch_, host());
     const Span results(results_, plan_.loss_device());
-    plan_.forward(layout_.inputs(batch), pass);
+    if (frozen_) {
+        frozen_->forward(samples, layout_.inputs(batch), targets);
+    } else {
+        plan_.forward(layout_.inputs(batch), pass);
+    }
     plan_.measure_loss(pass, layout_.targets(batch), {results.part(0, loss_floats())});
     for (size_t i = 0; const Layer* layer : plan_.objectives()) {
         copy_or_add(pass.batch * layer->shape.size(),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compute/step_queue.h"
+#include "metrics/frozen_outputs.h"
 #include "metrics/metric.h"
 #include "network/plan/plan.h"
 
@@ -11,6 +12,9 @@ class Evaluator {
 public:
     /// Makes an inference plan that takes `batch` samples at a time.
     Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules = {});
+
+    /// For a caller that evaluates again and again while the model trains. See FrozenOutputs.
+    void keep_frozen_outputs();
 
     /// With the model's parameters as they are now. The ranks divide the samples, and each gets the
     /// metrics of them all.
@@ -41,7 +45,7 @@ private:
     Index loss_floats() const;
     Index output_offset(size_t objective) const;
     PendingBatch start_batch(Range samples);
-    void run_batch(const Pass& pass);
+    void run_batch(Range samples, float* targets);
     double finish_batch(const PendingBatch& batch);
 
     Plan plan_;
@@ -51,6 +55,7 @@ private:
     Buffer batch_;
     Buffer results_;  // the loss and its parts, then the batch's outputs for each objective
     std::unique_ptr<StepQueue> queue_;
+    std::unique_ptr<FrozenOutputs> frozen_;
     std::vector<std::unique_ptr<Metric>> metrics_;
 };
 

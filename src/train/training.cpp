@@ -68,6 +68,7 @@ public:
         if (data.valid) {
             evaluator_.emplace(model, *data.valid, plan_.options().batch,
                                DetectionRules{.allows_overflow = true});
+            evaluator_->keep_frozen_outputs();
             metric_names_ = evaluator_->names();
         }
     }

@@ -233,19 +233,35 @@ std::uint8_t nearest_byte(float level) {
     return static_cast<std::uint8_t>(std::clamp(level + 0.5F, 0.0F, 255.0F));
 }
 
+/// Resizes `channels` channels of a row together, so that their sums do not wait for each other.
+template <int channels>
+void resize_channels(const ImageView& image, const std::uint8_t* row, const FilterTaps& filter,
+                     std::uint8_t* __restrict to) {
+    for (const FilterTaps::Tap& tap : filter.taps()) {
+        std::array<float, channels> sums{};
+        for (Index x = tap.pixels.begin; x < tap.pixels.end; ++x) {
+            const float weight = filter.weight(tap, x);
+            const std::uint8_t* pixel = row + x * image.pixel_stride;
+            for (Index c = 0; c < channels; ++c) {
+                sums[c] += weight * static_cast<float>(pixel[c * image.channel_stride]);
+            }
+        }
+        std::transform(sums.begin(), sums.end(), to, nearest_byte);
+        to += image.shape.channels;
+    }
+}
+
 /// Resizes some rows of an image, each by itself, to [row][tap][channel].
 void resize_rows(const ImageView& image, Range rows, const FilterTaps& filter, std::uint8_t* to) {
-    for (Index y = rows.begin; y < rows.end; ++y) {
-        for (const FilterTaps::Tap& tap : filter.taps()) {
-            for (Index c = 0; c < image.shape.channels; ++c) {
-                const std::uint8_t* row =
-                    image.origin + y * image.row_stride + c * image.channel_stride;
-                float sum = 0;
-                for (Index x = tap.pixels.begin; x < tap.pixels.end; ++x) {
-                    sum += filter.weight(tap, x) * static_cast<float>(row[x * image.pixel_stride]);
-                }
-                *to++ = nearest_byte(sum);
-            }
+    const Index channels = image.shape.channels;
+    for (Index y = rows.begin; y < rows.end; ++y, to += std::ssize(filter.taps()) * channels) {
+        const std::uint8_t* row = image.origin + y * image.row_stride;
+        if (channels == 3) {
+            resize_channels<3>(image, row, filter, to);
+            continue;
+        }
+        for (Index c = 0; c < channels; ++c) {
+            resize_channels<1>(image, row + c * image.channel_stride, filter, to + c);
         }
     }
 }
