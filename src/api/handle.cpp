@@ -53,6 +53,9 @@ Model Handle::open(Cfg cfg, const std::vector<std::string>& settings, OpenOption
             fail("{}: expected a whole number from 0 up", excerpt(setting));
         }
     }
+    if (lower_case(device) == "auto" && files.weights && files.weights->is_quantized()) {
+        device = "cpu";
+    }
     files.placement.usual = &device_named(device);
     files.warn = [this](const std::string& message) {
         warnings_.push_back(warnings_.back() + message + '\n');

@@ -71,7 +71,9 @@ Device& CommonOptions::choose_device() const {
 }
 
 Model CommonOptions::open(const ModelFiles& files) {
-    device_ = &choose_device();
+    const bool needs_cpu = lower_case(device_name_) == "auto" && files.weights &&
+                           FileOrBytes{*files.weights}.is_quantized();
+    device_ = needs_cpu ? &host() : &choose_device();
     return open(files, {device_});
 }
 

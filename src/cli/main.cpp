@@ -37,6 +37,7 @@ constexpr std::array commands{
     Command{"bench", "Time inference or training", bench_command},
     Command{"check", "Compare a GPU, or the tuned CPU kernels, with plain loops", check_command},
     Command{"import", "Make a cfg and weights from a pretrained model", import_command},
+    Command{"quantize", "Make an 8-bit copy of a network, for a CPU", quantize_command},
     Command{"export", "Save a trained network as ONNX", export_command},
 };
 
@@ -44,7 +45,7 @@ void print_overview(std::FILE* stream, const std::string& program) {
     fmt::print(stream, "Dusknet trains and runs neural networks written as Darknet cfg files.\n\n");
     fmt::print(stream, "Usage: {} COMMAND [ARGUMENTS]\n\nCommands:\n", program);
     for (const Command& command : commands) {
-        fmt::print(stream, "  {:<9}{}\n", command.name, command.summary);
+        fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
     }
     fmt::print(stream, "\nDarknet's classifier, detector, detect and partial work too.\n");
     fmt::print(stream,

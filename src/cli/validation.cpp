@@ -7,8 +7,18 @@
 namespace dusknet::cli {
 namespace {
 
-/// The names by which the data's classes are matched to the model's. As in Darknet, those in a
-/// detector's .data file come before the model's, unless they are the same in some order.
+DataSet load_samples(Model& model, const Validation::Options& options) {
+    model.architecture().require_objectives();
+    DataOptions loading = printing_progress(names_to_match(model, options));
+    loading.validates_all = options.takes_all;
+    loading.encoding = model.encoding();
+    DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
+    model.offer_input(data.valid->input_kind);
+    return data;
+}
+
+}  // namespace
+
 ClassNames names_to_match(const Model& model, const Validation::Options& options) {
     const auto model_names = [&] {
         return open_names(model, open_options({options.weights, options.names}));
@@ -27,18 +37,6 @@ ClassNames names_to_match(const Model& model, const Validation::Options& options
         return {};  // the model's are not needed, and loading reports a fault in the data's
     }
 }
-
-DataSet load_samples(Model& model, const Validation::Options& options) {
-    model.architecture().require_objectives();
-    DataOptions loading = printing_progress(names_to_match(model, options));
-    loading.validates_all = options.takes_all;
-    loading.encoding = model.encoding();
-    DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
-    model.offer_input(data.valid->input_kind);
-    return data;
-}
-
-}  // namespace
 
 Validation::Validation(Model& model, const Options& options)
     : data(load_samples(model, options)),

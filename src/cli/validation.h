@@ -23,4 +23,8 @@ struct Validation {
     Validation(Model& model, const Options& options);
 };
 
+/// The names by which the data's classes are matched to the model's. As in Darknet, those in a
+/// detector's .data file come before the model's, unless they are the same in some order.
+ClassNames names_to_match(const Model& model, const Validation::Options& options);
+
 }  // namespace dusknet::cli

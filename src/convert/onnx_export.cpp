@@ -114,8 +114,26 @@ void add_preprocessing(Graph& graph, const Model& model) {
     }
 }
 
+/// For each layer: its output's coding, if a quantized model keeps that in bytes when it runs.
+std::vector<std::optional<Coding>> output_codings(Model& model) {
+    std::vector<std::optional<Coding>> codings(model.architecture().layers.size());
+    if (model.quantization) {
+        const Plan plan(model, {});
+        for (const auto& layer : plan.layers()) {
+            // A layer that a shortcut was fused into writes that shortcut's output, and not its
+            // own.
+            const size_t own_inputs = model.architecture().layers[layer->index]->inputs.size();
+            if (layer->inputs.size() == own_inputs) {
+                codings[layer->index] = plan.layers()[plan.stand_in_for(layer->index)]->coding;
+            }
+        }
+    }
+    return codings;
+}
+
 /// Returns each layer's output.
-onnx::Values add_layers(Graph& graph, const Architecture& architecture, const Cfg& cfg) {
+onnx::Values add_layers(Graph& graph, const Architecture& architecture, const Cfg& cfg,
+                        const std::vector<std::optional<Coding>>& codings) {
     const Value input = graph.add_input("input", onnx::lengths_of(architecture.input_shape()));
     onnx::Values outputs;
     Json records = Json::array();
@@ -131,7 +149,8 @@ onnx::Values add_layers(Graph& graph, const Architecture& architecture, const Cf
             output = output == from[0] ? graph.node("Identity", {output}) : output;
             records.push_back(record_layer(*layer, cfg.layers[layer->index], from, output));
         }
-        outputs.push_back(output);
+        const std::optional<Coding>& coding = codings[layer->index];
+        outputs.push_back(coding ? graph.quantized(output, *coding) : output);
     }
     graph.add_metadata(recorded_layers_key, records.text());
     return outputs;
@@ -152,7 +171,8 @@ Graph export_model(Model& model) {
     plan.refresh();  // which folds normalization
     const Architecture& architecture = plan.architecture();
     Graph graph;
-    const onnx::Values outputs = add_layers(graph, architecture, model.cfg());
+    const onnx::Values outputs =
+        add_layers(graph, architecture, model.cfg(), output_codings(model));
     if (architecture.is_detector()) {
         add_detector_outputs(graph, architecture, outputs);
     } else {

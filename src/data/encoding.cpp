@@ -117,7 +117,10 @@ std::string Encoding::text() const {
 }
 
 Encoding read_encoding(const std::string& path) {
-    const std::string text = read_text(path, "model's encoding");
+    return parse_encoding(read_text(path, "model's encoding"), path);
+}
+
+Encoding parse_encoding(std::string_view text, const std::string& path) {
     try {
         return encoding_from_json(Json::parse(text));
     } catch (const Error& error) {

@@ -42,6 +42,9 @@ struct Encoding {
 
 Encoding read_encoding(const std::string& path);
 
+/// The same from the text of the file at `path`.
+Encoding parse_encoding(std::string_view text, const std::string& path);
+
 /// The first of these files, or nothing: the one that `train` saved with `weights`; and
 /// NAME.encoding beside `weights` or beside the cfg, where NAME is the cfg's.
 std::string find_encoding_file(const DataSpec& spec, const std::string& weights);

@@ -8,6 +8,7 @@
 #include "cfg/section.h"
 #include "compute/activation.h"
 #include "compute/convolution.h"
+#include "compute/int8/coding.h"
 #include "layers/names.h"
 #include "layers/objective.h"
 #include "layers/outputs/box_coder.h"
@@ -16,6 +17,8 @@
 #include "onnx/graph.h"
 
 namespace dusknet {
+
+class Int8Product;
 
 /// The number that stands for the network's input where a layer's is expected.
 constexpr Index network_input = -1;
@@ -32,7 +35,19 @@ struct Input {
     // Set by the plan.
     Zeros zeros = Zeros::few;
     Span values{};
-    GradientTarget gradient{};  // absent if nothing before this point learns
+    GradientTarget gradient{};       // absent if nothing before this point learns
+    std::optional<Coding> coding{};  // if the values are bytes
+
+    CodedSpan coded() const {
+        return {values, coding};
+    }
+};
+
+/// What a layer without weights can do in a quantized model, when all of its tensors hold bytes.
+enum class ByteWork {
+    none,
+    copies,   // it moves or selects them, so all must have one coding
+    computes  // each may have its own
 };
 
 /// One trip through the network with part of a batch.
@@ -67,8 +82,9 @@ struct Layer {
     // Set by the plan.
     Mode mode = Mode::inference;  // also in a training plan, for a frozen backbone
     Span output;
-    Span output_gradient;  // backward() may overwrite it
-    Span workspace;        // shared with other layers, so it keeps nothing between calls
+    std::optional<Coding> coding;  // if the output is bytes
+    Span output_gradient;          // backward() may overwrite it
+    Span workspace;                // shared with other layers, so it keeps nothing between calls
     std::vector<TensorRequests::Request> saved;  // what it keeps from forward() for backward()
 
     Layer() = default;
@@ -143,6 +159,19 @@ struct Layer {
     /// a shortcut. Returns whether it will.
     virtual bool fuse_shortcut(const Input& /*other*/, Activation /*after*/) {
         return false;
+    }
+
+    /// If its product with its weights can be quantized: what then runs in place of that.
+    virtual Int8Product* int8_product() {
+        return nullptr;
+    }
+
+    virtual ByteWork byte_work() const {
+        return ByteWork::none;
+    }
+
+    CodedSpan coded_output() const {
+        return {output, coding};
     }
 
     /// Adds the layer's inference to an ONNX graph, where tensors are [sample][channel][y][x].

@@ -71,8 +71,14 @@ void Model::require_input_size() const {
     }
 }
 
+void Model::require_float(std::string_view done) const {
+    if (quantization) {
+        fail("a quantized model cannot be {}; give the float weights that it was made from", done);
+    }
+}
+
 void Model::offer_input(InputKind kind) {
-    if (kind == data_spec().input.kind || needs_dense_input(architecture_)) {
+    if (kind == data_spec().input.kind || quantization || needs_dense_input(architecture_)) {
         return;
     }
     const Architecture before =

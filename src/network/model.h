@@ -6,6 +6,7 @@
 #include "data/encoding.h"
 #include "network/architecture.h"
 #include "network/parameter_store.h"
+#include "network/quantization.h"
 
 namespace dusknet {
 
@@ -16,6 +17,9 @@ public:
     ClassNames names;
     Index seen = 0;              // the samples that it has been trained on
     Warn warn = ignore_warning;  // hears of what goes wrong when a plan is made
+
+    /// If there is one, the plans made from now on run in int8, and must not outlive it.
+    std::optional<Quantization> quantization;
 
     /// Allocates nothing. The parameters start at zero, and weights.h gives them values.
     explicit Model(Cfg cfg, DevicePlacement placement = {});
@@ -58,6 +62,9 @@ public:
 
     /// Throws if that is still open.
     void require_input_size() const;
+
+    /// Throws if the model is quantized, saying that it cannot be `done`, as in "trained".
+    void require_float(std::string_view done) const;
 
     /// Takes inputs of this kind from now on, if the first layer can and the cfg allows it. The
     /// parameters keep their values but may move, so no plan may exist.

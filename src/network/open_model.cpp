@@ -8,16 +8,21 @@
 #include "compute/precision.h"
 #include "data/data_set.h"
 #include "network/fit.h"
+#include "network/quantized_file.h"
 #include "network/weights.h"
 
 namespace dusknet {
 namespace {
 
-ClassNames read_names(const DataSpec& spec, const OpenOptions& options) {
+ClassNames read_names(const Model& model, const OpenOptions& options) {
+    const DataSpec& spec = model.data_spec();
     const auto& [placement, weights, names, needs_names, warn] = options;
     if (names && names->bytes) {
         return parse_class_names(split_lines(*names->bytes, names->name, "names file"), names->name,
                                  spec, warn);
+    }
+    if (!names && model.quantization && !model.quantization->names.empty()) {
+        return {weights ? weights->name : "", model.quantization->names};
     }
     const std::string weights_path = weights && !weights->bytes ? weights->name : "";
     const std::string path = names ? names->name : find_names_file(spec, weights_path);
@@ -54,21 +59,37 @@ void warn_of_missing_bf16(const Model& model) {
 
 void load_trained(Model& model, const FileOrBytes& weights) {
     const std::string path = weights.bytes ? "" : weights.name;
-    adopt_saved_encoding(model, path);
-    size_input_by_data(model);
-    model.require_input_size();
     const std::string from_file = weights.bytes ? "" : read_file(path);
     const std::string_view bytes = weights.bytes.value_or(from_file);
-    if (model.data_spec().targets.fits_data) {
-        fit_to_weights(model, count_values_in(bytes, weights.name), path);
+    std::optional<QuantizedFile> quantized;
+    if (is_quantized_file(bytes)) {
+        model.adopt(quantized.emplace(bytes, weights.name).encoding());
+    } else {
+        adopt_saved_encoding(model, path);
     }
-    load_weights(model, bytes, weights.name);
+    size_input_by_data(model);
+    model.require_input_size();
+    if (model.data_spec().targets.fits_data) {
+        fit_to_weights(
+            model, quantized ? quantized->values() : count_values_in(bytes, weights.name), path);
+    }
+    if (quantized) {
+        quantized->load_into(model);
+    } else {
+        load_weights(model, bytes, weights.name);
+    }
 }
 
 }  // namespace
 
+bool FileOrBytes::is_quantized() const {
+    constexpr Index signature_size = 8;
+    return bytes ? is_quantized_file(*bytes)
+                 : is_file(name) && is_quantized_file(read_file(name, signature_size));
+}
+
 ClassNames open_names(const Model& model, const OpenOptions& options) {
-    ClassNames names = read_names(model.data_spec(), options);
+    ClassNames names = read_names(model, options);
     if (std::ssize(names.names) < model.architecture().classes()) {
         names = {};  // they are for the classes that it is yet to be fitted to
     }

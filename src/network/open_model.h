@@ -8,6 +8,10 @@ namespace dusknet {
 struct FileOrBytes {
     std::string name{};  // the path; or with `bytes`, what messages call them
     std::optional<std::string_view> bytes{};
+
+    /// Whether it is a quantized model, for which a device that is chosen automatically must be the
+    /// CPU.
+    bool is_quantized() const;
 };
 
 struct OpenOptions {

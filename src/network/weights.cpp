@@ -12,6 +12,7 @@
 #include "compute/cpu/threads.h"
 #include "compute/normal.h"
 #include "compute/ops/normalization.h"
+#include "network/quantized_file.h"
 
 namespace dusknet {
 namespace {
@@ -36,6 +37,12 @@ Value value_at(std::string_view bytes, Index offset) {
 }
 
 WeightsHeader read_header(std::string_view bytes, const std::string& path) {
+    if (is_quantized_file(bytes)) {
+        fail(
+            "{} is a quantized model, which can only be run; give the float weights that it was "
+            "made from",
+            path);
+    }
     if (std::ssize(bytes) >= short_header_size && !looks_like_text(bytes)) {
         const auto major = value_at<std::uint32_t>(bytes, 0);
         const auto minor = value_at<std::uint32_t>(bytes, 4);
@@ -284,11 +291,16 @@ Index load_first_layers(Model& model, const std::string& path, std::optional<Ind
     return kept;
 }
 
+Index weights_file_size(const Model& model) {
+    return layer_ends(model.architecture().layers, long_header_size).back();
+}
+
 void save_weights(const Model& model, const std::string& path) {
     save_first_layers(model, path, std::ssize(model.architecture().layers));
 }
 
 void save_first_layers(const Model& model, const std::string& path, Index layer_count) {
+    model.require_float("saved as weights");
     const Layers& layers = model.architecture().layers;
     std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
     std::memcpy(bytes.data(), written_version.data(), sizeof written_version);

@@ -27,6 +27,9 @@ Index count_values_in(std::string_view bytes, const std::string& name);
 Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
                         const Warn& warn = ignore_warning);
 
+/// The bytes that save_weights() would write.
+Index weights_file_size(const Model& model);
+
 /// Writes format 0.2. Refuses values that are not finite.
 void save_weights(const Model& model, const std::string& path);
 

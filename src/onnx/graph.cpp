@@ -116,6 +116,36 @@ Value Graph::integers(const Integers& values) {
     return constant(int64, {std::ssize(values)}, as_bytes(values));
 }
 
+Value Graph::dequantized(const Integers& lengths, const std::vector<std::int8_t>& values,
+                         const std::vector<float>& scales) {
+    const Integers count{std::ssize(scales)};
+    return node("DequantizeLinear",
+                {constant(int8, lengths, as_bytes(values)), floats(count, scales),
+                 constant(int8, count, std::string(scales.size(), 0))},
+                {{"axis", Index{0}}});
+}
+
+Value Graph::dequantized(const std::vector<std::int32_t>& values,
+                         const std::vector<float>& scales) {
+    const Integers count{std::ssize(scales)};
+    return node("DequantizeLinear",
+                {constant(int32, count, as_bytes(values)), floats(count, scales)},
+                {{"axis", Index{0}}});
+}
+
+Value Graph::quantized(const Value& x, Coding coding) {
+    if (!quantized_.contains(x)) {
+        const Value scale = scalar(coding.scale);
+        const Value zero_point =
+            constant(uint8, {}, std::string(1, static_cast<char>(coding.zero_point)));
+        const Value bytes = node("QuantizeLinear", {x, scale, zero_point});
+        const Value result = node("DequantizeLinear", {bytes, scale, zero_point});
+        quantized_[x] = result;
+        quantized_[result] = result;
+    }
+    return quantized_[x];
+}
+
 void Graph::write_node(std::string_view op, const Values& inputs, const Value& output,
                        const std::vector<Attribute>& attributes) {
     pbf_builder<GraphField> graph(graph_fields_);

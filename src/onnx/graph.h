@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "compute/int8/coding.h"
 #include "compute/shape.h"
 
 namespace dusknet::onnx {
@@ -43,6 +45,16 @@ public:
     Value scalar(float value);
     Value integers(const Integers& values);
 
+    /// Constants that a DequantizeLinear node multiplies by a scale for each step of the first
+    /// axis.
+    Value dequantized(const Integers& lengths, const std::vector<std::int8_t>& values,
+                      const std::vector<float>& scales);
+    Value dequantized(const std::vector<std::int32_t>& values, const std::vector<float>& scales);
+
+    /// Takes x to bytes and back, unless that has been done. A runtime sees from such a pair of
+    /// nodes what it may compute in integers.
+    Value quantized(const Value& x, Coding coding);
+
     /// Adds a node with one output. `op` is the name of an ONNX operator, such as "Conv".
     Value node(std::string_view op, const Values& inputs,
                const std::vector<Attribute>& attributes = {});
@@ -74,8 +86,9 @@ private:
 
     std::string scope_;
     Index names_made_ = 0;
-    std::string graph_fields_;  // the GraphProto so far, in protobuf's wire format
-    std::string model_fields_;  // the ModelProto's metadata, in the same format
+    std::map<Value, Value> quantized_;  // the results of quantized(), by its argument
+    std::string graph_fields_;          // the GraphProto so far, in protobuf's wire format
+    std::string model_fields_;          // the ModelProto's metadata, in the same format
 };
 
 inline Integers lengths_of(const Shape& shape) {

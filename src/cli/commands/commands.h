@@ -13,6 +13,7 @@ int run_command(Arguments& arguments);
 int bench_command(Arguments& arguments);
 int check_command(Arguments& arguments);
 int import_command(Arguments& arguments);
+int quantize_command(Arguments& arguments);
 int export_command(Arguments& arguments);
 int preview_command(Arguments& arguments);
 int anchors_command(Arguments& arguments);

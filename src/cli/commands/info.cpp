@@ -38,9 +38,14 @@ struct Spread {
 
 struct Info {
     const Architecture& network;
+    const std::optional<Quantization>& quantization;
     bool has_weights;
     double inference_bytes;
     std::optional<double> training_bytes;  // absent if the network has no loss
+
+    bool is_int8(const Layer& layer) const {
+        return quantization && quantization->weights[layer.index] != nullptr;
+    }
 
     double flops() const {
         double total = 0;
@@ -80,6 +85,9 @@ void print_info_json(const Info& info) {
                                    {"output", shape_as_json(layer->shape)},
                                    {"parameters", count_parameters(*layer)},
                                    {"flops", count_as_json(2 * layer->multiply_adds())}});
+        if (info.quantization) {
+            entry.set("int8", Json::boolean(info.is_int8(*layer)));
+        }
         if (info.has_weights) {
             entry.set("arrays", arrays_as_json(*layer));
         }
@@ -102,9 +110,9 @@ void print_row(std::string_view number, std::string_view type, std::string_view 
     fmt::print("{}\n", row.substr(0, row.find_last_not_of(' ') + 1));
 }
 
-/// The layer's options, with whether it is frozen and whose parameters it uses.
-std::string describe_options(Layer& layer) {
-    std::vector<std::string> parts{layer.summary()};
+/// The layer's options, with whether it is quantized or frozen, and whose parameters it uses.
+std::string describe_options(const Info& info, Layer& layer) {
+    std::vector<std::string> parts{layer.summary(), info.is_int8(layer) ? "int8" : ""};
     if (layer.shares_with != nullptr) {
         parts.push_back(fmt::format("shares layer {}", layer.shares_with->index));
     }
@@ -140,7 +148,8 @@ void print_info_table(const Info& info) {
         const double megaflops = 2 * layer->multiply_adds() / 1e6;
         print_row(std::to_string(layer->index), layer->type, layer->shape.text(),
                   parameters > 0 ? std::to_string(parameters) : "",
-                  megaflops > 0 ? fmt::format("{:.2f}", megaflops) : "", describe_options(*layer));
+                  megaflops > 0 ? fmt::format("{:.2f}", megaflops) : "",
+                  describe_options(info, *layer));
     }
     fmt::print("\n{} parameters; {:.1f} MFLOP for one sample\n", count_parameters(network.layers),
                info.flops() / 1e6);
@@ -175,8 +184,8 @@ int info_command(Arguments& arguments) {
             "the cfg leaves the input's size to a table, so these figures are for one input; to "
             "count a table's, add --set data=FILE.csv");
     }
-    Info info{network, !weights.empty(), bytes_needed(model, {}), std::nullopt};
-    if (network.has_loss() && network.learns()) {
+    Info info{network, model.quantization, !weights.empty(), bytes_needed(model, {}), std::nullopt};
+    if (network.has_loss() && network.learns() && !model.quantization) {
         for (const std::string& obstacle : network.training_obstacles) {
             print_warning(fmt::format("it runs, but will not train: {}", obstacle));
         }

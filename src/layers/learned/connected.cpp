@@ -2,8 +2,8 @@
 
 #include "compute/gemm.h"
 #include "compute/sparse_batch.h"
+#include "layers/parts/int8_product.h"
 #include "layers/parts/learning_keys.h"
-#include "layers/parts/output_stage.h"
 
 namespace dusknet {
 namespace {
@@ -14,6 +14,7 @@ namespace {
 struct Connected final : Layer {
     Parameter weights;
     OutputStage stage;
+    Int8Product int8{*this, weights, stage};
     Index in;
     Index out;
     SparseBatch sparse_batch;
@@ -25,6 +26,7 @@ struct Connected final : Layer {
         inputs = {setup.previous()};
         const Shape& input = inputs[0].shape;
         shape = {out, 1, 1};
+        int8.shape = {{in, 1, 1}, shape, {}};
         size_key = "output";
         weights = declare_weights(
             setup.options, {{{out, in}, {input.channels, 1}, {input.pixels(), input.channels}}},
@@ -64,16 +66,34 @@ struct Connected final : Layer {
         return stage.output_zeros();
     }
 
+    Int8Product* int8_product() override {
+        return !is_sparse() && suits_int8(int8.shape) && !mixes_channels(stage.activation)
+                   ? &int8
+                   : nullptr;
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
+        if (int8.is_used()) {
+            int8.plan(batch, tensors);
+            return;
+        }
         sparse_batch = SparseBatch(is_sparse() ? batch : 0);
         stage.plan(batch, tensors);
     }
 
     void prepare() override {
+        if (int8.is_used()) {
+            int8.prepare();
+            return;
+        }
         stage.prepare();
     }
 
     void forward(const Pass& pass) override {
+        if (int8.is_used()) {
+            int8.forward(pass);
+            return;
+        }
         const Span x = inputs[0].values;
         const auto [epilogue, y, moments] = stage.begin_forward();
         if (is_sparse()) {
@@ -109,11 +129,9 @@ struct Connected final : Layer {
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
-        const onnx::Value product = graph.node(
-            "Gemm",
-            {graph.reshape(from[0], {in}), graph.floats({out, in}, stage.folded_weights(weights)),
-             graph.floats({out}, stage.folded_biases())},
-            {{"transB", Index{1}}});
+        const onnx::Values operands =
+            int8.export_operands(graph, graph.reshape(from[0], {in}), {out, in});
+        const onnx::Value product = graph.node("Gemm", operands, {{"transB", Index{1}}});
         return export_activation(graph, stage.activation,
                                  graph.reshape(product, onnx::lengths_of(shape)));
     }
@@ -128,6 +146,9 @@ struct Connected final : Layer {
     }
 
     std::string_view kernel_name() const override {
+        if (int8.is_used()) {
+            return int8.kernel_name();
+        }
         return is_sparse() ? "sparse" : "gemm";
     }
 };

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "layers/parts/int8_product.h"
 #include "layers/parts/learning_keys.h"
-#include "layers/parts/output_stage.h"
 #include "layers/parts/window.h"
 
 namespace dusknet {
@@ -29,6 +29,7 @@ PaddedWindow read_convolution_window(Section& options) {
 struct Convolutional final : Layer {
     Parameter weights;
     OutputStage stage;
+    Int8Product int8{*this, weights, stage};
     ConvolutionShape geometry;
     std::unique_ptr<Convolution> convolution;
     Span packed_weights;  // in inference, in the order that the kernel reads them
@@ -53,6 +54,7 @@ struct Convolutional final : Layer {
 
         shape = slide_window(setup, padded, input, filters);
         geometry = {input, shape, window, groups};
+        int8.shape = geometry;
         const Index channels = geometry.group_channels();
         size_key = "filters";
         weights = declare_weights(
@@ -79,7 +81,15 @@ struct Convolutional final : Layer {
         return stage.output_zeros();
     }
 
+    Int8Product* int8_product() override {
+        return suits_int8(int8.shape) && !mixes_channels(stage.activation) ? &int8 : nullptr;
+    }
+
     void plan(Index batch, TensorRequests& tensors) override {
+        if (int8.is_used()) {
+            int8.plan(batch, tensors);
+            return;
+        }
         geometry.input_zeros = inputs[0].zeros;
         convolution = plan_convolution(*device, geometry, batch, mode);
         tensors.need_workspace(convolution->workspace_size());
@@ -90,15 +100,25 @@ struct Convolutional final : Layer {
     }
 
     void tune(const Warn& warn) override {
-        convolution->tune(warn);
+        if (!int8.is_used()) {
+            convolution->tune(warn);
+        }
     }
 
     void prepare() override {
+        if (int8.is_used()) {
+            int8.prepare();
+            return;
+        }
         convolution->pack(weights.values, packed_weights, workspace);
         stage.prepare();
     }
 
     void forward(const Pass& pass) override {
+        if (int8.is_used()) {
+            int8.forward(pass);
+            return;
+        }
         const auto [epilogue, y, moments] = stage.begin_forward();
         convolution->forward({pass.batch, inputs[0].values, weights.values, packed_weights,
                               epilogue, y, moments, workspace});
@@ -117,13 +137,10 @@ struct Convolutional final : Layer {
         auto [attributes, computed] = ExportedWindow(window, geometry.input, shape);
         attributes.push_back({"dilations", onnx::Integers{window.y.dilation, window.x.dilation}});
         attributes.push_back({"group", geometry.groups});
-        const onnx::Value product = graph.node(
-            "Conv",
-            {from[0],
-             graph.floats({shape.channels, geometry.group_channels(), window.y.size, window.x.size},
-                          stage.folded_weights(weights)),
-             graph.floats({shape.channels}, stage.folded_biases())},
-            attributes);
+        const onnx::Integers lengths{shape.channels, geometry.group_channels(), window.y.size,
+                                     window.x.size};
+        const onnx::Value product =
+            graph.node("Conv", int8.export_operands(graph, from[0], lengths), attributes);
         return export_activation(graph, stage.activation, graph.fit(product, computed, shape));
     }
 
@@ -138,7 +155,7 @@ struct Convolutional final : Layer {
     }
 
     std::string_view kernel_name() const override {
-        return convolution->kernel_name();
+        return int8.is_used() ? int8.kernel_name() : convolution->kernel_name();
     }
 };
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "compute/int8/ops.h"
 #include "compute/ops/axpby.h"
 #include "layers/layer.h"
 
@@ -54,12 +55,23 @@ struct Route final : Layer {
         return std::all_of(inputs.begin(), inputs.end(), has_many) ? Zeros::many : Zeros::few;
     }
 
+    ByteWork byte_work() const override {
+        return ByteWork::copies;
+    }
+
     void forward(const Pass& pass) override {
         Index channel = 0;
         for (const Input& input : inputs) {
             const Shape part = taken_from(input);
-            axpby(pass.batch, part, 1, {input.values, input.shape, group * part.channels}, 0,
-                  {output, shape, channel});
+            const Index first = group * part.channels;
+            if (coding) {
+                copy_channel_bytes(pass.batch * shape.pixels(), part.channels,
+                                   {input.coded(), input.shape.channels, first},
+                                   {coded_output(), shape.channels, channel});
+            } else {
+                axpby(pass.batch, part, 1, {input.values, input.shape, first}, 0,
+                      {output, shape, channel});
+            }
             channel += part.channels;
         }
     }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "compute/int8/ops.h"
 #include "compute/ops/axpby.h"
 #include "layers/merging/weighted_shortcut.h"
 #include "layers/parts/activations.h"
@@ -109,7 +110,16 @@ struct Shortcut final : Layer {
         activation.plan(batch, tensors);
     }
 
+    ByteWork byte_work() const override {
+        return as_fusable_shortcut() ? ByteWork::computes : ByteWork::none;
+    }
+
     void forward(const Pass& pass) override {
+        if (coding) {
+            recode(pass.batch * shape.size(), inputs[0].coded(),
+                   {Activation::linear, inputs[1].coded(), activation.function, coded_output()});
+            return;
+        }
         if (as_fusable_shortcut()) {
             const Epilogue sum{.residual = inputs[1].values,
                                .final_activation = activation.function};

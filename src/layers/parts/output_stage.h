@@ -35,6 +35,10 @@ public:
     void prepare();
     bool fuse_shortcut(const Input& other, Activation after);
 
+    Activation activation_after_shortcut() const {
+        return activation_after_shortcut_;
+    }
+
     Zeros output_zeros() const {
         return zeros_after(layer_.inputs.size() > 1 ? activation_after_shortcut_ : activation);
     }

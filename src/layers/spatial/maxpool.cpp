@@ -1,3 +1,4 @@
+#include "compute/int8/ops.h"
 #include "layers/parts/window.h"
 
 namespace dusknet {
@@ -20,7 +21,15 @@ struct MaxPool final : Layer {
         }
     }
 
+    ByteWork byte_work() const override {
+        return ByteWork::copies;
+    }
+
     void forward(const Pass& pass) override {
+        if (coding) {
+            max_pool_bytes(pool, pass.batch, inputs[0].coded(), coded_output());
+            return;
+        }
         max_pool(pool, pass.batch, inputs[0].values, output, argmax);
     }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "compute/int8/ops.h"
 #include "compute/ops/rearrange.h"
 #include "layers/parts/window.h"
 
@@ -23,7 +24,15 @@ struct Upsample final : Layer {
         shape = stride > 0 ? setup.checked(blocks.large()) : blocks.small;
     }
 
+    ByteWork byte_work() const override {
+        return stride > 0 && blocks.scale == 1 ? ByteWork::copies : ByteWork::none;
+    }
+
     void forward(const Pass& pass) override {
+        if (coding) {
+            repeat_pixel_bytes(blocks.small, stride, pass.batch, inputs[0].coded(), coded_output());
+            return;
+        }
         (stride > 0 ? repeat_pixels : sum_blocks)(blocks, pass.batch, inputs[0].values, {output});
     }
 

@@ -2,6 +2,7 @@
 
 #include "compute/gpu.h"
 #include "compute/ops/axpby.h"
+#include "network/plan/byte_tensors.h"
 #include "network/plan/memory_check.h"
 
 namespace dusknet {
@@ -38,6 +39,7 @@ Plan::Plan(Model& model, const PlanOptions& options, WithoutMemory /*tag*/)
       architecture_(model.instantiate(options.input)),
       memory_(options.fused) {
     if (options.mode == Mode::training) {
+        model.require_float("trained");
         architecture_.require_loss();
     }
     choose_order();
@@ -107,6 +109,9 @@ void Plan::choose_order() {
     if (training) {
         order_backward(layers(), kept_, order_);
     }
+    if (model_.quantization) {
+        assign_bytes(*model_.quantization, order_, options_.fused ? kept_ : order_.stand_in);
+    }
     for (const Layer* layer : objectives_) {
         const Objective& objective = *layer->objective;
         if (architecture_.has_loss() && objective.sources.front() != network_input) {
@@ -161,7 +166,9 @@ void Plan::place_tensors() {
         const PrecisionScope precision(device, architecture_.options.precision);
         layer->plan(batch, requests);
         layer->saved = requests.saved;
-        memory_.reserve(layer->output, device, batch * layer->shape.size(), lifetimes[i]);
+        const Index values = batch * layer->shape.size();
+        memory_.reserve(layer->output, device, layer->coding ? floats_for_bytes(values) : values,
+                        lifetimes[i]);
         for (const auto [tensor, floats] : requests.saved) {
             memory_.reserve(*tensor, device, floats, {i, time.backward(i) + 1});
         }

@@ -85,7 +85,12 @@ public:
         return order_.forward;
     }
 
-    /// Whether one of those has an output that is read after forward().
+    /// The layer that gives this one's output, which is another if it is skipped or fused.
+    Index stand_in_for(Index layer) const {
+        return order_.resolve(layer);
+    }
+
+    /// Whether a running layer has an output that is read after forward().
     bool keeps_output_of(const Layer& layer) const;
 
     /// After forward(): a layer's output. A fused plan keeps only those that the losses read and,

@@ -1,23 +1,14 @@
 #include "train/checkpoint/checkpoint.h"
 
-#include <cstring>
-
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/sealed_file.h"
 #include "train/checkpoint/version1.h"
 
 namespace dusknet {
 namespace {
 
-constexpr std::string_view state_signature = "DUSKSTAT";
-constexpr std::uint32_t newest_version = 2;
-
-struct StateHeader {
-    std::uint32_t version;
-    std::uint32_t checksum;  // of all that follows
-};
-
-constexpr size_t state_header_end = state_signature.size() + sizeof(StateHeader);
+constexpr SealedFormat state_format{"DUSKSTAT", 2};
 
 constexpr const char* optimizer_prefix = "optimizer/";
 constexpr const char* row_part_prefix = "run/row_loss_";
@@ -156,34 +147,21 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
     }
     put_log(checkpoint.run.log, of_run);
 
-    std::string bytes(state_signature);
-    bytes.resize(state_header_end);
-    of_run.append_to(bytes);
-    checkpoint.optimizer.append_to(bytes, optimizer_prefix);
-    const StateHeader header{newest_version,
-                             checksum(std::string_view(bytes).substr(state_header_end))};
-    std::memcpy(&bytes[state_signature.size()], &header, sizeof header);
-    return bytes;
+    return state_format.seal([&](std::string& bytes) {
+        of_run.append_to(bytes);
+        checkpoint.optimizer.append_to(bytes, optimizer_prefix);
+    });
 }
 
 Checkpoint decode_checkpoint(std::string_view bytes, const std::string& path,
                              const Layers& layers) {
-    if (!bytes.starts_with(state_signature)) {
+    if (!bytes.starts_with(state_format.signature)) {
         fail("{} seems to be {}, not the state of a run", path, describe_content(bytes));
     }
     std::optional<Checkpoint> checkpoint;
-    if (bytes.size() >= state_header_end) {
-        StateHeader header{};
-        std::memcpy(&header, &bytes[state_signature.size()], sizeof header);
-        if (header.version > newest_version) {
-            fail("{} has format {}, but this Dusknet reads formats up to {}; use a newer one", path,
-                 header.version, newest_version);
-        }
-        const std::string_view body = bytes.substr(state_header_end);
-        if (header.checksum == checksum(body)) {
-            checkpoint =
-                header.version == 1 ? decode_version1(body, layers) : decode_version2(body);
-        }
+    if (const auto content = state_format.unseal(bytes, path)) {
+        checkpoint = content->version == 1 ? decode_version1(content->body, layers)
+                                           : decode_version2(content->body);
     }
     if (!checkpoint || !has_sound_counts(checkpoint->run)) {
         fail(

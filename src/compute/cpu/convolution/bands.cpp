@@ -98,38 +98,43 @@ Index BandAccess::offset_in_tensor(Range band) const {
     return offset_of(grid_.tensor, {band.begin / grid_.height, y, grid_.left});
 }
 
-void BandAccess::prepare(const float* tensor, Range band, float* scratch) const {
+template <class Value>
+void BandAccess::prepare(const Value* tensor, Range band, Value* scratch, Value padding) const {
     if (!needs_padding_) {
         return;
     }
     const Index top = grid_.top + band.begin % grid_.height * grid_.stride_y;
     const Index rows = rows_under(std::min(band.size(), grid_.height));
-    const float* image = tensor + band.begin / grid_.height * grid_.tensor.size();
+    const Value* image = tensor + band.begin / grid_.height * grid_.tensor.size();
     for (Index i = 0; i < divide_up(band.size(), grid_.height); ++i) {
         for (Index row = 0; row < rows; ++row) {
             copy_row(image + i * grid_.tensor.size(), top + row,
-                     scratch + i * image_stride_ + row * row_stride_);
+                     scratch + i * image_stride_ + row * row_stride_, padding);
         }
     }
 }
 
-/// Writes row `y` of the image with zeros on either side, or only zeros if `y` is in the padding.
-void BandAccess::copy_row(const float* image, Index y, float* to) const {
+/// Writes row `y` of the image with padding on either side, or only padding if `y` is outside.
+template <class Value>
+void BandAccess::copy_row(const Value* image, Index y, Value* to, Value padding) const {
     const Shape& tensor = grid_.tensor;
     const Index first = std::max<Index>(grid_.left, 0);
     const Index end = std::min(grid_.left + columns_under(grid_), tensor.width);
     if (y < 0 || y >= tensor.height || first >= end) {
-        std::fill_n(to, row_stride_, 0.0F);
+        std::fill_n(to, row_stride_, padding);
         return;
     }
-    const float* from = image + offset_of(tensor, {0, y, first});
-    float* inside = std::fill_n(to, (first - grid_.left) * pixel_stride_, 0.0F);
+    const Value* from = image + offset_of(tensor, {0, y, first});
+    Value* inside = std::fill_n(to, (first - grid_.left) * pixel_stride_, padding);
     if (pixel_stride_ == tensor.channels) {
         std::copy_n(from, (end - first) * tensor.channels, inside);
-    } else {
+    } else if constexpr (std::is_same_v<Value, float>) {  // bytes never come in groups
         copy_rows({0, end - first}, tensor.channels, from, tensor.channels, inside, pixel_stride_);
     }
-    std::fill(inside + (end - first) * pixel_stride_, to + row_stride_, 0.0F);
+    std::fill(inside + (end - first) * pixel_stride_, to + row_stride_, padding);
 }
+
+template void BandAccess::prepare(const float*, Range, float*, float) const;
+template void BandAccess::prepare(const std::uint8_t*, Range, std::uint8_t*, std::uint8_t) const;
 
 }  // namespace dusknet::cpu

@@ -35,7 +35,7 @@ Patches line_patches(const WindowGrid& grid, Index line, Index channels);
 
 /// Gives the micro-kernel tables of offsets to a band's windows, in place of an im2col matrix. If
 /// any window overhangs the tensor, each band is first copied to scratch memory with its zero
-/// padding, so that the kernel never checks bounds. Offsets and strides are in floats.
+/// padding, so that the kernel never checks bounds. Offsets, strides and sizes count values.
 class BandAccess {
 public:
     /// With `in_groups`, the kernel will read only a few channels of each pixel at a time.
@@ -43,12 +43,14 @@ public:
 
     Index scratch_size() const;
 
-    /// Copies the band to `scratch`, if it needs padding.
-    void prepare(const float* tensor, Range band, float* scratch) const;
+    /// Copies the band to `scratch`, if it needs padding. Values are floats or bytes.
+    template <class Value>
+    void prepare(const Value* tensor, Range band, Value* scratch, Value padding = 0) const;
 
     /// After that, returns the top left corner of the band's first window, in `tensor` or in
     /// `scratch`.
-    const float* corner(const float* tensor, Range band, const float* scratch) const {
+    template <class Value>
+    const Value* corner(const Value* tensor, Range band, const Value* scratch) const {
         return needs_padding_ ? scratch : tensor + offset_in_tensor(band);
     }
 
@@ -78,7 +80,8 @@ private:
     /// The number of pixel rows that `lines` neighbouring lines of one image cover.
     Index rows_under(Index lines) const;
 
-    void copy_row(const float* image, Index y, float* to) const;
+    template <class Value>
+    void copy_row(const Value* image, Index y, Value* to, Value padding) const;
 
     WindowGrid grid_;
     Index max_band_lines_;

@@ -3,6 +3,7 @@
 // The geometry of a convolution's passes. The forward pass and the input gradient both slide a
 // window over one tensor and write weighted sums to another, so the same kernels compute both.
 
+#include <optional>
 #include <vector>
 
 #include "compute/convolution.h"
@@ -63,8 +64,8 @@ struct Correlation {
     /// treats each pixel as an image so that its work can be divided between any two pixels.
     Index images_per_sample = 1;
 
-    /// Whether the kernel is that of simd/zero_skipping.h, whose panels are wider.
-    bool skips_zeros = false;
+    /// The target channels in each panel, if the kernel is not the usual one and has a fixed width.
+    std::optional<Index> panel_width{};
 
     bool is_depthwise() const {
         return groups > 1 && groups == source.tensor.channels && groups == target.tensor.channels;

@@ -62,7 +62,7 @@ void Correlator::run(Index batch, const float* source, const float* packed,
                               {pixels_to_prefetch(grid_, source, fetched),
                                pixels_to_prefetch(target_grid_, output.epilogue.residual, fetched),
                                pixels_to_prefetch(target_grid_, output.target, fetched)}};
-            if (!job.repeats_lines || band.size() != job.lines.size()) {
+            if (!job.has_prepared(band)) {
                 prepare_band(source, band, scratch);
             }
             const Range pixels = pixels_under(target_grid_, band);

@@ -246,18 +246,23 @@ private:
 }  // namespace
 
 std::unique_ptr<Correlator> direct_correlator(const Correlation& correlation, Index batch) {
-    if (correlation.skips_zeros) {
-        return std::make_unique<ZeroSkippingCorrelator>(correlation, batch);
-    }
     return std::make_unique<DirectCorrelator>(correlation, batch);
 }
 
 std::unique_ptr<WeightGradient> direct_weight_gradient(const Correlation& correlation,
                                                        Index batch) {
-    if (correlation.skips_zeros) {
-        return std::make_unique<ZeroSkippingWeightGradient>(correlation, batch);
-    }
     return std::make_unique<DirectWeightGradient>(correlation, batch);
+}
+
+std::unique_ptr<Correlator> zero_skipping_correlator(Correlation correlation, Index batch) {
+    correlation.panel_width = zero_skipping_width();
+    return std::make_unique<ZeroSkippingCorrelator>(correlation, batch);
+}
+
+std::unique_ptr<WeightGradient> zero_skipping_weight_gradient(Correlation correlation,
+                                                              Index batch) {
+    correlation.panel_width = zero_skipping_width();
+    return std::make_unique<ZeroSkippingWeightGradient>(correlation, batch);
 }
 
 }  // namespace dusknet::cpu

@@ -13,6 +13,10 @@ namespace dusknet::cpu {
 std::unique_ptr<Correlator> direct_correlator(const Correlation& correlation, Index batch);
 std::unique_ptr<WeightGradient> direct_weight_gradient(const Correlation& correlation, Index batch);
 
+/// For a source that has many zeros. There must be one group.
+std::unique_ptr<Correlator> zero_skipping_correlator(Correlation correlation, Index batch);
+std::unique_ptr<WeightGradient> zero_skipping_weight_gradient(Correlation correlation, Index batch);
+
 std::unique_ptr<Correlator> depthwise_correlator(const Correlation& correlation, Index batch);
 std::unique_ptr<WeightGradient> depthwise_weight_gradient(const Correlation& correlation,
                                                           Index batch);

@@ -58,6 +58,9 @@ std::unique_ptr<Correlator> make_correlator(const Correlation& correlation, Inde
     if (tile_side(method) > 1) {
         return winograd_correlator(correlation, batch, tile_side(method));
     }
+    if (method == ConvolutionMethod::zero_skipping && !correlation.backward) {
+        return zero_skipping_correlator(correlation, batch);
+    }
     return (correlation.is_depthwise() ? depthwise_correlator : direct_correlator)(correlation,
                                                                                    batch);
 }
@@ -66,6 +69,9 @@ std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlat
                                                      ConvolutionMethod method) {
     if (tile_side(method) > 1) {
         return winograd_weight_gradient(correlation, batch, tile_side(method));
+    }
+    if (method == ConvolutionMethod::zero_skipping) {
+        return zero_skipping_weight_gradient(correlation, batch);
     }
     return (correlation.is_depthwise() ? depthwise_weight_gradient : direct_weight_gradient)(
         correlation, batch);
@@ -77,8 +83,7 @@ class CpuConvolution final : public Convolution {
 public:
     CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method)
         : depthwise_(shape.is_depthwise()), method_(method) {
-        Correlation forward = forward_correlation(shape);
-        forward.skips_zeros = method == ConvolutionMethod::zero_skipping;
+        const Correlation forward = forward_correlation(shape);
         forward_ = make_correlator(forward, batch, method);
         workspace_size_ = forward_->workspace_size();
         if (mode == Mode::inference) {

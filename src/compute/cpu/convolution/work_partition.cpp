@@ -1,25 +1,26 @@
 #include "compute/cpu/convolution/work_partition.h"
 
 #include "compute/cpu/simd/packing.h"
-#include "compute/cpu/simd/zero_skipping.h"
+#include "compute/cpu/simd/product.h"
 
 namespace dusknet::cpu {
 namespace {
 
-/// Cuts each group's target channels into panels of about equal width. A depthwise kernel takes all
-/// channels at once, so it gets a single panel.
+/// Cuts each group's target channels into panels of about equal width. The float depthwise kernel
+/// takes all channels at once, so it gets a single panel.
 std::vector<ChannelPanel> split_into_panels(const Correlation& correlation) {
     const TileShape tile = tile_shape();
     const Index channels = correlation.target.tensor.channels;
-    if (correlation.is_depthwise()) {
+    if (correlation.is_depthwise() && !correlation.panel_width) {
         return {{{0, channels}, 0, round_up(channels, tile.lanes), 0}};
     }
-    const Index in_group = channels / correlation.groups;
-    const Index widest = correlation.skips_zeros ? zero_skipping_width() : tile.panel_width;
-    const Index max_width = round_up(even_piece(in_group, widest), tile.lanes);
+    const Index groups = correlation.is_depthwise() ? 1 : correlation.groups;
+    const Index in_group = channels / groups;
+    const Index max_width = correlation.panel_width.value_or(
+        round_up(even_piece(in_group, tile.panel_width), tile.lanes));
     std::vector<ChannelPanel> panels;
     Index packed_column = 0;
-    for (Index group = 0; group < correlation.groups; ++group) {
+    for (Index group = 0; group < groups; ++group) {
         const Index end = (group + 1) * in_group;
         for (Index first = group * in_group; first < end; first += max_width) {
             const Range mine{first, std::min(first + max_width, end)};

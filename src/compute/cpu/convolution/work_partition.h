@@ -33,6 +33,11 @@ struct WorkerJob : WorkArea {
     Index line_part;     // which part of the lines this is; other tasks may have it too
     WorkArea share;      // all that this thread will do, if it neither steals nor is robbed
     bool repeats_lines;  // whether the last task to use the scratch memory had the same lines
+
+    /// Whether that task has left there what it prepared for this band.
+    bool has_prepared(Range band) const {
+        return repeats_lines && band.size() == lines.size();
+    }
 };
 
 /// Divides a correlation among the threads. The lines are cut into shares, and so are the panels,

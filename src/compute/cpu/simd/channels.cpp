@@ -13,11 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace dusknet::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The passes that take any activation would be far larger with each curve inlined.
-HWY_NOINLINE Vector curve_out_of_line(Activation activation, Vector x) {
-    return curve(activation, x);
-}
-
 /// An activation with its constants in registers. `curved` is false only if it is a rectifier.
 template <bool curved>
 struct VectorActivation {

@@ -40,7 +40,7 @@ HWY_INLINE Vector quick_logistic(Vector x) {
          {0.00967169794F, 0.0555089295F, 0.24022238F, 0.693146856F, 1.0F}) {
         series = hn::MulAdd(series, fraction, splat(coefficient));
     }
-    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Floats>{}, rounded));
+    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(Integers{}, rounded));
     return hn::Div(splat(1), hn::MulAdd(series, hn::BitCast(Floats{}, exponent), splat(1)));
 }
 
@@ -140,6 +140,11 @@ HWY_INLINE Vector curve(Activation activation, Vector x) {
         default:
             return lane_by_lane<&Tangent::value>(activation, x);
     }
+}
+
+/// The passes that take any activation would be far larger with each curve inlined.
+[[maybe_unused]] static HWY_NOINLINE Vector curve_out_of_line(Activation activation, Vector x) {
+    return curve(activation, x);
 }
 
 /// For the activations that have no derivative at their output.

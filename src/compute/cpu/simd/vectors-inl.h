@@ -25,6 +25,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 
+// These have as many lanes as a Vector.
+using Integers = hn::RebindToSigned<Floats>;
+using NarrowBytes = hn::Rebind<std::uint8_t, Floats>;
+
 constexpr Index lanes = hn::MaxLanes(Floats{});
 
 constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
@@ -49,6 +53,10 @@ HWY_INLINE Vector load(const float* from, AllLanes /*count*/ = {}) {
 
 HWY_INLINE void store(Vector value, float* to, AllLanes /*count*/ = {}) {
     hn::StoreU(value, Floats{}, to);
+}
+
+HWY_INLINE hn::Vec<Integers> load_widened(const std::uint8_t* from) {
+    return hn::PromoteTo(Integers{}, hn::LoadU(NarrowBytes{}, from));
 }
 
 // Loads and stores of the first `count` lanes touch no other memory. Other lanes load as zero.
@@ -135,10 +143,13 @@ HWY_INLINE void for_each_vector(Index columns, const Body& body) {
     }
 }
 
-/// Without this, a compiler may load the vector again for each instruction that uses it.
+/// Without this, a compiler may load the vector again for each instruction that uses it, or merge
+/// the instruction that made it into the next.
 HWY_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
     asm("" : "+v"(value.raw));
+#elif HWY_ARCH_ARM_A64
+    asm("" : "+w"(value.raw));
 #endif
 }
 

@@ -1,0 +1,115 @@
+#include "convert/quantize/calibration.h"
+
+#include <numeric>
+
+#include "base/fail.h"
+#include "convert/quantize/histogram.h"
+#include "convert/quantize/sample_runs.h"
+#include "layers/parts/int8_product.h"
+
+namespace dusknet {
+namespace {
+
+/// What has been seen of one tensor.
+struct TensorStatistics {
+    Histogram histogram;
+    std::vector<double> channel_sums;
+    double pixels = 0;
+
+    void add(const Shape& shape, const float* values) {
+        histogram.add({values, static_cast<size_t>(shape.size())});
+        channel_sums.resize(shape.channels);
+        for (Index pixel = 0; pixel < shape.pixels(); ++pixel, values += shape.channels) {
+            std::transform(channel_sums.begin(), channel_sums.end(), values, channel_sums.begin(),
+                           std::plus{});
+        }
+        pixels += static_cast<double>(shape.pixels());
+    }
+
+    std::vector<double> channel_means() const {
+        std::vector<double> means = channel_sums;
+        for (double& mean : means) {
+            mean /= pixels;
+        }
+        return means;
+    }
+};
+
+/// Tensors are numbered like the codings of a Quantization.
+size_t tensor_of(Index layer) {
+    return layer - network_input;
+}
+
+/// A layer that only copies bytes needs one coding for its inputs and its output. This gives each
+/// tensor a number that it shares with all those that must have its coding.
+std::vector<size_t> group_tensors(const Plan& plan) {
+    std::vector<size_t> groups(plan.layers().size() + 1);
+    std::iota(groups.begin(), groups.end(), 0);
+    for (const Layer* layer : plan.running_layers()) {
+        for (const Input& input : layer->inputs) {
+            if (layer->byte_work() == ByteWork::copies) {
+                const size_t from = groups[tensor_of(layer->index)];
+                const size_t to = groups[tensor_of(input.layer)];
+                std::ranges::replace(groups, from, to);
+            }
+        }
+    }
+    return groups;
+}
+
+std::vector<Coding> choose_codings(const Plan& plan, std::vector<TensorStatistics>& seen) {
+    const std::vector<size_t> groups = group_tensors(plan);
+    for (size_t i = 0; i < seen.size(); ++i) {
+        if (groups[i] != i) {
+            seen[groups[i]].histogram.add(seen[i].histogram);
+        }
+    }
+    std::vector<Coding> codings;
+    for (Index layer = network_input; layer < std::ssize(plan.layers()); ++layer) {
+        codings.push_back(
+            seen[groups[tensor_of(plan.stand_in_for(layer))]].histogram.best_coding());
+    }
+    return codings;
+}
+
+bool may_quantize(const Plan& plan, Layer& layer) {
+    const bool is_shared = std::ranges::any_of(
+        plan.layers(), [&](const auto& other) { return other->shares_with == &layer; });
+    const bool is_head = plan.architecture().is_detector() && plan.keeps_output_of(layer);
+    return layer.int8_product() != nullptr && layer.shares_with == nullptr && !is_shared &&
+           !is_head;
+}
+
+}  // namespace
+
+Quantization calibrate(Model& model, const Samples& samples) {
+    Plan plan(model, {});
+    std::vector<TensorStatistics> seen(plan.layers().size() + 1);
+    plan.layer_observer = [&](const Layer& layer, Plan::Direction /*direction*/) {
+        seen[tensor_of(layer.index)].add(layer.shape, layer.output.read());
+    };
+    run_samples(plan, samples, most_calibration_samples, [&](const float* input) {
+        seen[tensor_of(network_input)].add(plan.architecture().input_shape(), input);
+    });
+
+    Quantization quantization;
+    quantization.weights.resize(plan.layers().size());
+    for (Layer* layer : plan.running_layers()) {
+        if (!seen[tensor_of(layer->index)].histogram.is_finite()) {
+            fail(
+                "{} gives NaN or infinity on {}, so it has no range to quantize; check that the "
+                "weights belong to this cfg",
+                describe_layer(*layer), samples.source);
+        }
+        if (may_quantize(plan, *layer)) {
+            const std::vector<double> means =
+                seen[tensor_of(layer->inputs[0].layer)].channel_means();
+            quantization.weights[layer->index] =
+                std::make_shared<QuantizedWeights>(layer->int8_product()->quantize(means));
+        }
+    }
+    quantization.codings = choose_codings(plan, seen);
+    return quantization;
+}
+
+}  // namespace dusknet

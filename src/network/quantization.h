@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "compute/int8/quantized_weights.h"
+#include "layers/layer.h"
+
+namespace dusknet {
+
+/// What makes a model run in 8-bit integers.
+struct Quantization {
+    /// For the input and then each layer's output, whether or not a plan keeps that in bytes.
+    std::vector<Coding> codings;
+
+    /// For each layer. Null unless it is quantized.
+    std::vector<std::shared_ptr<const QuantizedWeights>> weights;
+
+    /// The classes' names, which a quantized file carries with it. There may be none.
+    std::vector<std::string> names{};
+
+    Coding coding_of(Index layer) const {
+        return codings[layer - network_input];
+    }
+};
+
+}  // namespace dusknet
