@@ -12,7 +12,7 @@
 # make examples      builds the libraries' examples into build/examples
 # make parity        compares results with PyTorch
 # make fuzz          runs libFuzzer on the file readers
-# make bench         races PyTorch and other peers
+# make bench         races PyTorch and other peers, in float32 and then in int8
 # make bench-matrix  races the matrix library against OpenBLAS, Eigen and SciPy
 # make bench-image   races the reading of a large photo against Pillow
 
@@ -159,6 +159,7 @@ parity: net
 
 bench: net
 	$(PYTHON) bench/suite.py ./net $(if $(filter 1,$(GPU)),--device gpu) $(BENCH_OPTIONS)
+	$(if $(filter 1,$(GPU)),,$(PYTHON) bench/int8_race.py ./net)
 
 bench-matrix: $(PROGRAMS)/matrix_contestant net
 	$(PYTHON) bench/matrix_race.py $< ./net $(BENCH_OPTIONS)

@@ -33,27 +33,35 @@ def net_timer(checker: Checker, args: argparse.Namespace, *files: Path) -> Timer
     return lambda: json.loads(checker.call("bench", *files, *options))["ms_per_step"]
 
 
-def peer_timers(path: Path, args: argparse.Namespace) -> dict[str, Timer]:
+def onnxruntime_timer(path: Path, x: np.ndarray, args: argparse.Namespace) -> Timer:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = args.threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    source = session.get_inputs()[0]
-    x = np.random.default_rng(0).random(source.shape, np.float32)
+    feed = {session.get_inputs()[0].name: x}
+    return lambda: median_ms(lambda: session.run(None, feed), args.seconds)
+
+
+def openvino_timer(path: Path, x: np.ndarray, args: argparse.Namespace) -> Timer:
     config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": args.threads}
     request = openvino.Core().compile_model(str(path), "CPU", config).create_infer_request()
-    return {"onnxruntime": lambda: median_ms(lambda: session.run(None, {source.name: x}), args.seconds),
-            "openvino": lambda: median_ms(lambda: request.infer(x), args.seconds)}
+    return lambda: median_ms(lambda: request.infer(x), args.seconds)
 
 
-def race(name: str, timers: dict[str, Timer], rounds: int) -> float:
-    """Returns how many times as fast the first is as the best of the others."""
+def peer_timers(path: Path, args: argparse.Namespace) -> dict[str, Timer]:
+    x = np.random.default_rng(0).random(tuple(openvino.Core().read_model(path).input(0).shape), np.float32)
+    return {"onnxruntime": onnxruntime_timer(path, x, args), "openvino": openvino_timer(path, x, args)}
+
+
+def race(name: str, timers: dict[str, Timer], rounds: int, unranked: str = "") -> float:
+    """Returns how many times as fast the first is as the best of the others, apart from `unranked`."""
     times: dict[str, list[float]] = {contestant: [] for contestant in timers}
     for _ in range(rounds):
         for contestant, timer in timers.items():
             time.sleep(0.2)  # until the threads of the last one have stopped spinning
             times[contestant].append(timer())
-    ours, *others = medians = [statistics.median(each) for each in times.values()]
-    listed = ", ".join(f"{contestant} {ms:.2f}" for contestant, ms in zip(timers, medians))
+    medians = {contestant: statistics.median(each) for contestant, each in times.items()}
+    ours, *others = [ms for contestant, ms in medians.items() if contestant != unranked]
+    listed = ", ".join(f"{contestant} {ms:.2f}" for contestant, ms in medians.items())
     print(f"{name:22}ms: {listed}; {min(others) / ours:.2f}x", flush=True)
     return min(others) / ours
 

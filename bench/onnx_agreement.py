@@ -59,6 +59,10 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
 FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
 # Its ids are the 256 values that a pixel can have.
 ID_NETWORK = "inputs=5 [embedding] vocabulary=256 output=3"
+# Every kind of layer that a quantized model runs on bytes, and one that it does not.
+QUANTIZED_LAYERS = """[conv] filters=8 groups=8 size=3 pad=1 batch_normalize=1 activation=relu6 [conv] filters=8 size=3 pad=1
+    activation=leaky [shortcut] from=0 activation=relu [maxpool] size=2 stride=2 [upsample] stride=2 [route] layers=5,0
+    [conv] filters=4 activation=relu [conv] filters=4 groups=2 [connected] output=40 activation=linear"""
 # Networks with any of these cannot be imported again.
 ONE_WAY = re.compile(r"normalize_channels|embedding|weights_type|padding=6 dilation=3")
 
@@ -174,6 +178,25 @@ def check_small_network(checker: Checker, name: str, words: str) -> None:
     check(checker, name, cfg, random_weights(checker, cfg))
 
 
+def check_quantized(checker: Checker) -> None:
+    """ONNX Runtime rounds differently, so a few bytes differ by one. But most outputs must be far nearer
+    to the quantized model's than those are to the float model's."""
+    cfg, quantized, path = (checker.folder / name for name in ("small.cfg", "model.int8", "model.onnx"))
+    cfg.write_text("\n".join(["[net]", *IMAGE_INPUT.split(), *QUANTIZED_LAYERS.split()]))
+    weights, photos = random_weights(checker, cfg), Path(tempfile.mkdtemp(dir=checker.folder))
+    pixels = np.random.default_rng(0).integers(0, 256, (16, 8, 12, 3), np.uint8)
+    for i, image in enumerate(pixels):
+        write_ppm(photos / f"{i}.ppm", image)
+    checker.call("quantize", cfg, weights, quantized, "--data", photos, "--max-drop=100")
+    checker.call("export", cfg, quantized, path)
+    onnx.checker.check_model(path, full_check=True)
+    x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2) / np.float32(255))
+    theirs = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]).run(["output"], {"input": x})[0]
+    ours = checker.run(cfg, quantized, x)
+    share = np.median(np.abs(theirs - ours)) / np.median(np.abs(checker.run(cfg, weights, x) - ours))
+    checker.report("quantized, as QDQ ", {"share of the quantizing error": float(share)}, tolerance=0.5)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("net", help="the program to check")
@@ -187,6 +210,7 @@ def main() -> int:
                 check_small_network(checker, layers, f"{IMAGE_INPUT} {layers}")
             for words in (FLAT_NETWORK, ID_NETWORK):
                 check_small_network(checker, words, words)
+            check_quantized(checker)
         for cfg in args.cfgs or sorted([*ROOT.glob("cfg/*.cfg"), *ROOT.glob("bench/cfg/*.cfg")]):
             if args.no_deep and is_deep(checker, cfg):
                 continue

@@ -13,7 +13,7 @@ cd "$(dirname "$0")/.."
 all=(system gcc mpich clang aarch64)
 home=$(realpath -m "${TOOLCHAINS_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/dusknet/toolchains}")
 launcher=$(command -v ccache || true)
-kernel_tests='Gemm*:Convolution*:Layers*:Matrix.*:SparseMatrix*:Threads.Workers*'
+kernel_tests='Gemm*:Convolution*:Layers*:Matrix.*:SparseMatrix*:Threads.Workers*:ThreadPool*:Int8*'
 
 # build FOLDER COMPILER ARGUMENT...
 build() {
@@ -79,8 +79,10 @@ test_aarch64() {
     export PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$libraries/openblas-pthread/pkgconfig:$root/usr/lib/pkgconfig:$root/usr/share/pkgconfig
     build aarch64 aarch64-linux-gnu-g++ CPPFLAGS="--sysroot=$root" LDFLAGS="--sysroot=$root -Wl,-rpath-link,$search" "$program"
     # QEMU's default CPU has SVE and pointer authentication, which are very slow to emulate.
-    env -u OPENBLAS_CORETYPE qemu-aarch64 -cpu cortex-a72 -L "$root" -E LD_LIBRARY_PATH="$search" \
-        "$program" --gtest_brief=1 --gtest_filter="$kernel_tests"
+    # The Cortex-A76 has the dot product instructions, and the A72 does not.
+    local emulate=(env -u OPENBLAS_CORETYPE qemu-aarch64 -L "$root" -E LD_LIBRARY_PATH="$search")
+    "${emulate[@]}" -cpu cortex-a72 "$program" --gtest_brief=1 --gtest_filter="$kernel_tests"
+    "${emulate[@]}" -cpu cortex-a76 "$program" --gtest_brief=1 --gtest_filter='Int8*'
 }
 
 test_with() {

@@ -428,7 +428,7 @@ TEST_F(Commands, DevicesThatAreNotThere) {
 
 TEST(Usage, EveryCommandHasHelpWithAnExample) {
     for (const char* command :
-         {"train", "test", "valid", "info", "run", "bench", "preview", "export"}) {
+         {"train", "test", "valid", "info", "run", "bench", "preview", "quantize", "export"}) {
         const Outcome outcome = run_net({command, "--help"});
         EXPECT_EQ(outcome.status, 0);
         EXPECT_TRUE(mentions(outcome.out,

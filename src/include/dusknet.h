@@ -64,7 +64,8 @@ const char* dusknet_error(void);
 /* The CPU threads that each call uses; by default, all cores. Set it before the first load. */
 dusknet_status dusknet_set_threads(int threads);
 
-/* Loads a network. With null weights, they are random, ready for training.
+/* Loads a network. With null weights, they are random, ready for training. The weights may also be
+ * a file from `net quantize`, which runs on the CPU and can be neither trained nor saved.
  *
  * `options` is null, or "KEY=VALUE" strings and then a null. They override keys of [net], such as
  * "width=608" or "names=coco.names". Two more are "device=auto|cpu|gpu:N" and "seed=N". */

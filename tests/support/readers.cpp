@@ -17,6 +17,7 @@
 #include "data/table/table_samples.h"
 #include "matrix/files.h"
 #include "metrics/accuracy.h"
+#include "network/open_model.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "train/checkpoint/checkpoint.h"
@@ -66,13 +67,28 @@ void read_weights_file(const std::string& path) {
     load_weights(model, path);
 }
 
-/// The checksum is put right first, or no change would get past it.
-void read_state_file(const std::string& path) {
+/// The checksum is put right, or no change would get past it.
+std::string read_resealed(const std::string& path) {
     std::string bytes = read_file(path);
     if (bytes.size() >= 16) {
         const std::uint32_t sum = checksum(std::string_view(bytes).substr(16));
         std::memcpy(&bytes[12], &sum, sizeof sum);
     }
+    return bytes;
+}
+
+void read_int8_file(const std::string& path) {
+    static const Cfg cfg = read_cfg("tests/fixtures/int8-1.cfg");
+    const std::string bytes = read_resealed(path);
+    Model model = open_model(cfg, {.weights = FileOrBytes{path, bytes}});
+    Plan plan(model, {});
+    Predictor predictor(plan);
+    std::fill_n(predictor.next_input(), model.architecture().input_shape().size(), 0.5F);
+    predictor.predict(1);
+}
+
+void read_state_file(const std::string& path) {
+    const std::string bytes = read_resealed(path);
     static Model model(read_cfg("tests/fixtures/format-1.cfg"));
     const Checkpoint checkpoint = decode_checkpoint(bytes, path, model.architecture().layers);
     log_as_csv(checkpoint.run.log, {accuracy_name});
@@ -305,6 +321,7 @@ std::vector<FileReader> file_readers() {
     return {
         {"cfg", read_cfg_file, {classifier_cfg, detector_cfg}},
         {"weights", read_weights_file, {read_file("tests/fixtures/format-0.2.weights")}},
+        {"int8", read_int8_file, {read_file("tests/fixtures/int8-1.int8")}, 500},
         {"state",
          read_state_file,
          {read_file("tests/fixtures/format-1.state"), read_file("tests/fixtures/format-2.state")}},

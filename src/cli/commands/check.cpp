@@ -97,6 +97,7 @@ int check_command(Arguments& arguments) {
     common.set("batch", std::to_string(batch));
     common.set("subdivisions", "1");
     Model model = common.open({.weights = if_given(weights), .needs_names = false});
+    model.require_float("checked");
     size_input_by_data(model);
     if (weights.empty()) {
         initialize_weights(model, default_seed);

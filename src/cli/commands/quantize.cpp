@@ -115,7 +115,7 @@ int quantize_command(Arguments& arguments) {
     arguments.option("--data PATH", data_path,
                      "A data set, or a folder of images (default: the cfg's data=)");
     arguments.option("--max-drop POINTS", most_points, 100,
-                     "The most accuracy or mAP50 to lose, in percent (default: 1)");
+                     "The most accuracy or mAP50 to lose, in percentage points (default: 1)");
     arguments.option("--names FILE", names, "The classes' names, one to a line");
     arguments.flag("--json", json, "Print JSON");
     common.parse();

@@ -50,6 +50,7 @@ struct PairSums {
         const hn::Repartition<std::int16_t, Integers> halves;
         first = hn::ReorderWidenMulAccumulate(Integers{}, hn::BitCast(halves, a),
                                               hn::BitCast(halves, b), first, second);
+        keep_in_register(first);
 #endif
     }
 

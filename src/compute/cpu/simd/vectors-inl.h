@@ -145,7 +145,8 @@ HWY_INLINE void for_each_vector(Index columns, const Body& body) {
 
 /// Without this, a compiler may load the vector again for each instruction that uses it, or merge
 /// the instruction that made it into the next.
-HWY_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
+template <class AnyVector>
+HWY_INLINE void keep_in_register([[maybe_unused]] AnyVector& value) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
     asm("" : "+v"(value.raw));
 #elif HWY_ARCH_ARM_A64
