@@ -36,6 +36,8 @@ BUILD ?= build/release
 ifeq ($(SANITIZE),1)
 BUILD := build/sanitize
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+# Instrumented kernels are slow to compile, and under ASan those for SSE4 have no code of their own.
+SANITIZERS += -DHWY_BROKEN_TARGETS=HWY_SSE4
 endif
 
 # Warnings are errors only with WERROR=1, as in CI: a new compiler's warning must not stop a user.

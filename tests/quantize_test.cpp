@@ -163,6 +163,9 @@ TEST(QuantizedFile, GivesTheSameModelBackOrSaysWhyNot) {
     changed = every_byte_layer;
     changed.replace(changed.find("output=5"), 8, "output=6");
     EXPECT_TRUE(mentions(error_with(changed, bytes), {"another network", "layer 10 [connected]"}));
+    changed = every_byte_layer;
+    changed.replace(changed.find("leaky"), 5, "relu");
+    EXPECT_TRUE(mentions(error_with(changed, bytes), {"another network", "their layers"}));
     SimulatedGpu gpu;
     EXPECT_TRUE(mentions(error_of([&] { opened(every_byte_layer, bytes, gpu); }),
                          {"a.int8 is quantized", "only on the CPU"}));
@@ -237,6 +240,22 @@ TEST_F(QuantizeCommand, MakesAFileThatOtherCommandsTake) {
     dusknet_free(network);
 }
 
+TEST_F(QuantizeCommand, JudgesATablesNumbersByTheirErrorAndKeepsItsEncoding) {
+    std::string table = "x,y\n";
+    for (Index i = 0; i < 200; ++i) {
+        table += std::to_string(i) + "," + std::to_string(i % 7 * 10 + i) + "\n";
+    }
+    const std::string data = scratch.write("a.csv", table);
+    const std::string cfg = scratch.write_cfg("a.cfg",
+                                              "[net] column=y batch=20 epochs=5 learning_rate=0.05 "
+                                              "[connected] output=1 activation=linear [cost]");
+    ASSERT_EQ(on_cpu({"train", cfg, "--data", data, "--out", scratch.path("out")}).status, 0);
+    const Outcome made =
+        on_cpu({"quantize", cfg, scratch.path("out/a_final.weights"), model, "--data", data});
+    EXPECT_TRUE(mentions(made.out, {"mean error"})) << made.err;
+    EXPECT_EQ(on_cpu({"test", cfg, model, data}).status, 0);
+}
+
 TEST_F(QuantizeCommand, TakesAFolderOfImagesWithoutLabels) {
     const std::string words =
         "[net] width=8 height=8 channels=3 [conv] filters=8 size=3 activation=relu [conv] "
@@ -256,7 +275,19 @@ TEST_F(QuantizeCommand, TakesAFolderOfImagesWithoutLabels) {
     const Outcome made = quantize("photos");
     EXPECT_TRUE(mentions(made.err, {"Calibrating on 3 samples", "1 of 1 layer in int8", "Saved"}));
     EXPECT_TRUE(mentions(made.out, {"agreement", "on 2 samples", "always stay in float: 1"}));
-    EXPECT_TRUE(fails_with(quantize("missing"), 1, {"missing does not exist"}));
+    EXPECT_TRUE(
+        fails_with(quantize("missing"), 1, {"missing does not exist", "any folder with images"}));
+    for (const std::string& taken :
+         {scratch.path("photos/0.png"), scratch.folder(), scratch.path("a.onnx")}) {
+        EXPECT_TRUE(
+            fails_with(on_cpu({"quantize", cfg, weights, taken}), 2, {"OUT is", "model.int8"}));
+    }
+
+    // With no boxes to compare, even a model that finds nothing would agree.
+    Model blind = model_of(words);
+    set_parameters(blind, Floats(count_parameters(blind.architecture().layers), -1));
+    save_weights(blind, weights);
+    EXPECT_TRUE(fails_with(quantize("photos"), 1, {"finds nothing in"}));
     EXPECT_TRUE(fails_with(on_cpu({"quantize", cfg, weights, weights}), 2, {"choose another"}));
 }
 

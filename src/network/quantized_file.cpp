@@ -19,12 +19,17 @@ std::vector<char> as_record(std::string_view text) {
     return {text.begin(), text.end()};
 }
 
-/// Codings depend on all that comes before them, so this tells networks apart by more than their
-/// parameters' sizes. It leaves out the sides of the images, which may be changed.
+/// Tells networks apart by more than their parameters' sizes, since a coding suits only the tensor
+/// that it was measured on. It leaves out the sides of the images, which may be changed.
 std::string outline_of(const Architecture& architecture) {
     std::string outline;
     for (const auto& layer : architecture.layers) {
-        outline += fmt::format("[{}]\n", layer->type);
+        outline += fmt::format("[{}]", layer->type);
+        for (const Input& input : layer->inputs) {
+            outline += fmt::format(" {}", input.layer);
+        }
+        const Int8Product* product = layer->int8_product();
+        outline += product != nullptr ? fmt::format(" {}\n", product->outline()) : "\n";
     }
     return outline;
 }
@@ -38,6 +43,13 @@ bool is_sound(const Coding& coding) {
 
 bool is_quantized_file(std::string_view bytes) {
     return bytes.starts_with(quantized_format.signature);
+}
+
+void refuse_quantized(const std::string& path) {
+    fail(
+        "{} is a quantized model, which can only be run; give the float weights that it was made "
+        "from",
+        path);
 }
 
 std::string encode_quantized(const Model& model) {

@@ -10,6 +10,9 @@ namespace dusknet {
 /// Whether a file that starts so is one.
 bool is_quantized_file(std::string_view bytes);
 
+/// For a job that needs float weights, and has been given this file.
+[[noreturn]] void refuse_quantized(const std::string& path);
+
 /// The model must have a quantization.
 std::string encode_quantized(const Model& model);
 

@@ -38,10 +38,7 @@ Value value_at(std::string_view bytes, Index offset) {
 
 WeightsHeader read_header(std::string_view bytes, const std::string& path) {
     if (is_quantized_file(bytes)) {
-        fail(
-            "{} is a quantized model, which can only be run; give the float weights that it was "
-            "made from",
-            path);
+        refuse_quantized(path);
     }
     if (std::ssize(bytes) >= short_header_size && !looks_like_text(bytes)) {
         const auto major = value_at<std::uint32_t>(bytes, 0);

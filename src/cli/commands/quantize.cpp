@@ -32,6 +32,22 @@ struct ModelFigures {
     }
 };
 
+/// Only an earlier quantized model may be replaced.
+void require_free_name(const std::string& output) {
+    const bool holds_other =
+        is_file(output) && !read_file(output, 1).empty() && !FileOrBytes{output}.is_quantized();
+    if (holds_other || is_folder(output) || output.ends_with('/')) {
+        throw UsageError(
+            fmt::format("OUT is {}, which is {}; choose another, such as model.int8", output,
+                        holds_other ? "a file that is not a quantized model" : "a folder"));
+    }
+    if (lower_case(extension_of(output)) == ".onnx") {
+        throw UsageError(fmt::format(
+            "OUT is {}, but quantize does not write ONNX; write model.int8, and then export that",
+            output));
+    }
+}
+
 double milliseconds_for_a_sample(Model& model) {
     constexpr double seconds = 0.3;
     Plan plan(model, {});
@@ -120,6 +136,7 @@ int quantize_command(Arguments& arguments) {
     arguments.flag("--json", json, "Print JSON");
     common.parse();
     common.protect_model_from(output, weights);
+    require_free_name(output);
 
     Model model = common.open_on_cpu({weights, names});
     model.require_float("quantized again");
@@ -137,7 +154,8 @@ int quantize_command(Arguments& arguments) {
     const auto print_step = [](const std::string& sentence) {
         fmt::print(stderr, "{}\n", sentence);
     };
-    const QuantizeResult result = quantize_model(model, data, {most_points / 100, print_step});
+    const QuantizeResult result =
+        quantize_model(model, data, {most_points / 100, print_step, print_warning});
     const std::string bytes = encode_quantized(model);
     write_file(output, bytes);
 
@@ -148,6 +166,11 @@ int quantize_command(Arguments& arguments) {
         {milliseconds_for_a_sample(model), std::ssize(bytes), result.judgement.score}};
     json ? report.print_json() : report.print_text();
     std::fflush(stdout);
+    if (report.after.milliseconds >= report.before.milliseconds) {
+        print_warning(
+            "on this CPU the int8 model is smaller, but no faster; that is usual for tiny "
+            "networks, and for those of narrow layers");
+    }
     fmt::print(stderr, "Saved {}\n", output);
     return 0;
 }

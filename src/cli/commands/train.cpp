@@ -10,6 +10,7 @@
 #include "cli/reports/next_command.h"
 #include "cli/reports/progress.h"
 #include "compute/mpi/join.h"
+#include "network/quantized_file.h"
 #include "network/weights.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
@@ -194,6 +195,9 @@ int train_command(Arguments& arguments) {
     options.check();
     if (options.fit) {
         common.set("fit", "1");
+    }
+    if (FileOrBytes{options.weights}.is_quantized()) {  // before the data is read, which is slow
+        refuse_quantized(options.weights);
     }
 
     Model model = common.open({.needs_names = false});

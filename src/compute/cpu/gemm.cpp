@@ -77,6 +77,8 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
     if (skipping_columns > 0) {
         find_nonzeros(product, masks);
     }
+    Prefetch next_panel;
+    product.prefetch = &next_panel;
     for (Index column = 0; column < call.n; column += product.columns) {
         const bool skips = column < skipping_columns;
         product.columns = skips ? wide : std::min(tile.panel_width, call.n - column);
@@ -84,6 +86,9 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
         product.b = panel;
         product.b_stride = round_up(product.columns, tile.lanes);
         if (call.transpose_b) {
+            const Index next = column + product.columns;
+            next_panel.weights = {call.b + next * call.ldb,
+                                  std::min(product.columns, call.n - next) * call.ldb};
             pack_transposed(call.k, product.columns, call.b + column * call.ldb, call.ldb, panel,
                             product.b_stride);
         } else if (call.m > tile.rows || product.columns != product.b_stride) {

@@ -224,6 +224,13 @@ std::vector<DotKernel> vector_kernels() {
 
 #elif HWY_ARCH_ARM_A64
 
+#if HWY_COMPILER_CLANG
+HWY_PUSH_ATTRIBUTES("dotprod")
+#elif defined(__ARM_FEATURE_DOTPROD)  // the whole build has it, and may have more
+HWY_PUSH_ATTRIBUTES("+dotprod")
+#else
+HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+crypto+dotprod")
+#endif
 namespace neon {
 
 using Sums = int32x4_t;
@@ -243,17 +250,16 @@ HWY_INLINE Sums repeat(std::int32_t bytes) {
     return veorq_s32(vdupq_n_s32(bytes), vreinterpretq_s32_u8(vdupq_n_u8(128)));
 }
 
-/// In assembly, because compilers differ on how one function may ask for the intrinsic.
+/// In assembly, because older compilers hide the intrinsic unless the whole file may use it.
 HWY_INLINE Sums add_dots(Sums sums, Sums a, Sums b) {
-    asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
-        : "+w"(sums)
-        : "w"(a), "w"(b));
+    asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
     return sums;
 }
 
 #include "compute/int8/dot_tile-inl.h"
 
 }  // namespace neon
+HWY_POP_ATTRIBUTES
 
 std::vector<DotKernel> vector_kernels() {
     if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) {

@@ -12,20 +12,25 @@ namespace {
 class LabelJudge final : public Judge {
 public:
     LabelJudge(Model& model, const Samples& samples) : model_(model), samples_(samples) {
-        metric = model.architecture().is_detector() ? map50_name : accuracy_name;
+        const Metrics metrics = evaluate();
+        metric = model.architecture().is_detector() ? map50_name : metrics.entries.front().name;
         sample_count = samples.size();
-        float_score = score();
+        float_score = metrics[metric];
+        if (metric.key == accuracy_name.key) {
+            trials = sample_count;
+        }
     }
 
+    /// A metric that is no fraction is an error, and then the drop is the share by which it rises.
     Judgement judge() const override {
-        const double now = score();
-        return {now, float_score - now};
+        const double now = evaluate()[metric];
+        return {now, metric.is_fraction ? float_score - now : now / float_score - 1};
     }
 
 private:
-    double score() const {
+    Metrics evaluate() const {
         const Index batch = inference_batch(model_.architecture(), samples_.size());
-        return Evaluator(model_, samples_, batch).evaluate()[metric];
+        return Evaluator(model_, samples_, batch).evaluate();
     }
 
     Model& model_;
@@ -47,6 +52,10 @@ public:
 
     Judgement judge() const override {
         return compare_(before_, answers());
+    }
+
+    const std::vector<Answer>& float_answers() const {
+        return before_;
     }
 
 private:
@@ -103,6 +112,10 @@ using Detections = std::vector<Detection>;
 constexpr float sure_probability = 0.25F;  // at which `test` shows a box
 constexpr float faint_probability = sure_probability / 2;
 
+bool is_sure(const Detection& detection) {
+    return detection.probability >= sure_probability;
+}
+
 Detections faint_detections(const Plan& plan) {
     const Architecture& network = plan.architecture();
     std::vector<const float*> outputs;
@@ -125,7 +138,7 @@ Judgement compare_boxes(const std::vector<Detections>& before, const std::vector
                 return other.number == one.number &&
                        intersection_over_union(one.box, other.box) > DetectionRules{}.overlap;
             };
-            if (one.probability >= sure_probability) {
+            if (is_sure(one)) {
                 ++sure;
                 missed += std::ranges::any_of(found, matches) ? 0 : 1;
             }
@@ -143,19 +156,30 @@ Judgement compare_boxes(const std::vector<Detections>& before, const std::vector
 
 std::unique_ptr<Judge> Judge::make(Model& model, const Samples& samples, bool has_labels) {
     const Architecture& network = model.architecture();
-    if (has_labels && !network.objectives.empty()) {
+    if (has_labels && (network.has_loss() || network.is_detector())) {
         auto judge = std::make_unique<LabelJudge>(model, samples);
-        if (judge->float_score > 0) {  // it is NaN for a network that learns values
+        if (judge->float_score > 0) {
             return judge;
         }
     }
     if (network.is_detector()) {
-        return std::make_unique<AgreementJudge<Detections>>(model, samples, faint_detections,
-                                                            compare_boxes);
+        auto judge = std::make_unique<AgreementJudge<Detections>>(model, samples, faint_detections,
+                                                                  compare_boxes);
+        Index boxes = 0;
+        for (const Detections& found : judge->float_answers()) {
+            boxes += std::ranges::count_if(found, is_sure);
+        }
+        judge->trials = boxes;
+        return judge;
     }
-    const bool has_classes = network.data.targets.kind == TargetKind::class_id;
-    return std::make_unique<AgreementJudge<OutputValues>>(
-        model, samples, last_outputs, has_classes ? compare_classes : compare_values);
+    if (network.data.targets.kind != TargetKind::class_id) {
+        return std::make_unique<AgreementJudge<OutputValues>>(model, samples, last_outputs,
+                                                              compare_values);
+    }
+    auto judge = std::make_unique<AgreementJudge<OutputValues>>(model, samples, last_outputs,
+                                                                compare_classes);
+    judge->trials = judge->sample_count;
+    return judge;
 }
 
 }  // namespace dusknet

@@ -63,6 +63,27 @@ Index least_passing(Index all, const std::function<bool(Index)>& passes) {
     return passed;
 }
 
+void require_enough_trials(const Judge& judge, bool are_boxes, const Samples& scored,
+                           const QuantizeOptions& options) {
+    if (!judge.trials || options.most_drop >= 1) {
+        return;
+    }
+    if (*judge.trials == 0) {
+        fail(
+            "the float network finds nothing in {}, so there is no telling what quantizing would "
+            "lose; give images that show its objects",
+            scored.source);
+    }
+    constexpr Index always_enough = 100;
+    if (*judge.trials < always_enough &&
+        static_cast<double>(*judge.trials) * options.most_drop < 1) {
+        options.warn(
+            fmt::format("the score rests on only {}, so it may miss a larger drop than is allowed; "
+                        "give more data if you can",
+                        count_of(*judge.trials, are_boxes ? "detection" : "sample")));
+    }
+}
+
 }  // namespace
 
 QuantizeResult quantize_model(Model& model, const QuantizingData& data,
@@ -88,6 +109,7 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
     }
 
     const std::unique_ptr<Judge> judge = Judge::make(model, scored, data.has_labels);
+    require_enough_trials(*judge, model.architecture().is_detector(), scored, options);
     const auto spare_first = [&](Index count) {
         model.quantization = full;
         for (const Index layer : std::span(layers).first(count)) {
@@ -99,7 +121,7 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
         spare_first(spared);
         const Judgement judgement = judgements[spared] = judge->judge();
         options.report(fmt::format(
-            "With {} of {} in int8: {} {}, a drop of {:.2f} points", std::ssize(layers) - spared,
+            "With {} of {} in int8: {} {}, a drop of {:.3f} points", std::ssize(layers) - spared,
             count_of(std::ssize(layers), "layer"), judge->metric.label,
             describe_value(judge->metric, judgement.score), 100 * judgement.drop));
         constexpr double rounding = 1e-9;  // so that 1 sample of 100 is within 1 point
@@ -113,7 +135,7 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
     }
     if (spared == std::ssize(layers)) {
         model.quantization.reset();
-        fail("no layer of {} can be quantized with a drop of at most {:g} points; raise --max-drop",
+        fail("even with just one layer in int8, the drop of {} is over {:g}; raise --max-drop",
              model.architecture().path, 100 * options.most_drop);
     }
     spare_first(spared);

@@ -11,7 +11,8 @@ struct QuantizingData {
     bool has_labels;
 
     /// `path` is a data set, or else a folder with images in or below it.
-    static QuantizingData load(const std::string& path, const Model& model, DataOptions options);
+    static QuantizingData load(const std::string& path, const Model& model,
+                               const DataOptions& options);
 };
 
 struct QuantizeOptions {
@@ -20,6 +21,7 @@ struct QuantizeOptions {
     /// Is told of each step, as a sentence.
     std::function<void(const std::string&)> report = [](const std::string& /*sentence*/) {
     };
+    Warn warn = ignore_warning;
 };
 
 struct QuantizeResult {

@@ -9,39 +9,63 @@
 namespace dusknet {
 namespace {
 
-std::unique_ptr<Samples> load_unlabelled(const std::vector<std::string>& files,
-                                         const std::string& folder, DataSpec spec,
-                                         const DataOptions& options) {
-    spec.targets.kind = TargetKind::class_id;
-    ImageList list{folder, {}};
-    for (const std::string& file : files) {
-        list.images.push_back({file});
+/// Some of the samples of a set that has no targets.
+class SomeSamples final : public Samples {
+public:
+    SomeSamples(std::shared_ptr<const Samples> all, std::vector<Index> chosen)
+        : all_(std::move(all)), chosen_(std::move(chosen)) {
+        source = all_->source;
     }
-    return load_images({}, list, {folder, spec, options, false}).valid;
-}
+
+    Index size() const override {
+        return std::ssize(chosen_);
+    }
+
+    void read(Index sample, float* input) const override {
+        all_->read(chosen_[sample], input);
+    }
+
+private:
+    std::shared_ptr<const Samples> all_;
+    std::vector<Index> chosen_;
+};
 
 /// Some of the images calibrate, and others are scored.
 DataSet split_images(const std::vector<std::string>& images, const std::string& folder,
-                     const DataSpec& spec, const DataOptions& options) {
-    const std::vector<Index> used =
-        spread_over(std::ssize(images), most_calibration_samples + most_compared_samples);
-    const Index half = divide_up(std::ssize(used), 2);
-    const std::vector<Index> calibrating =
-        spread_over(std::ssize(used), std::min(half, most_calibration_samples));
-    std::vector<std::string> first;
-    std::vector<std::string> second;
-    for (Index i = 0; i < std::ssize(used); ++i) {
-        (std::ranges::binary_search(calibrating, i) ? first : second).push_back(images[used[i]]);
+                     DataSpec spec, const DataOptions& options) {
+    ImageList list{folder, {}};
+    for (const Index i :
+         spread_over(std::ssize(images), most_calibration_samples + most_compared_samples)) {
+        list.images.push_back({images[i]});
     }
-    return {load_unlabelled(first, folder, spec, options),
-            load_unlabelled(second, folder, spec, options)};
+    spec.targets.kind = TargetKind::class_id;
+    const std::shared_ptr<const Samples> all =
+        load_images({}, list, {folder, spec, options, false}).valid;
+    const std::vector<Index> calibrating =
+        spread_over(all->size(), std::min(divide_up(all->size(), 2), most_calibration_samples));
+    std::vector<Index> scored = spread_over(all->size(), all->size());
+    std::erase_if(scored, [&](Index i) { return std::ranges::binary_search(calibrating, i); });
+    return {std::make_unique<SomeSamples>(all, calibrating),
+            scored.empty() ? nullptr : std::make_unique<SomeSamples>(all, scored)};
+}
+
+/// Its warnings are given only if it succeeds, since otherwise they are about labels.
+DataSet load_labelled(const std::string& path, const Model& model, const DataOptions& options) {
+    std::vector<std::string> warnings;
+    DataOptions holding_back = options;
+    holding_back.encoding = model.encoding();
+    holding_back.warn = [&](const std::string& message) {
+        warnings.push_back(message);
+    };
+    DataSet data = load_data_set(path, model.data_spec(), holding_back);
+    std::ranges::for_each(warnings, options.warn);
+    return data;
 }
 
 }  // namespace
 
 QuantizingData QuantizingData::load(const std::string& path, const Model& model,
-                                    DataOptions options) {
-    const DataSpec& spec = model.data_spec();
+                                    const DataOptions& options) {
     std::vector<std::string> images =
         is_folder(path) ? list_files(path) : std::vector<std::string>{};
     const size_t others =
@@ -50,18 +74,23 @@ QuantizingData QuantizingData::load(const std::string& path, const Model& model,
         images, [&](const std::string& image) { return is_same_file(folder_of(image), path); });
     if (images.empty() || others > 0 || !is_flat) {
         try {
-            options.encoding = model.encoding();
-            return {load_data_set(path, spec, options), true};
+            return {load_labelled(path, model, options), true};
         } catch (const Error& error) {
+            const std::string_view message = error.what();
+            const size_t list_of_formats = message.find(". A data set is");
             if (images.empty()) {
-                throw;
+                fail("{}{}", message,
+                     list_of_formats == std::string::npos
+                         ? ""
+                         : "\n  for quantize, any folder with images in it");
             }
-            const std::string_view reason = error.what();
-            options.warn(fmt::format("the images in {} are used without labels, because: {}", path,
-                                     reason.substr(0, reason.find(". A data set is"))));
+            // What follows the fault is advice for training.
+            options.warn(fmt::format(
+                "the images in {} are used without labels, because {}", path,
+                message.substr(0, std::min(list_of_formats, message.find_first_of(";\n")))));
         }
     }
-    return {split_images(images, path, spec, options), false};
+    return {split_images(images, path, model.data_spec(), options), false};
 }
 
 }  // namespace dusknet

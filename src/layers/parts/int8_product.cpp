@@ -1,5 +1,7 @@
 #include "layers/parts/int8_product.h"
 
+#include <fmt/format.h>
+
 #include <limits>
 
 #include "compute/int8/int8_convolution.h"
@@ -50,6 +52,12 @@ void Int8Product::restore_parameters(const QuantizedWeights& quantized) const {
         std::fill_n(stage_.rolling_mean.values.modify(), filters, 0.0F);
         std::fill_n(stage_.rolling_variance.values.modify(), filters, 1 - stage_.epsilon);
     }
+}
+
+std::string Int8Product::outline() const {
+    const Window& window = shape.window;
+    return fmt::format("stride={},{} dilation={} activation={}", window.y.stride, window.x.stride,
+                       window.x.dilation, name_of(stage_.activation));
 }
 
 void Int8Product::plan(Index batch, TensorRequests& tensors) {

@@ -23,6 +23,10 @@ public:
     /// Gives the layer's float parameters the values that these stand for.
     void restore_parameters(const QuantizedWeights& quantized) const;
 
+    /// The options that change the layer's output but not its weights' sizes. Quantized files hold
+    /// this text, so it must stay as it is.
+    std::string outline() const;
+
     /// Called by a plan. The input has this coding, or is brought to it if it holds floats.
     void use(const QuantizedWeights& quantized, Coding input) {
         quantized_ = &quantized;

@@ -10,9 +10,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace dusknet::cpu::HWY_NAMESPACE {
 
-/// NaN stays NaN, since every instruction set gives it back from this side of Min and Max.
+/// NaN stays NaN.
 HWY_INLINE Vector clip(Vector x, float limit) {
-    return hn::Min(splat(limit), hn::Max(splat(-limit), x));
+    return at_most(limit, at_least(-limit, x));
 }
 
 void apply_update(Range range, UpdateRule rule, StepRates rates, UpdateArrays arrays,

@@ -178,13 +178,31 @@ HWY_INLINE Vector rectify(Vector x, Vector slope) {
     return hn::Max(hn::Mul(x, slope), x);
 }
 
-/// These too leave NaN as it is, since it comes back from this side of Min and Max.
+/// Whether Min and Max give their second operand back if it is NaN. On Arm they pick the number.
+constexpr bool passes_second_nan =
+    HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4;
+
+/// This and the three below leave NaN as it is.
+HWY_INLINE Vector at_least(float bound, Vector x) {
+    if constexpr (passes_second_nan) {
+        return hn::Max(splat(bound), x);
+    }
+    return hn::IfThenElse(hn::Lt(x, splat(bound)), splat(bound), x);
+}
+
+HWY_INLINE Vector at_most(float bound, Vector x) {
+    if constexpr (passes_second_nan) {
+        return hn::Min(splat(bound), x);
+    }
+    return hn::IfThenElse(hn::Gt(x, splat(bound)), splat(bound), x);
+}
+
 HWY_INLINE Vector relu(Vector x) {
-    return hn::Max(zero(), x);
+    return at_least(0, x);
 }
 
 HWY_INLINE Vector relu6(Vector x) {
-    return hn::Min(splat(6), relu(x));
+    return at_most(6, relu(x));
 }
 
 /// The hard sigmoid, except that it may turn NaN into a number.
