@@ -60,8 +60,9 @@ FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] outp
 # Its ids are the 256 values that a pixel can have.
 ID_NETWORK = "inputs=5 [embedding] vocabulary=256 output=3"
 # Every kind of layer that a quantized model runs on bytes, and one that it does not.
-QUANTIZED_LAYERS = """[conv] filters=8 groups=8 size=3 pad=1 batch_normalize=1 activation=relu6 [conv] filters=8 size=3 pad=1
-    activation=leaky [shortcut] from=0 activation=relu [maxpool] size=2 stride=2 [upsample] stride=2 [route] layers=5,0
+QUANTIZED_LAYERS = """[conv] filters=8 groups=8 size=3 pad=1 batch_normalize=1 activation=relu6
+    [conv] filters=8 size=3 pad=1 activation=leaky [shortcut] from=0 activation=relu
+    [maxpool] size=2 stride=2 [upsample] stride=2 [route] layers=5,0
     [conv] filters=4 activation=relu [conv] filters=4 groups=2 [connected] output=40 activation=linear"""
 # Networks with any of these cannot be imported again.
 ONE_WAY = re.compile(r"normalize_channels|embedding|weights_type|padding=6 dilation=3")

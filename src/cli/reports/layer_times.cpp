@@ -89,9 +89,9 @@ void LayerTimesReport::add_to(Json& object) const {
             entry.set("limit_ms", 1e3 * row.limit->seconds);
             entry.set("bound", row.limit->bound);
         }
-        list.push_back(std::move(entry));
+        list.push_back(entry);
     }
-    object.set("layers", std::move(list));
+    object.set("layers", list);
     if (roofline_) {
         object.set("peak_gflops", roofline_->operations_per_second() / 1e9);
     }

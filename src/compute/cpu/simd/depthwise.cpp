@@ -65,7 +65,7 @@ struct Correlate {
             offsets[i] = (tile.first + std::min<Index>(i, tile.outputs - 1)) * target_step;
         });
         for (Index c = channels.begin; c < channels.end; c += vectors * lanes) {
-            upcoming = prefetch(upcoming, tile_outputs * stride * stride * vectors * lanes);
+            upcoming = prefetch(upcoming, vectors * lanes * tile_outputs * stride * stride);
             Vector sums[tile_outputs][vectors];
             for_tile<tile_outputs, vectors>([&](int i, int v)
                                                 DUSKNET_LAMBDA { sums[i][v] = zero(); });
@@ -101,7 +101,7 @@ struct AddGradient {
             outputs[i] = i < tile.outputs ? dy + (tile.first + i) * channels : zeros;
         });
         for (Index c = mine.begin; c < mine.end; c += vectors * lanes) {
-            upcoming = prefetch(upcoming, tile_outputs * stride * stride * vectors * lanes);
+            upcoming = prefetch(upcoming, vectors * lanes * tile_outputs * stride * stride);
             Vector gradients[tile_outputs][vectors];
             for_tile<tile_outputs, vectors>([&](int i, int v) DUSKNET_LAMBDA {
                 gradients[i][v] = load(outputs[i] + c + v * lanes, count);

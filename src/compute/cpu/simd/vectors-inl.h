@@ -72,7 +72,7 @@ HWY_INLINE void store_part(Vector value, float* to, Index count) {
 }
 #else
 /// AVX2's masked store takes some twenty cycles on AMD's CPUs, so this stores 4, 2 and 1 lanes.
-[[maybe_unused]] static HWY_NOINLINE void store_part(Vector value, float* to, Index count) {
+[[maybe_unused]] static HWY_NOINLINE void store_in_pieces(Vector value, float* to, Index count) {
     const hn::Half<Floats> four;
     const hn::Half<decltype(four)> two;
     const hn::Half<decltype(two)> one;
@@ -88,6 +88,15 @@ HWY_INLINE void store_part(Vector value, float* to, Index count) {
     }
     if ((count & 1) != 0) {
         hn::StoreU(hn::LowerHalf(one, pair), one, to + (count & 6));
+    }
+}
+
+HWY_INLINE void store_part(Vector value, float* to, Index count) {
+    const hn::Half<Floats> four;
+    if (count == 4) {  // by far the most common
+        hn::StoreU(hn::LowerHalf(four, value), four, to);
+    } else {
+        store_in_pieces(value, to, count);
     }
 }
 #endif
