@@ -13,7 +13,7 @@ cd "$(dirname "$0")/.."
 all=(system gcc mpich clang aarch64)
 home=$(realpath -m "${TOOLCHAINS_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/dusknet/toolchains}")
 launcher=$(command -v ccache || true)
-kernel_tests='Gemm*:Convolution*:Layers*:Matrix.*:SparseMatrix*:Threads.Workers*:ThreadPool*:Int8*'
+kernel_tests='Gemm*:Convolution*:Layers*:Matrix.*:SparseMatrix*:Threads.Workers*:ThreadPool*:Int8*-ThreadPool.WorksAfterAFork'  # QEMU cannot start threads after a fork
 
 # build FOLDER COMPILER ARGUMENT...
 build() {

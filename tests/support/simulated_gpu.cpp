@@ -12,9 +12,15 @@
 namespace dusknet {
 namespace {
 
-constexpr Index region_bytes = Index{256} << 30;  // address space only
-constexpr Index guard_floats = 64;                // after each allocation, to catch overruns
-constexpr Index retired_together = 1 << 20;       // floats; a multiple of any size of page
+// This is address space only, but QEMU, which runs the tests for Arm, keeps a record of each page.
+#ifdef __aarch64__
+constexpr Index region_bytes = Index{1} << 30;
+#else
+constexpr Index region_bytes = Index{256} << 30;
+#endif
+
+constexpr Index guard_floats = 64;           // after each allocation, to catch overruns
+constexpr Index retired_together = 1 << 20;  // floats; a multiple of any size of page
 constexpr float guard_value = -7.25e33F;
 
 }  // namespace
