@@ -1,6 +1,7 @@
 // `net check`, which compares a device with the plain path.
 
 #include "base/json.h"
+#include "compute/cpu/instruction_set.h"
 #include "network/weights.h"
 #include "support/scratch.h"
 #include "support/simulated_gpu.h"
@@ -99,9 +100,21 @@ TEST(Check, TheCommandPrintsEachLayer) {
                    {"plain path", "learning_rate"}));
 }
 
-TEST(Check, TheCpuSaysThatItHasNoBf16) {
+TEST(Check, TheCpusBf16AgreesWithThePlainPath) {
+    if (!cpu::has_bf16()) {
+        GTEST_SKIP() << "needs a CPU with AVX512-BF16";
+    }
     const Outcome outcome = run_shell(
-        net_program() + " check cfg/mnist-mlp.cfg --batch 2 --device cpu --set precision=bf16");
+        net_program() + " check cfg/mnist.cfg --batch 2 --device cpu --set precision=bf16");
+    EXPECT_EQ(outcome.status, 0) << outcome.out;
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_TRUE(mentions(outcome.out, {"In bf16", " bf16  "}));
+}
+
+TEST(Check, ACpuSaysThatItHasNoBf16) {
+    const Outcome outcome = run_shell(
+        "DUSKNET_ISA=" + std::string(cpu::instruction_sets().back()) + " " + net_program() +
+        " check cfg/mnist-mlp.cfg --batch 2 --device cpu --set precision=bf16");
     EXPECT_TRUE(mentions(outcome.err, {"warning", "bf16", "float32"}));
     EXPECT_TRUE(mentions(outcome.out, {"In fp32"}));
 }

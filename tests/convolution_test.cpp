@@ -2,8 +2,10 @@
 // panels and threads.
 
 #include "compute/cpu/convolution/plan.h"
+#include "compute/cpu/instruction_set.h"
 #include "compute/cpu/simd/zero_skipping.h"
 #include "compute/ops/gpu_convolution.h"
+#include "compute/plain_device.h"
 #include "compute/precision.h"
 #include "support/testing.h"
 
@@ -11,8 +13,6 @@ namespace dusknet {
 namespace {
 
 using Planner = std::function<std::unique_ptr<Convolution>(Device&, Mode)>;
-
-constexpr double tolerance = 2e-5;  // Winograd's, of the largest value
 
 constexpr Window window_of(Index size, Index stride_y, Index stride_x, Index padding,
                            Index dilation = 1) {
@@ -22,6 +22,8 @@ constexpr Window window_of(Index size, Index stride_y, Index stride_x, Index pad
 struct Problem {
     ConvolutionShape shape;
     Index batch;
+    Precision precision = Precision::fp32;  // of the CPU's products
+    double tolerance = 2e-5;                // Winograd's, of the largest value
     Floats x;
     Floats weights;
     Floats dy;
@@ -44,14 +46,32 @@ struct Problem {
         }
         weights = random_floats(shape.weight_count(), 2);
         dy = random_floats(batch * output.size(), 3);
-        y.resize(dy.size());
-        dx.resize(x.size());
-        dw.resize(weights.size());
-        for (Index row = 0; row < batch * output.pixels(); ++row) {
-            for (Index cell = 0; cell < window.cells(); ++cell) {
+        solve();
+    }
+
+    /// The same problem, with the operands of each product rounded.
+    Problem in_bf16() const {
+        Problem rounded = *this;
+        rounded.precision = Precision::bf16;
+        rounded.solve();
+        return rounded;
+    }
+
+    void solve() {
+        y.assign(dy.size(), 0);
+        dx.assign(x.size(), 0);
+        dw.assign(weights.size(), 0);
+        for (Index row = 0; row < batch * shape.output.pixels(); ++row) {
+            for (Index cell = 0; cell < shape.window.cells(); ++cell) {
                 add_cell(row, cell);
             }
         }
+    }
+
+    double product(float a, float b) const {
+        return precision == Precision::fp32
+                   ? double{a} * b
+                   : double{round_to(precision, a)} * round_to(precision, b);
     }
 
     void add_cell(Index row, Index cell) {
@@ -71,9 +91,9 @@ struct Problem {
                              f / shape.group_filters() * channels;
             for (Index c = 0; c < channels; ++c) {
                 const Index w = (cell * channels + c) * filters + f;
-                y[row * filters + f] += double{x[in + c]} * weights[w];
-                dx[in + c] += double{dy[row * filters + f]} * weights[w];
-                dw[w] += double{dy[row * filters + f]} * x[in + c];
+                y[row * filters + f] += product(x[in + c], weights[w]);
+                dx[in + c] += product(dy[row * filters + f], weights[w]);
+                dw[w] += product(dy[row * filters + f], x[in + c]);
             }
         }
     }
@@ -163,7 +183,7 @@ struct Problem {
             convolution->tune(fail_on_warning);
             return convolution;
         };
-        const PrecisionScope precision(device, tested_precision());
+        const PrecisionScope scope(device, tested_precision());
         check_inference(device, *tuned(Mode::inference));
         check_training(device, *tuned(Mode::training));
     }
@@ -171,7 +191,7 @@ struct Problem {
     void check_cpu(cpu::ConvolutionMethod method) const {
         on_every_instruction_set([&](Device& device) {
             check(device, [&](Device&, Mode mode) {
-                return cpu::plan_convolution(shape, batch, mode, method);
+                return cpu::plan_convolution(shape, batch, mode, method, precision);
             });
         });
     }
@@ -208,6 +228,7 @@ TEST(Convolution, ManyPanelsAndDeepWindows) {
 TEST(Convolution, Pointwise) {
     Problem(3, {17, 19, 23}, 32, {}).check_direct_and_gpu();
     Problem(1, {40, 5, 5}, 150, {}, 2).check_direct_and_gpu();
+    Problem(1, {259, 5, 5}, 257, {}).check_cpu(cpu::ConvolutionMethod::direct);
 }
 
 TEST(Convolution, StridesAndDilation) {
@@ -298,6 +319,49 @@ TEST(Convolution, Winograd) {
         problem.check_cpu(cpu::ConvolutionMethod::winograd2);
         problem.check_cpu(cpu::ConvolutionMethod::winograd4);
     }
+}
+
+/// Pixels, tiles and lines come in odd numbers too, which leaves the last without a partner.
+TEST(Convolution, DirectInBf16) {
+    for (const Problem& problem :
+         {Problem(3, {50, 15, 13}, 22, {}), Problem(1, {2100, 1, 3}, 6, {}),
+          Problem(1, {12, 5, 5}, 140, {}, 2), Problem(2, {6, 25, 23}, 18, window_of(3, 1, 1, 1)),
+          Problem(3, {10, 9, 8}, 4, window_of(1, 2, 2, 0)),
+          Problem(2, {64, 7, 6}, 8, window_of(3, 2, 2, 1), 2),
+          Problem(5, {4, 8, 9}, 300, window_of(3, 1, 1, 0, 2))}) {
+        problem.in_bf16().check_cpu(cpu::ConvolutionMethod::direct);
+    }
+}
+
+/// It rounds transformed values, so it is compared with the exact result.
+TEST(Convolution, WinogradInBf16) {
+    for (Problem problem : {Problem(1, {18, 27, 26}, 10, window_of(3, 1, 1, 1)),
+                            Problem(3, {34, 4, 4}, 70, window_of(3, 1, 1, 1))}) {
+        problem.precision = Precision::bf16;
+        problem.tolerance = product_tolerance(Precision::bf16);
+        problem.check_cpu(cpu::ConvolutionMethod::winograd2);
+        problem.check_cpu(cpu::ConvolutionMethod::winograd4);
+    }
+}
+
+TEST(Convolution, OnlyWideLayersUseBf16AndOnlyTrainingWithTheLargerTiles) {
+    const Cfg cfg = cfg_of(
+        "[net] width=32 height=32 channels=3 precision=bf16 [convolutional] filters=64 "
+        "[convolutional] filters=64 size=3 pad=1 [convolutional] filters=64 groups=64 "
+        "[convolutional] filters=33 [convolutional] filters=2 [cost]");
+    Model model(cfg, {&host()});
+    on_every_instruction_set([&](Device&) {
+        for (const Mode mode : {Mode::inference, Mode::training}) {
+            const Plan plan(model, {.mode = mode, .batch = 4});
+            const char* rounded =
+                mode == Mode::training ? "winograd F(4,3) bf16" : "winograd F(2,3) bf16";
+            EXPECT_EQ(plan.layers()[1]->kernel_name(),
+                      cpu::has_bf16() ? rounded : "winograd F(4,3)");
+            for (const Index layer : {0, 2, 3, 4}) {
+                EXPECT_FALSE(plan.layers()[layer]->kernel_name().ends_with("bf16")) << layer;
+            }
+        }
+    });
 }
 
 TEST(Convolution, Im2colStaysWithinItsWorkspace) {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "compute/cpu/gemm.h"
 #include "compute/cpu/openblas.h"
+#include "compute/plain_device.h"
 #include "support/testing.h"
 
 namespace dusknet {
@@ -17,7 +19,7 @@ struct GemmProblem {
     Doubles expected;
 
     GemmProblem(bool ta, bool tb, Index m, Index n, Index k, float beta, Index count = 1,
-                Zeros zeros = Zeros::few)
+                Zeros zeros = Zeros::few, Precision precision = Precision::fp32)
         : call{ta,      tb,
                m,       n,
                k,       0.75F,
@@ -30,6 +32,7 @@ struct GemmProblem {
         call.stride_c = m * call.ldc;
         a = random_floats(count * call.stride_a, 1);
         call.a_zeros = zeros;
+        call.precision = precision;
         if (zeros == Zeros::many) {
             a = with_many_zeros(a);
         }
@@ -48,8 +51,8 @@ struct GemmProblem {
             b.data() + product * call.stride_b + (call.transpose_b ? j * call.ldb : j);
         double sum = 0;
         for (Index p = 0; p < call.k; ++p) {
-            sum += double{row[call.transpose_a ? p * call.lda : p]} *
-                   column[call.transpose_b ? p : p * call.ldb];
+            sum += double{round_to(call.precision, row[call.transpose_a ? p * call.lda : p])} *
+                   round_to(call.precision, column[call.transpose_b ? p : p * call.ldb]);
         }
         const Index at = product * call.stride_c + i * call.ldc + j;
         expected[at] = call.alpha * sum + call.beta * c[at];
@@ -97,6 +100,22 @@ TEST(Gemm, SeveralBlocksAndThreads) {
 TEST(Gemm, SkippingZeros) {
     check_gemm(20, 150, 530, 1, Zeros::many);
     check_gemm(201, 64, 70, 1, Zeros::many);
+}
+
+TEST(Gemm, Bf16RoundsTheOperandsAndNotTheSums) {
+    for (int form = 0; form < 4; ++form) {
+        const GemmProblem problem(form / 2 == 1, form % 2 == 1, 35, 71, 531, -0.5F, 1, Zeros::few,
+                                  Precision::bf16);
+        on_every_instruction_set([&](Device&) {
+            Floats result = problem.c;
+            GemmCall call = problem.call;
+            call.a = problem.a.data();
+            call.b = problem.b.data();
+            call.c = result.data();
+            cpu::gemm(call);
+            EXPECT_TRUE(all_close(result, problem.expected, gemm_tolerance)) << form;
+        });
+    }
 }
 
 TEST(Gemm, NoDepthOnlyScalesC) {

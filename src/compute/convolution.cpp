@@ -3,6 +3,7 @@
 #include "compute/cpu/convolution/plan.h"
 #include "compute/cudnn_convolution.h"
 #include "compute/ops/gpu_convolution.h"
+#include "compute/precision.h"
 
 namespace dusknet {
 
@@ -14,7 +15,7 @@ std::unique_ptr<Convolution> plan_convolution(Device& device, const ConvolutionS
                                                : plan_im2col(device, shape, batch);
         return plan_cudnn_convolution(*gpu, shape, batch, mode, std::move(own));
     }
-    return cpu::plan_convolution(shape, batch, mode);
+    return cpu::plan_convolution(shape, batch, mode, PrecisionScope::current());
 }
 
 }  // namespace dusknet

@@ -82,7 +82,8 @@ void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Inde
                         .stride_a = batch.stride_a,
                         .stride_b = batch.stride_b,
                         .stride_c = batch.stride_c,
-                        .a_zeros = a_zeros};
+                        .a_zeros = a_zeros,
+                        .precision = PrecisionScope::current()};
     if (Gpu* gpu = C.device().gpu()) {
         gpu->column_major_gemm(as_column_major(call));
     } else {

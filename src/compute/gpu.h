@@ -48,6 +48,7 @@ struct GemmCall {
     Index stride_b = 0;
     Index stride_c = 0;
     Zeros a_zeros = Zeros::few;
+    Precision precision = Precision::fp32;
 };
 
 /// What Dusknet needs from a GPU's driver, and no more: everything that decides what to run is

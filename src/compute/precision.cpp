@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compute/cpu/instruction_set.h"
 #include "compute/gpu.h"
 
 namespace dusknet {
@@ -24,7 +25,9 @@ std::string_view name_of(Precision precision) {
 
 Precision precision_on(Device& device, Precision wanted) {
     const Gpu* gpu = device.gpu();
-    return gpu != nullptr && gpu->has_tf32_and_bf16() ? wanted : Precision::fp32;
+    const bool has_it =
+        gpu != nullptr ? gpu->has_tf32_and_bf16() : wanted == Precision::bf16 && cpu::has_bf16();
+    return has_it ? wanted : Precision::fp32;
 }
 
 PrecisionScope::PrecisionScope(Device& device, Precision precision)

@@ -25,7 +25,7 @@ double milliseconds_of(const CheckedLayer& layer) {
 }
 
 void print_check_table(const DeviceCheck& check) {
-    constexpr std::string_view columns = "{:>5}  {:<16}{:<16}{:>10}{:>10}{:>10}{:>10}{:>10}  {}\n";
+    constexpr std::string_view columns = "{:>5}  {:<16}{:<20}{:>10}{:>10}{:>10}{:>10}{:>10}  {}\n";
     fmt::print(columns, "layer", "type", "kernel", "inference", "forward", "backward", "update",
                "ms", "result");
     for (const CheckedLayer& layer : check.layers) {

@@ -45,7 +45,7 @@ LayerTimesReport::Limit LayerTimesReport::limit_of(Layer& layer, Index batch, In
 
 void LayerTimesReport::print() const {
     constexpr std::string_view columns =
-        "{:>5}  {:<14}{:>12}  {:<16}{:>6}{:>12}{:>13}{:>9}{:>7}{:>10}  {}\n";
+        "{:>5}  {:<14}{:>12}  {:<20}{:>7}{:>12}{:>13}{:>9}{:>7}{:>10}  {}\n";
     fmt::print(columns, "layer", "type", "output", "kernel", "passes", "forward ms", "backward ms",
                "GFLOP/s", "share", roofline_ ? "of limit" : "", roofline_ ? "bound" : "");
     const auto unless_zero = [](double value, int decimals) {

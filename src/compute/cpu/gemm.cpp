@@ -3,6 +3,7 @@
 #include "compute/cpu/openblas.h"
 #include "compute/cpu/simd/few_rows.h"
 #include "compute/cpu/simd/packing.h"
+#include "compute/cpu/simd/pairs.h"
 #include "compute/cpu/simd/zero_skipping.h"
 #include "compute/cpu/threads.h"
 
@@ -55,14 +56,21 @@ bool skips_zeros(const GemmCall& call) {
            zero_skipping_pays();
 }
 
+/// The memory of up to `count` rows of a transposed B.
+Upcoming rows_of_b(const GemmCall& call, Index first, Index count) {
+    return {call.b + first * call.ldb, std::min(count, call.n - first) * call.ldb};
+}
+
 /// Multiplies a block of A, at most block_rows x block_depth, by B, one panel of columns at a time.
-/// A is read in place, unless it is transposed and more than one panel would read it.
+/// A is read in place, unless it is transposed and zeros are skipped or several panels read it.
 void multiply_block(const GemmCall& call, const TileShape& tile) {
     float* panel = packing_buffer();
+    const Index wide = zero_skipping_width();
+    const Index skipping_columns = skips_zeros(call) ? call.n / wide * wide : 0;
     Product product{.rows = call.m, .run_length = call.k, .a = call.a, .c_rows = {call.ldc}};
     if (!call.transpose_a) {
         product.a_rows = {call.lda};
-    } else if (call.n <= tile.panel_width) {
+    } else if (call.n <= tile.panel_width && skipping_columns == 0) {
         product.a_rows = {1};
         product.a_step = call.lda;
     } else {
@@ -71,8 +79,6 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
         product.a_rows = {aligned(call.k) + aligned(1)};
         pack_transposed(call.m, call.k, call.a, call.lda, packed, product.a_rows.stride);
     }
-    const Index wide = zero_skipping_width();
-    const Index skipping_columns = skips_zeros(call) ? call.n / wide * wide : 0;
     float* masks = panel + packed_floats;
     if (skipping_columns > 0) {
         find_nonzeros(product, masks);
@@ -86,9 +92,7 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
         product.b = panel;
         product.b_stride = round_up(product.columns, tile.lanes);
         if (call.transpose_b) {
-            const Index next = column + product.columns;
-            next_panel.weights = {call.b + next * call.ldb,
-                                  std::min(product.columns, call.n - next) * call.ldb};
+            next_panel.weights = rows_of_b(call, column + product.columns, product.columns);
             pack_transposed(call.k, product.columns, call.b + column * call.ldb, call.ldb, panel,
                             product.b_stride);
         } else if (call.m > tile.rows || product.columns != product.b_stride) {
@@ -102,6 +106,47 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
         } else {
             multiply(product);
         }
+    }
+}
+
+/// With a short side, rounding the operands would take longer than it saves.
+Precision precision_for(const GemmCall& call) {
+    constexpr Index least_side = 32;
+    return std::min({call.m, call.n, call.k}) >= least_side ? call.precision : Precision::fp32;
+}
+
+/// Like multiply_block(), in bf16.
+void multiply_paired_block(const GemmCall& call, const TileShape& tile) {
+    float* panel = packing_buffer();
+    float* packed = panel + block_depth * widest_panel;
+    Prefetch next_panel;
+    Product product{.rows = call.m,
+                    .run_length = pairs_in(call.k),
+                    .a = packed,
+                    .b = panel,
+                    .c_rows = {call.ldc},
+                    .prefetch = &next_panel,
+                    .paired = true};
+    if (call.transpose_a) {
+        product.a_rows = {1};
+        product.a_step = aligned(call.m) | aligned(1);
+        pair_rows(call.k, call.m, call.a, call.lda, packed, product.a_step);
+    } else {
+        product.a_rows = {aligned(product.run_length) | aligned(1)};
+        pair_columns(call.m, call.k, call.a, call.lda, packed, product.a_rows.stride);
+    }
+    for (Index column = 0; column < call.n; column += product.columns) {
+        product.columns = std::min(tile.panel_width, call.n - column);
+        product.c = {call.c + column, call.alpha, call.beta};
+        product.b_stride = round_up(product.columns, tile.lanes);
+        if (call.transpose_b) {
+            next_panel.weights = rows_of_b(call, column + product.columns, product.columns);
+            pair_transposed(call.k, product.columns, call.b + column * call.ldb, call.ldb, panel,
+                            product.b_stride);
+        } else {
+            pair_rows(call.k, product.columns, call.b + column, call.ldb, panel, product.b_stride);
+        }
+        multiply(product);
     }
 }
 
@@ -168,8 +213,8 @@ GemmKernel choose_kernel(const GemmCall& call) {
     constexpr Index large_side = 1024;
     const Index lanes = tile_shape().lanes;
     const bool suits_openblas = std::min({call.m, call.n, call.k}) >= large_side || lanes == 1;
-    return suits_openblas && !skips_zeros(call) && openblas_has_vectors_of(lanes) &&
-                   fits_openblas(call)
+    return suits_openblas && !skips_zeros(call) && call.precision != Precision::bf16 &&
+                   openblas_has_vectors_of(lanes) && fits_openblas(call)
                ? gemm_by_openblas
                : gemm_by_panels;
 }
@@ -232,6 +277,7 @@ void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
 
 void gemm(const GemmCall& call) {
     GemmCall one = call;
+    one.precision = precision_for(call);
     for (Index i = 0; i < call.count; ++i) {
         one.a = call.a + i * call.stride_a;
         one.b = call.b + i * call.stride_b;
@@ -243,6 +289,8 @@ void gemm(const GemmCall& call) {
 
 void gemm_by_panels(const GemmCall& call) {
     const TileShape tile = tile_shape();
+    const auto multiply_one =
+        call.precision == Precision::bf16 ? multiply_paired_block : multiply_block;
     // With a small k, most of the time goes to writing C, which is faster a few rows at a time.
     const Index max_rows = std::clamp(3 * call.k, 4 * tile.rows, block_rows);
     const Index rows = round_up(even_piece(call.m, max_rows), tile.rows);
@@ -250,7 +298,7 @@ void gemm_by_panels(const GemmCall& call) {
     for (Index row = 0; row < call.m; row += rows) {
         const GemmCall band = output_block(call, {row, std::min(row + rows, call.m)}, {0, call.n});
         for (Index k = 0; k == 0 || k < call.k; k += depth) {
-            multiply_block(depth_slice(band, k, depth), tile);
+            multiply_one(depth_slice(band, k, depth), tile);
         }
     }
 }

@@ -56,6 +56,14 @@ std::string_view instruction_set() {
     return targets.back().name;
 }
 
+bool has_bf16() {
+#if HWY_ARCH_X86
+    return instruction_set() == "avx512" && __builtin_cpu_supports("avx512bf16");
+#else
+    return false;
+#endif
+}
+
 void limit_instruction_set(std::string_view name) {
     const std::string wanted = lower_case(trim(name));
     std::vector<std::string_view> names;

@@ -11,6 +11,9 @@ std::vector<std::string_view> instruction_sets();
 /// The one that kernels use.
 std::string_view instruction_set();
 
+/// Whether it has products in bf16, which is so for AVX-512 on a CPU with AVX512-BF16.
+bool has_bf16();
+
 /// Uses the best instruction set that is no better than the one named. Call this before building
 /// a network: weights are packed for one vector width.
 void limit_instruction_set(std::string_view name);

@@ -16,8 +16,7 @@ public:
           padded_run_length_(round_up(run_length_, kernel.depth_unit())) {
         const Index taps_in_run = run_length_ / shape.input.channels;
         for (Index i = 0; i < std::ssize(correlation_.taps); i += taps_in_run) {
-            const cpu::Tap& tap = correlation_.taps[i];
-            runs_.push_back(tap.y * source_.row_stride() + tap.x * source_.pixel_stride());
+            runs_.push_back(source_.tap_offset(correlation_.taps[i]));
         }
     }
 

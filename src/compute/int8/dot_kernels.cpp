@@ -169,7 +169,7 @@ HWY_PUSH_ATTRIBUTES("avx512f,avx512vnni")
 namespace avx512_vnni {
 
 using Sums = __m512i;
-constexpr int tile_rows = 8;
+constexpr int tile_rows = 7;  // which divides the sides of most networks' tensors
 constexpr int tile_vectors = 2;
 
 HWY_INLINE Sums load(const void* from) {

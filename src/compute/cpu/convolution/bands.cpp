@@ -19,6 +19,18 @@ Index l2_budget_floats() {
     return cache / 4 / Index{sizeof(float)};
 }
 
+Index direct_band_cells(const Correlation& correlation) {
+    const auto floats_in_cell = [](const WindowGrid& grid) {
+        return grid.tensor.channels * grid.stride_y * grid.stride_x;
+    };
+    const Index fitting =
+        l2_budget_floats() / 2 /
+        std::max(floats_in_cell(correlation.source), floats_in_cell(correlation.target));
+    const bool weights_fit_cache =
+        correlation.depth() * correlation.target.tensor.channels <= l2_budget_floats();
+    return std::clamp<Index>(fitting, weights_fit_cache ? 96 : 200, 512);
+}
+
 Range first_band(Range lines, Index height, Index max_band_lines) {
     const Index row = lines.begin % height;
     const bool whole_images = row == 0 && std::min(lines.size(), max_band_lines) >= height;
@@ -58,18 +70,19 @@ Patches line_patches(const WindowGrid& grid, Index line, Index channels) {
             .columns = {-grid.left, tensor.width - grid.left}};
 }
 
-BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups)
-    : grid_(grid), max_band_lines_(max_band_lines) {
+BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups, bool paired)
+    : grid_(grid), max_band_lines_(max_band_lines), paired_(paired) {
     const Shape& tensor = grid.tensor;
-    needs_padding_ = grid.top < 0 || grid.top + rows_under(grid.height) > tensor.height ||
-                     grid.left < 0 || grid.left + columns_under(grid) > tensor.width;
+    copies_ = paired || grid.top < 0 || grid.top + rows_under(grid.height) > tensor.height ||
+              grid.left < 0 || grid.left + columns_under(grid) > tensor.width;
     // One group's parts of many pixels would compete for a few sets of the cache, so the copy
     // leaves a gap after each pixel.
     constexpr Index aliasing_stride = 64;
-    const bool has_gaps = needs_padding_ && in_groups && tensor.channels % aliasing_stride == 0;
-    pixel_stride_ = tensor.channels + (has_gaps ? aligned(1) : 0);
-    row_stride_ = (needs_padding_ ? columns_under(grid) : tensor.width) * pixel_stride_;
-    image_stride_ = (needs_padding_ ? rows_under(grid.height) : tensor.height) * row_stride_;
+    const bool has_gaps = copies_ && in_groups && tensor.channels % aliasing_stride == 0;
+    pixel_stride_ =
+        (paired ? pairs_in(tensor.channels) : tensor.channels) + (has_gaps ? aligned(1) : 0);
+    row_stride_ = (copies_ ? columns_under(grid) : tensor.width) * pixel_stride_;
+    image_stride_ = (copies_ ? rows_under(grid.height) : tensor.height) * row_stride_;
     for (Index line = 0; line < max_band_lines; ++line) {
         line_offsets_.push_back(line / grid.height * image_stride_ +
                                 line % grid.height * grid.stride_y * row_stride_);
@@ -84,7 +97,7 @@ Index BandAccess::rows_under(Index lines) const {
 }
 
 Index BandAccess::scratch_size() const {
-    if (!needs_padding_) {
+    if (!copies_) {
         return 0;
     }
     const Index floats = max_band_lines_ < grid_.height
@@ -98,9 +111,32 @@ Index BandAccess::offset_in_tensor(Range band) const {
     return offset_of(grid_.tensor, {band.begin / grid_.height, y, grid_.left});
 }
 
+Index BandAccess::extent(Index lines) const {
+    return line_offsets_[lines - 1] + (grid_.window_height - 1) * row_stride_ +
+           columns_under(grid_) * pixel_stride_;
+}
+
+template <class Value>
+void BandAccess::copy_pixels(const Value* from, Index pixels, Value* to) const {
+    const Index channels = grid_.tensor.channels;
+    if (!paired_ && pixel_stride_ == channels) {
+        std::copy_n(from, pixels * channels, to);
+    } else if constexpr (std::is_same_v<Value, float>) {  // bytes never come in groups or pairs
+        if (paired_) {
+            pair_columns(pixels, channels, from, channels, to, pixel_stride_);
+        } else {
+            copy_rows({0, pixels}, channels, from, channels, to, pixel_stride_);
+        }
+    }
+}
+
 template <class Value>
 void BandAccess::prepare(const Value* tensor, Range band, Value* scratch, Value padding) const {
-    if (!needs_padding_) {
+    if (!copies_) {
+        return;
+    }
+    if (grid_.is_pointwise()) {
+        copy_pixels(tensor + offset_in_tensor(band), band.size(), scratch);
         return;
     }
     const Index top = grid_.top + band.begin % grid_.height * grid_.stride_y;
@@ -126,11 +162,7 @@ void BandAccess::copy_row(const Value* image, Index y, Value* to, Value padding)
     }
     const Value* from = image + offset_of(tensor, {0, y, first});
     Value* inside = std::fill_n(to, (first - grid_.left) * pixel_stride_, padding);
-    if (pixel_stride_ == tensor.channels) {
-        std::copy_n(from, (end - first) * tensor.channels, inside);
-    } else if constexpr (std::is_same_v<Value, float>) {  // bytes never come in groups
-        copy_rows({0, end - first}, tensor.channels, from, tensor.channels, inside, pixel_stride_);
-    }
+    copy_pixels(from, end - first, inside);
     std::fill(inside + (end - first) * pixel_stride_, to + row_stride_, padding);
 }
 

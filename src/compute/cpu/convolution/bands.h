@@ -18,6 +18,11 @@ namespace dusknet::cpu {
 /// keep.
 Index l2_budget_floats();
 
+/// Chooses the number of output pixels in a band of direct convolution. This band and the next
+/// should both fit in the L2 cache. But weights that do not fit there are fetched again for every
+/// band, and then bands must be larger to repay that.
+Index direct_band_cells(const Correlation& correlation);
+
 /// Returns the first band of `lines`, in a grid with `height` lines for each image. Its size is
 /// chosen so that the bands that follow are about as large.
 Range first_band(Range lines, Index height, Index max_band_lines);
@@ -38,12 +43,14 @@ Patches line_patches(const WindowGrid& grid, Index line, Index channels);
 /// padding, so that the kernel never checks bounds. Offsets, strides and sizes count values.
 class BandAccess {
 public:
-    /// With `in_groups`, the kernel will read only a few channels of each pixel at a time.
-    BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups = false);
+    /// With `in_groups`, the kernel will read only a few channels of each pixel at a time. With
+    /// `paired`, every band is copied, and each pair of channels becomes one value of two bf16.
+    BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups = false,
+               bool paired = false);
 
     Index scratch_size() const;
 
-    /// Copies the band to `scratch`, if it needs padding. Values are floats or bytes.
+    /// Copies the band to `scratch`, unless it can be read in place. Values are floats or bytes.
     template <class Value>
     void prepare(const Value* tensor, Range band, Value* scratch, Value padding = 0) const;
 
@@ -51,12 +58,15 @@ public:
     /// `scratch`.
     template <class Value>
     const Value* corner(const Value* tensor, Range band, const Value* scratch) const {
-        return needs_padding_ ? scratch : tensor + offset_in_tensor(band);
+        return copies_ ? scratch : tensor + offset_in_tensor(band);
     }
 
     /// Returns the offset of that corner in the tensor. It is only for a grid that needs no
     /// padding.
     Index offset_in_tensor(Range band) const;
+
+    /// The values from that corner to the end of the last window, in a band of so many lines.
+    Index extent(Index lines) const;
 
     /// The offset from that corner to the corner of each cell's window.
     Offsets cells() const {
@@ -66,6 +76,11 @@ public:
     /// The offset from that corner to the corner of each line's first window.
     Offsets lines() const {
         return {0, line_offsets_.data()};
+    }
+
+    /// The offset of a tap from its window's corner.
+    Index tap_offset(const Tap& tap) const {
+        return tap.y * row_stride_ + tap.x * pixel_stride_;
     }
 
     Index pixel_stride() const {
@@ -81,11 +96,15 @@ private:
     Index rows_under(Index lines) const;
 
     template <class Value>
+    void copy_pixels(const Value* from, Index pixels, Value* to) const;
+
+    template <class Value>
     void copy_row(const Value* image, Index y, Value* to, Value padding) const;
 
     WindowGrid grid_;
     Index max_band_lines_;
-    bool needs_padding_;
+    bool paired_;
+    bool copies_;
     Index pixel_stride_;
     Index row_stride_;
     Index image_stride_;

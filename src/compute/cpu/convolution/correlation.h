@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compute/convolution.h"
+#include "compute/cpu/simd/pairs.h"
 
 namespace dusknet::cpu {
 
@@ -66,6 +67,14 @@ struct Correlation {
 
     /// The target channels in each panel, if the kernel is not the usual one and has a fixed width.
     std::optional<Index> panel_width{};
+
+    /// Whether products are in bf16, for which operands are stored in pairs (simd/pairs.h).
+    bool paired = false;
+
+    /// The floats that so many terms of a sum take in the kernel's operands.
+    Index stored(Index terms) const {
+        return paired ? pairs_in(terms) : terms;
+    }
 
     bool is_depthwise() const {
         return groups > 1 && groups == source.tensor.channels && groups == target.tensor.channels;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The algorithms for a correlation and its weight gradient. They are in direct.cpp, depthwise.cpp
-// and winograd.cpp.
+// The algorithms for a correlation and its weight gradient. They are in direct.cpp,
+// direct_gradient.cpp, depthwise.cpp and winograd.cpp.
 
 #include <memory>
 

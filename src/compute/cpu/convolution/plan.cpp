@@ -77,13 +77,25 @@ std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlat
         correlation, batch);
 }
 
+std::string name_of(const ConvolutionShape& shape, ConvolutionMethod method, Precision precision) {
+    std::string name = shape.is_depthwise() ? "depthwise" : "direct";
+    if (method == ConvolutionMethod::zero_skipping) {
+        name = "zero-skipping";
+    } else if (method != ConvolutionMethod::direct) {
+        name = method == ConvolutionMethod::winograd2 ? "winograd F(2,3)" : "winograd F(4,3)";
+    }
+    return precision == Precision::bf16 ? name + " bf16" : name;
+}
+
 /// A layer's three passes: forward, weight gradient and input gradient. They run one after another,
 /// so they share one workspace.
 class CpuConvolution final : public Convolution {
 public:
-    CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method)
-        : depthwise_(shape.is_depthwise()), method_(method) {
-        const Correlation forward = forward_correlation(shape);
+    CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method,
+                   Precision precision)
+        : name_(name_of(shape, method, precision)) {
+        Correlation forward = forward_correlation(shape);
+        forward.paired = precision == Precision::bf16;
         forward_ = make_correlator(forward, batch, method);
         workspace_size_ = forward_->workspace_size();
         if (mode == Mode::inference) {
@@ -92,7 +104,8 @@ public:
         weight_gradient_ = make_weight_gradient(forward, batch, method);
         workspace_size_ =
             std::max(workspace_size_ + forward_->packed_size(), weight_gradient_->workspace_size());
-        for (const Correlation& phase : input_gradient_correlations(shape)) {
+        for (Correlation& phase : input_gradient_correlations(shape)) {
+            phase.paired = forward.paired;
             const auto& added = input_gradient_.emplace_back(make_correlator(phase, batch, method));
             workspace_size_ =
                 std::max(workspace_size_, added->workspace_size() + added->packed_size());
@@ -100,13 +113,7 @@ public:
     }
 
     std::string_view kernel_name() const override {
-        if (method_ == ConvolutionMethod::direct) {
-            return depthwise_ ? "depthwise" : "direct";
-        }
-        if (method_ == ConvolutionMethod::zero_skipping) {
-            return "zero-skipping";
-        }
-        return method_ == ConvolutionMethod::winograd2 ? "winograd F(2,3)" : "winograd F(4,3)";
+        return name_;
     }
 
     Index workspace_size() const override {
@@ -172,8 +179,7 @@ private:
         correlator.run(batch, source, packed, output, rest);
     }
 
-    bool depthwise_;
-    ConvolutionMethod method_;
+    std::string name_;
     Index workspace_size_;
     std::unique_ptr<Correlator> forward_;
     std::vector<std::unique_ptr<Correlator>> input_gradient_;
@@ -187,33 +193,48 @@ bool suits_zero_skipping(const ConvolutionShape& shape) {
            shape.output.channels % zero_skipping_width() == 0;
 }
 
-ConvolutionMethod choose_method(const ConvolutionShape& shape, Index batch, Mode mode) {
-    const ConvolutionMethod direct =
-        suits_zero_skipping(shape) ? ConvolutionMethod::zero_skipping : ConvolutionMethod::direct;
+/// Layers with few channels are bound by memory, and would only lose the time of rounding.
+bool suits_bf16(const ConvolutionShape& shape) {
+    constexpr Index least_channels = 32;
+    return shape.group_channels() % 2 == 0 && shape.group_filters() % 2 == 0 &&
+           std::min(shape.group_channels(), shape.group_filters()) >= least_channels;
+}
+
+ConvolutionMethod choose_method(const ConvolutionShape& shape, Index batch, Mode mode,
+                                Precision precision) {
+    const bool rounds = precision == Precision::bf16;
+    const ConvolutionMethod direct = suits_zero_skipping(shape) && !rounds
+                                         ? ConvolutionMethod::zero_skipping
+                                         : ConvolutionMethod::direct;
     if (!forward_correlation(shape).suits_winograd()) {
         return direct;
     }
-    return std::min({direct, ConvolutionMethod::winograd2, ConvolutionMethod::winograd4},
-                    [&](ConvolutionMethod a, ConvolutionMethod b) {
-                        return estimate_time(shape, batch, mode, a) <
-                               estimate_time(shape, batch, mode, b);
-                    });
+    // F(4,3) magnifies bf16's rounding some six times. Training takes that as a little more noise,
+    // but inference should not have it.
+    const ConvolutionMethod widest = rounds && mode == Mode::inference
+                                         ? ConvolutionMethod::winograd2
+                                         : ConvolutionMethod::winograd4;
+    return std::min({direct, ConvolutionMethod::winograd2, widest}, [&](ConvolutionMethod a,
+                                                                        ConvolutionMethod b) {
+        return estimate_time(shape, batch, mode, a) < estimate_time(shape, batch, mode, b);
+    });
 }
 
 }  // namespace
 
-std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch,
-                                              Mode mode) {
+std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
+                                              Precision precision) {
     const ConvolutionShape merged = merge_groups(shape);
-    std::unique_ptr<Convolution> planned =
-        plan_convolution(merged, batch, mode, choose_method(merged, batch, mode));
+    precision = suits_bf16(merged) ? precision : Precision::fp32;
+    std::unique_ptr<Convolution> planned = plan_convolution(
+        merged, batch, mode, choose_method(merged, batch, mode, precision), precision);
     return merged.groups == shape.groups ? std::move(planned)
                                          : with_merged_groups(shape, std::move(planned));
 }
 
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
-                                              ConvolutionMethod method) {
-    return std::make_unique<CpuConvolution>(shape, batch, mode, method);
+                                              ConvolutionMethod method, Precision precision) {
+    return std::make_unique<CpuConvolution>(shape, batch, mode, method, precision);
 }
 
 }  // namespace dusknet::cpu

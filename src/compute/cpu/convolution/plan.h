@@ -16,12 +16,13 @@ namespace dusknet::cpu {
 enum class ConvolutionMethod { direct, zero_skipping, winograd2, winograd4 };
 
 /// Plans a convolution for up to `batch` samples, by the method with the least estimated time.
-std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch,
-                                              Mode mode);
+std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
+                                              Precision precision);
 
 /// Plans it by the given method. Winograd's methods need a 3x3 window, stride 1, no dilation and
 /// one group. `zero_skipping` needs one group, and a multiple of zero_skipping_width() filters.
+/// bf16 needs an even number of channels and of filters in each group, and cannot skip zeros.
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
-                                              ConvolutionMethod method);
+                                              ConvolutionMethod method, Precision precision);
 
 }  // namespace dusknet::cpu

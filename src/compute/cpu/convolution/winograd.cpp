@@ -89,32 +89,64 @@ public:
                      planes_for(m) * weight_rows(correlation), batch, band_tiles(correlation, m)),
           channels_(correlation.source.tensor.channels),
           inputs_(input_layout(grid_, m, partition_.max_band_lines())),
-          outputs_{m, inputs_.rows, partition_.panels().front().width} {}
+          outputs_{m, inputs_.rows, partition_.panels().front().width},
+          in_float32_(correlation) {
+        in_float32_.paired = false;
+    }
 
 private:
     /// The rows in a plane of weights: one for each channel, rounded up to an odd number so that
     /// the planes are not a large power of two apart.
     static Index weight_rows(const Correlation& correlation) {
-        return correlation.source.tensor.channels | 1;
+        return correlation.stored(correlation.source.tensor.channels) | 1;
+    }
+
+    Index panel_size() const {
+        return aligned(correlation_.depth() * outputs_.row_stride);
+    }
+
+    /// In bf16, a few channels' weights at a time are transformed to these planes, and then paired.
+    PlaneLayout unpaired_weights() const {
+        return {tile_, 8, outputs_.row_stride};
     }
 
     /// run() needs the input and output planes. pack() uses the same memory for one panel's weights
     /// before they are transformed.
     Index scratch_size() const override {
-        return std::max(inputs_.size() + outputs_.size(),
-                        aligned(correlation_.depth() * outputs_.row_stride));
+        return std::max(inputs_.size() + outputs_.size(), panel_size() + unpaired_weights().size());
     }
 
     void pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
                       float* scratch) const override {
-        pack_panel(correlation_, panel, weights, scratch);
-        to_planes(tile_, PatchKind::weights, scratch,
-                  weight_patches(channels_, panel.width, panel.width),
-                  {packed, weight_rows(correlation_) * panel.width, panel.width});
+        pack_panel(in_float32_, panel, weights, scratch);
+        const Planes planes{packed, weight_rows(correlation_) * panel.width, panel.width};
+        Patches patches = weight_patches(channels_, panel.width, panel.width);
+        if (!correlation_.paired) {
+            to_planes(tile_, PatchKind::weights, scratch, patches, planes);
+            return;
+        }
+        const PlaneLayout layout = unpaired_weights();
+        const Planes unpaired = layout.at(scratch + panel_size());
+        for (Index channel = 0; channel < channels_; channel += layout.rows) {
+            patches.count = std::min(layout.rows, channels_ - channel);
+            to_planes(tile_, PatchKind::weights, scratch + channel * panel.width, patches,
+                      unpaired);
+            for (Index plane = 0; plane < planes_for(tile_); ++plane) {
+                pair_rows(patches.count, panel.width, unpaired.data + plane * unpaired.plane_stride,
+                          unpaired.row_stride,
+                          packed + plane * planes.plane_stride + channel / 2 * panel.width,
+                          panel.width);
+            }
+        }
     }
 
     void prepare_band(const float* source, Range band, float* scratch) const override {
         band_to_planes(grid_, PatchKind::input, source, band, {0, channels_}, inputs_.at(scratch));
+        for (Index plane = 0; correlation_.paired && plane < planes_for(tile_); ++plane) {
+            float* rows = scratch + plane * inputs_.plane_stride();
+            pair_columns(band.size() * grid_.width, channels_, rows, inputs_.row_stride, rows,
+                         inputs_.row_stride);
+        }
     }
 
     void compute(const BandPanel& piece) const override {
@@ -122,11 +154,12 @@ private:
         const Index plane_weights = weight_rows(correlation_) * piece.panel.width;
         Product product{.rows = piece.band.size() * grid_.width,
                         .columns = piece.panel.width,
-                        .run_length = channels_,
+                        .run_length = correlation_.stored(channels_),
                         .a_rows = {inputs_.row_stride},
                         .b_stride = piece.panel.width,
                         .c_rows = {outputs.row_stride},
-                        .prefetch = &piece.prefetch};
+                        .prefetch = &piece.prefetch,
+                        .paired = correlation_.paired};
         const float* next_panel = piece.prefetch.weights.data;
         for (Index plane = 0; plane < planes_for(tile_); ++plane) {
             product.a = piece.scratch + plane * inputs_.plane_stride();
@@ -153,6 +186,7 @@ private:
     Index channels_;
     PlaneLayout inputs_;
     PlaneLayout outputs_;
+    Correlation in_float32_;  // weights are transformed before they are rounded
 };
 
 /// In each plane, this computes dw = transpose(inputs) * dy, which sums over tiles. The sums stay
@@ -161,6 +195,7 @@ class WinogradWeightGradient final : public WeightGradient {
 public:
     WinogradWeightGradient(const Correlation& correlation, Index batch, Index m)
         : m_(m),
+          paired_(correlation.paired),
           channels_(correlation.source.tensor.channels),
           filters_(correlation.target.tensor.channels),
           grid_(in_tiles(correlation.source, m, m + 2)),
@@ -207,6 +242,14 @@ private:
                         number * sums_.size());
     }
 
+    /// In bf16, pairs the rows of each plane in place.
+    void pair_tiles(const Planes& planes, Index tiles, Index columns) const {
+        for (Index plane = 0; paired_ && plane < planes_for(m_); ++plane) {
+            float* rows = planes.data + plane * planes.plane_stride;
+            pair_rows(tiles, columns, rows, planes.row_stride, rows, planes.row_stride);
+        }
+    }
+
     void add_band(const WeightGradientOperands& operands, const WorkerJob& job, Range band,
                   Range next) const {
         const Planes inputs = inputs_.at(operands.workspace + job.worker * scratch_size());
@@ -214,13 +257,16 @@ private:
         Prefetch prefetch =
             begin_band(operands, grid_, dy_grid_, partition_.channels_of(job), band, next);
         band_to_planes(grid_, PatchKind::input, operands.x, band, {0, channels_}, inputs);
+        const Index tiles = band.size() * grid_.width;
+        pair_tiles(inputs, tiles, channels_);
         Product product{.rows = channels_,
-                        .run_length = band.size() * grid_.width,
+                        .run_length = paired_ ? pairs_in(tiles) : tiles,
                         .a_rows = {1},
                         .a_step = inputs.row_stride,
                         .b_stride = gradients.row_stride,
                         .c_rows = {sums_.row_stride},
-                        .prefetch = &prefetch};
+                        .prefetch = &prefetch,
+                        .paired = paired_};
         const bool sums_fit_cache = job.panels.size() * sums_.size() <= l2_budget_floats();
         product.c.beta = band.begin == job.lines.begin ? 0 : 1;
         for (Index i = job.panels.begin; i < job.panels.end; ++i) {
@@ -228,6 +274,7 @@ private:
             const Planes sums = sums_of(operands, job.line_part, panel);
             band_to_planes(dy_grid_, PatchKind::output, operands.dy, band, panel.channels,
                            gradients);
+            pair_tiles(gradients, tiles, panel.width);
             product.columns = panel.width;
             for (Index plane = 0; plane < planes_for(m_); ++plane) {
                 product.a = inputs.data + plane * inputs.plane_stride;
@@ -241,6 +288,7 @@ private:
     }
 
     Index m_;
+    bool paired_;
     Index channels_;
     Index filters_;
     WindowGrid grid_;

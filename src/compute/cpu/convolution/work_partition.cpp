@@ -39,18 +39,19 @@ void pack_panel(const Correlation& correlation, const ChannelPanel& panel, const
     const Index rows = correlation.group_channels();
     const Index source_channels = correlation.source.tensor.channels;
     const Index target_channels = correlation.target.tensor.channels;
+    const Index columns = panel.channels.size();
     for (const Tap& tap : correlation.taps) {
         const float* cell = weights + tap.weight_position * rows * target_channels;
         if (correlation.backward && !correlation.is_depthwise()) {
             const Index in_group = panel.channels.begin % (target_channels / correlation.groups);
-            pack_transposed(rows, panel.channels.size(),
-                            cell + in_group * source_channels + panel.source_channel,
-                            source_channels, packed, panel.width);
+            (correlation.paired ? pair_transposed : pack_transposed)(
+                rows, columns, cell + in_group * source_channels + panel.source_channel,
+                source_channels, packed, panel.width);
         } else {
-            pack_rows(rows, panel.channels.size(), cell + panel.channels.begin, target_channels,
-                      packed, panel.width);
+            (correlation.paired ? pair_rows : pack_rows)(rows, columns, cell + panel.channels.begin,
+                                                         target_channels, packed, panel.width);
         }
-        packed += rows * panel.width;
+        packed += correlation.stored(rows) * panel.width;
     }
 }
 

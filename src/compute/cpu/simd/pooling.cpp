@@ -75,6 +75,32 @@ HWY_INLINE void pass_to_winners(Index channels, Index cell, const float* winners
     });
 }
 
+/// Whether each input pixel lies in just one window, which is 2x2.
+bool halves_exactly(const PoolShape& pool) {
+    const auto halves = [](const WindowAxis& axis, Index inputs, Index outputs) {
+        return axis.size == 2 && axis.stride == 2 && axis.padding == 0 && inputs == 2 * outputs;
+    };
+    return halves(pool.window.y, pool.input.height, pool.output.height) &&
+           halves(pool.window.x, pool.input.width, pool.output.width);
+}
+
+/// The backward pass of such a pool, which writes each value of dx once.
+void spread_to_winners(const PoolShape& pool, Range input_lines, const float* winners,
+                       const float* dy, float* dx) {
+    const Index channels = pool.input.channels;
+    const Index output_line = pool.output.width * channels;
+    for (Index line = input_lines.begin; line < input_lines.end; ++line) {
+        const Index left_cell = line % 2 * 2;
+        float* to = dx + line * 2 * output_line;
+        for (Index i = 0; i < output_line; i += channels) {
+            const Index at = line / 2 * output_line + i;
+            pass_to_winners(channels, left_cell, winners + at, dy + at, to + 2 * i, false);
+            pass_to_winners(channels, left_cell + 1, winners + at, dy + at, to + 2 * i + channels,
+                            false);
+        }
+    }
+}
+
 }  // namespace
 
 void max_pool(const PoolShape& shape, Range output_lines, const float* x, float* y,
@@ -102,6 +128,10 @@ void max_pool(const PoolShape& shape, Range output_lines, const float* x, float*
 void max_pool_backward(const PoolShape& shape, Range input_lines, const float* winners,
                        const float* dy, float* dx, bool accumulate) {
     const PoolShape pool = shape;
+    if (!accumulate && halves_exactly(pool)) {
+        spread_to_winners(pool, input_lines, winners, dy, dx);
+        return;
+    }
     const Index channels = pool.input.channels;
     for (Index line = input_lines.begin; line < input_lines.end; ++line) {
         const Index sample = line / pool.input.height;

@@ -5,6 +5,7 @@
 // Compiles this file once more for each of the targets.
 #include <hwy/foreach_target.h>
 
+#include "compute/cpu/simd/pairs-inl.h"
 #include "compute/cpu/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,7 +20,7 @@ constexpr int tile_rows(int vectors) {
 }
 
 /// Adds one run to a tile, and moves `b` past it. If `fetching`, `upcoming` moves a line a step.
-template <bool fetching, int rows, int vectors>
+template <bool fetching, bool paired, int rows, int vectors>
 HWY_INLINE void accumulate(Vector (&sums)[rows][vectors], const float* const (&a)[rows],
                            Index start, const Product& p, const float*& b, const float*& upcoming) {
     const Index a_step = p.a_step;
@@ -29,7 +30,8 @@ HWY_INLINE void accumulate(Vector (&sums)[rows][vectors], const float* const (&a
         Vector panel[vectors];
         for_tile<1, vectors>([&](int, int v) DUSKNET_LAMBDA { panel[v] = load(b + v * lanes); });
         for_tile<rows, vectors>([&](int r, int v) DUSKNET_LAMBDA {
-            sums[r][v] = hn::MulAdd(splat(a[r][k]), panel[v], sums[r][v]);
+            sums[r][v] = paired ? add_pair_products(splat(a[r][k]), panel[v], sums[r][v])
+                                : hn::MulAdd(splat(a[r][k]), panel[v], sums[r][v]);
         });
         if constexpr (fetching) {
             __builtin_prefetch(upcoming, 0, 2);
@@ -61,12 +63,22 @@ HWY_NOINLINE Index multiply_tiles(const Product& p, Index row) {
         const float* a[rows];
         for_tile<rows, 1>([&](int r, int)
                               DUSKNET_LAMBDA { a[r] = p.a + start_of(p.a_rows, row + r); });
+        if (p.c.beta != 0) {  // the sums so far are often beyond the L2 cache
+            for_tile<rows, 1>([&](int r, int) DUSKNET_LAMBDA {
+                prefetch<Cache::l1>(p.c.data + start_of(p.c_rows, row + r), vectors * lanes);
+            });
+        }
         const float* b = p.b;
         for (Index run = 0; run < (regular ? 1 : p.runs); ++run) {
-            if (upcoming != nullptr) {
-                accumulate<true>(sums, a, start_of(p.a_runs, run), p, b, upcoming);
+            const Index start = start_of(p.a_runs, run);
+            if (p.paired && upcoming != nullptr) {
+                accumulate<true, true>(sums, a, start, p, b, upcoming);
+            } else if (p.paired) {
+                accumulate<false, true>(sums, a, start, p, b, upcoming);
+            } else if (upcoming != nullptr) {
+                accumulate<true, false>(sums, a, start, p, b, upcoming);
             } else {
-                accumulate<false>(sums, a, start_of(p.a_runs, run), p, b, upcoming);
+                accumulate<false, false>(sums, a, start, p, b, upcoming);
             }
         }
         Index offsets[rows];

@@ -67,6 +67,8 @@ struct Product {
     Offsets c_rows{};
 
     Prefetch* prefetch = nullptr;
+
+    bool paired = false;  // whether each element of both operands is a pair of bf16; see pairs.h
 };
 
 void multiply(const Product& product);

@@ -34,7 +34,9 @@ HWY_INLINE void apply_to_all(Activation activation, Vector (&values)[vectors]) {
     if (activation == Activation::linear) {
         return;
     }
-    if (is_rectifier(activation)) {
+    if (activation == Activation::relu) {
+        each([](Vector x) DUSKNET_LAMBDA { return relu(x); });
+    } else if (is_rectifier(activation)) {
         const Vector slope = splat(negative_slope(activation));
         each([&](Vector x) DUSKNET_LAMBDA { return rectify(x, slope); });
     } else if (activation == Activation::relu6) {
@@ -60,6 +62,20 @@ HWY_INLINE void store_bytes(const Vector (&values)[vectors], std::int32_t zero_p
         const __m256i bytes = _mm256_packus_epi16(words(0), words(2));
         _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
                             _mm256_permutevar8x32_epi32(bytes, order));
+        return;
+    }
+#elif HWY_TARGET == HWY_AVX3
+    if constexpr (vectors == 4) {
+        const auto words = [&](int first) DUSKNET_LAMBDA {
+            const __m512i low = _mm512_cvtps_epi32(hn::Min(values[first], splat(255)).raw);
+            const __m512i high = _mm512_cvtps_epi32(hn::Min(values[first + 1], splat(255)).raw);
+            return _mm512_adds_epi16(_mm512_packs_epi32(low, high),
+                                     _mm512_set1_epi16(static_cast<std::int16_t>(zero_point)));
+        };
+        const __m512i order =
+            _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+        _mm512_storeu_si512(
+            to, _mm512_permutexvar_epi32(order, _mm512_packus_epi16(words(0), words(2))));
         return;
     }
 #endif
@@ -137,6 +153,10 @@ void requantize(const Block& block, const std::int32_t* sums, const Requantizati
     Index column = block.columns.begin;
     for (; column + 4 * lanes <= block.columns.end; column += 4 * lanes) {
         requantize_strip<4>(block, column, AllLanes{}, sums, to);
+    }
+    if (column + 2 * lanes <= block.columns.end) {
+        requantize_strip<2>(block, column, AllLanes{}, sums, to);
+        column += 2 * lanes;
     }
     for_each_vector(block.columns.end - column, [&](Index i, auto count) DUSKNET_LAMBDA {
         requantize_strip<1>(block, column + i, count, sums, to);

@@ -18,8 +18,9 @@ using NonzeroMask = std::uint64_t;
 
 constexpr Index mask_depth = 64;
 
-/// With fewer sums, each multiply-add would wait for the one before it.
-constexpr int row_vectors = 8;
+/// With fewer sums, each multiply-add would wait for the one before it. With more, a block of the
+/// panel would fill the L1 cache.
+constexpr int row_vectors = HWY_TARGET == HWY_AVX3 ? 4 : 8;
 constexpr Index row_floats = row_vectors * lanes;
 
 // The scratch memory holds the unfinished sums of this many rows, and then the masks, which are
@@ -105,7 +106,11 @@ Index zero_skipping_width() {
 }
 
 bool zero_skipping_pays() {
+#if HWY_TARGET == HWY_AVX3
+    return __builtin_cpu_is("amdfam19h");  // Zen 4, for whose one multiply-add a cycle 4 sums do
+#else
     return HWY_TARGET == HWY_AVX2;
+#endif
 }
 
 Index zero_skipping_scratch(Index rows, Index runs, Index run_length) {
