@@ -105,7 +105,7 @@ TEST(Check, TheCpusBf16AgreesWithThePlainPath) {
         GTEST_SKIP() << "needs a CPU with AVX512-BF16";
     }
     const Outcome outcome = run_shell(
-        net_program() + " check cfg/mnist.cfg --batch 2 --device cpu --set precision=bf16");
+        net_program() + " check cfg/cifar10.cfg --batch 2 --device cpu --set precision=bf16");
     EXPECT_EQ(outcome.status, 0) << outcome.out;
     EXPECT_EQ(outcome.err, "");
     EXPECT_TRUE(mentions(outcome.out, {"In bf16", " bf16  "}));

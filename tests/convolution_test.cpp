@@ -340,25 +340,24 @@ TEST(Convolution, WinogradInBf16) {
         problem.precision = Precision::bf16;
         problem.tolerance = product_tolerance(Precision::bf16);
         problem.check_cpu(cpu::ConvolutionMethod::winograd2);
-        problem.check_cpu(cpu::ConvolutionMethod::winograd4);
     }
 }
 
-TEST(Convolution, OnlyWideLayersUseBf16AndOnlyTrainingWithTheLargerTiles) {
+TEST(Convolution, OnlyWideLayersUseBf16AndNeverWithTheLargerTiles) {
     const Cfg cfg = cfg_of(
         "[net] width=32 height=32 channels=3 precision=bf16 [convolutional] filters=64 "
-        "[convolutional] filters=64 size=3 pad=1 [convolutional] filters=64 groups=64 "
-        "[convolutional] filters=33 [convolutional] filters=2 [cost]");
+        "[convolutional] filters=64 [convolutional] filters=64 size=3 pad=1 "
+        "[convolutional] filters=64 groups=64 [convolutional] filters=33 stride=8 "
+        "[connected] output=32 [connected] output=31 [cost]");
     Model model(cfg, {&host()});
     on_every_instruction_set([&](Device&) {
         for (const Mode mode : {Mode::inference, Mode::training}) {
-            const Plan plan(model, {.mode = mode, .batch = 4});
-            const char* rounded =
-                mode == Mode::training ? "winograd F(4,3) bf16" : "winograd F(2,3) bf16";
-            EXPECT_EQ(plan.layers()[1]->kernel_name(),
-                      cpu::has_bf16() ? rounded : "winograd F(4,3)");
-            for (const Index layer : {0, 2, 3, 4}) {
-                EXPECT_FALSE(plan.layers()[layer]->kernel_name().ends_with("bf16")) << layer;
+            const Plan plan(model, {.mode = mode, .batch = 32});
+            EXPECT_EQ(plan.layers()[2]->kernel_name(), "winograd F(4,3)");
+            for (const auto& layer : plan.layers()) {
+                const bool is_wide = layer->index == 1 || layer->index == 5;
+                EXPECT_EQ(layer->kernel_name().ends_with("bf16"), is_wide && cpu::has_bf16())
+                    << layer->index;
             }
         }
     });

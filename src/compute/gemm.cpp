@@ -91,6 +91,11 @@ void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Inde
     }
 }
 
+std::string_view gemm_kernel_name(Device& device, Index M, Index N, Index K) {
+    const bool in_bf16 = device.gpu() == nullptr && PrecisionScope::current() == Precision::bf16;
+    return in_bf16 && cpu::suits_bf16(M, N, K) ? "gemm bf16" : "gemm";
+}
+
 void sparse_gemm(bool TA, const SparseView& A, Index N, Span B, Span C) {
     check_fits({'B', TA ? A.rows : A.columns, N, N, 0}, 1, B);
     check_fits({'C', TA ? A.columns : A.rows, N, N, 0}, 1, C);

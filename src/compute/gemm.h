@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "compute/buffer.h"
 #include "compute/sparse_view.h"
 #include "compute/zeros.h"
@@ -26,6 +28,9 @@ struct GemmBatch {
 void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
           Index ldb, float beta, Span C, Index ldc, const GemmBatch& batch,
           Zeros a_zeros = Zeros::few);
+
+/// What `net bench --layers` calls a product of this size, in the current precision.
+std::string_view gemm_kernel_name(Device& device, Index M, Index N, Index K);
 
 /// With a sparse A, on the CPU: C = A * B, or with TA, C += A' * B. B and C have N columns and no
 /// gaps.

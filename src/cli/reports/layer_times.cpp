@@ -68,7 +68,8 @@ void LayerTimesReport::print() const {
         100 * std::max(1 - shares, 0.0));
     if (roofline_) {
         fmt::print(
-            "These threads peak at {:.0f} GFLOP/s in float32. Winograd, zero-skipping and int8 can "
+            "These threads peak at {:.0f} GFLOP/s in float32. Winograd, zero-skipping, bf16 and "
+            "int8 can "
             "pass that.\n",
             roofline_->operations_per_second() / 1e9);
     }

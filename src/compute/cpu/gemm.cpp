@@ -109,12 +109,6 @@ void multiply_block(const GemmCall& call, const TileShape& tile) {
     }
 }
 
-/// With a short side, rounding the operands would take longer than it saves.
-Precision precision_for(const GemmCall& call) {
-    constexpr Index least_side = 32;
-    return std::min({call.m, call.n, call.k}) >= least_side ? call.precision : Precision::fp32;
-}
-
 /// Like multiply_block(), in bf16.
 void multiply_paired_block(const GemmCall& call, const TileShape& tile) {
     float* panel = packing_buffer();
@@ -277,7 +271,7 @@ void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
 
 void gemm(const GemmCall& call) {
     GemmCall one = call;
-    one.precision = precision_for(call);
+    one.precision = suits_bf16(call.m, call.n, call.k) ? call.precision : Precision::fp32;
     for (Index i = 0; i < call.count; ++i) {
         one.a = call.a + i * call.stride_a;
         one.b = call.b + i * call.stride_b;

@@ -8,6 +8,11 @@ namespace dusknet::cpu {
 /// products. Matrices are row-major, A and B may be transposed, and the kernel is chosen by shape.
 void gemm(const GemmCall& call);
 
+/// With a short side, rounding the operands would take longer than it saves.
+constexpr bool suits_bf16(Index m, Index n, Index k) {
+    return std::min({m, n, k}) >= 32;
+}
+
 /// Computes one product on the calling thread, by packing panels of B for our own micro-kernel.
 void gemm_by_panels(const GemmCall& call);
 

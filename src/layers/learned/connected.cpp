@@ -17,6 +17,7 @@ struct Connected final : Layer {
     Int8Product int8{*this, weights, stage};
     Index in;
     Index out;
+    std::string_view kernel;
     SparseBatch sparse_batch;
 
     explicit Connected(const LayerSetup& setup)
@@ -78,6 +79,7 @@ struct Connected final : Layer {
             return;
         }
         sparse_batch = SparseBatch(is_sparse() ? batch : 0);
+        kernel = is_sparse() ? "sparse" : gemm_kernel_name(*device, batch, out, in);
         stage.plan(batch, tensors);
     }
 
@@ -146,10 +148,7 @@ struct Connected final : Layer {
     }
 
     std::string_view kernel_name() const override {
-        if (int8.is_used()) {
-            return int8.kernel_name();
-        }
-        return is_sparse() ? "sparse" : "gemm";
+        return int8.is_used() ? int8.kernel_name() : kernel;
     }
 };
 

@@ -70,17 +70,17 @@ Patches line_patches(const WindowGrid& grid, Index line, Index channels) {
             .columns = {-grid.left, tensor.width - grid.left}};
 }
 
-BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups, bool paired)
-    : grid_(grid), max_band_lines_(max_band_lines), paired_(paired) {
+BandAccess::BandAccess(const WindowGrid& grid, Index max_band_lines, BandReading reading)
+    : grid_(grid), max_band_lines_(max_band_lines), paired_(reading.paired) {
     const Shape& tensor = grid.tensor;
-    copies_ = paired || grid.top < 0 || grid.top + rows_under(grid.height) > tensor.height ||
+    copies_ = paired_ || grid.top < 0 || grid.top + rows_under(grid.height) > tensor.height ||
               grid.left < 0 || grid.left + columns_under(grid) > tensor.width;
     // One group's parts of many pixels would compete for a few sets of the cache, so the copy
     // leaves a gap after each pixel.
     constexpr Index aliasing_stride = 64;
-    const bool has_gaps = copies_ && in_groups && tensor.channels % aliasing_stride == 0;
+    const bool has_gaps = copies_ && reading.in_groups && tensor.channels % aliasing_stride == 0;
     pixel_stride_ =
-        (paired ? pairs_in(tensor.channels) : tensor.channels) + (has_gaps ? aligned(1) : 0);
+        (paired_ ? pairs_in(tensor.channels) : tensor.channels) + (has_gaps ? aligned(1) : 0);
     row_stride_ = (copies_ ? columns_under(grid) : tensor.width) * pixel_stride_;
     image_stride_ = (copies_ ? rows_under(grid.height) : tensor.height) * row_stride_;
     for (Index line = 0; line < max_band_lines; ++line) {

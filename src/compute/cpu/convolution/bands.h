@@ -38,15 +38,18 @@ Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range b
 /// channels of each pixel.
 Patches line_patches(const WindowGrid& grid, Index line, Index channels);
 
+/// How a kernel reads a band.
+struct BandReading {
+    bool in_groups = false;  // only a few channels of each pixel at a time
+    bool paired = false;     // as pairs of channels in bf16, for which every band is copied
+};
+
 /// Gives the micro-kernel tables of offsets to a band's windows, in place of an im2col matrix. If
 /// any window overhangs the tensor, each band is first copied to scratch memory with its zero
 /// padding, so that the kernel never checks bounds. Offsets, strides and sizes count values.
 class BandAccess {
 public:
-    /// With `in_groups`, the kernel will read only a few channels of each pixel at a time. With
-    /// `paired`, every band is copied, and each pair of channels becomes one value of two bf16.
-    BandAccess(const WindowGrid& grid, Index max_band_lines, bool in_groups = false,
-               bool paired = false);
+    BandAccess(const WindowGrid& grid, Index max_band_lines, BandReading reading = {});
 
     Index scratch_size() const;
 

@@ -13,8 +13,8 @@ public:
     DirectCorrelator(const Correlation& correlation, Index batch)
         : Correlator(correlation, correlation.source, 1, correlation.stored(correlation.depth()),
                      batch, direct_band_cells(correlation)),
-          source_(correlation.source, partition_.max_band_lines(), correlation.groups > 1,
-                  correlation.paired),
+          source_(correlation.source, partition_.max_band_lines(),
+                  {.in_groups = correlation.groups > 1, .paired = correlation.paired}),
           target_(correlation.target, partition_.max_band_lines()) {
         // The micro-kernel reads a window as runs of consecutive floats. A whole row of the window
         // is one run, unless dilation or groups leave gaps in it. Then each tap is a run.

@@ -14,7 +14,8 @@ class DirectWeightGradient : public SummedWeightGradient {
 public:
     DirectWeightGradient(const Correlation& correlation, Index batch)
         : SummedWeightGradient(correlation, batch, direct_band_cells(correlation)),
-          source_(correlation.source, partition_.max_band_lines(), correlation.groups > 1) {
+          source_(correlation.source, partition_.max_band_lines(),
+                  {.in_groups = correlation.groups > 1}) {
         for (const Tap& tap : correlation.taps) {
             for (Index channel = 0; channel < correlation.group_channels(); ++channel) {
                 rows_.push_back(source_.tap_offset(tap) + channel);
@@ -73,7 +74,9 @@ protected:
     std::vector<Index> rows_;
 };
 
-/// The same product in bf16, for which each pixel of a line is paired with the next.
+/// The same product in bf16. Each value of x is paired with the same one of the next window, so a
+/// step of the product covers two pixels. A line's odd last pixel gets some other value of x as its
+/// partner, which does no harm because the partner in dy is zero.
 class PairedWeightGradient final : public DirectWeightGradient {
 public:
     using DirectWeightGradient::DirectWeightGradient;

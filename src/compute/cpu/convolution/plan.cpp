@@ -25,10 +25,17 @@ double skipping_share(const ConvolutionShape& shape, Mode mode) {
     return mode == Mode::inference ? share : (2 * share + 1) / 3;
 }
 
+/// A method, and the precision of its products.
+struct Arithmetic {
+    ConvolutionMethod method;
+    Precision precision = Precision::fp32;
+};
+
 /// Estimates the time of one pass, in units of one vector multiply-add. Direct convolution counts
 /// as m = 1, with a plane for each of its nine taps and no transforms.
-double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
-                     ConvolutionMethod method) {
+double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode, Arithmetic arithmetic) {
+    const ConvolutionMethod method = arithmetic.method;
+    const bool in_bf16 = arithmetic.precision == Precision::bf16;
     const Index m = tile_side(method);
     const Index lanes = tile_shape().lanes;
     const auto tiles = static_cast<double>(batch * divide_up(shape.output.height, m) *
@@ -36,13 +43,14 @@ double estimate_time(const ConvolutionShape& shape, Index batch, Mode mode,
     const auto inputs = static_cast<double>(divide_up(shape.input.channels, lanes));
     const auto outputs = static_cast<double>(divide_up(shape.output.channels, lanes));
     const auto planes = static_cast<double>((m + 2) * (m + 2));
-    const double weights = planes * static_cast<double>(shape.input.channels) * outputs;
+    const Index depth = in_bf16 ? pairs_in(shape.input.channels) : shape.input.channels;
+    const double weights = planes * static_cast<double>(depth) * outputs;
 
     // These costs were measured. `transform` moves one vector into or out of a Winograd plane, and
     // `fetch` loads one vector of weights. Fetching is cheaper in a small layer, which usually
     // belongs to a small network whose weights stay in the cache.
     constexpr Index small_layer = Index{256} << 10;
-    const double transform = m == 1 ? 0 : 8;
+    const double transform = m == 1 ? 0 : in_bf16 ? 10 : 8;
     const double fetch =
         static_cast<double>(lanes) * (shape.weight_count() <= small_layer ? 0.5 : 1.5);
     // In inference, weights are fetched while the products run, so only the slower of the two
@@ -200,24 +208,22 @@ bool suits_bf16(const ConvolutionShape& shape) {
            std::min(shape.group_channels(), shape.group_filters()) >= least_channels;
 }
 
-ConvolutionMethod choose_method(const ConvolutionShape& shape, Index batch, Mode mode,
-                                Precision precision) {
-    const bool rounds = precision == Precision::bf16;
-    const ConvolutionMethod direct = suits_zero_skipping(shape) && !rounds
-                                         ? ConvolutionMethod::zero_skipping
-                                         : ConvolutionMethod::direct;
+/// F(4,3) always runs in float32, because it would magnify bf16's rounding up to fifteen times.
+Arithmetic choose_arithmetic(const ConvolutionShape& shape, Index batch, Mode mode,
+                             Precision wanted) {
+    const Precision precision = suits_bf16(shape) ? wanted : Precision::fp32;
+    const bool skips = suits_zero_skipping(shape) && precision != Precision::bf16;
+    const Arithmetic direct{skips ? ConvolutionMethod::zero_skipping : ConvolutionMethod::direct,
+                            precision};
     if (!forward_correlation(shape).suits_winograd()) {
         return direct;
     }
-    // F(4,3) magnifies bf16's rounding some six times. Training takes that as a little more noise,
-    // but inference should not have it.
-    const ConvolutionMethod widest = rounds && mode == Mode::inference
-                                         ? ConvolutionMethod::winograd2
-                                         : ConvolutionMethod::winograd4;
-    return std::min({direct, ConvolutionMethod::winograd2, widest}, [&](ConvolutionMethod a,
-                                                                        ConvolutionMethod b) {
-        return estimate_time(shape, batch, mode, a) < estimate_time(shape, batch, mode, b);
-    });
+    return std::min({direct, Arithmetic{ConvolutionMethod::winograd2, precision},
+                     Arithmetic{ConvolutionMethod::winograd4}},
+                    [&](Arithmetic a, Arithmetic b) {
+                        return estimate_time(shape, batch, mode, a) <
+                               estimate_time(shape, batch, mode, b);
+                    });
 }
 
 }  // namespace
@@ -225,9 +231,9 @@ ConvolutionMethod choose_method(const ConvolutionShape& shape, Index batch, Mode
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
                                               Precision precision) {
     const ConvolutionShape merged = merge_groups(shape);
-    precision = suits_bf16(merged) ? precision : Precision::fp32;
-    std::unique_ptr<Convolution> planned = plan_convolution(
-        merged, batch, mode, choose_method(merged, batch, mode, precision), precision);
+    const Arithmetic chosen = choose_arithmetic(merged, batch, mode, precision);
+    std::unique_ptr<Convolution> planned =
+        plan_convolution(merged, batch, mode, chosen.method, chosen.precision);
     return merged.groups == shape.groups ? std::move(planned)
                                          : with_merged_groups(shape, std::move(planned));
 }

@@ -107,7 +107,9 @@ Index zero_skipping_width() {
 
 bool zero_skipping_pays() {
 #if HWY_TARGET == HWY_AVX3
-    return __builtin_cpu_is("amdfam19h");  // Zen 4, for whose one multiply-add a cycle 4 sums do
+    // This family's CPUs with AVX-512 are Zen 4. Those that start two multiply-adds in a cycle
+    // would need twice as many sums in a row.
+    return __builtin_cpu_is("amdfam19h");
 #else
     return HWY_TARGET == HWY_AVX2;
 #endif
