@@ -22,7 +22,7 @@ NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices
 # A run spends little time in these, which leave the arithmetic on tensors and pixels to others.
 # COOL takes -O1, which compiles in about two thirds of the time, and COLD takes -Og, in about half.
 COOL := src/base/json% src/convert% src/data/formats% src/layers% src/metrics% src/network% src/onnx% tests%
-COLD := src/api% src/cfg% src/cli%
+COLD := src/api% src/cfg% src/cli% src/jobs%
 
 EDITED := $(shell find src tests -name '*.cpp' -newer $(BUILD)/started 2>/dev/null)
 JOINABLE := $(filter-out $(NEVER_JOINED),$(sort $(shell find src tests -name '*.cpp')))

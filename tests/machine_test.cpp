@@ -2,6 +2,7 @@
 
 #include "compute/cpu/machine.h"
 
+#include <cblas.h>
 #include <fmt/format.h>
 #include <omp.h>
 
@@ -192,7 +193,7 @@ TEST(Threads, OpenBlasStartsNoneAndKeepsTheCallersSetting) {
     constexpr Index n = 512;
     const Floats a(n * n, 1);
     Floats c(n * n);
-    cpu::keep_openblas_on_one_thread();
+    const int callers_openblas_threads = openblas_get_num_threads();
     std::thread([&] {
         const Index before = live_threads();
         const int more_than_are_idle = static_cast<int>(before) + 2;
@@ -202,6 +203,7 @@ TEST(Threads, OpenBlasStartsNoneAndKeepsTheCallersSetting) {
         EXPECT_EQ(omp_get_max_threads(), more_than_are_idle);
     }).join();
     EXPECT_EQ(c.back(), n);
+    EXPECT_EQ(openblas_get_num_threads(), callers_openblas_threads);
 }
 
 TEST(Threads, WorkersFlushDenormalsAndTheCallerDoesNot) {

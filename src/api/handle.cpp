@@ -4,24 +4,36 @@
 
 #include "base/fail.h"
 #include "base/finite.h"
-#include "base/text.h"
 #include "compute/ops/axpby.h"
+#include "network/quantized_file.h"
 #include "network/weights.h"
 
 namespace dusknet {
 namespace {
 
-Device& device_named(std::string_view name) {
-    if (const std::optional<DeviceName> parsed = DeviceName::parse(name)) {
-        return open_device(*parsed);
+/// Without weights, the model gets the seed's random ones.
+Model open_with_values(const Blueprint& blueprint, const OpenOptions& files) {
+    Model model = open_model(blueprint.overridden_cfg(), files);
+    if (!files.weights) {
+        size_input_by_data(model);
+        initialize_weights(model, blueprint.seed.value_or(default_seed));
     }
-    if (lower_case(name) != "auto") {
-        fail("device={}: expected auto, cpu, gpu or gpu:N", excerpt(name));
+    return model;
+}
+
+/// Nothing is looked for on disk, since the snapshot has it all.
+OpenOptions files_of(const Snapshot& snapshot) {
+    return {
+        .weights = snapshot.weights_file(), .needs_names = false, .encoding = snapshot.encoding};
+}
+
+void check_new_values(const Parameter& parameter, const float* values) {
+    if (!all_finite(values, parameter.size())) {
+        fail("the new {} of layer {} must be finite", parameter.name, parameter.layer);
     }
-    try {
-        return open_device({0});
-    } catch (const Error&) {
-        return host();
+    if (parameter.role == Parameter::Role::variance &&
+        *std::min_element(values, values + parameter.size()) < 0) {
+        fail("the new {} of layer {} must not be negative", parameter.name, parameter.layer);
     }
 }
 
@@ -34,45 +46,78 @@ void interleave_samples(const Shape& shape, Index samples, const float* planar,
 
 }  // namespace
 
-Handle::Handle(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files)
-    : model_(open(std::move(cfg), settings, std::move(files))),
-      inference_(std::make_unique<Inference>(model_, 1)) {}
+Handle::Handle(Blueprint blueprint, OpenOptions files)
+    : blueprint_(std::move(blueprint)),
+      weights_name_(files.weights ? files.weights->name : "the model's weights"),
+      has_random_weights_(!files.weights),
+      model_(open(std::move(files))) {}
 
-Model Handle::open(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files) {
-    std::string_view device = "auto";
-    for (const std::string& setting : settings) {
-        const std::vector<std::string_view> parts = split(setting, '=');
-        const std::string key = parts.size() == 2 ? lower_case(parts[0]) : "";
-        if (key == "device") {
-            device = parts[1];
-        } else if (key != "seed") {
-            cfg.set(setting);
-        } else if (const std::optional<Index> seed = parse_integer(parts[1]); seed && *seed >= 0) {
-            seed_ = *seed;
-        } else {
-            fail("{}: expected a whole number from 0 up", excerpt(setting));
-        }
+Handle::Handle(const Snapshot& snapshot) : Handle(snapshot.blueprint, files_of(snapshot)) {
+    if (std::ssize(snapshot.names.names) >= architecture().classes()) {
+        model_.names = snapshot.names;
     }
-    if (lower_case(device) == "auto" && files.weights && files.weights->is_quantized()) {
-        device = "cpu";
-    }
-    files.placement.usual = &device_named(device);
+}
+
+Model Handle::open(OpenOptions files) {
+    files.placement = blueprint_.placement(files.weights);
     files.warn = [this](const std::string& message) {
         warnings_.push_back(warnings_.back() + message + '\n');
     };
-    files.needs_names |= cfg.net.has("names");
-    Model model = open_model(std::move(cfg), files);
-    if (!files.weights) {
-        size_input_by_data(model);
-        initialize_weights(model, seed_);
+    if (blueprint_.allows_backbone) {
+        files.found_backbone = [this](std::string_view bytes) {
+            backbone_ = bytes;
+        };
     }
-    return model;
+    return open_with_values(blueprint_, files);
 }
 
-Findings Handle::recognize(const Selection& selection,
-                           const std::function<Findings(Recognizer&)>& ask) {
-    inference_->recognizer.select(selection);
-    Findings findings = ask(inference_->recognizer);
+Snapshot Handle::snapshot() const {
+    Snapshot snapshot{blueprint_, weights_name_, backbone_, model_.names, model_.encoding()};
+    if (model_.quantization) {
+        snapshot.weights = encode_quantized(model_);
+    } else if (!backbone_ && !has_random_weights_) {
+        snapshot.weights = encode_weights(model_, "their copy");
+    }
+    return snapshot;
+}
+
+Model Handle::copy_of_model(const DevicePlacement& placement) const {
+    require_all_layers();
+    const Snapshot now = snapshot();
+    OpenOptions files = files_of(now);
+    files.placement = placement;
+    Model copy = open_with_values(blueprint_, files);
+    copy.names = model_.names;
+    return copy;
+}
+
+void Handle::require_all_layers() const {
+    if (backbone_) {
+        fail(
+            "{} supplies only the first layers of {}, so the network must be trained before it is "
+            "used",
+            weights_name_, architecture().path);
+    }
+}
+
+Handle::Inference& Handle::inference_for(Index samples) {
+    require_all_layers();
+    const Index batch = samples > 1 ? inference_batch(architecture(), samples) : 1;
+    if (batch == 1) {
+        return single_;
+    }
+    if (!batched_ || batch > batched_->plan.options().batch) {
+        batched_.reset();
+        batched_ = std::make_unique<Inference>(model_, batch);
+    }
+    return *batched_;
+}
+
+std::vector<Findings> Handle::recognize(std::span<const ImageSource> images,
+                                        const Selection& selection) {
+    Recognizer& recognizer = inference_for(std::ssize(images)).recognizer;
+    recognizer.select(selection);
+    std::vector<Findings> findings = recognizer.recognize_mixed(images);
     restore_point_.reset();
     return findings;
 }
@@ -81,16 +126,13 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
     const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
     model_.data_spec().input.check(inputs, samples * input.size(), "the input");
-    if (const Index wanted = inference_batch(architecture(), samples);
-        wanted > inference_->plan.options().batch) {
-        inference_ = std::make_unique<Inference>(model_, wanted);
-    }
-    const Index batch = inference_->plan.options().batch;
+    Inference& inference = inference_for(samples);
+    const Index batch = inference.plan.options().batch;
     for (Index first = 0; first < samples; first += batch) {
         const Index count = std::min(batch, samples - first);
         interleave_samples(input, count, inputs + first * input.size(),
-                           inference_->predictor.next_input());
-        const float* predicted = inference_->predictor.predict(count);
+                           inference.predictor.next_input());
+        const float* predicted = inference.predictor.predict(count);
         for (Index i = 0; i < count; ++i) {
             separate_channels(output, predicted + i * output.size(),
                               outputs + (first + i) * output.size());
@@ -100,11 +142,42 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
 }
 
 void Handle::save(const std::string& path) {
+    require_all_layers();
     save_weights(model_, path);
     restore_point_.reset();
 }
 
+void Handle::read_parameters(float* const* values) const {
+    require_all_layers();
+    for (const Parameter* parameter : list_parameters(architecture().layers)) {
+        if (float* target = *values++) {
+            std::ranges::copy(parameter->to_file_order(parameter->values), target);
+        }
+    }
+}
+
+void Handle::write_parameters(const float* const* values) {
+    require_all_layers();
+    model_.require_float("changed");
+    const std::vector<Parameter*> parameters = list_parameters(architecture().layers);
+    for (size_t i = 0; i < parameters.size(); ++i) {
+        if (values[i] != nullptr) {
+            check_new_values(*parameters[i], values[i]);
+        }
+    }
+    training_.reset();  // whose momentum belongs to the old values
+    restore_point_.reset();
+    has_random_weights_ = false;
+    model_.begin_change();
+    for (size_t i = 0; i < parameters.size(); ++i) {
+        if (values[i] != nullptr) {
+            parameters[i]->from_file_order(values[i], parameters[i]->values);
+        }
+    }
+}
+
 void Handle::start_training() {
+    require_all_layers();
     const NetOptions& options = architecture().options;
     architecture().require_trainable();
     const Policy policy = options.rate.policy;
@@ -113,7 +186,8 @@ void Handle::start_training() {
         fail("{}: its policy needs max_batches, the number of steps that the rate falls over",
              architecture().path);
     }
-    training_ = std::make_unique<Training>(model_, seed_);
+    training_ = std::make_unique<Training>(model_, blueprint_.seed.value_or(default_seed));
+    has_random_weights_ = false;
 }
 
 void Handle::set_restore_point() {
@@ -142,8 +216,10 @@ float Handle::train_step(const float* inputs, const float* targets, Index sample
     const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
     if (architecture().is_detector()) {
-        fail("{} is a detector, whose targets are boxes; train it with the train command",
-             architecture().path);
+        fail(
+            "{} is a detector, whose targets are boxes; train it with the train command, or "
+            "dusknet_train",
+            architecture().path);
     }
     if (samples > options.batch) {
         fail("a step takes at most batch={} samples, but {} were given", options.batch, samples);

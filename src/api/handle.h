@@ -1,17 +1,32 @@
 #pragma once
 
-#include "network/open_model.h"
+#include "api/blueprint.h"
 #include "predict/recognizer.h"
 #include "train/trainer.h"
 
 namespace dusknet {
 
-/// What stands behind the C API's pointer: a model, with a plan for inference and, once a step is
+/// What stands behind the C API's pointer: a model, with plans for inference and, once a step is
 /// taken, one for training.
 class Handle {
 public:
-    /// `settings` are the options of dusknet_load(). Without weights, they are random.
-    Handle(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files);
+    /// Without weights, they are random.
+    Handle(Blueprint blueprint, OpenOptions files);
+    explicit Handle(const Snapshot& snapshot);
+
+    Snapshot snapshot() const;
+
+    /// A model that a job may change and place as it likes.
+    Model copy_of_model(const DevicePlacement& placement) const;
+
+    const Blueprint& blueprint() const {
+        return blueprint_;
+    }
+
+    /// Of the file that the weights came from, if they came from one.
+    const std::string& weights_name() const {
+        return weights_name_;
+    }
 
     const Model& model() const {
         return model_;
@@ -26,11 +41,14 @@ public:
         return warnings_.back();
     }
 
-    /// Calls `ask` with a recognizer that keeps the results that `selection` says.
-    Findings recognize(const Selection& selection, const std::function<Findings(Recognizer&)>& ask);
-
+    std::vector<Findings> recognize(std::span<const ImageSource> images,
+                                    const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
     void save(const std::string& path);
+
+    /// There is a pointer for each of list_parameters(), which may be null.
+    void read_parameters(float* const* values) const;
+    void write_parameters(const float* const* values);
 
     /// Returns the mean loss.
     float train_step(const float* inputs, const float* targets, Index samples);
@@ -60,16 +78,23 @@ private:
         Index seen;
     };
 
-    Model open(Cfg cfg, const std::vector<std::string>& settings, OpenOptions files);
+    Model open(OpenOptions files);
+    void require_all_layers() const;
+    Inference& inference_for(Index samples);
     void start_training();
     void set_restore_point();
     void go_back_to_restore_point();
 
-    std::uint64_t seed_ = default_seed;
+    Blueprint blueprint_;
+    std::string weights_name_;
+    bool has_random_weights_;
+    std::optional<std::string>
+        backbone_;  // the weights' bytes, if they are for only the first layers
     std::deque<std::string> warnings_{""};  // each text so far, since a caller may still hold one
     Model model_;
     Index steps_ = 0;
-    std::unique_ptr<Inference> inference_;
+    Inference single_{model_, 1};
+    std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
     std::unique_ptr<Training> training_;
     std::optional<RestorePoint> restore_point_;
 };

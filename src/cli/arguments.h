@@ -4,22 +4,17 @@
 
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "base/index.h"
+#include "base/usage_error.h"
 
 namespace CLI {
 class App;
 }
 
 namespace dusknet::cli {
-
-/// The command line is wrong, which gives exit status 2.
-struct UsageError : std::runtime_error {
-    using std::runtime_error::runtime_error;
-};
 
 /// The user asked for help, and has been given it.
 struct HelpShown {};

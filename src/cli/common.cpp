@@ -89,12 +89,7 @@ Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placem
 
 void CommonOptions::protect_model_from(const std::string& output,
                                        const std::string& weights) const {
-    const std::string extension = lower_case(extension_of(output));
-    if (extension == ".weights" || extension == ".cfg" || is_same_file(output, weights) ||
-        is_same_file(output, cfg_path_)) {
-        throw UsageError(fmt::format(
-            "OUT is {}, which is the name of a cfg or of weights; choose another", output));
-    }
+    dusknet::protect_model_from(output, cfg_path_, weights);
 }
 
 std::vector<std::string> CommonOptions::hardware_options() const {
@@ -119,15 +114,6 @@ OpenOptions open_options(const ModelFiles& files) {
     return options;
 }
 
-std::string data_path_for(const Model& model, const std::string& chosen) {
-    const DataSpec& spec = model.data_spec();
-    if (chosen.empty() && spec.data_path.empty()) {
-        fail("{} names no data set; add data=PATH to its [net] section, or give --data PATH",
-             spec.cfg_path);
-    }
-    return chosen.empty() ? spec.data_path : chosen;
-}
-
 DataOptions printing_progress(ClassNames names) {
     const auto announce = [](Index images) {
         constexpr Index worth_a_line = 200;
@@ -136,6 +122,14 @@ DataOptions printing_progress(ClassNames names) {
         }
     };
     return {std::move(names), print_warning, announce};
+}
+
+void print_json(const Json& object) {
+    fmt::print("{}\n", object.text());
+}
+
+void print_note(std::string_view sentence) {
+    fmt::print(stderr, "{}\n", sentence);
 }
 
 void print_warning(std::string_view message) {

@@ -2,8 +2,10 @@
 
 // What all commands share.
 
+#include "base/json.h"
 #include "cli/arguments.h"
 #include "data/data_set.h"
+#include "jobs/paths.h"
 #include "network/open_model.h"
 
 namespace dusknet::cli {
@@ -79,12 +81,11 @@ private:
     Device* device_ = nullptr;
 };
 
-/// The data set that --data, or else the model's cfg, names.
-std::string data_path_for(const Model& model, const std::string& chosen);
-
 /// For loading a data set with its warnings and progress printed.
-DataOptions printing_progress(ClassNames names);
+DataOptions printing_progress(ClassNames names = {});
 
+void print_json(const Json& object);
+void print_note(std::string_view sentence);
 void print_warning(std::string_view message);
 void print_error(std::string_view message);
 

@@ -12,26 +12,13 @@ void require_detector(const Model& model, std::string_view wanted_by) {
 }
 
 DetectorOptions::DetectorOptions(Arguments& arguments) {
-    constexpr Index most_points = 10'001;
     arguments.option("--iou T", iou_, 1,
                      "Detectors: the IoU that a match must pass (default: 0.5)");
-    arguments.option("--points N", points_, {0, most_points + 1},
+    arguments.option("--points N", points_, {0, ChosenRules::most_points + 1},
                      "Detectors: average at N recalls, such as 11 or 101 (default: 0, all)");
     arguments.option("--thresh T", threshold_, 1,
                      "Detectors: count hits and misses above T (default: 0.25)");
     arguments.option("--nms T", overlap_, 1, "Detectors: as for test (default: 0.45)");
-}
-
-DetectionRules DetectorOptions::rules(bool coco) const {
-    if (coco && changes_darknets_rule()) {
-        throw UsageError("--coco has its own IoUs and recalls, so leave out --iou and --points");
-    }
-    if (points_ == 1) {
-        throw UsageError("--points 1: expected at least 2 recalls, or 0 for all of them");
-    }
-    const DetectionRules usual;
-    return {iou_.value_or(usual.iou), points_.value_or(usual.points),
-            threshold_.value_or(usual.threshold), overlap_.value_or(usual.overlap), coco};
 }
 
 }  // namespace dusknet::cli

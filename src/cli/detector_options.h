@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common.h"
-#include "metrics/metric.h"
+#include "jobs/validation.h"
 
 namespace dusknet::cli {
 
@@ -14,14 +14,12 @@ public:
     explicit DetectorOptions(Arguments& arguments);
 
     /// `coco` says whether --coco was given.
-    DetectionRules rules(bool coco = false) const;
-
-    bool are_any_given() const {
-        return changes_darknets_rule() || threshold_ || overlap_;
+    ChosenRules chosen(bool coco = false) const {
+        return {iou_, points_, threshold_, overlap_, coco};
     }
 
-    bool changes_darknets_rule() const {
-        return iou_ || points_;
+    bool are_any_given() const {
+        return iou_ || points_ || threshold_ || overlap_;
     }
 
 private:

@@ -129,7 +129,7 @@ int main(int argc, char** argv) {
         }
         world().leave(false);
         return status;
-    } catch (const cli::UsageError& error) {
+    } catch (const UsageError& error) {
         return cli::give_up(error.what(), cli::usage_status);
     } catch (const std::bad_alloc&) {
         return cli::give_up("out of memory", 1);

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "data/array_samples.h"
 #include "data/formats/format.h"
 
 namespace dusknet {
@@ -55,6 +56,26 @@ void settle_classes(const DataRequest& request, DataSet& data) {
     }
 }
 
+DataSet take_arrays(const DataRequest& request) {
+    const DataSpec& spec = request.spec;
+    if (spec.targets.kind == TargetKind::boxes) {
+        fail("{} is a detector, whose data must be the path of labelled images, and not arrays",
+             spec.cfg_path);
+    }
+    const auto take = [&](ArraySet::Split& split) {
+        if (!split.y && !spec.targets.is_input) {
+            fail("{} needs targets to go with {}", spec.cfg_path, split.x.path());
+        }
+        return make_array_samples(std::move(split.x),
+                                  spec.targets.is_input ? std::nullopt : std::move(split.y), spec);
+    };
+    auto& [main, valid] = *request.options.arrays;
+    if (!request.for_training) {
+        return {.valid = take(valid ? *valid : main)};
+    }
+    return {take(main), valid ? take(*valid) : nullptr};
+}
+
 DataSet load(const DataRequest& request) {
     const DataSpec& spec = request.spec;
     const Index outputs = spec.targets.classes;
@@ -62,7 +83,7 @@ DataSet load(const DataRequest& request) {
         fail("{} has target=input, so it needs {} outputs, but it has {}", spec.cfg_path,
              spec.input.shape.size(), outputs);
     }
-    DataSet data = load_any_format(request);
+    DataSet data = request.options.arrays ? take_arrays(request) : load_any_format(request);
     if (!request.for_training && !data.valid) {
         fail("{} has no samples to validate with", request.path);
     }

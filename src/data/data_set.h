@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/array.h"
 #include "data/class_names.h"
 #include "data/encoding.h"
 #include "data/samples.h"
@@ -16,6 +17,17 @@ struct DataSet {
     Index classes = 0;                 // with any that have a name but no sample; 0 for values
 };
 
+/// A data set that is in memory.
+struct ArraySet {
+    struct Split {
+        Array x;
+        std::optional<Array> y;  // an autoencoder needs none
+    };
+
+    Split main;  // for training; or if there is nothing else, for validation
+    std::optional<Split> valid;
+};
+
 struct DataOptions {
     ClassNames names{};
     Warn warn = ignore_warning;
@@ -26,6 +38,8 @@ struct DataOptions {
     bool validates_all = false;
     /// The model's, if it has been trained. Without one, the training samples settle it.
     Encoding encoding{};
+    /// If there are any, the samples are taken out of them, and the path only names them.
+    std::shared_ptr<ArraySet> arrays{};
 };
 
 /// Tells the format by the files. There must be an output for each class and no more, where a class

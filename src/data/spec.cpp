@@ -153,8 +153,8 @@ void InputSpec::fit(const ImageView& image, float* input) const {
     normalization.apply(shape, input);
 }
 
-Shape InputSpec::load(const std::string& path, float* input) const {
-    const Shape image = load_fitted(path, shape, framing(), input, filter);
+Shape InputSpec::load(const ImageFile& file, float* input) const {
+    const Shape image = load_fitted(file, shape, framing(), input, filter);
     normalization.apply(shape, input);
     return image;
 }

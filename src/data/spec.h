@@ -47,7 +47,7 @@ struct InputSpec {
     void fit(const ImageView& image, float* input) const;
 
     /// The same from its file. Returns the image's own shape.
-    Shape load(const std::string& path, float* input) const;
+    Shape load(const ImageFile& file, float* input) const;
 
     /// Throws if ids are wanted and any of the values is none. `source` is for the message.
     void check(const float* values, Index count, const std::string& source) const;

@@ -22,7 +22,8 @@ typedef enum dusknet_status {
     DUSKNET_OK = 0,
     DUSKNET_FAILED = 1,       /* a bad file, cfg or image, or a network that cannot do this */
     DUSKNET_BAD_ARGUMENT = 2, /* a null pointer, or a number out of range */
-    DUSKNET_OUT_OF_MEMORY = 3
+    DUSKNET_OUT_OF_MEMORY = 3,
+    DUSKNET_STOPPED = 4 /* by a job's callback, before the job had written anything */
 } dusknet_status;
 
 typedef struct dusknet_shape {
@@ -42,16 +43,86 @@ typedef struct dusknet_image {
 
 typedef struct dusknet_result {
     int class_index;
-    const char* name; /* lives as long as the handle */
+    const char* name; /* lasts until dusknet_free or dusknet_train */
     float probability;
     float left, top, width, height; /* a detection's box, in the image's pixels; otherwise 0 */
 } dusknet_result;
 
-/* In falling order of probability. They last until the handle's next classify or detect. */
+/* In falling order of probability. They last until the handle's next classify, detect or predict.
+ */
 typedef struct dusknet_results {
     const dusknet_result* items;
     size_t count;
 } dusknet_results;
+
+/* An image in one of three forms. The first of `path`, `bytes` and `image.pixels` that is not null
+ * counts. */
+typedef struct dusknet_source {
+    const char* path;
+    const void* bytes; /* what a file would hold */
+    size_t byte_count;
+    dusknet_image image;
+} dusknet_source;
+
+typedef struct dusknet_parameter {
+    int layer;
+    const char* name; /* "weights", "biases", "scales", "rolling mean" or "rolling variance" */
+    int rank;
+    int64_t shape[4]; /* as in PyTorch: a convolution's weights are [filter][channel][y][x] */
+} dusknet_parameter;
+
+typedef enum dusknet_type {
+    DUSKNET_UINT8 = 0,
+    DUSKNET_INT64 = 1,
+    DUSKNET_FLOAT32 = 2
+} dusknet_type;
+
+/* In C order, with a sample in each row. Its values mean what they would in an npy file: inputs of
+ * bytes are pixels, and targets of integers are classes. */
+typedef struct dusknet_array {
+    const void* values; /* null if there is no array */
+    dusknet_type type;
+    int rank;
+    const int64_t* shape;
+} dusknet_array;
+
+/* A data set's path, or else arrays. With neither, or for a null pointer, the cfg's `data` is used.
+ */
+typedef struct dusknet_data {
+    const char* path;
+    dusknet_array x, y;             /* an autoencoder needs no y */
+    dusknet_array valid_x, valid_y; /* may be left out */
+} dusknet_data;
+
+typedef enum dusknet_event_kind {
+    DUSKNET_NOTE = 0,    /* `text` is a sentence about what the job is doing */
+    DUSKNET_WARNING = 1, /* `text` is the warning */
+    DUSKNET_STEP = 2,    /* step `done` of `total` has ended, with `loss` */
+    DUSKNET_EPOCH = 3,   /* the same for an epoch, and `text` is a JSON object of its metrics */
+    DUSKNET_DOWNLOAD =
+        4 /* `done` bytes of the file `text` have come, of `total` if that is not 0 */
+} dusknet_event_kind;
+
+/* Later versions may add kinds, and fields at the end. */
+typedef struct dusknet_event {
+    dusknet_event_kind kind;
+    const char* text; /* lasts until the callback returns */
+    int64_t done;
+    int64_t total;
+    double loss;
+} dusknet_event;
+
+/* How a long call is steered and followed. Any field may be null, and so may a pointer to one. */
+typedef struct dusknet_job {
+    const char* const* options; /* "KEY=VALUE" strings and then a null; a flag is "KEY=1" */
+
+    /* Returns 0 to go on, and anything else to stop the job. It must not use the job's handle. */
+    int (*callback)(const dusknet_event* event, void* context);
+    void* context;
+
+    /* Receives the results as a JSON object, which lasts until this thread's next job. */
+    const char** report;
+} dusknet_job;
 
 #pragma GCC visibility push(default)
 
@@ -68,7 +139,9 @@ dusknet_status dusknet_set_threads(int threads);
  * a file from `net quantize`, which runs on the CPU and can be neither trained nor saved.
  *
  * `options` is null, or "KEY=VALUE" strings and then a null. They override keys of [net], such as
- * "width=608" or "names=coco.names". Two more are "device=auto|cpu|gpu:N" and "seed=N". */
+ * "width=608" or "names=coco.names". Others are "device=auto|cpu|gpu:N", "seed=N", and "threads=N"
+ * for this handle alone. With "backbone=1", the weights may be for only the first layers; such a
+ * network must go through dusknet_train before it is used. */
 dusknet_status dusknet_load(const char* cfg_path, const char* weights_path,
                             const char* const* options, dusknet_network** network);
 
@@ -76,6 +149,12 @@ dusknet_status dusknet_load(const char* cfg_path, const char* weights_path,
 dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t weights_bytes,
                                    const char* names, const char* const* options,
                                    dusknet_network** network);
+
+/* All that a handle holds but the optimizer's state, for making a copy of it in another process.
+ * The bytes last until dusknet_free_bytes. */
+dusknet_status dusknet_serialize(dusknet_network* network, void** bytes, size_t* byte_count);
+dusknet_status dusknet_deserialize(const void* bytes, size_t byte_count, dusknet_network** network);
+void dusknet_free_bytes(void* bytes);
 
 /* Takes null too. */
 void dusknet_free(dusknet_network* network);
@@ -104,6 +183,17 @@ dusknet_status dusknet_detect_file(dusknet_network* network, const char* path, f
 dusknet_status dusknet_detect(dusknet_network* network, const dusknet_image* image, float threshold,
                               float overlap, dusknet_results* results);
 
+/* Classifies or detects, as suits the network, in `count` images, which are decoded in parallel and
+ * run in batches. `results` has a place for each. A `top` of 0 means 5 classes or all boxes, and a
+ * `threshold` of -1 means 0 for classes and 0.25 for boxes. */
+dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* images, size_t count,
+                               int top, float threshold, float overlap, dusknet_results* results);
+
+/* Saves the image with those of the results that have boxes, as a JPEG if `path` says so and
+ * otherwise as a PNG. Unless `longest_side` is 0, a larger image is shrunk to that. */
+dusknet_status dusknet_draw(const dusknet_source* image, const dusknet_results* results,
+                            int longest_side, const char* path);
+
 /* Takes `samples` inputs to as many outputs of the last layer; in a detector, of its last head. */
 dusknet_status dusknet_run(dusknet_network* network, const float* inputs, size_t samples,
                            float* outputs);
@@ -118,6 +208,41 @@ dusknet_status dusknet_train_step(dusknet_network* network, const float* inputs,
 
 /* Writes a Darknet .weights file, atomically. */
 dusknet_status dusknet_save(dusknet_network* network, const char* weights_path);
+
+/* The parameters, in the order of a weights file. An index out of range gives zeros. */
+int dusknet_parameter_count(const dusknet_network* network);
+dusknet_parameter dusknet_describe_parameter(const dusknet_network* network, int index);
+
+/* `values` has a pointer for each parameter, which is null for one to be left out. If any value is
+ * not finite, or a variance is negative, nothing is written. */
+dusknet_status dusknet_read_parameters(dusknet_network* network, float* const* values);
+dusknet_status dusknet_write_parameters(dusknet_network* network, const float* const* values);
+
+/* The calls below do what the commands of their names do, with the handle's weights as WEIGHTS. */
+
+/* A whole run, which leaves its last weights in the handle. If it is fitted to the data, the
+ * classes change too. A run that is stopped saves its checkpoint, and is no failure.
+ *
+ * Options: "out", "resume", "weights", "keep_layers", and those of dusknet_load.
+ * Report: "finished", "steps", "seconds", and the paths "cfg", "weights", "best", "log", "chart".
+ */
+dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
+                             const dusknet_job* job);
+
+/* Options: "all", "mistakes", "coco", "iou", "points", "thresh", "nms". Report: as from --json. */
+dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* data,
+                                const dusknet_job* job);
+
+/* Writes an 8-bit copy, and leaves the handle as it is. Option: "max_drop". Report: as from --json.
+ */
+dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
+                                const dusknet_data* data, const dusknet_job* job);
+
+dusknet_status dusknet_export(dusknet_network* network, const char* onnx_path);
+
+/* Options: "size", "mean", "std", "bgr", "crop_fraction", "antialias", "names", "force".
+ * Report: the paths "cfg" and "weights". */
+dusknet_status dusknet_import(const char* source, const char* out, const dusknet_job* job);
 
 #pragma GCC visibility pop
 

@@ -16,7 +16,9 @@ namespace {
 
 ClassNames read_names(const Model& model, const OpenOptions& options) {
     const DataSpec& spec = model.data_spec();
-    const auto& [placement, weights, names, needs_names, warn] = options;
+    const std::optional<FileOrBytes>& weights = options.weights;
+    const std::optional<FileOrBytes>& names = options.names;
+    const Warn& warn = options.warn;
     if (names && names->bytes) {
         return parse_class_names(split_lines(*names->bytes, names->name, "names file"), names->name,
                                  spec, warn);
@@ -57,13 +59,16 @@ void warn_of_missing_bf16(const Model& model) {
     }
 }
 
-void load_trained(Model& model, const FileOrBytes& weights) {
+void load_trained(Model& model, const OpenOptions& options) {
+    const FileOrBytes& weights = *options.weights;
     const std::string path = weights.bytes ? "" : weights.name;
     const std::string from_file = weights.bytes ? "" : read_file(path);
     const std::string_view bytes = weights.bytes.value_or(from_file);
     std::optional<QuantizedFile> quantized;
     if (is_quantized_file(bytes)) {
         model.adopt(quantized.emplace(bytes, weights.name).encoding());
+    } else if (options.encoding) {
+        model.adopt(*options.encoding);
     } else {
         adopt_saved_encoding(model, path);
     }
@@ -75,6 +80,9 @@ void load_trained(Model& model, const FileOrBytes& weights) {
     }
     if (quantized) {
         quantized->load_into(model);
+    } else if (options.found_backbone && may_be_backbone(model, bytes, weights.name)) {
+        load_first_layers(model, bytes, weights.name, std::nullopt, options.warn);
+        options.found_backbone(bytes);
     } else {
         load_weights(model, bytes, weights.name);
     }
@@ -86,6 +94,10 @@ bool FileOrBytes::is_quantized() const {
     constexpr Index signature_size = 8;
     return bytes ? is_quantized_file(*bytes)
                  : is_file(name) && is_quantized_file(read_file(name, signature_size));
+}
+
+std::string FileOrBytes::read() const {
+    return bytes ? std::string(*bytes) : read_file(name);
 }
 
 ClassNames open_names(const Model& model, const OpenOptions& options) {
@@ -113,7 +125,7 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
     }
     warn_of_missing_bf16(model);
     if (options.weights) {
-        load_trained(model, *options.weights);
+        load_trained(model, options);
     }
     if (options.needs_names) {
         model.names = open_names(model, options);

@@ -12,6 +12,8 @@ struct FileOrBytes {
     /// Whether it is a quantized model, for which a device that is chosen automatically must be the
     /// CPU.
     bool is_quantized() const;
+
+    std::string read() const;
 };
 
 struct OpenOptions {
@@ -25,6 +27,13 @@ struct OpenOptions {
     bool needs_names = true;
 
     Warn warn = ignore_warning;
+
+    /// Without one, find_encoding_file() looks for the weights' encoding.
+    std::optional<Encoding> encoding{};
+
+    /// If this is set, weights that supply only the first layers are no error. It is given their
+    /// bytes, and the other layers are left for training to start.
+    std::function<void(std::string_view)> found_backbone{};
 };
 
 /// How every command, and the C API, gets from a cfg to a model.

@@ -221,6 +221,31 @@ void initialize(const Parameter& parameter, Random random) {
     });
 }
 
+std::string encode_first_layers(const Model& model, const std::string& path, Index layer_count) {
+    model.require_float("saved as weights");
+    const Layers& layers = model.architecture().layers;
+    std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
+    std::memcpy(bytes.data(), written_version.data(), sizeof written_version);
+    std::memcpy(bytes.data() + sizeof written_version, &model.seen, sizeof model.seen);
+    char* stored = bytes.data() + long_header_size;
+    for (const auto& layer : std::span(layers).first(layer_count)) {
+        for (const Parameter* parameter : layer->own_parameters()) {
+            const float* values = parameter->values.on(host()).read();
+            if (!all_finite(values, parameter->size())) {
+                fail(
+                    "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
+                    "learning_rate",
+                    parameter->name, describe_layer(*layer), path);
+            }
+            for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
+                std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
+            });
+            stored += bytes_of(parameter->size());
+        }
+    }
+    return bytes;
+}
+
 }  // namespace
 
 void initialize_weights(Model& model, std::uint64_t seed) {
@@ -260,8 +285,12 @@ Index count_values_in(std::string_view bytes, const std::string& name) {
 
 Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
                         const Warn& warn) {
-    const std::string bytes = read_file(path);
-    const WeightsFile file(model, bytes, path);
+    return load_first_layers(model, read_file(path), path, keep_layers, warn);
+}
+
+Index load_first_layers(Model& model, std::string_view bytes, const std::string& name,
+                        std::optional<Index> keep_layers, const Warn& warn) {
+    const WeightsFile file(model, bytes, name);
     const Index count = std::ssize(file.layers);
     Index kept = file.whole_layers();
     if (keep_layers) {
@@ -288,6 +317,16 @@ Index load_first_layers(Model& model, const std::string& path, std::optional<Ind
     return kept;
 }
 
+bool may_be_backbone(Model& model, std::string_view bytes, const std::string& name) {
+    const WeightsFile file(model, bytes, name);
+    return file.size() != file.ends.back() && file.size() > file.header.size &&
+           (file.ends_at_a_layer() || model.architecture().last_pretrained);
+}
+
+std::string encode_weights(const Model& model, const std::string& path) {
+    return encode_first_layers(model, path, std::ssize(model.architecture().layers));
+}
+
 Index weights_file_size(const Model& model) {
     return layer_ends(model.architecture().layers, long_header_size).back();
 }
@@ -297,28 +336,7 @@ void save_weights(const Model& model, const std::string& path) {
 }
 
 void save_first_layers(const Model& model, const std::string& path, Index layer_count) {
-    model.require_float("saved as weights");
-    const Layers& layers = model.architecture().layers;
-    std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
-    std::memcpy(bytes.data(), written_version.data(), sizeof written_version);
-    std::memcpy(bytes.data() + sizeof written_version, &model.seen, sizeof model.seen);
-    char* stored = bytes.data() + long_header_size;
-    for (const auto& layer : std::span(layers).first(layer_count)) {
-        for (const Parameter* parameter : layer->own_parameters()) {
-            const float* values = parameter->values.on(host()).read();
-            if (!all_finite(values, parameter->size())) {
-                fail(
-                    "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
-                    "learning_rate",
-                    parameter->name, describe_layer(*layer), path);
-            }
-            for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
-                std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
-            });
-            stored += bytes_of(parameter->size());
-        }
-    }
-    write_file(path, bytes);
+    write_file(path, encode_first_layers(model, path, layer_count));
 }
 
 }  // namespace dusknet

@@ -27,7 +27,18 @@ Index count_values_in(std::string_view bytes, const std::string& name);
 Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
                         const Warn& warn = ignore_warning);
 
-/// The bytes that save_weights() would write.
+/// The same from a file's bytes, which errors call `name`.
+Index load_first_layers(Model& model, std::string_view bytes, const std::string& name,
+                        std::optional<Index> keep_layers, const Warn& warn);
+
+/// Whether load_weights() would refuse a file for its size, although it may be for the first
+/// layers.
+bool may_be_backbone(Model& model, std::string_view bytes, const std::string& name);
+
+/// What save_weights() would write to `path`.
+std::string encode_weights(const Model& model, const std::string& path);
+
+/// The size of that.
 Index weights_file_size(const Model& model);
 
 /// Writes format 0.2. Refuses values that are not finite.

@@ -12,6 +12,26 @@ namespace {
 constexpr Index usual_top = 5;
 constexpr double usual_box_threshold = 0.25;
 
+/// Writes an image as an input, and returns the image's own shape.
+Shape fit_source(const ImageSource& source, const InputSpec& spec, float* input) {
+    if (const auto* file = std::get_if<ImageFile>(&source)) {
+        return spec.load(*file, input);
+    }
+    const auto& image = std::get<ImageView>(source);
+    if (!channels_convert(image.shape.channels, spec.shape.channels) || image.shape.pixels() <= 0) {
+        fail("cannot fit an image of {} to the network's input, {}", image.shape.text(),
+             spec.shape.text());
+    }
+    spec.fit(image, input);
+    return image.shape;
+}
+
+void throw_unless_empty(const std::string& error) {
+    if (!error.empty()) {
+        throw Error(error);
+    }
+}
+
 }  // namespace
 
 Recognizer::Recognizer(Plan& plan, const Selection& selection)
@@ -89,39 +109,35 @@ std::vector<Findings> Recognizer::recognize_all(std::span<const ImageView> image
     return findings;
 }
 
-Findings Recognizer::recognize_file(const std::string& path) {
+Findings Recognizer::recognize_file(const ImageFile& file) {
     if (selection_.is_tiled) {
-        return run_tiles(load_image(path, image_input().shape.channels).view);
+        return run_tiles(load_image(file, image_input().shape.channels).view);
     }
-    return run_one(image_input().load(path, predictor_.next_input()));
+    return run_one(image_input().load(file, predictor_.next_input()));
 }
 
 std::vector<Findings> Recognizer::run_images(std::span<const ImageView> images) {
+    return recognize_mixed(std::vector<ImageSource>(images.begin(), images.end()));
+}
+
+std::vector<Findings> Recognizer::recognize_mixed(std::span<const ImageSource> images) {
     const InputSpec& input = image_input();
     std::vector<Findings> findings(images.size());
     for (Index first = 0; first < std::ssize(images); first += plan_.options().batch) {
         std::vector<Findings*> batch;
         for (Index i = first; i < std::min(first + plan_.options().batch, std::ssize(images));
              ++i) {
-            const Shape& shape = findings[i].image = images[i].shape;
-            if (!channels_convert(shape.channels, input.shape.channels) || shape.pixels() <= 0) {
-                fail("cannot fit an image of {} to the network's input, {}", shape.text(),
-                     input.shape.text());
-            }
             batch.push_back(&findings[i]);
         }
         float* inputs = predictor_.next_input();
-        cpu::parallel_rows(std::ssize(batch), input.shape.size(), [&](Range mine) {
-            for (Index i = mine.begin; i < mine.end; ++i) {
-                input.fit(images[first + i], inputs + i * input.shape.size());
-            }
+        const std::vector<std::string> errors = try_in_parallel(std::ssize(batch), [&](Index i) {
+            batch[i]->image = fit_source(images[first + i], input, inputs + i * input.shape.size());
         });
+        std::ranges::for_each(errors, throw_unless_empty);
         run_batch(batch);
     }
     for (const Findings& found : findings) {
-        if (!found.error.empty()) {
-            throw Error(found.error);
-        }
+        throw_unless_empty(found.error);
     }
     return findings;
 }
@@ -151,9 +167,7 @@ Findings Recognizer::run_one(const Shape& image) {
     Findings findings;
     findings.image = image;
     run_batch(std::array{&findings});
-    if (!findings.error.empty()) {
-        throw Error(findings.error);
-    }
+    throw_unless_empty(findings.error);
     return findings;
 }
 

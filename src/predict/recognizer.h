@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "data/image/image.h"
 #include "network/predictor.h"
@@ -25,6 +26,9 @@ struct Findings {
     std::string error;                    // if this is not empty, nothing else is set
 };
 
+/// An image that is still to be decoded, or its pixels.
+using ImageSource = std::variant<ImageFile, ImageView>;
+
 /// Takes images through a classifier or a detector whose plan is for inference.
 class Recognizer {
 public:
@@ -46,7 +50,10 @@ public:
     std::vector<Findings> recognize_all(std::span<const ImageView> images);
 
     /// The same for one file.
-    Findings recognize_file(const std::string& path);
+    Findings recognize_file(const ImageFile& file);
+
+    /// The same for any mixture, in batches and without tiles. Files are decoded in parallel.
+    std::vector<Findings> recognize_mixed(std::span<const ImageSource> images);
 
 private:
     /// Throws if the network cannot take images.

@@ -1,49 +1,24 @@
-#include "convert/import.h"
-
 #include <fmt/format.h>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
 #include "cli/reports/progress.h"
+#include "jobs/importing.h"
 
 namespace dusknet::cli {
 namespace {
 
-ImageSize parse_image_size(const std::string& text) {
-    const std::string lower = lower_case(text);
-    const std::vector<std::string_view> sides = split(lower, 'x');
-    const Index width = parse_integer(sides.front()).value_or(0);
-    const Index height = parse_integer(sides.back()).value_or(0);
-    if (sides.size() > 2 || width < 1 || height < 1) {
-        throw UsageError(
-            fmt::format("--size {}: expected a width and a height, as in 224x224", excerpt(text)));
-    }
-    return {width, height};
-}
-
-std::string output_prefix(const std::string& out) {
-    if (out.empty() || out.ends_with('/')) {
-        throw UsageError(
-            fmt::format("OUT begins the names of the files to write, as in {}model", out));
-    }
-    const std::string extension = extension_of(out);
-    return extension == ".cfg" || extension == ".weights"
-               ? out.substr(0, out.size() - extension.size())
-               : out;
-}
-
-ImportedModel import_showing_downloads(const std::string& source, ImportOptions options) {
+ImportReport import_showing_downloads(const ImportRequest& request) {
     DownloadBar bar;
-    options.progress = std::ref(bar);
-    return import_model(source, options);
+    return import_to_files(request, std::ref(bar), print_warning);
 }
 
-void print_import(const ImportedModel& imported, const std::vector<std::string>& paths) {
+void print_import(const ImportReport& report) {
+    const ImportedModel& imported = report.imported;
     const Architecture& network = imported.model.architecture();
     std::string written;
-    for (const std::string& path : paths) {
+    for (const std::string& path : report.paths) {
         written += (written.empty() ? "" : ", ") + path;
     }
     fmt::print("Saved {}\n{} and {}, from an input of {} to an output of {}\n", written,
@@ -61,11 +36,8 @@ void print_import(const ImportedModel& imported, const std::vector<std::string>&
                        origin.empty() ? "assumed" : "from " + origin);
         }
     }
-    if (const auto mean = imported.preprocessing.find("mean");
-        mean != imported.preprocessing.end() && mean->second.origin.empty()) {
-        fmt::print(
-            "Most models of torchvision and timm need --mean 0.485,0.456,0.406 --std "
-            "0.229,0.224,0.225.\n");
+    if (report.assumes_mean()) {
+        fmt::print("{}\n", usual_mean_advice);
     }
     for (const std::string& note : imported.notes) {
         fmt::print("{}\n", note);
@@ -92,52 +64,28 @@ int import_command(Arguments& arguments) {
         "Make a cfg, weights and class names from a model of another framework.",
         {"import timm/resnet18.a1_in1k resnet18",
          "import mobilenet.onnx mobilenet --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225"});
-    std::string source;
-    std::string out;
-    std::string size;
-    std::string mean;
-    std::string deviation;
-    std::string crop_fraction;
-    std::string filter;
-    bool is_bgr = false;
-    bool replaces = false;
-    ImportOptions options{.warn = print_warning};
+    ImportRequest request;
     arguments.required(
-        "SOURCE", source,
+        "SOURCE", request.source,
         "An ONNX file, a model's name on the Hugging Face hub, or a folder from there");
-    arguments.required("OUT", out, "Writes OUT.cfg, OUT.weights and, if they are known, OUT.names");
-    arguments.option("--size WxH", size, "The input's width and height, if not the source's");
-    arguments.option("--mean R,G,B", mean, "Subtracted from pixels, which run from 0 to 1");
-    arguments.option("--std R,G,B", deviation, "Then divides them");
-    arguments.flag("--bgr", is_bgr, "The network takes blue first");
-    arguments.option("--crop-fraction F", crop_fraction,
+    arguments.required("OUT", request.out,
+                       "Writes OUT.cfg, OUT.weights and, if they are known, OUT.names");
+    arguments.option("--size WxH", request.size,
+                     "The input's width and height, if not the source's");
+    arguments.option("--mean R,G,B", request.mean, "Subtracted from pixels, which run from 0 to 1");
+    arguments.option("--std R,G,B", request.deviation, "Then divides them");
+    arguments.flag("--bgr", request.is_bgr, "The network takes blue first");
+    arguments.option("--crop-fraction F", request.crop_fraction,
                      "How much of an image's short side is kept");
-    arguments.option("--antialias FILTER", filter,
+    arguments.option("--antialias FILTER", request.filter,
                      "Resizes with bilinear or bicubic; 0 is Darknet's way");
-    arguments.option("--names FILE", options.names_file, "The classes' names, one to a line");
-    arguments.flag("--force", replaces, "Replace files that are already there");
+    arguments.option("--names FILE", request.names_file, "The classes' names, one to a line");
+    arguments.flag("--force", request.replaces, "Replace files that are already there");
     arguments.parse();
 
-    out = output_prefix(out);
-    options.size = size.empty() ? std::nullopt : std::optional(parse_image_size(size));
-    const auto override_key = [&](const char* key, const char* flag, const std::string& text) {
-        if (!text.empty()) {
-            options.preprocessing[key] = {text, flag};
-        }
-    };
-    override_key("mean", "--mean", mean);
-    override_key("std", "--std", deviation);
-    override_key("bgr", "--bgr", is_bgr ? "1" : "");
-    override_key("crop_fraction", "--crop-fraction", crop_fraction);
-    override_key("antialias", "--antialias", filter);
-
-    const ImportedModel imported = import_showing_downloads(source, options);
-    print_import(imported, save_imported(imported, out, replaces));
-    print_next_commands(imported.model.architecture(), arguments.program(), out);
-    if (imported.model.names.names.empty() && is_file(out + ".names")) {
-        print_warning(
-            fmt::format("{}.names was already there, and will name this model's classes", out));
-    }
+    const ImportReport report = import_showing_downloads(request);
+    print_import(report);
+    print_next_commands(report.imported.model.architecture(), arguments.program(), report.prefix);
     return 0;
 }
 

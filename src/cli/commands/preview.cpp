@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "cli/fitting.h"
 #include "cli/reports/data_report.h"
 #include "data/batch_reader.h"
 #include "data/box_targets.h"
 #include "data/sampler.h"
+#include "jobs/fitting.h"
 #include "predict/canvas.h"
 #include "predict/contact_sheet.h"
 
@@ -69,7 +69,7 @@ int preview_command(Arguments& arguments) {
     model.architecture().require_no_training_obstacles();
     const DataSpec& spec = model.data_spec();
     DataSet data = load_data_set(data_path_for(model, data_path), spec,
-                                 printing_progress(names_for_data(model)));
+                                 printing_progress(names_for_data(model, print_warning)));
     if (spec.targets.fits_data) {
         const Fitting fitting(model, data);
     }

@@ -1,20 +1,15 @@
 #include <fmt/format.h>
 
-#include "base/fail.h"
+#include "base/duration.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "cli/fitting.h"
 #include "cli/reports/data_report.h"
 #include "cli/reports/next_command.h"
 #include "cli/reports/progress.h"
 #include "compute/mpi/join.h"
-#include "network/quantized_file.h"
-#include "network/weights.h"
-#include "train/advice.h"
-#include "train/distributed/agreement.h"
-#include "train/run_length.h"
+#include "jobs/training_job.h"
 
 namespace dusknet::cli {
 namespace {
@@ -52,80 +47,23 @@ struct TrainOptions {
                             shell_word(weights)));
         }
     }
+
+    TrainingRequest request(Communicator& ranks) const {
+        return {weights.empty() ? std::nullopt : std::optional(StartingWeights{{weights}}),
+                data,
+                out,
+                seed,
+                keep_layers,
+                resume,
+                printing_progress(),
+                print_note,
+                ranks};
+    }
 };
 
-void require_a_checkpoint(const RunFiles& files) {
-    if (!is_file(files.state())) {
-        fail(
-            "there is no run to resume: {} does not exist. Check --out, or leave out --resume to "
-            "start one",
-            files.state());
-    }
-}
-
-Checkpoint read_checkpoint(const RunFiles& files, const TrainOptions& options, const Model& model) {
-    Checkpoint checkpoint =
-        decode_checkpoint(read_file(files.state()), files.state(), model.architecture().layers);
-    if (options.seed && static_cast<std::uint64_t>(*options.seed) != checkpoint.run.seed) {
-        fail("--seed {}: the run in {} has seed {}", *options.seed, files.state(),
-             checkpoint.run.seed);
-    }
-    return checkpoint;
-}
-
-void warn_of_settings(Model& model, const DataSet& data, Index steps_done, Index ranks) {
-    const Index all_steps = model.options().steps_for(data.train->size());
-    for (const std::string& warning : doubtful_settings(model, all_steps)) {
-        print_warning(warning);
-    }
-    const Index steps = all_steps - steps_done;
-    if (const std::optional<double> seconds = seconds_if_over_a_day(model, steps, ranks)) {
-        const Index epochs = divide_up(steps, divide_up(data.train->size(), model.options().batch));
-        print_warning(
-            fmt::format("these {} steps are {}, and will take about {} here; for a shorter run, "
-                        "add --set epochs=N",
-                        steps, count_of(epochs, "epoch"), describe_duration(*seconds)));
-    }
-}
-
-void load_kept_layers(Model& model, const TrainOptions& options, std::optional<Fitting>& fitting) {
-    const Index kept =
-        fitting ? fitting->load(options.weights, options.keep_layers)
-                : load_first_layers(model, options.weights, options.keep_layers, print_warning);
-    const Index last = model.architecture().layers.back()->index;
-    if (kept <= last) {
-        fmt::print(stderr, "Took {} from {}; layers {} to {} start fresh\n",
-                   count_of(kept, "layer"), options.weights, kept, last);
-    }
-    if (const std::optional<double> rate = gentler_rate(model, kept)) {
-        print_warning(
-            fmt::format("learning_rate={} suits training from scratch, and may undo what {} has "
-                        "learned; to fine-tune, add --set learning_rate={:.2g}",
-                        model.options().rate.learning_rate, options.weights, *rate));
-    }
-}
-
-void set_starting_weights(Model& model, const TrainOptions& options, const TrainingRun& run,
-                          std::optional<Fitting>& fitting) {
-    initialize_weights(model, run.seed);
-    if (!options.weights.empty()) {
-        load_kept_layers(model, options, fitting);
-    } else if (Section net = model.cfg().net; parse_finite(net.word("freeze", "0")) != 0) {
-        print_warning(
-            "freeze will keep layers at random values, because no WEIGHTS were given. To "
-            "fine-tune, "
-            "put them after the cfg; to train from scratch, add --set freeze=0 --set "
-            "freeze_normalization=0");
-    }
-    if (run.files.hold_a_run()) {
-        fmt::print(stderr, "Moving the earlier run to {}_*\n", run.files.previous().prefix);
-    }
-}
-
-TrainingResult train_with_progress(Model& model, const DataSet& data, const TrainingRun& run,
-                                   std::optional<Checkpoint> checkpoint) {
+TrainingResult train_with_progress(TrainingJob& job) {
     Progress progress;  // which erases its bar when it goes
-    return train(model, data, run, progress, std::move(checkpoint));
+    return job.train(progress);
 }
 
 /// Returns the weights to use: the best, if there are any.
@@ -152,12 +90,6 @@ void announce_run(const CommonOptions& common, const Architecture& network, cons
                describe_classes(data, network.classes()));
     if (network.data.input.kind == InputKind::sparse && common.device().gpu() != nullptr) {
         fmt::print(stderr, "Layer 0 runs on the CPU, which multiplies its sparse input\n");
-    }
-    if (!data.valid) {
-        print_warning(fmt::format(
-            "there are no samples to validate with, so there will be no {} and no _best weights{}",
-            network.is_detector() ? "mAP" : "accuracy",
-            network.options.patience > 0 ? ", and patience cannot stop the run" : ""));
     }
 }
 
@@ -196,69 +128,20 @@ int train_command(Arguments& arguments) {
     if (options.fit) {
         common.set("fit", "1");
     }
-    if (FileOrBytes{options.weights}.is_quantized()) {  // before the data is read, which is slow
-        refuse_quantized(options.weights);
-    }
 
     Model model = common.open({.needs_names = false});
-    const Architecture& network = model.architecture();
-    network.require_trainable();
-    if (model.options().steps_for(1) == 0) {
-        fail("{}: [net] needs the length of the run, as in epochs=10 or max_batches=1000",
-             network.path);
-    }
-    if (network.last_pretrained && options.weights.empty() && !options.resume) {
-        fail(
-            "{} has pretrained={}, so it needs WEIGHTS to start from. Its first lines may say "
-            "which",
-            network.path, network.layers[*network.last_pretrained]->name);
-    }
-    const RunFiles files = RunFiles::in(options.out, common.cfg_path());
-    if (options.resume || !options.weights.empty()) {
-        adopt_saved_encoding(model, options.resume ? files.weights("last") : options.weights);
-    }
-    if (options.resume && ranks.is_root()) {
-        require_a_checkpoint(files);
-    }
-    const std::string data_path = data_path_for(model, options.data);
-    DataOptions loading = printing_progress(names_for_data(model));
-    loading.encoding = model.encoding();
-    DataSet data = load_data_set(data_path, model.data_spec(), loading);
-    model.adopt(data.encoding);
-    const std::vector<std::string> notes = scale_schedule(model, data.train->size());
-    std::optional<Fitting> fitting;
-    if (network.data.targets.fits_data) {
-        fitting.emplace(model, data);
-    }
-    std::optional<Checkpoint> checkpoint;
-    if (options.resume && ranks.is_root()) {
-        checkpoint = read_checkpoint(files, options, model);
-    }
-    require_agreement(ranks, network, data);
-    model.offer_input(data.train->input_kind);
-    const TrainingRun run{seed_of_root(ranks, checkpoint ? checkpoint->run.seed
-                                                         : options.seed.value_or(default_seed)),
-                          files, ranks,
-                          fitting && ranks.is_root() ? fitting->cfg_to_save(files, data_path) : ""};
+    TrainingJob job(model, options.request(ranks));
     if (!ranks.is_root()) {
         Interruptible silent;
-        train(model, data, run, silent);
+        job.train(silent);
         return 0;
     }
-    prepare_output_folder(options.out);
-    const Index first_step = checkpoint ? checkpoint->run.step : 0;
-    announce_run(common, network, data, first_step, ranks.size);
-    for (const std::string& note : notes) {
-        fmt::print(stderr, "{}\n", note);
-    }
-    warn_of_settings(model, data, first_step, ranks.size);
-    if (!checkpoint) {
-        set_starting_weights(model, options, run, fitting);
-    }
-    const TrainingResult result = train_with_progress(model, data, run, std::move(checkpoint));
+    announce_run(common, model.architecture(), job.data(), job.first_step(), ranks.size);
+    job.prepare();
+    const TrainingResult result = train_with_progress(job);
 
-    return report_end(result, run, network, data, options,
-                      {arguments.program(), common, data_path});
+    return report_end(result, job.run(), model.architecture(), job.data(), options,
+                      {arguments.program(), common, job.data_path()});
 }
 
 }  // namespace dusknet::cli

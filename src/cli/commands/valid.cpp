@@ -7,7 +7,7 @@
 #include "cli/detector_options.h"
 #include "cli/reports/class_report.h"
 #include "cli/reports/detector_report.h"
-#include "cli/validation.h"
+#include "jobs/validation.h"
 #include "metrics/curves_chart.h"
 #include "metrics/worst_picture.h"
 
@@ -80,24 +80,6 @@ struct ValidReport {
     std::optional<ClassReport> classes{};
     std::optional<DetectorReport> detections{};
 
-    void print_json() const {
-        Json object = Json::object({{"images", metrics.samples}});
-        if (!detections) {  // scripts may count on these two, even where top1 is null
-            object.set(loss_name.key, metrics[loss_name]);
-            object.set(accuracy_name.key, metrics[accuracy_name]);
-        }
-        for (const auto& [name, value] : metrics.entries) {
-            object.set(name.key, value);
-        }
-        if (classes) {
-            classes->add_to(object);
-        }
-        if (detections) {
-            detections->add_to(object);
-        }
-        fmt::print("{}\n", object.text());
-    }
-
     /// A detector's report shows mAP, and this shows any other metric.
     void print_other_metrics() const {
         for (const auto& [name, value] : metrics.entries) {
@@ -146,7 +128,8 @@ int valid_command(Arguments& arguments) {
     common.parse();
     require_svg_name("--confusion", of_classifier.picture);
     pictures.check();
-    const DetectionRules rules = of_detector.rules(coco);
+    const ChosenRules chosen = of_detector.chosen(coco);
+    const DetectionRules rules = chosen.rules();
 
     Model model = common.open({.weights = weights, .needs_names = false});
     if (of_detector.are_any_given()) {
@@ -159,23 +142,24 @@ int valid_command(Arguments& arguments) {
         fail("--confusion and --mistakes need a classifier, but {} is a detector",
              common.cfg_path());
     }
-    const Validation validation(model, {data_path_for(model, data), weights, names, all, rules});
-    const auto& [samples, evaluator, metrics] = validation;
+    const Validation validation(
+        model, {data_path_for(model, data), weights, names, all, chosen, printing_progress()});
+    const DataSet& samples = validation.data;
+    const Metrics& metrics = validation.metrics;
+    const Index mistakes = of_classifier.mistakes.value_or(Validation::usual_mistakes);
 
     ValidReport report{metrics};
-    if (const auto* accuracy = evaluator.find<Accuracy>()) {
-        report.classes.emplace(
-            ClassReport{*accuracy, samples, of_classifier.mistakes.value_or(10)});
+    if (const auto* accuracy = validation.evaluator.find<Accuracy>()) {
+        report.classes.emplace(ClassReport{*accuracy, samples, mistakes});
     } else if (of_classifier.are_any_given()) {
         fail("--confusion and --mistakes need classes, but {} learns values", common.cfg_path());
     }
-    const auto* precision = evaluator.find<AveragePrecision>();
+    const auto* precision = validation.evaluator.find<AveragePrecision>();
     if (precision != nullptr) {
         report.detections.emplace(DetectorReport{precision->score(), precision->best_threshold(),
-                                                 samples.names, rules, metrics.samples,
-                                                 of_detector.changes_darknets_rule()});
+                                                 samples.names, rules, metrics.samples});
     }
-    json ? report.print_json() : report.print_text();
+    json ? print_json(validation.as_json(mistakes)) : report.print_text();
 
     if (!of_classifier.picture.empty()) {
         const std::string title = fmt::format("{}: {}", stem_of(weights), metrics.describe());

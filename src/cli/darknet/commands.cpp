@@ -12,10 +12,10 @@
 #include "cli/darknet/command_line.h"
 #include "cli/darknet/output.h"
 #include "cli/detector_options.h"
-#include "cli/validation.h"
 #include "cli/video.h"
 #include "data/formats/boxes/text_labels.h"
 #include "data/formats/darknet_data.h"
+#include "jobs/validation.h"
 #include "metrics/accuracy.h"
 #include "network/weights.h"
 #include "predict/drawing.h"
@@ -172,7 +172,10 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
     }
     const DarknetData data = read_darknet_data(operands[0]);
     const Index top = data.top.value_or(1);
-    const Validation validation(model, {operands[0], operands[2], data.shown_names()});
+    const Validation validation(model, {.data_path = operands[0],
+                                        .weights = operands[2],
+                                        .names = data.shown_names(),
+                                        .loading = printing_progress()});
     const Accuracy* accuracy = validation.evaluator.find<Accuracy>();
     if (accuracy == nullptr) {
         fail("classifier valid needs classes, but {} learns values", common.cfg_path());
@@ -237,12 +240,14 @@ int detector_map(DarknetLine& line, const Words& operands) {
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
     require_detector(model, "detector map");
+    const DetectionRules rules = options.chosen().rules();
     const Validation validation(model, {.data_path = operands[0],
                                         .weights = operands[2],
                                         .names = names,
-                                        .rules = options.rules()});
+                                        .chosen = options.chosen(),
+                                        .loading = printing_progress()});
     print_as_darknet(validation.evaluator.find<AveragePrecision>()->score(), validation.data.names,
-                     options.rules());
+                     rules);
     return 0;
 }
 

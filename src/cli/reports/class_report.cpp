@@ -6,7 +6,6 @@ namespace dusknet::cli {
 namespace {
 
 constexpr Index most_columns_on_a_terminal = 20;
-constexpr Index most_columns_in_json = 2000;
 
 std::string percent(double fraction) {
     return std::isnan(fraction) ? "-" : fmt::format("{:.2f}%", 100 * fraction);
@@ -47,18 +46,6 @@ void print_most_confused(const ConfusionMatrix& confusion, const ClassNames& nam
     }
 }
 
-Json rows_of(const ConfusionMatrix& confusion) {
-    Json rows = Json::array();
-    for (Index truth = 0; truth < std::ssize(confusion.classes); ++truth) {
-        Json row = Json::array();
-        for (Index predicted = 0; predicted < std::ssize(confusion.classes); ++predicted) {
-            row.push_back(confusion.count(truth, predicted));
-        }
-        rows.push_back(row);
-    }
-    return rows;
-}
-
 }  // namespace
 
 void ClassReport::print() const {
@@ -88,32 +75,6 @@ void ClassReport::print() const {
                    data.names.of(mistake.truth), data.names.of(mistake.predicted),
                    percent(mistake.probability));
     }
-}
-
-void ClassReport::add_to(Json& object) const {
-    Json classes = Json::array();
-    for (Index i = 0; const ConfusionMatrix::ClassTotals& totals : confusion.classes) {
-        classes.push_back(Json::object({{"class", i},
-                                        {"name", data.names.of(i)},
-                                        {"samples", totals.samples},
-                                        {"precision", totals.precision()},
-                                        {"recall", totals.recall()}}));
-        ++i;
-    }
-    Json mistakes = Json::array();
-    for (const Accuracy::Answer& mistake : accuracy.worst_mistakes(most_mistakes)) {
-        const std::string file = data.valid->file_of(mistake.sample);
-        mistakes.push_back(Json::object({{"sample", mistake.sample},
-                                         {"image", file.empty() ? Json() : file},
-                                         {"class", mistake.truth},
-                                         {"predicted", mistake.predicted},
-                                         {"probability", mistake.probability}}));
-    }
-    object.set("top5", accuracy.top(5));
-    object.set("classes", classes);
-    object.set("confusion",
-               accuracy.classes() <= most_columns_in_json ? rows_of(confusion) : Json());
-    object.set("mistakes", mistakes);
 }
 
 }  // namespace dusknet::cli

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json.h"
 #include "data/data_set.h"
 #include "metrics/confusion.h"
 
@@ -14,7 +13,6 @@ struct ClassReport {
     ConfusionMatrix confusion{accuracy};
 
     void print() const;
-    void add_to(Json& object) const;
 };
 
 }  // namespace dusknet::cli

@@ -7,22 +7,9 @@
 namespace dusknet::cli {
 namespace {
 
-void add_counts(Json& object, const DetectionCounts& counts) {
-    object.set("objects", counts.objects);
-    object.set("true_positives", counts.true_positives);
-    object.set("false_positives", counts.false_positives);
-}
-
 /// A dash for NaN.
 std::string percent_or_dash(double fraction) {
     return std::isnan(fraction) ? "-" : fmt::format("{:.2f}%", 100 * fraction);
-}
-
-Json json_of(const BestThreshold& best) {
-    return Json::object({{"threshold", best.threshold},
-                         {"f1", best.f1},
-                         {"precision", best.precision},
-                         {"recall", best.recall}});
 }
 
 }  // namespace
@@ -60,26 +47,6 @@ void DetectorReport::print() const {
                    percent_or_dash(best->f1), best->threshold, percent_or_dash(best->precision),
                    percent_or_dash(best->recall));
     }
-}
-
-void DetectorReport::add_to(Json& object) const {
-    Json classes = Json::array();
-    for (Index number = 0; const DetectionCounts& one : score.classes) {
-        Json entry = Json::object(
-            {{"class", number}, {"name", names.of(number)}, {"ap", one.average_precision}});
-        add_counts(entry, one);
-        entry.set("ap50_95", one.average_precision_50_95);
-        classes.push_back(entry);
-        ++number;
-    }
-    if (has_chosen_rule) {
-        object.set(map_name.key, score.overall.average_precision);
-    }
-    object.set("iou", rules.iou);
-    add_counts(object, score.overall);
-    object.set("map50_95", score.overall.average_precision_50_95);
-    object.set("best_f1", best ? json_of(*best) : Json());
-    object.set("classes", classes);
 }
 
 }  // namespace dusknet::cli

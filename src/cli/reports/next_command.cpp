@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "jobs/training_job.h"
 
 namespace dusknet::cli {
 namespace {
@@ -28,11 +29,11 @@ std::string NextCommand::line_of(const std::vector<std::string>& words) const {
     return line;
 }
 
-std::string NextCommand::overrides(Keys kept) const {
+std::string NextCommand::overrides(bool (*is_kept)(std::string_view key)) const {
     std::string text;
     for (const std::string& assignment : common.overrides()) {
         const std::string key = lower_case(split(assignment, '=').front());
-        if (kept.size() == 0 || std::count(kept.begin(), kept.end(), key) > 0) {
+        if (is_kept == nullptr || is_kept(key)) {
             text += " --set " + shell_word(assignment);
         }
     }
@@ -64,10 +65,7 @@ std::string NextCommand::to_try(const Architecture& network, const DataSet& data
     } else if (data.valid) {
         words = {"valid", cfg, weights, "--data", data_path};
     }
-    const Keys of_input{"width",      "height",    "channels",      "inputs",        "resize",
-                        "letter_box", "antialias", "crop_fraction", "crop_rounding", "mean",
-                        "std",        "bgr",       "target"};
-    return line_of(words) + (fitted_cfg.empty() ? overrides(of_input) : "");
+    return line_of(words) + (fitted_cfg.empty() ? overrides(shapes_the_input) : "");
 }
 
 }  // namespace dusknet::cli

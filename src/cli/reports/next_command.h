@@ -20,8 +20,8 @@ struct NextCommand {
 private:
     std::string line_of(const std::vector<std::string>& words) const;
 
-    /// Those of this run's overrides that are listed, or else all.
-    std::string overrides(Keys kept = {}) const;
+    /// Those of this run's overrides whose keys are kept, or else all.
+    std::string overrides(bool (*is_kept)(std::string_view key) = nullptr) const;
 };
 
 }  // namespace dusknet::cli

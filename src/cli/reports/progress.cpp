@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/duration.h"
 #include "base/text.h"
 
 namespace dusknet::cli {
@@ -147,22 +148,6 @@ void DownloadBar::operator()(const std::string& file, Index received, Index tota
         show(fmt::format("\r{}\x1b[K", line.substr(0, terminal_columns() - 1)));
         since_shown_ = {};
     }
-}
-
-std::string describe_duration(double seconds) {
-    constexpr double longest = 1e12;
-    const Index whole = std::llround(std::min(seconds, longest));
-    if (whole < 60) {
-        return fmt::format("{} s", whole);
-    }
-    if (whole < 3600) {
-        return fmt::format("{} min {} s", whole / 60, whole % 60);
-    }
-    constexpr Index day = 86'400;
-    if (whole >= 2 * day) {
-        return fmt::format("{} days", (whole + day / 2) / day);
-    }
-    return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 }  // namespace dusknet::cli

@@ -52,7 +52,4 @@ private:
     bool is_drawn_ = false;
 };
 
-/// "45 s", "3 min 20 s", "2 h 5 min", "12 days"
-std::string describe_duration(double seconds);
-
 }  // namespace dusknet::cli

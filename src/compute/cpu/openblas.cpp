@@ -4,7 +4,10 @@
 #include <omp.h>
 
 #include <limits>
+#include <mutex>
 #include <string_view>
+
+#include "base/fork.h"
 
 // In the flavours of OpenBLAS that have threads.
 extern "C" [[gnu::weak]] int blas_thread_shutdown_();
@@ -28,15 +31,47 @@ private:
     int callers_threads_ = omp_get_max_threads();
 };
 
+/// Leaves the threading to our pool. OpenBLAS has one thread count for the whole process, where
+/// NumPy may be using it too, so the last of these to end puts that back.
+class OneOpenBlasThread {
+public:
+    OneOpenBlasThread() {
+        const std::lock_guard lock(users_.mutex);
+        if (users_.count++ == 0) {
+            users_.earlier_threads = openblas_get_num_threads();
+            set_threads(1);
+        }
+    }
+
+    ~OneOpenBlasThread() {
+        const std::lock_guard lock(users_.mutex);
+        if (--users_.count == 0) {
+            set_threads(users_.earlier_threads);
+        }
+    }
+
+private:
+    struct Users {
+        std::mutex mutex;
+        Index count = 0;
+        int earlier_threads = 1;
+    };
+
+    /// Setting the count would start the threads that end_openblas_threads() has ended.
+    void set_threads(int threads) const {
+        if (users_.earlier_threads > 1) {
+            openblas_set_num_threads(threads);
+        }
+    }
+
+    Users& users_ = state_of_process<Users>();
+};
+
 }  // namespace
 
-void keep_openblas_on_one_thread() {
+void end_openblas_threads() {
     const OneOpenMpThread one_thread;
     openblas_set_num_threads(1);
-}
-
-void end_openblas_threads() {
-    keep_openblas_on_one_thread();
     if (blas_thread_shutdown_ != nullptr) {
         blas_thread_shutdown_();
     }
@@ -59,7 +94,8 @@ void gemm_by_openblas(const GemmCall& call) {
     const auto narrow = [](Index value) {
         return static_cast<blasint>(value);
     };
-    const OneOpenMpThread one_thread;
+    const OneOpenMpThread one_openmp_thread;
+    const OneOpenBlasThread one_openblas_thread;
     cblas_sgemm(CblasRowMajor, call.transpose_a ? CblasTrans : CblasNoTrans,
                 call.transpose_b ? CblasTrans : CblasNoTrans, narrow(call.m), narrow(call.n),
                 narrow(call.k), call.alpha, call.a, narrow(call.lda), call.b, narrow(call.ldb),

@@ -4,9 +4,6 @@
 
 namespace dusknet::cpu {
 
-/// Leaves the threading to our pool. The pool calls this before its first job.
-void keep_openblas_on_one_thread();
-
 /// Its idle threads spin for their first tenth of a second, on the cores that ours need. Only a
 /// program may end them, since a library cannot know whether they are at work.
 void end_openblas_threads();

@@ -14,7 +14,6 @@
 
 #include "base/text.h"
 #include "compute/cpu/machine.h"
-#include "compute/cpu/openblas.h"
 #include "compute/cpu/scaling_model.h"
 #include "compute/cpu/thread_limit.h"
 #include "compute/cpu/thread_pool.h"
@@ -32,6 +31,19 @@ void abandon_pool() {
     [[maybe_unused]] static const ThreadPool* abandoned = nullptr;
     abandoned = own_pool.release();
 }
+
+/// Carries the caller's ThreadLimit to the helpers, so that a task divides its own work in the same
+/// way on any thread.
+struct LimitedJob {
+    TaskJob job;
+    Index threads;
+
+    static void call(const void* self, const Task& task) {
+        const auto& [job, threads] = *static_cast<const LimitedJob*>(self);
+        const ThreadLimit limit(threads);
+        job.call(job.context, task);
+    }
+};
 
 Index& pool_size() {
     static Index threads = default_thread_count();
@@ -124,10 +136,7 @@ void set_thread_count(Index threads) {
 
 void run_task_job(Index tasks, Index threads, const TaskJob& job) {
     static std::once_flag first_job;
-    std::call_once(first_job, [] {
-        keep_openblas_on_one_thread();
-        pthread_atfork(nullptr, nullptr, abandon_pool);
-    });
+    std::call_once(first_job, [] { pthread_atfork(nullptr, nullptr, abandon_pool); });
     threads = std::min({threads, tasks, thread_count()});
     if (threads <= 1 || ThreadPool::is_running_task()) {
         for (Index index = 0; index < tasks; ++index) {
@@ -139,7 +148,8 @@ void run_task_job(Index tasks, Index threads, const TaskJob& job) {
         if (!own_pool) {
             own_pool = std::make_unique<ThreadPool>();
         }
-        own_pool->run(tasks, threads, job);
+        const LimitedJob limited{job, own_limit};
+        own_pool->run(tasks, threads, own_limit > 0 ? TaskJob{&limited, LimitedJob::call} : job);
     }
 }
 

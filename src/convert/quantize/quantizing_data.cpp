@@ -67,7 +67,7 @@ DataSet load_labelled(const std::string& path, const Model& model, const DataOpt
 QuantizingData QuantizingData::load(const std::string& path, const Model& model,
                                     const DataOptions& options) {
     std::vector<std::string> images =
-        is_folder(path) ? list_files(path) : std::vector<std::string>{};
+        is_folder(path) && !options.arrays ? list_files(path) : std::vector<std::string>{};
     const size_t others =
         std::erase_if(images, [](const std::string& file) { return !format_by_name(file); });
     const bool is_flat = std::ranges::all_of(

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "base/fork.h"
 #include "compute/cpu/machine.h"
 
 namespace dusknet {
@@ -17,17 +18,12 @@ struct DecodingClaims {
     Index bytes = 0;
 };
 
-DecodingClaims& all_claims() {
-    static DecodingClaims claims;
-    return claims;
-}
-
 thread_local Index open_turns = 0;
 thread_local Index own_claim = 0;
 
 void release_own_claim() {
     if (own_claim > 0) {
-        DecodingClaims& claims = all_claims();
+        auto& claims = state_of_process<DecodingClaims>();
         const std::lock_guard lock(claims.mutex);
         claims.bytes -= own_claim;
         own_claim = 0;
@@ -52,7 +48,7 @@ bool DecodingTurn::claim(Index bytes) {
     if (bytes < least_counted_claim) {
         return true;
     }
-    DecodingClaims& claims = all_claims();
+    auto& claims = state_of_process<DecodingClaims>();
     std::unique_lock lock(claims.mutex);
     Index available = 0;
     claims.released.wait(lock, [&] {

@@ -25,8 +25,10 @@ std::string read_image_file(const std::string& path) {
     return read_file(path, most_image_bytes);
 }
 
-Decoded decode_file(const std::string& path, Index channels, const NeededShape& needed) {
-    const std::string bytes = read_image_file(path);
+Decoded decode_file(const ImageFile& file, Index channels, const NeededShape& needed) {
+    const std::string& path = file.name;
+    const std::string from_disk = file.bytes ? "" : read_image_file(path);
+    const std::string_view bytes = file.bytes.value_or(from_disk).substr(0, most_image_bytes);
     const ImageFormat& format = readable_format(path, bytes);
     errno = 0;  // see Decoding::fail_as_damaged()
     Decoded decoded = format.decode({path, format.name, bytes, channels, needed});
@@ -49,17 +51,17 @@ std::vector<std::uint8_t> ImageView::interleaved_copy() const {
     return pixels;
 }
 
-Image load_image(const std::string& path, Index channels, const NeededShape& needed) {
+Image load_image(const ImageFile& file, Index channels, const NeededShape& needed) {
     if (channels < 1 || channels > 4) {
-        fail("cannot give {} to a network with {} input channels; images have 1 to 4", path,
+        fail("cannot give {} to a network with {} input channels; images have 1 to 4", file.name,
              channels);
     }
     const DecodingTurn turn;
     try {
-        return turn_upright(decode_file(path, channels, needed));
+        return turn_upright(decode_file(file, channels, needed));
     } catch (const std::bad_alloc&) {
         throw OutOfMemory(fmt::format(
-            "out of memory while decoding {}; free some memory, or shrink the image", path));
+            "out of memory while decoding {}; free some memory, or shrink the image", file.name));
     }
 }
 

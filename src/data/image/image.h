@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compute/shape.h"
@@ -52,6 +54,16 @@ struct Image {
     PixelInterval columns;
 };
 
+/// An image's file, on disk or in memory.
+struct ImageFile {
+    std::string name;  // the path; or with `bytes`, what messages call them
+    std::optional<std::string_view> bytes;
+
+    ImageFile(std::string path) : name(std::move(path)) {}
+    ImageFile(const char* path) : name(path) {}
+    ImageFile(std::string name, std::string_view bytes) : name(std::move(name)), bytes(bytes) {}
+};
+
 /// From an image's full upright shape, the least height and width that the caller needs.
 using NeededShape = std::function<Shape(const Shape&)>;
 
@@ -60,7 +72,7 @@ using NeededShape = std::function<Shape(const Shape&)>;
 ///
 /// With `needed`, a large JPEG is decoded at a half, a quarter or an eighth of its size. That
 /// averages its pixels, so it suits only the antialiased filters.
-Image load_image(const std::string& path, Index channels, const NeededShape& needed = {});
+Image load_image(const ImageFile& file, Index channels, const NeededShape& needed = {});
 
 /// Saves 1 to 4 channels through write_file(): as a JPEG if the name says so, and otherwise as a
 /// PNG.

@@ -151,8 +151,8 @@ void fit_image(const Image& image, const Shape& target, const Framing& framing, 
     }
 }
 
-Shape load_fitted(const std::string& path, const Shape& target, const Framing& framing,
-                  float* input, ResizeFilter filter) {
+Shape load_fitted(const ImageFile& file, const Shape& target, const Framing& framing, float* input,
+                  ResizeFilter filter) {
     NeededShape needed;
     if (filter == ResizeFilter::antialiased) {
         needed = [&](const Shape& full) {
@@ -160,7 +160,7 @@ Shape load_fitted(const std::string& path, const Shape& target, const Framing& f
         };
     }
     const DecodingTurn turn;
-    const Image image = load_image(path, target.channels, needed);
+    const Image image = load_image(file, target.channels, needed);
     fit_image(image, target, framing, input, filter);
     return image.full_shape;
 }

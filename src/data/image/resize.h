@@ -56,7 +56,7 @@ void fit_image(const Image& image, const Shape& target, const Framing& framing, 
 
 /// Decodes a file, at a reduced size if the filter allows, and fits it. Returns its full upright
 /// shape.
-Shape load_fitted(const std::string& path, const Shape& target, const Framing& framing,
-                  float* input, ResizeFilter filter = ResizeFilter::darknet);
+Shape load_fitted(const ImageFile& file, const Shape& target, const Framing& framing, float* input,
+                  ResizeFilter filter = ResizeFilter::darknet);
 
 }  // namespace dusknet

@@ -1,15 +1,18 @@
-#include "cli/validation.h"
+#include "jobs/validation.h"
 
 #include "base/error.h"
+#include "base/usage_error.h"
 #include "data/formats/darknet_data.h"
+#include "network/open_model.h"
 #include "network/predictor.h"
 
-namespace dusknet::cli {
+namespace dusknet {
 namespace {
 
 DataSet load_samples(Model& model, const Validation::Options& options) {
     model.architecture().require_objectives();
-    DataOptions loading = printing_progress(names_to_match(model, options));
+    DataOptions loading = options.loading;
+    loading.names = names_to_match(model, options);
     loading.validates_all = options.takes_all;
     loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
@@ -17,20 +20,40 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
     return data;
 }
 
+ClassNames names_of_model(const Model& model, const Validation::Options& options) {
+    if (!model.names.names.empty()) {
+        return model.names;
+    }
+    OpenOptions files{.weights = FileOrBytes{options.weights}, .warn = options.loading.warn};
+    if (!options.names.empty()) {
+        files.names = {options.names};
+    }
+    return open_names(model, files);
+}
+
 }  // namespace
 
+DetectionRules ChosenRules::rules() const {
+    if (coco && changes_darknets_rule()) {
+        throw UsageError("--coco has its own IoUs and recalls, so leave out --iou and --points");
+    }
+    if (points == 1) {
+        throw UsageError("--points 1: expected at least 2 recalls, or 0 for all of them");
+    }
+    const DetectionRules usual;
+    return {iou.value_or(usual.iou), points.value_or(usual.points),
+            threshold.value_or(usual.threshold), overlap.value_or(usual.overlap), coco};
+}
+
 ClassNames names_to_match(const Model& model, const Validation::Options& options) {
-    const auto model_names = [&] {
-        return open_names(model, open_options({options.weights, options.names}));
-    };
     const bool data_may_name = options.names.empty() && model.architecture().is_detector() &&
                                is_darknet_data(options.data_path);
     const std::string own = data_may_name ? read_darknet_data(options.data_path).shown_names() : "";
     if (own.empty()) {
-        return model_names();
+        return names_of_model(model, options);
     }
     try {
-        const ClassNames names = model_names();
+        const ClassNames names = names_of_model(model, options);
         const std::vector<Index> numbers = find_classes(read_names(own), names.names);
         return std::count(numbers.begin(), numbers.end(), -1) == 0 ? names : ClassNames{};
     } catch (const Error&) {
@@ -39,9 +62,10 @@ ClassNames names_to_match(const Model& model, const Validation::Options& options
 }
 
 Validation::Validation(Model& model, const Options& options)
-    : data(load_samples(model, options)),
+    : chosen(options.chosen),
+      data(load_samples(model, options)),
       evaluator(model, *data.valid, inference_batch(model.architecture(), data.valid->size()),
-                options.rules),
+                chosen.rules()),
       metrics(evaluator.evaluate()) {}
 
-}  // namespace dusknet::cli
+}  // namespace dusknet

@@ -4,13 +4,21 @@
 
 #include "base/run_files.h"
 #include "data/data_set.h"
-#include "network/model.h"
+#include "network/open_model.h"
 
-namespace dusknet::cli {
+namespace dusknet {
 
 /// The names that a data set is to be read with. If the network is to be fitted, those that belong
 /// to its old classes do not count.
-ClassNames names_for_data(const Model& model);
+ClassNames names_for_data(const Model& model, const Warn& warn);
+
+/// The weights that a run starts from, and what is known of them. The rest is looked for beside
+/// them.
+struct StartingWeights {
+    FileOrBytes file;
+    std::optional<ClassNames> names{};
+    std::optional<Encoding> encoding{};
+};
 
 class Fitting {
 public:
@@ -19,10 +27,11 @@ public:
 
     /// Takes all that still applies from a file for the old classes, or for any number of others.
     /// The rest of the model must have its starting values. Returns how many layers the file had.
-    Index load(const std::string& weights, std::optional<Index> keep_layers);
+    Index load(const StartingWeights& weights, std::optional<Index> keep_layers, const Warn& warn,
+               const Warn& note);
 
     /// The text to save as the run's cfg; or nothing, if that is the user's own cfg and needs no
-    /// change. Throws if it would replace a file of the user's.
+    /// change. Throws if it would replace a file of the user's. Arrays have an empty `data_path`.
     std::string cfg_to_save(const RunFiles& files, const std::string& data_path) const;
 
 private:
@@ -31,4 +40,4 @@ private:
     bool needs_new_cfg_;
 };
 
-}  // namespace dusknet::cli
+}  // namespace dusknet

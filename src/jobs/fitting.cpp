@@ -1,15 +1,14 @@
-#include "cli/fitting.h"
+#include "jobs/fitting.h"
 
 #include <filesystem>
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/common.h"
 #include "network/fit.h"
 #include "network/weights.h"
 
-namespace dusknet::cli {
+namespace dusknet {
 namespace {
 
 /// The names in a file, if there is one and it has enough.
@@ -28,13 +27,12 @@ bool names_the_data(const DataSpec& spec) {
 
 }  // namespace
 
-ClassNames names_for_data(const Model& model) {
+ClassNames names_for_data(const Model& model, const Warn& warn) {
     const DataSpec& spec = model.data_spec();
     if (!spec.targets.fits_data) {
-        return open_names(model, open_options({}));
+        return open_names(model, {.warn = warn});
     }
-    return names_the_data(spec) ? read_class_names(spec.names_path, spec, print_warning)
-                                : ClassNames{};
+    return names_the_data(spec) ? read_class_names(spec.names_path, spec, warn) : ClassNames{};
 }
 
 Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.data_spec()) {
@@ -53,19 +51,24 @@ Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.dat
     model.names = data.names;
 }
 
-Index Fitting::load(const std::string& weights, std::optional<Index> keep_layers) {
+Index Fitting::load(const StartingWeights& weights, std::optional<Index> keep_layers,
+                    const Warn& warn, const Warn& note) {
+    const std::string& name = weights.file.name;
+    const std::string bytes = weights.file.read();
     // A backbone's file ends before the layers that depend on the classes, so any count will do.
-    const Index classes = classes_for_size(model_, count_values_in(read_file(weights), weights))
-                              .value_or(before_.targets.classes);
+    const Index classes =
+        classes_for_size(model_, count_values_in(bytes, name)).value_or(before_.targets.classes);
     Model trained(cfg_for_classes(model_, classes), DevicePlacement::all_on_cpu());
-    trained.names = names_if_enough(find_names_file(before_, weights), classes);
-    const Index layers = load_first_layers(trained, weights, keep_layers, print_warning);
+    trained.names =
+        weights.names ? *weights.names : names_if_enough(find_names_file(before_, name), classes);
+    const Index layers = load_first_layers(trained, bytes, name, keep_layers, warn);
     copy_learned_values(trained, layers, model_);
     if (layers == std::ssize(model_.architecture().layers)) {
         const ClassOrigins origins = find_class_origins(model_, trained);
         const Index fresh = std::count(origins.begin(), origins.end(), std::nullopt);
-        fmt::print(stderr, "Fitted {} from {} to {}: {} known, and {} new\n", weights,
-                   count_of(classes, "class"), origins.size(), std::ssize(origins) - fresh, fresh);
+        note(fmt::format("Fitted {} from {} to {}: {} known, and {} new", name,
+                         count_of(classes, "class"), origins.size(), std::ssize(origins) - fresh,
+                         fresh));
     }
     return layers;
 }
@@ -80,10 +83,15 @@ std::string Fitting::cfg_to_save(const RunFiles& files, const std::string& data_
     }
     Cfg cfg = model_.cfg();
     cfg.net.remove("names");  // they are saved beside it
-    const std::string folder = folder_of(std::filesystem::absolute(files.cfg()));
-    cfg.net.set("data", std::filesystem::proximate(std::filesystem::absolute(data_path), folder),
-                cfg.path);
+    if (data_path.empty()) {
+        cfg.net.remove("data");
+    } else {
+        const std::string folder = folder_of(std::filesystem::absolute(files.cfg()));
+        cfg.net.set("data",
+                    std::filesystem::proximate(std::filesystem::absolute(data_path), folder),
+                    cfg.path);
+    }
     return fmt::format("{}\n\n{}", RunFiles::fitted_mark, cfg.text());
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet

@@ -1,0 +1,182 @@
+// The C API's calls that take images.
+
+#include "api/boundary.h"
+#include "base/fail.h"
+#include "predict/drawing.h"
+
+using namespace dusknet;
+
+namespace {
+
+/// Alpha is dropped unless the network takes it.
+ImageView view_of(const dusknet_image& image, Index wanted_channels) {
+    require(image.pixels != nullptr, "the image or its pixels are null");
+    require(image.width > 0 && image.height > 0 && image.channels >= 1 && image.channels <= 4,
+            "an image needs a positive width and height, and 1 to 4 channels");
+    const Index row = Index{image.width} * image.channels;
+    const Index stride = image.row_bytes == 0 ? row : static_cast<Index>(image.row_bytes);
+    require(stride >= row, "row_bytes is less than the image's width times its channels");
+    const bool drops_alpha = image.channels % 2 == 0 && image.channels != wanted_channels;
+    return {{image.channels - (drops_alpha ? 1 : 0), image.height, image.width},
+            image.pixels,
+            stride,
+            image.channels,
+            1};
+}
+
+/// Messages call an image in memory by its `number`.
+ImageSource source_of(const dusknet_source& source, size_t number, Index wanted_channels) {
+    if (source.path != nullptr) {
+        return ImageFile(source.path);
+    }
+    if (source.bytes != nullptr) {
+        return ImageFile(fmt::format("image {}", number),
+                         {static_cast<const char*>(source.bytes), source.byte_count});
+    }
+    return view_of(source.image, wanted_channels);
+}
+
+void check_selection(const Selection& selection) {
+    const auto is_fraction = [](double value) {
+        return value >= 0 && value <= 1;
+    };
+    require(selection.top.value_or(1) > 0, "top must be at least 1");
+    require(is_fraction(selection.threshold.value_or(0)) && is_fraction(selection.overlap),
+            "threshold and overlap must be from 0 to 1");
+}
+
+void add_results(dusknet_network& network, const Findings& findings) {
+    const auto add = [&](Index number, float probability, const Box& box) {
+        const auto [left, top, width, height] = in_pixels(box, findings.image);
+        network.results.push_back({static_cast<int>(number), network.names[number].c_str(),
+                                   probability, left, top, width, height});
+    };
+    for (const Prediction& prediction : findings.predictions) {
+        add(prediction.number, prediction.probability, {});
+    }
+    for (const Detection& detection : findings.detections) {
+        add(detection.number, detection.probability, detection.box);
+    }
+}
+
+void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
+                       const Selection& selection, dusknet_results* results) {
+    const Index channels = network.handle->architecture().input_shape().channels;
+    std::vector<ImageSource> images;
+    for (const dusknet_source& source : sources) {
+        images.push_back(source_of(source, images.size(), channels));
+    }
+    const std::vector<Findings> all = network.handle->recognize(images, selection);
+    network.results.clear();
+    for (const Findings& findings : all) {
+        add_results(network, findings);
+    }
+    const dusknet_result* next = network.results.data();
+    for (const Findings& findings : all) {
+        const size_t count = findings.predictions.size() + findings.detections.size();
+        *results++ = {next, count};
+        next += count;
+    }
+}
+
+/// For classify and detect, of which only the second gives a threshold.
+dusknet_status recognize_one(dusknet_network* network, const char* path, const dusknet_image* image,
+                             const Selection& selection, dusknet_results* results) {
+    return use(network, [&] {
+        require(results != nullptr, "the place for the results is null");
+        *results = {};
+        require(path != nullptr || image != nullptr, "the image is null");
+        check_selection(selection);
+        const Architecture& architecture = network->handle->architecture();
+        if (architecture.is_detector() != selection.threshold.has_value()) {
+            fail("{} is {}", architecture.path,
+                 architecture.is_detector() ? "a detector; call dusknet_detect"
+                                            : "not a detector; call dusknet_classify");
+        }
+        const dusknet_source source{path, nullptr, 0, image != nullptr ? *image : dusknet_image{}};
+        recognize_sources(*network, {&source, 1}, selection, results);
+    });
+}
+
+void draw_results(const ImageView& image, std::span<const dusknet_result> results,
+                  Index longest_side, const std::string& path) {
+    const auto width = static_cast<float>(image.shape.width);
+    const auto height = static_cast<float>(image.shape.height);
+    std::vector<Detection> detections;
+    ClassNames names;
+    for (const dusknet_result& result : results) {
+        constexpr int most_classes = 1 << 24;
+        require(
+            result.class_index >= 0 && result.class_index < most_classes && result.name != nullptr,
+            "a result needs a class and a name");
+        const Box box = box_between(result.left / width, result.top / height,
+                                    (result.left + result.width) / width,
+                                    (result.top + result.height) / height);
+        if (box.width > 0 && box.height > 0) {
+            detections.push_back({result.class_index, result.probability, box});
+            names.names.resize(std::max<size_t>(names.names.size(), result.class_index + 1));
+            names.names[result.class_index] = result.name;
+        }
+    }
+    const Index longest = std::max(image.shape.height, image.shape.width);
+    const Index shown = longest_side > 0 ? std::min(longest_side, longest) : longest;
+    Canvas canvas = Canvas::resized(image, divide_up(image.shape.height * shown, longest),
+                                    divide_up(image.shape.width * shown, longest));
+    paint_detections(canvas, detections, names);
+    save_image(canvas.view(), path);
+}
+
+}  // namespace
+
+dusknet_status dusknet_classify_file(dusknet_network* network, const char* path, int top,
+                                     dusknet_results* results) {
+    return recognize_one(network, path, nullptr, {.top = top}, results);
+}
+
+dusknet_status dusknet_classify(dusknet_network* network, const dusknet_image* image, int top,
+                                dusknet_results* results) {
+    return recognize_one(network, nullptr, image, {.top = top}, results);
+}
+
+dusknet_status dusknet_detect_file(dusknet_network* network, const char* path, float threshold,
+                                   float overlap, dusknet_results* results) {
+    return recognize_one(network, path, nullptr, {.threshold = threshold, .overlap = overlap},
+                         results);
+}
+
+dusknet_status dusknet_detect(dusknet_network* network, const dusknet_image* image, float threshold,
+                              float overlap, dusknet_results* results) {
+    return recognize_one(network, nullptr, image, {.threshold = threshold, .overlap = overlap},
+                         results);
+}
+
+dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* images, size_t count,
+                               int top, float threshold, float overlap, dusknet_results* results) {
+    return use(network, [&] {
+        require(images != nullptr && results != nullptr, "the images or the results are null");
+        std::fill_n(results, checked_count(count), dusknet_results{});
+        const Selection selection{top != 0 ? std::optional<Index>(top) : std::nullopt,
+                                  threshold != -1 ? std::optional<double>(threshold) : std::nullopt,
+                                  overlap};
+        check_selection(selection);
+        recognize_sources(*network, {images, count}, selection, results);
+    });
+}
+
+dusknet_status dusknet_draw(const dusknet_source* image, const dusknet_results* results,
+                            int longest_side, const char* path) {
+    return guard([&] {
+        require(image != nullptr && results != nullptr && path != nullptr,
+                "the image, the results or the path is null");
+        require(results->items != nullptr || results->count == 0,
+                "the results are null, but have a count");
+        require(longest_side >= 0, "longest_side must not be negative");
+        const ImageSource source = source_of(*image, 0, 3);
+        const std::span items(results->items, results->count);
+        if (const auto* file = std::get_if<ImageFile>(&source)) {
+            draw_results(load_image(*file, 3).view, items, longest_side, path);
+        } else {
+            draw_results(std::get<ImageView>(source), items, longest_side, path);
+        }
+    });
+}

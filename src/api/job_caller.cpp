@@ -1,0 +1,71 @@
+#include "api/job_caller.h"
+
+#include <fmt/format.h>
+
+#include "api/boundary.h"
+
+namespace dusknet {
+
+JobCaller::JobCaller(const dusknet_job* job)
+    : options(job != nullptr ? job->options : nullptr),
+      note([this](const std::string& text) {
+          send_or_stop({DUSKNET_NOTE, text.c_str(), 0, 0, 0});
+      }),
+      warn([this](const std::string& text) {
+          send({DUSKNET_WARNING, text.c_str(), 0, 0, 0});
+      }),
+      download([this](const std::string& file, Index received, Index total) {
+          send_or_stop({DUSKNET_DOWNLOAD, file.c_str(), received, total, 0});
+      }),
+      job_(job != nullptr ? *job : dusknet_job{}) {
+    if (job_.report != nullptr) {
+        *job_.report = nullptr;
+    }
+}
+
+void JobCaller::send(const dusknet_event& event) {
+    if (job_.callback != nullptr && job_.callback(&event, job_.context) != 0) {
+        wants_to_stop_ = true;
+    }
+}
+
+void JobCaller::send_or_stop(const dusknet_event& event) {
+    send(event);
+    if (wants_to_stop_) {
+        throw Stopped();
+    }
+}
+
+void JobCaller::report(const Json& results) const {
+    thread_local std::string text;
+    text = results.text();
+    if (job_.report != nullptr) {
+        *job_.report = text.c_str();
+    }
+}
+
+void JobCaller::run_started(Range steps) {
+    last_step_ = steps.end;
+}
+
+void JobCaller::step_finished(const StepReport& report) {
+    send({DUSKNET_STEP, "", report.step, last_step_, report.loss});
+}
+
+/// The names are those of the log's columns.
+void JobCaller::epoch_finished(const EpochReport& report) {
+    Json row =
+        Json::object({{"epoch", report.epoch}, {"step", report.step}, {"loss", report.loss}});
+    if (report.validation) {
+        for (const auto& [name, value] : report.validation->entries) {
+            row.set(fmt::format("valid_{}", name.key), value);
+        }
+    }
+    send({DUSKNET_EPOCH, row.text().c_str(), report.epoch, report.epochs, report.loss});
+}
+
+bool JobCaller::should_stop() {
+    return wants_to_stop_;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "api/options.h"
+#include "base/json.h"
+#include "convert/hub/hub_files.h"
+#include "include/dusknet.h"
+#include "train/training.h"
+
+namespace dusknet {
+
+/// The caller's side of a job: its options, its callback, and the place for its report.
+class JobCaller final : public TrainingObserver {
+public:
+    /// `job` may be null.
+    explicit JobCaller(const dusknet_job* job);
+
+    Options options;
+
+    /// A note or a download throws Stopped once the callback has asked for that.
+    const Warn note;
+    const Warn warn;
+    const DownloadProgress download;
+
+    void report(const Json& results) const;
+
+    void run_started(Range steps) override;
+    void step_finished(const StepReport& report) override;
+    void epoch_finished(const EpochReport& report) override;
+    bool should_stop() override;
+
+private:
+    void send(const dusknet_event& event);
+    void send_or_stop(const dusknet_event& event);
+
+    dusknet_job job_;
+    Index last_step_ = 0;
+    bool wants_to_stop_ = false;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,108 @@
+// The C API's calls that validate and convert a model.
+
+#include "api/boundary.h"
+#include "api/given_data.h"
+#include "base/fail.h"
+#include "base/files.h"
+#include "convert/onnx_export.h"
+#include "jobs/importing.h"
+#include "jobs/paths.h"
+#include "jobs/quantizing.h"
+
+using namespace dusknet;
+
+namespace {
+
+ChosenRules read_rules(Options& options, const Architecture& network) {
+    const ChosenRules chosen{
+        options.number("iou", 1), options.integer("points", {0, ChosenRules::most_points}),
+        options.number("thresh", 1), options.number("nms", 1), options.flag("coco")};
+    const bool is_usual =
+        !chosen.changes_darknets_rule() && !chosen.threshold && !chosen.overlap && !chosen.coco;
+    if (!is_usual && !network.is_detector()) {
+        fail("iou, points, thresh, nms and coco need a detector, but {} is not one", network.path);
+    }
+    return chosen;
+}
+
+void check_output_path(const char* path, const Handle& handle) {
+    require(path != nullptr, "the path is null");
+    protect_model_from(path, handle.architecture().path, handle.weights_name());
+}
+
+}  // namespace
+
+dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* data,
+                                const dusknet_job* job) {
+    return use(network, [&] {
+        const Handle& handle = *network->handle;
+        JobCaller caller(job);
+        const GivenData given(data, caller);
+        const Validation::Options options{
+            .data_path = data_path_for(handle.model(), given.path),
+            .weights = "",
+            .takes_all = caller.options.flag("all"),
+            .chosen = read_rules(caller.options, handle.architecture()),
+            .loading = given.loading};
+        const Index mistakes =
+            caller.options.integer("mistakes", not_negative).value_or(Validation::usual_mistakes);
+        caller.options.reject_rest();
+        Model model = handle.copy_of_model(handle.model().placement());
+        caller.report(Validation(model, options).as_json(mistakes));
+    });
+}
+
+dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
+                                const dusknet_data* data, const dusknet_job* job) {
+    return use(network, [&] {
+        check_output_path(path, *network->handle);
+        require_name_for_int8(path);
+        JobCaller caller(job);
+        const GivenData given(data, caller);
+        const QuantizeRequest request{
+            path,
+            {.data_path = given.path, .weights = "", .loading = given.loading},
+            caller.options.number("max_drop", 100).value_or(QuantizeRequest::usual_points),
+            caller.note};
+        caller.options.reject_rest();
+        Model model = network->handle->copy_of_model(DevicePlacement::all_on_cpu());
+        caller.report(quantize_to_file(model, request).as_json());
+    });
+}
+
+dusknet_status dusknet_export(dusknet_network* network, const char* onnx_path) {
+    return use(network, [&] {
+        check_output_path(onnx_path, *network->handle);
+        Model model = network->handle->copy_of_model(DevicePlacement::all_on_cpu());
+        write_file(onnx_path, export_model(model).serialize("network"));
+    });
+}
+
+dusknet_status dusknet_import(const char* source, const char* out, const dusknet_job* job) {
+    return guard([&] {
+        require(source != nullptr && out != nullptr, "the source or the output's name is null");
+        JobCaller caller(job);
+        const auto text = [&](const char* key) {
+            return caller.options.text(key).value_or("");
+        };
+        const ImportRequest request{.source = source,
+                                    .out = out,
+                                    .size = text("size"),
+                                    .mean = text("mean"),
+                                    .deviation = text("std"),
+                                    .crop_fraction = text("crop_fraction"),
+                                    .filter = text("antialias"),
+                                    .names_file = text("names"),
+                                    .is_bgr = caller.options.flag("bgr"),
+                                    .replaces = caller.options.flag("force")};
+        caller.options.reject_rest();
+        const ImportReport report = import_to_files(request, caller.download, caller.warn);
+        if (report.assumes_mean()) {
+            caller.warn(fmt::format("the source does not give its mean and deviation. {}",
+                                    usual_mean_advice));
+        }
+        std::ranges::for_each(report.imported.notes, caller.warn);
+        caller.report(Json::object(
+            {{"cfg", report.prefix + ".cfg"}, {"weights", report.prefix + ".weights"}}));
+    });
+}

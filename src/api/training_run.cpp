@@ -1,0 +1,102 @@
+// dusknet_train(). It trains a model of its own, so that a failure leaves the handle as it was.
+
+#include <fmt/format.h>
+
+#include "api/boundary.h"
+#include "api/given_data.h"
+#include "base/files.h"
+#include "jobs/training_job.h"
+#include "network/weights.h"
+
+using namespace dusknet;
+
+namespace {
+
+/// Takes the options that are not for the model.
+TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Snapshot& start) {
+    Options& options = caller.options;
+    TrainingRequest request{.data = data.path, .loading = data.loading, .note = caller.note};
+    request.out = options.text("out").value_or(default_run_folder);
+    request.resume = options.flag("resume");
+    request.keep_layers = options.integer("keep_layers", any_integer);
+    if (const std::optional<std::string> path = options.text("weights")) {
+        request.weights = StartingWeights{{*path}};
+    } else if (start.weights) {
+        request.weights = StartingWeights{*start.weights_file(), start.names, start.encoding};
+    }
+    require(request.weights || !request.keep_layers,
+            "keep_layers needs weights to take the layers from");
+    return request;
+}
+
+/// Of a run's options, those that the trained model goes on needing.
+std::vector<std::string> lasting_options(std::vector<std::string> options, const GivenData& data) {
+    std::erase_if(options, [](const std::string& option) {
+        const std::string key = Options::key_of(option);
+        return !shapes_the_input(key) && key != "fit" && key != "column" && key != "data";
+    });
+    if (!data.path.empty() && !data.loading.arrays) {
+        options.push_back("data=" + data.path);
+    }
+    return options;
+}
+
+/// The data's. If it has none, as arrays do not, the earlier ones stay unless their number is
+/// wrong.
+ClassNames names_after(const TrainingJob& job, Index classes, const ClassNames& before) {
+    if (!job.data().names.names.empty()) {
+        return job.data().names;
+    }
+    if (std::ssize(before.names) == classes) {
+        return before;
+    }
+    ClassNames numbers;
+    for (Index i = 0; i < job.data().classes; ++i) {
+        numbers.names.push_back(std::to_string(i));
+    }
+    return numbers;
+}
+
+Json report_of(const TrainingResult& result, const TrainingRun& run, const std::string& cfg) {
+    const std::string best = run.files.weights("best");
+    return Json::object({{"finished", Json::boolean(result.finished)},
+                         {"steps", result.steps},
+                         {"seconds", result.seconds},
+                         {"cfg", run.fitted_cfg.empty() ? cfg : run.files.cfg()},
+                         {"weights", result.weights},
+                         {"best", result.best && is_file(best) ? best : Json()},
+                         {"log", run.files.log()},
+                         {"chart", run.files.chart()}});
+}
+
+Snapshot train_from(const Snapshot& start, const GivenData& data, JobCaller& caller) {
+    TrainingRequest request = read_request(caller, data, start);
+    const Blueprint blueprint = start.blueprint.with(caller.options.rest());
+    request.seed = blueprint.seed;
+    const cpu::ThreadLimit limit(blueprint.threads);
+    Model model = open_model(
+        blueprint.overridden_cfg(),
+        {.placement = blueprint.placement({}), .needs_names = false, .warn = caller.warn});
+    TrainingJob job(model, std::move(request));
+    job.prepare();
+    // This is the last chance to stop before the files of an earlier run are moved.
+    caller.note(fmt::format("Training {} on {}", blueprint.cfg.path,
+                            model.placement().usual->description()));
+    const TrainingResult result = job.train(caller);
+    caller.report(report_of(result, job.run(), blueprint.cfg.path));
+    return {start.blueprint.with(lasting_options(caller.options.rest(), data)), result.weights,
+            encode_weights(model, result.weights),
+            names_after(job, model.architecture().classes(), start.names), model.encoding()};
+}
+
+}  // namespace
+
+dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
+                             const dusknet_job* job) {
+    return use(network, [&] {
+        JobCaller caller(job);
+        const Snapshot trained =
+            train_from(network->handle->snapshot(), GivenData(data, caller), caller);
+        network->hold(std::make_unique<Handle>(trained));
+    });
+}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <memory>
+
+namespace dusknet {
+
+/// The process's one State, which holds a mutex and what that guards. A forked child gets a new
+/// one, since the thread that had locked the old one is not there to unlock it.
+template <class State>
+State& state_of_process() {
+    static State state;
+    [[maybe_unused]] static const int status =
+        pthread_atfork(nullptr, nullptr, [] { std::construct_at(&state); });
+    return state;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,102 @@
+#include "jobs/quantizing.h"
+
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/usage_error.h"
+#include "jobs/paths.h"
+#include "network/open_model.h"
+#include "network/quantized_file.h"
+#include "network/weights.h"
+#include "train/benchmark.h"
+
+namespace dusknet {
+namespace {
+
+double milliseconds_for_a_sample(Model& model) {
+    constexpr double seconds = 0.3;
+    Plan plan(model, {});
+    return 1e3 * median(Benchmark(plan).time_steps(seconds));
+}
+
+std::vector<Index> layers_in(const Model& model, bool int8) {
+    std::vector<Index> found;
+    for (const auto& layer : model.architecture().layers) {
+        const bool is_quantized = model.quantization->weights[layer->index] != nullptr;
+        if (layer->multiply_adds() > 0 && is_quantized == int8) {
+            found.push_back(layer->index);
+        }
+    }
+    return found;
+}
+
+Json json_of(const ModelFigures& model) {
+    return Json::object(
+        {{"ms", model.milliseconds}, {"bytes", model.bytes}, {"score", model.score}});
+}
+
+Json json_of(const std::vector<Index>& layers) {
+    Json numbers = Json::array();
+    for (const Index layer : layers) {
+        numbers.push_back(layer);
+    }
+    return numbers;
+}
+
+}  // namespace
+
+Json QuantizeReport::as_json() const {
+    return Json::object({{"metric", result.metric.key},
+                         {"samples", result.samples},
+                         {"drop", result.judgement.drop},
+                         {"float32", json_of(before)},
+                         {"int8", json_of(after)},
+                         {"int8_layers", json_of(int8_layers)},
+                         {"float_layers", json_of(float_layers)},
+                         {"spared_layers", json_of(result.spared)}});
+}
+
+void require_name_for_int8(const std::string& output) {
+    const bool holds_other =
+        is_file(output) && !read_file(output, 1).empty() && !FileOrBytes{output}.is_quantized();
+    if (holds_other || is_folder(output) || output.ends_with('/')) {
+        throw UsageError(
+            fmt::format("OUT is {}, which is {}; choose another, such as model.int8", output,
+                        holds_other ? "a file that is not a quantized model" : "a folder"));
+    }
+    if (lower_case(extension_of(output)) == ".onnx") {
+        throw UsageError(fmt::format(
+            "OUT is {}, but quantize does not write ONNX; write model.int8, and then export that",
+            output));
+    }
+}
+
+QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
+    model.require_float("quantized again");
+    Validation::Options source = request.data;
+    source.data_path = data_path_for(model, source.data_path);
+    const std::string folder = folder_of(request.output);
+    prepare_output_folder(folder.empty() ? "." : folder);
+    source.loading.names = names_to_match(model, source);
+    const QuantizingData data = QuantizingData::load(source.data_path, model, source.loading);
+    const Warn& warn = source.loading.warn;
+    if (!data.data.valid) {
+        warn(
+            "there is nothing else to score on, so the drop is measured on the samples "
+            "that calibrate");
+    }
+
+    const double float_milliseconds = milliseconds_for_a_sample(model);
+    const QuantizeResult result =
+        quantize_model(model, data, {request.most_points / 100, request.note, warn});
+    const std::string bytes = encode_quantized(model);
+    write_file(request.output, bytes);
+    return {result,
+            {float_milliseconds, weights_file_size(model), result.float_score},
+            {milliseconds_for_a_sample(model), std::ssize(bytes), result.judgement.score},
+            layers_in(model, true),
+            layers_in(model, false)};
+}
+
+}  // namespace dusknet

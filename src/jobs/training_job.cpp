@@ -1,0 +1,180 @@
+#include "jobs/training_job.h"
+
+#include "base/duration.h"
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "jobs/paths.h"
+#include "network/quantized_file.h"
+#include "network/weights.h"
+#include "train/advice.h"
+#include "train/distributed/agreement.h"
+#include "train/run_length.h"
+
+namespace dusknet {
+namespace {
+
+void require_a_checkpoint(const RunFiles& files) {
+    if (!is_file(files.state())) {
+        fail(
+            "there is no run to resume: {} does not exist. Check --out, or leave out --resume to "
+            "start one",
+            files.state());
+    }
+}
+
+}  // namespace
+
+TrainingJob::TrainingJob(Model& model, TrainingRequest request)
+    : model_(model),
+      request_(std::move(request)),
+      run_{.files = RunFiles::in(request_.out, model.architecture().path),
+           .ranks = request_.ranks} {
+    const bool is_root = run_.ranks.is_root();
+    check_request();
+    load_data();
+    schedule_notes_ = scale_schedule(model, data_.train->size());
+    if (model.data_spec().targets.fits_data) {
+        fitting_.emplace(model, data_);
+    }
+    if (request_.resume && is_root) {
+        read_checkpoint();
+    }
+    require_agreement(run_.ranks, model.architecture(), data_);
+    model.offer_input(data_.train->input_kind);
+    run_.seed = seed_of_root(
+        run_.ranks, checkpoint_ ? checkpoint_->run.seed : request_.seed.value_or(default_seed));
+    if (fitting_ && is_root) {
+        run_.fitted_cfg =
+            fitting_->cfg_to_save(run_.files, request_.loading.arrays ? "" : data_path_);
+    }
+    if (is_root) {
+        prepare_output_folder(request_.out);
+    }
+}
+
+/// This comes before the data is read, which is slow.
+void TrainingJob::check_request() const {
+    if (request_.weights && request_.weights->file.is_quantized()) {
+        refuse_quantized(request_.weights->file.name);
+    }
+    const Architecture& network = model_.architecture();
+    network.require_trainable();
+    if (model_.options().steps_for(1) == 0) {
+        fail("{}: [net] needs the length of the run, as in epochs=10 or max_batches=1000",
+             network.path);
+    }
+    if (network.last_pretrained && !request_.weights && !request_.resume) {
+        fail(
+            "{} has pretrained={}, so it needs WEIGHTS to start from. Its first lines may say "
+            "which",
+            network.path, network.layers[*network.last_pretrained]->name);
+    }
+    if (request_.resume && run_.ranks.is_root()) {
+        require_a_checkpoint(run_.files);
+    }
+}
+
+void TrainingJob::load_data() {
+    if (request_.resume) {
+        adopt_saved_encoding(model_, run_.files.weights("last"));
+    } else if (request_.weights && request_.weights->encoding) {
+        model_.adopt(*request_.weights->encoding);
+    } else if (request_.weights) {
+        adopt_saved_encoding(model_, request_.weights->file.name);
+    }
+    data_path_ = data_path_for(model_, request_.data);
+    DataOptions loading = request_.loading;
+    loading.names = names_for_data(model_, loading.warn);
+    loading.encoding = model_.encoding();
+    data_ = load_data_set(data_path_, model_.data_spec(), loading);
+    model_.adopt(data_.encoding);
+}
+
+void TrainingJob::read_checkpoint() {
+    const std::string path = run_.files.state();
+    checkpoint_ = decode_checkpoint(read_file(path), path, model_.architecture().layers);
+    if (request_.seed && static_cast<std::uint64_t>(*request_.seed) != checkpoint_->run.seed) {
+        fail("--seed {}: the run in {} has seed {}", *request_.seed, path, checkpoint_->run.seed);
+    }
+}
+
+void TrainingJob::prepare() {
+    if (!data_.valid) {
+        warn(fmt::format(
+            "there are no samples to validate with, so there will be no {} and no _best weights{}",
+            model_.architecture().is_detector() ? "mAP" : "accuracy",
+            model_.options().patience > 0 ? ", and patience cannot stop the run" : ""));
+    }
+    std::ranges::for_each(schedule_notes_, request_.note);
+    warn_of_settings();
+    if (!checkpoint_) {
+        set_starting_weights();
+    }
+}
+
+void TrainingJob::warn_of_settings() {
+    const Index samples = data_.train->size();
+    const Index all_steps = model_.options().steps_for(samples);
+    std::ranges::for_each(doubtful_settings(model_, all_steps), request_.loading.warn);
+    const Index steps = all_steps - first_step();
+    if (const std::optional<double> seconds =
+            seconds_if_over_a_day(model_, steps, run_.ranks.size)) {
+        const Index epochs = divide_up(steps, divide_up(samples, model_.options().batch));
+        warn(
+            fmt::format("these {} steps are {}, and will take about {} here; for a shorter run, "
+                        "add --set epochs=N",
+                        steps, count_of(epochs, "epoch"), describe_duration(*seconds)));
+    }
+}
+
+void TrainingJob::set_starting_weights() {
+    initialize_weights(model_, run_.seed);
+    if (request_.weights) {
+        load_kept_layers();
+    } else if (Section net = model_.cfg().net; parse_finite(net.word("freeze", "0")) != 0) {
+        warn(
+            "freeze will keep layers at random values, because no WEIGHTS were given. To "
+            "fine-tune, put them after the cfg; to train from scratch, add --set freeze=0 --set "
+            "freeze_normalization=0");
+    }
+    if (run_.files.hold_a_run()) {
+        request_.note(fmt::format("Moving the earlier run to {}_*", run_.files.previous().prefix));
+    }
+}
+
+void TrainingJob::load_kept_layers() {
+    const FileOrBytes& file = request_.weights->file;
+    const Warn& warning = request_.loading.warn;
+    const Index kept =
+        fitting_ ? fitting_->load(*request_.weights, request_.keep_layers, warning, request_.note)
+                 : load_first_layers(model_, file.read(), file.name, request_.keep_layers, warning);
+    const Index last = model_.architecture().layers.back()->index;
+    if (kept <= last) {
+        request_.note(fmt::format("Took {} from {}; layers {} to {} start fresh",
+                                  count_of(kept, "layer"), file.name, kept, last));
+    }
+    if (const std::optional<double> rate = gentler_rate(model_, kept)) {
+        warn(
+            fmt::format("learning_rate={} suits training from scratch, and may undo what {} has "
+                        "learned; to fine-tune, add --set learning_rate={:.2g}",
+                        model_.options().rate.learning_rate, file.name, *rate));
+    }
+}
+
+void TrainingJob::warn(const std::string& message) const {
+    request_.loading.warn(message);
+}
+
+TrainingResult TrainingJob::train(TrainingObserver& observer) {
+    return dusknet::train(model_, data_, run_, observer, std::move(checkpoint_));
+}
+
+bool shapes_the_input(std::string_view key) {
+    const Keys keys{"width",      "height",    "channels",      "inputs",        "resize",
+                    "letter_box", "antialias", "crop_fraction", "crop_rounding", "mean",
+                    "std",        "bgr",       "target"};
+    return std::count(keys.begin(), keys.end(), key) > 0;
+}
+
+}  // namespace dusknet

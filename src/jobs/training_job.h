@@ -1,0 +1,72 @@
+#pragma once
+
+// A whole run, from finding the data to the saved weights.
+
+#include "jobs/fitting.h"
+#include "train/training.h"
+
+namespace dusknet {
+
+struct TrainingRequest {
+    std::optional<StartingWeights> weights{};  // without them, the run starts from random ones
+    std::string data{};                        // if it is empty, the cfg's
+    std::string out = default_run_folder;
+    std::optional<Index> seed{};
+    std::optional<Index> keep_layers{};  // see load_first_layers()
+    bool resume = false;
+    DataOptions loading{};       // whose `warn` hears of all warnings
+    Warn note = ignore_warning;  // is told of each choice that the job makes, as a sentence
+    Communicator& ranks = single_process();
+};
+
+class TrainingJob {
+public:
+    /// Reads the data and any checkpoint, and sizes the model and its schedule to them. The model
+    /// must have been opened without weights or names.
+    TrainingJob(Model& model, TrainingRequest request);
+
+    /// Warns of doubtful settings, and sets the starting weights. Only rank 0 calls it.
+    void prepare();
+
+    TrainingResult train(TrainingObserver& observer);
+
+    const DataSet& data() const {
+        return data_;
+    }
+
+    const std::string& data_path() const {
+        return data_path_;
+    }
+
+    const TrainingRun& run() const {
+        return run_;
+    }
+
+    /// The steps that a resumed run has behind it.
+    Index first_step() const {
+        return checkpoint_ ? checkpoint_->run.step : 0;
+    }
+
+private:
+    void check_request() const;
+    void load_data();
+    void read_checkpoint();
+    void warn_of_settings();
+    void set_starting_weights();
+    void load_kept_layers();
+    void warn(const std::string& message) const;
+
+    Model& model_;
+    TrainingRequest request_;
+    TrainingRun run_;
+    std::string data_path_;
+    DataSet data_;
+    std::vector<std::string> schedule_notes_;
+    std::optional<Fitting> fitting_;
+    std::optional<Checkpoint> checkpoint_;
+};
+
+/// Whether weights that were trained with this key of [net] must also be run with it.
+bool shapes_the_input(std::string_view key);
+
+}  // namespace dusknet
