@@ -9,6 +9,7 @@
 # make deps          installs the libraries that are missing
 # make mnist         downloads all of MNIST into data/mnist
 # make install       installs the program and library under PREFIX; also uninstall, dist and deb
+# make wheel         builds the Python package into build; `make test-python` tests it
 # make examples      builds the libraries' examples into build/examples
 # make parity        compares results with PyTorch
 # make fuzz          runs libFuzzer on the file readers
@@ -83,7 +84,7 @@ endif
 ifeq ($(MPI),1)
 include scripts/mpi.mk
 endif
-include scripts/install.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
+include scripts/install.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
 
 # Rewrites $@ only if its text has changed, so that what depends on it is rebuilt only then.
 remember = mkdir -p $(@D); printf '%b\n' '$(1)' | cmp -s - $@ || printf '%b\n' '$(1)' > $@
@@ -136,8 +137,8 @@ $(STB_OBJECT): $(BUILD)/flags
 $(BUILD)/flags: FORCE | build-deps $(BUILD)/started
 	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
-.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps
-build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps: | $(FIRST)
+.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps
+build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps: | $(FIRST)
 	@$(TOOLS) scripts/deps.sh check $(@:-deps=)
 
 deps:

@@ -44,6 +44,8 @@ fuzz program llvm-symbolizer - llvm LLVM's symbolizer
 fuzz clang omp.h - libomp-dev Clang's OpenMP
 fuzz clang fuzzer/FuzzedDataProvider.h - libclang-rt-dev Clang's sanitizers
 deb program dpkg-shlibdeps - dpkg-dev dpkg's tools for building packages
+wheel module ensurepip - python3-venv Python 3.10 or later, with venv
+wheel program dpkg-query - dpkg dpkg, which knows the licences of the libraries
 aarch64 program aarch64-linux-gnu-g++ - g++-aarch64-linux-gnu GCC for ARM64
 aarch64 program qemu-aarch64 - qemu-user QEMU
 video program ffmpeg - ffmpeg FFmpeg

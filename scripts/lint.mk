@@ -26,8 +26,9 @@ lint-shell: | lint-deps
 	@shellcheck scripts/*.sh tests/*.sh .ci/run
 
 lint-python: $(PYTHON_TOOLS)/mypy
-	@$(PYTHON_TOOLS)/ruff check --quiet bench
-	@$(PYTHON_TOOLS)/mypy --no-error-summary bench
+	@$(PYTHON_TOOLS)/ruff check --quiet bench python examples
+	@$(PYTHON_TOOLS)/ruff format --quiet --diff python
+	@$(PYTHON_TOOLS)/mypy --no-error-summary bench python/dusknet python/build_hook.py
 
 $(PYTHON_TOOLS)/mypy: | lint-deps
 	python3 -m venv build/lint/python

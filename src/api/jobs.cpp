@@ -101,8 +101,12 @@ dusknet_status dusknet_import(const char* source, const char* out, const dusknet
             caller.warn(fmt::format("the source does not give its mean and deviation. {}",
                                     usual_mean_advice));
         }
-        std::ranges::for_each(report.imported.notes, caller.warn);
-        caller.report(Json::object(
-            {{"cfg", report.prefix + ".cfg"}, {"weights", report.prefix + ".weights"}}));
+        Json notes = Json::array();
+        for (const std::string& note : report.imported.notes) {
+            notes.push_back(note);
+        }
+        caller.report(Json::object({{"cfg", report.prefix + ".cfg"},
+                                    {"weights", report.prefix + ".weights"},
+                                    {"notes", notes}}));
     });
 }

@@ -29,6 +29,17 @@ TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Sna
     return request;
 }
 
+/// Names that were loaded with weights are the old classes'. A fitted run would take them for the
+/// data's.
+Blueprint blueprint_of_run(const Snapshot& start, const std::vector<std::string>& options) {
+    const Blueprint& loaded = start.blueprint;
+    Options kept(loaded.options);
+    if (start.weights && loaded.with(options).overridden_cfg().net.flag("fit")) {
+        kept.text("names");
+    }
+    return Blueprint(loaded.cfg, kept.rest()).with(options);
+}
+
 /// Of a run's options, those that the trained model goes on needing.
 std::vector<std::string> lasting_options(std::vector<std::string> options, const GivenData& data) {
     std::erase_if(options, [](const std::string& option) {
@@ -71,7 +82,7 @@ Json report_of(const TrainingResult& result, const TrainingRun& run, const std::
 
 Snapshot train_from(const Snapshot& start, const GivenData& data, JobCaller& caller) {
     TrainingRequest request = read_request(caller, data, start);
-    const Blueprint blueprint = start.blueprint.with(caller.options.rest());
+    const Blueprint blueprint = blueprint_of_run(start, caller.options.rest());
     request.seed = blueprint.seed;
     const cpu::ThreadLimit limit(blueprint.threads);
     Model model = open_model(

@@ -241,7 +241,7 @@ dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
 dusknet_status dusknet_export(dusknet_network* network, const char* onnx_path);
 
 /* Options: "size", "mean", "std", "bgr", "crop_fraction", "antialias", "names", "force".
- * Report: the paths "cfg" and "weights". */
+ * Report: the paths "cfg" and "weights", and a list of "notes" on the model. */
 dusknet_status dusknet_import(const char* source, const char* out, const dusknet_job* job);
 
 #pragma GCC visibility pop

@@ -1,0 +1,94 @@
+"""The library's long calls.
+
+Each runs on a thread of its own while the caller's thread follows it. So Ctrl-C, the user's callback and all
+drawing happen in plain Python, where an exception can be caught, and not within a call from C.
+"""
+
+import json
+import queue
+import threading
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from ctypes import c_char_p, pointer
+from typing import Any, NamedTuple
+
+from ._arguments import encode_options
+from ._errors import in_python_terms
+from ._library import Callback, EventKind, Job, check, text_of
+
+_SECONDS_BETWEEN_UPDATES = 0.1
+
+
+class Event(NamedTuple):
+    kind: int
+    text: str
+    done: int
+    total: int
+    loss: float
+
+
+def warn(message: str, stacklevel: int) -> None:
+    warnings.warn(in_python_terms(message), stacklevel=stacklevel + 1)
+
+
+class BackgroundJob:
+    def __init__(self, call: Callable[[Job], int], options: Mapping[str, object]) -> None:
+        self.report: dict[str, Any] = {}
+        self._call = call
+        self._options = encode_options(options)
+        self._failure: BaseException | None = None
+        self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        self._epochs_seen: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._ended = threading.Event()
+        self._is_stopping = False
+        self._next_update = 0.0
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        self._epochs_seen.put(None)
+
+    def run(self, show: Callable[[Event], None]) -> dict[str, Any]:
+        """Returns the report. On any exception, the job is stopped and waited for, so that it can save."""
+        worker = threading.Thread(target=self._work, name="dusknet")
+        try:
+            worker.start()
+            while event := self._events.get():
+                if event.kind == EventKind.WARNING:
+                    warn(event.text, stacklevel=3)
+                else:
+                    show(event)
+                if event.kind == EventKind.EPOCH:
+                    self._epochs_seen.put(None)
+        finally:
+            self.stop()
+            while worker.ident is not None and not self._ended.is_set():
+                with suppress(KeyboardInterrupt):
+                    self._ended.wait()
+        worker.join()
+        if self._failure:
+            raise self._failure
+        return self.report
+
+    def _work(self) -> None:
+        report = c_char_p()
+        try:
+            check(self._call(Job(self._options, Callback(self._hear), None, pointer(report))))
+            self.report = json.loads(report.value or b"{}")
+        except BaseException as failure:
+            self._failure = failure
+        finally:
+            self._ended.set()
+            self._events.put(None)
+
+    def _hear(self, raw_event: Any, _context: object) -> bool:
+        raw = raw_event.contents
+        if raw.kind in (EventKind.STEP, EventKind.DOWNLOAD) and raw.done != raw.total:
+            if time.monotonic() < self._next_update:
+                return self._is_stopping
+            self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
+        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss))
+        if raw.kind == EventKind.EPOCH and not self._is_stopping:
+            self._epochs_seen.get()  # so that the user's callback can stop the run at this very step
+        return self._is_stopping

@@ -1,0 +1,280 @@
+"""The model, and the two ways to get one."""
+
+import ctypes
+import json
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arguments import (
+    Option,
+    Path,
+    as_numbers,
+    checked_count,
+    checked_fraction,
+    encode_options,
+    encode_path,
+    type_name,
+)
+from ._data import Arrays, DataSet, GivenData, as_inputs
+from ._errors import BadType, BadValue, in_python_terms
+from ._handle import Handle
+from ._images import Image, as_plain, source_of
+from ._jobs import BackgroundJob, Event, warn
+from ._library import EventKind, ResultList, Source, check, library, text_of
+from ._progress import Progress, is_in_notebook
+from ._results import History, Results, Row, read_results
+
+
+class Model:
+    """A network with its weights and class names. `load` and `import_model` make one.
+
+    Threads may share a model, and then take turns with it. It can be pickled and copied.
+    """
+
+    def __init__(self, cfg: Path, weights: Path | None = None, **options: Option) -> None:
+        # The cfg's own paths start from its folder, which must not move with the working directory.
+        cfg_path = os.path.join(os.getcwdb(), encode_path(cfg, "cfg"))
+        weights_path = None if weights is None else encode_path(weights, "weights")
+        encoded = encode_options({"backbone": True, **options})
+        self._handle = Handle(lambda place: library.dusknet_load(cfg_path, weights_path, encoded, place))
+        for line in text_of(library.dusknet_warnings(self._handle.pointer)).splitlines():
+            warn(line, stacklevel=3)
+
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        """Channels, height and width."""
+        return self._handle.input_shape
+
+    @property
+    def output_shape(self) -> tuple[int, int, int]:
+        """Of the last layer."""
+        return self._handle.output_shape
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the classes. A class that has no name goes by its number."""
+        return self._handle.names
+
+    @property
+    def is_detector(self) -> bool:
+        return self._handle.is_detector
+
+    def __repr__(self) -> str:
+        outputs = f"boxes of {len(self.names)} classes" if self.is_detector else self.output_shape
+        return f"<dusknet.Model from {self.input_shape} to {outputs}>"
+
+    def __call__(self, x: ArrayLike) -> NDArray[np.float32]:
+        """The last layer's output for a batch, with no preprocessing. Both are N×C×H×W."""
+        handle = self._handle
+        with handle.turn():
+            pointer = handle.pointer
+            inputs = as_inputs(x, handle.input_shape)
+            outputs = np.empty((len(inputs), *handle.output_shape), np.float32)
+            if len(inputs) > 0:
+                check(library.dusknet_run(pointer, inputs.ctypes.data, len(inputs), outputs.ctypes.data))
+        return outputs
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]  # a str is a sequence too
+        self, image: Image, top: int | None = None, threshold: float | None = None, *, overlap: float = 0.45
+    ) -> Results: ...
+
+    @overload
+    def predict(
+        self, image: Sequence[Image], top: int | None = None, threshold: float | None = None, *, overlap: float = 0.45
+    ) -> list[Results]: ...
+
+    def predict(
+        self, image: Any, top: int | None = None, threshold: float | None = None, *, overlap: float = 0.45
+    ) -> Results | list[Results]:
+        """The classes of an image, or the objects in it. A list of images gives a list of those.
+
+        Args:
+            image: A path, a file's bytes, a Pillow image, or an array of height × width × channels. Channels are
+                grey, RGB or RGBA, and floats run from 0 to 1.
+            top: The most results to give: by default, 5 classes or all boxes.
+            threshold: The probability that a result must pass: by default, 0 for a class and 0.25 for a box.
+            overlap: A box is dropped if its IoU with a likelier one of its class is over this.
+        """
+        top = 0 if top is None else checked_count(top, "top")
+        threshold = -1 if threshold is None else checked_fraction(threshold, "threshold")
+        overlap = checked_fraction(overlap, "overlap")
+        is_list = isinstance(image, (list, tuple))
+        images = [as_plain(one) for one in image] if is_list else [as_plain(image)]
+        count = len(images)
+        if count == 0:
+            return []
+        sources = (Source * count)(*map(source_of, images))
+        found = (ResultList * count)()
+        handle = self._handle
+        with handle.turn():
+            check(library.dusknet_predict(handle.pointer, sources, count, top, threshold, overlap, found))
+            results = [read_results(found[i], handle.names, handle.is_detector) for i in range(count)]
+        if is_in_notebook():
+            for of_image, shown in zip(results, images):
+                of_image._image = shown
+        return results if is_list else results[0]
+
+    def train(
+        self,
+        data: DataSet | None = None,
+        out: Path = "backup",
+        resume: bool = False,
+        callback: Callable[[Row], object] | None = None,
+        *,
+        valid: Arrays | None = None,
+        progress: bool = True,
+        **options: Option,
+    ) -> History:
+        """Trains as the `train` command does, from the weights that the model has, and keeps the new ones.
+
+        Ctrl-C saves a checkpoint, and then raises KeyboardInterrupt.
+
+        Args:
+            data: A data set's path, or arrays as (x, y). By default, the cfg's.
+            out: The folder for the weights, the checkpoint, the log and the chart.
+            resume: Go on from the checkpoint in `out`. Give the same data and options as before.
+            callback: Is given each epoch's row of the history. If it returns True, the run stops.
+            valid: Arrays to validate with, if `data` is arrays.
+            progress: Whether to show a bar, and a line for each epoch.
+            options: Those of `load`, for this run, such as `epochs=5` or `fit=True`. Also `weights`, a file to
+                start from, and `keep_layers`.
+        """
+        if callback is not None and not callable(callback):
+            raise BadType(f"callback must be a function, not {type_name(callback)}")
+        given = GivenData(data, valid)
+        options.update(out=os.fsdecode(encode_path(out, "out")), resume=resume)
+        rows: list[Row] = []
+
+        def follow(event: Event) -> None:
+            shown(event)
+            if event.kind == EventKind.EPOCH:
+                # JSON has null for NaN.
+                rows.append(
+                    {key: math.nan if value is None else value for key, value in json.loads(event.text).items()}
+                )
+                answer = callback(dict(rows[-1])) if callback else None
+                if answer is True or answer is np.True_:
+                    job.stop()
+
+        with self._handle.lent_to_training() as pointer, Progress(progress) as shown:
+            job = BackgroundJob(lambda steering: library.dusknet_train(pointer, given.struct, steering), options)
+            try:
+                report = job.run(follow)
+            finally:
+                if job.report and not job.report["finished"]:
+                    shown.screen.write_line(
+                        f"Stopped after step {job.report['steps']}, and saved {job.report['weights']}. "
+                        "To go on, train again with resume=True."
+                    )
+        return History(rows, report)
+
+    def validate(self, data: DataSet | None = None, **options: Option) -> dict[str, Any]:
+        """What `valid --json` prints. The options are that command's: all, mistakes, coco, iou, points, thresh, nms.
+
+        By default, the data is the last that was given to `train` as a path, or else the cfg's.
+        """
+        given = GivenData(data)
+        with self._handle.turn():
+            pointer = self._handle.pointer
+            job = BackgroundJob(lambda steering: library.dusknet_validate(pointer, given.struct, steering), options)
+            return job.run(Progress(is_shown=False))
+
+    def quantize(self, path: Path, data: DataSet | None = None, **options: Option) -> dict[str, Any]:
+        """Writes an 8-bit copy, which `load` takes as weights, and returns what `quantize --json` prints.
+
+        The option `max_drop` is the most accuracy or mAP50 to lose, in percentage points. It is 1 by default.
+        """
+        output = encode_path(path, "path")
+        given = GivenData(data)
+        with self._handle.turn():
+            pointer = self._handle.pointer
+            job = BackgroundJob(
+                lambda steering: library.dusknet_quantize(pointer, output, given.struct, steering), options
+            )
+            return job.run(Progress(is_shown=False))
+
+    def save(self, path: Path) -> None:
+        """Writes a Darknet .weights file."""
+        with self._handle.turn():
+            check(library.dusknet_save(self._handle.pointer, encode_path(path, "path")))
+
+    def export(self, path: Path) -> None:
+        """Writes an ONNX file."""
+        with self._handle.turn():
+            check(library.dusknet_export(self._handle.pointer, encode_path(path, "path")))
+
+    def parameters(self) -> dict[str, NDArray[np.float32]]:
+        """Copies of the parameters in PyTorch's layouts, under names such as "0.weights" and "0.rolling_mean"."""
+        with self._handle.turn():
+            arrays = {name: np.empty(shape, np.float32) for name, shape in self._parameter_shapes().items()}
+            pointers = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays.values()))
+            check(library.dusknet_read_parameters(self._handle.pointer, pointers))
+        return arrays
+
+    def set_parameters(self, parameters: Mapping[str, ArrayLike]) -> None:
+        """Replaces any of those that `parameters()` gives. If one is wrong, none is replaced."""
+        if not isinstance(parameters, Mapping):
+            raise BadType(f"parameters must be a dict of arrays, not {type_name(parameters)}")
+        with self._handle.turn():
+            shapes = self._parameter_shapes()
+            arrays = {}
+            for name, value in parameters.items():
+                if name not in shapes:
+                    raise BadValue(f"there is no parameter {name!r}; expected a key of parameters()")
+                arrays[name] = np.ascontiguousarray(as_numbers(value, name), np.float32)
+                if arrays[name].shape != shapes[name]:
+                    raise BadValue(f"{name} must have the shape {shapes[name]}, not {arrays[name].shape}")
+            pointers = [arrays[name].ctypes.data if name in arrays else None for name in shapes]
+            check(library.dusknet_write_parameters(self._handle.pointer, (ctypes.c_void_p * len(shapes))(*pointers)))
+
+    def _parameter_shapes(self) -> dict[str, tuple[int, ...]]:
+        pointer = self._handle.pointer
+        shapes = {}
+        for index in range(library.dusknet_parameter_count(pointer)):
+            parameter = library.dusknet_describe_parameter(pointer, index)
+            name = text_of(parameter.name).replace(" ", "_")
+            shapes[f"{parameter.layer}.{name}"] = tuple(parameter.shape[: parameter.rank])
+        return shapes
+
+    def __getstate__(self) -> bytes:
+        address = ctypes.c_void_p()
+        size = ctypes.c_size_t()
+        try:
+            with self._handle.turn():
+                check(library.dusknet_serialize(self._handle.pointer, address, size))
+            return bytes((ctypes.c_char * size.value).from_address(address.value or 0))
+        finally:
+            library.dusknet_free_bytes(address)
+
+    def __setstate__(self, state: bytes) -> None:
+        self._handle = Handle(lambda place: library.dusknet_deserialize(state, len(state), place))
+
+
+def load(cfg: Path, weights: Path | None = None, **options: Option) -> Model:
+    """Opens a cfg. Without weights they are random, ready for training.
+
+    The options are keys of [net], such as `width=416` or `names="coco.names"`, and `device`, `threads` and `seed`.
+    """
+    return Model(cfg, weights, **options)
+
+
+def import_model(source: Path, out: Path, *, progress: bool = True, **options: Option) -> Model:
+    """Converts an ONNX file, or a model of the Hugging Face hub, to OUT.cfg and OUT.weights, and loads those.
+
+    The options are the `import` command's: size, mean, std, bgr, crop_fraction, antialias, names and force.
+    """
+    paths = encode_path(source, "source"), encode_path(out, "out")
+    size = options.get("size")
+    if isinstance(size, tuple | list):
+        options["size"] = "x".join(map(str, size))
+    with Progress(progress) as shown:
+        report = BackgroundJob(lambda steering: library.dusknet_import(*paths, steering), options).run(shown)
+        for note in report["notes"]:
+            shown.screen.write_line(in_python_terms(note))
+    return load(report["cfg"], report["weights"])

@@ -1,0 +1,113 @@
+"""What `predict` and `train` return, and how a notebook shows it."""
+
+import ctypes
+import html
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ._errors import Error
+from ._images import PlainImage, source_of
+from ._library import RESULT, ResultList, check, library
+
+
+class Box(NamedTuple):
+    """In the image's pixels."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+@dataclass(slots=True)
+class Result:
+    """A class, or with a `box` an object."""
+
+    name: str
+    index: int
+    probability: float
+    box: Box | None = None
+
+
+def read_results(found: ResultList, names: Sequence[str], has_boxes: bool) -> "Results":
+    rows = RESULT.iter_unpack(ctypes.string_at(found.items, found.count * RESULT.size))
+    if has_boxes:
+        return Results([Result(names[row[0]], row[0], row[2], Box._make(row[3:])) for row in rows])
+    return Results([Result(names[row[0]], row[0], row[2]) for row in rows])
+
+
+def _draw_as_jpeg(image: PlainImage, results: Sequence[Result]) -> bytes:
+    import tempfile
+
+    longest_side = 640
+    names = [ctypes.create_string_buffer(result.name.encode()) for result in results]
+    rows = ctypes.create_string_buffer(
+        b"".join(
+            RESULT.pack(result.index, ctypes.addressof(name), result.probability, *(result.box or (0, 0, 0, 0)))
+            for result, name in zip(results, names)
+        )
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "drawn.jpg")
+        drawn = ResultList(ctypes.addressof(rows), len(results))
+        check(library.dusknet_draw(source_of(image), drawn, longest_side, os.fsencode(path)))
+        with open(path, "rb") as file:
+            return file.read()
+
+
+class Results(list[Result]):
+    """One image's results, in falling order of probability. A notebook shows them with the image."""
+
+    # Only a notebook needs it, and a list of a video's results should not hold all of its frames.
+    _image: PlainImage | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Results, (list(self),)
+
+    def _repr_html_(self) -> str:
+        most_rows = 10
+        rows = [
+            f'<tr><td>{html.escape(result.name)}</td><td><meter value="{result.probability:.3f}"></meter></td>'
+            f"<td>{result.probability:.1%}</td></tr>"
+            for result in self[:most_rows]
+        ]
+        if len(self) > most_rows:
+            rows.append(f'<tr><td colspan="3">and {len(self) - most_rows} more</td></tr>')
+        table = f"<table>{''.join(rows)}</table>" if rows else "<p>Nothing was found.</p>"
+        return f'<div style="display:flex;gap:1em;align-items:flex-start">{self._picture()}{table}</div>'
+
+    def _picture(self) -> str:
+        import base64
+
+        if self._image is None:
+            return ""
+        try:
+            jpeg = _draw_as_jpeg(self._image, self)
+        except Error as error:  # as when its file has gone
+            return f"<p>{html.escape(str(error))}</p>"
+        return f'<img src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" style="min-width:112px">'
+
+
+Row = dict[str, float]
+
+
+class History(list[Row]):
+    """A row for each epoch of a call to `train`. A notebook shows it as the run's chart."""
+
+    def __init__(self, rows: Iterable[Row], report: dict[str, Any]) -> None:
+        super().__init__(rows)
+        self.finished: bool = report["finished"]
+        """False if the callback stopped the run."""
+        self.cfg: str = report["cfg"]
+        """The cfg to load the weights with: the fitted one, if the run wrote one."""
+        self.weights: str = report["weights"]
+        """The file of the weights that the run ended with."""
+        self.best: str | None = report["best"]
+        """The file of those that validated best."""
+        with open(report["chart"], encoding="utf-8") as chart:
+            self._chart = chart.read()
+
+    def _repr_svg_(self) -> str:
+        return self._chart
