@@ -19,6 +19,7 @@ from ._errors import in_python_terms
 from ._library import Callback, EventKind, Job, check, text_of
 
 _SECONDS_BETWEEN_UPDATES = 0.1
+_COUNTS = "epoch", "step"
 
 
 class Event(NamedTuple):
@@ -27,6 +28,14 @@ class Event(NamedTuple):
     done: int
     total: int
     loss: float
+
+    def metrics(self) -> dict[str, float]:
+        """Of an epoch. JSON has null for NaN, and writes a whole number as an integer."""
+        row = json.loads(self.text)
+        return {key: float("nan" if value is None else value) for key, value in row.items() if key not in _COUNTS}
+
+    def row(self) -> dict[str, float]:
+        return {**json.loads(self.text), **self.metrics()}
 
 
 def warn(message: str, stacklevel: int) -> None:

@@ -1,8 +1,6 @@
 """The model, and the two ways to get one."""
 
 import ctypes
-import json
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
@@ -154,11 +152,8 @@ class Model:
         def follow(event: Event) -> None:
             shown(event)
             if event.kind == EventKind.EPOCH:
-                # JSON has null for NaN.
-                rows.append(
-                    {key: math.nan if value is None else value for key, value in json.loads(event.text).items()}
-                )
-                answer = callback(dict(rows[-1])) if callback else None
+                rows.append(event.row())
+                answer = callback(event.row()) if callback else None
                 if answer is True or answer is np.True_:
                     job.stop()
 

@@ -1,7 +1,6 @@
 """Shows a job's progress: as a bar in a terminal or a notebook, and otherwise as plain lines."""
 
 import html
-import json
 import os
 import sys
 import time
@@ -91,8 +90,7 @@ class Progress:
             status = f"step {event.done}/{event.total}  loss {event.loss:#.4g}{self._time_left(event)}"
             self.screen.draw_bar(event.done / event.total, status)
         elif event.kind == EventKind.EPOCH:
-            row = json.loads(event.text)
-            metrics = [f"{name} {value:#.4g}" for name, value in row.items() if isinstance(value, float)]
+            metrics = [f"{name} {value:#.4g}" for name, value in event.metrics().items()]
             self.screen.write_line("  ".join([f"epoch {event.done}/{event.total}", *metrics]))
         elif event.kind == EventKind.DOWNLOAD:
             fraction = event.done / event.total if event.total else 0
