@@ -24,7 +24,7 @@ mkdir -p "$licences"
 # add_licence PACKAGE
 add_licence() {
     cp "/usr/share/doc/$1/copyright" "$licences/$1.txt"
-    dpkg-query --show --showformat '${Package}: the source package ${source:Package} ${source:Version}\n' "$1" | sort -u
+    dpkg-query --show --showformat '${Package}: the source package ${source:Package} ${source:Version}\n' "$1"
     # Debian's files refer to these for the longer licences.
     grep -o '/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]' "$licences/$1.txt" | while read -r text; do
         [ ! -f "$text" ] || cp "$text" "$licences"

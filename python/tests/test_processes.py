@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import pickle
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -85,18 +86,20 @@ def test_a_fork_amid_other_threads_calls_does_not_hang(cfg, photos):
     assert run_python(script) == "{0}\n"
 
 
-def test_other_libraries_keep_their_threads():
-    """With the sides that take a product to OpenBLAS. Our own copy of it is among those that are listed."""
-    write_cfg("wide.cfg", "[net] inputs=1024 batch=1024 epochs=1 [connected] output=1024 [cost]")
+def test_other_libraries_keep_their_threads_and_their_blas():
+    write_cfg("wide.cfg", "[net] inputs=1024 batch=1024 epochs=1 [connected] output=1024 [cost]")  # for OpenBLAS
+    other_blas = b"#include <stdlib.h>\nvoid cblas_sgemm(void) { abort(); }"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "blas.so", "-x", "c", "-"], input=other_blas, check=True)
     script = """
-        import numpy, threadpoolctl
+        import ctypes, numpy, threadpoolctl
+        ctypes.CDLL("./blas.so", ctypes.RTLD_GLOBAL)  # as PyTorch loads MKL
         threadpoolctl.threadpool_limits(3)
         numpys = threadpoolctl.threadpool_info()
         import dusknet
-        everyones = threadpoolctl.threadpool_info()
+        with_ours = threadpoolctl.threadpool_info()
         x = numpy.zeros((1024, 1024), numpy.float32)
         dusknet.load("wide.cfg", threads=1).train((x, x), valid=(x[:1], x[:1]), progress=False)
-        print(all(library in everyones for library in numpys), threadpoolctl.threadpool_info() == everyones)
+        print(all(library in with_ours for library in numpys), threadpoolctl.threadpool_info() == with_ours)
         """
     assert run_python(script) == "True True\n"
 

@@ -1,6 +1,7 @@
 #include "compute/cpu/openblas.h"
 
 #include <cblas.h>
+#include <dlfcn.h>
 #include <omp.h>
 
 #include <limits>
@@ -67,6 +68,15 @@ private:
     Users& users_ = state_of_process<Users>();
 };
 
+/// A host program may have put another library's cblas_sgemm first, as PyTorch does with MKL's,
+/// which rounds differently. If OpenBLAS is linked statically, there is nothing to look up.
+auto* find_sgemm_of_openblas() {
+    Dl_info openblas{};
+    dladdr(reinterpret_cast<void*>(openblas_get_corename), &openblas);
+    void* found = dlsym(dlopen(openblas.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "cblas_sgemm");
+    return found != nullptr ? reinterpret_cast<decltype(&cblas_sgemm)>(found) : cblas_sgemm;
+}
+
 }  // namespace
 
 void end_openblas_threads() {
@@ -94,12 +104,13 @@ void gemm_by_openblas(const GemmCall& call) {
     const auto narrow = [](Index value) {
         return static_cast<blasint>(value);
     };
+    static auto* const sgemm = find_sgemm_of_openblas();
     const OneOpenMpThread one_openmp_thread;
     const OneOpenBlasThread one_openblas_thread;
-    cblas_sgemm(CblasRowMajor, call.transpose_a ? CblasTrans : CblasNoTrans,
-                call.transpose_b ? CblasTrans : CblasNoTrans, narrow(call.m), narrow(call.n),
-                narrow(call.k), call.alpha, call.a, narrow(call.lda), call.b, narrow(call.ldb),
-                call.beta, call.c, narrow(call.ldc));
+    sgemm(CblasRowMajor, call.transpose_a ? CblasTrans : CblasNoTrans,
+          call.transpose_b ? CblasTrans : CblasNoTrans, narrow(call.m), narrow(call.n),
+          narrow(call.k), call.alpha, call.a, narrow(call.lda), call.b, narrow(call.ldb), call.beta,
+          call.c, narrow(call.ldc));
 }
 
 }  // namespace dusknet::cpu
