@@ -15,7 +15,7 @@ class MakeHook(BuildHookInterface[Any]):
         if shutil.which("make") is None:
             raise SystemExit("These are missing or too old:\n  GNU Make (Debian and Ubuntu: make)")
         # It names any other package that is missing. Its settings, such as GPU=1, come from the environment.
-        if subprocess.run(["make", "python-files"], cwd=self.root, close_fds=False).returncode != 0:
+        if subprocess.run(["make", "python-files"], cwd=self.root).returncode != 0:
             raise SystemExit("Dusknet could not be built; the lines above say why.")
         build_data["force_include"]["build/python/files"] = "dusknet"
         build_data["pure_python"] = False

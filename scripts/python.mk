@@ -15,8 +15,8 @@ python-files: $(PROGRAMS)/net $(PROGRAMS)/$(SONAME)
 	@mkdir -p $(PACKAGE_FILES)/share/dusknet
 	@cp -R --parents $(SAMPLES) $(PACKAGE_FILES)/share/dusknet
 
-wheel: $(WHEEL_TOOLS)/auditwheel | wheel-deps
-	+@PATH="$(CURDIR)/$(WHEEL_TOOLS):$$PATH" scripts/pack_wheel.sh $(PYTHON_BUILD)/wheel build
+wheel: $(PROGRAMS)/net $(PROGRAMS)/$(SONAME) $(WHEEL_TOOLS)/auditwheel | wheel-deps
+	@MAKEFLAGS=--no-print-directory PATH="$(CURDIR)/$(WHEEL_TOOLS):$$PATH" scripts/pack_wheel.sh $(PYTHON_BUILD)/wheel build
 
 # The tests see only the installed wheel, as anyone's program would.
 test-python: wheel $(TEST_TOOLS)/pytest

@@ -76,3 +76,8 @@ def as_numbers(value: object, role: str) -> "np.ndarray[Any, Any]":
         found = f"an array of {array.dtype}" if array.ndim > 0 else type_name(value)
         raise BadType(f"{role} must be an array of numbers, not {found}")
     return array
+
+
+def address_of(array: Any) -> int:
+    """It must be in C order, and not empty. The first way is three times as fast, but needs a writeable array."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if array.flags.writeable else array.ctypes.data

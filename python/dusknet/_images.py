@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import Path, encode_path, type_name
+from ._arguments import Path, address_of, encode_path, type_name
 from ._errors import BadType, BadValue, Error
 from ._library import Source
 
@@ -75,4 +75,4 @@ def source_of(image: PlainImage) -> Source:
     if isinstance(image, bytes):
         return Source(None, image, len(image))
     shape = image.shape
-    return Source(None, None, 0, image.ctypes.data, shape[1], shape[0], shape[2] if len(shape) == 3 else 1)
+    return Source(None, None, 0, address_of(image), shape[1], shape[0], shape[2] if len(shape) == 3 else 1)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._arguments import (
     Option,
     Path,
+    address_of,
     as_numbers,
     checked_count,
     checked_fraction,
@@ -21,10 +22,10 @@ from ._arguments import (
 from ._data import Arrays, DataSet, GivenData, as_inputs
 from ._errors import BadType, BadValue, in_python_terms
 from ._handle import Handle
-from ._images import Image, as_plain, source_of
+from ._images import Image, PlainImage, as_plain, source_of
 from ._jobs import BackgroundJob, Event, warn
 from ._library import EventKind, ResultList, Source, check, library, text_of
-from ._progress import Progress, is_in_notebook
+from ._progress import Progress
 from ._results import History, Results, Row, read_results
 
 
@@ -74,7 +75,7 @@ class Model:
             inputs = as_inputs(x, handle.input_shape)
             outputs = np.empty((len(inputs), *handle.output_shape), np.float32)
             if len(inputs) > 0:
-                check(library.dusknet_run(pointer, inputs.ctypes.data, len(inputs), outputs.ctypes.data))
+                check(library.dusknet_run(pointer, address_of(inputs), len(inputs), address_of(outputs)))
         return outputs
 
     @overload
@@ -102,21 +103,23 @@ class Model:
         top = 0 if top is None else checked_count(top, "top")
         threshold = -1 if threshold is None else checked_fraction(threshold, "threshold")
         overlap = checked_fraction(overlap, "overlap")
-        is_list = isinstance(image, (list, tuple))
-        images = [as_plain(one) for one in image] if is_list else [as_plain(image)]
+        if isinstance(image, (list, tuple)):
+            return self._predict_all([as_plain(one) for one in image], top, threshold, overlap) if image else []
+        plain = as_plain(image)
+        found = ResultList()
+        handle = self._handle
+        with handle.turn():
+            check(library.dusknet_predict(handle.pointer, source_of(plain), 1, top, threshold, overlap, found))
+            return read_results(found, handle, plain)
+
+    def _predict_all(self, images: list[PlainImage], top: int, threshold: float, overlap: float) -> list[Results]:
         count = len(images)
-        if count == 0:
-            return []
         sources = (Source * count)(*map(source_of, images))
         found = (ResultList * count)()
         handle = self._handle
         with handle.turn():
             check(library.dusknet_predict(handle.pointer, sources, count, top, threshold, overlap, found))
-            results = [read_results(found[i], handle.names, handle.is_detector) for i in range(count)]
-        if is_in_notebook():
-            for of_image, shown in zip(results, images):
-                of_image._image = shown
-        return results if is_list else results[0]
+            return [read_results(of_image, handle, image) for of_image, image in zip(found, images)]
 
     def train(
         self,

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ._errors import Error
+from ._handle import Handle
 from ._images import PlainImage, source_of
 from ._library import RESULT, ResultList, check, library
+from ._progress import is_in_notebook
 
 
 class Box(NamedTuple):
@@ -31,11 +33,16 @@ class Result:
     box: Box | None = None
 
 
-def read_results(found: ResultList, names: Sequence[str], has_boxes: bool) -> "Results":
+def read_results(found: ResultList, handle: Handle, image: PlainImage) -> "Results":
+    names = handle.names
     rows = RESULT.iter_unpack(ctypes.string_at(found.items, found.count * RESULT.size))
-    if has_boxes:
-        return Results([Result(names[row[0]], row[0], row[2], Box._make(row[3:])) for row in rows])
-    return Results([Result(names[row[0]], row[0], row[2]) for row in rows])
+    if handle.is_detector:
+        results = Results([Result(names[row[0]], row[0], row[2], Box._make(row[3:])) for row in rows])
+    else:
+        results = Results([Result(names[row[0]], row[0], row[2]) for row in rows])
+    if is_in_notebook():
+        results._image = image
+    return results
 
 
 def _draw_as_jpeg(image: PlainImage, results: Sequence[Result]) -> bytes:
