@@ -256,6 +256,24 @@ TEST_F(QuantizeCommand, JudgesATablesNumbersByTheirErrorAndKeepsItsEncoding) {
     EXPECT_EQ(on_cpu({"test", cfg, model, data}).status, 0);
 }
 
+TEST_F(QuantizeCommand, IgnoresBf16) {
+    const std::string words =
+        "[net] width=8 height=8 channels=3 [conv] filters=32 activation=relu [conv] filters=32 "
+        "activation=relu [conv] filters=32 activation=relu [connected] output=3 [softmax]";
+    const std::string cfg = scratch.write_cfg("a.cfg", words);
+    const std::string weights = scratch.path("a.weights");
+    save_weights(random_model(words), weights);
+    scratch.write("photos/0.png", png_bytes(noise_image({3, 8, 8})));
+    const auto quantized_in = [&](const std::string& precision) {
+        const Outcome made =
+            on_cpu({"quantize", cfg, weights, model, "--data", scratch.path("photos"), "--max-drop",
+                    "100", "--set", "precision=" + precision});
+        EXPECT_EQ(made.status, 0) << made.err;
+        return read_file(model);
+    };
+    EXPECT_TRUE(quantized_in("bf16") == quantized_in("fp32"));
+}
+
 TEST_F(QuantizeCommand, TakesAFolderOfImagesWithoutLabels) {
     const std::string words =
         "[net] width=8 height=8 channels=3 [conv] filters=8 size=3 activation=relu [conv] "

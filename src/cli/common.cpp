@@ -6,6 +6,7 @@
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/threads.h"
 #include "compute/mpi/join.h"
+#include "compute/precision.h"
 
 namespace dusknet::cli {
 
@@ -75,6 +76,11 @@ Model CommonOptions::open(const ModelFiles& files) {
                            FileOrBytes{*files.weights}.is_quantized();
     device_ = needs_cpu ? &host() : &choose_device();
     return open(files, {device_});
+}
+
+std::string CommonOptions::describe_device(const NetOptions& options) const {
+    const bool in_bf16 = precision_on(device(), options.precision) == Precision::bf16;
+    return device().description() + (in_bf16 ? " in bf16" : "");
 }
 
 Model CommonOptions::open_on_cpu(const ModelFiles& files) const {

@@ -68,6 +68,9 @@ public:
         return *device_;
     }
 
+    /// The device's description, which adds bf16 if the model will use that there.
+    std::string describe_device(const NetOptions& options) const;
+
 private:
     Model open(const ModelFiles& files, const DevicePlacement& placement) const;
     Device& choose_device() const;

@@ -74,6 +74,7 @@ void require_name_for_int8(const std::string& output) {
 
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
     model.require_float("quantized again");
+    model.keep_to_float32();
     Validation::Options source = request.data;
     source.data_path = data_path_for(model, source.data_path);
     const std::string folder = folder_of(request.output);

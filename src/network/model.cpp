@@ -77,6 +77,13 @@ void Model::require_float(std::string_view done) const {
     }
 }
 
+void Model::keep_to_float32() {
+    if (options().precision == Precision::bf16) {
+        cfg_.set("precision=fp32");
+        architecture_.options.precision = Precision::fp32;
+    }
+}
+
 void Model::offer_input(InputKind kind) {
     if (kind == data_spec().input.kind || quantization || needs_dense_input(architecture_)) {
         return;

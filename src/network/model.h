@@ -66,6 +66,10 @@ public:
     /// Throws if the model is quantized, saying that it cannot be `done`, as in "trained".
     void require_float(std::string_view done) const;
 
+    /// Later plans multiply in float32, whatever the cfg says. A quantized model's float layers
+    /// must, and so must the model that it is compared with.
+    void keep_to_float32();
+
     /// Takes inputs of this kind from now on, if the first layer can and the cfg allows it. The
     /// parameters keep their values but may move, so no plan may exist.
     void offer_input(InputKind kind);

@@ -80,6 +80,7 @@ void load_trained(Model& model, const OpenOptions& options) {
     }
     if (quantized) {
         quantized->load_into(model);
+        model.keep_to_float32();
     } else if (options.found_backbone && may_be_backbone(model, bytes, weights.name)) {
         load_first_layers(model, bytes, weights.name, std::nullopt, options.warn);
         options.found_backbone(bytes);

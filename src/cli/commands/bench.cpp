@@ -100,7 +100,7 @@ int bench_command(Arguments& arguments) {
         layers->print();
     }
     fmt::print("{} on {}, batch {}: {:.4g} ms a step, {:.0f} images/s (median of {})\n",
-               training ? "Training" : "Inference", common.device().description(), batch,
+               training ? "Training" : "Inference", common.describe_device(model.options()), batch,
                1e3 * step, speed, count_of(std::ssize(times), "step"));
     return 0;
 }

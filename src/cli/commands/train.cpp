@@ -83,7 +83,7 @@ std::string report_finished_run(const TrainingResult& result, const RunFiles& fi
 void announce_run(const CommonOptions& common, const Architecture& network, const DataSet& data,
                   Index first_step, Index ranks) {
     fmt::print(stderr, "Training {} on {}{}{}\n{:<12}{}\n{}{}", common.cfg_path(),
-               common.device().description(),
+               common.describe_device(network.options),
                ranks > 1 ? fmt::format(" in each of {} ranks", ranks) : "",
                first_step > 0 ? fmt::format(", resuming after step {}", first_step) : "",
                "Parameters:", count_parameters(network.layers), describe_splits(data),
