@@ -17,7 +17,7 @@ protected:
 
     /// Counts the events of one kind, and stops the job at one of them.
     struct Follower {
-        dusknet_event_kind kind = DUSKNET_EPOCH;
+        dusknet_event_kind kind = DUSKNET_EVENT_EPOCH;
         Index last = 0;  // 0 for none
         Index seen = 0;
 
@@ -69,7 +69,7 @@ TEST_F(ApiJobs, AStoppedRunResumesToTheWeightsOfTheCommand) {
         run_net({"train", cfg, "--data", scratch.path("set"), "--out", scratch.folder()}).status,
         0);
 
-    Follower steps{DUSKNET_STEP, 5};
+    Follower steps{DUSKNET_EVENT_STEP, 5};
     ASSERT_EQ(train(steps), DUSKNET_OK) << dusknet_error();
     EXPECT_EQ(Json::parse(report).field("finished").as_word(), "false");
     Follower epochs;
@@ -87,7 +87,7 @@ TEST_F(ApiJobs, ARunThatIsStoppedBeforeItStartsLeavesTheEarlierOne) {
     ASSERT_EQ(train(whole), DUSKNET_OK);
     EXPECT_EQ(whole.seen, 8);
     const std::string before = weights_of(network);
-    Follower notes{DUSKNET_NOTE, 1};
+    Follower notes{DUSKNET_EVENT_NOTE, 1};
     EXPECT_EQ(train(notes), DUSKNET_STOPPED);
     EXPECT_EQ(report, nullptr);
     EXPECT_EQ(weights_of(network), before);

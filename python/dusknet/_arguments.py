@@ -37,6 +37,8 @@ def _encode_value(key: str, value: object) -> bytes:
     if isinstance(value, np.ndarray):
         return _encode_value(key, value.tolist())
     if isinstance(value, list | tuple):
+        if key == "names":
+            raise BadType("names must be the path of a file with one name on each line, not a list")
         return b",".join(_encode_value(key, item) for item in value)
     raise BadType(f"{key} must be a number, a string, a path or a list of numbers, not {type_name(value)}")
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import Path, as_numbers, encode_path, type_name
 from ._errors import BadType, BadValue
+from ._jobs import warn
 from ._library import ARRAY_TYPES, Array, Data
 
 Arrays = tuple[ArrayLike, ArrayLike | None]
@@ -22,6 +23,15 @@ def _as_stored(value: object, role: str) -> NDArray[Any]:
         raise BadValue(f"{role} must have 1 to 4 dimensions, with samples in the first, but its shape is {array.shape}")
     stored_type = np.float32 if array.dtype.kind == "f" else np.uint8 if array.dtype == np.uint8 else np.int64
     return np.ascontiguousarray(array, stored_type)
+
+
+def _warn_of_unscaled_pixels(x: NDArray[Any]) -> None:
+    if x.dtype.kind == "f" and x.ndim >= 3 and x.size > 0 and x.min() >= 0 and 100 < x.max() <= 255:
+        warn(
+            f"x holds floats up to {x.max():g}, which are taken as they are, but predict scales images to 0 to 1; "
+            "if these are pixels, give them as uint8",
+            stacklevel=5,
+        )
 
 
 class GivenData:
@@ -45,6 +55,7 @@ class GivenData:
         if len(pair) != 2:
             raise BadValue(f"{rule}, but its length is {len(pair)}")
         x, y = pair
+        _warn_of_unscaled_pixels(as_numbers(x, "x"))
         return self._take(x, "x"), Array() if y is None else self._take(y, "y")
 
     def _take(self, value: object, role: str) -> Array:

@@ -35,7 +35,7 @@ def _as_bytes(levels: NDArray[Any]) -> NDArray[Any]:
 
 def _as_pixels(array: NDArray[Any]) -> NDArray[np.uint8]:
     if array.size == 0 or not (array.ndim == 2 or array.ndim == 3 and array.shape[2] <= 4):
-        advice = "; for several images, give a list" if array.ndim == 4 else ""
+        advice = "; for several images, give a list" if array.ndim in (3, 4) else ""
         raise BadValue(
             "an image must have the shape (height, width), or (height, width, channels) with 1 to 4 channels, "
             f"not {array.shape}{advice}"

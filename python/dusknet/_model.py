@@ -198,7 +198,9 @@ class Model:
             return job.run(Progress(is_shown=False))
 
     def save(self, path: Path) -> None:
-        """Writes a Darknet .weights file."""
+        """Writes a Darknet .weights file, which holds neither the cfg nor the class names."""
+        if encode_path(path, "path").lower().endswith((b".cfg", b".onnx")):
+            raise BadValue(f"save writes weights, so {path} is no name for its file; export writes ONNX")
         with self._handle.turn():
             check(library.dusknet_save(self._handle.pointer, encode_path(path, "path")))
 

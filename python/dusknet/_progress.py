@@ -16,7 +16,9 @@ def is_in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
-class Silence:
+class Screen:
+    """Where progress goes. This one shows nothing."""
+
     def write_line(self, text: str) -> None:
         pass
 
@@ -27,7 +29,7 @@ class Silence:
         pass
 
 
-class Lines(Silence):
+class Lines(Screen):
     def write_line(self, text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
@@ -47,7 +49,7 @@ class Terminal(Lines):
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-class Notebook(Silence):
+class Notebook(Screen):
     def __init__(self) -> None:
         self._bar: Any = None
 
@@ -65,7 +67,7 @@ class Notebook(Silence):
             self._bar.update(bar)
 
 
-def _choose_screen() -> Silence:
+def _choose_screen() -> Screen:
     if is_in_notebook():
         return Notebook()
     is_terminal = sys.stderr is not None and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -76,7 +78,7 @@ class Progress:
     """Call it with each event. As a context manager, it clears its bar away."""
 
     def __init__(self, is_shown: bool) -> None:
-        self.screen = _choose_screen() if is_shown else Silence()
+        self.screen = _choose_screen() if is_shown else Screen()
         self._first_step: tuple[int, float] | None = None  # its number and time
 
     def __enter__(self) -> "Progress":

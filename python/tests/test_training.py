@@ -183,3 +183,30 @@ def test_a_misspelt_key_in_the_cfg_is_a_warning():
     with pytest.warns(UserWarning, match="Did you mean momentum") as caught:
         dusknet.load(write_cfg("typo.cfg", SMALL.replace("flip", "momentun")))
     assert caught[0].filename == __file__
+
+
+def test_the_historys_cfg_keeps_the_options_that_shape_the_input(cfg, photos):
+    model = dusknet.load(cfg, width=6, height=6)
+    history = model.train(photos, mean=0.5, std=0.1)
+    again = dusknet.load(history.cfg, history.weights)
+    assert again.names == model.names
+    assert list(again.predict("photos/val/red/36.png")) == list(model.predict("photos/val/red/36.png"))
+    assert "mean" not in Path(cfg).read_text()
+
+
+def test_the_length_given_to_train_wins(cfg):
+    assert dusknet.load(cfg, epochs=3).train(colours(), max_batches=2)[-1]["step"] == 2
+
+
+def test_pixels_that_are_floats_are_warned_of(model):
+    x, y = colours()
+    with pytest.warns(match="give them as uint8"):
+        model.train((x.astype(np.float32), y), epochs=1, learning_rate=1e-4)
+
+
+def test_save_does_not_replace_the_cfg(model, cfg):
+    shutil.copy(cfg, "network.txt")
+    for saved, path in (model, cfg), (model, "model.onnx"), (dusknet.load("network.txt"), "network.txt"):
+        with pytest.raises(dusknet.Error, match=r"name for its"):
+            saved.save(path)
+    assert Path(cfg).read_text() == Path("network.txt").read_text() == "\n".join(SMALL.split())

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/files.h"
 #include "base/finite.h"
 #include "compute/ops/axpby.h"
 #include "network/quantized_file.h"
@@ -143,6 +144,9 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
 
 void Handle::save(const std::string& path) {
     require_all_layers();
+    if (is_same_file(path, architecture().path)) {
+        fail("{} is the network's cfg; choose another name for its weights", path);
+    }
     save_weights(model_, path);
     restore_point_.reset();
 }

@@ -9,13 +9,13 @@ namespace dusknet {
 JobCaller::JobCaller(const dusknet_job* job)
     : options(job != nullptr ? job->options : nullptr),
       note([this](const std::string& text) {
-          send_or_stop({DUSKNET_NOTE, text.c_str(), 0, 0, 0});
+          send_or_stop({DUSKNET_EVENT_NOTE, text.c_str(), 0, 0, 0});
       }),
       warn([this](const std::string& text) {
-          send({DUSKNET_WARNING, text.c_str(), 0, 0, 0});
+          send({DUSKNET_EVENT_WARNING, text.c_str(), 0, 0, 0});
       }),
       download([this](const std::string& file, Index received, Index total) {
-          send_or_stop({DUSKNET_DOWNLOAD, file.c_str(), received, total, 0});
+          send_or_stop({DUSKNET_EVENT_DOWNLOAD, file.c_str(), received, total, 0});
       }),
       job_(job != nullptr ? *job : dusknet_job{}) {
     if (job_.report != nullptr) {
@@ -49,7 +49,7 @@ void JobCaller::run_started(Range steps) {
 }
 
 void JobCaller::step_finished(const StepReport& report) {
-    send({DUSKNET_STEP, "", report.step, last_step_, report.loss});
+    send({DUSKNET_EVENT_STEP, "", report.step, last_step_, report.loss});
 }
 
 /// The names are those of the log's columns.
@@ -61,7 +61,7 @@ void JobCaller::epoch_finished(const EpochReport& report) {
             row.set(fmt::format("valid_{}", name.key), value);
         }
     }
-    send({DUSKNET_EPOCH, row.text().c_str(), report.epoch, report.epochs, report.loss});
+    send({DUSKNET_EVENT_EPOCH, row.text().c_str(), report.epoch, report.epochs, report.loss});
 }
 
 bool JobCaller::should_stop() {

@@ -29,15 +29,18 @@ TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Sna
     return request;
 }
 
-/// Names that were loaded with weights are the old classes'. A fitted run would take them for the
-/// data's.
+/// Leaves out those of the handle's options that would work against the run's.
 Blueprint blueprint_of_run(const Snapshot& start, const std::vector<std::string>& options) {
     const Blueprint& loaded = start.blueprint;
-    Options kept(loaded.options);
-    if (start.weights && loaded.with(options).overridden_cfg().net.flag("fit")) {
-        kept.text("names");
-    }
-    return Blueprint(loaded.cfg, kept.rest()).with(options);
+    const bool fits = start.weights && loaded.with(options).overridden_cfg().net.flag("fit");
+    const bool counts_steps = Options(options).text("max_batches").has_value();
+    std::vector<std::string> kept = loaded.options;
+    std::erase_if(kept, [&](const std::string& option) {
+        const std::string key = Options::key_of(option);
+        // Such names are the old classes', but a fitted run would take them for the data's.
+        return (key == "names" && fits) || (key == "epochs" && counts_steps);
+    });
+    return Blueprint(loaded.cfg, kept).with(options);
 }
 
 /// Of a run's options, those that the trained model goes on needing.
@@ -84,6 +87,10 @@ Snapshot train_from(const Snapshot& start, const GivenData& data, JobCaller& cal
     TrainingRequest request = read_request(caller, data, start);
     const Blueprint blueprint = blueprint_of_run(start, caller.options.rest());
     request.seed = blueprint.seed;
+    // The reported cfg must suit the reported weights, and a report has no place for options.
+    request.saves_cfg = std::ranges::any_of(blueprint.overrides, [](const std::string& option) {
+        return shapes_the_input(Options::key_of(option));
+    });
     const cpu::ThreadLimit limit(blueprint.threads);
     Model model = open_model(
         blueprint.overridden_cfg(),

@@ -48,8 +48,7 @@ typedef struct dusknet_result {
     float left, top, width, height; /* a detection's box, in the image's pixels; otherwise 0 */
 } dusknet_result;
 
-/* In falling order of probability. They last until the handle's next classify, detect or predict.
- */
+/* The likeliest is first. They last until the handle's next classify, detect or predict. */
 typedef struct dusknet_results {
     const dusknet_result* items;
     size_t count;
@@ -86,8 +85,7 @@ typedef struct dusknet_array {
     const int64_t* shape;
 } dusknet_array;
 
-/* A data set's path, or else arrays. With neither, or for a null pointer, the cfg's `data` is used.
- */
+/* A data set's path, or else arrays. With neither, or a null pointer, it is the cfg's `data`. */
 typedef struct dusknet_data {
     const char* path;
     dusknet_array x, y;             /* an autoencoder needs no y */
@@ -95,12 +93,11 @@ typedef struct dusknet_data {
 } dusknet_data;
 
 typedef enum dusknet_event_kind {
-    DUSKNET_NOTE = 0,    /* `text` is a sentence about what the job is doing */
-    DUSKNET_WARNING = 1, /* `text` is the warning */
-    DUSKNET_STEP = 2,    /* step `done` of `total` has ended, with `loss` */
-    DUSKNET_EPOCH = 3,   /* the same for an epoch, and `text` is a JSON object of its metrics */
-    DUSKNET_DOWNLOAD =
-        4 /* `done` bytes of the file `text` have come, of `total` if that is not 0 */
+    DUSKNET_EVENT_NOTE = 0,    /* `text` is a sentence about what the job is doing */
+    DUSKNET_EVENT_WARNING = 1, /* `text` is the warning */
+    DUSKNET_EVENT_STEP = 2,    /* step `done` of `total` has ended, with `loss` */
+    DUSKNET_EVENT_EPOCH = 3,   /* the same for an epoch, with its metrics in `text` as JSON */
+    DUSKNET_EVENT_DOWNLOAD = 4 /* `done` bytes of the file `text` have come; `total` may be 0 */
 } dusknet_event_kind;
 
 /* Later versions may add kinds, and fields at the end. */
@@ -233,8 +230,8 @@ dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
 dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* data,
                                 const dusknet_job* job);
 
-/* Writes an 8-bit copy, and leaves the handle as it is. Option: "max_drop". Report: as from --json.
- */
+/* Writes an 8-bit copy, and leaves the handle as it is.
+ * Option: "max_drop". Report: as from --json. */
 dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
                                 const dusknet_data* data, const dusknet_job* job);
 

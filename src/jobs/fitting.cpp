@@ -75,13 +75,15 @@ Index Fitting::load(const StartingWeights& weights, std::optional<Index> keep_la
 
 std::string Fitting::cfg_to_save(const RunFiles& files, const std::string& data_path) const {
     const bool is_own = is_same_file(files.cfg(), before_.cfg_path);
-    if (is_own && !needs_new_cfg_) {
-        return {};
-    }
-    if (is_own || (is_file(files.cfg()) && !files.has_fitted_cfg())) {
+    return is_own && !needs_new_cfg_ ? "" : cfg_of_run(model_, files, data_path);
+}
+
+std::string cfg_of_run(const Model& model, const RunFiles& files, const std::string& data_path) {
+    if (is_same_file(files.cfg(), model.cfg().path) ||
+        (is_file(files.cfg()) && !files.has_fitted_cfg())) {
         fail("the fitted cfg would replace {}; choose another folder with --out", files.cfg());
     }
-    Cfg cfg = model_.cfg();
+    Cfg cfg = model.cfg();
     cfg.net.remove("names");  // they are saved beside it
     if (data_path.empty()) {
         cfg.net.remove("data");

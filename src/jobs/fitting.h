@@ -20,6 +20,10 @@ struct StartingWeights {
     std::optional<Encoding> encoding{};
 };
 
+/// The model's cfg with all its changes, to save among the run's files. Throws if it would replace
+/// a file of the user's. Arrays have an empty `data_path`.
+std::string cfg_of_run(const Model& model, const RunFiles& files, const std::string& data_path);
+
 class Fitting {
 public:
     /// Sizes the model to the data's classes, and gives it their names.
@@ -30,8 +34,7 @@ public:
     Index load(const StartingWeights& weights, std::optional<Index> keep_layers, const Warn& warn,
                const Warn& note);
 
-    /// The text to save as the run's cfg; or nothing, if that is the user's own cfg and needs no
-    /// change. Throws if it would replace a file of the user's. Arrays have an empty `data_path`.
+    /// cfg_of_run(); or nothing, if that file is the user's own cfg and needs no change.
     std::string cfg_to_save(const RunFiles& files, const std::string& data_path) const;
 
 private:

@@ -17,8 +17,8 @@ namespace {
 void require_a_checkpoint(const RunFiles& files) {
     if (!is_file(files.state())) {
         fail(
-            "there is no run to resume: {} does not exist. Check --out, or leave out --resume to "
-            "start one",
+            "there is no run to resume: {} does not exist. Give its folder with --out, or drop "
+            "--resume to start one",
             files.state());
     }
 }
@@ -44,11 +44,13 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     model.offer_input(data_.train->input_kind);
     run_.seed = seed_of_root(
         run_.ranks, checkpoint_ ? checkpoint_->run.seed : request_.seed.value_or(default_seed));
-    if (fitting_ && is_root) {
-        run_.fitted_cfg =
-            fitting_->cfg_to_save(run_.files, request_.loading.arrays ? "" : data_path_);
-    }
     if (is_root) {
+        const std::string path = request_.loading.arrays ? "" : data_path_;
+        if (fitting_) {
+            run_.fitted_cfg = fitting_->cfg_to_save(run_.files, path);
+        } else if (request_.saves_cfg) {
+            run_.fitted_cfg = cfg_of_run(model, run_.files, path);
+        }
         prepare_output_folder(request_.out);
     }
 }

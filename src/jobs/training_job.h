@@ -17,6 +17,7 @@ struct TrainingRequest {
     DataOptions loading{};       // whose `warn` hears of all warnings
     Warn note = ignore_warning;  // is told of each choice that the job makes, as a sentence
     Communicator& ranks = single_process();
+    bool saves_cfg = false;  // among the run's files, as a fitted run always does
 };
 
 class TrainingJob {
