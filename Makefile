@@ -96,7 +96,7 @@ net: $(PROGRAMS)/net FORCE
 $(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
 	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(MPI_LIBRARIES)
 
-$(PROGRAMS)/run_tests: $(call objects,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
+$(PROGRAMS)/run_tests: $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(call libs,gtest_main)
 
@@ -116,6 +116,9 @@ $(BUILD)/src/compute/cpu/simd%: private DEPENDENCIES = -MD
 
 $(BUILD)/tests%: private TEST_FLAGS = -Itests $(call cflags,gtest_main)
 $(call objects,$(TEST_SOURCES)): | test-deps
+
+# The test cases would take minutes to instrument. The product and tests/support are instrumented.
+$(BUILD)/tests.joined.cpp.o: private override SANITIZERS =
 
 define compile
 @mkdir -p $(@D)
