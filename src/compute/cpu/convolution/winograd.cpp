@@ -219,17 +219,30 @@ public:
             partition_.for_each_band(
                 job, [&](Range band, Range next) { add_band(operands, job, band, next); });
         });
-        partition_.for_each_panel([&](Index /*worker*/, const ChannelPanel& panel) {
-            const Patches patches = weight_patches(channels_, filters_, panel.channels.size());
-            for (Index part = 0; part < partition_.line_parts(operands.batch); ++part) {
-                const float beta = part > 0 || operands.accumulate ? 1 : 0;
-                from_planes(m_, PatchKind::weights, sums_of(operands, part, panel), patches,
-                            {operands.dw + panel.channels.begin, 1, beta});
+        // A narrow layer has one panel, so it is the channels that the threads share.
+        const Index parts = partition_.line_parts(operands.batch);
+        parallel_rows(channels_, parts * planes_for(m_) * filters_, [&](Range channels) {
+            for (const ChannelPanel& panel : partition_.panels()) {
+                write_weights(operands, panel, channels, parts);
             }
         });
     }
 
 private:
+    /// Adds up the parts' sums for some channels of a panel, as 3x3 filters.
+    void write_weights(const WeightGradientOperands& operands, const ChannelPanel& panel,
+                       Range channels, Index parts) const {
+        Patches patches = weight_patches(channels_, filters_, panel.channels.size());
+        patches.count = channels.size();
+        float* dw = operands.dw + channels.begin * filters_ + panel.channels.begin;
+        for (Index part = 0; part < parts; ++part) {
+            Planes sums = sums_of(operands, part, panel);
+            sums.data += channels.begin * sums.row_stride;
+            const float beta = part > 0 || operands.accumulate ? 1 : 0;
+            from_planes(m_, PatchKind::weights, sums, patches, {dw, 1, beta});
+        }
+    }
+
     Index scratch_size() const {
         return inputs_.size() + gradients_.size();
     }
