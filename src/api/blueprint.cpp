@@ -26,24 +26,15 @@ Device& device_named(std::string_view name) {
     }
 }
 
-void put_text(Records& records, const std::string& tag, std::string_view text) {
-    records.put(tag, std::vector<char>(text.begin(), text.end()));
-}
-
-std::optional<std::string> text_in(const Records& records, const std::string& tag) {
-    const std::optional<std::vector<char>> text = records.get<char>(tag);
-    return text ? std::optional(std::string(text->begin(), text->end())) : std::nullopt;
-}
-
 void put_list(Records& records, const std::string& tag, const std::vector<std::string>& list) {
     for (size_t i = 0; i < list.size(); ++i) {
-        put_text(records, fmt::format("{}/{}", tag, i), list[i]);
+        records.put_text(fmt::format("{}/{}", tag, i), list[i]);
     }
 }
 
 std::vector<std::string> list_in(const Records& records, const std::string& tag) {
     std::vector<std::string> list;
-    while (const auto text = text_in(records, fmt::format("{}/{}", tag, list.size()))) {
+    while (const auto text = records.text(fmt::format("{}/{}", tag, list.size()))) {
         list.push_back(*text);
     }
     return list;
@@ -86,17 +77,17 @@ std::optional<FileOrBytes> Snapshot::weights_file() const {
 
 std::string Snapshot::serialize() const {
     Records records;
-    put_text(records, "cfg", blueprint.cfg.text());
-    put_text(records, "cfg/path", blueprint.cfg.path);
+    records.put_text("cfg", blueprint.cfg.text());
+    records.put_text("cfg/path", blueprint.cfg.path);
     put_list(records, "options", blueprint.options);
-    put_text(records, "weights/path", weights_name);
+    records.put_text("weights/path", weights_name);
     if (weights) {
-        put_text(records, "weights", *weights);
+        records.put_text("weights", *weights);
     }
-    put_text(records, "names/path", names.path);
+    records.put_text("names/path", names.path);
     put_list(records, "names", names.names);
     if (!encoding.empty()) {
-        put_text(records, "encoding", encoding.text());
+        records.put_text("encoding", encoding.text());
     }
     return snapshot_format.seal([&](std::string& bytes) { records.append_to(bytes); });
 }
@@ -111,12 +102,12 @@ Snapshot Snapshot::deserialize(std::string_view bytes) {
         fail("{} is damaged or cut off", name);
     }
     const auto text = [&](const char* tag) {
-        return text_in(*records, tag).value_or("");
+        return records->text(tag).value_or("");
     };
     const std::string path = text("cfg/path");
     return {{parse_cfg(split_lines(text("cfg"), path, "cfg"), path), list_in(*records, "options")},
             text("weights/path"),
-            text_in(*records, "weights"),
+            records->text("weights"),
             {text("names/path"), list_in(*records, "names")},
             text("encoding").empty() ? Encoding{} : parse_encoding(text("encoding"), name)};
 }

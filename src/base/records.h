@@ -31,6 +31,16 @@ public:
         return values;
     }
 
+    void put_text(const std::string& tag, std::string_view text) {
+        bytes_[tag] = text;
+    }
+
+    /// Nothing if the record is missing.
+    std::optional<std::string> text(const std::string& tag) const {
+        const auto found = bytes_.find(tag);
+        return found == bytes_.end() ? std::nullopt : std::optional(found->second);
+    }
+
     /// 0 if the record is missing.
     size_t byte_count(const std::string& tag) const;
 

@@ -49,7 +49,7 @@ struct RowPrinter {
             }
             object.set("predictions", list);
         }
-        fmt::print("{}\n", object.text());
+        cli::print_json(object);
     }
 
     void print_csv_header() const {

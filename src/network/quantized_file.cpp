@@ -15,10 +15,6 @@ std::string tag_of(const Layer& layer, std::string_view array) {
     return fmt::format("layer/{}/{}", layer.index, array);
 }
 
-std::vector<char> as_record(std::string_view text) {
-    return {text.begin(), text.end()};
-}
-
 /// Tells networks apart by more than their parameters' sizes, since a coding suits only the tensor
 /// that it was measured on. It leaves out the sides of the images, which may be changed.
 std::string outline_of(const Architecture& architecture) {
@@ -77,10 +73,10 @@ std::string encode_quantized(const Model& model) {
         names += name + '\n';
     }
     records.put("values", std::vector{values});
-    records.put("layers", as_record(outline_of(model.architecture())));
+    records.put_text("layers", outline_of(model.architecture()));
     records.put("codings", quantization.codings);
-    records.put("names", as_record(names));
-    records.put("encoding", as_record(model.encoding().empty() ? "" : model.encoding().text()));
+    records.put_text("names", names);
+    records.put_text("encoding", model.encoding().empty() ? "" : model.encoding().text());
     return quantized_format.seal([&](std::string& bytes) { records.append_to(bytes); });
 }
 
@@ -103,8 +99,7 @@ Index QuantizedFile::values() const {
 }
 
 std::string QuantizedFile::text_of(const std::string& tag) const {
-    const std::vector<char> text = records_.get<char>(tag).value_or(std::vector<char>{});
-    return {text.begin(), text.end()};
+    return records_.text(tag).value_or("");
 }
 
 Encoding QuantizedFile::encoding() const {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/anchor_search.h"
 #include "cli/commands/commands.h"
+#include "cli/common.h"
 #include "cli/detector_options.h"
 
 namespace dusknet::cli {
@@ -80,7 +81,7 @@ int anchors_command(Arguments& arguments) {
                                           {"cfg_mean_iou", present_iou},
                                           {"unit", in_cells ? "cells" : "pixels"},
                                           {"boxes", std::ssize(search.boxes)}});
-        fmt::print("{}\n", object.text());
+        print_json(object);
         return 0;
     }
     fmt::print(stderr, "Measured {} boxes from {}\n", search.boxes.size(),

@@ -23,7 +23,7 @@ void print_scaling(const StepScaling& scaling, bool json) {
                                           {"serial_ms", 1e3 * scaling.serial_seconds},
                                           {"parallel_ms", 1e3 * scaling.parallel_seconds},
                                           {"modelled_ms", 1e3 * scaling.modelled_seconds}});
-        fmt::print("{}\n", object.text());
+        print_json(object);
         return;
     }
     fmt::print("A step has {:.3g} ms of serial work, and {:.4g} ms in {} between {}.\n",
@@ -93,7 +93,7 @@ int bench_command(Arguments& arguments) {
         if (layers) {
             layers->add_to(object);
         }
-        fmt::print("{}\n", object.text());
+        print_json(object);
         return 0;
     }
     if (layers) {

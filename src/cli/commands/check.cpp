@@ -114,7 +114,7 @@ int check_command(Arguments& arguments) {
                                           {"batch", batch},
                                           {"loss_error", check.loss_error},
                                           {"layers", checked_layers_as_json(check)}});
-        fmt::print("{}\n", object.text());
+        print_json(object);
     } else {
         print_check_table(check);
         fmt::print("In {} at batch {}, {} {} with the plain path{}.\n", precision, batch, device,

@@ -100,7 +100,7 @@ void print_info_json(const Info& info) {
          {"training_bytes", info.training_bytes ? count_as_json(*info.training_bytes) : Json()},
          {"input", shape_as_json(info.network.input_shape())},
          {"layers", layers}});
-    fmt::print("{}\n", object.text());
+    print_json(object);
 }
 
 void print_row(std::string_view number, std::string_view type, std::string_view shape,

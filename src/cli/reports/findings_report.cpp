@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "cli/common.h"
+
 namespace dusknet::cli {
 
 void print_findings_json(const Model& model, Json line, const Findings& findings) {
@@ -22,7 +24,7 @@ void print_findings_json(const Model& model, Json line, const Findings& findings
         list.push_back(detection);
     }
     line.set(model.architecture().is_detector() ? "detections" : "predictions", list);
-    fmt::print("{}\n", line.text());
+    print_json(line);
 }
 
 void print_findings_text(const Model& model, const std::string& heading, const Findings& findings) {

@@ -69,8 +69,7 @@ void LayerTimesReport::print() const {
     if (roofline_) {
         fmt::print(
             "These threads peak at {:.0f} GFLOP/s in float32. Winograd, zero-skipping, bf16 and "
-            "int8 can "
-            "pass that.\n",
+            "int8 can pass that.\n",
             roofline_->operations_per_second() / 1e9);
     }
 }

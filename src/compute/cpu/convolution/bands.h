@@ -90,10 +90,6 @@ public:
         return pixel_stride_;
     }
 
-    Index row_stride() const {
-        return row_stride_;
-    }
-
 private:
     /// The number of pixel rows that `lines` neighbouring lines of one image cover.
     Index rows_under(Index lines) const;
