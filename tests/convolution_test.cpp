@@ -112,7 +112,8 @@ struct Problem {
         return moments;
     }
 
-    void check_inference(Device& device, const Convolution& convolution) const {
+    /// With a fused shortcut, or with just ReLU6.
+    void check_inference(Device& device, const Convolution& convolution, bool has_shortcut) const {
         const Index filters = shape.output.channels;
         const Floats scales = random_floats(filters, 4);
         TestBuffer input(x, device);
@@ -123,8 +124,11 @@ struct Problem {
         TestBuffer workspace(convolution.workspace_size(), device);
         TestBuffer output(std::ssize(y), device);
         convolution.pack(kernel.span(), packed.span(), workspace.span());
-        const Epilogue epilogue{scale.span(), scale.span(), Activation::leaky, residual.span(),
-                                Activation::relu};
+        Epilogue epilogue{scale.span(), scale.span(), Activation::relu6};
+        if (has_shortcut) {
+            epilogue = {scale.span(), scale.span(), Activation::leaky, residual.span(),
+                        Activation::relu};
+        }
         convolution.forward({batch,
                              input.span(),
                              kernel.span(),
@@ -136,7 +140,8 @@ struct Problem {
         Doubles expected;
         for (size_t i = 0; i < y.size(); ++i) {
             const double scaled = (y[i] + 1) * scales[i % filters];
-            expected.push_back(std::max(std::max(scaled, 0.1 * scaled) + dy[i], 0.0));
+            expected.push_back(has_shortcut ? std::max(std::max(scaled, 0.1 * scaled) + dy[i], 0.0)
+                                            : std::clamp(scaled, 0.0, 6.0));
         }
         EXPECT_TRUE(all_close(output.values(), expected, tolerance));
     }
@@ -184,7 +189,10 @@ struct Problem {
             return convolution;
         };
         const PrecisionScope scope(device, tested_precision());
-        check_inference(device, *tuned(Mode::inference));
+        check_inference(device, *tuned(Mode::inference), true);
+        if (shape.is_depthwise()) {  // which has another kernel for simple epilogues
+            check_inference(device, *tuned(Mode::inference), false);
+        }
         check_training(device, *tuned(Mode::training));
     }
 
@@ -248,6 +256,9 @@ TEST(Convolution, WindowsThatAreNotSquare) {
 TEST(Convolution, Depthwise) {
     Problem(3, {37, 31, 29}, 37, window_of(3, 1, 1, 1), 37).check_direct_and_gpu();
     Problem(2, {32, 12, 14}, 32, window_of(3, 2, 2, 1), 32).check_direct_and_gpu();
+    Problem(2, {8, 9, 11}, 8, window_of(3, 1, 1, 1), 8).check_direct_and_gpu();
+    Problem(1, {259, 5, 16}, 259, window_of(3, 1, 1, 1), 259).check_direct_and_gpu();
+    Problem(1, {259, 5, 16}, 259, window_of(3, 2, 2, 1), 259).check_direct_and_gpu();
     Problem(2, {8, 9, 11}, 8, window_of(5, 1, 1, 4, 2), 8).check_direct_and_gpu();
     Problem(2, {17, 12, 11}, 17, window_of(5, 1, 1, 2), 17).check_direct_and_gpu();
     Problem(2, {19, 9, 11}, 19, window_of(5, 2, 2, 2), 19).check_direct_and_gpu();

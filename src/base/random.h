@@ -49,7 +49,8 @@ enum class RandomUse {
     benchmark_input,
     augmentation,
     rate,
-    input_size
+    input_size,
+    generation
 };
 
 constexpr std::uint64_t default_seed = 1;

@@ -18,4 +18,10 @@ std::unique_ptr<Convolution> plan_convolution(Device& device, const ConvolutionS
     return cpu::plan_convolution(shape, batch, mode, PrecisionScope::current());
 }
 
+std::unique_ptr<ConvolutionChain> plan_chain(Device& device,
+                                             std::span<const Convolution* const> convolutions,
+                                             Index batch) {
+    return device.gpu() != nullptr ? nullptr : cpu::plan_chain(convolutions, batch);
+}
+
 }  // namespace dusknet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "base/warn.h"
@@ -100,5 +101,25 @@ public:
 /// Picks the fastest way for the shape.
 std::unique_ptr<Convolution> plan_convolution(Device& device, const ConvolutionShape& shape,
                                               Index batch, Mode mode);
+
+/// Convolutions in inference, of which each reads only the one before, run as one. The tensors
+/// between them are never whole, and so stay in the cache. The result has the same bytes.
+class ConvolutionChain {
+public:
+    static constexpr size_t longest = 3;
+
+    virtual ~ConvolutionChain() = default;
+
+    virtual Index workspace_size() const = 0;
+
+    /// Takes each convolution's operands, but only the first's x and the last's y and residual.
+    virtual void forward(std::span<const ConvolutionForward> operands, Span workspace) const = 0;
+};
+
+/// Null unless it is faster than running them one by one. They must have been planned for this
+/// device and batch, and must outlive the chain.
+std::unique_ptr<ConvolutionChain> plan_chain(Device& device,
+                                             std::span<const Convolution* const> convolutions,
+                                             Index batch);
 
 }  // namespace dusknet

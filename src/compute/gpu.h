@@ -91,7 +91,7 @@ public:
 
     virtual void launch(const KernelCall& call) = 0;
 
-    /// As in cuBLAS, the matrices are column-major. The precision is the PrecisionScope's.
+    /// As in cuBLAS, the matrices are column-major.
     virtual void column_major_gemm(const GemmCall& call) = 0;
 
     virtual bool has_tf32_and_bf16() const = 0;

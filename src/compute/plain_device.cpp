@@ -71,7 +71,7 @@ void PlainDevice::launch(const KernelCall& call) {
 }
 
 void PlainDevice::column_major_gemm(const GemmCall& call) {
-    plain_gemm(call, PrecisionScope::current());
+    plain_gemm(call);
 }
 
 bool PlainDevice::has_tf32_and_bf16() const {
@@ -108,14 +108,14 @@ float round_to(Precision precision, float value) {
     return value;
 }
 
-void plain_gemm(const GemmCall& call, Precision precision) {
+void plain_gemm(const GemmCall& call) {
     const Index m = call.m;
     const Index k = call.k;
     for (Index product = 0; product < call.count; ++product) {
         const std::vector<float> a = gather_operand(call.a + product * call.stride_a, call.lda,
-                                                    call.transpose_a, m, k, precision);
+                                                    call.transpose_a, m, k, call.precision);
         const std::vector<float> b = gather_operand(call.b + product * call.stride_b, call.ldb,
-                                                    call.transpose_b, k, call.n, precision);
+                                                    call.transpose_b, k, call.n, call.precision);
         cpu::parallel_rows(call.n, m * k, [&](Range columns) {
             std::vector<float> sums;
             for (Index column = columns.begin; column < columns.end; ++column) {

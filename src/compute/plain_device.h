@@ -28,6 +28,6 @@ public:
 float round_to(Precision precision, float value);
 
 /// Column-major products by three plain loops, on the host.
-void plain_gemm(const GemmCall& call, Precision precision);
+void plain_gemm(const GemmCall& call);
 
 }  // namespace dusknet

@@ -247,10 +247,8 @@ void SimulatedGpu::column_major_gemm(const GemmCall& given) {
         fail("undefined behaviour: the results of a batched product overlap");
     }
     const Index floats = call.count * (m * k + k * n + m * n * (call.beta == 0 ? 1 : 2));
-    enqueue_library_call(bytes_of(floats),
-                         [call, precision = forced_precision.value_or(PrecisionScope::current())] {
-                             plain_gemm(call, precision);
-                         });
+    call.precision = forced_precision.value_or(call.precision);
+    enqueue_library_call(bytes_of(floats), [call] { plain_gemm(call); });
 }
 
 void SimulatedGpu::enqueue_library_call(Index bytes, const Command& work) {

@@ -92,4 +92,16 @@ void centre_gradient(Index rows, Index channels, const CentreGradient& op) {
     });
 }
 
+void layer_norm(Index rows, const RawLayerNorm& op) {
+    parallel_rows(rows, op.channels, [&](Range mine) { normalize_rows(mine, op); });
+}
+
+void layer_norm_backward(Index rows, const RawLayerNormBackward& op, float* sums,
+                         float* workspace) {
+    const auto add = [&](const Block& block, Totals totals) {
+        back_through_rows(block.rows, op, totals);
+    };
+    sum_rows(rows, op.channels, workspace, add).write_totals(sums);
+}
+
 }  // namespace dusknet::cpu

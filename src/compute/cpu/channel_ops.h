@@ -1,10 +1,11 @@
 #pragma once
 
-// The CPU's versions of the ops in ops/epilogue.h and ops/normalization.h. Each sees a tensor as a
-// matrix of pixels (rows) by channels, and runs a kernel from simd/channels.h on each thread's
-// share of the rows.
+// The CPU's versions of the ops in ops/epilogue.h, ops/normalization.h and ops/layer_norm.h. Each
+// sees a tensor as a matrix of pixels (rows) by channels, and runs a kernel from simd/ on each
+// thread's share of the rows.
 
 #include "compute/cpu/simd/channels.h"
+#include "compute/cpu/simd/layer_norm.h"
 
 namespace dusknet::cpu {
 
@@ -50,5 +51,9 @@ void epilogue_backward(Index rows, Index channels, const RawEpilogueBackward& op
                        float* workspace);
 
 void centre_gradient(Index rows, Index channels, const CentreGradient& op);
+
+void layer_norm(Index rows, const RawLayerNorm& op);
+
+void layer_norm_backward(Index rows, const RawLayerNormBackward& op, float* sums, float* workspace);
 
 }  // namespace dusknet::cpu

@@ -142,7 +142,7 @@ public:
     void column_major_gemm(const GemmCall& call) override {
         const cublasOperation_t op_a = call.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N;
         const cublasOperation_t op_b = call.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N;
-        const cublasComputeType_t compute = compute_type(PrecisionScope::current());
+        const cublasComputeType_t compute = compute_type(call.precision);
         const auto turn = select();
         // alpha and beta are read from the host during the call, and a graph keeps their values.
         if (call.count == 1) {

@@ -43,7 +43,7 @@ struct EpilogueBackward {
     Index rows = 0;
     Index channels = 0;
     Epilogue epilogue{};
-    Span x{};     // may be absent, with `mean`, if the epilogue has no residual
+    Span x{};     // may be absent, with `mean`, unless a residual follows an activation
     Span mean{};  // of x, per channel
     Span y{};     // the epilogue's output
 

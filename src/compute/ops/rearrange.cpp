@@ -90,56 +90,39 @@ struct MoveToDepth {
         return (plane % view.channels * view.height + y) * view.width + x;
     }
 
+    /// The same for offsets in one sample's memory.
+    constexpr Index source_in_memory(Index pixel, Index channel) const {
+        return shapes.input.position_of(source_of(channel * shapes.output.pixels() + pixel));
+    }
+
     DUSKNET_PORTABLE void operator()(Index row, Index channel) const {
         const Index pixels = shapes.output.pixels();
         const Index output = row * shapes.output.channels + channel;
-        const Index input = row / pixels * shapes.input.size() +
-                            shapes.input.position_of(source_of(channel * pixels + row % pixels));
+        const Index input =
+            row / pixels * shapes.input.size() + source_in_memory(row % pixels, channel);
         add_or_set(to[backward ? input : output], from[backward ? output : input], accumulate);
     }
 };
 
-/// Steps through a tensor in the order of files, and keeps its place in memory without dividing.
-class PlanarCursor {
-public:
-    PlanarCursor(const Shape& shape, Index place)
-        : shape_(shape), channel_(place / shape.pixels()), pixel_(place % shape.pixels()) {}
-
-    Index offset() const {
-        return pixel_ * shape_.channels + channel_;
-    }
-
-    void advance(Index places) {
-        for (pixel_ += places; pixel_ >= shape_.pixels(); pixel_ -= shape_.pixels()) {
-            ++channel_;
-        }
-    }
-
-private:
-    Shape shape_;
-    Index channel_;
-    Index pixel_;
-};
-
-/// A CPU takes a row of the view at a time, along which the source moves in even steps.
-void move_to_depth(Device& device, Index batch, const MoveToDepth& op) {
-    const SpaceToDepth& shapes = op.shapes;
+/// A CPU looks the sources up, since working them out takes many divisions.
+void move_to_depth(Device& device, Index batch, const MoveToDepth& op,
+                   const ReorgSources& sources) {
+    const Shape& output = op.shapes.output;
     if (Gpu* gpu = device.gpu()) {
-        for_each_cell(*gpu, batch * shapes.output.pixels(), shapes.output.channels, op);
+        for_each_cell(*gpu, batch * output.pixels(), output.channels, op);
         return;
     }
-    const Index size = shapes.output.size();
-    const Index length = shapes.view.width / shapes.stride;
-    cpu::parallel_rows(batch * size / length, length, [&](Range rows) {
+    cpu::parallel_rows(batch * output.pixels(), output.channels, [&](Range rows) {
+        const auto [shapes, backward, from, to, accumulate] = op;
+        const Index channels = output.channels;
         for (Index row = rows.begin; row < rows.end; ++row) {
-            const Index place = row * length % size;
-            const float* from = op.from + (row * length - place);
-            float* to = op.to + (row * length - place);
-            PlanarCursor output(shapes.output, place);
-            PlanarCursor input(shapes.input, op.source_of(place));
-            for (Index x = 0; x < length; ++x, output.advance(1), input.advance(shapes.stride)) {
-                add_or_set(to[(op.backward ? input : output).offset()],
-                           from[(op.backward ? output : input).offset()], op.accumulate);
+            const Index sample_start = row / output.pixels() * output.size();
+            const std::int32_t* of_pixel = &sources[row % output.pixels() * channels];
+            for (Index c = 0; c < channels; ++c) {
+                const Index in_input = sample_start + of_pixel[c];
+                const Index in_output = row * channels + c;
+                add_or_set(to[backward ? in_input : in_output],
+                           from[backward ? in_output : in_input], accumulate);
             }
         }
     });
@@ -228,7 +211,23 @@ void sum_blocks(const Blocks& blocks, Index batch, Span large, const GradientTar
                   SumBlocks{BlockGrids(blocks), large.read(), small.open(), small.accumulate});
 }
 
-void space_to_depth(const SpaceToDepth& shapes, Index batch, Span x, Span y) {
+ReorgSources list_sources(const SpaceToDepth& shapes, Device& device, bool goes_back) {
+    if (device.gpu() != nullptr || (shapes.view == shapes.input && !goes_back)) {
+        return {};
+    }
+    const MoveToDepth mapping{shapes, false, nullptr, nullptr, false};
+    ReorgSources sources;
+    sources.reserve(shapes.output.size());
+    for (Index pixel = 0; pixel < shapes.output.pixels(); ++pixel) {
+        for (Index channel = 0; channel < shapes.output.channels; ++channel) {
+            sources.push_back(static_cast<std::int32_t>(mapping.source_in_memory(pixel, channel)));
+        }
+    }
+    return sources;
+}
+
+void space_to_depth(const SpaceToDepth& shapes, const ReorgSources& sources, Index batch, Span x,
+                    Span y) {
     if (y.device().gpu() == nullptr && shapes.view == shapes.input) {
         // Each row of a block is then consecutive in memory, before and after.
         const Shape& output = shapes.output;
@@ -244,13 +243,14 @@ void space_to_depth(const SpaceToDepth& shapes, Index batch, Span x, Span y) {
         });
         return;
     }
-    move_to_depth(y.device(), batch, MoveToDepth{shapes, false, x.read(), y.overwrite(), false});
+    move_to_depth(y.device(), batch, MoveToDepth{shapes, false, x.read(), y.overwrite(), false},
+                  sources);
 }
 
-void space_to_depth_backward(const SpaceToDepth& shapes, Index batch, Span dy,
-                             const GradientTarget& dx) {
+void space_to_depth_backward(const SpaceToDepth& shapes, const ReorgSources& sources, Index batch,
+                             Span dy, const GradientTarget& dx) {
     move_to_depth(dy.device(), batch,
-                  MoveToDepth{shapes, true, dy.read(), dx.open(), dx.accumulate});
+                  MoveToDepth{shapes, true, dy.read(), dx.open(), dx.accumulate}, sources);
 }
 
 void shuffle_channels(Index pixels, Index channels, Index groups, Span x, const GradientTarget& y) {

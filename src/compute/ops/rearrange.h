@@ -2,6 +2,8 @@
 
 // Ops that move values: upsampling, reorg, channel shuffle and cropping.
 
+#include <vector>
+
 #include "compute/buffer.h"
 #include "compute/shape.h"
 
@@ -36,9 +38,16 @@ struct SpaceToDepth {
     Index stride;
 };
 
-void space_to_depth(const SpaceToDepth& shapes, Index batch, Span x, Span y);
-void space_to_depth_backward(const SpaceToDepth& shapes, Index batch, Span dy,
-                             const GradientTarget& dx);
+/// For each value in a sample's output, the offset of its source in the input.
+using ReorgSources = std::vector<std::int32_t>;
+
+/// Lists them if the passes will need them, which only those on a CPU may.
+ReorgSources list_sources(const SpaceToDepth& shapes, Device& device, bool goes_back);
+
+void space_to_depth(const SpaceToDepth& shapes, const ReorgSources& sources, Index batch, Span x,
+                    Span y);
+void space_to_depth_backward(const SpaceToDepth& shapes, const ReorgSources& sources, Index batch,
+                             Span dy, const GradientTarget& dx);
 
 /// Sees each pixel's channels as a matrix with a row for each group, and transposes it. Its
 /// backward pass is a shuffle with channels / groups groups.

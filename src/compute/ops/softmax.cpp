@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "compute/cpu/simd/softmax_rows.h"
 #include "compute/kernel.h"
 
 namespace dusknet {
@@ -173,6 +174,13 @@ Normalizer normalize(const SoftmaxShape& shape, Index batch, Span x, Span worksp
 }  // namespace
 
 void softmax(const SoftmaxShape& shape, Index batch, Span x, Span y, Span workspace) {
+    if (shape.is_of_tokens && y.device().gpu() == nullptr) {
+        const cpu::SoftmaxRows rows{shape.length(), shape.temperature, x.read()};
+        float* probabilities = y.overwrite();
+        cpu::parallel_rows(batch, rows.classes,
+                           [&](Range mine) { cpu::softmax_of_rows(rows, mine, probabilities); });
+        return;
+    }
     for_each_cell(y.device(), batch * shape.groups, shape.length(),
                   Probabilities{normalize(shape, batch, x, workspace), y.overwrite()});
 }
@@ -187,6 +195,15 @@ void softmax_backward(const SoftmaxShape& shape, Index batch, Span y, Span dy,
 
 void cross_entropy(const SoftmaxShape& shape, Index batch, Span x, const SoftmaxTargets& targets,
                    Span losses, float scale, const GradientTarget& dx, Span workspace) {
+    if (shape.is_of_tokens && x.device().gpu() == nullptr && targets.are_class_ids &&
+        !targets.class_weights) {
+        const cpu::SoftmaxRows rows{shape.length(), shape.temperature, x.read()};
+        const cpu::RowLosses results{targets.values.read(), losses.overwrite(), scale, dx.open(),
+                                     dx.accumulate};
+        cpu::parallel_rows(batch, rows.classes,
+                           [&](Range mine) { cpu::cross_entropy_of_rows(rows, mine, results); });
+        return;
+    }
     const Index slices = batch * shape.groups;
     const Normalizer normalizer = normalize(shape, batch, x, workspace);
     const WeightedTargets weighted{normalizer.shape, targets.values.read(), targets.are_class_ids,

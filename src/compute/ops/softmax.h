@@ -12,6 +12,10 @@ struct SoftmaxShape {
     Index groups = 1;
     float temperature = 1;
 
+    /// Whether the "samples" are a sequence's tokens, each of one pixel and one group. They are so
+    /// many that the CPU has a kernel for them.
+    bool is_of_tokens = false;
+
     constexpr Index length() const {
         return shape.size() / groups;
     }

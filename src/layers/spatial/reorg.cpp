@@ -10,6 +10,7 @@ namespace {
 /// for a larger image with fewer channels; YOLOv2's weights were trained on the order that results.
 struct Reorg final : Layer {
     SpaceToDepth shapes;
+    ReorgSources sources;
 
     Reorg(const LayerSetup& setup, bool as_in_yolov2) {
         Section& options = setup.options;
@@ -29,12 +30,16 @@ struct Reorg final : Layer {
         shapes = {input, as_in_yolov2 ? larger : input, shape, stride};
     }
 
+    void tune(const Warn& /*warn*/) override {
+        sources = list_sources(shapes, *device, mode == Mode::training);
+    }
+
     void forward(const Pass& pass) override {
-        space_to_depth(shapes, pass.batch, inputs[0].values, output);
+        space_to_depth(shapes, sources, pass.batch, inputs[0].values, output);
     }
 
     void backward(const Pass& pass) override {
-        space_to_depth_backward(shapes, pass.batch, output_gradient, inputs[0].gradient);
+        space_to_depth_backward(shapes, sources, pass.batch, output_gradient, inputs[0].gradient);
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {

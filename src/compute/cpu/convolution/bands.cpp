@@ -52,8 +52,9 @@ Range pixels_under(const WindowGrid& grid, Range band) {
 Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range band) {
     const Range pixels = band.size() > 0 && tensor != nullptr ? pixels_under(grid, band) : Range{};
     const Index floats = pixels.size() * grid.tensor.channels;
-    return {tensor + pixels.begin * grid.tensor.channels,
-            floats <= l2_budget_floats() ? floats : 0};
+    // A wide Winograd band passes the budget, but still gains from having left main memory.
+    const Index most_floats = 3 * l2_budget_floats();
+    return {tensor + pixels.begin * grid.tensor.channels, floats <= most_floats ? floats : 0};
 }
 
 Patches line_patches(const WindowGrid& grid, Index line, Index channels) {

@@ -31,7 +31,7 @@ Range first_band(Range lines, Index height, Index max_band_lines);
 Range pixels_under(const WindowGrid& grid, Range band);
 
 /// Returns the memory of pixels_under(grid, band) in `tensor`. It is empty if `tensor` is null, or
-/// if the pixels are so many that fetching them would evict data still in use.
+/// if the pixels are so many that they would fill the L2 cache.
 Upcoming pixels_to_prefetch(const WindowGrid& grid, const float* tensor, Range band);
 
 /// Describes the windows of one line, for a kernel that checks bounds itself and reads `channels`

@@ -3,6 +3,14 @@
 #include "compute/cpu/channel_ops.h"
 
 namespace dusknet::cpu {
+namespace {
+
+Destination destination_of(const CorrelatorOutput& output) {
+    return {output.target, 1, output.accumulate ? 1.0F : 0.0F,
+            fits_in_registers(output.epilogue) ? output.epilogue : RawEpilogue{}};
+}
+
+}  // namespace
 
 Correlator::Correlator(const Correlation& correlation, const WindowGrid& grid, Index tile,
                        Index packed_depth, Index batch, Index band_cells)
@@ -33,6 +41,31 @@ void Correlator::pack(const float* weights, float* packed, float* workspace) con
     });
 }
 
+void Correlator::finish_panel(const BandPanel& piece, const RawEpilogue& epilogue) const {
+    compute(piece);
+    if (!fits_in_registers(epilogue)) {
+        const Block written{pixels_under(target_grid_, piece.band), piece.panel.channels,
+                            correlation_.target.tensor.channels};
+        apply_epilogue(written, piece.target.data, epilogue, piece.target.data);
+    }
+}
+
+void Correlator::run_lines(Range lines, const float* source, const float* packed,
+                           const CorrelatorOutput& output, float* scratch) const {
+    const Destination destination = destination_of(output);
+    Prefetch nothing;
+    while (lines.size() > 0) {
+        const Range band = first_band(lines, grid_.height, partition_.max_band_lines());
+        prepare_band(source, band, scratch);
+        for (const ChannelPanel& panel : partition_.panels()) {
+            finish_panel({band, panel, source, packed + panel.packed_column * packed_depth_, true,
+                          nothing, destination, scratch},
+                         output.epilogue);
+        }
+        lines.begin = band.end;
+    }
+}
+
 void Correlator::run(Index batch, const float* source, const float* packed,
                      const CorrelatorOutput& output, std::span<float> workspace) const {
     const std::vector<ChannelPanel>& panels = partition_.panels();
@@ -45,9 +78,7 @@ void Correlator::run(Index batch, const float* source, const float* packed,
         (std::ssize(workspace) - sums_size) / partition_.workers() / aligned(1) * aligned(1);
     const ChannelSums sums(workspace.data() + partition_.workers() * scratch_stride,
                            partition_.line_parts(batch), target.channels);
-    const bool fused = fits_in_registers(output.epilogue);
-    const Destination destination{output.target, 1, output.accumulate ? 1.0F : 0.0F,
-                                  fused ? output.epilogue : RawEpilogue{}};
+    const Destination destination = destination_of(output);
     partition_.run(batch, [&](const WorkerJob& job) {
         float* scratch = workspace.data() + job.worker * scratch_stride;
         const Range shared = job.share.panels;
@@ -75,14 +106,13 @@ void Correlator::run(Index batch, const float* source, const float* packed,
                 const bool needed = wraps ? next_band.size() > 0 && !weights_fit_cache : !cached;
                 prefetch.weights = {packed + next.packed_column * packed_depth_,
                                     needed ? next.width * packed_depth_ : 0};
-                compute({band, panels[i], source, packed + panels[i].packed_column * packed_depth_,
-                         cached, prefetch, destination, scratch});
-                const Block written{pixels, panels[i].channels, target.channels};
-                if (!fused) {
-                    apply_epilogue(written, output.target, output.epilogue, output.target);
-                }
+                finish_panel(
+                    {band, panels[i], source, packed + panels[i].packed_column * packed_depth_,
+                     cached, prefetch, destination, scratch},
+                    output.epilogue);
                 if (output.mean != nullptr) {
-                    add_powers(written, output.target, totals);
+                    add_powers({pixels, panels[i].channels, target.channels}, output.target,
+                               totals);
                 }
             }
         });

@@ -36,6 +36,16 @@ public:
     void run(Index batch, const float* source, const float* packed, const CorrelatorOutput& output,
              std::span<float> workspace) const;
 
+    /// Computes only these lines, on the calling thread, and takes no statistics. It touches no
+    /// other part of the target, and no rows of the source but those under the lines.
+    void run_lines(Range lines, const float* source, const float* packed,
+                   const CorrelatorOutput& output, float* scratch) const;
+
+    /// The floats of scratch memory that one worker needs.
+    virtual Index scratch_size() const {
+        return 0;
+    }
+
 protected:
     /// The arguments of compute(), for one panel of one band.
     struct BandPanel {
@@ -54,11 +64,6 @@ protected:
     Correlator(const Correlation& correlation, const WindowGrid& grid, Index tile,
                Index packed_depth, Index batch, Index band_cells);
 
-    /// The floats of scratch memory that one worker needs.
-    virtual Index scratch_size() const {
-        return 0;
-    }
-
     virtual void pack_weights(const ChannelPanel& panel, const float* weights, float* packed,
                               float* scratch) const;
 
@@ -75,6 +80,10 @@ protected:
     Index packed_depth_;
     WorkPartition partition_;
     Index line_parts_;
+
+private:
+    /// Calls compute(), and then applies an epilogue that the micro-kernel could not.
+    void finish_panel(const BandPanel& piece, const RawEpilogue& epilogue) const;
 };
 
 }  // namespace dusknet::cpu

@@ -4,6 +4,7 @@
 #include "compute/cpu/simd/depthwise.h"
 
 #include "compute/cpu/convolution/methods.h"
+#include "compute/cpu/simd/sliding_window.h"
 
 namespace dusknet::cpu {
 namespace {
@@ -11,7 +12,9 @@ namespace {
 /// The depthwise kernels gain nothing from bands themselves. Bands are kept small so that their
 /// output is still in the cache for the passes that follow, such as the batch statistics.
 Index depthwise_band_cells(const Correlation& correlation) {
-    return l2_budget_floats() / 4 / correlation.target.tensor.channels;
+    constexpr Index least_lines = 4 * sliding_lines;  // few bands then end in a line alone
+    return std::max(l2_budget_floats() / 4 / correlation.target.tensor.channels,
+                    least_lines * correlation.target.width);
 }
 
 /// A window as the micro-kernels take it: a list of runs of neighbouring pixels. Each row of the
@@ -49,14 +52,14 @@ private:
     Index length_;
 };
 
-class DepthwiseCorrelator final : public Correlator {
+class DepthwiseCorrelator : public Correlator {
 public:
     DepthwiseCorrelator(const Correlation& correlation, Index batch)
         : Correlator(correlation, correlation.source, 1, correlation.depth(), batch,
                      depthwise_band_cells(correlation)),
           runs_(correlation) {}
 
-private:
+protected:
     Index scratch_size() const override {
         return runs_.scratch_size();
     }
@@ -69,7 +72,49 @@ private:
         }
     }
 
+private:
     WindowRuns runs_;
+};
+
+bool suits_sliding(const Correlation& correlation) {
+    constexpr Index most_channels = 240;  // from 256 on, pixels compete for sets of the L1 cache
+    const WindowGrid& grid = correlation.source;
+    return correlation.has_full_window() && grid.window_height == sliding_side &&
+           grid.window_width == sliding_side && grid.stride_y == grid.stride_x &&
+           grid.stride_x <= 2 && grid.tensor.channels <= most_channels;
+}
+
+/// Takes two lines at a time, where the sliding kernel can write to the target.
+class SlidingCorrelator final : public DepthwiseCorrelator {
+public:
+    SlidingCorrelator(const Correlation& correlation, Index batch)
+        : DepthwiseCorrelator(correlation, batch),
+          zeros_(grid_.tensor.width * grid_.tensor.channels) {}
+
+private:
+    void compute(const BandPanel& piece) const override {
+        if (!can_slide_into(piece.target)) {
+            DepthwiseCorrelator::compute(piece);
+            return;
+        }
+        const Index channels = grid_.tensor.channels;
+        for (Index line = piece.band.begin; line < piece.band.end;) {
+            const bool has_second = line + 1 < piece.band.end && (line + 1) % grid_.height != 0;
+            const Patches outputs = line_patches(target_grid_, line, channels);
+            slide_depthwise({.source = piece.source,
+                             .patches = line_patches(grid_, line, channels),
+                             .zeros = zeros_.data(),
+                             .weights = piece.weights,
+                             .weight_stride = piece.panel.width,
+                             .target = piece.target.at(outputs.corner, 0),
+                             .target_step = outputs.step,
+                             .target_line_stride =
+                                 has_second ? target_grid_.stride_y * outputs.row_stride : 0});
+            line += has_second ? 2 : 1;
+        }
+    }
+
+    std::vector<float> zeros_;
 };
 
 class DepthwiseWeightGradient final : public SummedWeightGradient {
@@ -101,6 +146,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Correlator> depthwise_correlator(const Correlation& correlation, Index batch) {
+    if (suits_sliding(correlation)) {
+        return std::make_unique<SlidingCorrelator>(correlation, batch);
+    }
     return std::make_unique<DepthwiseCorrelator>(correlation, batch);
 }
 

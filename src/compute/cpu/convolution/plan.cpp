@@ -1,5 +1,6 @@
 #include "compute/cpu/convolution/plan.h"
 
+#include "compute/cpu/convolution/chain.h"
 #include "compute/cpu/convolution/merged_groups.h"
 #include "compute/cpu/convolution/methods.h"
 #include "compute/cpu/simd/zero_skipping.h"
@@ -101,7 +102,7 @@ class CpuConvolution final : public Convolution {
 public:
     CpuConvolution(const ConvolutionShape& shape, Index batch, Mode mode, ConvolutionMethod method,
                    Precision precision)
-        : name_(name_of(shape, method, precision)) {
+        : shape_(shape), name_(name_of(shape, method, precision)) {
         Correlation forward = forward_correlation(shape);
         forward.paired = precision == Precision::bf16;
         forward_ = make_correlator(forward, batch, method);
@@ -173,6 +174,10 @@ public:
         }
     }
 
+    ChainLink as_link() const {
+        return {shape_, forward_.get()};
+    }
+
 private:
     static std::span<float> floats_of(Span workspace) {
         return {workspace.overwrite(), static_cast<size_t>(workspace.size())};
@@ -187,6 +192,7 @@ private:
         correlator.run(batch, source, packed, output, rest);
     }
 
+    ConvolutionShape shape_;
     std::string name_;
     Index workspace_size_;
     std::unique_ptr<Correlator> forward_;
@@ -241,6 +247,19 @@ std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Ind
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
                                               ConvolutionMethod method, Precision precision) {
     return std::make_unique<CpuConvolution>(shape, batch, mode, method, precision);
+}
+
+std::unique_ptr<ConvolutionChain> plan_chain(std::span<const Convolution* const> convolutions,
+                                             Index batch) {
+    std::vector<ChainLink> links;
+    for (const Convolution* convolution : convolutions) {
+        const auto* own = dynamic_cast<const CpuConvolution*>(convolution);
+        if (own == nullptr) {  // it has merged groups
+            return nullptr;
+        }
+        links.push_back(own->as_link());
+    }
+    return chain_in_bands(links, batch);
 }
 
 }  // namespace dusknet::cpu

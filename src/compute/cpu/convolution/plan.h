@@ -6,6 +6,7 @@
 // - work_partition.h cuts its output channels into panels, and divides both among the threads.
 // - correlator.h and weight_gradient.h hold the loops over bands and panels.
 // - methods.h lists the algorithms that those loops run.
+// - chain.h runs a depthwise layer and its neighbours a band at a time.
 
 #include "compute/convolution.h"
 
@@ -24,5 +25,8 @@ std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Ind
 /// bf16 needs an even number of channels and of filters in each group, and cannot skip zeros.
 std::unique_ptr<Convolution> plan_convolution(const ConvolutionShape& shape, Index batch, Mode mode,
                                               ConvolutionMethod method, Precision precision);
+
+std::unique_ptr<ConvolutionChain> plan_chain(std::span<const Convolution* const> convolutions,
+                                             Index batch);
 
 }  // namespace dusknet::cpu

@@ -95,7 +95,9 @@ WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& g
     }
     max_band_lines_ = std::clamp<Index>(band_cells / grid.width, 1, divide_up(lines, line_shares_));
     if (workers() > 1) {
-        const auto tasks = static_cast<Index>(products / products_worth_a_thread / 2) / workers();
+        // A stolen task takes its data to another core, which costs a short one more than it saves.
+        constexpr double products_worth_a_task = 1 << 21;
+        const auto tasks = static_cast<Index>(products / products_worth_a_task) / workers();
         cut_shares(divide_up(lines, line_shares_),
                    std::clamp<Index>(tasks, 1, most_tasks_per_worker));
     }

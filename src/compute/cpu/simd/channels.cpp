@@ -240,6 +240,8 @@ EpiloguePass choose_pass(const RawEpilogue& epilogue) {
             return apply_curve<Activation::logistic>;
         case Activation::gelu:
             return apply_curve<Activation::gelu>;
+        case Activation::exact_gelu:
+            return apply_curve<Activation::exact_gelu>;
         case Activation::swish:
             return apply_curve<Activation::swish>;
         case Activation::hard_swish:

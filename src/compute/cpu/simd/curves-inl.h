@@ -25,23 +25,33 @@ HWY_INLINE Vector logistic(Vector x) {
     return hn::Div(splat(1), hn::Add(splat(1), bounded_exp(hn::Neg(x))));
 }
 
-/// For the activations that some networks apply to every value. It takes half the instructions,
-/// because e^-x is found as 2^whole * 2^fraction, with a short series for the second. The error is
-/// below 2e-7.
-HWY_INLINE Vector quick_logistic(Vector x) {
+/// 2^x is the product of these.
+struct PowerOfTwo {
+    Vector of_whole;
+    Vector of_fraction;
+};
+
+/// Takes half the instructions of an exponential, and its relative error is below 2e-7. x must be
+/// from -127, which gives 0, to 127.
+HWY_INLINE PowerOfTwo power_of_two(Vector x) {
     // Adding this rounds to a whole number, and leaves that plus 127 in the sum's lowest bits.
     const Vector rounder = splat(0x1.8p23F + 127);
-    const Vector power =
-        hn::Min(hn::Max(hn::Mul(x, splat(-std::numbers::log2e_v<float>)), splat(-126)), splat(126));
-    const Vector rounded = hn::Add(power, rounder);
-    const Vector fraction = hn::Sub(power, hn::Sub(rounded, rounder));
+    const Vector rounded = hn::Add(x, rounder);
+    const Vector fraction = hn::Sub(x, hn::Sub(rounded, rounder));
     Vector series = splat(0.00132186725F);
     for (const float coefficient :
          {0.00967169794F, 0.0555089295F, 0.24022238F, 0.693146856F, 1.0F}) {
         series = hn::MulAdd(series, fraction, splat(coefficient));
     }
     const auto exponent = hn::ShiftLeft<23>(hn::BitCast(Integers{}, rounded));
-    return hn::Div(splat(1), hn::MulAdd(series, hn::BitCast(Floats{}, exponent), splat(1)));
+    return {hn::BitCast(Floats{}, exponent), series};
+}
+
+/// For the activations that some networks apply to every value.
+HWY_INLINE Vector quick_logistic(Vector x) {
+    const Vector exponent = hn::Mul(x, splat(-std::numbers::log2e_v<float>));
+    const PowerOfTwo power = power_of_two(hn::Min(hn::Max(exponent, splat(-126)), splat(126)));
+    return hn::Div(splat(1), hn::MulAdd(power.of_fraction, power.of_whole, splat(1)));
 }
 
 /// swish and its like are x times one of these; see tangent_at().
@@ -63,8 +73,11 @@ HWY_INLINE Gate hard_sigmoid(Vector x) {
 
 /// The normal distribution function, to within 1e-7, by Abramowitz and Stegun's formula 26.2.17.
 HWY_INLINE Gate normal_distribution(Vector x) {
-    const Vector density =
-        hn::Mul(bounded_exp(hn::Mul(hn::Mul(x, x), splat(-0.5F))), splat(inverse_root_2_pi));
+    // The density is a power of 2, whose exponent takes in the factor of 1 / sqrt(2 pi).
+    const Vector exponent =
+        hn::MulAdd(hn::Mul(x, x), splat(-std::numbers::log2e_v<float> / 2), splat(-1.32574806F));
+    const PowerOfTwo power = power_of_two(hn::Max(exponent, splat(-127)));
+    const Vector density = hn::Mul(power.of_fraction, power.of_whole);
     const Vector t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1)));
     Vector series = splat(1.330274429F);
     for (const float coefficient : {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F}) {

@@ -171,7 +171,7 @@ void local_average_pool(const PoolShape& shape, Range output_lines, const float*
         const Range ys = pool.rows_under(row);
         for (Index column = 0; column < pool.output.width; ++column) {
             const Range xs = pool.columns_under(column);
-            const Vector divisor = splat(pool.divisor(row, column));
+            const Vector share = splat(1 / pool.divisor(row, column));
             float* means = y + (line * pool.output.width + column) * channels;
             for_each_vector(channels, [&](Index c, auto count) DUSKNET_LAMBDA {
                 Vector sum = zero();
@@ -181,7 +181,7 @@ void local_average_pool(const PoolShape& shape, Range output_lines, const float*
                         sum = hn::Add(sum, load(values + j * channels, count));
                     }
                 }
-                store(hn::Div(sum, divisor), means + c, count);
+                store(hn::Mul(sum, share), means + c, count);
             });
         }
     }

@@ -1,5 +1,6 @@
 #include "compute/cpu/simd/product.h"
 
+#include "compute/cpu/simd/half_vectors.h"
 #include "compute/cpu/simd/targets.h"
 
 // Compiles this file once more for each of the targets.
@@ -141,7 +142,11 @@ TileShape tile_shape() {
 }
 
 void multiply(const Product& product) {
-    HWY_DYNAMIC_DISPATCH(multiply)(product);
+    if (product.paired) {  // AVX2 has no instruction for pairs
+        HWY_DYNAMIC_DISPATCH(multiply)(product);
+    } else {
+        DUSKNET_DISPATCH_BY_WIDTH(multiply, product.columns)(product);
+    }
 }
 
 void multiply_in_blocks(const Product& product) {
