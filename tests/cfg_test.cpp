@@ -121,7 +121,7 @@ TEST(Cfg, WhatWeLackIsRefusedByName) {
     EXPECT_TRUE(
         mentions(cfg_error(net + "[region] tree=9k.tree"), {"tree=9k.tree", "not supported"}));
     EXPECT_TRUE(mentions(cfg_error(net + "[region] coords=5"), {"coords=5", "not supported"}));
-    EXPECT_TRUE(mentions(cfg_error(net + "[lstm]"), {"[lstm]", "not supported"}));
+    EXPECT_TRUE(mentions(cfg_error(net + "[crnn]"), {"[crnn]", "not supported"}));
     EXPECT_EQ(cfg_error(net + "[convolutional] xnor=0"), "no error");
 }
 

@@ -21,6 +21,22 @@ TEST(Layers, NormalizationOfOneValueLeavesTheRollingStatistics) {
     check_layers({4, 1, 1}, "[connected] output=3 batch_normalize=1 activation=tanh", 1);
 }
 
+TEST(Layers, Rnn) {
+    check_layers({5, 1, 4}, "[rnn] output=7 hidden=19 activation=tanh shortcut=1");
+    check_layers({5, 2, 2}, "[rnn] output=6 activation=linear logistic=1");
+    check_layers({5, 1, 3}, "[rnn] output=7 activation=leaky batch_normalize=1 epsilon=0.01", 6);
+}
+
+TEST(Layers, Gru) {
+    check_layers({5, 1, 4}, "[gru] output=19 [gru] output=3 tanh=1 weights_order=pjreddie");
+    check_layers({5, 1, 3}, "[gru] output=5 batch_normalize=1 epsilon=0.01 [shortcut] from=0", 6);
+}
+
+TEST(Layers, Lstm) {
+    check_layers({5, 1, 4}, "[lstm] output=19 [lstm] output=3 weights_order=pjreddie");
+    check_layers({5, 1, 3}, "[lstm] output=6 batch_normalize=1 epsilon=0.01", 6);
+}
+
 TEST(Layers, Activations) {
     for (const std::string activation : {"linear", "relu", "leaky", "logistic", "tanh"}) {
         check_layers({3, 5, 4}, "[convolutional] filters=19 activation=" + activation);
@@ -189,6 +205,35 @@ TEST(Layers, ShortcutFusedByTheLayerBefore) {
     check_layers({5, 3, 4}, "[convolutional] filters=5 groups=5 batch_normalize=1 activation=tanh [dropout] [shortcut] from=-3 activation=logistic");
     check_layers({5, 1, 1}, "[connected] output=5 batch_normalize=1 [shortcut] from=0 activation=tanh [shortcut] from=0", 6);
     check_layers({4, 6, 6}, "[convolutional] filters=7 stride=2 batch_normalize=1 [route] layers=0 [convolutional] filters=7 size=3 pad=1 stride=2 batch_normalize=1 [shortcut] from=1 activation=relu");
+}
+
+TEST(Layers, ShortcutFusedByALinearLayer) {
+    check_layers({19, 3, 4}, "[convolutional] filters=19 activation=linear [shortcut] from=0");
+    check_layers({5, 1, 1}, "[connected] output=5 activation=linear [shortcut] from=0 activation=tanh");
+}
+
+TEST(Layers, LayerNorm) {
+    check_layers({19, 5, 8}, "[layernorm]");
+    check_layers({32, 2, 3}, "[layernorm] epsilon=0.1 [shortcut] from=0");
+}
+
+TEST(Layers, PositionAndToken) {
+    check_layers({5, 3, 4}, "[position] [shortcut] from=0 [token] index=-2");
+    check_layers({8, 3, 2}, "[position] class_token=1 init_value=1");
+    check_layers({8, 3, 2}, "[token] [route] layers=0 [token] index=4 [route] layers=1,3");
+}
+
+TEST(Layers, Attention) {
+    check_layers({30, 3, 4}, "[attention] heads=5");
+    check_layers({96, 1, 7}, "[attention] heads=2 causal=1 [route] layers=0,1");
+    check_layers({201, 1, 3}, "[attention]");
+    check_layers({3, 1, 1}, "[attention] causal=1");
+}
+
+TEST(Layers, AttentionOverSeveralTiles) {
+    check_layers({12, 10, 15}, "[attention] heads=2", 1);
+    check_layers({9, 1, 261}, "[attention] causal=1", 1);
+    check_layers({6, 1, 99}, "[attention] causal=1", 2);
 }
 
 TEST(Layers, ShortcutFromALayerThatOthersRead) {

@@ -47,6 +47,20 @@ std::string train_in_stints(const std::string& words, const std::string& data_pa
     return read_file(run.files.weights("final"));
 }
 
+TEST(Resume, GivesTheSameBytesForText) {
+    const Scratch scratch;
+    const std::string book = scratch.write("book.txt", read_file("cfg/ngram.cfg", 150));
+    const std::string words =
+        "[net] inputs=6 batch=8 epochs=3 adamw=1 clip_norm=1 [embedding] vocabulary=256 output=4 "
+        "[lstm] output=5 [dropout] probability=0.1 [convolutional] filters=256 [softmax] spatial=1";
+    const auto expect_same_bytes = [&](Device& device) {
+        EXPECT_TRUE(train_in_stints(words, book, device, {2, 1, 4, 99}) ==
+                    train_in_stints(words, book, device, {99}));
+    };
+    expect_same_bytes(host());
+    on_every_gpu(expect_same_bytes);
+}
+
 TEST(Resume, GivesTheSameBytesWithAugmentationDropoutAndAdam) {
     const Scratch scratch;
     std::vector<char> classes(100);

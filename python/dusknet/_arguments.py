@@ -27,6 +27,14 @@ def encode_path(path: object, role: str) -> bytes:
     return encoded
 
 
+def encode_text(text: object, role: str) -> bytes:
+    if not isinstance(text, str):
+        raise BadType(f"{role} must be a string, not {type_name(text)}")
+    if "\0" in text:
+        raise BadValue(f"{role} must not hold a null character")
+    return text.encode(errors="replace")
+
+
 def _encode_value(key: str, value: object) -> bytes:
     if isinstance(value, bool | np.bool_):
         return b"1" if value else b"0"

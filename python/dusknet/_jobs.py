@@ -51,11 +51,11 @@ class BackgroundJob:
         self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
         self._epochs_seen: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._ended = threading.Event()
-        self._is_stopping = False
+        self.is_stopping = False
         self._next_update = 0.0
 
     def stop(self) -> None:
-        self._is_stopping = True
+        self.is_stopping = True
         self._epochs_seen.put(None)
 
     def run(self, show: Callable[[Event], None]) -> dict[str, Any]:
@@ -95,9 +95,9 @@ class BackgroundJob:
         raw = raw_event.contents
         if raw.kind in (EventKind.STEP, EventKind.DOWNLOAD) and raw.done != raw.total:
             if time.monotonic() < self._next_update:
-                return self._is_stopping
+                return self.is_stopping
             self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
         self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss))
-        if raw.kind == EventKind.EPOCH and not self._is_stopping:
+        if raw.kind == EventKind.EPOCH and not self.is_stopping:
             self._epochs_seen.get()  # so that the user's callback can stop the run at this very step
-        return self._is_stopping
+        return self.is_stopping

@@ -58,6 +58,7 @@ class EventKind(IntEnum):
     STEP = 2
     EPOCH = 3
     DOWNLOAD = 4
+    TEXT = 5
 
 
 class RawEvent(Structure):
@@ -100,6 +101,7 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "write_parameters": [_Status, _Network, POINTER(c_void_p)],
     "train": [_Status, _Network, POINTER(Data), POINTER(Job)],
     "validate": [_Status, _Network, POINTER(Data), POINTER(Job)],
+    "generate": [_Status, _Network, c_char_p, POINTER(Job)],
     "quantize": [_Status, _Network, c_char_p, POINTER(Data), POINTER(Job)],
     "export": [_Status, _Network, c_char_p],
     "import": [_Status, c_char_p, c_char_p, POINTER(Job)],

@@ -17,6 +17,7 @@ from ._arguments import (
     checked_fraction,
     encode_options,
     encode_path,
+    encode_text,
     type_name,
 )
 from ._data import Arrays, DataSet, GivenData, as_inputs
@@ -182,6 +183,43 @@ class Model:
             pointer = self._handle.pointer
             job = BackgroundJob(lambda steering: library.dusknet_validate(pointer, given.struct, steering), options)
             return job.run(Progress(is_shown=False))
+
+    def generate(
+        self,
+        prompt: str = "",
+        length: int | None = None,
+        temperature: float | None = None,
+        top: int | None = None,
+        seed: int | None = None,
+        callback: Callable[[str], object] | None = None,
+    ) -> str:
+        """The text with which a model of the next byte continues the prompt.
+
+        Args:
+            length: How many bytes to add: by default, 500.
+            temperature: Lower is tamer, and 0 takes the likeliest byte: by default, 0.8.
+            top: Draw only from this many of the likeliest bytes.
+            seed: Of the draws: by default, 1.
+            callback: Is given each character as it comes. If it returns True, the text ends there.
+        """
+        start = encode_text(prompt, "prompt")
+        if callback is not None and not callable(callback):
+            raise BadType(f"callback must be a function, not {type_name(callback)}")
+        options = {"length": length, "temperature": temperature, "top": top, "seed": seed}
+        pieces: list[str] = []
+
+        def follow(event: Event) -> None:
+            if event.kind == EventKind.TEXT and not job.is_stopping:
+                pieces.append(event.text)
+                answer = callback(event.text) if callback else None
+                if answer is True or answer is np.True_:
+                    job.stop()
+
+        with self._handle.turn():
+            pointer = self._handle.pointer
+            job = BackgroundJob(lambda steering: library.dusknet_generate(pointer, start, steering), options)
+            job.run(follow)
+        return "".join(pieces)
 
     def quantize(self, path: Path, data: DataSet | None = None, **options: Option) -> dict[str, Any]:
         """Writes an 8-bit copy, which `load` takes as weights, and returns what `quantize --json` prints.

@@ -142,6 +142,11 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
     restore_point_.reset();
 }
 
+void Handle::generate(const GenerationRequest& request, const TextReceiver& receive) {
+    require_all_layers();
+    generate_text(model_, request, receive);
+}
+
 void Handle::save(const std::string& path) {
     require_all_layers();
     if (is_same_file(path, architecture().path)) {

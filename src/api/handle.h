@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/blueprint.h"
+#include "predict/generation.h"
 #include "predict/recognizer.h"
 #include "train/trainer.h"
 
@@ -44,6 +45,7 @@ public:
     std::vector<Findings> recognize(std::span<const ImageSource> images,
                                     const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
+    void generate(const GenerationRequest& request, const TextReceiver& receive);
     void save(const std::string& path);
 
     /// There is a pointer for each of list_parameters(), which may be null.

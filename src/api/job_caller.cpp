@@ -44,6 +44,11 @@ void JobCaller::report(const Json& results) const {
     }
 }
 
+bool JobCaller::text_generated(const std::string& text, Index done, Index total) {
+    send({DUSKNET_EVENT_TEXT, text.c_str(), done, total, 0});
+    return !wants_to_stop_;
+}
+
 void JobCaller::run_started(Range steps) {
     last_step_ = steps.end;
 }

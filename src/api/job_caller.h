@@ -23,6 +23,9 @@ public:
 
     void report(const Json& results) const;
 
+    /// Returns whether to go on.
+    bool text_generated(const std::string& text, Index done, Index total);
+
     void run_started(Range steps) override;
     void step_finished(const StepReport& report) override;
     void epoch_finished(const EpochReport& report) override;

@@ -1,4 +1,4 @@
-// The C API's calls that validate and convert a model.
+// The C API's calls that validate and convert a model, and that generate text.
 
 #include "api/boundary.h"
 #include "api/given_data.h"
@@ -25,6 +25,17 @@ ChosenRules read_rules(Options& options, const Architecture& network) {
     return chosen;
 }
 
+GenerationRequest read_generation(Options& options, const char* prompt) {
+    const GenerationRequest usual;
+    return {.prompt = prompt != nullptr ? prompt : "",
+            .length = options.integer("length", positive).value_or(usual.length),
+            .sampling = {options.number("temperature", Sampling::most_temperature)
+                             .value_or(usual.sampling.temperature),
+                         options.integer("top", positive).value_or(usual.sampling.top)},
+            .seed = static_cast<std::uint64_t>(
+                options.integer("seed", {0, no_size_limit}).value_or(usual.seed))};
+}
+
 void check_output_path(const char* path, const Handle& handle) {
     require(path != nullptr, "the path is null");
     protect_model_from(path, handle.architecture().path, handle.weights_name());
@@ -49,6 +60,21 @@ dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* da
         caller.options.reject_rest();
         Model model = handle.copy_of_model(handle.model().placement());
         caller.report(Validation(model, options).as_json(mistakes));
+    });
+}
+
+dusknet_status dusknet_generate(dusknet_network* network, const char* prompt,
+                                const dusknet_job* job) {
+    return use(network, [&] {
+        JobCaller caller(job);
+        const GenerationRequest request = read_generation(caller.options, prompt);
+        caller.options.reject_rest();
+        std::string all;
+        network->handle->generate(request, [&](const std::string& text, Index bytes) {
+            all += text;
+            return caller.text_generated(text, bytes, request.length);
+        });
+        caller.report(Json::object({{"text", all}}));
     });
 }
 

@@ -40,7 +40,7 @@ dusknet_parameter dusknet_describe_parameter(const dusknet_network* network, int
     }
     const Parameter& parameter = *all[index];
     const std::vector<Index> dimensions = dimensions_of(parameter, network->handle->model());
-    // The names are string literals, so they end with a zero.
+    // The names are whole strings, so they end with a zero.
     dusknet_parameter described{static_cast<int>(parameter.layer),
                                 parameter.name.data(),
                                 static_cast<int>(dimensions.size()),

@@ -31,6 +31,7 @@ constexpr std::array commands{
     Command{"anchors", "Find anchors that suit a detector's data set", anchors_command},
     Command{"train", "Train a network", train_command},
     Command{"test", "Classify images, or detect objects in them", test_command},
+    Command{"generate", "Write text with a model of the next byte", generate_command},
     Command{"valid", "Measure accuracy or mAP on the validation samples", valid_command},
     Command{"info", "Show a network's layers", info_command},
     Command{"run", "Take an array through a network", run_command},

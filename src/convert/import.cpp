@@ -78,11 +78,22 @@ std::string write_net_section(const Draft& draft, const Preprocessing& preproces
     if (end == "detect" || end == "yolo" || end == "region") {
         return text + '\n' + detector_recipe();
     }
-    return input.pixels() > 1 && end == "softmax" ? text + '\n' + classifier_recipe() : text;
+    const bool can_classify = input.pixels() > 1 && (end == "softmax" || end == "token");
+    if (!can_classify) {
+        return text;
+    }
+    const bool attends = std::ranges::any_of(
+        draft.layers, [](const DraftLayer& layer) { return layer.type == "attention"; });
+    return text + '\n' + (attends ? transformer_recipe() : classifier_recipe());
 }
 
-const std::vector<float>& values_for(const Parameter& parameter, const DraftLayer& layer) {
+/// `number` is the parameter's place among those of its layer.
+const std::vector<float>& values_for(const Parameter& parameter, size_t number,
+                                     const DraftLayer& layer) {
     using Role = Parameter::Role;
+    if (number < layer.parameters.size()) {
+        return layer.parameters[number];
+    }
     if (parameter.role == Role::weights || !layer.normalization) {
         return parameter.role == Role::biases ? layer.biases : layer.weights;
     }
@@ -105,8 +116,8 @@ void check_layer(const DraftLayer& drafted, Layer& layer) {
         fail("{} would give {}, but the source's gives {}", called, layer.shape.text(),
              drafted.shape.text());
     }
-    for (const Parameter* parameter : layer.own_parameters()) {
-        const std::vector<float>& values = values_for(*parameter, drafted);
+    for (size_t k = 0; const Parameter* parameter : layer.own_parameters()) {
+        const std::vector<float>& values = values_for(*parameter, k++, drafted);
         if (std::ssize(values) != parameter->size()) {
             fail("{} needs {} {}, but the source has {}", called, parameter->size(),
                  parameter->name, values.size());
@@ -128,8 +139,8 @@ void copy_parameters(const Draft& draft, const std::vector<Index>& sections, Mod
     }
     model.begin_change();
     for (size_t i = 0; i < sections.size(); ++i) {
-        for (const Parameter* parameter : layers[sections[i]]->own_parameters()) {
-            parameter->from_file_order(values_for(*parameter, draft.layers[i]).data(),
+        for (size_t k = 0; const Parameter* parameter : layers[sections[i]]->own_parameters()) {
+            parameter->from_file_order(values_for(*parameter, k++, draft.layers[i]).data(),
                                        parameter->values);
         }
     }

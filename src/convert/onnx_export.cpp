@@ -131,6 +131,15 @@ std::vector<std::optional<Coding>> output_codings(Model& model) {
     return codings;
 }
 
+/// With the key that time_steps implies, since an imported cfg has no time_steps.
+Section section_of(const Layer& layer, const Cfg& cfg) {
+    Section section = cfg.layers[layer.index];
+    if (layer.type == "softmax" && layer.reach() == Reach::token) {
+        section.set("spatial", "1", cfg.path);
+    }
+    return section;
+}
+
 /// Returns each layer's output.
 onnx::Values add_layers(Graph& graph, const Architecture& architecture, const Cfg& cfg,
                         const std::vector<std::optional<Coding>>& codings) {
@@ -145,9 +154,11 @@ onnx::Values add_layers(Graph& graph, const Architecture& architecture, const Cf
         graph.set_scope(layer->name.empty() ? fmt::format("{}_{}", layer->type, layer->index)
                                             : valid_utf8(layer->name));
         Value output = layer->export_to(graph, from);
-        if (needs_record(*layer)) {
+        const onnx::Values parameters = graph.take_parameters();
+        if (needs_record(*layer, parameters)) {
             output = output == from[0] ? graph.node("Identity", {output}) : output;
-            records.push_back(record_layer(*layer, cfg.layers[layer->index], from, output));
+            records.push_back(
+                record_layer(*layer, section_of(*layer, cfg), from, parameters, output));
         }
         const std::optional<Coding>& coding = codings[layer->index];
         outputs.push_back(coding ? graph.quantized(output, *coding) : output);

@@ -31,6 +31,32 @@ flip=1
 )";
 }
 
+std::string transformer_recipe() {
+    return R"(# How `net train --fit` fine-tunes this network. Change any key here, or with --set KEY=VALUE.
+batch=8
+epochs=3
+
+# A pretrained transformer's features suit most photos as they are, so only its last blocks learn.
+# freeze=0 trains all of them, and freeze=1 trains only the classifier.
+freeze=0.85
+
+# The rate rises for a tenth of the run, and then falls to 0. The pretrained layers need only a
+# nudge. The classifier is new and has few steps to learn in, so its rate is far higher.
+adamw=1
+learning_rate=0.00001
+head_rate=200
+warmup=0.1
+policy=cosine
+decay=0.05
+clip_norm=1
+
+# Train on a random part of each photo, mirrored half of the time.
+min_area=0.4
+aspect=1.33
+flip=1
+)";
+}
+
 std::string detector_recipe() {
     return R"(# How `net train --fit` fine-tunes this network. Change any key here, or with --set KEY=VALUE.
 batch=4

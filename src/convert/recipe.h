@@ -7,6 +7,7 @@
 namespace dusknet {
 
 std::string classifier_recipe();
+std::string transformer_recipe();
 std::string detector_recipe();
 
 }  // namespace dusknet

@@ -20,7 +20,7 @@ enum SampleStream : Index { own_stream, mixing_stream, partner_stream };
 BatchReader::BatchReader(const Samples& samples, const DataSpec& wanted)
     : samples_(samples), spec_(wanted) {
     if (wanted.targets.kind == TargetKind::class_id &&
-        (samples.targets.classes() == 0 || wanted.augmentation.softens_targets())) {
+        (!samples.targets.has_ids() || wanted.augmentation.softens_targets())) {
         spec_.targets.kind = TargetKind::dense;
     }
     if (samples.targets.has_boxes()) {
@@ -124,8 +124,9 @@ void BatchReader::read_distorted(Index sample, Random random, const HostBatch& t
 void BatchReader::smooth_labels(float* target) const {
     const float smoothing = spec_.augmentation.label_smoothing;
     const Index outputs = spec_.targets.shape.size();
-    if (smoothing > 0 && samples_.targets.classes() > 0 && outputs > 1) {
-        const float others = smoothing / static_cast<float>(outputs - 1);
+    const Index classes = outputs / spec_.targets.predictions();
+    if (smoothing > 0 && samples_.targets.has_ids() && classes > 1) {
+        const float others = smoothing / static_cast<float>(classes - 1);
         std::transform(target, target + outputs, target,
                        [&](float value) { return value > 0 ? 1 - smoothing : others; });
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "data/array_samples.h"
 #include "data/formats/format.h"
+#include "data/text_form.h"
 
 namespace dusknet {
 namespace {
@@ -120,7 +121,9 @@ void require_classes(const DataRequest& request, Index classes) {
         return;
     }
     std::string remedy;
-    if (!request.for_training) {
+    if (spec.input.is_sequence() && TextForm::of(spec)) {
+        remedy = "; it is a model of text, which learns from a text file";
+    } else if (!request.for_training) {
         remedy = classes < spec.targets.classes
                      ? "; --names FILE tells which of the model's classes these are"
                      : "";

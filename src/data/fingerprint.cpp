@@ -36,6 +36,9 @@ std::uint32_t fingerprint(const Samples* samples, const DataSpec& spec) {
     if (count > 0 && samples->targets.has_boxes()) {
         form = {.kind = TargetKind::boxes, .most_boxes = most_boxes_in_scene(*samples, {})};
     }
+    if (count > 0 && samples->targets.has_tokens()) {
+        form = spec.targets;
+    }
     std::vector<std::uint32_t> sums(2 * count);
     cpu::parallel_rows(count, spec.input.shape.size(), [&](Range mine) {
         for (Index i = mine.begin; i < mine.end; ++i) {
@@ -63,6 +66,11 @@ std::uint32_t fingerprint_run(const DataSet& data, const DataSpec& spec) {
         for (const LabelledBox& object : targets.boxes_of(i)) {
             text += fmt::format("{} {}\n", object.number, checksum_of(&object.box, 1));
         }
+    }
+    if (targets.has_tokens()) {
+        const Array& ids = *targets.tokens().ids;
+        const Index bytes = Array::bytes_for(ids.type(), ids.shape());
+        text += std::to_string(checksum_of(ids.row_bytes(0), bytes));
     }
     if (data.encoding.is_of_table()) {
         text += std::to_string(fingerprint(data.train.get(), spec));

@@ -137,6 +137,9 @@ private:
 
 DataSet load_images(const ImageList& train, const ImageList& valid, const DataRequest& request) {
     const DataSpec& spec = request.spec;
+    if (spec.input.is_sequence()) {
+        fail("{} holds images, but {} takes sequences", request.path, spec.cfg_path);
+    }
     if (spec.input.shape.channels > 4) {
         fail("{} holds images, which have 1 to 4 channels, but {} takes {}", request.path,
              spec.cfg_path, spec.input.shape.text());

@@ -4,6 +4,17 @@
 #include "data/image/resize.h"
 
 namespace dusknet {
+namespace {
+
+std::string describe_rows(const InputSpec& input) {
+    if (input.time_steps > 1) {
+        return fmt::format("Nx{}x{} (samples, time steps, inputs)", input.time_steps,
+                           input.shape.channels);
+    }
+    return fmt::format("Nx{} (samples, channels, height, width)", input.shape.text());
+}
+
+}  // namespace
 
 InputArray::InputArray(Array array, const InputSpec& spec)
     : array_(std::move(array)), input_(spec), stored_(spec.shape) {
@@ -11,7 +22,11 @@ InputArray::InputArray(Array array, const InputSpec& spec)
     const std::vector<Index>& lengths = array_.shape();
     const bool pixels = holds_pixels();
     const bool flat = lengths.size() <= 2 || input.pixels() == 1;
-    if (!flat && lengths.size() == 3) {
+    const bool holds_sequences = lengths.size() == 3 && input.height == 1 && !pixels;
+    if (!flat && holds_sequences) {
+        channels_last_ = holds_sequences_by_step(array_, input, spec);
+        stored_ = channels_last_ ? input : Shape{lengths[1], 1, lengths[2]};
+    } else if (!flat && lengths.size() == 3) {
         stored_ = {1, lengths[1], lengths[2]};
     } else if (!flat && lengths.size() == 4) {
         const Shape first{lengths[1], lengths[2], lengths[3]};
@@ -23,8 +38,8 @@ InputArray::InputArray(Array array, const InputSpec& spec)
     const bool fits =
         stored_ == input || (pixels && channels_convert(stored_.channels, input.channels));
     if (!fits || array_.row_size() != stored_.size() || stored_.size() == 0) {
-        fail("{} is {}, but the network takes Nx{} (samples, channels, height, width)",
-             array_.path(), array_.shape_text(), input.text());
+        fail("{} is {}, but the network takes {}", array_.path(), array_.shape_text(),
+             describe_rows(spec));
     }
     if (array_.rows() == 0) {
         fail("{} holds no samples", array_.path());
@@ -36,7 +51,7 @@ InputArray::InputArray(Array array, const InputSpec& spec)
 }
 
 bool InputArray::holds_pixels() const {
-    return array_.type() == uint8_type && input_.kind != InputKind::ids;
+    return array_.type() == uint8_type && !input_.is_sequence();
 }
 
 void InputArray::check_ids() const {
@@ -63,6 +78,11 @@ void InputArray::read(Index row, float* input) const {
     } else {
         read_planar(array_, row, stored_, input);
     }
+}
+
+bool holds_sequences_by_step(const Array& array, const Shape& shape, const InputSpec& input) {
+    return shape.height == 1 && (shape.width != shape.channels || input.time_steps > 1) &&
+           array.shape() == std::vector{array.rows(), shape.width, shape.channels};
 }
 
 void read_planar(const Array& array, Index row, const Shape& shape, float* values) {

@@ -9,8 +9,8 @@ namespace dusknet {
 /// An array whose rows are inputs for a network.
 ///
 /// A row is channels x height x width, height x width x channels, or flat. Bytes are pixels: they
-/// are divided by 255, and fitted like any image. Other numbers, and ids of any type, are used
-/// as they are.
+/// are divided by 255, and fitted like any image. Other numbers, and sequences of any type, are
+/// used as they are.
 class InputArray {
 public:
     /// Throws if the rows do not suit the input, or hold values that are not finite.
@@ -38,5 +38,9 @@ private:
 
 /// Writes a row that is in the order of files, in the order of memory.
 void read_planar(const Array& array, Index row, const Shape& shape, float* values);
+
+/// Whether an array for sequences of this shape is [sample][step][channel]. If there are as many
+/// steps as channels, it counts as that only for a network with time_steps.
+bool holds_sequences_by_step(const Array& array, const Shape& shape, const InputSpec& input);
 
 }  // namespace dusknet

@@ -35,6 +35,24 @@ Shape read_input_shape(Section& net) {
     return image;
 }
 
+/// 0 unless the cfg has the key, and each step is a flat list of numbers.
+Index read_time_steps(Section& net, const Shape& step, bool is_unsized) {
+    const Index steps = net.integer("time_steps", 1);
+    const bool is_flat = step.pixels() == 1 && !is_unsized;
+    if (steps > 1 && !is_flat) {
+        net.reject("time_steps",
+                   "each step must be a flat list of numbers; give its length as inputs=N, in "
+                   "place of width and height");
+    }
+    return is_flat && net.has("time_steps") ? steps : 0;
+}
+
+void refuse_image_as_sequence(const InputSpec& input) {
+    if (input.is_sequence()) {
+        fail("the network takes sequences, and no images; give it an array, as `net run` does");
+    }
+}
+
 ResizeFilter read_filter(Section& net) {
     const std::string name = net.word("antialias", "0");
     if (!name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
@@ -148,12 +166,18 @@ Index InputSpec::floats() const {
     return kind == InputKind::sparse ? SparseSample::floats : shape.size();
 }
 
+void InputSpec::fit_levels(const ImageView& image, float* levels) const {
+    refuse_image_as_sequence(*this);
+    fit_image(image, shape, framing(), levels, filter);
+}
+
 void InputSpec::fit(const ImageView& image, float* input) const {
     fit_levels(image, input);
     normalization.apply(shape, input);
 }
 
 Shape InputSpec::load(const ImageFile& file, float* input) const {
+    refuse_image_as_sequence(*this);
     const Shape image = load_fitted(file, shape, framing(), input, filter);
     normalization.apply(shape, input);
     return image;
@@ -173,7 +197,7 @@ Index TargetSpec::floats() const {
     if (kind == TargetKind::dense) {
         return shape.size();
     }
-    return kind == TargetKind::class_id ? 1 : BoxTargets::floats(most_boxes);
+    return kind == TargetKind::class_id ? predictions() : BoxTargets::floats(most_boxes);
 }
 
 DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized) {
@@ -183,8 +207,11 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_u
     };
     const bool is_unsized =
         may_be_unsized && std::none_of(size_keys.begin(), size_keys.end(), is_set);
-    const Shape shape = is_unsized ? Shape{1, 1, 1} : read_input_shape(net);
-    const InputSpec input = read_input_spec(net, shape, is_unsized);
+    const Shape step = is_unsized ? Shape{1, 1, 1} : read_input_shape(net);
+    const Index time_steps = read_time_steps(net, step, is_unsized);
+    const Shape shape = time_steps > 0 ? checked_shape(net, {step.channels, 1, time_steps}) : step;
+    InputSpec input = read_input_spec(net, shape, is_unsized);
+    input.time_steps = time_steps;
     const bool is_input = net.choice<bool>("target", false, {{"labels", false}, {"input", true}});
     const Section::TrainingKeys only_for_training(net);
     if (is_input) {

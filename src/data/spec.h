@@ -31,17 +31,33 @@ struct InputSpec {
     /// The cfg leaves the size to a table's columns. Until they settle it, `shape` is 1x1x1.
     bool is_unsized = false;
 
+    /// If not 0, the input is a row of this many pixels, which Darknet would take one at a time.
+    Index time_steps = 0;
+
     /// The room that a sample takes in a batch.
     Index floats() const;
+
+    /// The length of the input as a sequence: its ids, or else its pixels.
+    Index tokens() const {
+        return kind == InputKind::ids ? shape.size() : shape.pixels();
+    }
+
+    bool is_sequence() const {
+        return kind == InputKind::ids || time_steps > 1;
+    }
+
+    /// For a speed: "images", or "sequences".
+    std::string_view samples_name() const {
+        return is_sequence() ? "sequences" : "images";
+    }
 
     Framing framing() const {
         return {resize, crop};
     }
 
-    /// Writes an image at the input's size, as levels from 0 to 1.
-    void fit_levels(const ImageView& image, float* levels) const {
-        fit_image(image, shape, framing(), levels, filter);
-    }
+    /// Writes an image at the input's size, as levels from 0 to 1. This and the next two throw if
+    /// the input is a sequence.
+    void fit_levels(const ImageView& image, float* levels) const;
 
     /// Writes an image as an input.
     void fit(const ImageView& image, float* input) const;
@@ -55,7 +71,7 @@ struct InputSpec {
 
 enum class TargetKind {
     dense,     // a float for each output
-    class_id,  // the number of one output, held in a float
+    class_id,  // the number of a class for each prediction, held in a float
     boxes      // the objects in an image
 };
 
@@ -63,7 +79,7 @@ enum class TargetKind {
 struct TargetSpec {
     TargetKind kind = TargetKind::dense;
     Shape shape{};          // of the output
-    Index classes = 0;      // a detector's classes, or else the outputs
+    Index classes = 0;      // a detector's classes, or else the outputs of one prediction
     bool is_input = false;  // as for an autoencoder
 
     /// The network will be sized to the data's classes, so any number of them will do.
@@ -71,6 +87,19 @@ struct TargetSpec {
 
     /// The boxes that a batch has room for in each sample. A reader sets it from its data.
     Index most_boxes = 8;
+
+    /// Whether each pixel predicts a class of its own, with a channel for each class.
+    bool is_per_pixel = false;
+
+    /// How many classes a sample is given.
+    Index predictions() const {
+        return is_per_pixel ? shape.pixels() : 1;
+    }
+
+    /// Where memory holds the output for one class of one prediction.
+    Index position_of(Index prediction, Index number) const {
+        return is_per_pixel ? prediction * shape.channels + number : shape.position_of(number);
+    }
 
     /// The room that a sample takes in a batch.
     Index floats() const;

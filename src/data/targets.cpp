@@ -28,6 +28,29 @@ std::vector<Index> read_classes(const Array& labels) {
     return classes;
 }
 
+void check_tokens(const Array& labels, const DataSpec& spec) {
+    const TargetSpec& targets = spec.targets;
+    if (labels.row_size() != targets.predictions()) {
+        fail(
+            "{} is {}, but {} predicts a class for each of {} pixels or steps, so it must be Nx{}. "
+            "For one class in all, put [avgpool], or [token] with index=-1, before the last layers",
+            labels.path(), labels.shape_text(), spec.cfg_path, targets.predictions(),
+            targets.predictions());
+    }
+    std::vector<float> row(labels.row_size());
+    for (Index sample = 0; sample < labels.rows(); ++sample) {
+        labels.read(sample * std::ssize(row), std::ssize(row), row.data());
+        const auto [least, most] = std::ranges::minmax(row);
+        if (least < 0 || most >= static_cast<float>(targets.classes)) {
+            fail(
+                "{}: sample {} (counting from 0) has class {}, but those of {} are 0 to {}. --fit "
+                "cannot size a class for each pixel or step, so change the last layer",
+                labels.path(), sample, least < 0 ? least : most, spec.cfg_path,
+                targets.classes - 1);
+        }
+    }
+}
+
 void check_values(const Array& values, const DataSpec& spec) {
     const Shape& outputs = spec.targets.shape;
     const std::vector<Index>& lengths = values.shape();
@@ -52,10 +75,14 @@ Targets::Targets(std::vector<Index> classes) : classes_(std::move(classes)) {
 }
 
 Targets::Targets(Array array, const DataSpec& spec) {
-    if (array.is_integer()) {
+    if (array.is_integer() && spec.targets.is_per_pixel) {
+        check_tokens(array, spec);
+        tokens_ = {std::make_shared<Array>(std::move(array)), 0, spec.targets.predictions()};
+    } else if (array.is_integer()) {
         *this = Targets(read_classes(array));
     } else {
         check_values(array, spec);
+        are_channels_last_ = holds_sequences_by_step(array, spec.targets.shape, spec.input);
         values_ = std::move(array);
     }
 }
@@ -69,18 +96,33 @@ Targets::Targets(const std::vector<float>& values, double unit, const std::strin
                  spec);
 }
 
+Index Targets::id_of(Index sample, Index prediction) const {
+    if (!has_tokens()) {
+        return classes_[sample];
+    }
+    float id = 0;
+    tokens_.ids->read(tokens_.first + sample * tokens_.stride + prediction, 1, &id);
+    return static_cast<Index>(id);
+}
+
 void Targets::read(Index sample, const TargetSpec& spec, float* target) const {
     switch (spec.kind) {
         case TargetKind::dense:
-            if (values_) {
+            if (are_channels_last_) {
+                values_->read(sample * spec.shape.size(), spec.shape.size(), target);
+            } else if (values_) {
                 read_planar(*values_, sample, spec.shape, target);
             } else {
                 std::fill_n(target, spec.shape.size(), 0.0F);
-                target[spec.shape.position_of(classes_[sample])] = 1;
+                for (Index i = 0; i < spec.predictions(); ++i) {
+                    target[spec.position_of(i, id_of(sample, i))] = 1;
+                }
             }
             break;
         case TargetKind::class_id:
-            *target = static_cast<float>(classes_[sample]);
+            for (Index i = 0; i < spec.predictions(); ++i) {
+                target[i] = static_cast<float>(id_of(sample, i));
+            }
             break;
         case TargetKind::boxes:
             BoxTargets::store(boxes_[sample], target);

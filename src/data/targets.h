@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -9,13 +10,22 @@
 
 namespace dusknet {
 
-/// What a network should give for each sample: a class, values or boxes. An autoencoder's samples
-/// have none of them.
+/// The classes of all samples' predictions, as runs of one list of ids, such as a text's bytes.
+/// The run of sample i begins at element `first + i * stride`.
+struct TokenRuns {
+    std::shared_ptr<const Array> ids;
+    Index first = 0;
+    Index stride = 1;
+};
+
+/// What a network should give for each sample: a class, tokens, values or boxes. An autoencoder's
+/// samples have none of them.
 class Targets {
 public:
     Targets() = default;
     explicit Targets(std::vector<Index> classes);
     explicit Targets(std::vector<std::vector<LabelledBox>> boxes) : boxes_(std::move(boxes)) {}
+    explicit Targets(TokenRuns tokens) : tokens_(std::move(tokens)) {}
 
     /// Integers are classes, and floats are the wanted outputs. Throws if they suit neither.
     Targets(Array array, const DataSpec& spec);
@@ -43,6 +53,22 @@ public:
         return classes_;
     }
 
+    bool has_tokens() const {
+        return tokens_.ids != nullptr;
+    }
+
+    const TokenRuns& tokens() const {
+        return tokens_;
+    }
+
+    /// Whether they can be read as class ids.
+    bool has_ids() const {
+        return class_count_ > 0 || has_tokens();
+    }
+
+    /// The class that one of a sample's predictions should give.
+    Index id_of(Index sample, Index prediction) const;
+
     bool has_boxes() const {
         return !boxes_.empty();
     }
@@ -58,7 +84,9 @@ public:
 private:
     std::vector<Index> classes_;
     Index class_count_ = 0;
+    TokenRuns tokens_;
     std::optional<Array> values_;
+    bool are_channels_last_ = false;  // of values_
     double unit_ = 1;
     std::vector<std::vector<LabelledBox>> boxes_;
 };

@@ -65,7 +65,7 @@ typedef struct dusknet_source {
 
 typedef struct dusknet_parameter {
     int layer;
-    const char* name; /* "weights", "biases", "scales", "rolling mean" or "rolling variance" */
+    const char* name; /* such as "weights", "biases", "scales" or "rolling mean" */
     int rank;
     int64_t shape[4]; /* as in PyTorch: a convolution's weights are [filter][channel][y][x] */
 } dusknet_parameter;
@@ -93,11 +93,12 @@ typedef struct dusknet_data {
 } dusknet_data;
 
 typedef enum dusknet_event_kind {
-    DUSKNET_EVENT_NOTE = 0,    /* `text` is a sentence about what the job is doing */
-    DUSKNET_EVENT_WARNING = 1, /* `text` is the warning */
-    DUSKNET_EVENT_STEP = 2,    /* step `done` of `total` has ended, with `loss` */
-    DUSKNET_EVENT_EPOCH = 3,   /* the same for an epoch, with its metrics in `text` as JSON */
-    DUSKNET_EVENT_DOWNLOAD = 4 /* `done` bytes of the file `text` have come; `total` may be 0 */
+    DUSKNET_EVENT_NOTE = 0,     /* `text` is a sentence about what the job is doing */
+    DUSKNET_EVENT_WARNING = 1,  /* `text` is the warning */
+    DUSKNET_EVENT_STEP = 2,     /* step `done` of `total` has ended, with `loss` */
+    DUSKNET_EVENT_EPOCH = 3,    /* the same for an epoch, with its metrics in `text` as JSON */
+    DUSKNET_EVENT_DOWNLOAD = 4, /* `done` bytes of the file `text` have come; `total` may be 0 */
+    DUSKNET_EVENT_TEXT = 5      /* `text` is the next character, after `done` of `total` bytes */
 } dusknet_event_kind;
 
 /* Later versions may add kinds, and fields at the end. */
@@ -228,6 +229,12 @@ dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
 
 /* Options: "all", "mistakes", "coco", "iou", "points", "thresh", "nms". Report: as from --json. */
 dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* data,
+                                const dusknet_job* job);
+
+/* Continues `prompt`, which may be null, with a model of the next byte. The callback is given the
+ * text as it comes, and stopping there is no failure.
+ * Options: "length", "temperature", "top", "seed". Report: "text", which is without the prompt. */
+dusknet_status dusknet_generate(dusknet_network* network, const char* prompt,
                                 const dusknet_job* job);
 
 /* Writes an 8-bit copy, and leaves the handle as it is.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
+#include "network/text_warnings.h"
 #include "network/weights.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
@@ -119,6 +120,9 @@ void TrainingJob::warn_of_settings() {
     const Index samples = data_.train->size();
     const Index all_steps = model_.options().steps_for(samples);
     std::ranges::for_each(doubtful_settings(model_, all_steps), request_.loading.warn);
+    if (data_.train->targets.has_tokens()) {
+        std::ranges::for_each(text_warnings(model_.architecture()), request_.loading.warn);
+    }
     const Index steps = all_steps - first_step();
     if (const std::optional<double> seconds =
             seconds_if_over_a_day(model_, steps, run_.ranks.size)) {
@@ -175,7 +179,7 @@ TrainingResult TrainingJob::train(TrainingObserver& observer) {
 bool shapes_the_input(std::string_view key) {
     const Keys keys{"width",      "height",    "channels",      "inputs",        "resize",
                     "letter_box", "antialias", "crop_fraction", "crop_rounding", "mean",
-                    "std",        "bgr",       "target"};
+                    "std",        "bgr",       "target",        "time_steps"};
     return std::count(keys.begin(), keys.end(), key) > 0;
 }
 

@@ -5,6 +5,7 @@
 #include "data/formats/darknet_data.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
+#include "network/text_warnings.h"
 
 namespace dusknet {
 namespace {
@@ -16,6 +17,9 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
     loading.validates_all = options.takes_all;
     loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
+    if (data.valid->targets.has_tokens()) {
+        std::ranges::for_each(text_warnings(model.architecture()), loading.warn);
+    }
     model.offer_input(data.valid->input_kind);
     return data;
 }

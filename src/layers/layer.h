@@ -50,12 +50,26 @@ enum class ByteWork {
     computes  // each may have its own
 };
 
+/// The tokens of a sequence that one pixel of a layer's output depends on. A network can generate a
+/// token at a time if no layer has `window` or `all`. The network's reach is the last of these that
+/// any has.
+enum class Reach {
+    token,    // its own alone
+    past,     // that and the earlier ones, through a state that serves for any length
+    context,  // the same, for no more than Layer::streamed_context tokens
+    window,   // that and some earlier ones, of which the layer keeps no state
+    all
+};
+
 /// One trip through the network with part of a batch.
 struct Pass {
     Index batch = 0;
     Index first_sample = 0;          // in the whole batch
     Span step_state{};               // a StepState, in training
     bool adds_to_gradients = false;  // as every pass of a step does, after the first
+
+    /// In a streaming plan: how many tokens came before this one. At 0, a layer's state is void.
+    Index position = 0;
 
     /// Where a parameter's gradient goes. It is absent if the parameter is frozen.
     GradientTarget gradient_of(const Parameter& parameter) const {
@@ -86,6 +100,10 @@ struct Layer {
     Span output_gradient;          // backward() may overwrite it
     Span workspace;                // shared with other layers, so it keeps nothing between calls
     std::vector<TensorRequests::Request> saved;  // what it keeps from forward() for backward()
+
+    /// If not 0, the plan is streaming: each pass has the next token of one sequence, and the layer
+    /// keeps what it needs of the earlier ones. This is then the length of the cfg's own input.
+    Index streamed_context = 0;
 
     Layer() = default;
     Layer(const Layer&) = delete;  // plans point to its members
@@ -128,6 +146,10 @@ struct Layer {
         return false;
     }
 
+    virtual Reach reach() const {
+        return Reach::all;
+    }
+
     /// How many of the output's values will be exactly zero.
     virtual Zeros output_zeros() const {
         return Zeros::few;
@@ -137,7 +159,7 @@ struct Layer {
     /// need.
     virtual void plan(Index /*batch*/, TensorRequests& /*tensors*/) {}
 
-    /// Follows plan() if the plan is to run, and may try kernels out on the device.
+    /// Follows plan() if the plan is to run, and may try kernels out on the device or build tables.
     virtual void tune(const Warn& /*warn*/) {}
 
     /// In inference, derives from the parameters what need not be derived at each pass, such as
@@ -159,6 +181,17 @@ struct Layer {
     /// a shortcut. Returns whether it will.
     virtual bool fuse_shortcut(const Input& /*other*/, Activation /*after*/) {
         return false;
+    }
+
+    /// After plan(): its convolution, if forward() is just one call of that, in inference. A plan
+    /// may then run it in a chain with its neighbours'.
+    virtual const Convolution* sole_convolution() const {
+        return nullptr;
+    }
+
+    /// The operands of that call.
+    virtual ConvolutionForward convolution_operands(const Pass& /*pass*/) {
+        return {};
     }
 
     /// If its product with its weights can be quantized: what then runs in place of that.
@@ -204,6 +237,7 @@ struct LayerSetup {
     const Layers& earlier;
     InputSpec input;  // the network's
     const LayerNames& names;
+    Index streamed_context = 0;  // as the layer is to have it
 
     Input previous() const;
 

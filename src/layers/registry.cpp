@@ -11,6 +11,13 @@ namespace dusknet {
     LAYER(convolutional, "conv")      \
     LAYER(connected, "conn")          \
     LAYER(embedding, nullptr)         \
+    LAYER(position, nullptr)          \
+    LAYER(attention, nullptr)         \
+    LAYER(token, nullptr)             \
+    LAYER(layernorm, nullptr)         \
+    LAYER(rnn, nullptr)               \
+    LAYER(gru, nullptr)               \
+    LAYER(lstm, nullptr)              \
     LAYER(maxpool, "max")             \
     LAYER(global_maxpool, nullptr)    \
     LAYER(avgpool, "avg")             \
@@ -48,11 +55,11 @@ struct LayerKind {
 constexpr std::array kinds{DUSKNET_LAYERS(DUSKNET_KIND)};
 
 /// Darknet's other sections, which are refused by name rather than as misspellings.
-constexpr std::array unsupported{
-    "contrastive", "conv_lstm", "crnn",          "deconv", "deconvolutional",
-    "detection",   "empty",     "gaussian_yolo", "gru",    "history",
-    "implicit",    "iseg",      "l2norm",        "local",  "logistic",
-    "lrn",         "lstm",      "normalization", "rnn",    "silence"};
+constexpr std::array unsupported{"contrastive",     "conv_lstm", "crnn",  "deconv",
+                                 "deconvolutional", "detection", "empty", "gaussian_yolo",
+                                 "history",         "implicit",  "iseg",  "l2norm",
+                                 "local",           "logistic",  "lrn",   "normalization",
+                                 "silence"};
 
 const LayerKind& find_kind(const Section& section) {
     const std::string& type = section.type();
@@ -75,6 +82,7 @@ std::unique_ptr<Layer> make_layer(const LayerSetup& setup) {
     const LayerKind& kind = find_kind(setup.options);
     std::unique_ptr<Layer> layer = kind.make(setup);
     layer->type = kind.name;
+    layer->streamed_context = setup.streamed_context;
     layer->index = std::ssize(setup.earlier);
     layer->name = setup.options.word("name", "");
     for (Parameter* parameter : layer->parameters()) {

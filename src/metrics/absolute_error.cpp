@@ -43,7 +43,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Metric> make_absolute_error_metric(const MetricSetup& setup) {
-    if (setup.has_classes() || setup.network.is_detector()) {
+    if (setup.has_classes() || setup.has_tokens() || setup.network.is_detector()) {
         return nullptr;
     }
     return std::make_unique<MeanAbsoluteError>(*setup.network.objectives.back()->objective,

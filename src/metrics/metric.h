@@ -65,9 +65,15 @@ struct MetricSetup {
     const Samples& samples;
     DetectionRules rules;
 
-    /// Whether the greatest output and the greatest target stand for classes.
+    /// Whether the network predicts a text's bytes, or a class for each pixel.
+    bool has_tokens() const {
+        return samples.targets.has_tokens() || network.data.targets.is_per_pixel;
+    }
+
+    /// Whether a sample's greatest output and greatest target stand for its class.
     bool has_classes() const {
-        return samples.targets.classes() > 0 || network.data.targets.kind == TargetKind::class_id;
+        return !has_tokens() &&
+               (samples.targets.classes() > 0 || network.data.targets.kind == TargetKind::class_id);
     }
 };
 

@@ -6,6 +6,7 @@ namespace dusknet {
 // does not apply.
 #define DUSKNET_METRICS(METRIC) \
     METRIC(accuracy)            \
+    METRIC(perplexity)          \
     METRIC(absolute_error)      \
     METRIC(average_precision)
 

@@ -30,6 +30,13 @@ bool takes_flat_input(const std::vector<Section>& layers) {
     return first != layers.end() && (first->type() == "connected" || first->type() == "conn");
 }
 
+/// Whether its own weights decide its channels although none of its keys does, as a tied
+/// [embedding]'s do. The keys of earlier layers then have no say in them either.
+bool has_fixed_channels(Layer& layer) {
+    return layer.size_key.empty() && !layer.parameters().empty() &&
+           layer.shape.channels != layer.inputs[0].shape.channels;
+}
+
 template <class Item>
 void append(std::vector<Item>& to, const std::vector<Item>& more) {
     to.insert(to.end(), more.begin(), more.end());
@@ -55,7 +62,7 @@ Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const Inpu
     data.input.kind = input.offered;
     const LayerNames names(cfg.layers);
     for (Section& section : cfg.layers) {
-        add_layer(section, names, placement);
+        add_layer({section, layers, data.input, names, input.streamed_context}, placement);
     }
     find_objectives(cfg.layers);
     complete_data_spec();
@@ -77,9 +84,9 @@ void Architecture::note_remarks(const Section& section) {
     append(training_obstacles, section.training_obstacles());
 }
 
-void Architecture::add_layer(Section& section, const LayerNames& names,
-                             const DevicePlacement& placement) {
-    Layer& layer = *layers.emplace_back(make_layer({section, layers, data.input, names}));
+void Architecture::add_layer(const LayerSetup& setup, const DevicePlacement& placement) {
+    Section& section = setup.options;
+    Layer& layer = *layers.emplace_back(make_layer(setup));
     layer.device = &place(section, placement);
     if (layer.inputs[0].kind == InputKind::sparse) {
         layer.device = &host();  // sparse products run nowhere else
@@ -143,8 +150,9 @@ void Architecture::complete_data_spec() {
         data.targets.kind = TargetKind::dense;
     }
 
-    const auto sized = std::find_if(layers.rbegin(), layers.rend(),
-                                    [](const auto& layer) { return !layer->size_key.empty(); });
+    const auto sized = std::find_if(layers.rbegin(), layers.rend(), [](const auto& layer) {
+        return !layer->size_key.empty() || has_fixed_channels(*layer);
+    });
     if (sized != layers.rend()) {
         data.output_key = (*sized)->size_key;
         data.output_layer = describe_layer(**sized);
@@ -157,6 +165,9 @@ std::vector<const Layer*> Architecture::ends() const {
 
 const Layer* Architecture::layer_that_sizes(Index layer) const {
     while (layer != network_input && layers[layer]->size_key.empty()) {
+        if (has_fixed_channels(*layers[layer])) {
+            return nullptr;
+        }
         layer = layers[layer]->inputs[0].layer;
     }
     return layer != network_input ? layers[layer].get() : nullptr;
@@ -192,8 +203,9 @@ void Architecture::require_objectives() const {
     if (objectives.empty()) {
         fail(
             "{} ends with [{}], which has no loss; end it with [softmax] to learn classes, or with "
-            "[cost] to learn values",
-            path, layers.back()->type);
+            "[cost] to learn values{}",
+            path, layers.back()->type,
+            layers.back()->type == "token" ? ". train --fit adds a classifier" : "");
     }
     if (has_loss() && objectives.front()->objective->sources.front() == network_input) {
         fail("{} has no layer before its loss", path);

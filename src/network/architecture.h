@@ -23,6 +23,7 @@ struct DevicePlacement {
 struct InputOverride {
     std::optional<Shape> shape{};
     InputKind offered = InputKind::dense;  // the first layer takes this kind if it can
+    Index streamed_context = 0;            // see Layer
 };
 
 /// What a cfg describes, checked: options, and layers with their shapes. It holds no tensors.
@@ -89,7 +90,7 @@ struct Architecture {
     void require_trainable() const;
 
 private:
-    void add_layer(Section& section, const LayerNames& names, const DevicePlacement& placement);
+    void add_layer(const LayerSetup& setup, const DevicePlacement& placement);
     void find_objectives(std::vector<Section>& sections);
     void complete_data_spec();
     void note_remarks(const Section& section);

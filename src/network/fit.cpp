@@ -55,6 +55,22 @@ void copy_rows(const Parameter& from, const ClassOrigins& origins, const Paramet
 
 }  // namespace
 
+bool gives_features(const Architecture& network) {
+    return network.objectives.empty() && network.output_shape().pixels() == 1 &&
+           network.layers.back()->size_key.empty() && count_parameters(network.layers) > 0;
+}
+
+/// Its weights start at 0, so that the first steps send no noise back into the pretrained layers.
+Cfg cfg_with_classifier(const Model& model) {
+    Cfg cfg = model.cfg();
+    Section& scores = cfg.layers.emplace_back("connected", cfg.path);
+    scores.set("output", "1", cfg.path);
+    scores.set("activation", "linear", cfg.path);
+    scores.set("init_value", "0", cfg.path);
+    cfg.layers.emplace_back("softmax", cfg.path);
+    return cfg;
+}
+
 Cfg cfg_for_classes(const Model& model, Index classes) {
     const Architecture& network = model.architecture();
     Cfg cfg = model.cfg();

@@ -6,6 +6,13 @@
 
 namespace dusknet {
 
+/// Whether the network ends with a list of features, and not with a loss or with a layer whose size
+/// is a key, such as [connected]. Fitting adds a classifier to such a network.
+bool gives_features(const Architecture& network);
+
+/// The model's cfg, with a [connected] layer that is yet to be sized, and a [softmax].
+Cfg cfg_with_classifier(const Model& model);
+
 /// The model's cfg, with the last layer, or each of a detector's heads, sized for `classes`.
 /// It no longer has the fit key.
 Cfg cfg_for_classes(const Model& model, Index classes);

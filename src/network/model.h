@@ -76,7 +76,7 @@ public:
 
     /// Builds the layers again, for a plan with this input, and points them at the parameters.
     /// Throws if they would need parameters of other sizes.
-    Architecture instantiate(const std::optional<Shape>& input) const;
+    Architecture instantiate(const std::optional<Shape>& input, bool is_streaming = false) const;
 
     /// One for each device that has layers.
     std::deque<ParameterStore>& stores() {

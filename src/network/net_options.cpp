@@ -84,7 +84,6 @@ Index read_epochs(Section& net) {
 }
 
 void check_other_darknet_keys(Section& net) {
-    net.refuse({"time_steps"}, "1");
     net.refuse_in_training({"blur", "gaussian_noise", "adversarial_lr", "contrastive",
                             "unsupervised", "dynamic_minibatch", "track"});
     net.ignore({"mosaic_bound", "loss_scale", "optimized_memory", "workspace_size_limit_mb",

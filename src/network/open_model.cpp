@@ -119,6 +119,9 @@ ClassNames open_names(const Model& model, const OpenOptions& options) {
 
 Model open_model(Cfg cfg, const OpenOptions& options) {
     Model model(std::move(cfg), options.placement);
+    if (model.data_spec().targets.fits_data && gives_features(model.architecture())) {
+        model.revise(cfg_with_classifier(model));
+    }
     model.warn = once_each(options.warn);
     // These come first, because a misspelt key often explains why the weights do not fit.
     for (const std::string& warning : model.architecture().warnings) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -45,6 +46,16 @@ public:
     Value scalar(float value);
     Value integers(const Integers& values);
 
+    /// Like floats(), for one of a layer's parameters just as a weights file has it.
+    Value parameter(const Integers& lengths, const std::vector<float>& values) {
+        return parameters_.emplace_back(floats(lengths, values));
+    }
+
+    /// Those that have been added since the last call.
+    Values take_parameters() {
+        return std::exchange(parameters_, {});
+    }
+
     /// Constants that a DequantizeLinear node multiplies by a scale for each step of the first
     /// axis.
     Value dequantized(const Integers& lengths, const std::vector<std::int8_t>& values,
@@ -86,6 +97,7 @@ private:
 
     std::string scope_;
     Index names_made_ = 0;
+    Values parameters_;
     std::map<Value, Value> quantized_;  // the results of quantized(), by its argument
     std::string graph_fields_;          // the GraphProto so far, in protobuf's wire format
     std::string model_fields_;          // the ModelProto's metadata, in the same format

@@ -15,6 +15,15 @@ constexpr size_t least_steps = 3;
 
 /// Of a set of one sample.
 Targets random_targets(const TargetSpec& spec, Index sample) {
+    if (spec.is_per_pixel) {
+        std::vector<float> ids(spec.predictions());
+        for (Index i = 0; float& id : ids) {
+            id = static_cast<float>(benchmark_random.stream(sample).below(spec.classes, i++));
+        }
+        std::string bytes(reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(float));
+        return Targets(TokenRuns{std::make_shared<Array>("", std::move(bytes), 0, float32_type,
+                                                         std::vector{spec.predictions()})});
+    }
     if (spec.kind != TargetKind::boxes) {
         return Targets(std::vector{benchmark_random.below(spec.classes, sample)});
     }

@@ -46,7 +46,8 @@ std::vector<float> weigh_classes(const Architecture& network, const Targets* lab
     }
     if (labels->classes() == 0) {
         fail(
-            "{}: class_weights=auto needs a class for each sample, but the targets are values; "
+            "{}: class_weights=auto needs a class for each sample, but the targets are values or "
+            "tokens; "
             "give the weights as a list",
             network.path);
     }

@@ -46,6 +46,16 @@ void require_all_sizes(const Model& model, const InputSizes& sizes) {
     }
 }
 
+/// What it means when fingerprint_run() differs.
+std::string describe_changed_data(const DataSet& data) {
+    if (data.encoding.is_of_table()) {
+        return "the table's rows, or the column to predict, have changed";
+    }
+    return data.train->targets.has_tokens()
+               ? "the text, or the tokens to predict, have changed"
+               : "the classes' names, or the samples' labels, have changed";
+}
+
 class TrainingLoop {
 public:
     TrainingLoop(Model& model, const DataSet& data, const TrainingRun& run,
@@ -94,9 +104,7 @@ public:
                 saved.samples, saved.batch, state_.samples, state_.batch));
         }
         if (run_.ranks.is_root() && saved.classes != state_.classes) {
-            refuse(data_.encoding.is_of_table()
-                       ? "the table's rows, or the column to predict, have changed"
-                       : "the classes' names, or the samples' labels, have changed");
+            refuse(describe_changed_data(data_));
         }
         if (saved.step > last_step_) {
             refuse(fmt::format(

@@ -42,10 +42,17 @@ std::string complete_cfg(const Shape& input, const std::string& layers, Index ba
     const std::string last = layers.substr(layers.rfind('['));
     const bool complete = last.starts_with("[cost]") || last.starts_with("[softmax]") ||
                           last.starts_with("[yolo]") || last.starts_with("[region]");
+    const std::string size =
+        layers.starts_with(with_time_steps)
+            ? fmt::format("inputs={} time_steps={}", input.channels, input.width)
+            : fmt::format("channels={} height={} width={}", input.channels, input.height,
+                          input.width);
     return fmt::format(
-        "[net] channels={0} height={1} width={2} batch={3} learning_rate=0 "
-        "[convolutional] filters={0} groups={0} activation=linear {4} {5}",
-        input.channels, input.height, input.width, batch, layers, complete ? "" : "[cost]");
+        "[net] {0} batch={1} learning_rate=0 "
+        "[convolutional] filters={2} groups={2} activation=linear {3} {4}",
+        size, batch, input.channels,
+        layers.substr(layers.starts_with(with_time_steps) ? with_time_steps.size() : 0),
+        complete ? "" : "[cost]");
 }
 
 /// A network with random values, and what its plain twin makes of them.
@@ -120,7 +127,11 @@ private:
         const std::optional<Index> groups = softmax_groups();
         const Index length = targets_.shape.size() / groups.value_or(1);
         for (Index i = 0; i < std::ssize(targets_.values); ++i) {
-            if (groups) {
+            if (described_.data.targets.is_per_pixel) {
+                const Shape& shape = targets_.shape;
+                const Index id = (i / shape.size() + 3 * (i % shape.pixels())) % shape.channels;
+                targets_.values[i] = i / shape.pixels() % shape.channels == id ? 1 : 0;
+            } else if (groups) {
                 targets_.values[i] = i % length == (7 * (i / length) + 1) % length ? 1 : 0;
             } else if (loss.ignores(masked_target) && i % 3 == 0) {
                 targets_.values[i] = masked_target;

@@ -13,6 +13,9 @@ namespace dusknet {
 /// head, which is checked in inference only.
 void check_layers(const Shape& input, const std::string& layers, Index batch = 3);
 
+/// Put before the layers, this gives the input's width to [net] as time_steps.
+inline const std::string with_time_steps = "time_steps ";
+
 /// The same on one device, returning the first difference.
 testing::AssertionResult layers_agree_on(Device& device, const Shape& input,
                                          const std::string& layers);

@@ -13,6 +13,7 @@ struct Context {
     const std::vector<Tensor>& earlier;
     double*& unread;  // parameters
     std::optional<Random> step;
+    bool has_time_steps;
 
     double* take(Index count) const {
         return std::exchange(unread, unread + count);
@@ -196,18 +197,130 @@ Tensor convolutional(const Context& layer) {
 }
 
 Tensor connected(const Context& layer) {
-    const Index in = layer.x.shape.size();
+    const Index steps = layer.has_time_steps ? layer.x.shape.width : 1;
+    const Index in = layer.x.shape.size() / steps;
     const Index out = layer.options.integer("output", 1);
     const double* biases = layer.take(out);
     const double* weights = layer.take(out * in);
-    Tensor z(layer.x.batch, {out, 1, 1});
-    z.for_each([&](Index n, Index o, Index, Index) {
+    Tensor z(layer.x.batch, {out, 1, steps});
+    z.for_each([&](Index n, Index o, Index, Index t) {
         for (Index i = 0; i < in; ++i) {
-            z.at(n, o, 0, 0) += weights[o * in + i] * layer.x.values[n * in + i];
+            z.at(n, o, 0, t) += weights[o * in + i] * layer.x.values[(n * in + i) * steps + t];
         }
     });
     return finish(layer, z, biases,
                   layer.take(layer.options.flag("batch_normalize") ? 3 * out : 0));
+}
+
+/// One of the connected layers that a recurrent layer is made of. It takes a single time step.
+struct Inner {
+    const Context& layer;
+    Index in;
+    Index out;
+    const double* biases = layer.take(out);
+    const double* weights = layer.take(out * in);
+    double* normalization = layer.take(layer.options.flag("batch_normalize") ? 3 * out : 0);
+
+    Tensor operator()(const Tensor& x) const {
+        Tensor z(x.batch, {out, 1, 1});
+        z.for_each([&](Index n, Index o, Index, Index) {
+            for (Index i = 0; i < in; ++i) {
+                z.at(n, o, 0, 0) += weights[o * in + i] * x.at(n, i, 0, 0);
+            }
+        });
+        if (layer.options.flag("batch_normalize")) {
+            normalize(layer, z, normalization);
+        }
+        z.for_each([&](Index n, Index o, Index, Index) { z.at(n, o, 0, 0) += biases[o]; });
+        return z;
+    }
+};
+
+Tensor operator+(Tensor a, const Tensor& b) {
+    std::ranges::transform(a.values, b.values, a.values.begin(), std::plus{});
+    return a;
+}
+
+Tensor operator-(Tensor a, const Tensor& b) {
+    std::ranges::transform(a.values, b.values, a.values.begin(), std::minus{});
+    return a;
+}
+
+Tensor operator*(Tensor a, const Tensor& b) {
+    std::ranges::transform(a.values, b.values, a.values.begin(), std::multiplies{});
+    return a;
+}
+
+/// Calls `step` with each pixel of the input in turn, and joins what it gives.
+Tensor each_step(const Context& layer, const std::function<Tensor(const Tensor&)>& step) {
+    const Shape& in = layer.x.shape;
+    Tensor out(layer.x.batch, {layer.options.integer("output", 1), in.height, in.width});
+    for (Index t = 0; t < in.pixels(); ++t) {
+        Tensor x(layer.x.batch, {in.channels, 1, 1});
+        for (size_t i = 0; i < x.values.size(); ++i) {
+            x.values[i] = layer.x.values[i * in.pixels() + t];
+        }
+        const Tensor y = step(x);
+        for (size_t i = 0; i < y.values.size(); ++i) {
+            out.values[i * in.pixels() + t] = y.values[i];
+        }
+    }
+    return out;
+}
+
+Tensor rnn(const Context& layer) {
+    Section& options = layer.options;
+    const Index out = options.integer("output", 1);
+    const Index hidden = options.integer("hidden", out);
+    const std::string name = options.word("activation", "logistic");
+    const Inner input{layer, layer.x.shape.channels, hidden};
+    const Inner self{layer, hidden, hidden};
+    const Inner output{layer, hidden, out};
+    Tensor h(layer.x.batch, {hidden, 1, 1});
+    return each_step(layer, [&](const Tensor& x) {
+        const Tensor sum = activated(input(x), name) +
+                           activated(self(h), options.has("logistic") ? "logistic" : name);
+        h = options.flag("shortcut") ? h + sum : sum;
+        return activated(output(h), name);
+    });
+}
+
+/// By Darknet's names, in the order of the file. Those of the input start with u.
+std::map<std::string, Inner> gate_layers(const Context& layer, const std::string& alexeyab,
+                                         const std::string& pjreddie) {
+    const Index out = layer.options.integer("output", 1);
+    const std::string& names = layer.options.has("weights_order") ? pjreddie : alexeyab;
+    std::map<std::string, Inner> layers;
+    for (size_t i = 0; i < names.size(); i += 3) {
+        layers.emplace(names.substr(i, 2),
+                       Inner{layer, names[i] == 'u' ? layer.x.shape.channels : out, out});
+    }
+    return layers;
+}
+
+Tensor gru(const Context& layer) {
+    const auto inner = gate_layers(layer, "uz ur uh wz wr wh", "wz wr wh uz ur uh");
+    Tensor h(layer.x.batch, {inner.at("uz").out, 1, 1});
+    return each_step(layer, [&](const Tensor& x) {
+        const Tensor z = activated(inner.at("uz")(x) + inner.at("wz")(h), "logistic");
+        const Tensor r = activated(inner.at("ur")(x) + inner.at("wr")(h), "logistic");
+        const Tensor candidate = activated(inner.at("uh")(x) + inner.at("wh")(r * h),
+                                           layer.options.flag("tanh") ? "tanh" : "logistic");
+        return h = candidate + z * (h - candidate);
+    });
+}
+
+Tensor lstm(const Context& layer) {
+    const auto inner = gate_layers(layer, "wf wi wg wo uf ui ug uo", "wi wf wo wg ui uf uo ug");
+    Tensor h(layer.x.batch, {inner.at("uf").out, 1, 1});
+    Tensor c = h;
+    return each_step(layer, [&](const Tensor& x) {
+        const auto gate = [&](const std::string& letter, const std::string& name) {
+            return activated(inner.at("u" + letter)(x) + inner.at("w" + letter)(h), name);
+        };
+        c = gate("f", "logistic") * c + gate("i", "logistic") * gate("g", "tanh");
+        return h = gate("o", "logistic") * activated(c, "tanh");
+    });
 }
 
 Tensor pool(const Context& layer) {
@@ -267,6 +380,79 @@ Tensor batchnorm(const Context& layer) {
     normalize(layer, out, layer.take(3 * out.shape.channels));
     out.for_each([&](Index n, Index c, Index y, Index x) { out.at(n, c, y, x) += biases[c]; });
     return with_activation(layer, out);
+}
+
+Tensor layernorm(const Context& layer) {
+    const Index channels = layer.x.shape.channels;
+    const double* biases = layer.take(channels);
+    const double* scales = layer.take(channels);
+    const double epsilon = layer.options.number("epsilon", 1e-5);
+    Tensor out = layer.x;
+    out.for_each([&](Index n, Index c, Index y, Index x) {
+        double mean = 0;
+        double mean_square = 0;
+        for (Index k = 0; k < channels; ++k) {
+            const double value = layer.x.at(n, k, y, x);
+            mean += value / static_cast<double>(channels);
+            mean_square += value * value / static_cast<double>(channels);
+        }
+        const double deviation = std::sqrt(mean_square - mean * mean + epsilon);
+        out.at(n, c, y, x) = (layer.x.at(n, c, y, x) - mean) / deviation * scales[c] + biases[c];
+    });
+    return out;
+}
+
+// These three count pixels row by row, as the x of row 0 does if it runs past the width.
+
+Tensor position(const Context& layer) {
+    const Shape& in = layer.x.shape;
+    const Index added = layer.options.flag("class_token") ? 1 : 0;
+    Tensor out(layer.x.batch, added > 0 ? Shape{in.channels, 1, in.pixels() + 1} : in);
+    const double* table = layer.take(out.shape.size());
+    out.for_each([&](Index n, Index c, Index y, Index x) {
+        const Index token = y * out.shape.width + x;
+        out.at(n, c, y, x) = table[token * in.channels + c] +
+                             (token < added ? 0 : layer.x.at(n, c, 0, token - added));
+    });
+    return out;
+}
+
+Tensor token(const Context& layer) {
+    const Index index = layer.options.integer("index", 0, any_integer);
+    Tensor out(layer.x.batch, {layer.x.shape.channels, 1, 1});
+    out.for_each([&](Index n, Index c, Index, Index) {
+        out.at(n, c, 0, 0) =
+            layer.x.at(n, c, 0, index < 0 ? layer.x.shape.pixels() + index : index);
+    });
+    return out;
+}
+
+Tensor attention(const Context& layer) {
+    const Tensor& in = layer.x;
+    const Index channels = in.shape.channels / 3;
+    const Index heads = layer.options.integer("heads", 1);
+    const Index size = channels / heads;
+    const Index tokens = in.shape.pixels();
+    const bool causal = layer.options.flag("causal");
+    Tensor out(in.batch, {channels, in.shape.height, in.shape.width});
+    Tensor(in.batch, {heads, 1, tokens}).for_each([&](Index n, Index head, Index, Index query) {
+        Doubles weights(causal ? query + 1 : tokens);
+        double sum = 0;
+        for (Index key = 0; key < std::ssize(weights); ++key) {
+            double dot = 0;
+            for (Index c = head * size; c < (head + 1) * size; ++c) {
+                dot += in.at(n, c, 0, query) * in.at(n, channels + c, 0, key);
+            }
+            weights[key] = std::exp(dot / std::sqrt(size));
+            sum += weights[key];
+        }
+        for (Index c = head * size; c < (head + 1) * size; ++c) {
+            for (Index key = 0; key < std::ssize(weights); ++key) {
+                out.at(n, c, 0, query) += weights[key] / sum * in.at(n, 2 * channels + c, 0, key);
+            }
+        }
+    });
+    return out;
 }
 
 Tensor activation(const Context& layer) {
@@ -448,6 +634,16 @@ Tensor softmax(const Context& layer) {
     const Index length = layer.x.shape.size() / layer.options.integer("groups", 1);
     const double temperature = layer.options.number("temperature", 1);
     Tensor out = layer.x;
+    if (layer.options.flag("spatial")) {
+        out.for_each([&](Index n, Index c, Index y, Index x) {
+            double sum = 0;
+            for (Index k = 0; k < out.shape.channels; ++k) {
+                sum += std::exp(layer.x.at(n, k, y, x) / temperature);
+            }
+            out.at(n, c, y, x) = std::exp(layer.x.at(n, c, y, x) / temperature) / sum;
+        });
+        return out;
+    }
     Doubles sums(out.values.size() / length);
     for (Index i = 0; i < std::ssize(out.values); ++i) {
         out.values[i] = std::exp(out.values[i] / temperature);
@@ -483,6 +679,7 @@ void add_loss(std::vector<Section>& layers, size_t index, const Tensor& targets,
         loss += entropy ? -targets.values[i] * std::log(output)
                         : cost_of(type, output, targets.values[i]);
     }
+    loss /= maybe_softmax.flag("spatial") ? static_cast<double>(targets.shape.pixels()) : 1;
     const double cost_factor = type == "l1" ? 1 : 0.5;
     const double factor = entropy ? maybe_softmax.number("temperature", 1) : cost_factor;
     result.loss += loss;
@@ -502,11 +699,18 @@ Result run(Cfg cfg, const Doubles& parameters, const Tensor& input, const Tensor
     const std::map<std::string, Tensor (*)(const Context&)> kinds{
         {"convolutional", convolutional},
         {"connected", connected},
+        {"rnn", rnn},
+        {"gru", gru},
+        {"lstm", lstm},
         {"maxpool", pool},
         {"local_avgpool", pool},
         {"global_maxpool", global_maxpool},
         {"channel_shuffle", channel_shuffle},
         {"batchnorm", batchnorm},
+        {"layernorm", layernorm},
+        {"position", position},
+        {"token", token},
+        {"attention", attention},
         {"activation", activation},
         {"scale_channels", scale_channels},
         {"sam", scale_channels},
@@ -526,8 +730,8 @@ Result run(Cfg cfg, const Doubles& parameters, const Tensor& input, const Tensor
     double* unread = result.parameters.data();
     for (Section& section : cfg.layers) {
         const Tensor& x = result.outputs.empty() ? input : result.outputs.back();
-        result.outputs.push_back(
-            kinds.at(section.type())({section, x, result.outputs, unread, step}));
+        result.outputs.push_back(kinds.at(section.type())(
+            {section, x, result.outputs, unread, step, cfg.net.has("time_steps")}));
     }
     for (size_t i = 0; targets != nullptr && i < cfg.layers.size(); ++i) {
         if (i + 1 == cfg.layers.size() || cfg.layers[i].flag("auxiliary")) {

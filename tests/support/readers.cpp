@@ -315,11 +315,32 @@ anchors=1,2,3,4
 softmax=1
 )";
 
+const char* const recurrent_cfg = R"([net]
+inputs=3
+time_steps=4
+batch=2
+[rnn]
+output=3
+hidden=2
+batch_normalize=1
+logistic=1
+[gru]
+output=2
+tanh=1
+[lstm]
+output=3
+weights_order=pjreddie
+[connected]
+output=2
+[softmax]
+spatial=1
+)";
+
 }  // namespace
 
 std::vector<FileReader> file_readers() {
     return {
-        {"cfg", read_cfg_file, {classifier_cfg, detector_cfg}},
+        {"cfg", read_cfg_file, {classifier_cfg, detector_cfg, recurrent_cfg}},
         {"weights", read_weights_file, {read_file("tests/fixtures/format-0.2.weights")}},
         {"int8", read_int8_file, {read_file("tests/fixtures/int8-1.int8")}, 500},
         {"state",

@@ -6,9 +6,14 @@
 namespace dusknet {
 namespace {
 
+/// Boxes and ids cannot be just any floats.
+bool needs_valid_samples(const Model& model) {
+    return model.architecture().is_detector() || model.data_spec().input.kind == InputKind::ids;
+}
+
 TrainerOptions options_for(const Model& model) {
-    return model.architecture().is_detector() ? TrainerOptions{.targets = model.data_spec().targets}
-                                              : TrainerOptions{};
+    return needs_valid_samples(model) ? TrainerOptions{.targets = model.data_spec().targets}
+                                      : TrainerOptions{};
 }
 
 }  // namespace
@@ -26,14 +31,16 @@ Floats TrainingRig::take_steps(Index count, Index samples) {
     Floats losses;
     for (Index i = 0; i < count; ++i) {
         const HostBatch batch = trainer.next_batch();
-        const bool has_boxes = model.architecture().is_detector();
-        if (has_boxes) {
+        const bool are_valid = needs_valid_samples(model);
+        if (are_valid) {
             fill_with_random_samples(model.data_spec(), samples, batch);
         }
         const Floats inputs =
             random_floats(samples * model.architecture().input_shape().size(), ++step);
-        std::copy(inputs.begin(), inputs.end(), batch.inputs);
-        for (Index at = 0; !has_boxes && at < samples * outputs; ++at) {
+        if (model.data_spec().input.kind != InputKind::ids) {
+            std::copy(inputs.begin(), inputs.end(), batch.inputs);
+        }
+        for (Index at = 0; !are_valid && at < samples * outputs; ++at) {
             batch.targets[at] = at % outputs == (at / outputs + step) % outputs ? 1 : 0;
         }
         trainer.start_step(step, samples);

@@ -99,9 +99,10 @@ int bench_command(Arguments& arguments) {
     if (layers) {
         layers->print();
     }
-    fmt::print("{} on {}, batch {}: {:.4g} ms a step, {:.0f} images/s (median of {})\n",
+    fmt::print("{} on {}, batch {}: {:.4g} ms a step, {:.0f} {}/s (median of {})\n",
                training ? "Training" : "Inference", common.describe_device(model.options()), batch,
-               1e3 * step, speed, count_of(std::ssize(times), "step"));
+               1e3 * step, speed, model.data_spec().input.samples_name(),
+               count_of(std::ssize(times), "step"));
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "cli/common.h"
 #include "cli/reports/progress.h"
 #include "jobs/importing.h"
+#include "network/fit.h"
 
 namespace dusknet::cli {
 namespace {
@@ -47,14 +48,18 @@ void print_import(const ImportReport& report) {
 void print_next_commands(const Architecture& network, const std::string& program,
                          const std::string& out) {
     const std::string files = shell_word(out + ".cfg") + ' ' + shell_word(out + ".weights");
-    if (network.objectives.empty() || network.input_shape().pixels() == 1) {
+    const bool takes_images = network.input_shape().pixels() > 1;
+    const bool recognizes = takes_images && !network.objectives.empty();
+    if (recognizes) {
+        fmt::print("To try it:\n  {} test {} photo.jpg\n", program, files);
+    } else {
         fmt::print("To run it:\n  {} run {} inputs.npy outputs.npy\n", program, files);
-        return;
     }
-    fmt::print("To try it:\n  {} test {} photo.jpg\n", program, files);
-    fmt::print("To fine-tune it on {}:\n  {} train {} --data my-photos --fit\n",
-               network.is_detector() ? "labelled photos" : "a folder for each class", program,
-               files);
+    if (recognizes || (takes_images && gives_features(network))) {
+        fmt::print("To fine-tune it on {}:\n  {} train {} --data my-photos --fit\n",
+                   network.is_detector() ? "labelled photos" : "a folder for each class", program,
+                   files);
+    }
 }
 
 }  // namespace

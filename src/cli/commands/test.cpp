@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/detector_options.h"
 #include "cli/reports/findings_report.h"
@@ -9,6 +10,7 @@
 #include "cli/video.h"
 #include "data/image/parallel_files.h"
 #include "data/rows.h"
+#include "data/text_form.h"
 #include "data/video/video_reader.h"
 #include "predict/drawing.h"
 #include "predict/label_folder.h"
@@ -144,6 +146,22 @@ int test_rows(Model& model, const std::vector<std::string>& paths, const Selecti
     return failures.any ? 1 : 0;
 }
 
+void require_results_to_show(const Model& model) {
+    const std::string& cfg = model.architecture().path;
+    if (model.data_spec().targets.is_per_pixel) {
+        fail(
+            "{} predicts a class for each pixel, which test cannot show; run saves them as an "
+            "array",
+            cfg);
+    }
+    if (model.architecture().layers.back()->type == "token") {
+        fail(
+            "{} gives a token's features, and has no classes to show. run saves the features as an "
+            "array, and train --fit adds a classifier",
+            cfg);
+    }
+}
+
 }  // namespace
 
 int test_command(Arguments& arguments) {
@@ -204,6 +222,14 @@ int test_command(Arguments& arguments) {
             require_detector(model, option);
         }
     }
+    if (!has_rows && TextForm::of(model.data_spec())) {
+        fail(
+            "{} is a model of text, which takes no images. To write text with it:\n  {} generate "
+            "{} {}",
+            common.cfg_path(), arguments.program(), shell_word(common.cfg_path()),
+            shell_word(weights));
+    }
+    require_results_to_show(model);
     if (has_rows) {
         const RowStyle style = json ? RowStyle::json : RowStyle::text;
         return test_rows(model, paths, selection, csv ? RowStyle::csv : style);

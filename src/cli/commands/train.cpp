@@ -61,8 +61,8 @@ struct TrainOptions {
     }
 };
 
-TrainingResult train_with_progress(TrainingJob& job) {
-    Progress progress;  // which erases its bar when it goes
+TrainingResult train_with_progress(TrainingJob& job, const InputSpec& input) {
+    Progress progress(input.samples_name());  // which erases its bar when it goes
     return job.train(progress);
 }
 
@@ -138,7 +138,7 @@ int train_command(Arguments& arguments) {
     }
     announce_run(common, model.architecture(), job.data(), job.first_step(), ranks.size);
     job.prepare();
-    const TrainingResult result = train_with_progress(job);
+    const TrainingResult result = train_with_progress(job, model.data_spec().input);
 
     return report_end(result, job.run(), model.architecture(), job.data(), options,
                       {arguments.program(), common, job.data_path()});

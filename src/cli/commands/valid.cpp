@@ -152,10 +152,11 @@ int valid_command(Arguments& arguments) {
     if (const auto* accuracy = validation.evaluator.find<Accuracy>()) {
         report.classes.emplace(ClassReport{*accuracy, samples, mistakes});
     } else if (of_classifier.are_any_given()) {
-        fail("--confusion and --mistakes need classes, but {} learns values", common.cfg_path());
+        fail("--confusion and --mistakes need classes, but {} learns {}", common.cfg_path(),
+             samples.valid->targets.has_tokens() ? "tokens" : "values");
     }
     const auto* precision = validation.evaluator.find<AveragePrecision>();
-    if (precision != nullptr) {
+    if (precision != nullptr && (!json || pictures.are_any_given())) {  // JSON scores by itself
         report.detections.emplace(DetectorReport{precision->score(), precision->best_threshold(),
                                                  samples.names, rules, metrics.samples});
     }

@@ -1,10 +1,15 @@
 #include "cli/reports/layer_times.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace dusknet::cli {
 
 LayerTimesReport::LayerTimesReport(const Plan& plan, const Profile& profile, Index batch) {
+    for (const LayerChain& chain : plan.chains()) {
+        chains_.push_back(
+            fmt::format("{}-{}", chain.layers.front()->index, chain.layers.back()->index));
+    }
     for (const auto& layer : plan.layers()) {
         const LayerTimes time = profile.layers[layer->index];
         if (time.forward == 0) {
@@ -66,6 +71,10 @@ void LayerTimesReport::print() const {
     fmt::print(
         "Layers that are not listed are fused into others or skipped. Outside layers: {:.1f}%\n",
         100 * std::max(1 - shares, 0.0));
+    if (!chains_.empty()) {
+        fmt::print("Timed one by one, though a step runs them as chains: layers {}\n",
+                   fmt::join(chains_, ", "));
+    }
     if (roofline_) {
         fmt::print(
             "These threads peak at {:.0f} GFLOP/s in float32. Winograd, zero-skipping, bf16 and "

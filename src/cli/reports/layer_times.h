@@ -37,6 +37,7 @@ private:
     Limit limit_of(Layer& layer, Index batch, Index passes, double operations);
 
     std::optional<cpu::Roofline> roofline_;
+    std::vector<std::string> chains_;  // such as "4-6"
     std::vector<Row> rows_;
 };
 

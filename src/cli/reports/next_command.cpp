@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/text_form.h"
 #include "jobs/training_job.h"
 
 namespace dusknet::cli {
@@ -58,7 +59,10 @@ std::string NextCommand::to_try(const Architecture& network, const DataSet& data
     std::vector<std::string> words{"run", cfg, weights, "IN.npy", "OUT.npy"};
     if (network.is_detector()) {
         words = {"test", cfg, weights, image_to_try(data, data_path), "--draw", "drawn"};
-    } else if (data.classes > 0 && input.pixels() > 1 && input.channels <= 4) {
+    } else if (TextForm::of(network.data) && data.classes == 0) {
+        words = {"generate", cfg, weights};
+    } else if (data.classes > 0 && input.pixels() > 1 && input.channels <= 4 &&
+               !network.data.input.is_sequence()) {
         words = {"test", cfg, weights, image_to_try(data, data_path)};
     } else if (data.encoding.is_of_table()) {
         words = {"test", cfg, weights, data.train->source};

@@ -59,7 +59,8 @@ bool Interruptible::should_stop() {
     return received_signal != 0;
 }
 
-Progress::Progress() : on_terminal_(is_terminal()) {}
+Progress::Progress(std::string_view samples_name)
+    : samples_name_(samples_name), on_terminal_(is_terminal()) {}
 
 Progress::~Progress() {
     erase_bar();
@@ -103,8 +104,8 @@ std::string Progress::status(Index step) const {
     const double elapsed = clock_.seconds();
     const double left =
         elapsed * static_cast<double>(steps_.end - step) / static_cast<double>(step - steps_.begin);
-    return fmt::format("step {}/{}  loss {:#.4g}  {:.0f} images/s  {} left", step, steps_.end,
-                       smoothed_loss_, static_cast<double>(samples_) / elapsed,
+    return fmt::format("step {}/{}  loss {:#.4g}  {:.0f} {}/s  {} left", step, steps_.end,
+                       smoothed_loss_, static_cast<double>(samples_) / elapsed, samples_name_,
                        describe_duration(left));
 }
 

@@ -17,7 +17,8 @@ public:
 /// Shows a training run on standard error: as a bar on a terminal, and otherwise as plain lines.
 class Progress final : public Interruptible {
 public:
-    Progress();
+    /// `samples_name` is such as "images".
+    explicit Progress(std::string_view samples_name);
     ~Progress() override;
 
     void run_started(Range steps) override;
@@ -29,6 +30,7 @@ private:
     void draw_bar(Index step) const;
     void erase_bar() const;
 
+    std::string_view samples_name_;
     Range steps_;
     bool on_terminal_;
     Stopwatch clock_;

@@ -99,7 +99,7 @@ private:
         }
         written_.sections.push_back(sections_);
         begin_section(layer.type);
-        if (!layer.biases.empty() || referred_to_.contains(number)) {
+        if (!layer.biases.empty() || !layer.parameters.empty() || referred_to_.contains(number)) {
             add_name(number, layer.name.empty()
                                  ? fmt::format("{}{}", layer.type, ++counts_[layer.type])
                                  : tidy_name(layer.name));

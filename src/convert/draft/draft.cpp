@@ -6,6 +6,8 @@
 namespace dusknet {
 namespace {
 
+constexpr float least_epsilon = 1e-12F;  // that a cfg takes
+
 void check_sample_size(const Shape& shape) {
     constexpr Index most_channels = 1'000'000;  // some layers have several values for each
     const Index size = count_elements(onnx::lengths_of(shape));
@@ -113,7 +115,6 @@ Index Draft::connected(Index x, HostTensor weights, std::vector<float> biases) {
 
 Index Draft::normalization(Index x, DraftNormalization values, std::vector<float> biases) {
     const Index channels = shape_of(x).channels;
-    constexpr float least_epsilon = 1e-12F;  // that a cfg takes
     return add({.type = "batchnorm",
                 .inputs = {x},
                 .shape = shape_of(x),
@@ -351,6 +352,37 @@ Index Draft::channel_shuffle(Index x, Index groups) {
 
 Index Draft::softmax(Index x) {
     return add({"softmax", {x}, shape_of(x)});
+}
+
+Index Draft::layer_norm(Index x, std::vector<float> scales, std::vector<float> biases,
+                        float epsilon) {
+    const Index channels = shape_of(x).channels;
+    return add({.type = "layernorm",
+                .inputs = {x},
+                .shape = shape_of(x),
+                .keys = {fmt::format("epsilon={}", std::max(epsilon, least_epsilon))},
+                .parameters = {biases_or_zeros(std::move(biases), channels),
+                               for_each_channel(std::move(scales), channels, "scales")}});
+}
+
+Index Draft::positions_with_class_token(Index x, std::vector<float> table) {
+    return add({.type = "position",
+                .inputs = {x},
+                .shape = {shape_of(x).channels, 1, shape_of(x).pixels() + 1},
+                .keys = {"class_token=1"},
+                .parameters = {std::move(table)}});
+}
+
+Index Draft::attention(Index x, Index heads) {
+    const auto [channels, height, width] = shape_of(x);
+    if (channels % (3 * heads) != 0) {
+        fail("its {} channels cannot be the queries, keys and values of {} heads", channels, heads);
+    }
+    return add({"attention", {x}, {channels / 3, height, width}, {fmt::format("heads={}", heads)}});
+}
+
+Index Draft::first_token(Index x) {
+    return add({"token", {x}, {shape_of(x).channels, 1, 1}});
 }
 
 Index Draft::named(Index layer, std::string name) {

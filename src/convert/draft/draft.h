@@ -43,6 +43,10 @@ struct DraftLayer {
     std::vector<float> biases{};
     std::optional<DraftNormalization> normalization{};
 
+    /// In place of those three, for other kinds of layer: its parameters, as a weights file has
+    /// them.
+    std::vector<std::vector<float>> parameters{};
+
     /// Whether its parameters only stand for an operation that the source does not learn.
     bool is_frozen = false;
 
@@ -105,6 +109,16 @@ public:
     Index pixel_slice(Index x, PixelPhase phase);
     Index upsampling(Index x, Index factor);
     Index softmax(Index x);
+
+    Index layer_norm(Index x, std::vector<float> scales, std::vector<float> biases, float epsilon);
+
+    /// `table` is [token][channel], and starts with the class token.
+    Index positions_with_class_token(Index x, std::vector<float> table);
+
+    /// x holds the queries, the keys and the values.
+    Index attention(Index x, Index heads);
+
+    Index first_token(Index x);
 
     /// Suggests a name for a layer, and returns its number.
     Index named(Index layer, std::string name);

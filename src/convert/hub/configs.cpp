@@ -96,24 +96,56 @@ std::string antialias_for(const std::string& filter, SourceModel& model) {
     return filter == "bilinear" || filter == "2" ? "1" : "bicubic";
 }
 
-/// ConvNeXt's processor, which Transformers' ResNets use.
-SourceModel describe_processor(const Json& processor, Index channels) {
-    Index side = 224;
-    if (processor.has("size")) {
-        const Json size = processor.field("size");
-        side = as_count(size.text().starts_with('{') ? size.field("shortest_edge") : size, "size");
+/// Takes a number, or an object with a height and a width or with a shortest_edge.
+ImageSize read_sides(const Json& processor, std::string_view key) {
+    if (!processor.has(key)) {
+        return {224, 224};
     }
-    SourceModel model{Draft({channels, side, side})};
+    const Json size = processor.field(key);
+    if (size.has("height")) {
+        return {as_count(size.field("width"), key), as_count(size.field("height"), key)};
+    }
+    const Index side =
+        as_count(size.text().starts_with('{') ? size.field("shortest_edge") : size, key);
+    return {side, side};
+}
+
+/// How a processor brings an image to the input's size.
+struct ProcessorSizing {
+    ImageSize input;
+    std::string crop_fraction;  // empty if it stretches the image
+    std::string usual_filter;
+};
+
+/// ResNets have ConvNeXt's processor. Those of ViT and DINOv2 crop only if they have a crop_size.
+ProcessorSizing read_sizing(const Json& processor, const std::string& model_type) {
+    const ImageSize size = read_sides(processor, "size");
+    if (model_type == "resnet") {
+        constexpr Index least_stretched = 384;
+        return {size, size.width < least_stretched ? word_in(processor, "crop_pct", "0.875") : "",
+                "bicubic"};
+    }
+    if (!processor.has("crop_size") || word_in(processor, "do_center_crop", "true") != "true") {
+        return {size, "", "bilinear"};
+    }
+    const ImageSize crop = read_sides(processor, "crop_size");
+    const double fraction = static_cast<double>(crop.height) / static_cast<double>(size.height);
+    return {crop, fmt::format("{}", std::min(fraction, 1.0)), "bicubic"};
+}
+
+SourceModel describe_processor(const Json& processor, const std::string& model_type,
+                               Index channels) {
+    const ProcessorSizing sizing = read_sizing(processor, model_type);
+    SourceModel model{Draft({channels, sizing.input.height, sizing.input.width})};
     const auto set = [&](const std::string& key, const std::string& text) {
         model.preprocessing[key] = {text, "preprocessor_config.json"};
     };
-    constexpr Index least_stretched = 384;
-    set("resize", side < least_stretched ? "crop" : "stretch");
-    if (side < least_stretched) {
-        set("crop_fraction", word_in(processor, "crop_pct", "0.875"));
+    set("resize", sizing.crop_fraction.empty() ? "stretch" : "crop");
+    if (!sizing.crop_fraction.empty()) {
+        set("crop_fraction", sizing.crop_fraction);
         set("crop_rounding", "down");
     }
-    set("antialias", antialias_for(word_in(processor, "resample", "bicubic"), model));
+    set("antialias", antialias_for(word_in(processor, "resample", sizing.usual_filter), model));
     if (word_in(processor, "do_normalize", "true") == "true") {
         set("mean",
             processor.has("image_mean") ? as_cfg_list(processor.field("image_mean")) : "0.5");
@@ -180,7 +212,8 @@ SourceModel describe_transformers_model(const Json& config, HubFiles& files) {
         config.has("num_channels") ? as_count(config.field("num_channels"), "num_channels") : 3;
     const std::string name = "preprocessor_config.json";
     const std::optional<std::string> processor = files.find(name);
-    SourceModel model = processor ? describe_processor(parse_config(*processor, name), channels)
+    SourceModel model = processor ? describe_processor(parse_config(*processor, name),
+                                                       word_in(config, "model_type", ""), channels)
                                   : SourceModel{Draft({channels, 224, 224})};
     if (!processor) {
         model.notes.push_back(

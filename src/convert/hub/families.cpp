@@ -6,6 +6,7 @@
 #include "convert/hub/configs.h"
 #include "convert/hub/hub_model.h"
 #include "convert/hub/resnet.h"
+#include "convert/hub/vit.h"
 
 namespace dusknet {
 namespace {
@@ -59,6 +60,8 @@ Activation transformers_activation(const std::string& name) {
     for (const auto& [known, activation] : {Named<Activation>{"relu", relu},
                                             {"relu6", relu6},
                                             {"gelu", exact_gelu},
+                                            {"gelu_new", gelu},
+                                            {"gelu_pytorch_tanh", gelu},
                                             {"silu", swish},
                                             {"swish", swish},
                                             {"mish", mish}}) {
@@ -66,7 +69,10 @@ Activation transformers_activation(const std::string& name) {
             return activation;
         }
     }
-    fail("its hidden_act is {}, but must be relu, relu6, gelu, silu, swish or mish", excerpt(name));
+    fail(
+        "its hidden_act is {}, but must be relu, relu6, gelu, gelu_new, gelu_pytorch_tanh, silu, "
+        "swish or mish",
+        excerpt(name));
 }
 
 void add_transformers_resnet(const Json& config, Safetensors& tensors, Draft& draft) {
@@ -86,13 +92,54 @@ void add_transformers_resnet(const Json& config, Safetensors& tensors, Draft& dr
          .first_convolution_shrinks = word_in(config, "downsample_in_bottleneck", "") == "true"});
 }
 
+/// `epsilon` is the family's usual one.
+VitOptions read_vit_options(const Json& config, const std::string& epsilon) {
+    const std::optional<Index> heads = parse_integer(word_in(config, "num_attention_heads", "12"));
+    const std::optional<double> given = parse_finite(word_in(config, "layer_norm_eps", epsilon));
+    if (!heads || *heads < 1 || *heads > largest_count || !given || *given < 0 || *given > 1) {
+        fail("its config.json needs a positive num_attention_heads, and a layer_norm_eps up to 1");
+    }
+    return {*heads, static_cast<float>(*given),
+            transformers_activation(word_in(config, "hidden_act", "gelu"))};
+}
+
+bool is_vit(const Json& config) {
+    return word_in(config, "model_type", "") == "vit";
+}
+
+void add_vit(const Json& config, Safetensors& tensors, Draft& draft) {
+    const VitNames names{.body = "vit.",
+                         .attention_norm = "layernorm_before",
+                         .mlp_norm = "layernorm_after",
+                         .expand = "intermediate.dense",
+                         .contract = "output.dense"};
+    draft_vit(draft, tensors, names, read_vit_options(config, "1e-12"));
+}
+
+/// The giant one has gated layers in place of the usual two.
+bool is_dinov2(const Json& config) {
+    return word_in(config, "model_type", "") == "dinov2" &&
+           word_in(config, "use_swiglu_ffn", "") != "true";
+}
+
+void add_dinov2(const Json& config, Safetensors& tensors, Draft& draft) {
+    const VitNames names{.body = "dinov2.",
+                         .attention_norm = "norm1",
+                         .mlp_norm = "norm2",
+                         .expand = "mlp.fc1",
+                         .contract = "mlp.fc2"};
+    draft_vit(draft, tensors, names, read_vit_options(config, "1e-6"));
+}
+
 }  // namespace
 
 const std::vector<ModelFamily>& model_families() {
     static const std::vector<ModelFamily> families{
         {"timm's ResNets", is_timm_resnet, describe_timm_model, add_timm_resnet},
         {"Transformers' ResNets", is_transformers_resnet, describe_transformers_model,
-         add_transformers_resnet}};
+         add_transformers_resnet},
+        {"ViT", is_vit, describe_transformers_model, add_vit},
+        {"DINOv2 without SwiGLU", is_dinov2, describe_transformers_model, add_dinov2}};
     return families;
 }
 

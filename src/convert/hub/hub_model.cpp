@@ -13,7 +13,8 @@ const ModelFamily& find_family(const Json& config) {
         if (family.includes(config)) {
             return family;
         }
-        known += fmt::format("{}{}", known.empty() ? "" : " and ", family.description);
+        const char* joint = &family == &model_families().back() ? " and " : ", ";
+        known += fmt::format("{}{}", known.empty() ? "" : joint, family.description);
     }
     const std::string kind =
         word_in(config, "architecture", word_in(config, "model_type", "unnamed"));
@@ -47,7 +48,13 @@ SourceModel draft_hub_model(HubFiles& files, std::optional<ImageSize> size) {
     } catch (const Error& error) {
         fail("model.safetensors: {}", error.what());
     }
-    model.gives_logits = model.draft.shape_of(model.draft.outputs[0]).channels > 1;
+    const DraftLayer& last = model.draft.layers[model.draft.outputs[0]];
+    model.gives_logits = last.type == "connected" && last.shape.channels > 1;
+    if (last.type == "token") {
+        model.notes.emplace_back(
+            "The source has no classifier, so the output is its class token's features. For those "
+            "of all tokens, use run --layer -2.");
+    }
     return model;
 }
 

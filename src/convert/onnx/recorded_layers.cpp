@@ -8,8 +8,10 @@ namespace dusknet {
 namespace {
 
 bool is_recorded_type(std::string_view type) {
-    constexpr std::array types{"cost",    "crop",     "detect",  "dropout",  "region", "reorg",
-                               "reorg3d", "shortcut", "softmax", "upsample", "yolo"};
+    constexpr std::array types{"attention", "cost",      "crop",      "detect",
+                               "dropout",   "embedding", "layernorm", "position",
+                               "region",    "reorg",     "reorg3d",   "shortcut",
+                               "softmax",   "token",     "upsample",  "yolo"};
     return std::find(types.begin(), types.end(), type) != types.end();
 }
 
@@ -29,6 +31,14 @@ Index add_recorded_detect(DraftLayer head, Draft& draft) {
     return add_detect_layer(std::move(head), has_objectness, draft);
 }
 
+Json list_of(const onnx::Values& names) {
+    Json list = Json::array();
+    for (const onnx::Value& name : names) {
+        list.push_back(name);
+    }
+    return list;
+}
+
 onnx::Node node_for(const Json& record) {
     onnx::Node node;
     node.op = recorded_layer_op;
@@ -36,6 +46,11 @@ onnx::Node node_for(const Json& record) {
     node.outputs = {node.name};
     for (const Json& input : record.field("inputs").items()) {
         node.inputs.push_back(input.as_string());
+    }
+    if (record.has("parameters")) {
+        for (const Json& parameter : record.field("parameters").items()) {
+            node.inputs.push_back(parameter.as_string());
+        }
     }
     node.attributes["type"].text = record.field("type").as_string();
     node.attributes["keys"].text = record.field("keys").as_string();
@@ -47,22 +62,19 @@ onnx::Node node_for(const Json& record) {
 
 }  // namespace
 
-bool needs_record(Layer& layer) {
-    return is_recorded_type(layer.type) && layer.parameters().empty() &&
+bool needs_record(Layer& layer, const onnx::Values& parameters) {
+    return is_recorded_type(layer.type) && layer.parameters().size() == parameters.size() &&
            !layer.as_fusable_shortcut();
 }
 
 Json record_layer(const Layer& layer, const Section& section, const onnx::Values& inputs,
-                  const onnx::Value& output) {
-    Json read = Json::array();
-    for (const onnx::Value& input : inputs) {
-        read.push_back(input);
-    }
-    const std::string settings = section.settings({"from", "name", "device"});
+                  const onnx::Values& parameters, const onnx::Value& output) {
+    const std::string settings = section.settings({"from", "name", "device", "share_index"});
     return Json::object(
         {{"type", layer.type},
          {"keys", settings.substr(settings.find('\n') + 1)},
-         {"inputs", read},
+         {"inputs", list_of(inputs)},
+         {"parameters", list_of(parameters)},
          {"output", output},
          {"shape", Json::array({layer.shape.channels, layer.shape.height, layer.shape.width})}});
 }
@@ -99,7 +111,11 @@ GraphValues import_recorded_layer(const Operands& operands) {
     }
     layer.shape = {lengths[0], lengths[1], lengths[2]};
     for (size_t i = 1; i < operands.inputs.size(); ++i) {
-        layer.inputs.push_back(operands.image(i));
+        if (operands.any(i).constant) {
+            layer.parameters.push_back(operands.constant(i).values);
+        } else {
+            layer.inputs.push_back(operands.image(i));
+        }
     }
     for (const std::string_view line : split(node.attribute("keys").text, '\n')) {
         // Nothing in the file may begin a section of its own in the cfg.

@@ -8,6 +8,7 @@ namespace dusknet {
 
 // One line for each format, in the order that they are tried. Its own file defines NAME_format().
 #define DUSKNET_FORMATS(FORMAT) \
+    FORMAT(text)                \
     FORMAT(table_file)          \
     FORMAT(ultralytics)         \
     FORMAT(coco)                \

@@ -160,7 +160,9 @@ std::optional<double> parse_with_either_mark(std::string_view cell) {
     if (comma == std::string_view::npos) {
         return parse_finite(cell);
     }
-    return parse_finite(std::string(cell).replace(comma, 1, "."));
+    std::string with_point(cell);
+    with_point[comma] = '.';
+    return parse_finite(with_point);
 }
 
 /// Whether a number is written as 1,234 is, where `mark` is that comma.

@@ -22,6 +22,10 @@ struct ActivationLayer final : Layer {
         return zeros_after(activation);
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         apply_activation(pass.batch * shape.pixels(), shape.channels, activation, inputs[0].values,
                          output);

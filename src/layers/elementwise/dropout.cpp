@@ -35,6 +35,10 @@ struct Dropout final : Layer {
         return inputs[0].zeros;
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         if (is_identity()) {
             copy_or_add(pass.batch * shape.size(), inputs[0].values, {output});

@@ -35,6 +35,10 @@ struct BatchNorm final : Layer {
         stage.prepare();
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         const Index rows = pass.batch * shape.pixels();
         const auto [epilogue, y, moments] = stage.begin_forward();

@@ -10,11 +10,12 @@ namespace {
 
 /// Weights are [outputs][inputs]. The inputs are in the order of memory, pixel by pixel; the file
 /// has them channel by channel. For a sparse input the weights are [inputs][outputs], so that those
-/// of one feature lie together.
+/// of one feature lie together. In a network with time_steps, it takes each step by itself.
 struct Connected final : Layer {
     Parameter weights;
     OutputStage stage;
     Int8Product int8{*this, weights, stage};
+    bool takes_each_step;
     Index in;
     Index out;
     std::string_view kernel;
@@ -22,12 +23,15 @@ struct Connected final : Layer {
 
     explicit Connected(const LayerSetup& setup)
         : stage(*this, setup.options),
-          in(setup.previous().shape.size()),
+          takes_each_step(setup.input.time_steps > 1),
           out(setup.options.integer("output", 1)) {
         inputs = {setup.previous()};
-        const Shape& input = inputs[0].shape;
-        shape = {out, 1, 1};
-        int8.shape = {{in, 1, 1}, shape, {}};
+        const Shape& whole = inputs[0].shape;
+        const Shape input = takes_each_step ? Shape{whole.channels, 1, 1} : whole;
+        in = input.size();
+        shape =
+            takes_each_step ? setup.checked({out, whole.height, whole.width}) : Shape{out, 1, 1};
+        int8.shape = {{in, shape.height, shape.width}, shape, {}};
         size_key = "output";
         weights = declare_weights(
             setup.options, {{{out, in}, {input.channels, 1}, {input.pixels(), input.channels}}},
@@ -36,7 +40,7 @@ struct Connected final : Layer {
         weights.transposed_in_oldest_files = true;
         stage.declare_parameters(setup.options);
         stage.dropout = setup.options.real("dropout", 0, {0, 0.999});
-        if (setup.is_offered(InputKind::sparse) && input.pixels() == 1) {
+        if (setup.is_offered(InputKind::sparse) && whole.pixels() == 1) {
             inputs[0].kind = InputKind::sparse;
             weights.file_axes = {{{out, 1}, {in, out}, {}}};
             weights.sparse_rows = in;
@@ -45,6 +49,10 @@ struct Connected final : Layer {
 
     bool is_random() const override {
         return stage.dropout > 0;
+    }
+
+    Reach reach() const override {
+        return takes_each_step ? Reach::token : Reach::all;
     }
 
     bool is_sparse() const {
@@ -79,7 +87,8 @@ struct Connected final : Layer {
             return;
         }
         sparse_batch = SparseBatch(is_sparse() ? batch : 0);
-        kernel = is_sparse() ? "sparse" : gemm_kernel_name(*device, batch, out, in);
+        kernel =
+            is_sparse() ? "sparse" : gemm_kernel_name(*device, batch * shape.pixels(), out, in);
         stage.plan(batch, tensors);
     }
 
@@ -96,41 +105,47 @@ struct Connected final : Layer {
             int8.forward(pass);
             return;
         }
+        const Index rows = pass.batch * shape.pixels();
         const Span x = inputs[0].values;
         const auto [epilogue, y, moments] = stage.begin_forward();
         if (is_sparse()) {
-            sparse_gemm(false, sparse_batch.view(x, pass.batch), out, weights.values, y);
+            sparse_gemm(false, sparse_batch.view(x, rows), out, weights.values, y);
         } else {
-            gemm(false, true, pass.batch, out, in, 1, x, in, weights.values, in, 0, y, out,
+            gemm(false, true, rows, out, in, 1, x, in, weights.values, in, 0, y, out,
                  inputs[0].zeros);
         }
-        apply_epilogue(pass.batch, out, y, epilogue, y);
+        apply_epilogue(rows, out, y, epilogue, y);
         if (moments.mean) {
-            measure_moments(pass.batch, out, y, moments, workspace);
+            measure_moments(rows, out, y, moments, workspace);
         }
         stage.finish_forward(pass);
     }
 
     void backward(const Pass& pass) override {
+        const Index rows = pass.batch * shape.pixels();
         if (const std::optional<CentreGradient> last_pass = stage.backward(pass)) {
-            centre_gradient(*device, pass.batch, out, *last_pass);
+            centre_gradient(*device, rows, out, *last_pass);
         }
         const Span x = inputs[0].values;
         const Span dy = output_gradient;
         const GradientTarget dw = pass.gradient_of(weights);
         if (dw && is_sparse()) {
-            sparse_gemm(true, sparse_batch.view(x, pass.batch), out, dy, dw.values);
+            sparse_gemm(true, sparse_batch.view(x, rows), out, dy, dw.values);
         } else if (dw) {
-            gemm(true, false, out, in, pass.batch, 1, dy, out, x, in, dw.beta(), dw.values, in,
+            gemm(true, false, out, in, rows, 1, dy, out, x, in, dw.beta(), dw.values, in,
                  stage.gradient_zeros());
         }
         if (const GradientTarget& dx = inputs[0].gradient) {
-            gemm(false, false, pass.batch, in, out, 1, dy, out, weights.values, in, dx.beta(),
-                 dx.values, in, stage.gradient_zeros());
+            gemm(false, false, rows, in, out, 1, dy, out, weights.values, in, dx.beta(), dx.values,
+                 in, stage.gradient_zeros());
         }
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
+        if (shape.pixels() > 1) {
+            const onnx::Values operands = int8.export_operands(graph, from[0], {out, in, 1, 1});
+            return export_activation(graph, stage.activation, graph.node("Conv", operands));
+        }
         const onnx::Values operands =
             int8.export_operands(graph, graph.reshape(from[0], {in}), {out, in});
         const onnx::Value product = graph.node("Gemm", operands, {{"transB", Index{1}}});
@@ -144,7 +159,7 @@ struct Connected final : Layer {
     }
 
     double multiply_adds() const override {
-        return static_cast<double>(weights.size());
+        return static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
     }
 
     std::string_view kernel_name() const override {

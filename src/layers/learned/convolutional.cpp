@@ -77,6 +77,18 @@ struct Convolutional final : Layer {
         return stage.fuse_shortcut(other, after);
     }
 
+    Reach reach() const override {
+        const Window& window = geometry.window;
+        if (window.y != WindowAxis{} || shape.pixels() != geometry.input.pixels()) {
+            return Reach::all;
+        }
+        if (window.x == WindowAxis{}) {
+            return Reach::token;
+        }
+        const bool is_causal = window.x.stride == 1 && window.x.padding >= window.x.extent() - 1;
+        return is_causal ? Reach::window : Reach::all;
+    }
+
     Zeros output_zeros() const override {
         return stage.output_zeros();
     }
@@ -114,14 +126,24 @@ struct Convolutional final : Layer {
         stage.prepare();
     }
 
+    const Convolution* sole_convolution() const override {
+        const bool is_sole =
+            mode == Mode::inference && !int8.is_used() && fits_in_epilogue(stage.activation, mode);
+        return is_sole ? convolution.get() : nullptr;
+    }
+
+    ConvolutionForward convolution_operands(const Pass& pass) override {
+        const auto [epilogue, y, moments] = stage.begin_forward();
+        return {pass.batch, inputs[0].values, weights.values, packed_weights, epilogue,
+                y,          moments,          workspace};
+    }
+
     void forward(const Pass& pass) override {
         if (int8.is_used()) {
             int8.forward(pass);
             return;
         }
-        const auto [epilogue, y, moments] = stage.begin_forward();
-        convolution->forward({pass.batch, inputs[0].values, weights.values, packed_weights,
-                              epilogue, y, moments, workspace});
+        convolution->forward(convolution_operands(pass));
         stage.finish_forward(pass);
     }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compute/gemm.h"
 #include "layers/layer.h"
 
 namespace dusknet {
@@ -20,7 +21,8 @@ struct Embedding final : Layer {
         if (!setup.earlier.empty() || (input.channels > 1 && input.pixels() > 1)) {
             options.reject(
                 "it must be the first layer, and [net] must give the number of ids as inputs=N, or "
-                "as a width and height with channels=1");
+                "as a width and height with channels=1. A later [embedding] needs share_index, to "
+                "score each id with the first one's weights");
         }
         if (!options.has("vocabulary")) {
             options.reject("vocabulary", "expected how many different ids there are");
@@ -41,6 +43,10 @@ struct Embedding final : Layer {
         return {&weights};
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         embed(table, pass.batch * shape.pixels(), inputs[0].values, weights.values, output);
     }
@@ -54,8 +60,8 @@ struct Embedding final : Layer {
         constexpr Index int64_type = 7;
         const onnx::Value ids = graph.node(
             "Cast", {graph.reshape(from[0], {shape.height, shape.width})}, {{"to", int64_type}});
-        const onnx::Value rows =
-            graph.floats({table.vocabulary, table.channels}, weights.to_file_order(weights.values));
+        const onnx::Value rows = graph.parameter({table.vocabulary, table.channels},
+                                                 weights.to_file_order(weights.values));
         return graph.node("Transpose", {graph.node("Gather", {rows, ids})},
                           {{"perm", onnx::Integers{0, 3, 1, 2}}});
     }
@@ -65,9 +71,80 @@ struct Embedding final : Layer {
     }
 };
 
+/// An embedding the other way round: it gives each pixel a score for each id, which is the pixel's
+/// product with that id's vector in the first layer.
+struct TiedEmbedding final : Layer {
+    Parameter weights;
+    Index channels;  // of the input
+
+    explicit TiedEmbedding(const LayerSetup& setup) : channels(setup.previous().shape.channels) {
+        inputs = {setup.previous()};
+        const Layer& table = setup.earlier[setup.referred_to("share_index").layer]->owner();
+        const Index vocabulary = table.inputs[0].vocabulary;
+        if (vocabulary == 0 || table.shape.channels != channels) {
+            setup.options.reject(
+                "share_index",
+                fmt::format("it must be an [embedding] with output={}, to suit this layer's input, "
+                            "but layer {} is [{}] and gives {}",
+                            channels, table.index, table.type, table.shape.text()));
+        }
+        shape = setup.checked({vocabulary, inputs[0].shape.height, inputs[0].shape.width});
+        weights = {
+            "weights", Parameter::Role::weights, {{{vocabulary, channels}, {}, {channels, 1}}}};
+    }
+
+    std::vector<Parameter*> parameters() override {
+        return {&weights};
+    }
+
+    Reach reach() const override {
+        return Reach::token;
+    }
+
+    void forward(const Pass& pass) override {
+        const Index ids = shape.channels;
+        gemm(false, true, pass.batch * shape.pixels(), ids, channels, 1, inputs[0].values, channels,
+             weights.values, channels, 0, output, ids);
+    }
+
+    void backward(const Pass& pass) override {
+        const Index rows = pass.batch * shape.pixels();
+        const Index ids = shape.channels;
+        if (const GradientTarget dw = pass.gradient_of(weights)) {
+            gemm(true, false, ids, channels, rows, 1, output_gradient, ids, inputs[0].values,
+                 channels, dw.beta(), dw.values, channels);
+        }
+        if (const GradientTarget& dx = inputs[0].gradient) {
+            gemm(false, false, rows, channels, ids, 1, output_gradient, ids, weights.values,
+                 channels, dx.beta(), dx.values, channels);
+        }
+    }
+
+    onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {
+        const onnx::Value filters =
+            graph.floats({shape.channels, channels, 1, 1}, weights.to_file_order(weights.values));
+        return graph.node("Conv", {from[0], filters}, {{"kernel_shape", onnx::Integers{1, 1}}});
+    }
+
+    std::string summary() const override {
+        return "scores";
+    }
+
+    double multiply_adds() const override {
+        return static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
+    }
+
+    std::string_view kernel_name() const override {
+        return "gemm";
+    }
+};
+
 }  // namespace
 
 std::unique_ptr<Layer> make_embedding(const LayerSetup& setup) {
+    if (setup.options.has("share_index")) {
+        return std::make_unique<TiedEmbedding>(setup);
+    }
     return std::make_unique<Embedding>(setup);
 }
 

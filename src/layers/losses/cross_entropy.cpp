@@ -7,7 +7,7 @@ namespace {
 
 class CrossEntropyLoss final : public Loss {
 public:
-    explicit CrossEntropyLoss(const SoftmaxShape& slices) : slices_(slices) {}
+    CrossEntropyLoss(const SoftmaxShape& slices, Index rows) : slices_(slices), rows_(rows) {}
 
     TargetKind target_kind() const override {
         return TargetKind::class_id;
@@ -15,28 +15,33 @@ public:
 
     /// The softmax's own, and then a loss for each slice.
     Index workspace_size(Index batch) const override {
-        return slices_.workspace(batch) + batch * slices_.groups;
+        return slices_.workspace(batch * rows_) + batch * rows_ * slices_.groups;
     }
 
     void measure(const LossOperands& operands) const override {
         const LossSource& source = operands.sources[0];
-        const Index batch = operands.batch;
+        const Index batch = operands.batch * rows_;
+        const float share = 1 / static_cast<float>(rows_);
         const Span losses = operands.workspace.from(slices_.workspace(batch));
         cross_entropy(slices_, batch, source.outputs,
                       {operands.targets, operands.target_form.kind == TargetKind::class_id,
                        operands.class_weights},
-                      losses, operands.weight, source.gradient, operands.workspace);
+                      losses, share * operands.weight, source.gradient, operands.workspace);
+        if (rows_ > 1) {
+            axpby(batch, share, losses, 0, losses);
+        }
         sum_each_row(1, batch * slices_.groups, losses, operands.total);
     }
 
 private:
     SoftmaxShape slices_;
+    Index rows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Loss> make_cross_entropy_loss(const SoftmaxShape& slices) {
-    return std::make_unique<CrossEntropyLoss>(slices);
+std::unique_ptr<Loss> make_cross_entropy_loss(const SoftmaxShape& slices, Index rows) {
+    return std::make_unique<CrossEntropyLoss>(slices, rows);
 }
 
 }  // namespace dusknet

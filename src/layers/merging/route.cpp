@@ -59,6 +59,10 @@ struct Route final : Layer {
         return ByteWork::copies;
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         Index channel = 0;
         for (const Input& input : inputs) {

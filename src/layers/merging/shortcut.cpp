@@ -114,6 +114,10 @@ struct Shortcut final : Layer {
         return as_fusable_shortcut() ? ByteWork::computes : ByteWork::none;
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         if (coding) {
             recode(pass.batch * shape.size(), inputs[0].coded(),

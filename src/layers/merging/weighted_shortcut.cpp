@@ -82,6 +82,10 @@ struct WeightedShortcut final : Layer {
         return {pass.batch, overlap, false, false, per_channel};
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         if (mode == Mode::training) {
             prepare();

@@ -55,6 +55,10 @@ struct Cost final : Layer {
         return true;
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         copy_or_add(pass.batch * shape.size(), inputs[0].values, {output});
     }

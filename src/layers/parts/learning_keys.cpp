@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <typeinfo>
 
 namespace dusknet {
 namespace {
@@ -49,7 +48,7 @@ bool can_share(Layer& a, Layer& b) {
     };
     const std::vector<Parameter*> of_a = a.parameters();
     const std::vector<Parameter*> of_b = b.parameters();
-    return typeid(a) == typeid(b) &&
+    return a.type == b.type &&
            std::equal(of_a.begin(), of_a.end(), of_b.begin(), of_b.end(), have_same_lengths);
 }
 
@@ -102,6 +101,7 @@ Initializer read_weight_initializer(Section& options, double fan_in, double fan_
                                     {{"he", he},
                                      {"constant", {constant, 1}},
                                      {"identity", {identity, 1}},
+                                     {"normal", {normal, 1}},
                                      {"uniform", {uniform, 1}},
                                      {"uniform_fan_in", {uniform, over_root(fan_in)}},
                                      {"uniform_fan_sum", {uniform, over_root(fan_in + fan_out)}}});

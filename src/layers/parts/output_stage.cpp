@@ -58,10 +58,10 @@ void OutputStage::prepare() {
 }
 
 /// Going back through the first activation takes its output, which the sum overwrites. Training can
-/// compute that again only if it has kept the values before normalization.
+/// compute that again only if it has kept the values before normalization. A linear one needs none.
 bool OutputStage::fuse_shortcut(const Input& other, Activation after) {
     if (layer_.inputs.size() > 1 || !fits_in_epilogue(activation, layer_.mode) || drops() ||
-        (is_training() && !uses_batch_statistics())) {
+        (is_training() && !uses_batch_statistics() && activation != Activation::linear)) {
         return false;
     }
     layer_.inputs.push_back(other);

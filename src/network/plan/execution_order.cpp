@@ -3,26 +3,6 @@
 namespace dusknet {
 namespace {
 
-/// How often each layer's output is read, by the caller or by a layer that the caller needs.
-std::vector<Index> count_readers(const Layers& layers, const ExecutionOrder& order,
-                                 const std::vector<Index>& wanted) {
-    std::vector<Index> readers(layers.size());
-    const auto read = [&](Index layer) {
-        if (layer != network_input) {
-            ++readers[order.resolve(layer)];
-        }
-    };
-    std::for_each(wanted.begin(), wanted.end(), read);
-    for (Index i = std::ssize(layers) - 1; i >= 0; --i) {
-        for (const Input& input : layers[i]->inputs) {
-            if (readers[i] > 0) {
-                read(input.layer);
-            }
-        }
-    }
-    return readers;
-}
-
 void redirect_inputs(Layer& layer, const ExecutionOrder& order) {
     for (Input& input : layer.inputs) {
         input.layer = order.resolve(input.layer);
@@ -61,6 +41,25 @@ std::vector<bool> find_gradient_takers(const Layers& layers) {
 }
 
 }  // namespace
+
+std::vector<Index> count_readers(const Layers& layers, const ExecutionOrder& order,
+                                 const std::vector<Index>& wanted) {
+    std::vector<Index> readers(layers.size());
+    const auto read = [&](Index layer) {
+        if (layer != network_input) {
+            ++readers[order.resolve(layer)];
+        }
+    };
+    std::for_each(wanted.begin(), wanted.end(), read);
+    for (Index i = std::ssize(layers) - 1; i >= 0; --i) {
+        for (const Input& input : layers[i]->inputs) {
+            if (readers[i] > 0) {
+                read(input.layer);
+            }
+        }
+    }
+    return readers;
+}
 
 void run_frozen_layers_as_inference(const Layers& layers) {
     const std::vector<bool> takes_gradient = find_gradient_takers(layers);

@@ -16,6 +16,11 @@ struct ExecutionOrder {
     }
 };
 
+/// How often each layer's output is read: by the caller, which reads the `wanted` layers, or by a
+/// layer that the caller needs.
+std::vector<Index> count_readers(const Layers& layers, const ExecutionOrder& order,
+                                 const std::vector<Index>& wanted);
+
 /// In a training plan, puts in inference mode the layers that give the same outputs that way and
 /// take no gradient: those of a frozen backbone. They then pack their weights and save no tensors.
 void run_frozen_layers_as_inference(const Layers& layers);

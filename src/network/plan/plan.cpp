@@ -36,7 +36,7 @@ Plan::Plan(Model& model, const PlanOptions& options) : Plan(model, options, With
 Plan::Plan(Model& model, const PlanOptions& options, WithoutMemory /*tag*/)
     : model_(model),
       options_(options),
-      architecture_(model.instantiate(options.input)),
+      architecture_(model.instantiate(options.input, options.is_streaming)),
       memory_(options.fused) {
     if (options.mode == Mode::training) {
         model.require_float("trained");
@@ -138,6 +138,9 @@ std::vector<Range> Plan::output_lifetimes() const {
             note_read(input.layer, layer->index);
         }
     }
+    for (const LayerChain& chain : chains_) {
+        note_read(chain.layers.front()->inputs[0].layer, chain.layers.back()->index);
+    }
     for (const Index layer : kept_) {
         note_read(order_.resolve(layer), time.loss());
     }
@@ -150,21 +153,37 @@ std::vector<Range> Plan::output_lifetimes() const {
     return lifetimes;
 }
 
-void Plan::place_tensors() {
-    const Timeline time{std::ssize(layers())};
-    const Index batch = options_.batch;
-    const std::vector<Range> lifetimes = output_lifetimes();
+/// Chooses the kernels, and returns the tensors that each layer asks for.
+std::vector<TensorRequests> Plan::plan_layers() {
+    std::vector<TensorRequests> requests(layers().size());
     for (Layer* layer : order_.forward) {
-        const Index i = layer->index;
-        Device& device = *layer->device;
         for (Input& input : layer->inputs) {
             if (input.layer != network_input) {
                 input.zeros = layers()[input.layer]->output_zeros();
             }
         }
-        TensorRequests requests;
-        const PrecisionScope precision(device, architecture_.options.precision);
-        layer->plan(batch, requests);
+        const PrecisionScope precision(*layer->device, architecture_.options.precision);
+        layer->plan(options_.batch, requests[layer->index]);
+    }
+    if (options_.fused) {
+        chains_ = find_chains(layers(), order_, kept_, options_.batch);
+    }
+    return requests;
+}
+
+void Plan::place_tensors() {
+    const Timeline time{std::ssize(layers())};
+    const Index batch = options_.batch;
+    const std::vector<TensorRequests> all_requests = plan_layers();
+    const std::vector<Range> lifetimes = output_lifetimes();
+    for (LayerChain& chain : chains_) {
+        memory_.reserve_workspace(chain.workspace, *chain.layers.front()->device,
+                                  chain.convolutions->workspace_size());
+    }
+    for (Layer* layer : order_.forward) {
+        const Index i = layer->index;
+        Device& device = *layer->device;
+        const TensorRequests& requests = all_requests[i];
         layer->saved = requests.saved;
         const Index values = batch * layer->shape.size();
         memory_.reserve(layer->output, device, layer->coding ? floats_for_bytes(values) : values,
@@ -276,7 +295,16 @@ void Plan::refresh() {
 }
 
 void Plan::forward(Span input, const Pass& pass) {
-    forward_by(input, [&pass](Layer& layer) { layer.forward(pass); });
+    // A chain runs when its last layer's turn comes.
+    std::span<const LayerChain> chains = layer_observer ? std::span<LayerChain>{} : chains_;
+    forward_by(input, [&pass, &chains](Layer& layer) {
+        if (chains.empty() || layer.index < chains.front().layers.front()->index) {
+            layer.forward(pass);
+        } else if (&layer == chains.front().layers.back()) {
+            chains.front().forward(pass);
+            chains = chains.subspan(1);
+        }
+    });
 }
 
 void Plan::forward_by(Span input, const std::function<void(Layer&)>& run) {

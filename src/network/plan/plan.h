@@ -5,6 +5,7 @@
 
 #include "network/batch_layout.h"
 #include "network/model.h"
+#include "network/plan/chains.h"
 #include "network/plan/execution_order.h"
 #include "network/plan/memory_plan.h"
 
@@ -19,6 +20,9 @@ struct PlanOptions {
 
     /// In place of the cfg's, if no layer's parameters depend on it.
     std::optional<Shape> input{};
+
+    /// Whether the input is one token, and the layers keep their state from pass to pass.
+    bool is_streaming = false;
 };
 
 /// One way to run a model: its layers with their kernels chosen and their tensors placed, for a
@@ -76,13 +80,18 @@ public:
     /// A fused training plan stops at the layers that the losses read.
     void forward(Span input, const Pass& pass);
 
-    /// The same, but calls `run` in place of each layer's forward(). It must leave the layer's
-    /// output, if a layer that it runs later reads that.
+    /// The same without chains, but calls `run` in place of each layer's forward(). It must leave
+    /// the layer's output, if a layer that it runs later reads that.
     void forward_by(Span input, const std::function<void(Layer&)>& run);
 
     /// The layers that forward() runs, in order.
     const std::vector<Layer*>& running_layers() const {
         return order_.forward;
+    }
+
+    /// Those of them that forward() runs together.
+    const std::vector<LayerChain>& chains() const {
+        return chains_;
     }
 
     /// The layer that gives this one's output, which is another if it is skipped or fused.
@@ -111,7 +120,7 @@ public:
 
     enum class Direction { forward, backward };
 
-    /// If set, called after each layer has run.
+    /// If set, called after each layer has run. The layers of a chain then run one by one.
     std::function<void(const Layer&, Direction)> layer_observer;
 
 private:
@@ -133,6 +142,7 @@ private:
     void choose_order();
     std::vector<Range> output_lifetimes() const;
     void allocate();
+    std::vector<TensorRequests> plan_layers();
     void place_tensors();
     void allocate_gradients();
     void connect_inputs();
@@ -144,6 +154,7 @@ private:
     std::vector<const Layer*> objectives_;
     std::vector<Index> kept_;  // the layers whose outputs are read after forward()
     ExecutionOrder order_;
+    std::vector<LayerChain> chains_;
     std::vector<PlannedLoss> losses_;
     MemoryPlan memory_;
     std::map<Device*, Buffer> gradients_;

@@ -120,7 +120,8 @@ public:
         }
         const bool trains = mode == Mode::training;
         if (!trains) {
-            tested.step(1)();  // packs the weights, which is no layer's time
+            // This also packs the weights, which is no layer's time.
+            compare_chains(tested.plan, tested.step(1), found_);
         }
         for (Index number = 1; number <= (trains ? RandomSteps::count : 1); ++number) {
             const LayerTape tape(exact.plan, exact.step(number));

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/stopwatch.h"
 #include "compute/gpu.h"
+#include "compute/ops/axpby.h"
 
 namespace dusknet {
 namespace {
@@ -158,6 +159,23 @@ void LayerTape::compare(Plan& plan, const std::function<void()>& step,
                     worst = std::max(worst, difference == 0 ? 0 : difference / recording.scale);
                 }
                 copy_now(tensor.device(), tensor.modify(), expected.data(), tensor.size());
+            }
+        }
+    });
+}
+
+void compare_chains(Plan& plan, const std::function<void()>& step,
+                    std::vector<LayerComparison>& layers) {
+    follow_step(plan, step, [&](Layer& layer, Stage stage, double /*seconds*/) {
+        for (const LayerChain& chain : plan.chains()) {
+            if (chain.layers.back() == &layer) {
+                const std::vector<float> expected = download(layer.output);
+                fill(layer.output.size(), NAN, layer.output);
+                chain.forward({plan.options().batch});
+                const double difference = largest_difference(download(layer.output), expected);
+                const double scale =
+                    largest_difference(expected, std::vector<float>(expected.size()));
+                layers[layer.index].errors[stage] = difference == 0 ? 0 : difference / scale;
             }
         }
     });

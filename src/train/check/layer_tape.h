@@ -42,4 +42,9 @@ private:
     std::vector<Recording> recordings_;
 };
 
+/// Runs a step of inference layer by layer, and then each chain too. How far a chain is from its
+/// own layers counts as an error of the last of them.
+void compare_chains(Plan& plan, const std::function<void()>& step,
+                    std::vector<LayerComparison>& layers);
+
 }  // namespace dusknet
