@@ -5,7 +5,7 @@ Outputs must be within 1e-4 of the largest of the source's. From a photo, the to
 same, and its probability within 0.01. It always checks the miniatures in tests/fixtures/import, a
 graph for each operator's odd cases, and timm's resnet18 from the hub against timm's recorded outputs.
 That needs no PyTorch. --graphs adds the ONNX files in a folder, as import_sources.py writes them, and
---hub adds three models from the hub, run by their own libraries.
+--hub adds five models from the hub, run by their own libraries.
 """
 
 from __future__ import annotations
@@ -117,6 +117,27 @@ def check_hub_model(checker: Checker, name: str, logits: np.ndarray, photos: lis
     checker.report(name, {f"worst probability of {len(photos)} photos": max(errors)}, 0.01)
 
 
+def check_dinov2(checker: Checker, name: str, photos: list[Path]) -> None:
+    """It has no classifier, so its features are compared: at two sizes, and then for photos as it prepares them."""
+    import torch
+    import transformers
+    from PIL import Image
+
+    model = transformers.AutoModel.from_pretrained(name).eval().requires_grad_(False)
+    for height, width in ((140, 322), (224, 224)):
+        cfg, weights, _ = checker.import_model(name, *([] if height == width else [f"--size={width}x{height}"]))
+        x = probe(1, 3, height, width)
+        theirs = model(torch.from_numpy(x))
+        tokens = checker.run(cfg, weights, x, "--layer=-2")[:, :, 0].transpose(0, 2, 1)
+        checker.report(f"{name} {width}x{height} ", {
+            "output": relative_error(checker.run(cfg, weights, x), theirs.pooler_output.numpy()),
+            "all tokens": relative_error(tokens, theirs.last_hidden_state.numpy())})
+    processor = transformers.AutoImageProcessor.from_pretrained(name)
+    x = processor([Image.open(photo).convert("RGB") for photo in photos], return_tensors="pt").pixel_values
+    error = relative_error(checker.run(cfg, weights, x.numpy()), model(x).pooler_output.numpy())
+    checker.report(name, {f"output for {len(photos)} photos": error})
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("net", help="the program to check")
@@ -139,6 +160,8 @@ def main() -> int:
         for name in HUB_MODELS if args.hub else []:
             run, classify = hub_model(name)
             check_hub_model(checker, name, run(probe(1, 3, 224, 224)), args.photos, classify)
+        if args.hub:
+            check_dinov2(checker, "facebook/dinov2-small", args.photos)
     return checker.finish()
 
 

@@ -26,7 +26,8 @@ TORCHVISION = """resnet18 resnet50 resnext50_32x4d vgg11_bn densenet121 squeezen
     efficientnet_b0 shufflenet_v2_x1_0 regnet_y_400mf inception_v3""".split()
 TIMM = ["tf_efficientnet_b0"]  # Its padding is computed from the input's shape.
 KERAS = "ResNet50 ResNet50V2 DenseNet121 MobileNetV2 MobileNetV3Small EfficientNetB0 InceptionV3".split()
-HUB_MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "microsoft/resnet-50"]
+HUB_MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "microsoft/resnet-50",
+              "google/vit-base-patch16-224"]
 PHOTO = Path(__file__).parent.parent / "data/blood-cells/JPEGImages/BloodImage_00000.jpg"
 
 

@@ -37,6 +37,7 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     "[conv] filters=6 size=3 pad=1 stride_x=2 groups=2 batch_normalize=1",
     "[conv] filters=3 size=3 pad=1 dilation=2", "[conv] size=3 dilation=2", "[conv] size=3 padding=6 dilation=3",
     "[connected] output=5 batch_normalize=1 [dropout] [softmax] [cost]", "[softmax] groups=3 temperature=2",
+    "[softmax] spatial=1 temperature=2",
     "[maxpool] size=2", "[maxpool] size=3 stride=2 stride_y=3", "[maxpool] size=5 stride=5 padding=0",
     "[conv] size_x=5 size_y=2 pad=1 batch_normalize=1 epsilon=0.1", "[conv] size=3 stride=2 padding_right=1",
     "[conv] size=3 padding_top=2", "[maxpool] size=3 padding=0 padding_left=2", "[global_maxpool]",
@@ -49,6 +50,9 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     "[conv] filters=3 stride=2 [route] layers=0 [shortcut] from=1 alpha=2 beta=3", TERMS,
     f"{TERMS} weights_type=per_feature weights_normalization=relu",
     f"{TERMS} weights_type=per_channel weights_normalization=softmax",
+    "[layernorm] epsilon=0.1", "[position] [token] index=-3", "[position] class_token=1",
+    "[conv] filters=12 activation=linear [attention] heads=2",
+    "[conv] filters=9 activation=linear [attention] causal=1",
     f"{YOLO} mask=0,1 scale_x_y=1.2 [route] layers=0 [max] stride=2 {YOLO} mask=1,2".format("linear", "linear"),
     YOLO.format("logistic") + " mask=0,2 new_coords=1 scale_x_y=2 nms_kind=diounms beta_nms=0.8",
     "[conv] filters=16 activation=linear [region] classes=3 num=2 anchors=2,3,4,2 softmax=1",
@@ -57,15 +61,22 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     " box_coding=offsets",
 ]
 FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
+STEPS_NETWORK = "inputs=3 time_steps=5 [connected] output=7 batch_normalize=1 [softmax]"
 # Its ids are the 256 values that a pixel can have.
 ID_NETWORK = "inputs=5 [embedding] vocabulary=256 output=3"
+TIED_NETWORK = f"{ID_NETWORK} [position] [embedding] share_index=0"
 # Every kind of layer that a quantized model runs on bytes, and one that it does not.
 QUANTIZED_LAYERS = """[conv] filters=8 groups=8 size=3 pad=1 batch_normalize=1 activation=relu6
     [conv] filters=8 size=3 pad=1 activation=leaky [shortcut] from=0 activation=relu
     [maxpool] size=2 stride=2 [upsample] stride=2 [route] layers=5,0
     [conv] filters=4 activation=relu [conv] filters=4 groups=2 [connected] output=40 activation=linear"""
 # Networks with any of these cannot be imported again.
-ONE_WAY = re.compile(r"normalize_channels|embedding|weights_type|padding=6 dilation=3")
+ONE_WAY = re.compile(r"normalize_channels|weights_type|padding=6 dilation=3")
+
+
+def is_recurrent(checker: Checker, cfg: Path) -> bool:
+    """Such a network cannot be exported."""
+    return any(layer["type"] in ("rnn", "gru", "lstm") for layer in checker.info(cfg)["layers"])
 
 
 def is_deep(checker: Checker, cfg: Path) -> bool:
@@ -167,6 +178,7 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
         errors[f"batch {batch}"] = relative_error(theirs, ours) if theirs.shape == ours.shape else np.inf
     if not ONE_WAY.search(name):
         sample = np.random.default_rng(0).random((1, channels, height, width), np.float32)
+        sample = np.floor(256 * sample) if takes_ids else sample
         again = checker.run(*checker.import_model(path)[:2], sample)
         errors["imported"] = relative_error(again, checker.run(cfg, weights, sample))
     checker.report(f"{name} ", errors)
@@ -209,11 +221,11 @@ def main() -> int:
         if not args.cfgs:
             for layers in SMALL_NETWORKS:
                 check_small_network(checker, layers, f"{IMAGE_INPUT} {layers}")
-            for words in (FLAT_NETWORK, ID_NETWORK):
+            for words in (FLAT_NETWORK, STEPS_NETWORK, ID_NETWORK, TIED_NETWORK):
                 check_small_network(checker, words, words)
             check_quantized(checker)
         for cfg in args.cfgs or sorted([*ROOT.glob("cfg/*.cfg"), *ROOT.glob("bench/cfg/*.cfg")]):
-            if args.no_deep and is_deep(checker, cfg):
+            if (args.no_deep and is_deep(checker, cfg)) or (not args.cfgs and is_recurrent(checker, cfg)):
                 continue
             trained = cfg.with_suffix(".weights")
             check(checker, cfg.stem, cfg, trained if trained.exists() else random_weights(checker, cfg))

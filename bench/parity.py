@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare `net` with PyTorch on the cfgs in bench/cfg.
+"""Compare `net` with PyTorch on the cfgs in bench/cfg, and on small transformers and recurrent networks.
 
 Inference: the outputs of `net run` are within 1e-4 of PyTorch's largest output, both after the
 softmax and before it. Training: over three steps on one batch, each tensor's change is within 5e-3
@@ -26,7 +26,9 @@ import numpy as np
 import torch
 from anchor_free_loss import Cells, Objects, anchor_free_loss
 from checks import write_ppm
+from recurrent_layers import SMALL_RECURRENT
 from reference import Network
+from transformer_layers import SMALL_TRANSFORMERS
 
 CFGS = Path(__file__).parent / "cfg"
 TRAINED = ("mlp", "convnet", "resnet20")
@@ -83,7 +85,7 @@ class Comparison:
         model = Network(cfg).randomize(0)
         weights, inputs, outputs = (self.folder / name for name in ("in.weights", "x.npy", "y.npy"))
         model.save(weights)
-        layers = [torch.rand(5, *model.shape)]
+        layers = [model.random_inputs(5)]
         with torch.no_grad():
             for i in range(len(model.sections)):
                 layers.append(model.layer(i, layers[-1], layers[1:]))
@@ -101,18 +103,21 @@ class Comparison:
         model = Network(cfg).randomize(0)
         model.save(start)
         model.options.update(options)
-        x = torch.rand(int(options["batch"]), *model.shape)
-        labels = torch.arange(len(x)) % model.classes
+        x = model.random_inputs(int(options["batch"]))
+        is_per_token = "spatial" in model.sections[-1]
+        labels = model.random_inputs(len(x)).flatten(1).long() if is_per_token else torch.arange(len(x)) % model.classes
         np.save(self.folder / "train_x.npy", x.numpy())
         np.save(self.folder / "train_y.npy", labels.numpy())
         overrides = [f"--set={key}={value}" for key, value in options.items()]
+        (self.folder / "smooth.names").unlink(missing_ok=True)  # of the last network's classes
         self.call("train", cfg, start, "--data", self.folder, "--out", self.folder, *overrides)
 
         before = [tensor.detach().double() for tensor in model.stored()]
         optimizer = model.double().train().optimizer()
         for _ in range(int(options["max_batches"])):
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(model(x.double())[0].flatten(1), labels).backward()
+            scores = model(x.double())[0].flatten(labels.dim())
+            torch.nn.functional.cross_entropy(scores, labels).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), float(options.get("clip_norm", "inf")))
             optimizer.step()
         ours = Network(cfg).load(self.folder / "smooth_final.weights").stored()
@@ -144,22 +149,29 @@ class Comparison:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("net", help="the program to check")
+    parser.add_argument("only", nargs="*", help="the networks to check; the default is all")
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()
     results = []
     with tempfile.TemporaryDirectory() as folder:
         comparison = Comparison(args.net, args.device, Path(folder))
+        written = SMALL_TRANSFORMERS | SMALL_RECURRENT
+        small = [Path(folder) / f"{name}.cfg" for name in written]
+        for cfg in small:
+            cfg.write_text("\n".join(written[cfg.stem].split()))
         checks = [("run", cfg.stem, comparison.inference_errors(cfg), INFERENCE_TOLERANCE)
-                  for cfg in sorted(CFGS.glob("*.cfg"))]
+                  for cfg in [*sorted(CFGS.glob("*.cfg")), *small]]
         checks += [(label, cfg.stem, comparison.training_errors(cfg, options), TRAINING_TOLERANCE)
                    for label, options in (("train", TRAINING_OPTIONS), ("adamw", ADAMW_OPTIONS))
-                   for cfg in (CFGS / f"{name}.cfg" for name in TRAINED)]
+                   for cfg in [*(CFGS / f"{name}.cfg" for name in TRAINED), *small]]
         checks += [("head", name, comparison.detect_errors(*head), DETECT_TOLERANCE) for name, head in HEADS.items()]
         for command, name, errors, tolerance in checks:
+            if args.only and name not in args.only:
+                continue
             worst = float(np.max(list(errors)))  # unlike max(), this keeps a NaN
             results.append(worst <= tolerance)
             verdict = "ok" if results[-1] else "FAILED"
-            print(f"{command:6}{name:10} error {worst:.1e} of {tolerance:.0e}  {verdict}", flush=True)
+            print(f"{command:6}{name:11} error {worst:.1e} of {tolerance:.0e}  {verdict}", flush=True)
     print(f"{sum(results)} passed, {len(results) - sum(results)} failed")
     return int(not all(results))
 
