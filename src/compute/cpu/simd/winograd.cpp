@@ -37,6 +37,40 @@ HWY_INLINE Vector combine(const std::array<float, count>& row, const Vector (&va
     return sum;
 }
 
+/// Computes y = matrix * x.
+template <size_t outputs, size_t inputs>
+HWY_INLINE void multiply(const SmallMatrix<outputs, inputs>& matrix, const Vector (&x)[inputs],
+                         Vector (&y)[outputs]) {
+    for_tile<outputs, 1>([&](int i, int) DUSKNET_LAMBDA { y[i] = combine(matrix[i], x); });
+}
+
+/// For Winograd<4>::input. The rows of the points p and -p differ only in the signs of their odd
+/// columns, so they are even + p * odd and even - p * odd.
+HWY_INLINE void multiply(const SmallMatrix<6, 6>& matrix, const Vector (&x)[6], Vector (&y)[6]) {
+    y[0] = combine(matrix[0], x);
+    y[5] = combine(matrix[5], x);
+    for_tile<2, 1>([&](int pair, int) DUSKNET_LAMBDA {
+        const int i = 1 + 2 * pair;
+        const Vector factor = splat(matrix[i][2]);
+        const Vector point = splat(matrix[i][3]);
+        const Vector even = hn::MulAdd(factor, x[2], x[4]);
+        const Vector odd = hn::MulAdd(factor, x[1], x[3]);
+        y[i] = hn::MulAdd(point, odd, even);
+        y[i + 1] = hn::NegMulAdd(point, odd, even);
+    });
+}
+
+/// For Winograd<4>::output. Row i holds the points to the power i, so even rows take the sums of
+/// the values at p and -p, and odd rows their differences.
+HWY_INLINE void multiply(const SmallMatrix<4, 6>& matrix, const Vector (&x)[6], Vector (&y)[4]) {
+    const Vector sums[] = {x[0], hn::Add(x[1], x[2]), hn::Add(x[3], x[4]), x[5]};
+    const Vector differences[] = {x[0], hn::Sub(x[1], x[2]), hn::Sub(x[3], x[4]), x[5]};
+    for_tile<4, 1>([&](int i, int) DUSKNET_LAMBDA {
+        const std::array row{matrix[i][0], matrix[i][1], matrix[i][3], matrix[i][5]};
+        y[i] = combine(row, i % 2 == 0 ? sums : differences);
+    });
+}
+
 /// Computes matrix * X * transposed(matrix). Takes each column of X from read(x, column), which
 /// returns false if it is all zero, and hands each row of the result to write(y, row).
 template <size_t outputs, size_t inputs, class Read, class Write>
@@ -46,16 +80,18 @@ HWY_INLINE void transform(const SmallMatrix<outputs, inputs>& matrix, const Read
     for_tile<inputs, 1>([&](int x, int) DUSKNET_LAMBDA {
         Vector column[inputs];
         if (read(x, column)) {
-            for_tile<outputs, 1>([&](int y, int)
-                                     DUSKNET_LAMBDA { half[y][x] = combine(matrix[y], column); });
+            Vector product[outputs];
+            multiply(matrix, column, product);
+            for_tile<outputs, 1>([&](int y, int) DUSKNET_LAMBDA { half[y][x] = product[y]; });
         } else {
             for_tile<outputs, 1>([&](int y, int) DUSKNET_LAMBDA { half[y][x] = zero(); });
         }
     });
     for_tile<outputs, 1>([&](int y, int) DUSKNET_LAMBDA {
+        Vector product[outputs];
+        multiply(matrix, half[y], product);
         Vector row[outputs][1];
-        for_tile<outputs, 1>([&](int x, int)
-                                 DUSKNET_LAMBDA { row[x][0] = combine(matrix[x], half[y]); });
+        for_tile<outputs, 1>([&](int x, int) DUSKNET_LAMBDA { row[x][0] = product[x]; });
         write(y, row);
     });
 }
