@@ -197,7 +197,9 @@ struct Problem {
     }
 
     void check_cpu(cpu::ConvolutionMethod method) const {
-        on_every_instruction_set([&](Device& device) {
+        const auto on_each =
+            precision == Precision::bf16 ? on_every_bf16_instruction_set : on_every_instruction_set;
+        on_each([&](Device& device) {
             check(device, [&](Device&, Mode mode) {
                 return cpu::plan_convolution(shape, batch, mode, method, precision);
             });

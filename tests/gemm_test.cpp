@@ -106,7 +106,7 @@ TEST(Gemm, Bf16RoundsTheOperandsAndNotTheSums) {
     for (int form = 0; form < 4; ++form) {
         const GemmProblem problem(form / 2 == 1, form % 2 == 1, 35, 71, 531, -0.5F, 1, Zeros::few,
                                   Precision::bf16);
-        on_every_instruction_set([&](Device&) {
+        on_every_bf16_instruction_set([&](Device&) {
             Floats result = problem.c;
             GemmCall call = problem.call;
             call.a = problem.a.data();

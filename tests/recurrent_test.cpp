@@ -29,7 +29,7 @@ void check_stack(const WeightStack& stack, Index rows) {
             expected[i] += rounded(x[i / stack.width() * stack.depth() + k]) * rounded(weights[at]);
         }
     }
-    const auto on_each = stack.is_paired ? on_every_instruction_set : on_every_device;
+    const auto on_each = stack.is_paired ? on_every_bf16_instruction_set : on_every_device;
     on_each([&](Device& device) {
         TestBuffer stacked(weights, device);
         TestBuffer packed(stack.packed_size(device), device);

@@ -143,6 +143,15 @@ void on_every_instruction_set(const std::function<void(Device&)>& check) {
     cpu::set_thread_count(usual_threads);
 }
 
+void on_every_bf16_instruction_set(const std::function<void(Device&)>& check) {
+    on_every_instruction_set([&](Device& device) {
+        if (cpu::instruction_set() == "avx512" && !cpu::has_bf16()) {
+            cpu::limit_instruction_set("avx2");
+        }
+        check(device);
+    });
+}
+
 void on_every_gpu(const std::function<void(Device&)>& check) {
     SimulatedGpu simulated;
     std::vector<Device*> gpus{&simulated};

@@ -72,6 +72,10 @@ std::string error_of(const std::function<void()>& action);
 /// threads, and the best set runs again with 7 and with 64.
 void on_every_instruction_set(const std::function<void(Device&)>& check);
 
+/// The same for a check that calls the bf16 kernels directly. Those for AVX-512 use AVX512-BF16,
+/// so on a CPU without it, AVX2's emulation of them takes their place.
+void on_every_bf16_instruction_set(const std::function<void(Device&)>& check);
+
 /// Calls `check` with a simulated GPU, and with a real one if the build and the machine have it.
 void on_every_gpu(const std::function<void(Device&)>& check);
 

@@ -5,6 +5,7 @@
 // lets the micro-kernel's loops and offsets serve at half the depth.
 //
 // The other instruction sets emulate it. That is slower than float32, but lets any CPU test this.
+// AVX-512 has no emulation, so there these kernels may run only if has_bf16().
 
 #include "base/index.h"
 
