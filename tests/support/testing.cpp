@@ -145,10 +145,12 @@ void on_every_instruction_set(const std::function<void(Device&)>& check) {
 
 void on_every_bf16_instruction_set(const std::function<void(Device&)>& check) {
     on_every_instruction_set([&](Device& device) {
-        if (cpu::instruction_set() == "avx512" && !cpu::has_bf16()) {
+        const std::string_view set = cpu::instruction_set();
+        if (set == "avx512" && !cpu::has_bf16()) {
             cpu::limit_instruction_set("avx2");
         }
         check(device);
+        cpu::limit_instruction_set(set);
     });
 }
 
