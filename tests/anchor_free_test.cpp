@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "convert/import.h"
 #include "convert/onnx/recorded_layers.h"
 #include "convert/onnx_export.h"

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/npy.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "compute/cpu/instruction_set.h"
 #include "data/image/image.h"

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "network/weights.h"
 #include "support/scratch.h"
 #include "train/advice.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "data/video/video_reader.h"
 #include "support/spot_finder.h"

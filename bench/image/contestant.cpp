@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "data/image/resize.h"
 
 namespace dusknet {

@@ -4,6 +4,7 @@
 #include "api/given_data.h"
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "convert/onnx_export.h"
 #include "jobs/importing.h"
 #include "jobs/paths.h"

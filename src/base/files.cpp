@@ -1,16 +1,12 @@
 #include "base/files.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 
-#include "base/fail.h"
+#include "base/c_file.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -21,12 +17,6 @@ using namespace std::string_view_literals;
 
 constexpr Index text_size_limit = Index{16} << 20;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-[[noreturn]] void fail_with_errno(std::string_view action, const std::string& path) {
-    fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
-}
 
 /// Calls read(destination, count) until it gives nothing. Memory follows the bytes that arrive,
 /// so a false size in a header allocates nothing.
@@ -49,11 +39,6 @@ Index size_or_zero(const std::string& path) {
     std::error_code error;
     const auto size = fs::file_size(path, error);
     return error ? 0 : static_cast<Index>(size);
-}
-
-/// A name in the same folder as `path`, so that renaming it is atomic.
-std::string temporary_name(const std::string& path) {
-    return fmt::format("{}.{}.tmp", path, getpid());
 }
 
 bool is_hidden(const fs::path& path) {
@@ -81,15 +66,10 @@ void visit_lines(std::string_view text, const LineVisitor& visit) {
     }
 }
 
-bool write_all(std::FILE* file, std::string_view bytes) {
-    return file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
-           std::fflush(file) == 0;
-}
-
 }  // namespace
 
 std::string read_file(const std::string& path, Index limit) {
-    const File file(std::fopen(path.c_str(), "rb"), std::fclose);
+    const CFile file(std::fopen(path.c_str(), "rb"), std::fclose);
     if (!file) {
         fail_with_errno("read", path);
     }
@@ -148,58 +128,13 @@ void for_each_line(const std::string& path, std::string_view kind, const LineVis
 }
 
 void start_reading(const std::string& path) {
-    if (const File file{std::fopen(path.c_str(), "rb"), std::fclose}) {
+    if (const CFile file{std::fopen(path.c_str(), "rb"), std::fclose}) {
         posix_fadvise(fileno(file.get()), 0, 0, POSIX_FADV_WILLNEED);
     }
 }
 
 std::uint32_t checksum(std::string_view bytes) {
     return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-void write_file(const std::string& path, std::string_view bytes) {
-    std::error_code error;
-    if (fs::is_other(path, error)) {  // a pipe or device, which must not be replaced
-        const File stream(std::fopen(path.c_str(), "wb"), std::fclose);
-        if (!write_all(stream.get(), bytes)) {
-            fail_with_errno("write", path);
-        }
-        return;
-    }
-    const std::string target = is_file(path) ? fs::canonical(path).string() : path;
-    const std::string temporary = temporary_name(target);
-    const File file(std::fopen(temporary.c_str(), "wb"), std::fclose);
-    if (!write_all(file.get(), bytes) || fsync(fileno(file.get())) != 0 ||
-        std::rename(temporary.c_str(), target.c_str()) != 0) {
-        const int cause = errno;
-        fs::remove(temporary, error);
-        errno = cause;
-        fail_with_errno("write", path);
-    }
-}
-
-void remove_unfinished_writes(const std::string& path) {
-    const fs::path target = fs::absolute(path);
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), ignored)) {
-        const fs::path name = entry.path().stem();  // without ".tmp", but with the process's number
-        if (entry.path().extension() == ".tmp" && name.stem() == target.filename()) {
-            fs::remove(entry, ignored);
-        }
-    }
-}
-
-void prepare_output_folder(const std::string& folder) {
-    std::error_code error;
-    fs::create_directories(folder, error);
-    if (error) {
-        fail("cannot create the folder {}: {}", folder, error.message());
-    }
-    const std::string probe = temporary_name(join_path(folder, ".probe"));
-    if (!File(std::fopen(probe.c_str(), "wb"), std::fclose)) {
-        fail_with_errno("write in the folder", folder);
-    }
-    fs::remove(probe, error);
 }
 
 bool looks_like_text(std::string_view bytes) {

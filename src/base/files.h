@@ -40,15 +40,6 @@ void start_reading(const std::string& path);
 /// CRC-32.
 std::uint32_t checksum(std::string_view bytes);
 
-/// Writes the whole file or, on any failure, leaves what was there before.
-void write_file(const std::string& path, std::string_view bytes);
-
-/// Removes what writes to `path` left behind because their process was killed.
-void remove_unfinished_writes(const std::string& path);
-
-/// Creates the folder if it is missing, and checks that files can be written in it.
-void prepare_output_folder(const std::string& folder);
-
 /// A guess such as "an HTML page", for saying that a file is of the wrong kind.
 std::string describe_content(std::string_view bytes);
 

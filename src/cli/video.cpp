@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "cli/reports/progress.h"
 #include "compute/cpu/threads.h"

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/finite.h"
 #include "base/json.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "convert/draft/cfg_writer.h"
 #include "convert/draft/fusion.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "base/usage_error.h"
 #include "jobs/paths.h"

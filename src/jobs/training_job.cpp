@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"

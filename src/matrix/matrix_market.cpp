@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "matrix/files.h"
 #include "matrix/text_fields.h"
 

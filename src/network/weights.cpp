@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/finite.h"
+#include "base/output_files.h"
 #include "base/random.h"
 #include "base/run_files.h"
 #include "compute/cpu/threads.h"

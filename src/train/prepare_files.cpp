@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/output_files.h"
 
 namespace dusknet {
 

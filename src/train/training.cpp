@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/stopwatch.h"
 #include "data/fingerprint.h"
 #include "data/resident/resident_inputs.h"

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "compute/cpu/threads.h"
 #include "support/readers.h"
 

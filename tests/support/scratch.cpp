@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 
 namespace dusknet {

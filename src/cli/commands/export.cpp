@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"

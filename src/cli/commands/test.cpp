@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/detector_options.h"

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/output_files.h"
 #include "cli/arguments.h"
 #include "data/image/image.h"
 

@@ -5,6 +5,7 @@
 #include "base/download.h"
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 
 // In the hub's cache, a model's folder has refs/main, which holds a commit's hash, and that

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "data/image/decoding_memory.h"
 #include "data/image/image_formats.h"
