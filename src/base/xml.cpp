@@ -39,6 +39,9 @@ private:
         if (depth > deepest) {
             fail("{}:{}: this is nested more than {} deep", path_, element.line, deepest);
         }
+        for (const pugi::xml_attribute attribute : node.attributes()) {
+            element.attributes.emplace_back(lower_case(attribute.name()), trim(attribute.value()));
+        }
         for (const pugi::xml_node child : node.children()) {
             if (child.type() == pugi::node_element) {
                 element.children.push_back(read_element(child, depth + 1));
@@ -64,6 +67,12 @@ const XmlElement* XmlElement::find(std::string_view wanted) const {
 std::string XmlElement::text_of(std::string_view wanted) const {
     const XmlElement* child = find(wanted);
     return child != nullptr ? child->text : "";
+}
+
+std::string XmlElement::attribute(std::string_view wanted) const {
+    const auto found = std::find_if(attributes.begin(), attributes.end(),
+                                    [&](const auto& one) { return one.first == wanted; });
+    return found != attributes.end() ? found->second : "";
 }
 
 XmlElement read_xml(const std::string& path) {
