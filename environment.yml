@@ -23,6 +23,7 @@ dependencies:
   - libtiff >=4.5
   - yaml
   - pugixml
+  - icu
   - libcurl >=7.61
   - cli11 >=2.1
   - nlohmann_json >=3.9

@@ -26,6 +26,7 @@ build library libwebpdemux 1.0 libwebp-dev libwebp
 build library libtiff-4 4.5 libtiff-dev libtiff
 build library yaml-0.1 - libyaml-dev libyaml
 build library pugixml - libpugixml-dev pugixml
+build library icu-i18n - libicu-dev ICU
 build library libcurl 7.61 libcurl4-openssl-dev libcurl
 build library CLI11 2.1 libcli11-dev CLI11
 build library nlohmann_json 3.9 nlohmann-json3-dev nlohmann-json

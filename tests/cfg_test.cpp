@@ -191,8 +191,6 @@ TEST(Cfg, BadStructure) {
 }
 
 TEST(Cfg, OtherKindsOfFileAreNamed) {
-    EXPECT_TRUE(mentions(error_of([] { read_text("\xff\xfe[\0n\0e\0t\0]\0"s); }), {"UTF-16"}));
-    EXPECT_TRUE(mentions(error_of([] { read_text("[\0n\0e\0t\0]\0"s); }), {"UTF-16"}));
     EXPECT_TRUE(mentions(error_of([] { read_cfg("tests/fixtures/format-0.2.weights"); }),
                          {"a weights file"}));
     EXPECT_TRUE(mentions(error_of([] { read_cfg("tests"); }), {"cannot read tests"}));

@@ -326,8 +326,6 @@ TEST_F(ImageSets, DataFilesFollowTheRulesOfCfgs) {
     };
     EXPECT_TRUE(mentions(warnings_of("vaild=a.txt"), {"a.data:1", "vaild", "valid"}));
     EXPECT_TRUE(mentions(warnings_of("classes=2\nclasses=3"), {"a.data:2", "classes"}));
-    EXPECT_TRUE(
-        mentions(error_of([&] { warnings_of(std::string("\xff\xfet\0", 4)); }), {"UTF-16"}));
 }
 
 TEST_F(ImageSets, Cifar) {

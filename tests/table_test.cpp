@@ -101,8 +101,6 @@ TEST_F(Tables, DamagedFilesAreErrors) {
     EXPECT_TRUE(mentions(training_error("a,y\n"), {"no rows"}));
     EXPECT_TRUE(mentions(training_error("5.1,x,0.2\n4.9,z,0.3\n"), {"no header"}));
     EXPECT_TRUE(mentions(training_error("a,a,y\n1,2,3\n"), {"both named \"a\""}));
-    EXPECT_TRUE(mentions(training_error("a,y\ncaf\xe9,1\n"), {"not UTF-8"}));
-    EXPECT_TRUE(mentions(training_error(std::string("\xff\xfey\0", 4)), {"UTF-16"}));
 }
 
 TEST_F(Tables, AMarkThatMayGroupThousandsIsAnError) {

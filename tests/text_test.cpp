@@ -121,7 +121,9 @@ TEST(Text, BadInputIsNamed) {
     };
     const std::string book = repeated("abc\n", 30);
     EXPECT_TRUE(mentions(error_for(window_model, "short"), {"a.txt has 5 bytes", "last tenth"}));
-    EXPECT_TRUE(mentions(error_for(window_model, std::string("\xff\xfex\0y\0", 6)), {"UTF-16"}));
+    EXPECT_TRUE(
+        mentions(error_for(window_model, std::string("\xff\xfex\0y\0", 6)), {"has 2 bytes"}));
+    EXPECT_TRUE(mentions(error_for(window_model, "caf\xe9"), {"has 4 bytes"}));
     EXPECT_TRUE(mentions(error_for(each_byte_start + "[softmax]", book), {"not a model of text"}));
     EXPECT_TRUE(mentions(error_for("[net] inputs=128 time_steps=2 [softmax]", book + "\u00e9"),
                          {"line 31 of", "not ASCII"}));

@@ -8,6 +8,7 @@
 
 #include "base/c_file.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace dusknet {
 namespace {
@@ -15,8 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
-constexpr Index text_size_limit = Index{16} << 20;
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr Index telling_bytes = 4096;  // enough to say what a file is
 
 /// Calls read(destination, count) until it gives nothing. Memory follows the bytes that arrive,
 /// so a false size in a header allocates nothing.
@@ -45,10 +45,34 @@ bool is_hidden(const fs::path& path) {
     return path.filename().string().starts_with('.');
 }
 
-void require_text(std::string_view bytes, const std::string& path, std::string_view kind) {
-    if (!looks_like_text(bytes) || bytes.find('\0') != std::string::npos) {
-        fail("{} seems to be {}, but a {} must be UTF-8 text", path, describe_content(bytes), kind);
+/// Decodes the bytes of a file that must be text.
+std::string require_text(std::string bytes, const std::string& path, std::string_view kind,
+                         Index limit) {
+    const std::string start = bytes.substr(0, telling_bytes);
+    const auto require_no_binary = [&](std::string_view text) {
+        if (!is_plain_text(text)) {
+            const std::string content = describe_content(start);
+            fail("{} seems to be {}, but a {} must be text in UTF-8, UTF-16 or Windows-1252", path,
+                 content == "text" ? "damaged" : content, kind);
+        }
+    };
+    if (std::ssize(bytes) > limit) {
+        require_no_binary(decode_text(start));
+        fail("{} is larger than {} MB, the limit for a {}", path, limit >> 20, kind);
     }
+    std::string text;
+    try {
+        text = decode_text(std::move(bytes));
+    } catch (const Error& error) {
+        fail("{}: {}", path, error.what());
+    }
+    require_no_binary(text);
+    if (const Index valid = valid_utf8_length(text); valid < std::ssize(text)) {
+        fail("{}:{}: the byte {} is not UTF-8, as the rest of the file is; type that letter again",
+             path, 1 + std::count(text.begin(), text.begin() + valid, '\n'),
+             excerpt(text.substr(valid, 1)));
+    }
+    return text;
 }
 
 void visit_lines(std::string_view text, const LineVisitor& visit) {
@@ -99,13 +123,13 @@ std::string read_gzipped_or_plain(const std::string& path, Index limit) {
     return bytes;
 }
 
-std::string read_text(const std::string& path, std::string_view kind) {
-    std::string text = read_file(path);
-    require_text(text, path, kind);
-    if (text.starts_with(byte_order_mark)) {
-        text.erase(0, byte_order_mark.size());
-    }
-    return text;
+std::string read_text(const std::string& path, std::string_view kind, Index limit) {
+    return require_text(read_file(path, limit == no_size_limit ? limit : limit + 1), path, kind,
+                        limit);
+}
+
+std::string peek_text(const std::string& path, Index limit) {
+    return decode_text(read_file(path, limit));
 }
 
 std::vector<std::string> read_lines(const std::string& path, std::string_view kind) {
@@ -114,12 +138,9 @@ std::vector<std::string> read_lines(const std::string& path, std::string_view ki
 
 std::vector<std::string> split_lines(std::string_view text, const std::string& name,
                                      std::string_view kind) {
-    require_text(text, name, kind);
-    if (std::ssize(text) > text_size_limit) {
-        fail("{} is larger than {} MB, the limit for a {}", name, text_size_limit >> 20, kind);
-    }
     std::vector<std::string> lines;
-    visit_lines(text, [&](std::string_view line, Index /*number*/) { lines.emplace_back(line); });
+    visit_lines(require_text(std::string(text), name, kind, text_size_limit),
+                [&](std::string_view line, Index /*number*/) { lines.emplace_back(line); });
     return lines;
 }
 
@@ -144,10 +165,12 @@ bool looks_like_text(std::string_view bytes) {
     });
 }
 
+bool is_plain_text(std::string_view bytes) {
+    return looks_like_text(bytes) && bytes.find('\0') == std::string_view::npos;
+}
+
 std::string describe_content(std::string_view bytes) {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 12> signatures{{
-        {"\xff\xfe", "UTF-16 text"},
-        {"\xfe\xff", "UTF-16 text"},
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 10> signatures{{
         {"\x89PNG", "a PNG image"},
         {"\xff\xd8\xff", "a JPEG image"},
         {"\x1f\x8b", "a gzip archive"},
@@ -167,13 +190,11 @@ std::string describe_content(std::string_view bytes) {
     if (bytes.empty()) {
         return "an empty file";
     }
-    if (looks_like_text(bytes) && bytes.find('\0') == std::string_view::npos) {
-        return trim(bytes).starts_with('<') ? "an HTML page" : "text";
+    const std::string start = decode_text(std::string(bytes.substr(0, telling_bytes)));
+    if (!is_plain_text(start)) {
+        return "binary data";
     }
-    const bool alternates = bytes.size() > 3 && (bytes[0] == 0) != (bytes[1] == 0) &&
-                            (bytes[0] == 0) == (bytes[2] == 0) &&
-                            (bytes[1] == 0) == (bytes[3] == 0);
-    return alternates ? "UTF-16 text" : "binary data";
+    return trim(start).starts_with('<') ? "an HTML page" : "text";
 }
 
 bool is_file(const std::string& path) {

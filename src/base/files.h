@@ -18,8 +18,15 @@ std::string read_file(const std::string& path, Index limit = no_size_limit);
 /// The same, decompressed if the file is gzipped.
 std::string read_gzipped_or_plain(const std::string& path, Index limit);
 
-/// A text file of any size, without a byte-order mark. `kind` names the file's role for errors.
-std::string read_text(const std::string& path, std::string_view kind);
+/// A text file as UTF-8, whichever encoding decode_text() finds it in. Throws if it is not text, or
+/// has more than `limit` bytes. `kind` names the file's role for errors.
+std::string read_text(const std::string& path, std::string_view kind, Index limit = no_size_limit);
+
+/// A file's first `limit` bytes as UTF-8, for telling its format. The file need not be text.
+std::string peek_text(const std::string& path, Index limit);
+
+/// The limit for files that people write by hand, such as cfgs.
+constexpr Index text_size_limit = Index{16} << 20;
 
 /// A text file's trimmed lines, whatever their endings. `kind` names the file's role for errors.
 std::vector<std::string> read_lines(const std::string& path, std::string_view kind);
@@ -43,8 +50,11 @@ std::uint32_t checksum(std::string_view bytes);
 /// A guess such as "an HTML page", for saying that a file is of the wrong kind.
 std::string describe_content(std::string_view bytes);
 
-/// Whether the bytes begin as ASCII or UTF-8 text does.
+/// Whether the bytes begin as text in UTF-8 or Windows-1252 does.
 bool looks_like_text(std::string_view bytes);
+
+/// Whether they begin so, and none of them is zero.
+bool is_plain_text(std::string_view bytes);
 
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);

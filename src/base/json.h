@@ -47,6 +47,7 @@ public:
     /// With all of a double's digits.
     static Json exact(double number);
 
+    /// Takes text in any encoding that decode_text() does. Of two equal keys, the last counts.
     /// This and the readers below throw if they find anything else. The caller names the file.
     static Json parse(std::string_view text);
 
@@ -54,7 +55,7 @@ public:
     using RecordVisitor = std::function<void(const std::string&, const Json&)>;
 
     /// Parses an object whose fields are long lists of objects, holding only one of those at a
-    /// time.
+    /// time. The text is UTF-8.
     static void for_each_record(std::string_view text, const RecordVisitor& visit);
 
     bool has(std::string_view key) const;

@@ -11,11 +11,16 @@ namespace {
 
 class XmlParser {
 public:
-    explicit XmlParser(const std::string& path) : path_(path), text_(read_text(path, "XML file")) {}
+    static constexpr Index size_limit = Index{512} << 20;
+
+    explicit XmlParser(const std::string& path)
+        : path_(path), text_(read_text(path, "XML file", size_limit)) {}
 
     XmlElement read_root() {
         pugi::xml_document document;
-        const pugi::xml_parse_result result = document.load_buffer(text_.data(), text_.size());
+        // The text is decoded already, whatever encoding it declares.
+        const pugi::xml_parse_result result = document.load_buffer(
+            text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
         if (!result) {
             fail("{}:{}: this is not well-formed XML: {}", path_, line_at(result.offset),
                  lower_case(result.description()));

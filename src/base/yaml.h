@@ -23,7 +23,8 @@ struct YamlNode {
     const YamlNode* find(std::string_view wanted) const;
 };
 
-/// The first document in a file. Tags have no effect, and aliases are refused.
+/// The first document in a file. Tags have no effect, and aliases are written out. It may then have
+/// up to 16 MB and a million values.
 YamlNode read_yaml(const std::string& path);
 
 /// The same for text in memory, which errors call `name`.

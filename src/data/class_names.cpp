@@ -7,6 +7,7 @@
 #include "base/output_files.h"
 #include "base/run_files.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace dusknet {
 
@@ -68,20 +69,24 @@ std::string find_names_file(const DataSpec& spec, const std::string& weights) {
 
 std::vector<Index> find_classes(const std::vector<std::string>& own,
                                 const std::vector<std::string>& names) {
-    std::unordered_map<std::string, Index> exact;
-    std::unordered_map<std::string, Index> in_lower_case;
-    for (Index i = 0; i < std::ssize(names); ++i) {
-        exact.emplace(names[i], i);
-        in_lower_case.emplace(lower_case(names[i]), i);
-    }
+    // Each spelling tells fewer names apart than the one before.
+    using Spelling = std::string (*)(std::string_view);
+    const Spelling as_typed = [](std::string_view name) {
+        return std::string(name);
+    };
     std::vector<Index> numbers(own.size(), -1);
-    for (Index i = 0; i < std::ssize(own); ++i) {
-        if (i < std::ssize(names) && names[i] == own[i]) {  // so a name that comes twice stays put
-            numbers[i] = i;
-        } else if (exact.contains(own[i])) {
-            numbers[i] = exact[own[i]];
-        } else if (in_lower_case.contains(lower_case(own[i]))) {
-            numbers[i] = in_lower_case[lower_case(own[i])];
+    for (const Spelling spell : {as_typed, &normal_name, &caseless_name}) {
+        std::unordered_map<std::string, Index> places;
+        for (Index i = 0; i < std::ssize(names); ++i) {
+            places.emplace(spell(names[i]), i);
+        }
+        for (Index i = 0; i < std::ssize(own); ++i) {
+            const auto found = numbers[i] < 0 ? places.find(spell(own[i])) : places.end();
+            if (found != places.end()) {
+                // A name that comes twice stays put.
+                numbers[i] =
+                    i < std::ssize(names) && spell(names[i]) == found->first ? i : found->second;
+            }
         }
     }
     return numbers;
@@ -89,8 +94,10 @@ std::vector<Index> find_classes(const std::vector<std::string>& own,
 
 void require_same_order(const ClassNames& given, const std::vector<std::string>& own,
                         std::string_view source) {
-    if (own != given.names &&
-        std::is_permutation(own.begin(), own.end(), given.names.begin(), given.names.end())) {
+    const std::vector<Index> numbers = find_classes(own, given.names);
+    const bool has_all =
+        own.size() == given.names.size() && std::count(numbers.begin(), numbers.end(), -1) == 0;
+    if (has_all && !std::is_sorted(numbers.begin(), numbers.end())) {
         fail("{} has the classes of {} in another order; put them in the same one", given.path,
              source);
     }

@@ -30,7 +30,8 @@ ClassNames read_class_names(const std::string& path, const DataSpec& spec, const
 /// empty. With fit=1 those last come first, unless --set gives the names.
 std::string find_names_file(const DataSpec& spec, const std::string& weights);
 
-/// Where each of `own` is among `names`, or -1. Case matters only if it tells two names apart.
+/// Where each of `own` is among `names`, or -1. Case, Unicode form and no-break spaces matter only
+/// if they tell two of `names` apart.
 std::vector<Index> find_classes(const std::vector<std::string>& own,
                                 const std::vector<std::string>& names);
 

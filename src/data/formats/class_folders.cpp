@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/formats/folder_splits.h"
 #include "data/formats/hold_out.h"
 #include "data/image_samples.h"
@@ -14,14 +15,15 @@
 namespace dusknet {
 namespace {
 
-/// For each class's folder, by its name: the images in and below it.
+/// For each class, by its normal name: the images in and below its folders.
 using ClassFolders = std::map<std::string, std::vector<std::string>>;
 
 ClassFolders list_images_by_class(const std::optional<SplitFolder>& split) {
     ClassFolders folders;
     for (const std::string& name : split ? split->classes : std::vector<std::string>{}) {
-        std::vector<std::string>& images = folders[name] = list_files(join_path(split->path, name));
-        std::erase_if(images, std::not_fn(seems_to_be_image));
+        const std::vector<std::string> files = list_files(join_path(split->path, name));
+        std::copy_if(files.begin(), files.end(), std::back_inserter(folders[normal_name(name)]),
+                     seems_to_be_image);
     }
     return folders;
 }
@@ -41,17 +43,14 @@ ClassFolders hold_out(ClassFolders& folders, const std::string& root) {
     return held;
 }
 
-/// The given names, spelt as the folders are where only their case differs.
+/// The given names, spelt as the folders are where they name the same classes.
 std::vector<std::string> as_folders(std::vector<std::string> names,
                                     const std::set<std::string>& folders) {
-    std::map<std::string, std::string> by_lower_case;
-    for (const std::string& folder : folders) {
-        by_lower_case.emplace(lower_case(folder), folder);
-    }
-    for (std::string& name : names) {
-        const auto found = by_lower_case.find(lower_case(name));
-        if (!folders.contains(name) && found != by_lower_case.end()) {
-            name = found->second;
+    const std::vector<std::string> listed(folders.begin(), folders.end());
+    const std::vector<Index> places = find_classes(names, listed);
+    for (size_t i = 0; i < names.size(); ++i) {
+        if (places[i] >= 0) {
+            names[i] = listed[places[i]];
         }
     }
     return names;
@@ -59,7 +58,7 @@ std::vector<std::string> as_folders(std::vector<std::string> names,
 
 /// Such as 7, class_07 or ImageNet's n01440764.
 bool is_code(const std::string& name) {
-    return name.back() >= '0' && name.back() <= '9';
+    return !name.empty() && name.back() >= '0' && name.back() <= '9';
 }
 
 /// The folders' names in the order of the classes. That is the order of the names file, if that
@@ -102,11 +101,14 @@ std::vector<std::string> order_classes(const std::set<std::string>& folders,
 
 std::vector<LabelledImage> label(const ClassFolders& folders,
                                  const std::vector<std::string>& classes) {
+    std::map<std::string_view, Index> numbers;
+    for (Index number = 0; const std::string& name : classes) {
+        numbers.emplace(name, number++);
+    }
     std::vector<LabelledImage> images;
     for (const auto& [name, paths] : folders) {
-        const Index number = std::find(classes.begin(), classes.end(), name) - classes.begin();
         for (const std::string& path : paths) {
-            images.push_back({path, number});
+            images.push_back({path, numbers.at(name)});
         }
     }
     return images;

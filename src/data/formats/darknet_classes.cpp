@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/formats/darknet_data.h"
 #include "data/image_samples.h"
 
@@ -15,7 +16,8 @@ namespace {
 class LabelMatcher {
 public:
     explicit LabelMatcher(const ClassNames& labels) : labels_(labels) {
-        for (Index number = 0; const std::string& label : labels.names) {
+        for (Index number = 0; const std::string& name : labels.names) {
+            const std::string label = normal_name(name);
             if (!numbers_.emplace(label, number++).second) {
                 fail("{} has \"{}\" twice, so a path cannot tell which class it means", labels.path,
                      label);
@@ -28,7 +30,7 @@ public:
     Index class_of(const std::string& path, const std::string& list) const {
         std::string name = stem_of(path);
         for (std::string folder = folder_of(path); !name.empty(); folder = folder_of(folder)) {
-            const std::set<Index> found = longest_labels_in(name);
+            const std::set<Index> found = longest_labels_in(normal_name(name));
             if (found.size() > 1) {
                 fail(
                     "{}: {} could be of class \"{}\" or \"{}\"; rename it so that it holds only "
@@ -47,12 +49,12 @@ public:
     /// Whether the image lies in a folder that bears the very name of another class.
     bool is_in_folder_of_other(const LabelledImage& image) const {
         const std::string folder = folder_of(image.path);
-        const auto named = numbers_.find(std::string_view(folder).substr(folder.rfind('/') + 1));
+        const auto named = numbers_.find(normal_name(folder.substr(folder.rfind('/') + 1)));
         return named != numbers_.end() && named->second != image.label;
     }
 
 private:
-    std::set<Index> longest_labels_in(std::string_view name) const {
+    std::set<Index> longest_labels_in(const std::string& name) const {
         std::set<Index> found;
         for (auto length = lengths_.rbegin(); length != lengths_.rend() && found.empty();
              ++length) {
@@ -67,7 +69,7 @@ private:
     }
 
     const ClassNames& labels_;
-    std::unordered_map<std::string_view, Index> numbers_;
+    std::unordered_map<std::string, Index> numbers_;  // by the labels' normal names
     std::set<size_t> lengths_;
 };
 

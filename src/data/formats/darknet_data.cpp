@@ -9,7 +9,7 @@ namespace dusknet {
 
 bool is_darknet_data(const std::string& path) {
     constexpr Index longest_start = 4096;
-    const std::string start = is_file(path) ? lower_case(read_file(path, longest_start)) : "";
+    const std::string start = is_file(path) ? lower_case(peek_text(path, longest_start)) : "";
     const std::vector<std::string_view> lines = split(start, '\n');
     return lower_case(extension_of(path)) == ".data" ||
            std::any_of(lines.begin(), lines.end(), [](std::string_view line) {

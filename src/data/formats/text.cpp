@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/unicode.h"
 #include "data/formats/format.h"
 #include "data/formats/hold_out.h"
 #include "data/rows.h"
@@ -49,6 +50,17 @@ bool is_meant_as_text(const DataRequest& request) {
            (TextForm::of(request.spec) || (takes_sequences && is_named_as_text));
 }
 
+/// The model learns bytes, so text of single bytes keeps its own, in whichever encoding. Only
+/// UTF-16 is decoded.
+std::string read_corpus(const std::string& path) {
+    std::string bytes = read_file(path);
+    if (!is_plain_text(bytes)) {
+        return read_text(path, "text to learn from");
+    }
+    bytes.erase(0, bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    return bytes;
+}
+
 std::optional<DataSet> load_text(const DataRequest& request) {
     if (!is_meant_as_text(request)) {
         return std::nullopt;
@@ -64,7 +76,7 @@ std::optional<DataSet> load_text(const DataRequest& request) {
     if (request.for_training && request.spec.augmentation.changes_inputs()) {
         fail("{} takes text, which cannot be augmented; remove those keys", request.spec.cfg_path);
     }
-    std::string bytes = with_plain_line_ends(read_text(path, "text to learn from"));
+    std::string bytes = with_plain_line_ends(read_corpus(path));
     form.check(bytes, path);
     const Index size = std::ssize(bytes);
     const bool takes_all = !request.for_training && request.options.validates_all;
