@@ -9,6 +9,11 @@ out=$2
 # The libraries that are only headers, and so leave no file of their own in the wheel.
 compiled_in='libcli11-dev nlohmann-json3-dev libprotozero-dev'
 
+# The libraries that the wheel may carry. Their licences have been read, and none is the GPL, apart from those of
+# GCC's run-time libraries, whose exception lets any program include them.
+allowed='libLerc libdeflate libexif libfmt libgfortran libgomp libhwy libjpeg liblzma libopenblas libopenblasp
+libpugixml libquadmath libsharpyuv libstb libtiff libwebp libwebpdemux libyaml libzstd'
+
 rm -rf "$work" "$out"/dusknet-*.whl
 hatchling build --target wheel --directory "$work/plain"
 
@@ -20,6 +25,25 @@ wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl > /dev/null
 tree=$(echo "$work"/unpacked/*)
 licences=$(echo "$tree"/*.dist-info)/licenses/libraries
 mkdir -p "$licences"
+
+for jbig in "$tree"/dusknet.libs/libjbig-*; do
+    [ -f "$jbig" ] || continue
+    stand_in=libdusknet_no_codec.so
+    ${CC:-cc} -shared -fPIC -O1 -s -Wl,-soname,$stand_in -o "$tree/dusknet.libs/$stand_in" "$(dirname "$0")/without_jbig.c"
+    patchelf --replace-needed "$(basename "$jbig")" $stand_in "$tree"/dusknet.libs/libtiff-*
+    rm "$jbig"
+done
+# auditwheel's list of the libraries would still name that one. README.txt, below, lists them instead.
+rm -rf "$tree"/*.dist-info/sboms
+
+# require_allowed LIBRARY
+require_allowed() {
+    for known in $allowed; do
+        case $1 in "$known".* | "$known"-*) return ;; esac
+    done
+    echo "The wheel would carry $1, which may be under the GPL. If it is not, add it to 'allowed' in $0." >&2
+    exit 1
+}
 
 # add_licence PACKAGE
 add_licence() {
@@ -34,8 +58,9 @@ add_licence() {
 {
     # shellcheck disable=SC1091 # a file of the system's
     echo "The wheel carries these libraries from $(. /etc/os-release && echo "$PRETTY_NAME"), which has their source code."
-    for library in "$tree"/dusknet.libs/*; do
+    for library in "$tree"/dusknet.libs/*-*; do
         name=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\././')
+        require_allowed "$name"
         owner=$(dpkg-query --search "*/$name")
         add_licence "${owner%%:*}"
     done
