@@ -64,13 +64,11 @@ TEST(Tiff, SamplesWithNoKnownScaleAreNamed) {
     std::string floats = tiff_bytes(white, {.bits = 32});
     floats.replace(floats.find(bytes_of_values(Floats{1})), 4, bytes_of_values(Floats{900}));
     EXPECT_TRUE(
-        mentions(decoding_error(floats), {"TIFF with floats outside 0 to 1", "900", "convert"}));
+        mentions(decoding_error(floats), {"TIFF with floats outside 0 to 1", "900", "levels="}));
     EXPECT_TRUE(
         mentions(decoding_error(tiff_bytes(
                      white, {.bits = 16, .tags = {{TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT}}})),
-                 {"TIFF with signed samples"}));
-    EXPECT_TRUE(
-        mentions(decoding_error(tiff_bytes(noise_image({13, 1, 1}))), {"TIFF with 13 bands"}));
+                 {"TIFF with signed", "levels="}));
 }
 
 TEST(Tiff, CameraRawIsNotTakenForItsPreview) {
@@ -188,9 +186,6 @@ TEST(ImageFormats, TheLimitHoldsInEach) {
 
 TEST(ImageFormats, ThoseThatAreLackingCountAndAreNamed) {
     const std::vector<std::array<std::string, 3>> lacking{
-        {"HEIC", "a.HEIC", "\0\0\0\030ftypheic\0\0\0\0mif1heic"s},
-        {"AVIF", "a.avif", "\0\0\0\030ftypavif\0\0\0\0mif1miaf"s},
-        {"AVIF", "a.avif", "\0\0\0\030ftypmif1\0\0\0\0mif1avif"s},
         {"JPEG XL", "a.jxl", "\xff\x0a\x01"},
         {"JPEG XL", "a.jxl", "\0\0\0\x0cJXL \r\n\x87\n"s},
         {"JPEG 2000", "a.jp2", "\0\0\0\x0cjP  \r\n\x87\n"s},

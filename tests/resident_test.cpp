@@ -5,7 +5,7 @@
 #include "data/batch_reader.h"
 #include "data/data_set.h"
 #include "data/resident/resident_inputs.h"
-#include "support/scratch.h"
+#include "support/deep_files.h"
 #include "support/simulated_gpu.h"
 
 namespace dusknet {
@@ -79,6 +79,19 @@ TEST(Resident, PhotosAreAugmentedAsOnTheHost) {
           "channels=1 flip=1 exposure=1.5 mixup=1"}) {
         SCOPED_TRACE(keys);
         expect_the_hosts_batch(photos, spec_with(keys));
+    }
+}
+
+TEST(Resident, DeepImagesAreAugmentedAsOnTheHost) {
+    const Scratch scratch;
+    for (Index i = 0; i < 12; ++i) {
+        scratch.write("train/" + std::to_string(i % 2) + "/" + std::to_string(i) + ".png",
+                      deep_png_bytes(thermal_image(7500, 100, i)));
+    }
+    for (const std::string keys :
+         {"channels=1", "channels=1 exposure=1.5", "channels=3 flip=1 angle=20 mixup=1"}) {
+        SCOPED_TRACE(keys);
+        expect_the_hosts_batch(scratch.folder(), spec_with(keys));
     }
 }
 

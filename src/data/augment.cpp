@@ -173,11 +173,10 @@ void resample(const Shape& image, const Value& value, const InputSpec& spec, con
     }
 }
 
-void warp_bytes(const ImageView& view, const InputSpec& spec, const Warp& warp, float* input) {
+template <class Level>
+void warp_picture(const ImageView& view, const InputSpec& spec, const Warp& warp, float* input) {
     const auto value = [view](Index y, Index x, Index channel) {
-        const Index at =
-            y * view.row_stride + x * view.pixel_stride + channel * view.channel_stride;
-        return static_cast<float>(view.origin[at]) * (1.0F / 255);
+        return level_at<Level>(view.place_of(y, x, channel)) * (1 / white_level<Level>);
     };
     resample(view.shape, value, spec, warp, input);
 }
@@ -244,12 +243,13 @@ PixelArea read_distorted_input(const Samples& samples, Index sample, const DataS
     const Shape& shape = spec.input.shape;
     const std::optional<SharedImage> picture = samples.pixels(sample);
     const bool moves_pixels = spec.augmentation.moves_pixels();
-    const bool warps_bytes =
+    const bool warps_picture =
         moves_pixels && picture && picture->view.shape.channels == shape.channels;
     const Distortion distortion =
-        draw_distortion(warps_bytes ? picture->view.shape : shape, spec, random);
-    if (warps_bytes) {
-        warp_bytes(picture->view, spec.input, distortion.warp, input);
+        draw_distortion(warps_picture ? picture->view.shape : shape, spec, random);
+    if (warps_picture) {
+        const auto warp = picture->view.is_deep ? warp_picture<float> : warp_picture<std::uint8_t>;
+        warp(picture->view, spec.input, distortion.warp, input);
     } else {
         picture ? spec.input.fit_levels(picture->view, input) : samples.read(sample, input);
         if (moves_pixels) {

@@ -15,6 +15,7 @@ struct DataSet {
     ClassNames names{};                // those that were given, or else the data's own
     Encoding encoding{};               // by which the samples were made
     Index classes = 0;                 // with any that have a name but no sample; 0 for values
+    LevelRanges levels{};              // of its deep training images, if the spec had none
 };
 
 /// A data set that is in memory.
@@ -36,6 +37,9 @@ struct DataOptions {
     };
     /// Whether a set with no part for validation gives all of its samples, or a tenth.
     bool validates_all = false;
+    /// Whether deep training images settle the `levels` that the spec lacks. Weights that were
+    /// trained without any must go on without.
+    bool finds_levels = true;
     /// The model's, if it has been trained. Without one, the training samples settle it.
     Encoding encoding{};
     /// If there are any, the samples are taken out of them, and the path only names them.

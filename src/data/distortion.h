@@ -63,14 +63,16 @@ struct ColourChange {
     float saturation = 1;
     float exposure = 1;
 
-    /// To a run of pixels. Grey ones change only in exposure.
+    /// To a run of pixels. Grey ones, and those of more than four bands, change only in exposure.
     constexpr void apply(float* pixels, Index count, Index channels) const {
         for (Index i = 0; is_wanted && i < count; ++i) {
             float* pixel = pixels + i * channels;
-            if (channels >= 3) {
+            if (channels == 3 || channels == 4) {
                 recolour(pixel);
-            } else {
-                *pixel = std::min(*pixel * exposure, 1.0F);
+                continue;
+            }
+            for (Index c = 0; c < (channels == 2 ? 1 : channels); ++c) {  // not alpha
+                pixel[c] = std::min(pixel[c] * exposure, 1.0F);
             }
         }
     }

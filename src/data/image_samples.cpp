@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "data/augment.h"
+#include "data/image/levels.h"
 #include "data/image/parallel_files.h"
 #include "data/image/resize.h"
 
@@ -17,17 +18,40 @@ namespace {
 /// The bytes that the cache may still take.
 using Budget = std::atomic<Index>;
 
+/// As try_in_parallel(), but a cfg whose channels do not suit the images stops the work.
+template <class Work>
+std::vector<std::string> try_each_image(Index count, const Work& work) {
+    std::atomic<bool> has_stopped = false;
+    std::string reason;
+    std::vector<std::string> errors = try_in_parallel(count, [&](Index i) {
+        try {
+            if (!has_stopped) {
+                work(i);
+            }
+        } catch (const WrongChannels& error) {
+            if (!has_stopped.exchange(true)) {
+                reason = error.what();
+            }
+        }
+    });
+    if (has_stopped) {
+        throw WrongChannels(reason);
+    }
+    return errors;
+}
+
 /// Image files, with those in memory that the budget allows.
 class ImageSamples final : public Samples {
 public:
-    /// Training keeps bytes, at the size that augmentation needs. Validation keeps the very
-    /// input that `test` would make.
-    enum class Use { training, validation };
+    /// Training keeps pixels, at the size that augmentation needs. Validation keeps the very
+    /// input that `test` would make. A survey is training that first finds the range of any deep
+    /// images.
+    enum class Use { training, survey, validation };
 
     ImageSamples(const std::vector<LabelledImage>& images, Use use, DataSpec spec, Budget& budget,
                  std::vector<std::string>& problems)
         : spec_(std::move(spec)), entries_(images.size()) {
-        const std::vector<std::string> errors = try_in_parallel(std::ssize(images), [&](Index i) {
+        const std::vector<std::string> errors = try_each_image(std::ssize(images), [&](Index i) {
             entries_[i] = make_entry(images[i].path, use, budget);
         });
         std::vector<Index> classes;
@@ -41,8 +65,15 @@ public:
             }
         }
         std::erase_if(entries_, [](const Entry& entry) { return entry.path.empty(); });
+        if (use == Use::survey) {
+            settle_levels(budget);
+        }
         targets = spec_.targets.kind == TargetKind::boxes ? Targets(std::move(boxes))
                                                           : Targets(std::move(classes));
+    }
+
+    const LevelRanges& levels() const {
+        return spec_.input.levels;
     }
 
     Index size() const override {
@@ -89,15 +120,19 @@ private:
         Shape shape{};
         std::optional<SharedImage> picture{};
         std::vector<float> input{};
+        LevelSpreads spreads{};  // of a deep image, during a survey
     };
 
     /// At no more than the detail that training can use, where the filter allows that.
-    Image decode_for_training(const std::string& path) const {
+    Image decode_for_training(const std::string& path, Use use = Use::training) const {
         const NeededShape needed = [&](const Shape& full) {
             return size_for_training(full, spec_);
         };
         const bool reduces = spec_.input.filter != ResizeFilter::darknet;
-        return load_image(path, spec_.input.shape.channels, reduces ? needed : nullptr);
+        const Index channels = spec_.input.shape.channels;
+        return use == Use::survey
+                   ? load_unscaled(path, channels, reduces ? needed : nullptr)
+                   : load_image(path, channels, reduces ? needed : nullptr, levels());
     }
 
     SharedImage shrink(Image image) const {
@@ -107,16 +142,23 @@ private:
         }
         std::vector<float> values(shape.size());
         fit_image(image, shape, Resize::stretch, values.data(), spec_.input.filter);
+        if (image.view.is_deep) {
+            const auto floats = std::make_shared<std::vector<float>>(std::move(values));
+            return {ImageView::deep(shape, floats->data()), floats};
+        }
         const auto bytes = std::make_shared<std::vector<std::uint8_t>>(to_pixels(values));
         return {ImageView::interleaved(shape, bytes->data()), bytes};
     }
 
     Entry make_entry(const std::string& path, Use use, Budget& budget) const {
         Entry entry{path};
-        if (use == Use::training) {
-            Image image = decode_for_training(path);
+        if (use != Use::validation) {
+            Image image = decode_for_training(path, use);
             entry.shape = image.full_shape;
-            if ((budget -= size_for_training(entry.shape, spec_).size()) >= 0) {
+            const Index size = size_for_training(entry.shape, spec_).size();
+            if (use == Use::survey && image.view.is_deep) {
+                entry.spreads = measure_levels(image.view);
+            } else if ((budget -= image.view.is_deep ? bytes_of(size) : size) >= 0) {
                 entry.picture = shrink(std::move(image));
             }
         } else {
@@ -129,6 +171,28 @@ private:
         return entry;
     }
 
+    /// The deep images are decoded again, now that it is known how to scale them.
+    void settle_levels(Budget& budget) {
+        std::vector<Entry*> deep;
+        std::vector<LevelSpreads> spreads;
+        for (Entry& entry : entries_) {
+            if (!entry.spreads.empty()) {
+                deep.push_back(&entry);
+                spreads.push_back(std::move(entry.spreads));
+            }
+        }
+        if (deep.empty()) {
+            return;
+        }
+        spec_.input.levels = choose_levels(spreads);
+        // A file that has gone bad since is reported when it is next read.
+        try_each_image(std::ssize(deep), [&](Index i) {
+            if (budget > 0) {
+                *deep[i] = make_entry(deep[i]->path, Use::training, budget);
+            }
+        });
+    }
+
     DataSpec spec_;
     std::vector<Entry> entries_;
 };
@@ -136,13 +200,15 @@ private:
 }  // namespace
 
 DataSet load_images(const ImageList& train, const ImageList& valid, const DataRequest& request) {
-    const DataSpec& spec = request.spec;
+    DataSpec spec = request.spec;
     if (spec.input.is_sequence()) {
         fail("{} holds images, but {} takes sequences", request.path, spec.cfg_path);
     }
-    if (spec.input.shape.channels > 4) {
-        fail("{} holds images, which have 1 to 4 channels, but {} takes {}", request.path,
-             spec.cfg_path, spec.input.shape.text());
+    if (spec.input.shape.pixels() == 1 && spec.input.shape.channels > 4) {
+        fail(
+            "{} holds images, but {} takes a flat list of {} numbers; give it a width, a height "
+            "and channels",
+            request.path, spec.cfg_path, spec.input.shape.channels);
     }
     if (request.for_training && train.images.empty()) {
         fail("{} has no images to train on", request.path);
@@ -159,7 +225,15 @@ DataSet load_images(const ImageList& train, const ImageList& valid, const DataRe
         return samples->size() > 0 ? std::move(samples) : nullptr;
     };
     DataSet data;
-    data.train = request.for_training ? load(train, ImageSamples::Use::training) : nullptr;
+    if (request.for_training) {
+        const bool surveys = spec.input.levels.empty() && request.options.finds_levels;
+        auto samples =
+            load(train, surveys ? ImageSamples::Use::survey : ImageSamples::Use::training);
+        if (surveys && samples) {
+            spec.input.levels = data.levels = samples->levels();
+        }
+        data.train = std::move(samples);
+    }
     data.valid = load(valid, ImageSamples::Use::validation);
 
     const Index bad = std::ssize(problems);

@@ -8,7 +8,7 @@
 
 namespace dusknet {
 
-/// 8-bit pixels, with whatever keeps them alive.
+/// Pixels, with whatever keeps them alive.
 struct SharedImage {
     ImageView view;
     std::shared_ptr<const void> owner{};

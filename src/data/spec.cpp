@@ -71,6 +71,23 @@ CentreCrop read_centre_crop(Section& net) {
                                                {{"even", true}, {"down", false}})};
 }
 
+LevelRanges read_levels(Section& net, Index channels) {
+    const std::vector<double> ends = net.numbers("levels", any_number);
+    if (ends.size() > 2 ? std::ssize(ends) != 2 * channels : ends.size() == 1) {
+        net.reject("levels", fmt::format("give a low and a high level, as in levels=7500,7700, or "
+                                         "such a pair for each of the {} channels",
+                                         channels));
+    }
+    LevelRanges ranges;
+    for (size_t i = 0; i < ends.size(); i += 2) {
+        ranges.push_back({static_cast<float>(ends[i]), static_cast<float>(ends[i + 1])});
+        if (ranges.back().low >= ranges.back().high) {
+            net.reject("levels", "the low level must come first, and be below the high one");
+        }
+    }
+    return ranges;
+}
+
 PixelNormalization read_normalization(Section& net, Index channels) {
     const auto read = [&](std::string_view key, Bounds<double> bounds, std::span<float> values) {
         const std::vector<double> given = net.numbers(key, bounds);
@@ -105,6 +122,7 @@ InputSpec read_input_spec(Section& net, const Shape& shape, bool is_unsized) {
                                           {"letterbox", Resize::letterbox}}),
             .filter = read_filter(net),
             .crop = read_centre_crop(net),
+            .levels = read_levels(net, shape.channels),
             .normalization = read_normalization(net, shape.channels),
             .is_unsized = is_unsized};
 }
@@ -178,7 +196,7 @@ void InputSpec::fit(const ImageView& image, float* input) const {
 
 Shape InputSpec::load(const ImageFile& file, float* input) const {
     refuse_image_as_sequence(*this);
-    const Shape image = load_fitted(file, shape, framing(), input, filter);
+    const Shape image = load_fitted(file, shape, framing(), input, filter, levels);
     normalization.apply(shape, input);
     return image;
 }

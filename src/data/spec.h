@@ -24,6 +24,7 @@ struct InputSpec {
     Resize resize = Resize::crop;
     ResizeFilter filter = ResizeFilter::darknet;
     CentreCrop crop{};
+    LevelRanges levels{};  // of deep images, which without them are cut to 8 bits
     PixelNormalization normalization{};
     InputKind kind = InputKind::dense;
     Index vocabulary = 0;  // ids run from 0 to one less than this

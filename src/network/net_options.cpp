@@ -109,7 +109,7 @@ NetOptions read_net_options(Section& net) {
         .ema_alpha = net.number("ema_alpha", 0, below_one),
         .class_weights = read_class_weights(net),
         .precision = net.choice<Precision>(
-            "precision", Precision::tf32,
+            "precision", net.has("levels") ? Precision::fp32 : Precision::tf32,  // tf32 has 11 bits
             {{"tf32", Precision::tf32}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}})};
     check_other_darknet_keys(net);
     return options;

@@ -15,11 +15,6 @@
 namespace dusknet {
 namespace {
 
-std::string big_endian_bytes(size_t number, size_t count) {
-    const std::string bytes = little_endian_bytes(number, count);
-    return {bytes.rbegin(), bytes.rend()};
-}
-
 /// Without waiting for the disk as Scratch::write() does, since tests write thousands.
 std::string write_unsynced(const std::string& path, const std::string& bytes) {
     std::ofstream(path, std::ios::binary) << bytes;
@@ -209,6 +204,11 @@ std::string little_endian_bytes(size_t number, size_t count) {
         bytes += static_cast<char>(number >> (8 * i));
     }
     return bytes;
+}
+
+std::string big_endian_bytes(size_t number, size_t count) {
+    const std::string bytes = little_endian_bytes(number, count);
+    return {bytes.rbegin(), bytes.rend()};
 }
 
 std::string png_chunk(const std::string& type, const std::string& contents) {

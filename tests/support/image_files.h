@@ -58,6 +58,7 @@ std::string tiff_bytes(const TestImage& image, const TiffOptions& options = {});
 std::string with_orientation(std::string file, const Shape& shape, int orientation);
 
 std::string little_endian_bytes(size_t number, size_t count);
+std::string big_endian_bytes(size_t number, size_t count);
 std::string png_chunk(const std::string& type, const std::string& contents);
 std::string webp_chunk(const std::string& type, const std::string& contents);
 

@@ -72,12 +72,19 @@ std::vector<Coding> choose_codings(const Plan& plan, std::vector<TensorStatistic
     return codings;
 }
 
+/// Whether the layer is the first to weigh the levels of deep images, which bytes cannot hold.
+bool weighs_deep_levels(const Plan& plan, const Layer& layer) {
+    return !plan.architecture().data.input.levels.empty() &&
+           std::all_of(plan.layers().begin(), plan.layers().begin() + layer.index,
+                       [](const auto& earlier) { return earlier->parameters().empty(); });
+}
+
 bool may_quantize(const Plan& plan, Layer& layer) {
     const bool is_shared = std::ranges::any_of(
         plan.layers(), [&](const auto& other) { return other->shares_with == &layer; });
     const bool is_head = plan.architecture().is_detector() && plan.keeps_output_of(layer);
     return layer.int8_product() != nullptr && layer.shares_with == nullptr && !is_shared &&
-           !is_head;
+           !is_head && !weighs_deep_levels(plan, layer);
 }
 
 }  // namespace

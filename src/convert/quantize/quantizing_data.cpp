@@ -54,6 +54,7 @@ DataSet load_labelled(const std::string& path, const Model& model, const DataOpt
     std::vector<std::string> warnings;
     DataOptions holding_back = options;
     holding_back.encoding = model.encoding();
+    holding_back.finds_levels = false;
     holding_back.warn = [&](const std::string& message) {
         warnings.push_back(message);
     };

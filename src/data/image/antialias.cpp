@@ -8,6 +8,8 @@
 #include <cmath>
 #include <span>
 
+#include "data/image/decoding.h"
+
 namespace dusknet {
 namespace {
 
@@ -118,33 +120,38 @@ private:
     std::vector<float> weights_;
 };
 
+/// `step` counts bytes.
+template <class Level>
 void add_weighted(const std::uint8_t* __restrict from, Index step, Index count, float weight,
                   float* __restrict sums) {
-    if (step == 1) {  // apart, so that the compiler vectorizes it
+    if (step == sizeof(Level)) {  // apart, so that the compiler vectorizes it
         for (Index i = 0; i < count; ++i) {
-            sums[i] += weight * static_cast<float>(from[i]);
+            sums[i] += weight * level_at<Level>(from + i * sizeof(Level));
         }
         return;
     }
     for (Index i = 0; i < count; ++i) {
-        sums[i] += weight * static_cast<float>(from[i * step]);
+        sums[i] += weight * level_at<Level>(from + i * step);
     }
 }
 
 /// A weighted sum of source lines. It keeps the order that their bytes have in memory.
+template <class Level>
 class LineSum {
 public:
     /// For the given pixels of each line, which are `pixel_stride` apart in `image`.
     void prepare(const ImageView& image, Index pixel_stride, Range pixels) {
+        constexpr Index level_bytes = sizeof(Level);
         const Index channels = image.shape.channels;
         const bool backwards = pixel_stride < 0;
-        const bool is_dense = image.channel_stride == 1 && std::abs(pixel_stride) == channels;
+        const bool is_dense =
+            image.channel_stride == level_bytes && std::abs(pixel_stride) == channels * level_bytes;
         lowest_pixel_ = backwards ? pixels.end - 1 : pixels.begin;
         start_ = image.origin + lowest_pixel_ * pixel_stride;
         runs_ = is_dense ? 1 : channels;
         run_length_ = pixels.size() * channels / runs_;
         run_stride_ = image.channel_stride;
-        byte_step_ = is_dense ? 1 : std::abs(pixel_stride);
+        byte_step_ = is_dense ? level_bytes : std::abs(pixel_stride);
         pixel_step_ = (is_dense ? channels : 1) * (backwards ? -1 : 1);
         channel_step_ = is_dense ? 1 : run_length_;
     }
@@ -155,8 +162,8 @@ public:
 
     void add(Index line_offset, float weight) {
         for (Index run = 0; run < runs_; ++run) {
-            add_weighted(start_ + line_offset + run * run_stride_, byte_step_, run_length_, weight,
-                         &sums_[run * run_length_]);
+            add_weighted<Level>(start_ + line_offset + run * run_stride_, byte_step_, run_length_,
+                                weight, &sums_[run * run_length_]);
         }
     }
 
@@ -184,7 +191,7 @@ void convert_pixel(const Level& level, Index channels, Index target_channels, fl
     if (channels == 1) {
         std::fill_n(pixel, target_channels, level(0));
     } else if (target_channels == 1) {
-        *pixel = (77 * level(0) + 150 * level(1) + 29 * level(2)) / 256;  // as grey_of()
+        *pixel = grey_of(level(0), level(1), level(2));
     } else {
         for (Index c = 0; c < target_channels; ++c) {
             pixel[c] = level(c);
@@ -192,12 +199,18 @@ void convert_pixel(const Level& level, Index channels, Index target_channels, fl
     }
 }
 
+template <class Level>
 float level_of_sum(float sum) {
+    if constexpr (std::is_same_v<Level, float>) {
+        return sum;
+    }
     return std::min(std::max(sum / 255, 0.0F), 1.0F);  // rounding may pass either end
 }
 
 /// The usual case of resize_line(), in which each weight is fetched once for all three channels.
-void resize_rgb_line(const LineSum& line, const FilterTaps& filter, float* __restrict target) {
+template <class Level>
+void resize_rgb_line(const LineSum<Level>& line, const FilterTaps& filter,
+                     float* __restrict target) {
     for (const FilterTaps::Tap& tap : filter.taps()) {
         std::array<float, 3> sums{};
         for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
@@ -206,12 +219,13 @@ void resize_rgb_line(const LineSum& line, const FilterTaps& filter, float* __res
                 sums[channel] += weight * line.at(pixel, channel);
             }
         }
-        std::transform(sums.begin(), sums.end(), target + tap.target_offset, level_of_sum);
+        std::transform(sums.begin(), sums.end(), target + tap.target_offset, level_of_sum<Level>);
     }
 }
 
 /// Resizes a line from `channels` to `target_channels`, and to levels from 0 to 1.
-void resize_line(const LineSum& line, const FilterTaps& filter, Index channels,
+template <class Level>
+void resize_line(const LineSum<Level>& line, const FilterTaps& filter, Index channels,
                  Index target_channels, float* target) {
     if (channels == 3 && target_channels == 3) {
         resize_rgb_line(line, filter, target);
@@ -223,7 +237,7 @@ void resize_line(const LineSum& line, const FilterTaps& filter, Index channels,
             for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
                 sum += filter.weight(tap, pixel) * line.at(pixel, channel);
             }
-            return level_of_sum(sum);
+            return level_of_sum<Level>(sum);
         };
         convert_pixel(level, channels, target_channels, target + tap.target_offset);
     }
@@ -266,10 +280,9 @@ void resize_rows(const ImageView& image, Range rows, const FilterTaps& filter, s
     }
 }
 
-}  // namespace
-
-void resize_antialiased(const Image& image, const Placement& place, const Shape& target,
-                        float* input) {
+template <class Level>
+void resize_by_lines(const Image& image, const Placement& place, const Shape& target,
+                     FilterCurve curve, float* input) {
     const ImageView& view = image.view;
     FilterAxis between = vertical_axis(image, place, target);
     FilterAxis along = horizontal_axis(image, place, target);
@@ -280,9 +293,9 @@ void resize_antialiased(const Image& image, const Placement& place, const Shape&
     // Kept between calls, since a training step allocates nothing.
     thread_local FilterTaps between_lines;
     thread_local FilterTaps along_lines;
-    thread_local LineSum sum;
-    between_lines.compute(between, FilterCurve::triangle);
-    along_lines.compute(along, FilterCurve::triangle);
+    thread_local LineSum<Level> sum;
+    between_lines.compute(between, curve);
+    along_lines.compute(along, curve);
     sum.prepare(view, along.source_stride, along_lines.pixels());
 
     for (const FilterTaps::Tap& tap : between_lines.taps()) {
@@ -295,7 +308,19 @@ void resize_antialiased(const Image& image, const Placement& place, const Shape&
     }
 }
 
+}  // namespace
+
+void resize_antialiased(const Image& image, const Placement& place, const Shape& target,
+                        float* input) {
+    const auto resize = image.view.is_deep ? resize_by_lines<float> : resize_by_lines<std::uint8_t>;
+    resize(image, place, target, FilterCurve::triangle, input);
+}
+
 void resize_bicubic(const Image& image, const Placement& place, const Shape& target, float* input) {
+    if (image.view.is_deep) {
+        resize_by_lines<float>(image, place, target, FilterCurve::cubic, input);
+        return;
+    }
     thread_local FilterTaps down;
     thread_local FilterTaps across;
     thread_local std::vector<std::uint8_t> narrow;  // the image after the first pass
@@ -312,8 +337,8 @@ void resize_bicubic(const Image& image, const Placement& place, const Shape& tar
     for (const FilterTaps::Tap& row : down.taps()) {
         sums.assign(row_size, 0);
         for (Index y = row.pixels.begin; y < row.pixels.end; ++y) {
-            add_weighted(&narrow[(y - rows.begin) * row_size], 1, row_size, down.weight(row, y),
-                         sums.data());
+            add_weighted<std::uint8_t>(&narrow[(y - rows.begin) * row_size], 1, row_size,
+                                       down.weight(row, y), sums.data());
         }
         const float* pixel = sums.data();
         const auto level = [&](Index channel) {

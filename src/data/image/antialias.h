@@ -18,7 +18,8 @@ void resize_antialiased(const Image& image, const Placement& place, const Shape&
                         float* input);
 
 /// The same with Pillow's BICUBIC filter, and in its order: rows are resized first, and each of the
-/// two passes ends in whole levels. Published classifiers notice even that rounding.
+/// two passes ends in whole levels. Published classifiers notice even that rounding. A deep
+/// image is not rounded.
 void resize_bicubic(const Image& image, const Placement& place, const Shape& target, float* input);
 
 }  // namespace dusknet

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "data/image/decoding_memory.h"
 #include "data/image/image_formats.h"
+#include "data/image/levels.h"
 #include "data/image/orientation.h"
 
 namespace dusknet {
@@ -23,44 +24,62 @@ std::string read_image_file(const std::string& path) {
     return read_file(path, most_image_bytes);
 }
 
-Decoded decode_file(const ImageFile& file, Index channels, const NeededShape& needed) {
+Image decode_file(const ImageFile& file, Index channels, const NeededShape& needed,
+                  ImageUse use) try {
+    const DecodingTurn turn;
     const std::string& path = file.name;
     const std::string from_disk = file.bytes ? "" : read_image_file(path);
     const std::string_view bytes = file.bytes.value_or(from_disk).substr(0, most_image_bytes);
     const ImageFormat& format = readable_format(path, bytes);
+    const Decoding decoding{path, format.name, bytes, channels, needed, use};
+    if (format.decode != decode_tiff) {  // only a TIFF can have bands
+        decoding.check_colours();
+    }
     errno = 0;  // see Decoding::fail_as_damaged()
-    Decoded decoded = format.decode({path, format.name, bytes, channels, needed});
+    Decoded decoded = format.decode(decoding);
     convert_channels(decoded, channels);
-    return decoded;
+    return turn_upright(std::move(decoded));
+} catch (const std::bad_alloc&) {
+    throw OutOfMemory(fmt::format(
+        "out of memory while decoding {}; free some memory, or shrink the image", file.name));
 }
 
-}  // namespace
-
-std::vector<std::uint8_t> ImageView::interleaved_copy() const {
-    std::vector<std::uint8_t> pixels(shape.size());
+template <class Level>
+std::vector<std::uint8_t> interleave(const ImageView view) {
+    std::vector<std::uint8_t> pixels(view.shape.size() * sizeof(Level));
     std::uint8_t* to = pixels.data();
-    for (Index y = 0; y < shape.height; ++y) {
-        for (Index x = 0; x < shape.width; ++x) {
-            for (Index c = 0; c < shape.channels; ++c) {
-                *to++ = origin[y * row_stride + x * pixel_stride + c * channel_stride];
+    for (Index y = 0; y < view.shape.height; ++y) {
+        for (Index x = 0; x < view.shape.width; ++x) {
+            for (Index c = 0; c < view.shape.channels; ++c, to += sizeof(Level)) {
+                std::memcpy(to, view.place_of(y, x, c), sizeof(Level));
             }
         }
     }
     return pixels;
 }
 
-Image load_image(const ImageFile& file, Index channels, const NeededShape& needed) {
-    if (channels < 1 || channels > 4) {
-        fail("cannot give {} to a network with {} input channels; images have 1 to 4", file.name,
-             channels);
+}  // namespace
+
+std::vector<std::uint8_t> ImageView::interleaved_copy() const {
+    return is_deep ? interleave<float>(*this) : interleave<std::uint8_t>(*this);
+}
+
+Image load_image(const ImageFile& file, Index channels, const NeededShape& needed,
+                 const LevelRanges& levels) {
+    if (levels.empty()) {
+        return decode_file(file, channels, needed, ImageUse::bytes);
     }
-    const DecodingTurn turn;
-    try {
-        return turn_upright(decode_file(file, channels, needed));
-    } catch (const std::bad_alloc&) {
-        throw OutOfMemory(fmt::format(
-            "out of memory while decoding {}; free some memory, or shrink the image", file.name));
-    }
+    Image image = load_unscaled(file, channels, needed);
+    scale_levels(image, levels);
+    return image;
+}
+
+Image load_unscaled(const ImageFile& file, Index channels, const NeededShape& needed) {
+    return decode_file(file, channels, needed, ImageUse::all_bits);
+}
+
+Image load_picture(const ImageFile& file) {
+    return to_picture(decode_file(file, 3, {}, ImageUse::picture));
 }
 
 std::vector<std::string> list_images(const std::string& folder) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,21 +9,42 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "compute/shape.h"
 
 namespace dusknet {
 
-/// 8-bit pixels that belong to someone else, in any order and orientation.
+/// The level that stands for white: 255 in bytes, and 1 in floats.
+template <class Level>
+constexpr float white_level = std::is_same_v<Level, float> ? 1 : 255;
+
+template <class Level>
+float level_at(const std::uint8_t* place) {
+    Level level;
+    std::memcpy(&level, place, sizeof level);
+    return level;
+}
+
+/// Pixels that belong to someone else, in any order and orientation. Strides count bytes.
 struct ImageView {
     Shape shape;
     const std::uint8_t* origin;  // the first channel of the top left pixel
     Index row_stride;
     Index pixel_stride;
     Index channel_stride;
+    bool is_deep = false;  // its levels are floats, because 8 bits would not hold them
 
     /// Of pixels laid out [height][width][channels].
     static ImageView interleaved(const Shape& shape, const std::uint8_t* pixels) {
         return {shape, pixels, shape.width * shape.channels, shape.channels, 1};
+    }
+
+    /// The same, of floats.
+    static ImageView deep(const Shape& shape, const void* levels) {
+        constexpr Index size = sizeof(float);
+        const Index pixel = shape.channels * size;
+        return {shape, static_cast<const std::uint8_t*>(levels), shape.width * pixel, pixel, size,
+                true};
     }
 
     /// Of pixels laid out [channels][height][width].
@@ -30,7 +52,11 @@ struct ImageView {
         return {shape, pixels, shape.width, 1, shape.pixels()};
     }
 
-    /// The pixels laid out [height][width][channels].
+    const std::uint8_t* place_of(Index y, Index x, Index channel) const {
+        return origin + y * row_stride + x * pixel_stride + channel * channel_stride;
+    }
+
+    /// The bytes of the pixels, laid out [height][width][channels].
     std::vector<std::uint8_t> interleaved_copy() const;
 };
 
@@ -52,6 +78,15 @@ struct Image {
     // along one edge of the view stick out.
     PixelInterval rows;
     PixelInterval columns;
+
+    /// Of pixels that stay someone else's.
+    static Image borrowing(const ImageView& view) {
+        const auto all = [](Index length) {
+            return PixelInterval{0, static_cast<double>(length)};
+        };
+        return {
+            {nullptr, nullptr}, view, view.shape, all(view.shape.height), all(view.shape.width)};
+    }
 };
 
 /// An image's file, on disk or in memory.
@@ -67,12 +102,38 @@ struct ImageFile {
 /// From an image's full upright shape, the least height and width that the caller needs.
 using NeededShape = std::function<Shape(const Shape&)>;
 
-/// Decodes a file by its content, converts it to 1 to 4 channels, and turns it upright. Throws
-/// OutOfMemory if memory runs out, and Error if the file is at fault.
+/// The levels of a deep image that become 0 and 1.
+struct LevelRange {
+    float low;
+    float high;
+
+    bool operator==(const LevelRange&) const = default;
+};
+
+/// One for all channels, or one for each.
+using LevelRanges = std::vector<LevelRange>;
+
+/// An image cannot be converted to a network's channels. That is the cfg's fault, not the file's.
+struct WrongChannels : Error {
+    using Error::Error;
+};
+
+/// Decodes a file by its content, converts it to `channels`, and turns it upright. Throws
+/// OutOfMemory if memory runs out, WrongChannels, or else Error if the file is at fault.
 ///
 /// With `needed`, a large JPEG is decoded at a half, a quarter or an eighth of its size. That
 /// averages its pixels, so it suits only the antialiased filters.
-Image load_image(const ImageFile& file, Index channels, const NeededShape& needed = {});
+///
+/// With `levels`, a file of more than 8 bits gives a deep image, scaled by them. Without, it gives
+/// bytes, and must be of 16 bits or of floats from 0 to 1.
+Image load_image(const ImageFile& file, Index channels, const NeededShape& needed = {},
+                 const LevelRanges& levels = {});
+
+/// The same, but a file of more than 8 bits gives its levels as they are.
+Image load_unscaled(const ImageFile& file, Index channels, const NeededShape& needed = {});
+
+/// For people to look at: RGB bytes, whatever the file's bands and levels.
+Image load_picture(const ImageFile& file);
 
 /// Saves 1 to 4 channels through write_file(): as a JPEG if the name says so, and otherwise as a
 /// PNG.

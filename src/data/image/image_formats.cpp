@@ -25,12 +25,12 @@ const std::vector<ImageFormat>& known_image_formats() {
         {"GIF", decode_gif, "gif", {"GIF87a", "GIF89a"}},
         {"PNM", decode_pnm, "pgm ppm pnm", {"P5_", "P6_", "P5#", "P6#"}},
         {"TGA", decode_tga, "tga", {}},
-
         {"AVIF",
-         nullptr,
+         decode_heif,
          "avif avifs",
          {"....ftypavi", "....ftypm.f1....avi", "....ftypm.f1........avi"}},
-        {"HEIC", nullptr, "heic heif hif", {"....ftyphei", "....ftyphev", "....ftypm.f1"}},
+        {"HEIC", decode_heif, "heic heif hif", {"....ftyphei", "....ftyphev", "....ftypm.f1"}},
+
         {"JPEG XL", nullptr, "jxl", {"\xff\x0a", "\0\0\0\x0cJXL "sv}},
         {"JPEG 2000", nullptr, "jp2 j2k j2c jpf jpx", {"\0\0\0\x0cjP  "sv, "\xff\x4f\xff\x51"}},
         {"JPEG XR", nullptr, "jxr wdp hdp", {"II\xbc\x01"}},
@@ -112,8 +112,10 @@ const ImageFormat& readable_format(const std::string& path, std::string_view byt
         format = format_by_name("any.tga");
     }
     if (format == nullptr) {
-        fail("{} seems to be {}, not a whole JPEG, PNG, WebP, TIFF, BMP, GIF, TGA or PNM image",
-             path, describe_content(bytes));
+        fail(
+            "{} seems to be {}, not a whole JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF, TGA or "
+            "PNM image",
+            path, describe_content(bytes));
     }
     if (format->decode == nullptr) {
         fail_as_unreadable(path, format->name);

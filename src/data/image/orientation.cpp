@@ -39,7 +39,8 @@ Image turn_upright(Decoded decoded) {
     const int orientation = decoded.orientation;
     const auto reduction = static_cast<double>(decoded.reduction);
     Shape full = decoded.full_shape;
-    ImageView view = ImageView::interleaved(decoded.shape, decoded.pixels.get());
+    ImageView view = decoded.is_deep ? ImageView::deep(decoded.shape, decoded.pixels.get())
+                                     : ImageView::interleaved(decoded.shape, decoded.pixels.get());
     if (lies_on_its_side(orientation)) {
         std::swap(full.height, full.width);
         std::swap(view.shape.height, view.shape.width);

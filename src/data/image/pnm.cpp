@@ -31,8 +31,10 @@ Decoded decode_pnm(const Decoding& file) {
         file.fail_as_damaged(ends_early);
     }
 
-    file.claim_memory(shape.pixels() * (shape.channels + file.channels));
-    Decoded decoded = blank_image(shape);
+    const bool is_deep = level_bytes == 2 && file.keeps_bits();
+    file.claim_memory(shape.pixels() * (shape.channels + file.channels) * (is_deep ? 4 : 1));
+    Decoded decoded =
+        is_deep ? blank_deep_image(shape, static_cast<float>(white)) : blank_image(shape);
     if (white == 255) {
         std::copy_n(as_unsigned(levels), shape.size(), decoded.row(0));
         return decoded;
@@ -40,7 +42,11 @@ Decoded decode_pnm(const Decoding& file) {
     for (Index i = 0; i < shape.size(); ++i) {
         const std::uint8_t* bytes = as_unsigned(levels) + i * level_bytes;
         const int level = level_bytes == 2 ? bytes[0] * 256 + bytes[1] : bytes[0];
-        decoded.row(0)[i] = (std::min(level, white) * 255 + white / 2) / white;
+        if (is_deep) {
+            decoded.row<float>(0)[i] = static_cast<float>(level);
+        } else {
+            decoded.row(0)[i] = (std::min(level, white) * 255 + white / 2) / white;
+        }
     }
     return decoded;
 }

@@ -9,8 +9,6 @@
 namespace dusknet {
 namespace {
 
-constexpr float brightest = 255;
-
 /// The two source pixels that a target pixel lies between.
 struct Between {
     Index first;
@@ -44,15 +42,17 @@ struct Side {
     }
 };
 
+template <class Level>
 float value_at(const ImageView& image, Index y, Index x, Index channel, Index channels) {
-    const std::uint8_t* pixel = image.origin + y * image.row_stride + x * image.pixel_stride;
-    const Index step = image.channel_stride;
+    const auto* pixel = reinterpret_cast<const Level*>(image.place_of(y, x, 0));
+    const Index step = image.channel_stride / Index{sizeof(Level)};
     if (image.shape.channels > channels) {
         return static_cast<float>(grey_of(pixel[0], pixel[step], pixel[2 * step]));
     }
     return pixel[image.shape.channels == 1 ? 0 : channel * step];
 }
 
+template <class Level>
 void convert_whole(const ImageView& image, float* input) {
     const auto [channels, height, width] = image.shape;
     for (Index y = 0; y < height; ++y) {
@@ -61,12 +61,13 @@ void convert_whole(const ImageView& image, float* input) {
                 image.origin + y * image.row_stride + c * image.channel_stride;
             for (Index x = 0; x < width; ++x) {
                 input[(y * width + x) * channels + c] =
-                    static_cast<float>(row[x * image.pixel_stride]) / brightest;
+                    level_at<Level>(row + x * image.pixel_stride) / white_level<Level>;
             }
         }
     }
 }
 
+template <class Level>
 void resize_as_darknet(const ImageView& image, const Placement& place, const Shape& target,
                        float* input) {
     const Side down{image.shape.height, place.resized.height, place.top};
@@ -81,10 +82,11 @@ void resize_as_darknet(const ImageView& image, const Placement& place, const Sha
             const Between columns = across.locate(x);
             for (Index c = 0; c < target.channels; ++c) {
                 const auto along = [&](Index row) {
-                    return columns.mix(value_at(image, row, columns.first, c, target.channels),
-                                       value_at(image, row, columns.second, c, target.channels));
+                    return columns.mix(
+                        value_at<Level>(image, row, columns.first, c, target.channels),
+                        value_at<Level>(image, row, columns.second, c, target.channels));
                 };
-                input[c] = rows.mix(along(rows.first), along(rows.second)) / brightest;
+                input[c] = rows.mix(along(rows.first), along(rows.second)) / white_level<Level>;
             }
         }
     }
@@ -92,11 +94,13 @@ void resize_as_darknet(const ImageView& image, const Placement& place, const Sha
 
 }  // namespace
 
+std::uint8_t to_byte(float value) {
+    return static_cast<std::uint8_t>(std::lrint(std::clamp(value, 0.0F, 1.0F) * 255));
+}
+
 std::vector<std::uint8_t> to_pixels(const std::vector<float>& values) {
     std::vector<std::uint8_t> pixels(values.size());
-    std::transform(values.begin(), values.end(), pixels.begin(), [](float value) {
-        return static_cast<std::uint8_t>(std::lrint(std::clamp(value, 0.0F, 1.0F) * brightest));
-    });
+    std::transform(values.begin(), values.end(), pixels.begin(), to_byte);
     return pixels;
 }
 
@@ -124,23 +128,22 @@ Shape resized_shape(const Shape& image, const Shape& target, const Framing& fram
 
 void fit_image(const ImageView& image, const Shape& target, const Framing& framing, float* input,
                ResizeFilter filter) {
-    const PixelInterval rows{0, static_cast<double>(image.shape.height)};
-    const PixelInterval columns{0, static_cast<double>(image.shape.width)};
-    fit_image(Image{{nullptr, nullptr}, image, image.shape, rows, columns}, target, framing, input,
-              filter);
+    fit_image(Image::borrowing(image), target, framing, input, filter);
 }
 
 void fit_image(const Image& image, const Shape& target, const Framing& framing, float* input,
                ResizeFilter filter) {
+    const bool is_deep = image.view.is_deep;
     if (image.full_shape == target && image.view.shape == target && framing.crop.fraction == 1) {
-        convert_whole(image.view, input);
+        (is_deep ? convert_whole<float> : convert_whole<std::uint8_t>)(image.view, input);
         return;
     }
     const Shape resized = resized_shape(image.full_shape, target, framing);
     const Placement place{resized, framing.margin(resized.height, target.height),
                           framing.margin(resized.width, target.width)};
     if (filter == ResizeFilter::darknet) {
-        resize_as_darknet(image.view, place, target, input);
+        (is_deep ? resize_as_darknet<float> : resize_as_darknet<std::uint8_t>)(image.view, place,
+                                                                               target, input);
         return;
     }
     std::fill_n(input, target.size(), letterbox_grey);
@@ -152,7 +155,7 @@ void fit_image(const Image& image, const Shape& target, const Framing& framing, 
 }
 
 Shape load_fitted(const ImageFile& file, const Shape& target, const Framing& framing, float* input,
-                  ResizeFilter filter) {
+                  ResizeFilter filter, const LevelRanges& levels) {
     NeededShape needed;
     if (filter == ResizeFilter::antialiased) {
         needed = [&](const Shape& full) {
@@ -160,7 +163,7 @@ Shape load_fitted(const ImageFile& file, const Shape& target, const Framing& fra
         };
     }
     const DecodingTurn turn;
-    const Image image = load_image(file, target.channels, needed);
+    const Image image = load_image(file, target.channels, needed, levels);
     fit_image(image, target, framing, input, filter);
     return image.full_shape;
 }

@@ -41,6 +41,7 @@ constexpr bool channels_convert(Index from, Index to) {
 }
 
 /// Values from 0 to 1 as the nearest bytes.
+std::uint8_t to_byte(float value);
 std::vector<std::uint8_t> to_pixels(const std::vector<float>& values);
 
 /// The height and width that an image is given, before it is centred in the target.
@@ -57,6 +58,6 @@ void fit_image(const Image& image, const Shape& target, const Framing& framing, 
 /// Decodes a file, at a reduced size if the filter allows, and fits it. Returns its full upright
 /// shape.
 Shape load_fitted(const ImageFile& file, const Shape& target, const Framing& framing, float* input,
-                  ResizeFilter filter = ResizeFilter::darknet);
+                  ResizeFilter filter = ResizeFilter::darknet, const LevelRanges& levels = {});
 
 }  // namespace dusknet

@@ -38,8 +38,9 @@ struct StbSource {
 };
 
 /// Decodes `bytes`, which are the file's or a mended copy. At its peak, stb_image holds
-/// `bytes_per_pixel` for each pixel.
-Decoded run_stb(const Decoding& file, std::string_view bytes, Index bytes_per_pixel) {
+/// `bytes_per_pixel` for each pixel. An image that `is_deep` keeps its 16 bits.
+Decoded run_stb(const Decoding& file, std::string_view bytes, Index bytes_per_pixel,
+                bool is_deep = false) {
     int width = 0;
     int height = 0;
     int stored_channels = 0;
@@ -49,12 +50,16 @@ Decoded run_stb(const Decoding& file, std::string_view bytes, Index bytes_per_pi
     }
     const Shape shape{file.channels, std::abs(Index{height}), width};  // a BMP's may be negative
     file.check_size(shape);
-    file.claim_memory(shape.pixels() * bytes_per_pixel);
+    file.claim_memory(shape.pixels() * bytes_per_pixel + (is_deep ? 4 * shape.size() : 0));
 
     StbSource source{bytes};
     const stbi_io_callbacks callbacks{StbSource::read, StbSource::skip, StbSource::at_end};
-    Pixels pixels(stbi_load_from_callbacks(&callbacks, &source, &width, &height, &stored_channels,
-                                           static_cast<int>(file.channels)),
+    const auto load = [&](auto function) {
+        return reinterpret_cast<std::uint8_t*>(function(&callbacks, &source, &width, &height,
+                                                        &stored_channels,
+                                                        static_cast<int>(file.channels)));
+    };
+    Pixels pixels(is_deep ? load(stbi_load_16_from_callbacks) : load(stbi_load_from_callbacks),
                   stbi_image_free);
     if (source.ran_out) {
         file.fail_as_damaged(ends_early);
@@ -62,7 +67,13 @@ Decoded run_stb(const Decoding& file, std::string_view bytes, Index bytes_per_pi
     if (!pixels || width != shape.width || height != shape.height) {
         file.fail_as_damaged("its pixels cannot be decoded");
     }
-    return {std::move(pixels), shape, shape};
+    if (!is_deep) {
+        return {std::move(pixels), shape, shape};
+    }
+    Decoded deep = blank_deep_image(shape, 65'535);
+    std::copy_n(reinterpret_cast<const std::uint16_t*>(pixels.get()), shape.size(),
+                deep.row<float>(0));
+    return deep;
 }
 
 size_t big_endian(std::string_view bytes) {
@@ -134,7 +145,8 @@ Decoded decode_png(const Decoding& file) {
     const Index bytes_per_pixel = (header[8] == 16 ? 2 : 1) * (is_grey ? 1 + file.channels : 8);
     const bool lacks_colours = !palette.empty() && palette.size() < 3 * full_palette;
     const std::string mended = lacks_colours ? with_full_png_palette(file.bytes, palette) : "";
-    Decoded decoded = run_stb(file, lacks_colours ? mended : file.bytes, bytes_per_pixel);
+    Decoded decoded = run_stb(file, lacks_colours ? mended : file.bytes, bytes_per_pixel,
+                              header[8] == 16 && file.keeps_bits());
     decoded.orientation = exif_orientation(exif);
     return decoded;
 }

@@ -1,13 +1,7 @@
 #include "data/image/window.h"
 
-#include <array>
-
 namespace dusknet {
 namespace {
-
-constexpr float byte_to_unit = 1.0F / 255;
-
-using ChannelValues = std::array<float, 4>;
 
 /// Where a pixel of the input falls on one axis of the image: between the bytes at two offsets.
 struct WindowTap {
@@ -34,30 +28,29 @@ std::vector<WindowTap> place_taps(Interval window, Index count, Index length, In
 }
 
 /// From a grid of the pixels, which is close enough for a background.
-ChannelValues mean_colour(const ImageView& image) {
+template <class Level>
+std::vector<float> mean_colour(const ImageView& image) {
     constexpr Index side = 32;
-    ChannelValues mean{};
+    std::vector<float> mean(image.shape.channels);
     for (Index i = 0; i < side * side; ++i) {
         const Index y = (2 * (i / side) + 1) * image.shape.height / (2 * side);
         const Index x = (2 * (i % side) + 1) * image.shape.width / (2 * side);
-        const std::uint8_t* pixel = image.origin + y * image.row_stride + x * image.pixel_stride;
         for (Index c = 0; c < image.shape.channels; ++c) {
-            mean[c] += static_cast<float>(pixel[c * image.channel_stride]);
+            mean[c] += level_at<Level>(image.place_of(y, x, c));
         }
     }
     for (float& value : mean) {
-        value *= byte_to_unit / (side * side);
+        value *= 1 / white_level<Level> / (side * side);
     }
     return mean;
 }
 
-}  // namespace
-
-void draw_window(const ImageView& image, const ImageWindow& window, std::optional<float> background,
+template <class Level>
+void draw_levels(const ImageView& image, const ImageWindow& window, std::optional<float> background,
                  const Shape& input, const PixelArea& area, float* values) {
-    ChannelValues outside = mean_colour(image);
+    std::vector<float> outside = mean_colour<Level>(image);
     if (background) {
-        outside.fill(*background);
+        std::ranges::fill(outside, *background);
     }
     const std::vector<WindowTap> rows =
         place_taps(window.down, area.rows.size(), image.shape.height, image.row_stride, false);
@@ -72,15 +65,24 @@ void draw_window(const ImageView& image, const ImageWindow& window, std::optiona
                 continue;
             }
             for (Index c = 0; c < input.channels; ++c) {
-                const std::uint8_t* above = image.origin + row.first + c * image.channel_stride;
-                const std::uint8_t* below = image.origin + row.second + c * image.channel_stride;
-                *next++ = byte_to_unit *
-                          blend(blend(above[column.first], above[column.second], column.fraction),
-                                blend(below[column.first], below[column.second], column.fraction),
-                                row.fraction);
+                const auto along = [&](Index line) {
+                    const std::uint8_t* start = image.origin + line + c * image.channel_stride;
+                    return blend(level_at<Level>(start + column.first),
+                                 level_at<Level>(start + column.second), column.fraction);
+                };
+                *next++ = 1 / white_level<Level> *
+                          blend(along(row.first), along(row.second), row.fraction);
             }
         }
     }
+}
+
+}  // namespace
+
+void draw_window(const ImageView& image, const ImageWindow& window, std::optional<float> background,
+                 const Shape& input, const PixelArea& area, float* values) {
+    const auto draw = image.is_deep ? draw_levels<float> : draw_levels<std::uint8_t>;
+    draw(image, window, background, input, area, values);
 }
 
 }  // namespace dusknet

@@ -117,18 +117,19 @@ ResidentInputs::ResidentInputs(Gpu& gpu, const Samples& samples, const DataSpec&
     : gpu_(gpu), spec_(spec) {
     const std::optional<SharedImage> first = samples.pixels(0);
     has_pictures_ = first.has_value();
-    holds_bytes_ = first && spec.augmentation.moves_pixels() &&
-                   first->view.shape.channels == spec.input.shape.channels;
+    holds_pictures_ = first && spec.augmentation.moves_pixels() &&
+                      first->view.shape.channels == spec.input.shape.channels;
+    holds_bytes_ = holds_pictures_ && !first->view.is_deep;
 }
 
 ResidentInputs::StoredSample ResidentInputs::read(const Samples& samples, Index sample) const {
     const InputSpec& input = spec_.input;
     const std::optional<SharedImage> picture = samples.pixels(sample);
-    if (holds_bytes_) {
+    if (holds_pictures_) {
         const std::vector<std::uint8_t> bytes = picture->view.interleaved_copy();
         std::vector<float> room(divide_up(std::ssize(bytes), sizeof(float)));
         std::memcpy(room.data(), bytes.data(), bytes.size());
-        return {picture->view.shape, std::move(room)};
+        return {picture->view.shape, std::move(room), !picture->view.is_deep};
     }
     std::vector<float> values(input.shape.size());
     if (!picture) {
@@ -150,7 +151,8 @@ std::optional<Index> ResidentInputs::add_samples(const Samples& samples, Range c
     });
     std::vector<float> all;
     for (const StoredSample& sample : stored) {
-        if (sample.shape.channels != spec_.input.shape.channels) {
+        if (sample.shape.channels != spec_.input.shape.channels ||
+            sample.is_bytes != holds_bytes_) {
             return std::nullopt;
         }
         all.insert(all.end(), sample.memory.begin(), sample.memory.end());
@@ -158,7 +160,7 @@ std::optional<Index> ResidentInputs::add_samples(const Samples& samples, Range c
     float* next = blocks_.emplace_back(gpu_.allocate(std::ssize(all))).get();
     gpu_.copy(next, all.data(), std::ssize(all), Gpu::Stream::compute);
     gpu_.synchronize();
-    for (const auto& [shape, memory] : stored) {
+    for (const auto& [shape, memory, is_bytes] : stored) {
         images_.push_back({next, static_cast<int>(shape.height), static_cast<int>(shape.width)});
         next += memory.size();
     }

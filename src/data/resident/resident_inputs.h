@@ -51,6 +51,7 @@ private:
     struct StoredSample {
         Shape shape;
         std::vector<float> memory;
+        bool is_bytes = false;
     };
 
     ResidentInputs(Gpu& gpu, const Samples& samples, const DataSpec& spec);
@@ -63,7 +64,8 @@ private:
     Gpu& gpu_;
     DataSpec spec_;
     bool has_pictures_;
-    bool holds_bytes_;  // the pictures' own pixels, or else floats at the input's size
+    bool holds_pictures_;  // their own pixels, or else floats at the input's size
+    bool holds_bytes_;     // the pictures are not deep
     std::vector<Memory> blocks_;
     std::vector<ResidentImage> images_;
 };

@@ -10,6 +10,7 @@ enum class FramePipe::Id : Index {
     tracks = 0x1654AE6B,
     track = 0xAE,
     video = 0xE0,
+    colour = 0x55B0,
     cluster = 0x1F43B675,
     block_group = 0xA0,
 
@@ -18,6 +19,8 @@ enum class FramePipe::Id : Index {
     height = 0xBA,
     shown_width = 0x54B0,
     shown_height = 0x54BA,
+    transfer = 0x55BA,
+    primaries = 0x55BB,
     cluster_time = 0xE7,
     simple_block = 0xA3,
     block = 0xA1
@@ -25,7 +28,7 @@ enum class FramePipe::Id : Index {
 
 std::vector<std::string> FramePipe::output_arguments() {
     // clang-format off
-    return {"-map", "0:v:0", "-c:v", "rawvideo", "-pix_fmt", "rgb24",
+    return {"-map", "0:v:0", "-c:v", "rawvideo", "-vf", FrameColours::filter,
             "-enc_time_base", "1/1000",  // or frames that come sooner than usual are dropped
             "-f", "matroska", "-allow_raw_vfw", "1", "-write_crc32", "0", "pipe:1"};
     // clang-format on
@@ -55,7 +58,8 @@ std::optional<FramePipe::Element> FramePipe::next_element() {
     const auto id = static_cast<Id>(read_marked_number(true));
     const Index size = read_marked_number(false);
     const bool is_entered = id == Id::segment || id == Id::tracks || id == Id::track ||
-                            id == Id::video || id == Id::cluster || id == Id::block_group;
+                            id == Id::video || id == Id::colour || id == Id::cluster ||
+                            id == Id::block_group;
     return has_ended_ ? std::nullopt : std::optional<Element>({id, is_entered ? 0 : size});
 }
 
@@ -69,7 +73,7 @@ std::optional<VideoFormat> FramePipe::read_format() {
         fields[element->id] = read_number(element->size);
     }
     shape_ = {3, fields[Id::height], fields[Id::width]};
-    VideoFormat format{shape_};
+    VideoFormat format{.shape = shape_, .coding = {fields[Id::primaries], fields[Id::transfer]}};
     constexpr Index shortest_frame = 4'000'000;  // some recorders give their clock's rate instead
     if (fields[Id::frame_nanoseconds] >= shortest_frame) {
         format.rate = 1e9 / static_cast<double>(fields[Id::frame_nanoseconds]);
@@ -85,7 +89,8 @@ std::optional<VideoFormat> FramePipe::read_format() {
 std::optional<Frame> FramePipe::read_frame() {
     while (const std::optional<Element> element = next_element()) {
         const auto [id, size] = *element;
-        if ((id != Id::simple_block && id != Id::block) || size != 4 + shape_.size()) {
+        if ((id != Id::simple_block && id != Id::block) ||
+            !FrameColours::is_frame_size(size - 4, shape_)) {
             const Index value = read_number(size);
             cluster_time_ = id == Id::cluster_time ? value : cluster_time_;
             continue;
@@ -93,7 +98,7 @@ std::optional<Frame> FramePipe::read_frame() {
         const Index time = cluster_time_ + static_cast<std::int16_t>(read_number(4) >> 8);
         first_time_ = frames_ == 0 ? time : first_time_;
         Frame frame{frames_++, static_cast<double>(time - first_time_) / 1000, shape_,
-                    std::vector<std::uint8_t>(shape_.size())};
+                    std::vector<std::uint8_t>(size - 4)};
         return ffmpeg_.read(frame.pixels) ? std::optional(std::move(frame)) : std::nullopt;
     }
     return std::nullopt;

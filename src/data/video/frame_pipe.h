@@ -2,28 +2,17 @@
 
 #include <optional>
 
-#include "data/image/image.h"
 #include "data/video/ffmpeg.h"
+#include "data/video/frame_colours.h"
 
 namespace dusknet {
-
-/// A picture of a video, upright and in RGB.
-struct Frame {
-    Index number;    // from 0
-    double seconds;  // since the first
-    Shape shape;
-    std::vector<std::uint8_t> pixels;
-
-    ImageView view() const {
-        return ImageView::interleaved(shape, pixels.data());
-    }
-};
 
 /// What all frames of a video share.
 struct VideoFormat {
     Shape shape{3, 0, 0};
     double rate = 30;        // frames in a second, though single ones may come sooner or later
     double pixel_width = 1;  // as shown, for a height of 1
+    ColourCoding coding{};   // of the source; frames are mapped to ordinary colours
 };
 
 /// Takes raw frames from a decoding ffmpeg. They come in Matroska, which keeps each one's time.
@@ -39,7 +28,7 @@ public:
     /// Reads all that comes before the first frame. Nothing if the pipe ends before that.
     std::optional<VideoFormat> read_format();
 
-    /// Nothing once the pipe has ended.
+    /// Its pixels are still to go through FrameColours. Nothing once the pipe has ended.
     std::optional<Frame> read_frame();
 
 private:

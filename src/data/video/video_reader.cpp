@@ -53,8 +53,9 @@ std::string name_of_video(const std::string& source) {
     return name.empty() ? "stream" : name;
 }
 
-VideoReader::VideoReader(std::string source)
+VideoReader::VideoReader(std::string source, LevelRanges levels)
     : source_(std::move(source)),
+      levels_(std::move(levels)),
       is_live_(is_live_source(source_)),
       ffmpeg_(Ffmpeg::Role::decoder, decoder_arguments(source_)),
       frames_(is_live_ ? 1 : 8) {
@@ -83,7 +84,9 @@ VideoReader::~VideoReader() {
 }
 
 void VideoReader::read_frames() {
+    FrameColours colours(format_.coding, levels_);
     while (std::optional<Frame> frame = pipe_.read_frame()) {
+        colours.convert(*frame);
         if (!(is_live_ ? frames_.put_latest(std::move(*frame)) : frames_.put(std::move(*frame)))) {
             return;
         }

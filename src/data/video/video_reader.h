@@ -18,7 +18,8 @@ std::string name_of_video(const std::string& source);
 class VideoReader {
 public:
     /// Waits until the source is open. Throws, with ffmpeg's reason, if it has no video.
-    explicit VideoReader(std::string source);
+    /// `levels` are the network's, for 16-bit grey.
+    explicit VideoReader(std::string source, LevelRanges levels = {});
     ~VideoReader();
 
     const VideoFormat& format() const {
@@ -44,6 +45,7 @@ private:
     void read_frames();
 
     std::string source_;
+    LevelRanges levels_;
     bool is_live_;
     Ffmpeg ffmpeg_;
     FramePipe pipe_{ffmpeg_};
