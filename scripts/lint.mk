@@ -1,16 +1,17 @@
-# `make lint` and `make format`.
+# `make lint`, `make format` and `make check-syntax`.
 
-CXX_FILES := $(sort $(shell find src tests examples bench -name '*.cpp' -o -name '*.h' -o -name '*.cuh' -o -name '*.c'))
+CXX_FILES := $(sort $(shell find src tests examples bench scripts -name '*.cpp' -o -name '*.h' -o -name '*.cuh' -o -name '*.c'))
 # Those that need CUDA or MPI are checked with GPU=1 or MPI=1.
 UNAVAILABLE := $(if $(filter 1,$(GPU)),,$(CUDA_SOURCES)) $(if $(filter 1,$(MPI)),,src/compute/mpi/mpi_communicator.cpp)
-TIDIED := $(patsubst %,build/lint/%.passed,$(call join_units,$(filter-out $(UNAVAILABLE),$(filter %.cpp %.c,$(CXX_FILES))),$(JOINABLE)))
+CHECKED := $(call join_units,$(filter-out $(UNAVAILABLE),$(filter %.cpp %.c,$(CXX_FILES))),$(JOINABLE))
+TIDIED := $(patsubst %,build/lint/%.passed,$(CHECKED))
 PYTHON_TOOLS := build/lint/python/bin
 
 # The Highway kernels are checked for one instruction set, not for each.
 TIDY_FLAGS = $(filter-out -fopenmp,$(LANGUAGE)) -Werror $(CUDA_INCLUDES) $(MPI_FLAGS) $(EIGEN) -Itests -Ibuild/include -DHWY_COMPILE_ONLY_STATIC \
     $(if $(filter x86_64,$(shell uname -m)),-march=skylake-avx512 -maes -mpclmul)
 
-.PHONY: lint format lint-deps lint-format lint-python lint-shell
+.PHONY: lint format check-syntax lint-deps lint-format lint-python lint-shell
 lint: lint-format lint-python lint-shell $(TIDIED)
 
 lint-deps: | $(FIRST)
@@ -52,3 +53,17 @@ build/lint/%.joined.cpp.passed: build/lint/%.joined.cpp $(CXX_FILES) .clang-tidy
 .PRECIOUS: build/lint/%.joined.cpp
 build/lint/%.joined.cpp: FORCE | $(FIRST)
 	@$(call write_unit,$*,$(JOINABLE))
+
+# Compiles every C++ source without generating code, but for the one that needs Eigen.
+check-syntax: $(addprefix syntax/,$(filter-out %.c bench/matrix/eigen.cpp,$(CHECKED)))
+
+define check_syntax
+@echo "  CXX   $*"
+@$(CXX) $(LANGUAGE) $(CUDA_INCLUDES) $(MPI_FLAGS) -Itests -Ibuild/include $(call cflags,gtest_main) -fsyntax-only $<
+endef
+
+syntax/%: % | build-deps test-deps $(HEADERS)
+	$(check_syntax)
+
+syntax/%.joined.cpp: build/lint/%.joined.cpp | build-deps test-deps
+	$(check_syntax)

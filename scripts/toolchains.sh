@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
 # toolchains.sh [NAME...]
-# Builds and tests with each toolchain named, or with all. Warnings are errors.
+# Builds and tests with each toolchain named, or with the first five. Warnings are errors.
 #   system    the system's compiler and libraries
 #   gcc       conda-forge's newest GCC and libraries
 #   mpich     the same, with MPICH; only the tests of MPI
 #   clang     conda-forge's newest Clang and libraries, with OpenBLAS's OpenMP build
 #   aarch64   Debian's cross compiler and ARM64 libraries, under QEMU; only the tests of kernels
+#   gcc-syntax, clang-syntax   as mpich and clang, but they only compile every source, which is quick
 # What is downloaded stays in TOOLCHAINS_HOME. Delete a folder there to get newer versions.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 all=(system gcc mpich clang aarch64)
 home=$(realpath -m "${TOOLCHAINS_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/dusknet/toolchains}")
+clang_packages=(clangxx llvm-openmp 'libopenblas=*=*openmp*')
 launcher=$(command -v ccache || true)
 kernel_tests='Gemm*:Convolution*:Layers*:Matrix.*:SparseMatrix*:Threads.Workers*:ThreadPool*:Int8*-ThreadPool.WorksAfterAFork'  # QEMU cannot start threads after a fork
 
@@ -95,18 +97,26 @@ test_with() {
         enter_conda gcc mpich
         build gcc g++ test
         ;;
+    gcc-syntax)
+        enter_conda gcc mpich
+        build gcc g++ MPI=1 --keep-going check-syntax
+        ;;
     mpich)
         enter_conda gcc mpich
         mpichversion | sed -n 1p
         build gcc g++ MPI=1 test ONLY='Mpi.*'
         ;;
     clang)
-        enter_conda clang clangxx llvm-openmp 'libopenblas=*=*openmp*'
+        enter_conda clang "${clang_packages[@]}"
         build clang clang++ test
+        ;;
+    clang-syntax)
+        enter_conda clang "${clang_packages[@]}"
+        build clang clang++ --keep-going check-syntax
         ;;
     aarch64) test_aarch64 ;;
     *)
-        echo "There is no toolchain \"$1\". The choices are: ${all[*]}" >&2
+        echo "There is no toolchain \"$1\". The choices are: ${all[*]} gcc-syntax clang-syntax" >&2
         exit 2
         ;;
     esac

@@ -21,4 +21,4 @@ Kernel* kernel_for_width(Index floats, Kernel* usual, std::type_identity_t<Kerne
 
 /// Like HWY_DYNAMIC_DISPATCH, for a kernel whose rows have so many floats.
 #define DUSKNET_DISPATCH_BY_WIDTH(kernel, floats) \
-    kernel_for_width(floats, &HWY_DYNAMIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel))
+    kernel_for_width(floats, HWY_DYNAMIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel))
