@@ -15,7 +15,10 @@ test-gpu check-gpu-code:
 # The program and the tests again, with a simulated GPU where the driver would be.
 SIMULATED := $(BUILD)/simulated
 SIMULATOR_OBJECTS := $(patsubst %,$(BUILD)/tests/%.cpp.o,simulated/driver support/simulated_gpu support/simulated_cudnn)
-SIMULATED_LIBRARY := $(SIMULATED)/devices.o $(filter-out $(BUILD)/src/compute/devices.cpp.o,$(LIBRARY_OBJECTS))
+KERNEL_SOURCES := $(filter $(addsuffix /%,$(GPU_UNITS)),$(LIBRARY_SOURCES))
+FUSED_OBJECTS := $(call objects,$(KERNEL_SOURCES),$(SIMULATED)/fused)
+SIMULATED_LIBRARY := $(SIMULATED)/devices.o $(FUSED_OBJECTS) \
+    $(filter-out $(call objects,$(KERNEL_SOURCES) src/compute/devices.cpp),$(LIBRARY_OBJECTS))
 
 test-simulated-gpu: $(SIMULATED)/run_tests $(SIMULATED)/net
 	tests/gpu.sh $(SIMULATED) $(or $(STAGES),tests networks)
@@ -24,16 +27,24 @@ $(SIMULATED)/devices.o: src/compute/devices.cpp $(BUILD)/flags
 	@mkdir -p $(@D)
 	@$(COMPILE) -DDUSKNET_CUDA -c -o $@ $<
 
+# Its kernels fuse multiply-adds, as nvcc's do.
+$(FUSED_OBJECTS): private TEST_FLAGS = -O2 -ffp-contract=fast -include tests/simulated/entries.h
+
+$(SIMULATED)/fused/%.o: % $(BUILD)/flags
+	$(compile)
+
+$(SIMULATED)/fused/%.joined.cpp.o: $(BUILD)/%.joined.cpp $(BUILD)/flags
+	$(compile)
+
 $(SIMULATED)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(SIMULATOR_OBJECTS) $(SIMULATED_LIBRARY)
 	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(MPI_LIBRARIES) $(call libs,gtest_main)
 
-$(SIMULATED)/run_tests: $(call objects,$(TEST_SOURCES) tests/simulated/driver.cpp) $(SIMULATED_LIBRARY)
+$(SIMULATED)/run_tests: $(call objects,$(TEST_SOURCES) $(wildcard tests/simulated/driver*.cpp)) $(SIMULATED_LIBRARY)
 	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(call libs,gtest_main)
 
 # ThreadSanitizer's instrumentation makes the kernels report each load and store. traffic.cpp takes
 # the place of its library.
-WATCHED_SOURCES := $(filter $(addsuffix /%,$(GPU_UNITS)),$(LIBRARY_SOURCES))
-WATCHED_OBJECTS := $(patsubst %,$(SIMULATED)/%.o,$(WATCHED_SOURCES))
+WATCHED_OBJECTS := $(patsubst %,$(SIMULATED)/%.o,$(KERNEL_SOURCES))
 
 bench-gpu-traffic: $(SIMULATED)/traffic
 	$< bench/cfg/resnet20.cfg
@@ -43,6 +54,6 @@ $(WATCHED_OBJECTS): $(SIMULATED)/%.o: % $(BUILD)/flags
 	@$(COMPILE) -O1 -fsanitize=thread -c -o $@ $<
 
 $(SIMULATED)/traffic: $(BUILD)/tests/simulated/traffic.cpp.o $(WATCHED_OBJECTS) $(SIMULATOR_OBJECTS) \
-    $(call objects,$(filter-out $(WATCHED_SOURCES),$(LIBRARY_SOURCES))) $(STB_OBJECT)
+    $(call objects,$(filter-out $(KERNEL_SOURCES),$(LIBRARY_SOURCES))) $(STB_OBJECT)
 	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(call libs,gtest_main)
 endif

@@ -54,10 +54,9 @@ TEST(Check, EveryDeviceAgreesWithThePlainPathInEachPrecision) {
 
 TEST(Check, BlamesTheFaultyLayersAndStagesAlone) {
     for (const char* precision : {"fp32", "bf16"}) {
-        for (const auto& [pass, blamed] :
-             {std::pair{ConvolutionPass::forward, "0:i 0:f 1:i 1:f 4:i 4:f "},
-              {ConvolutionPass::backward_data, "1:b 4:b "},
-              {ConvolutionPass::backward_filter, "0:b 1:b 4:b "}}) {
+        for (const auto& [pass, blamed] : {std::pair{ConvolutionPass::forward, "0:i 0:f 1:i 1:f "},
+                                           {ConvolutionPass::backward_data, "1:b "},
+                                           {ConvolutionPass::backward_filter, "0:b 1:b "}}) {
             SimulatedGpu gpu;
             Model model = model_to_check(gpu, precision);
             const Plan tries_cudnn_while_it_is_sound(model, {Mode::training, 6});

@@ -1,4 +1,4 @@
-// How convolutions use cuDNN, on its stand-in. Their results are checked in convolution_test.cpp.
+// How convolutions use cuDNN, mostly on its stand-in. convolution_test.cpp checks their results.
 
 #include "compute/precision.h"
 #include "network/predictor.h"
@@ -14,7 +14,7 @@ const std::string three_convolutions =
     "[net] width=8 height=6 channels=4 batch=4 learning_rate=0.05 "
     "[convolutional] filters=4 size=3 pad=1 batch_normalize=1 activation=tanh "
     "[convolutional] filters=4 size=3 pad=1 activation=tanh "
-    "[convolutional] filters=4 groups=4 size=3 stride=2 pad=1 activation=tanh "
+    "[convolutional] filters=4 groups=2 size=3 stride=2 pad=1 activation=tanh "
     "[connected] output=3 activation=linear [softmax]";
 
 /// Keeps the warnings of its plans.
@@ -51,7 +51,7 @@ Names expect_training_as_on_the_cpu(SimulatedGpu& gpu, const std::string& precis
     return warnings;
 }
 
-TEST(Cudnn, TakesEveryConvolutionThatIsNoPlainProduct) {
+TEST(Cudnn, TakesEveryConvolutionThatIsNeitherAPlainProductNorDepthwise) {
     SimulatedGpu gpu;
     Model model = model_of(
         "[net] width=9 height=9 channels=4 [convolutional] filters=4 size=3 pad=1 "
@@ -61,7 +61,7 @@ TEST(Cudnn, TakesEveryConvolutionThatIsNoPlainProduct) {
         "[convolutional] filters=3 size=3 dilation=2 [cost]",  // its padding is uneven
         gpu);
     EXPECT_EQ(kernels_of(Plan(model, {Mode::training, 2})),
-              (Names{"cudnn", "gemm", "cudnn", "cudnn", "cudnn", "cudnn", "im2col"}));
+              (Names{"cudnn", "gemm", "cudnn", "depthwise", "cudnn", "cudnn", "im2col"}));
 }
 
 TEST(Cudnn, TrainsInEachPrecision) {
@@ -125,22 +125,47 @@ TEST(Cudnn, AWrongResultGivesAWarningAndTheFallback) {
         const Names warnings = expect_training_as_on_the_cpu(gpu, "fp32", Names(3, "partly cudnn"));
         ASSERT_EQ(warnings.size(), 2);
         EXPECT_TRUE(mentions(warnings[0], {name, "from 4x6x8 to 4x6x8", "im2col"}));
-        EXPECT_TRUE(mentions(warnings[1], {name, "from 4x6x8 to 4x3x4", "depthwise"}));
+        EXPECT_TRUE(mentions(warnings[1], {name, "from 4x6x8 to 4x3x4", "im2col"}));
     }
 }
 
 TEST(Cudnn, TheFallbackDoesWhatItCannot) {
-    const Names own{"im2col", "im2col", "depthwise"};
-    std::array gpus{SimulatedGpu(), SimulatedGpu(), SimulatedGpu(), SimulatedGpu()};
+    const Names own(3, "im2col");
+    std::array gpus{SimulatedGpu(), SimulatedGpu(), SimulatedGpu()};
     gpus[0].has_cudnn = false;
     EXPECT_EQ(expect_training_as_on_the_cpu(gpus[0], "fp32", own), Names{});
     gpus[1].library.unsupported_pass = ConvolutionPass::backward_filter;
     EXPECT_EQ(expect_training_as_on_the_cpu(gpus[1], "fp32", Names(3, "partly cudnn")), Names{});
-    gpus[3].library.seconds = 2;  // twice the fallback's
-    EXPECT_EQ(expect_training_as_on_the_cpu(gpus[3], "fp32", own), Names{});
     gpus[2].library.fails_to_start = true;
     EXPECT_TRUE(mentions(expect_training_as_on_the_cpu(gpus[2], "fp32", own).at(0),
                          {"without cuDNN", "NOT_INITIALIZED"}));
+}
+
+TEST(Cudnn, AnAlgorithmThatFailsGivesWayToTheNext) {
+    SimulatedGpu gpu;
+    gpu.library.refused_algorithm = 1;  // which only the forward pass can do without
+    const Names warnings = expect_training_as_on_the_cpu(gpu, "fp32", Names(3, "partly cudnn"));
+    ASSERT_EQ(warnings.size(), 4);
+    for (const std::string& warning : warnings) {
+        EXPECT_TRUE(mentions(warning, {"gradient", "NOT_SUPPORTED"}));
+    }
+}
+
+TEST(Cudnn, OneForAnotherCudaIsNeverCalled) {
+    SimulatedGpu gpu;
+    gpu.library.is_for_an_older_cuda = true;
+    EXPECT_TRUE(mentions(expect_training_as_on_the_cpu(gpu, "fp32", Names(3, "im2col")).at(0),
+                         {"without cuDNN", "is for CUDA 12", "install cuDNN for CUDA 13"}));
+}
+
+TEST(Cudnn, TheTestedGpuRunsEveryPassOnIt) {
+    if (tested_device() == "cpu") {
+        GTEST_SKIP() << "needs DUSKNET_TEST_DEVICE=gpu";
+    }
+    Model model = model_of(
+        "[net] width=16 height=16 channels=32 [convolutional] filters=32 size=3 pad=1 [cost]",
+        open_device({0}));
+    EXPECT_EQ(kernels_of(Plan(model, {Mode::training, 8})), Names{"cudnn"});
 }
 
 TEST(Cudnn, AStepThatCannotBeCapturedRunsWithoutAGraph) {

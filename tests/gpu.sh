@@ -31,12 +31,16 @@ tests() {
     done
 }
 
-# Prints only mismatches, warnings and the verdict. It fails if cuDNN had to give way, too.
+# Prints only mismatches, warnings and the verdict. It fails if cuDNN had to give way, or never ran.
 check_network() {
     local report
     report=$("$programs/net" check "$@" --device gpu 2>&1)
     local status=$?
     grep -E 'MISMATCH|^In |^warning|^error' <<< "$report"
+    if grep -q ' convolutional ' <<< "$report" && ! grep -q ' convolutional .*cudnn ' <<< "$report"; then
+        echo "No convolution ran on cuDNN."
+        return 1
+    fi
     [ "$status" = 0 ] && ! grep -q '^warning.*cuDNN' <<< "$report"
 }
 
@@ -49,14 +53,20 @@ networks() {
 }
 
 sanitizer() {
-    local tool options
+    local tool options only_kernels=--kernel-name
+    local suites='Layers.*:Convolution.*:Gemm.*:Gpu.*:Recurrent.*:Transformer.*:Objectives.*:Recipe.*'
+    suites+=':DetectorLoss.*:AnchorFree.*:Resident.*:Matrix.*:SparseTraining.*:Text.*:Ids.*:Detector.*:Evaluation.*'
     PATH=$PATH:$(dirname "${NVCC:-.}")
+    # This was the option's name before CUDA 12.3.
+    if [[ $(compute-sanitizer --help) == *'--kernel-regex '* ]]; then
+        only_kernels=--kernel-regex
+    fi
     for tool in memcheck racecheck synccheck; do
         # memcheck watches the libraries' kernels too, since we give them their memory.
-        options=(--kernel-name kns=run_kernel)
+        options=("$only_kernels" kns=run_kernel)
         [ "$tool" != memcheck ] || options=(--report-api-errors no)
         attempt "compute-sanitizer's $tool" env DUSKNET_TEST_DEVICE=gpu compute-sanitizer --tool "$tool" "${options[@]}" --error-exitcode 1 \
-            "$programs/run_tests" --gtest_brief=1 --gtest_filter='Layers.*:Convolution.*:Gemm.*:Gpu.*'
+            "$programs/run_tests" --gtest_brief=1 --gtest_filter="$suites"
     done
 }
 

@@ -10,10 +10,10 @@ namespace dusknet {
 std::unique_ptr<Convolution> plan_convolution(Device& device, const ConvolutionShape& shape,
                                               Index batch, Mode mode) {
     if (Gpu* gpu = device.gpu()) {
-        std::unique_ptr<Convolution> own = shape.is_depthwise() && !gpu->is_plain()
-                                               ? plan_gpu_depthwise(device, shape, batch)
-                                               : plan_im2col(device, shape, batch);
-        return plan_cudnn_convolution(*gpu, shape, batch, mode, std::move(own));
+        if (shape.is_depthwise() && !gpu->is_plain()) {
+            return plan_gpu_depthwise(device, shape, batch);
+        }
+        return plan_cudnn_convolution(*gpu, shape, batch, mode, plan_im2col(device, shape, batch));
     }
     return cpu::plan_convolution(shape, batch, mode, PrecisionScope::current());
 }

@@ -55,23 +55,22 @@ float ConvolutionTrial::error_of(const Convolution& found, const Convolution& ex
     return difference == 0 ? 0 : difference / largest;
 }
 
-double ConvolutionTrial::seconds_of(const Convolution& convolution) {
-    return gpu_.seconds_of([&] { run(convolution, {result()}); });
-}
-
 Span ConvolutionTrial::result() {
     Buffer& of_backward = pass_ == ConvolutionPass::backward_data ? x_ : weights_;
     return {pass_ == ConvolutionPass::forward ? y_ : of_backward, gpu_};
 }
 
 void ConvolutionTrial::run(const Convolution& convolution, const GradientTarget& result) {
+    const Span x(x_, gpu_);
     const Span weights(weights_, gpu_);
+    const Span dy(y_, gpu_);
+    const Span workspace(workspace_, gpu_);
     if (pass_ == ConvolutionPass::forward) {
-        convolution.forward({batch_, x(), weights, {}, {}, result.values, {}, workspace()});
+        convolution.forward({batch_, x, weights, {}, {}, result.values, {}, workspace});
     } else if (pass_ == ConvolutionPass::backward_data) {
-        convolution.backward({batch_, x(), weights, y(), {}, result, workspace()});
+        convolution.backward({batch_, x, weights, dy, {}, result, workspace});
     } else {
-        convolution.backward({batch_, x(), weights, y(), result, {}, workspace()});
+        convolution.backward({batch_, x, weights, dy, result, {}, workspace});
     }
 }
 

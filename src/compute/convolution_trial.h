@@ -11,24 +11,9 @@ public:
     ConvolutionTrial(Gpu& gpu, const ConvolutionShape& shape, Index batch, ConvolutionPass pass,
                      Index workspace_size);
 
-    Span x() {
-        return {x_, gpu_};
-    }
-
-    /// The size of the output. The backward passes take it as their gradient.
-    Span y() {
-        return {y_, gpu_};
-    }
-
-    Span workspace() {
-        return {workspace_, gpu_};
-    }
-
     /// On random values: the largest difference between two convolutions' results, as a share of
     /// the largest of `expected`'s. It is NaN if either gives a NaN.
     float error_of(const Convolution& found, const Convolution& expected);
-
-    double seconds_of(const Convolution& convolution);
 
 private:
     /// The tensor that has the size of the pass's result, and so is none of its operands.

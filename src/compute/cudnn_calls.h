@@ -77,17 +77,25 @@ public:
         Math math;  // which takes the place of the problem's
     };
 
-    struct Trial {
+    struct Suggestion {
         Algorithm algorithm;
-        bool worked;
         bool is_deterministic;
-        double seconds;
+    };
+
+    /// Major versions of CUDA.
+    struct CudaVersions {
+        int of_cudnn;
+        int of_program;
     };
 
     virtual ~Cudnn() = default;
 
-    /// Runs and times every algorithm, and waits for them. The pass's result is overwritten.
-    virtual std::vector<Trial> try_algorithms(const Problem& problem, const Operands& operands) = 0;
+    /// If these differ, any other call may abort the process.
+    virtual CudaVersions cuda_versions() const = 0;
+
+    /// The algorithms that seem to suit the problem, with the one that should be fastest first.
+    /// Nothing is run or timed, so the same GPU and cuDNN always give the same list.
+    virtual std::vector<Suggestion> suggest_algorithms(const Problem& problem) = 0;
 
     /// Nothing if the algorithm cannot solve the problem.
     virtual std::optional<std::size_t> workspace_bytes(const Problem& problem,

@@ -1,7 +1,7 @@
 #include "compute/cudnn_convolution.h"
 
-#include <cmath>
-#include <tuple>
+#include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
 #include "compute/convolution_trial.h"
@@ -51,40 +51,30 @@ Cudnn::Problem describe_for_cudnn(ConvolutionPass pass, const ConvolutionShape& 
              is_bf16 ? Cudnn::Math::tensor_op : float_math}};
 }
 
-/// Whether a time is too close to the best one to tell them apart. Such a tie always goes the same
-/// way, so the noise of timing seldom changes a choice, and with it the bytes of a run.
-bool is_about_as_fast(double seconds, double best) {
-    return seconds <= 1.25 * best + 20e-6;
+void require_same_cuda(const Cudnn& cudnn) {
+    const Cudnn::CudaVersions cuda = cudnn.cuda_versions();
+    if (cuda.of_cudnn != cuda.of_program) {
+        fail("this cuDNN is for CUDA {0}, but the build uses CUDA {1}; install cuDNN for CUDA {1}",
+             cuda.of_cudnn, cuda.of_program);
+    }
 }
 
-/// Those that give the same bytes every time and fit in the workspace, with the fastest first.
-std::vector<Cudnn::Algorithm> rank_algorithms(Cudnn& cudnn, const Cudnn::Problem& problem,
-                                              const Cudnn::Operands& operands) {
-    std::vector<Cudnn::Trial> trials = cudnn.try_algorithms(problem, operands);
-    std::erase_if(trials,
-                  [](const auto& trial) { return !trial.worked || !trial.is_deterministic; });
-    double best = HUGE_VAL;
-    for (const Cudnn::Trial& trial : trials) {
-        best = std::min(best, trial.seconds);
-    }
-    const auto rank = [best](const Cudnn::Trial& trial) {
-        const double time = is_about_as_fast(trial.seconds, best) ? best : trial.seconds;
-        return std::tuple(time, -trial.algorithm.number, trial.algorithm.math);
-    };
-    std::sort(trials.begin(), trials.end(),
-              [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    std::vector<Cudnn::Algorithm> ranked;
-    for (Cudnn::Trial& trial : trials) {
-        // A trial may report the standard math, which allows tf32, even if fma was asked for.
+/// Those that give the same bytes every time and fit in the workspace, in cuDNN's own order.
+/// Timing them would let noise choose between algorithms that round differently.
+std::vector<Cudnn::Algorithm> usable_algorithms(Cudnn& cudnn, const Cudnn::Problem& problem,
+                                                Index workspace_size) {
+    std::vector<Cudnn::Algorithm> usable;
+    for (auto [algorithm, is_deterministic] : cudnn.suggest_algorithms(problem)) {
+        // cuDNN may suggest the standard math, which allows tf32, even if fma was asked for.
         if (problem.correlation.math == Cudnn::Math::fma) {
-            trial.algorithm.math = Cudnn::Math::fma;
+            algorithm.math = Cudnn::Math::fma;
         }
-        const std::optional<size_t> bytes = cudnn.workspace_bytes(problem, trial.algorithm);
-        if (bytes && *bytes <= operands.workspace_bytes) {
-            ranked.push_back(trial.algorithm);
+        const std::optional<size_t> bytes = cudnn.workspace_bytes(problem, algorithm);
+        if (is_deterministic && bytes && std::cmp_less_equal(*bytes, bytes_of(workspace_size))) {
+            usable.push_back(algorithm);
         }
     }
-    return ranked;
+    return usable;
 }
 
 /// The floats that cuDNN itself may use. That does not depend on the algorithm, so a plan can be
@@ -241,7 +231,7 @@ private:
         return algorithms_[static_cast<size_t>(pass)];
     }
 
-    /// An algorithm has been timed and checked only for the whole batch, in aligned memory.
+    /// An algorithm has been checked only for the whole batch, in aligned memory.
     bool can_run(ConvolutionPass pass, Index batch, Span x, Span y) const {
         return algorithms_[static_cast<size_t>(pass)] && batch == batch_ &&
                all_suit_packs(x.read(), y.read());
@@ -267,20 +257,17 @@ private:
         return rounded ? rounded : operands.dy;
     }
 
-    static Cudnn::Operands operands_of(ConvolutionPass pass, Span x, Span filter, Span y,
-                                       const Areas& areas) {
+    void run(ConvolutionPass pass, Span x, Span filter, Span y, const Areas& areas,
+             bool accumulate = false) const {
         const auto open = [&](Span tensor, ConvolutionPass writer) {
             return pass == writer ? tensor.modify() : const_cast<float*>(tensor.read());
         };
-        return {open(x, ConvolutionPass::backward_data),
-                open(filter, ConvolutionPass::backward_filter), open(y, ConvolutionPass::forward),
-                areas.library.overwrite(), static_cast<size_t>(bytes_of(areas.library.size()))};
-    }
-
-    void run(ConvolutionPass pass, Span x, Span filter, Span y, const Areas& areas,
-             bool accumulate = false) const {
-        cudnn_.run(problem(pass), *algorithms_[static_cast<size_t>(pass)],
-                   operands_of(pass, x, filter, y, areas), accumulate ? 1 : 0);
+        const Cudnn::Operands operands{open(x, ConvolutionPass::backward_data),
+                                       open(filter, ConvolutionPass::backward_filter),
+                                       open(y, ConvolutionPass::forward), areas.library.overwrite(),
+                                       static_cast<size_t>(bytes_of(areas.library.size()))};
+        cudnn_.run(problem(pass), *algorithms_[static_cast<size_t>(pass)], operands,
+                   accumulate ? 1 : 0);
     }
 
     void backward_on_cudnn(const ConvolutionBackward& operands) const {
@@ -311,6 +298,7 @@ private:
             "some convolutions will run without cuDNN, and so more slowly: {}";
         std::optional<Cudnn::Algorithm> chosen;
         try {
+            require_same_cuda(cudnn_);
             chosen = choose_algorithm(pass, warn);
         } catch (const OutOfMemory&) {
             warn(fmt::format(message, "there is too little memory to try it out"));
@@ -322,32 +310,30 @@ private:
         return chosen;
     }
 
-    /// The fastest deterministic algorithm whose results agree with the fallback's, unless the
-    /// fallback is clearly faster still.
+    /// The first usable algorithm that runs, and whose results agree with the fallback's.
     std::optional<Cudnn::Algorithm> choose_algorithm(ConvolutionPass pass, const Warn& warn) {
         ConvolutionTrial trial(gpu_, shape_, batch_, pass, workspace_size());
-        const Areas areas = divide(trial.workspace());
-        const Cudnn::Operands operands =
-            operands_of(pass, is_bf16() ? areas.x : trial.x(), areas.filter,
-                        is_bf16() ? areas.y : trial.y(), areas);
-        std::optional<float> error;
-        for (const Cudnn::Algorithm& algorithm : rank_algorithms(cudnn_, problem(pass), operands)) {
+        std::string fault;
+        for (const auto& algorithm : usable_algorithms(cudnn_, problem(pass), library_size_)) {
             algorithm_of(pass) = algorithm;
-            error = trial.error_of(*this, *fallback_);
-            if (*error <= product_tolerance(precision_)) {
-                const bool pays =
-                    is_about_as_fast(trial.seconds_of(*this), trial.seconds_of(*fallback_));
-                return pays ? std::optional(algorithm) : std::nullopt;
+            try {
+                const float error = trial.error_of(*this, *fallback_);
+                if (error <= product_tolerance(precision_)) {
+                    return algorithm;
+                }
+                fault = fmt::format("is off by {:.2g} of its largest value", error);
+            } catch (const OutOfMemory&) {
+                throw;
+            } catch (const Error& refusal) {
+                fault = fmt::format("fails ({})", refusal.what());
             }
         }
-        if (error) {
+        if (!fault.empty()) {
             constexpr std::array results{"output", "input gradient", "weight gradient"};
-            warn(
-                fmt::format("cuDNN's {} for the convolution from {} to {} is off by {:.2g} of its "
-                            "largest value, so "
-                            "the {} kernel will compute it",
-                            results[static_cast<size_t>(pass)], shape_.input.text(),
-                            shape_.output.text(), *error, fallback_->kernel_name()));
+            warn(fmt::format(
+                "cuDNN's {} for the convolution from {} to {} {}, so the {} kernel will compute it",
+                results[static_cast<size_t>(pass)], shape_.input.text(), shape_.output.text(),
+                fault, fallback_->kernel_name()));
         }
         return std::nullopt;
     }

@@ -108,9 +108,6 @@ public:
     /// Null if the device has no graphs.
     virtual std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) = 0;
 
-    /// How long `work` takes, at best. It may be run several times.
-    virtual double seconds_of(const std::function<void()>& work);
-
     /// Whether this is the PlainDevice, which computes all convolutions by im2col.
     virtual bool is_plain() const {
         return false;

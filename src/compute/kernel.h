@@ -20,23 +20,25 @@ const void* entry_of() {
 
 namespace dusknet {
 
+/// A KernelCall's run_on_host.
+template <class Kernel>
+void run_on_host(const void* kernel, Index block, int phase, const int* threads, void* shared) {
+    for (int i = 0; i < block_threads; ++i) {
+        (*static_cast<const Kernel*>(kernel))(block, threads[i], phase,
+                                              static_cast<typename Kernel::Shared*>(shared));
+    }
+}
+
 template <class Kernel>
 void launch_kernel(Gpu& gpu, const Kernel& kernel) {
     static_assert(std::is_trivially_copyable_v<Kernel>);
     using Shared = typename Kernel::Shared;
-    const auto run_on_host = [](const void* erased, Index block, int phase, const int* threads,
-                                void* shared) {
-        for (int i = 0; i < block_threads; ++i) {
-            (*static_cast<const Kernel*>(erased))(block, threads[i], phase,
-                                                  static_cast<Shared*>(shared));
-        }
-    };
     size_t shared_bytes = 0;
     if constexpr (!std::is_void_v<Shared>) {
         shared_bytes = block_threads * sizeof(Shared);
     }
     gpu.launch({&kernel, sizeof kernel, kernel.blocks(), kernel.phases, shared_bytes,
-                entry_of<Kernel>(), run_on_host});
+                entry_of<Kernel>(), run_on_host<Kernel>});
 }
 
 /// for_each_cell() for a functor that only a GPU runs.

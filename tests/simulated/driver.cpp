@@ -21,6 +21,7 @@ Gpu& open_cuda_gpu(Index number) {
         fail("there is no gpu:{}; this machine has 1 GPU, counted from 0", number);
     }
     static auto* gpu = new SimulatedGpu(0, Index{16} << 30);  // never closed, like a real one
+    gpu->runs_entries = true;
     return *gpu;
 }
 

@@ -1,5 +1,7 @@
 #include "support/simulated_cudnn.h"
 
+#include <gtest/gtest.h>
+
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -148,8 +150,12 @@ bool is_deterministic(ConvolutionPass pass, int algorithm) {
 
 }  // namespace
 
-void SimulatedCudnn::check_memory(const Problem& problem, const Operands& operands) const {
+void SimulatedCudnn::check_start() const {
+    EXPECT_FALSE(is_for_an_older_cuda) << "cuDNN would abort the process";
     refuse_unless(!fails_to_start, "NOT_INITIALIZED", "the library cannot start");
+}
+
+void SimulatedCudnn::check_memory(const Problem& problem, const Operands& operands) const {
     const std::array<std::pair<void*, Index>, 4> areas{
         {{operands.x, byte_count(problem.x)},
          {operands.w, byte_count(as_tensor(problem.w))},
@@ -170,33 +176,27 @@ void SimulatedCudnn::check_memory(const Problem& problem, const Operands& operan
     }
 }
 
-std::vector<Cudnn::Trial> SimulatedCudnn::try_algorithms(const Problem& problem,
-                                                         const Operands& operands) {
-    check_descriptors(problem);
-    check_memory(problem, operands);
-    const std::array results{std::pair{operands.y, problem.y}, std::pair{operands.x, problem.x},
-                             std::pair{operands.w, as_tensor(problem.w)}};
-    gpu_.enqueue_library_call(0, [result = results[static_cast<size_t>(problem.pass)]] {
-        std::memset(result.first, 0xff, byte_count(result.second));
-    });
-    gpu_.synchronize();
+Cudnn::CudaVersions SimulatedCudnn::cuda_versions() const {
+    return {is_for_an_older_cuda ? 12 : 13, 13};
+}
+
+std::vector<Cudnn::Suggestion> SimulatedCudnn::suggest_algorithms(const Problem& problem) {
     ++searches;
-    std::vector<Trial> trials;
-    for (int number = 0; number < algorithm_count; ++number) {
-        const Math math = problem.correlation.math;
+    const Math math = problem.correlation.math;
+    const int fastest = problem.pass == ConvolutionPass::forward ? 1 : 0;
+    std::vector<Suggestion> suggestions;
+    for (const int number : {fastest, 1 - fastest}) {
         const Algorithm algorithm{number, math == Math::fma ? Math::standard : math};
-        const std::optional<size_t> bytes = workspace_bytes(problem, algorithm);
-        const bool worked = bytes && *bytes <= operands.workspace_bytes;
-        const bool is_faster = number == (problem.pass == ConvolutionPass::forward ? 1 : 0);
-        const double time = is_faster ? seconds : 2 * seconds;
-        trials.push_back(
-            {algorithm, worked, is_deterministic(problem.pass, number), worked ? time : -1});
+        if (workspace_bytes(problem, algorithm)) {
+            suggestions.push_back({algorithm, is_deterministic(problem.pass, number)});
+        }
     }
-    return trials;
+    return suggestions;
 }
 
 std::optional<size_t> SimulatedCudnn::workspace_bytes(const Problem& problem,
                                                       const Algorithm& algorithm) {
+    check_start();
     check_descriptors(problem);
     const bool lacks_type = problem.x.type == DataType::bfloat16 && !gpu_.has_tf32_and_bf16();
     if (algorithm.number >= algorithm_count || problem.pass == unsupported_pass || lacks_type) {
@@ -214,10 +214,10 @@ void SimulatedCudnn::run(const Problem& problem, const Algorithm& algorithm,
                          const Operands& operands, float beta) {
     const auto turn = gpu_.take_turn();
     const std::optional<size_t> needed = workspace_bytes(problem, algorithm);
-    refuse_unless(needed.has_value(), "NOT_SUPPORTED", "the algorithm cannot solve this problem");
+    refuse_unless(needed && algorithm.number != refused_algorithm, "NOT_SUPPORTED",
+                  "the algorithm cannot solve this problem");
     refuse_unless(*needed <= operands.workspace_bytes, "BAD_PARAM", "the workspace is too small");
     check_memory(problem, operands);
-    ++runs;
     const bool takes_tf32 = algorithm.math != Math::fma && gpu_.has_tf32_and_bf16();
     const Index bytes =
         byte_count(problem.x) + byte_count(as_tensor(problem.w)) + byte_count(problem.y);

@@ -206,10 +206,14 @@ void SimulatedGpu::run_blocks(const KernelCall& call) {
     const std::vector<Index> order = shuffled(block_threads, ++shuffles_);
     std::vector<int> threads(order.begin(), order.end());
     std::vector<float> shared;
+    auto run = call.run_on_host;
+    if (runs_entries && call.entry != nullptr) {
+        run = reinterpret_cast<decltype(run)>(const_cast<void*>(call.entry));
+    }
     for (const Index block : shuffled(call.blocks, ++shuffles_)) {
         shared.assign(call.shared_bytes / sizeof(float), NAN);
         for (int phase = 0; phase < call.phases; ++phase) {
-            call.run_on_host(call.kernel, block, phase, threads.data(), shared.data());
+            run(call.kernel, block, phase, threads.data(), shared.data());
             std::reverse(threads.begin(), threads.end());
         }
     }
@@ -297,16 +301,6 @@ std::unique_ptr<Gpu::CapturedGraph> SimulatedGpu::capture(const std::function<vo
     }
     captured_ = nullptr;
     return std::make_unique<SimulatedGraph>(*this, std::move(commands));
-}
-
-/// Work takes a second, unless it calls cuDNN.
-double SimulatedGpu::seconds_of(const std::function<void()>& work) {
-    const Index runs_before = library.runs;
-    std::vector<Command> never_run;
-    captured_ = &never_run;
-    work();
-    captured_ = nullptr;
-    return library.runs > runs_before ? library.seconds : 1;
 }
 
 void SimulatedGpu::refuse_in_capture(const char* action) const {

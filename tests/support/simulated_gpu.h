@@ -49,8 +49,6 @@ public:
     std::unique_ptr<Event> make_event() override;
     std::unique_ptr<CapturedGraph> capture(const std::function<void()>& work) override;
 
-    double seconds_of(const std::function<void()>& work) override;
-
     // For the stand-in.
     bool is_inside(const float* first, Index floats) const;
     void enqueue_library_call(Index bytes, const std::function<void()>& work);
@@ -60,6 +58,10 @@ public:
     SimulatedCudnn library{*this};
     bool has_cudnn = true;
     bool is_ampere_or_later = true;
+
+    /// Runs each kernel's entry in place of run_on_host. Only tests/simulated/entries.h makes
+    /// entries that the host can run.
+    bool runs_entries = false;
 
     /// If set, called just before each kernel runs.
     std::function<void()> before_kernel;

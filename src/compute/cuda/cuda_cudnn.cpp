@@ -85,29 +85,28 @@ bool means_not_supported(cudnnStatus_t status) {
                             : status == CUDNN_STATUS_NOT_SUPPORTED;
 }
 
-/// Calls find(room, &count, results), one of cuDNN's searches. Each pass has its own Result.
-template <class Result, class Find>
-std::vector<Cudnn::Trial> list_trials(const Find& find) {
+/// Calls ask(room, &count, results), one of cuDNN's heuristics. Each pass has its own Result.
+template <class Result, class Ask>
+std::vector<Cudnn::Suggestion> list_suggestions(const Ask& ask) {
     constexpr int room = 32;  // a pass has at most 8 algorithms, each with two kinds of math
     std::vector<Result> results(room);
     int count = 0;
-    const cudnnStatus_t status = find(room, &count, results.data());
+    const cudnnStatus_t status = ask(room, &count, results.data());
     if (means_not_supported(status)) {
         return {};
     }
-    check(status, "cuDNN's search for an algorithm");
+    check(status, "asking cuDNN for an algorithm");
     results.resize(count);
-    std::vector<Cudnn::Trial> trials;
+    std::vector<Cudnn::Suggestion> suggestions;
     for (const Result& result : results) {
         const auto math = std::find(math_types.begin(), math_types.end(), result.mathType);
-        if (math != math_types.end()) {
-            trials.push_back({{result.algo, static_cast<Cudnn::Math>(math - math_types.begin())},
-                              result.status == CUDNN_STATUS_SUCCESS,
-                              result.determinism == CUDNN_DETERMINISTIC,
-                              1e-3 * result.time});
+        if (result.status == CUDNN_STATUS_SUCCESS && math != math_types.end()) {
+            suggestions.push_back(
+                {{result.algo, static_cast<Cudnn::Math>(math - math_types.begin())},
+                 result.determinism == CUDNN_DETERMINISTIC});
         }
     }
-    return trials;
+    return suggestions;
 }
 
 class CudaCudnn final : public Cudnn {
@@ -116,27 +115,28 @@ public:
         least_workspace = Index{8} << 20;
     }
 
-    std::vector<Trial> try_algorithms(const Problem& problem, const Operands& at) override {
+    CudaVersions cuda_versions() const override {
+        return {static_cast<int>(cudnnGetCudartVersion() / 1000), CUDART_VERSION / 1000};
+    }
+
+    std::vector<Suggestion> suggest_algorithms(const Problem& problem) override {
         const auto turn = select_();
         const Descriptors of(problem, problem.correlation.math);
         if (problem.pass == ConvolutionPass::forward) {
-            return list_trials<cudnnConvolutionFwdAlgoPerf_t>([&](auto... results) {
-                return cudnnFindConvolutionForwardAlgorithmEx(
-                    handle(), of.x.get(), at.x, of.w.get(), at.w, of.correlation.get(), of.y.get(),
-                    at.y, results..., at.workspace, at.workspace_bytes);
+            return list_suggestions<cudnnConvolutionFwdAlgoPerf_t>([&](auto... results) {
+                return cudnnGetConvolutionForwardAlgorithm_v7(
+                    handle(), of.x.get(), of.w.get(), of.correlation.get(), of.y.get(), results...);
             });
         }
         if (problem.pass == ConvolutionPass::backward_data) {
-            return list_trials<cudnnConvolutionBwdDataAlgoPerf_t>([&](auto... results) {
-                return cudnnFindConvolutionBackwardDataAlgorithmEx(
-                    handle(), of.w.get(), at.w, of.y.get(), at.y, of.correlation.get(), of.x.get(),
-                    at.x, results..., at.workspace, at.workspace_bytes);
+            return list_suggestions<cudnnConvolutionBwdDataAlgoPerf_t>([&](auto... results) {
+                return cudnnGetConvolutionBackwardDataAlgorithm_v7(
+                    handle(), of.w.get(), of.y.get(), of.correlation.get(), of.x.get(), results...);
             });
         }
-        return list_trials<cudnnConvolutionBwdFilterAlgoPerf_t>([&](auto... results) {
-            return cudnnFindConvolutionBackwardFilterAlgorithmEx(
-                handle(), of.x.get(), at.x, of.y.get(), at.y, of.correlation.get(), of.w.get(),
-                at.w, results..., at.workspace, at.workspace_bytes);
+        return list_suggestions<cudnnConvolutionBwdFilterAlgoPerf_t>([&](auto... results) {
+            return cudnnGetConvolutionBackwardFilterAlgorithm_v7(
+                handle(), of.x.get(), of.y.get(), of.correlation.get(), of.w.get(), results...);
         });
     }
 

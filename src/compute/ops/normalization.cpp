@@ -1,5 +1,8 @@
 #include "compute/ops/normalization.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "compute/bfloat16.h"
 #include "compute/cpu/channel_ops.h"
 #include "compute/ops/epilogue_packs.h"
@@ -34,10 +37,13 @@ struct MeasureMoments {
     template <int n>
     DUSKNET_PORTABLE void finish(Index channel, const PackPair<n>& total) const {
         const Pack<n> offset = total.first / population;
-        const Pack<n> spread = total.second / population - offset * offset;
         store(mean + channel, load<n>(x + channel) + offset);
-        store(variance + channel,
-              each_lane([](float lane) { return lane < 0 ? 0 : lane; }, spread));
+        const auto spread = [](float mean_of_squares, float mean_of_terms) {
+            // After an overflow, this is infinite with a fused multiply-add, but NaN without.
+            const float difference = mean_of_squares - mean_of_terms * mean_of_terms;
+            return std::isinf(mean_of_squares) ? mean_of_squares : std::max(difference, 0.0F);
+        };
+        store(variance + channel, each_lane(spread, total.second / population, offset));
     }
 };
 
