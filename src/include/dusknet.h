@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define DUSKNET_VERSION "0.1.0"
+#define DUSKNET_VERSION "0.2.0"
 
 #ifdef __cplusplus
 extern "C" {
