@@ -7,7 +7,7 @@
 # make test-toolchains  runs them with other compilers, libraries and CPUs; TOOLCHAIN=clang picks one
 # make lint          checks formatting and runs the linters; `make format` fixes the formatting
 # make deps          installs the libraries that are missing
-# make mnist         downloads all of MNIST into data/mnist
+# make mnist         downloads all of MNIST into data/mnist; `make blood-cells` downloads labelled photos
 # make install       installs the program and library under PREFIX; also uninstall, dist and deb
 # make wheel         builds the Python package into build; `make test-python` tests it
 # make examples      builds the libraries' examples into build/examples
@@ -66,7 +66,7 @@ LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES) $(MPI_SOURCES) $(CUDA_SOURCES),$(
 TEST_SOURCES := $(filter-out tests/fuzz/% tests/simulated/%,$(sort $(shell find tests -name '*.cpp')))
 RACE_SOURCES := $(wildcard bench/matrix/*.cpp)
 
-.PHONY: all demo test test-toolchains deps mnist parity bench bench-matrix bench-image clean FORCE
+.PHONY: all demo test test-toolchains deps parity bench bench-matrix bench-image clean FORCE
 .DELETE_ON_ERROR:
 all: net
 
@@ -84,7 +84,7 @@ endif
 ifeq ($(MPI),1)
 include scripts/mpi.mk
 endif
-include scripts/install.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
+include scripts/data.mk scripts/install.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
 
 # Rewrites $@ only if its text has changed, so that what depends on it is rebuilt only then.
 remember = mkdir -p $(@D); printf '%b\n' '$(1)' | cmp -s - $@ || printf '%b\n' '$(1)' > $@
@@ -156,9 +156,6 @@ test: $(PROGRAMS)/run_tests $(PROGRAMS)/net
 
 test-toolchains: | $(FIRST)
 	+@TOOLCHAINS_HOME='$(TOOLCHAINS_HOME)' scripts/toolchains.sh $(TOOLCHAIN)
-
-mnist: | $(FIRST)
-	@scripts/get_mnist.sh data/mnist
 
 parity: net
 	$(PYTHON) bench/parity.py ./net --device $(if $(filter 1,$(GPU)),gpu,cpu)

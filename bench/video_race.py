@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PHOTO = Path(__file__).parent.parent / "data/blood-cells/JPEGImages/BloodImage_00000.jpg"
+PHOTO = Path(__file__).parent.parent / "data/digit-scenes/valid/000.jpg"
 
 
 def ffmpeg(*words: str | Path) -> None:

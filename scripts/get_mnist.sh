@@ -9,10 +9,8 @@ usual_mirrors="https://ossci-datasets.s3.amazonaws.com/mnist
 https://storage.googleapis.com/cvdf-datasets/mnist"
 mirrors=${MNIST_MIRRORS:-$usual_mirrors}
 
-if ! command -v curl >/dev/null; then
-    echo "error: downloading MNIST needs curl (Debian and Ubuntu: curl); run: make deps" >&2
-    exit 1
-fi
+# shellcheck source=scripts/download.sh
+. "$(dirname "$0")/download.sh"
 
 # The sums are of the unpacked files, since mirrors pack them differently.
 has_sum() {
@@ -26,9 +24,7 @@ get() {
     fi
     for mirror in $mirrors; do
         url=${mirror%/}/$1.gz
-        echo "Downloading $url" >&2
-        if curl --fail --location --silent --show-error --connect-timeout 20 \
-            --speed-limit 100 --speed-time 60 --output "$file.part" "$url"; then
+        if download "$url" "$file.part"; then
             if has_sum "$file.part" "$2"; then
                 mv "$file.part" "$file"
                 return

@@ -10,7 +10,7 @@ MATRIX_HEADERS := $(addprefix base/,error.h index.h public.h) \
     $(addprefix compute/,buffer.h device.h devices.h sparse_view.h) \
     $(addprefix matrix/,all.h elementwise.h factorization.h files.h matrix.h products.h reductions.h sparse_matrix.h)
 HEADERS := build/include/dusknet.h $(addprefix build/include/dusknet/,$(MATRIX_HEADERS))
-SAMPLES := cfg data/mnist-5k data/penguins data/blood-cells
+SAMPLES := cfg data/mnist-5k data/penguins data/digit-scenes
 EXAMPLE_SOURCES := $(wildcard examples/*.cpp examples/*.c)
 
 .PHONY: libraries examples install uninstall dist deb
@@ -57,7 +57,7 @@ install: $(PROGRAMS)/net libraries
 	ln -sf $(SONAME) "$(LIB)/libdusknet.so"
 	@for file in $(HEADERS:build/%=%); do install -D -m 644 build/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 	@for file in $$(find $(SAMPLES) examples -type f); do install -D -m 644 $$file "$(SHARE)/dusknet/$$file" || exit; done
-	@install -D -m 644 -t "$(SHARE)/doc/dusknet" README.md LICENSE
+	@install -D -m 644 -t "$(SHARE)/doc/dusknet" README.md CHANGELOG.md LICENSE
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet/docs" docs/*
 	@mkdir -p "$(LIB)/pkgconfig"
 	@printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)%=$${prefix}%)' 'includedir=$${prefix}/include' '' \

@@ -325,13 +325,5 @@ TEST_F(BoxSets, ValidMatchesTheModelsNamesUnlessADataFileHasOthers) {
     EXPECT_EQ(class_with_object("txt/obj.data"), "0 Katze");
 }
 
-TEST_F(BoxSets, TheBundledBloodCellsLoadWithoutWarnings) {
-    const DataSet data = load_data_set("data/blood-cells", spec, options);
-    EXPECT_EQ(data.train->size(), 205);
-    EXPECT_EQ(data.valid->size(), 87);
-    EXPECT_EQ(data.names.names, (Names{"Platelets", "RBC", "WBC"}));
-    EXPECT_EQ(warnings, "");
-}
-
 }  // namespace
 }  // namespace dusknet

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "network/open_model.h"
+#include "support/box_sets.h"
 #include "support/steps.h"
 
 namespace dusknet {
@@ -41,6 +42,16 @@ TEST(BundledCfgs, EachTakesATrainingStep) {
         EXPECT_TRUE(std::isfinite(rig.take_steps(1)[0])) << path;
         EXPECT_NE(*first.read(), before) << path;
     }
+}
+
+using DigitScenes = BoxSetTest;
+
+TEST_F(DigitScenes, LoadWithoutWarnings) {
+    const DataSet data = load_data_set("data/digit-scenes", spec, options);
+    EXPECT_EQ(data.train->size(), 200);
+    EXPECT_EQ(data.valid->size(), 50);
+    EXPECT_EQ(data.names.names, (std::vector<std::string>{"zero", "one", "eight"}));
+    EXPECT_EQ(warnings, "");
 }
 
 TEST(BundledCfgs, ResidualNetworksHaveTheirDepth) {

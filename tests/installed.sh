@@ -16,10 +16,13 @@ code_in() {
     sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/{/^\`/!p;/^\`\`\`\$/q}" "$share/doc/dusknet/docs/$1"
 }
 
+cmp CHANGELOG.md "$share/doc/dusknet/CHANGELOG.md"
+
 cd "$work"
 dusknet init digits
 cd digits
-diff -r data/blood-cells "$checkout/data/blood-cells"
+diff -r data/digit-scenes "$checkout/data/digit-scenes"
+dusknet preview cfg/detector.cfg
 dusknet train cfg/mnist.cfg --set max_batches=150 2> train.log
 seven=(cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png)
 dusknet test "${seven[@]}" --top 1 | grep '%  7$'

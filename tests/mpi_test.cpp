@@ -83,7 +83,7 @@ TEST_F(Mpi, RanksTrainAndScoreADetectorAsOneProcessDoes) {
         "[net] width=32 height=32 channels=3 batch=50 max_batches=7 mosaic=1 flip=1 "
         "[convolutional] filters=8 size=8 stride=8 activation=tanh [convolutional] filters=8 "
         "activation=linear [yolo] classes=3 anchors=6,7 jitter=0.2");
-    data = "data/blood-cells";
+    data = "data/digit-scenes";
     expect_as_one_process("", "mAP50-95");
 }
 

@@ -8,17 +8,20 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "data/image/image.h"
-#include "support/scratch.h"
+#include "support/box_sets.h"
 
 namespace dusknet {
 namespace {
 
+std::string outside_folder() {
+    const char* named = std::getenv("DUSKNET_TEST_DATA");
+    return named != nullptr ? named : "";
+}
+
 struct OutsideData : testing::Test {
-    std::string folder;
+    std::string folder = outside_folder();
 
     void SetUp() override {
-        const char* named = std::getenv("DUSKNET_TEST_DATA");
-        folder = named != nullptr ? named : "";
         if (!is_folder(folder + "/mnist") || !is_folder(folder + "/models")) {
             GTEST_SKIP() << "DUSKNET_TEST_DATA does not name a folder with mnist/ and models/";
         }
@@ -110,6 +113,50 @@ TEST_F(OutsideData, MnistComesFromTheFirstGoodMirror) {
     EXPECT_EQ(get(bad_mirror + " file://" + good).status, 0);
     EXPECT_EQ(list_files(scratch.path("mnist")).size(), 4);
     EXPECT_EQ(get(bad_mirror).status, 0);  // nothing is left to download
+}
+
+struct OutsideDataWithBoxes : BoxSetTest {
+    std::string cells = outside_folder() + "/blood-cells";
+
+    void SetUp() override {
+        if (!is_folder(cells)) {
+            GTEST_SKIP() << "DUSKNET_TEST_DATA does not name a folder with blood-cells/";
+        }
+    }
+};
+
+TEST_F(OutsideDataWithBoxes, TheBloodCellsLoadAsPublished) {
+    const DataSet data = load_data_set(cells, spec, options);
+    EXPECT_EQ(data.train->size(), 205);
+    EXPECT_EQ(data.valid->size(), 87);
+    EXPECT_EQ(data.names.names, (std::vector<std::string>{"Platelets", "RBC", "WBC"}));
+}
+
+TEST_F(OutsideDataWithBoxes, TheirDownloadIsCheckedAndReplacesNothing) {
+    const auto shell = [&](const std::string& command) {
+        return run_shell("cd " + shell_word(scratch.folder()) + " && " + command);
+    };
+    // The published archive has the licence beside the set's folder.
+    const std::string whole = shell_word(std::filesystem::canonical(cells));
+    ASSERT_EQ(shell("mkdir top && cp -R " + whole +
+                    " top/BCCD && chmod -R u+w top && mv top/BCCD/LICENSE top && tar -czf good top"
+                    " && echo >> top/BCCD/ImageSets/Main/val.txt && tar -czf bad top")
+                  .status,
+              0);
+    const std::string target = scratch.path("data/my cells");
+    const auto get = [&](const std::string& archive) {
+        return run_shell("BLOOD_CELLS_URL=" + shell_word("file://" + scratch.path(archive)) +
+                         " scripts/get_blood_cells.sh " + shell_word(target));
+    };
+    EXPECT_TRUE(fails_with(get("bad"), 1, {"SHA-256 sum"}));
+    EXPECT_TRUE(std::filesystem::is_empty(scratch.path("data")));
+    EXPECT_EQ(get("good").status, 0);
+    EXPECT_EQ(shell("diff -r " + whole + " " + shell_word(target)).status, 0);
+    EXPECT_EQ(get("bad").status, 0);  // nothing is left to download
+
+    const std::string mine = scratch.write("data/my cells/notes.txt", "mine");
+    EXPECT_TRUE(fails_with(get("good"), 1, {"holds other files"}));
+    EXPECT_TRUE(is_file(mine));
 }
 
 }  // namespace

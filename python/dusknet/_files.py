@@ -12,7 +12,7 @@ LIBRARY = os.path.join(_PACKAGE, "lib", "libdusknet.so.0")
 
 
 def bundled(name: str) -> str:
-    """The path of a sample that comes with the package, such as "cfg/mnist.cfg" or "data/blood-cells"."""
+    """The path of a sample that comes with the package, such as "cfg/mnist.cfg" or "data/digit-scenes"."""
     path = os.path.join(_SAMPLES, os.fsdecode(encode_path(name, "name")))
     if not os.path.exists(path):
         raise BadValue(f"{name} is not bundled; expected a path in {_SAMPLES}, such as cfg/mnist.cfg")

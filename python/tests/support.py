@@ -11,7 +11,7 @@ import dusknet
 
 CHECKOUT = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("dusknet")
-PHOTO = dusknet.bundled("data/blood-cells/JPEGImages/BloodImage_00000.jpg")
+PHOTO = dusknet.bundled("data/digit-scenes/valid/000.jpg")
 DIGITS = dusknet.bundled("data/mnist-5k")
 
 # Only a hang takes this long.

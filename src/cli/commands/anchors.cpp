@@ -45,7 +45,7 @@ std::string anchors_as_cfg_line(const std::vector<BoxSize>& anchors) {
 int anchors_command(Arguments& arguments) {
     arguments.describe(
         "Find anchors that suit a data set's training boxes, and compare them with the cfg's.",
-        {"anchors yolov4-tiny.cfg --data data/blood-cells"});
+        {"anchors yolov4-tiny.cfg --data data/digit-scenes"});
     CommonOptions common(arguments);
     std::string data;
     std::optional<Index> count;

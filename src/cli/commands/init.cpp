@@ -34,7 +34,7 @@ std::string find_samples() {
 
 int init_command(Arguments& arguments) {
     arguments.describe(
-        "Start a working folder with the sample cfgs, 5,000 digits, a table and labelled photos.\n"
+        "Start a working folder with the sample cfgs, 5,000 digits, a table and labelled scenes.\n"
         "Files that are already there are kept.",
         {"init digits"});
     std::string folder;
@@ -43,7 +43,7 @@ int init_command(Arguments& arguments) {
 
     const std::string samples = find_samples();
     Index kept = 0;
-    for (const char* part : {"cfg", "data/mnist-5k", "data/penguins", "data/blood-cells"}) {
+    for (const char* part : {"cfg", "data/mnist-5k", "data/penguins", "data/digit-scenes"}) {
         for (const std::string& source : list_files(join_path(samples, part))) {
             const std::string target = join_path(folder, relative_path(source, samples));
             if (is_file(target)) {
