@@ -21,6 +21,7 @@ dependencies:
   - libjpeg-turbo >=2.0
   - libwebp-base >=1.0
   - libtiff >=4.5
+  - libheif >=1.13
   - yaml
   - pugixml
   - icu

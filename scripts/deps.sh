@@ -24,6 +24,7 @@ build library libexif - libexif-dev libexif
 build turbo libjpeg 2.0 libjpeg-dev libjpeg-turbo
 build library libwebpdemux 1.0 libwebp-dev libwebp
 build library libtiff-4 4.5 libtiff-dev libtiff
+build library libheif 1.13 libheif-dev libheif
 build library yaml-0.1 - libyaml-dev libyaml
 build library pugixml - libpugixml-dev pugixml
 build library icu-i18n - libicu-dev ICU

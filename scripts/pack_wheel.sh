@@ -11,8 +11,8 @@ compiled_in='libcli11-dev nlohmann-json3-dev libprotozero-dev'
 
 # The libraries that the wheel may carry. Their licences have been read, and none is the GPL, apart from those of
 # GCC's run-time libraries, whose exception lets any program include them.
-allowed='libLerc libdeflate libexif libfmt libgfortran libgomp libhwy libjpeg liblzma libopenblas libopenblasp
-libpugixml libquadmath libsharpyuv libstb libtiff libwebp libwebpdemux libyaml libzstd'
+allowed='libLerc libdeflate libexif libfmt libgfortran libgomp libhwy libicudata libicui18n libicuuc libjpeg liblzma
+libopenblas libopenblasp libpugixml libquadmath libsharpyuv libstb libtiff libwebp libwebpdemux libyaml libzstd'
 
 rm -rf "$work" "$out"/dusknet-*.whl
 hatchling build --target wheel --directory "$work/plain"
