@@ -2,6 +2,7 @@
 
 #include <unicode/locid.h>
 #include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 #include <unicode/ucsdet.h>
 #include <unicode/unistr.h>
 
@@ -114,6 +115,15 @@ std::string caseless_name(std::string_view name) {
     // Folding would also take "Maße" for "Masse".
     return normalized(
         icu::UnicodeString::fromUTF8(normal_name(name)).toLower(icu::Locale::getRoot()));
+}
+
+Index count_characters(std::string_view text) {
+    return icu::UnicodeString::fromUTF8(text).countChar32();
+}
+
+bool is_currency_sign(std::string_view text) {
+    const icu::UnicodeString sign = icu::UnicodeString::fromUTF8(text);
+    return sign.length() == 1 && u_charType(sign[0]) == U_CURRENCY_SYMBOL;
 }
 
 }  // namespace dusknet

@@ -25,4 +25,10 @@ std::string normal_name(std::string_view name);
 /// The normal name without differences of case, in any alphabet. It is only for comparing.
 std::string caseless_name(std::string_view name);
 
+/// The number of code points in UTF-8.
+Index count_characters(std::string_view text);
+
+/// Whether the text is one sign such as $ or €.
+bool is_currency_sign(std::string_view text);
+
 }  // namespace dusknet

@@ -9,19 +9,35 @@
 namespace dusknet {
 namespace {
 
-constexpr Index encoding_version = 1;
+constexpr Index newest_encoding_version = 2;
 
 Json column_as_json(const ColumnEncoding& column) {
     if (column.holds_numbers()) {
-        return Json::object({{"name", column.name},
-                             {"mean", Json::exact(column.mean)},
-                             {"deviation", Json::exact(column.deviation)}});
+        Json json = Json::object({{"name", column.name},
+                                  {"mean", Json::exact(column.mean)},
+                                  {"deviation", Json::exact(column.deviation)}});
+        if (!column.unit.empty()) {
+            json.set("unit", column.unit);
+        }
+        if (column.dates) {
+            json.set("dates", name_of(*column.dates));
+        }
+        return json;
     }
     Json categories = Json::array();
     for (const std::string& category : column.categories) {
         categories.push_back(category);
     }
     return Json::object({{"name", column.name}, {"categories", categories}});
+}
+
+DateOrder date_order_named(const std::string& name) {
+    for (const DateOrder order : date_orders) {
+        if (name == name_of(order)) {
+            return order;
+        }
+    }
+    fail("dates is \"{}\", but must be year first, day first or month first", excerpt(name));
 }
 
 ColumnEncoding column_from_json(const Json& json) {
@@ -34,6 +50,10 @@ ColumnEncoding column_from_json(const Json& json) {
     if (column.holds_numbers()) {
         column.mean = json.field("mean").as_number();
         column.deviation = json.field("deviation").as_number();
+        column.unit = json.has("unit") ? json.field("unit").as_string() : "";
+        if (json.has("dates")) {
+            column.dates = date_order_named(json.field("dates").as_string());
+        }
     }
     if (column.deviation <= 0) {
         fail("the deviation of \"{}\" must be above 0", column.name);
@@ -42,8 +62,10 @@ ColumnEncoding column_from_json(const Json& json) {
 }
 
 Encoding encoding_from_json(const Json& json) {
-    if (const double version = json.field("version").as_number(); version != encoding_version) {
-        fail("it has version {}, but this Dusknet reads version {}", version, encoding_version);
+    const double version = json.field("version").as_number();
+    if (version != 1 && version != newest_encoding_version) {
+        fail("it has version {}, but this Dusknet reads versions up to {}", version,
+             newest_encoding_version);
     }
     Encoding encoding;
     if (json.has("first_index")) {
@@ -54,6 +76,7 @@ Encoding encoding_from_json(const Json& json) {
         encoding.first_index = static_cast<Index>(first);
         return encoding;
     }
+    encoding.is_version_1 = version == 1;
     for (const Json& column : json.field("columns").items()) {
         encoding.columns.push_back(column_from_json(column));
     }
@@ -99,7 +122,9 @@ void Encoding::require_table(const DataSpec& spec, const std::string& table) con
 }
 
 std::string Encoding::text() const {
-    Json json = Json::object({{"version", encoding_version}});
+    // Only tables have changed since version 1.
+    Json json =
+        Json::object({{"version", is_of_table() && !is_version_1 ? newest_encoding_version : 1}});
     if (first_index) {
         json.set("first_index", *first_index);
     }

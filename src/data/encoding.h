@@ -12,6 +12,9 @@ struct Encoding {
     std::optional<ColumnEncoding> target{};  // the table's column that is predicted
     std::optional<Index> first_index{};      // of a LIBSVM file's features: 0 or 1
 
+    /// A table's model from such a file matches categories and holds out rows as it was trained to.
+    bool is_version_1 = false;
+
     bool empty() const {
         return columns.empty() && !first_index;
     }

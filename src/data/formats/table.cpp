@@ -1,49 +1,16 @@
 // CSV and TSV tables: one file, or a folder with a file for each split.
 
-#include <bit>
+#include <set>
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "data/formats/format.h"
+#include "data/table/held_out_rows.h"
 #include "data/table/table_samples.h"
 
 namespace dusknet {
 namespace {
-
-/// The rows of a table that train, and those that validate.
-struct RowSplit {
-    std::vector<Index> train;
-    std::vector<Index> valid;
-};
-
-/// The same whatever the order of the columns, and however their values are spelt.
-std::uint64_t hash_row(const Table& table, Index row) {
-    std::uint64_t sum = 0;
-    for (Index column = 0; column < table.columns(); ++column) {
-        const std::string_view cell = table.cell(row, column);
-        if (const std::optional<double> number = table.number(row, column)) {
-            sum += Random{std::bit_cast<std::uint64_t>(*number)}.bits(0);
-        } else if (!is_missing(cell)) {
-            sum += Random{checksum(lower_case(cell))}.bits(0);
-        }
-    }
-    return sum;
-}
-
-/// Picks a tenth by their content, so that a row stays on its side when others are added or sorted.
-/// Equal rows each have their own chance, or else a common one might never be trained on.
-RowSplit hold_out_rows(const Table& table, const std::vector<Index>& rows) {
-    RowSplit split;
-    std::unordered_map<std::uint64_t, Index> repeats(rows.size());
-    for (const Index row : rows) {
-        const std::uint64_t hash = hash_row(table, row);
-        const bool validates = Random{hash}.below(10, repeats[hash]++) == 0;
-        (validates ? split.valid : split.train).push_back(row);
-    }
-    return split.train.empty() ? RowSplit{rows, {}} : split;
-}
 
 /// The column that the cfg names, or else the last. An autoencoder has one only if it is named.
 std::optional<Index> choose_target(const Table& table, const DataSpec& spec) {
@@ -58,15 +25,18 @@ std::optional<Index> choose_target(const Table& table, const DataSpec& spec) {
     return require_column(table, name, fmt::format("column= in {} names", spec.cfg_path));
 }
 
-std::vector<Index> rows_with_target(const Table& table, std::optional<Index> target,
+/// `keeps_na` says whether NA is one of the classes.
+std::vector<Index> rows_with_target(const Table& table, std::optional<Index> target, bool keeps_na,
                                     const DataRequest& request) {
     std::vector<Index> rows = all_rows(table);
     if (!target || request.spec.targets.is_input) {
         return rows;
     }
     const std::string& name = table.names()[*target];
-    const Index without =
-        std::erase_if(rows, [&](Index row) { return is_missing(table.cell(row, *target)); });
+    const Index without = std::erase_if(rows, [&](Index row) {
+        const std::string_view cell = table.cell(row, *target);
+        return is_missing(cell) && !(keeps_na && cell == "NA");
+    });
     if (rows.empty()) {
         fail("{} has no values in \"{}\", the column to predict", table.path(), name);
     }
@@ -94,9 +64,27 @@ ColumnEncoding fit_target_values(const ColumnCells& cells, const DataRequest& re
     return goes_on ? *given.target : fitted;
 }
 
+/// Whether a model whose encoding has version 1 goes on with the classes that it has, as it may
+/// spell them otherwise than the table does.
+bool keeps_version_1_classes(const ColumnCells& cells, const Encoding& given) {
+    if (!given.is_version_1 || !given.target ||
+        cells.table.find(given.target->name) != cells.column) {
+        return false;
+    }
+    const CategoryFinder classes(*given.target, given);
+    std::set<std::optional<Index>> found;
+    for (const Index row : cells.rows) {
+        found.insert(classes.find(cells.table.cell(row, cells.column)));
+    }
+    return !found.contains(std::nullopt) && std::ssize(found) == given.target->width();
+}
+
 ColumnEncoding fit_target_classes(const ColumnCells& cells, const DataRequest& request) {
     constexpr Index many_classes = 20;
-    ColumnEncoding target = fit_classes(cells, request.options.warn);
+    const Encoding& given = request.options.encoding;
+    ColumnEncoding target = given.target && keeps_version_1_classes(cells, given)
+                                ? *given.target
+                                : fit_classes(cells, request.options.warn);
     const Index classes = target.width();
     if (classes != request.spec.targets.classes && classes > many_classes) {
         fail(
@@ -170,12 +158,14 @@ enum class RowChoice { all, held_out };
 std::unique_ptr<Samples> encode_validation_rows(const Table& table, const Encoding& encoding,
                                                 const DataRequest& request, RowChoice choice) {
     std::optional<Index> target;
+    bool keeps_na = false;
     if (encoding.target) {
         target = require_column(table, encoding.target->name, "the model predicts");
+        keeps_na = CategoryFinder(*encoding.target, encoding).find("NA").has_value();
     }
-    std::vector<Index> rows = rows_with_target(table, target, request);
+    std::vector<Index> rows = rows_with_target(table, target, keeps_na, request);
     if (choice == RowChoice::held_out) {
-        rows = hold_out_rows(table, rows).valid;
+        rows = hold_out_rows(table, rows, encoding).valid;
         request.options.warn(
             fmt::format("taking only the tenth of {} that train keeps out; "
                         "if it was not trained on, add --all",
@@ -191,12 +181,17 @@ DataSet load_training_tables(const TableFiles& files, const DataRequest& request
     const DataSpec& spec = request.spec;
     const Table table(files.train);
     const std::optional<Index> target = choose_target(table, spec);
-    const std::vector<Index> rows = rows_with_target(table, target, request);
+    const Encoding& given = request.options.encoding;
+    const bool keeps_na =
+        target && !given.is_version_1 && is_na_a_code({table, *target, all_rows(table)});
+    const std::vector<Index> rows = rows_with_target(table, target, keeps_na, request);
     const Table* valid = validation_table(files, target ? table.names()[*target] : "", request);
-    const RowSplit split = valid != nullptr ? RowSplit{rows, {}} : hold_out_rows(table, rows);
+    const RowSplit split =
+        valid != nullptr ? RowSplit{rows, {}} : hold_out_rows(table, rows, given);
 
     DataSet data;
     Encoding& encoding = data.encoding;
+    encoding.is_version_1 = given.is_version_1;
     if (target && !spec.targets.is_input) {
         encoding.target = spec.targets.takes_classes()
                               ? fit_target_classes({table, *target, rows}, request)

@@ -2,32 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "base/fail.h"
-#include "base/json.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "data/table/values.h"
 
 namespace dusknet {
 namespace {
 
-/// The saved encoding is JSON, which holds nothing else.
-std::string checked_utf8(const Table& table, std::string_view text) {
-    if (valid_utf8(text) != text) {
-        fail("{} holds \"{}\", which is not UTF-8; save the table as CSV UTF-8", table.path(),
-             excerpt(text));
-    }
-    return std::string(text);
-}
-
-std::string column_name(const ColumnCells& cells) {
-    return checked_utf8(cells.table, cells.table.names()[cells.column]);
-}
-
 /// The different values in a column, without the missing ones.
 struct Tally {
     struct Value {
-        Index first_row;
+        Index row;  // that has its first spelling, or a number's shortest
         Index count = 0;
     };
 
@@ -37,17 +26,21 @@ struct Tally {
 
     explicit Tally(const ColumnCells& from) {
         const auto& [table, column, rows] = from;
+        const bool counts_na = is_na_a_code(from);
         std::unordered_map<std::string, Index> places;
         for (const Index row : rows) {
             const std::string_view cell = table.cell(row, column);
-            if (is_missing(cell)) {
+            if (is_missing(cell) && !(counts_na && cell == "NA")) {
                 continue;
             }
             const auto [place, is_new] = places.try_emplace(category_key(cell), values.size());
             Value& value = is_new ? values.emplace_back(Value{row}) : values[place->second];
             ++value.count;
             ++cells;
-            if (!respelt && cell != table.cell(value.first_row, column) && !parse_finite(cell)) {
+            const std::string_view before = table.cell(value.row, column);
+            if (cell != before && parse_plain_number(cell)) {
+                value.row = cell.size() < before.size() ? row : value.row;
+            } else if (cell != before && !respelt && normal_name(cell) != normal_name(before)) {
                 respelt = row;
             }
         }
@@ -63,9 +56,9 @@ struct Tally {
 /// Warns of what look like slips in typing.
 ColumnEncoding as_categories(const ColumnCells& cells, const Tally& tally, const Warn& warn) {
     const auto& [table, column, rows] = cells;
-    ColumnEncoding encoding{column_name(cells)};
+    ColumnEncoding encoding{table.names()[column]};
     for (const Tally::Value& value : tally.values) {
-        encoding.categories.push_back(checked_utf8(table, table.cell(value.first_row, column)));
+        encoding.categories.push_back(normal_name(table.cell(value.row, column)));
     }
     if (tally.respelt) {
         warn(fmt::format("{} is also written in another case, and is taken to be the same",
@@ -74,21 +67,26 @@ ColumnEncoding as_categories(const ColumnCells& cells, const Tally& tally, const
     const bool most_repeat = tally.cells >= 5 * tally.different();
     if (most_repeat && !tally.values.empty() && tally.values.back().count == 1) {
         warn(fmt::format("{} is in no other training row; check its spelling",
-                         table.describe_cell(tally.values.back().first_row, column)));
+                         table.describe_cell(tally.values.back().row, column)));
     }
     return encoding;
 }
 
-/// How many of a column's cells are numbers, and how many are words.
+/// How many of a column's cells are numbers, and how many are words. If dates outnumber numbers,
+/// they take their place.
 struct Census {
+    bool is_of_dates;
     Index numbers = 0;
     std::vector<Index> word_rows;
 
-    explicit Census(const ColumnCells& cells) {
+    explicit Census(const ColumnCells& cells)
+        : is_of_dates(cells.table.date_style(cells.column).count() >
+                      cells.table.number_style(cells.column).count()) {
         for (const Index row : cells.rows) {
-            if (cells.table.number(row, cells.column)) {
+            const std::string_view cell = cells.table.cell(row, cells.column);
+            if (is_of_dates ? is_date(cell) : cells.table.number(row, cells.column).has_value()) {
                 ++numbers;
-            } else if (!is_missing(cells.table.cell(row, cells.column))) {
+            } else if (!is_missing(cell)) {
                 word_rows.push_back(row);
             }
         }
@@ -104,12 +102,35 @@ bool are_words_strays(const ColumnCells& cells, const Census& census, const Tall
     return words == 1 ? census.numbers > 1 : has_many_numbers && has_few_words;
 }
 
-/// Such as $1,200, 15% or 39 mm.
-bool is_decorated_number(std::string_view cell) {
-    const bool has_only_marks =
-        cell.find_first_of("0123456789") != std::string_view::npos &&
-        cell.find_first_not_of("0123456789.,' \u00a0%$€£") == std::string_view::npos;
-    return has_only_marks || parse_finite(take_word(cell));
+/// The mean and the deviation of what `read` gives for the cells that are not missing.
+ColumnEncoding fit_values(const ColumnCells& cells, double (*read)(const Table&, Index, Index)) {
+    // Welford's method, which keeps its digits when the mean is far greater than the deviation.
+    double count = 0;
+    double mean = 0;
+    double squares = 0;
+    for (const Index row : cells.rows) {
+        if (!is_missing(cells.table.cell(row, cells.column))) {
+            const double number = read(cells.table, row, cells.column);
+            const double step = number - mean;
+            mean += step / ++count;
+            squares += step * (number - mean);
+        }
+    }
+    const double variance = squares / std::max(count, 1.0);
+    return {cells.table.names()[cells.column], mean, variance > 0 ? std::sqrt(variance) : 1};
+}
+
+ColumnEncoding fit_dates(const ColumnCells& cells) {
+    ColumnEncoding encoding = fit_values(cells, require_date);
+    encoding.dates = cells.table.date_style(cells.column).likeliest();
+    return encoding;
+}
+
+/// Two capitals, as in EU, or one of the regions that are listed beside NA.
+bool is_like_na(std::string_view word) {
+    const bool is_capitals =
+        word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string::npos;
+    return (is_capitals && word.size() == 2) || word == "EMEA" || word == "APAC" || word == "LATAM";
 }
 
 /// Numbers that differ on every row are usual, so only the name tells that they are ids.
@@ -122,50 +143,44 @@ bool is_named_as_id(const std::string& name) {
 }  // namespace
 
 std::string category_key(std::string_view cell) {
-    if (const std::optional<double> number = parse_finite(cell)) {
-        return fmt::format("{}", *number);
+    std::string key = normal_name(cell);
+    if (!parse_plain_number(key)) {
+        return count_characters(key) == 1 ? key : caseless_name(key);
     }
-    return cell.size() == 1 ? std::string(cell) : lower_case(cell);
+    std::replace(key.begin(), key.end(), ',', '.');
+    const size_t last = key.find_last_not_of('0');
+    return last != std::string::npos && last > 0 && key[last] == '.' ? key.substr(0, last) : key;
 }
 
-double require_number(const Table& table, Index row, Index column) {
-    constexpr double largest = 1e100;  // so that sums of squares stay finite
-    const std::optional<double> number = table.number(row, column);
-    if (!number) {
-        fail("{} should be a number; correct it, or leave the cell empty",
-             table.describe_cell(row, column));
+bool is_na_a_code(const ColumnCells& cells) {
+    const auto is_na = [&](Index row) {
+        return cells.table.cell(row, cells.column) == "NA";
+    };
+    if (std::none_of(cells.rows.begin(), cells.rows.end(), is_na)) {
+        return false;
     }
-    if (std::abs(*number) > largest) {
-        fail("{} is too large", table.describe_cell(row, column));
+    std::set<std::string_view> others;
+    for (const Index row : cells.rows) {
+        if (const std::string_view cell = cells.table.cell(row, cells.column); !is_missing(cell)) {
+            others.insert(cell);
+        }
     }
-    return *number;
+    const Index alike = std::count_if(others.begin(), others.end(), is_like_na);
+    const bool are_answers = others.contains("YES") || others.contains("OFF");  // beside NO or ON
+    return alike > 0 && 2 * alike >= std::ssize(others) && !are_answers;
 }
 
 ColumnEncoding fit_numbers(const ColumnCells& cells) {
-    // Welford's method, which keeps its digits when the mean is far greater than the deviation.
-    double count = 0;
-    double mean = 0;
-    double squares = 0;
-    for (const Index row : cells.rows) {
-        if (!is_missing(cells.table.cell(row, cells.column))) {
-            const double number = require_number(cells.table, row, cells.column);
-            const double step = number - mean;
-            mean += step / ++count;
-            squares += step * (number - mean);
-        }
-    }
-    const double variance = squares / std::max(count, 1.0);
-    return {column_name(cells), mean, variance > 0 ? std::sqrt(variance) : 1};
+    ColumnEncoding encoding = fit_values(cells, require_number);
+    encoding.unit = cells.table.number_style(cells.column).unit();
+    return encoding;
 }
 
 ColumnEncoding fit_classes(const ColumnCells& cells, const Warn& warn) {
     ColumnEncoding encoding = as_categories(cells, Tally(cells), warn);
     std::vector<std::string>& classes = encoding.categories;
-    for (std::string& name : classes) {
-        name = parse_finite(name) ? category_key(name) : name;
-    }
     const auto place = [](const std::string& name) {
-        return std::pair(parse_finite(name).value_or(INFINITY), category_key(name));
+        return std::pair(parse_plain_number(name).value_or(INFINITY), category_key(name));
     };
     std::sort(classes.begin(), classes.end(),
               [&](const std::string& a, const std::string& b) { return place(a) < place(b); });
@@ -186,25 +201,26 @@ std::optional<ColumnEncoding> fit_input(const ColumnCells& cells, const Warn& wa
         return leave_out("has no name");
     }
     const Census census(cells);
+    const auto fit = census.is_of_dates ? fit_dates : fit_numbers;
     if (census.word_rows.empty() && census.numbers == 0) {
         return leave_out("has no values");
     }
     if (census.word_rows.empty() && !is_named_as_id(name)) {
-        return fit_numbers(cells);
+        return fit(cells);
     }
 
     Tally tally(cells);
     if (census.word_rows.empty()) {
-        return tally.different() == tally.cells ? leave_out("is an id")
-                                                : std::optional(fit_numbers(cells));
+        return tally.different() == tally.cells ? leave_out("is an id") : std::optional(fit(cells));
     }
     if (are_words_strays(cells, census, tally)) {
-        return fit_numbers(cells);  // which throws at the first of them
+        return fit(cells);  // which throws at the first of them
     }
     const Index word_row = census.word_rows.front();
-    if (census.numbers > 0 || is_decorated_number(table.cell(word_row, column))) {
-        warn(fmt::format("{} is not a plain number, so the whole column is taken as text",
-                         table.describe_cell(word_row, column)));
+    if (census.numbers > 0 || WrittenNumber::parse(table.cell(word_row, column))) {
+        warn(fmt::format("{} is not a {}, so the whole column is taken as text",
+                         table.describe_cell(word_row, column),
+                         census.is_of_dates ? "date" : "plain number"));
     }
     if (tally.different() > 3 && 2 * tally.different() > tally.cells) {
         return leave_out("is text that differs on most rows, like an id");

@@ -9,8 +9,8 @@
 
 namespace dusknet {
 
-/// A column of numbers is one input, (number - mean) / deviation. A column of text is an input for
-/// each category, which is 1 for the row's own and 0 for the others.
+/// A column of numbers or dates is one input, (number - mean) / deviation. A column of text is an
+/// input for each category, which is 1 for the row's own and 0 for the others.
 struct ColumnEncoding {
     std::string name;
     double mean = 0;
@@ -18,6 +18,9 @@ struct ColumnEncoding {
 
     /// None for numbers. An input's commonest comes first, and stands in for missing cells.
     std::vector<std::string> categories{};
+
+    std::string unit{};                // that the numbers were written with, such as $ or %
+    std::optional<DateOrder> dates{};  // if they are dates: the order that those were written in
 
     bool holds_numbers() const {
         return categories.empty();
@@ -35,12 +38,9 @@ struct ColumnEncoding {
     bool operator==(const ColumnEncoding&) const = default;
 };
 
-/// What the spellings of one category share: "Male" and "male", or "1" and "1.0". Single letters
-/// keep their case.
+/// What the spellings of one category share: "Male" and "male", or "1" and "1.0", but not "1.1" and
+/// "1.10", or "7" and "007". Single letters keep their case.
 std::string category_key(std::string_view cell);
-
-/// Throws unless the cell is a number.
-double require_number(const Table& table, Index row, Index column);
 
 /// Some rows of one column.
 struct ColumnCells {
@@ -49,7 +49,10 @@ struct ColumnCells {
     std::span<const Index> rows;
 };
 
-/// Takes the cells as numbers or as text, whichever they are. Gives nothing, and warns, for a
+/// Whether NA is a category there and not a missing cell, as it is beside EU and AS.
+bool is_na_a_code(const ColumnCells& cells);
+
+/// Takes the cells as numbers, dates or text, whichever they are. Gives nothing, and warns, for a
 /// column that there is nothing to learn from, such as an id.
 std::optional<ColumnEncoding> fit_input(const ColumnCells& cells, const Warn& warn);
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <map>
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace dusknet {
 namespace {
@@ -155,34 +155,17 @@ Dialect find_dialect(std::string_view text, const std::string& path) {
                     [](const Dialect& a, const Dialect& b) { return a.agreeing < b.agreeing; });
 }
 
-std::optional<double> parse_with_either_mark(std::string_view cell) {
-    const size_t comma = cell.find(',');
-    if (comma == std::string_view::npos) {
-        return parse_finite(cell);
+/// A number that would not name a column, as "25%" or "7 days" might.
+std::optional<double> parse_amount(std::string_view cell) {
+    const std::optional<WrittenNumber> number = WrittenNumber::parse(cell);
+    if (!number || (!number->unit.empty() && !is_currency(number->unit))) {
+        return std::nullopt;
     }
-    std::string with_point(cell);
-    with_point[comma] = '.';
-    return parse_finite(with_point);
-}
-
-/// Whether a number is written as 1,234 is, where `mark` is that comma.
-bool may_group_thousands(std::string_view number, char mark) {
-    if (number.starts_with('-') || number.starts_with('+')) {
-        number.remove_prefix(1);
-    }
-    const size_t at = number.find(mark);
-    return at >= 1 && at <= 3 && number.size() == at + 4 && number[0] != '0' &&
-           number.find_first_of("eE") == std::string_view::npos;
-}
-
-/// Whether the cell is a number in which `mark` can only be the decimal mark.
-bool has_decimal_mark(std::string_view cell, char mark) {
-    return cell.find(mark) != std::string_view::npos && parse_with_either_mark(cell) &&
-           !may_group_thousands(cell, mark);
+    return number->by_point ? number->by_point : number->by_comma;
 }
 
 std::string loose_name(std::string_view name) {
-    std::string loose = lower_case(name);
+    std::string loose = caseless_name(name);
     std::erase_if(loose, [](char byte) { return byte == ' ' || byte == '_' || byte == '-'; });
     return loose;
 }
@@ -190,7 +173,7 @@ std::string loose_name(std::string_view name) {
 }  // namespace
 
 Table::Table(std::string path) : path_(std::move(path)) {
-    constexpr Index most_columns = 50'000;
+    constexpr Index most_columns = 1'000'000;
     const std::string text = read_text(path_, "table");
     const Dialect dialect = find_dialect(text, path_);
     RecordReader reader(text, dialect.separator, path_);
@@ -206,9 +189,14 @@ Table::Table(std::string path) : path_(std::move(path)) {
     if (columns() > most_columns) {
         fail("{} has more than {} columns; save such data as arrays", path_, most_columns);
     }
-    decimal_commas_.resize(names_.size());
-    // Spreadsheets write semicolons where commas are decimal, and points may group thousands.
-    doubts_points_ = dialect.separator == ';';
+    for (Index column = 0; column < columns(); ++column) {
+        if (!names_[column].empty()) {
+            by_loose_name_[loose_name(names_[column])].push_back(column);
+        }
+    }
+    separator_ = dialect.separator;
+    number_styles_.resize(names_.size());
+    date_styles_.resize(names_.size());
     text_.reserve(text.size());
     while (reader.next(record)) {
         add_row(record, reader.line());
@@ -216,11 +204,7 @@ Table::Table(std::string path) : path_(std::move(path)) {
     if (rows() == 0) {
         fail("{} has no rows; a table is a line of names, and then a line for each row", path_);
     }
-    // With semicolons, a decimal comma in one column speaks for all.
-    if (dialect.separator == ';' &&
-        std::count(decimal_commas_.begin(), decimal_commas_.end(), true) > 0) {
-        decimal_commas_.assign(names_.size(), true);
-    }
+    settle_numbers();
     require_header();
     reject_footer();
 }
@@ -239,12 +223,22 @@ void Table::add_row(const Record& cells, Index line) {
     for (Index column = 0; column < columns(); ++column) {
         text_ += cells[column];
         starts_.push_back(std::ssize(text_));
-        if (!decimal_commas_[column] && has_decimal_mark(cells[column], ',')) {
-            decimal_commas_[column] = true;
+        if (!number_styles_[column].see(cells[column])) {
+            date_styles_[column].see(cells[column]);
         }
-        doubts_points_ = doubts_points_ && !has_decimal_mark(cells[column], '.');
     }
     lines_.push_back(line);
+}
+
+void Table::settle_numbers() {
+    DecimalMarks file;
+    for (const NumberStyle& style : number_styles_) {
+        file.has_points = file.has_points || style.marks().has_points;
+        file.has_commas = file.has_commas || style.marks().has_commas;
+    }
+    for (NumberStyle& style : number_styles_) {
+        style.settle(separator_, file);
+    }
 }
 
 bool Table::has_value(Index column, std::string_view value, Index first_rows) const {
@@ -261,9 +255,9 @@ bool Table::has_value(Index column, std::string_view value, Index first_rows) co
 void Table::require_header() const {
     std::vector<double> numbers;
     for (Index column = 0; column < columns(); ++column) {
-        if (const std::optional<double> number = parse_with_either_mark(names_[column])) {
+        if (const std::optional<double> number = parse_amount(names_[column])) {
             numbers.push_back(*number);
-        } else if (parse_with_either_mark(cell(0, column)) && !is_missing(names_[column])) {
+        } else if (parse_amount(cell(0, column)) && !is_missing(names_[column])) {
             return;
         }
     }
@@ -292,7 +286,7 @@ void Table::reject_footer() const {
     const std::string label = loose_name(first_cell);
     const bool is_total = label == "total" || label == "totals" || label == "grandtotal";
     const bool stands_alone = columns() > 2 && starts_[last * columns() + 1] == starts_.back();
-    const bool is_note = stands_alone && !parse_with_either_mark(first_cell);
+    const bool is_note = stands_alone && !number(last, 0);
     if (last > 0 && (is_total || is_note) && !has_value(0, first_cell, last)) {
         fail("{}:{}: this row seems to hold {}; remove it", path_, lines_[last],
              is_total ? "totals" : "a note");
@@ -300,24 +294,22 @@ void Table::reject_footer() const {
 }
 
 std::optional<Index> Table::find(std::string_view name) const {
-    std::vector<Index> found;
-    for (Index column = 0; column < columns(); ++column) {
-        if (names_[column] == name) {
-            found.push_back(column);
-        }
+    const auto alike = by_loose_name_.find(loose_name(name));
+    if (alike == by_loose_name_.end()) {
+        return std::nullopt;
     }
-    const bool is_exact = !found.empty();
-    const std::string loose = loose_name(name);
-    for (Index column = 0; !is_exact && column < columns(); ++column) {
-        if (!names_[column].empty() && loose_name(names_[column]) == loose) {
-            found.push_back(column);
-        }
+    std::vector<Index> found = alike->second;
+    const auto differs = [&](Index column) {
+        return names_[column] != name;
+    };
+    if (!std::all_of(found.begin(), found.end(), differs)) {
+        std::erase_if(found, differs);
     }
     if (found.size() > 1) {
         fail("{}: columns {} and {} are both named \"{}\"; rename one", path_, found[0] + 1,
              found[1] + 1, name);
     }
-    return found.empty() ? std::nullopt : std::optional(found[0]);
+    return found[0];
 }
 
 std::string_view Table::cell(Index row, Index column) const {
@@ -325,23 +317,14 @@ std::string_view Table::cell(Index row, Index column) const {
     return std::string_view(text_).substr(starts_[at], starts_[at + 1] - starts_[at]);
 }
 
-std::optional<double> Table::number(Index row, Index column) const {
-    const std::string_view text = cell(row, column);
-    const std::optional<double> value = parse_with_either_mark(text);
-    const bool is_ambiguous = may_group_thousands(text, decimal_commas_[column] ? '.' : ',') ||
-                              (doubts_points_ && may_group_thousands(text, '.'));
-    if (value && is_ambiguous) {
-        fail(
-            "{} could be {} or {}; save the table with commas between cells, decimal points and no "
-            "thousands marks",
-            describe_cell(row, column), *value, std::round(*value * 1000));
-    }
-    return value;
-}
-
 std::string Table::describe_cell(Index row, Index column) const {
+    constexpr size_t longest_shown = 60;
+    const std::string_view text = cell(row, column);
+    const bool is_fit_to_show =
+        text.size() <= longest_shown &&
+        std::none_of(text.begin(), text.end(), [](unsigned char byte) { return byte < ' '; });
     return fmt::format("{}:{}: \"{}\" in the column \"{}\"", path_, lines_[row],
-                       excerpt(cell(row, column)), names_[column]);
+                       is_fit_to_show ? std::string(text) : excerpt(text), names_[column]);
 }
 
 bool is_named_as_table(const std::string& path) {
@@ -352,11 +335,15 @@ bool is_named_as_table(const std::string& path) {
 bool is_missing(std::string_view cell) {
     constexpr std::array<std::string_view, 11> marks{"",    "?",   "NA",  "N/A",  "n/a", "#N/A",
                                                      "NaN", "nan", "NAN", "null", "NULL"};
-    return std::find(marks.begin(), marks.end(), cell) != marks.end();
+    const auto is_mark = [&](std::string_view text) {
+        return std::find(marks.begin(), marks.end(), text) != marks.end();
+    };
+    return is_mark(cell) ||
+           (cell.find("\u00a0") != std::string_view::npos && is_mark(normal_name(cell)));
 }
 
 std::string as_csv_cell(std::string_view text) {
-    const bool is_formula = text.find_first_of("=+-@") == 0 && !parse_with_either_mark(text);
+    const bool is_formula = text.find_first_of("=+-@") == 0 && !parse_plain_number(text);
     std::string cell = is_formula ? "'" : "";
     for (const char byte : text) {
         cell.append(byte == '"' ? 2 : 1, byte);

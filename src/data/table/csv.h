@@ -5,9 +5,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/index.h"
+#include "data/table/dates.h"
+#include "data/table/numbers.h"
 
 namespace dusknet {
 
@@ -20,6 +23,10 @@ public:
 
     const std::string& path() const {
         return path_;
+    }
+
+    char separator() const {
+        return separator_;
     }
 
     /// One for each column. A name may be empty.
@@ -36,30 +43,43 @@ public:
     }
 
     /// The column of this name; or else the only one whose name differs from it just in case,
-    /// spaces, underscores and hyphens. Throws if there are several.
+    /// Unicode form, spaces, underscores and hyphens. Throws if there are several.
     std::optional<Index> find(std::string_view name) const;
 
     std::string_view cell(Index row, Index column) const;
 
-    /// The cell as a number, if it is one. Throws if its comma or point may separate thousands.
-    std::optional<double> number(Index row, Index column) const;
+    const NumberStyle& number_style(Index column) const {
+        return number_styles_[column];
+    }
+
+    const DateStyle& date_style(Index column) const {
+        return date_styles_[column];
+    }
+
+    /// The cell as a number, if it is one.
+    std::optional<Reading> number(Index row, Index column) const {
+        return number_styles_[column].read(cell(row, column));
+    }
 
     /// For the start of a message: `a.csv:7: "abc" in the column "age"`.
     std::string describe_cell(Index row, Index column) const;
 
 private:
     void add_row(const std::vector<std::string>& cells, Index line);
+    void settle_numbers();
     bool has_value(Index column, std::string_view value, Index first_rows) const;
     void require_header() const;
     void reject_footer() const;
 
     std::string path_;
+    char separator_ = ',';
     std::vector<std::string> names_;
-    std::string text_;                  // all cells, row by row, with nothing between them
-    std::vector<Index> starts_{0};      // of each cell in text_, and then the end
-    std::vector<Index> lines_;          // of each row in the file
-    std::vector<bool> decimal_commas_;  // for each column, whether it is known to have them
-    bool doubts_points_ = false;        // whether 1.234 may be 1234 in any column
+    std::string text_;              // all cells, row by row, with nothing between them
+    std::vector<Index> starts_{0};  // of each cell in text_, and then the end
+    std::vector<Index> lines_;      // of each row in the file
+    std::vector<NumberStyle> number_styles_;
+    std::vector<DateStyle> date_styles_;
+    std::unordered_map<std::string, std::vector<Index>> by_loose_name_;  // the columns
 };
 
 /// Whether the name ends with .csv or .tsv.

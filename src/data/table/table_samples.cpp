@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "data/table/values.h"
 
 namespace dusknet {
 namespace {
@@ -47,7 +48,45 @@ private:
     Shape input_;
 };
 
+/// There numbers go by their value, so the category 7 may have been 007 in the table.
+std::string category_key_for_version_1(std::string_view cell) {
+    if (const std::optional<double> number = parse_finite(cell)) {
+        return fmt::format("{}", *number);
+    }
+    return cell.size() == 1 ? std::string(cell) : lower_case(cell);
+}
+
 }  // namespace
+
+CategoryFinder::CategoryFinder(const ColumnEncoding& column, const Encoding& encoding) {
+    if (column.holds_numbers()) {
+        return;
+    }
+    spellings_.push_back({[](std::string_view cell) {
+        return std::string(cell);
+    }});
+    if (encoding.is_version_1) {
+        spellings_.push_back({category_key_for_version_1});
+    }
+    spellings_.push_back({category_key});
+    for (Spelling& spelling : spellings_) {
+        for (Index number = 0; const std::string& category : column.categories) {
+            spelling.numbers.emplace(spelling.key_of(category), number++);
+        }
+    }
+}
+
+std::optional<Index> CategoryFinder::find(std::string_view cell) const {
+    for (const auto& [key_of, numbers] : spellings_) {
+        if (const auto found = numbers.find(key_of(cell)); found != numbers.end()) {
+            return found->second;
+        }
+        if (is_missing(cell)) {
+            break;
+        }
+    }
+    return std::nullopt;
+}
 
 RowEncoder::RowEncoder(const Table& table, const Encoding& encoding, const DataSpec& spec)
     : table_(table), encoding_(encoding), spec_(spec) {
@@ -58,31 +97,28 @@ RowEncoder::RowEncoder(const Table& table, const Encoding& encoding, const DataS
 }
 
 RowEncoder::Column RowEncoder::match(const ColumnEncoding& encoding) const {
-    Column column{encoding, require_column(table_, encoding.name, "the model was trained on"), {}};
-    for (Index number = 0; const std::string& category : encoding.categories) {
-        column.numbers.emplace(category_key(category), number++);
-    }
-    return column;
+    return {encoding,
+            require_column(table_, encoding.name, "the model was trained on"),
+            {encoding, encoding_}};
 }
 
 float RowEncoder::encode(Index row, Column& column) const {
     constexpr double furthest = 1e30;  // well within a float
     const std::string_view cell = table_.cell(row, column.place);
+    if (const std::optional<Index> category = column.categories.find(cell)) {
+        return static_cast<float>(*category);
+    }
     if (is_missing(cell)) {
         ++column.missing;
         return 0;  // the mean, or the commonest category
     }
     if (column.encoding.holds_numbers()) {
-        const double number = require_number(table_, row, column.place);
+        const double number = require_value(table_, row, column.place, column.encoding, encoding_);
         const double standardized = (number - column.encoding.mean) / column.encoding.deviation;
         if (std::abs(standardized) > furthest) {
             fail("{} is too far from the training rows", table_.describe_cell(row, column.place));
         }
         return static_cast<float>(standardized);
-    }
-    const auto found = column.numbers.find(category_key(cell));
-    if (found != column.numbers.end()) {
-        return static_cast<float>(found->second);
     }
     if (column.unknown++ == 0) {
         column.first_unknown_row = row;

@@ -7,6 +7,23 @@
 
 namespace dusknet {
 
+/// Finds the category that a cell spells, among those of one of an encoding's columns.
+class CategoryFinder {
+public:
+    CategoryFinder(const ColumnEncoding& column, const Encoding& encoding);
+
+    /// A mark for a missing cell, such as NA, finds only a category that is written just so.
+    std::optional<Index> find(std::string_view cell) const;
+
+private:
+    struct Spelling {
+        std::string (*key_of)(std::string_view);
+        std::unordered_map<std::string, Index> numbers{};  // of the categories, by their keys
+    };
+
+    std::vector<Spelling> spellings_;  // the strictest first
+};
+
 /// Turns a table's rows into samples by an encoding, which may come from another table.
 class RowEncoder {
 public:
@@ -26,8 +43,8 @@ public:
 private:
     struct Column {
         const ColumnEncoding& encoding;
-        Index place;                                     // in the table
-        std::unordered_map<std::string, Index> numbers;  // of the categories, by their keys
+        Index place;  // in the table
+        CategoryFinder categories;
         Index missing = 0;
         Index unknown = 0;
         Index first_unknown_row = 0;

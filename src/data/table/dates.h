@@ -1,0 +1,48 @@
+#pragma once
+
+// Dates as tables show them: 2024-03-15, 15.03.2024, 3/15/24 2:30 PM or 15 March 2024.
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "base/index.h"
+
+namespace dusknet {
+
+enum class DateOrder { year_first, day_first, month_first };
+
+constexpr std::array date_orders{DateOrder::year_first, DateOrder::day_first,
+                                 DateOrder::month_first};
+
+/// Such as "day first".
+std::string_view name_of(DateOrder order);
+
+/// Days since the start of 1970, in UTC if the cell has a time zone. A cell that shows its own
+/// order, by a month's name or by starting with a year of four digits, is the same in every order.
+std::optional<double> parse_date(std::string_view cell, DateOrder order);
+
+/// Whether the cell is a date in any order.
+bool is_date(std::string_view cell);
+
+/// How a column writes its dates. It sees every cell before it reads any.
+class DateStyle {
+public:
+    void see(std::string_view cell);
+
+    /// Whether all of the dates can be read in this order.
+    bool allows(DateOrder order) const;
+
+    /// The first of the orders that fit the most dates.
+    DateOrder likeliest() const;
+
+    Index count() const {
+        return dates_;
+    }
+
+private:
+    Index dates_ = 0;
+    std::array<Index, date_orders.size()> fitting_{};  // how many of them each order fits
+};
+
+}  // namespace dusknet
