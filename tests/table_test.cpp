@@ -241,7 +241,6 @@ TEST_F(Tables, AModelWithAVersion1EncodingReadsCellsAsItWasTrainedTo) {
         R"({"version": 1, "columns": [{"name": "a", "categories": ["$5", "1.1", "na"]}],
                                  "target": {"name": "y", "categories": ["7", "8"]}})",
         "a");
-    EXPECT_EQ(encode("a\n1.10\n$5\nNA\n"), (Floats{0, 1, 0, 1, 0, 0, 1, 0, 0}));
     scratch.write("set/valid.csv", "a,y\n$5,007\n$5,008\n");
     scratch.write("set/train.csv", "a,y\n$5,007\n$5,008\n");
     EXPECT_EQ(load_data_set(scratch.path("set"), classifier(2), {.encoding = trained}).encoding,
@@ -254,6 +253,9 @@ TEST_F(Tables, AModelWithAVersion1EncodingReadsCellsAsItWasTrainedTo) {
     const Table table(scratch.write("a.csv", text));
     EXPECT_EQ(hold_out_rows(table, all_rows(table), trained).valid,
               (std::vector<Index>{1, 5, 13, 17, 22, 25}));
+
+    trained.target.reset();
+    EXPECT_EQ(encode("a\n1.10\n$5\nNA\n"), (Floats{0, 1, 0, 1, 0, 0, 1, 0, 0}));
 }
 
 TEST_F(Tables, ATableMayBeWide) {

@@ -16,7 +16,8 @@ constexpr std::string_view decimal_digits = "0123456789";
 bool is_grouped_by(std::string_view whole, char mark) {
     const std::vector<std::string_view> groups = split(whole, mark);
     const auto is_inner_group = [&](std::string_view group) {
-        return group.size() == 3 || (group.size() == 2 && mark == ',');
+        return (group.size() == 3 || (group.size() == 2 && mark == ',')) &&
+               group.find_first_not_of(decimal_digits) == std::string_view::npos;
     };
     return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && whole[0] != '0' &&
            groups.back().size() == 3 &&
