@@ -147,7 +147,7 @@ TEST_F(ApiJobs, BadArgumentsAreRefused) {
          {dusknet_train(nullptr, nullptr, nullptr), dusknet_train(network.get(), &both, nullptr),
           dusknet_validate(network.get(), &shapeless, nullptr),
           dusknet_quantize(network.get(), nullptr, nullptr, nullptr),
-          dusknet_export(network.get(), cfg.c_str()), dusknet_import(nullptr, "out", nullptr),
+          dusknet_export(network.get(), "new.cfg"), dusknet_import(nullptr, "out", nullptr),
           dusknet_predict(network.get(), &nothing, 1, 0, -1, 0, &results),
           dusknet_draw(&nothing, &results, 0, "out.png"),
           dusknet_read_parameters(network.get(), nullptr),

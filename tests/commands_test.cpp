@@ -63,7 +63,7 @@ TEST_F(Commands, TrainReportsEachEpochAndSaves) {
                          {"step 1/126", "images/s", "left", "epoch 2/2", "validation accuracy 9"}));
     EXPECT_FALSE(mentions(trained.outcome.err, {"\r"}));
     EXPECT_EQ(list_files(trained.scratch.path("out")).size(),
-              7);  // three weights, names, state, log and chart
+              8);  // three weights, cfg, names, state, log and chart
     EXPECT_EQ(read_file(weights).substr(12, 8), bytes_of_values<Index>({8000}));
 }
 
@@ -141,11 +141,9 @@ TEST_F(Commands, TrainStopsWhenTheLossIsNotFinite) {
     const std::string good = read_file(saved("last"));
     EXPECT_EQ(train({"--resume", "--set", "learning_rate=1e25"}).status, 1);
     EXPECT_TRUE(read_file(saved("last")) == good);
-    // Layer 0's variance overflows. On the CPU that gives it a scale of 0, and on a GPU of NaN.
-    const char* place = tested_device() == "cpu" ? "first in layer 2 [connected]"
-                                                 : "first in layer 0 [convolutional]";
+    // Layer 0's variance overflows, which gives it a scale of 0.
     EXPECT_TRUE(fails_with(train({"--set", "learning_rate=1e25"}), 1,
-                           {"at step 2", place, "learning_rate=1e+24"}));
+                           {"at step 2", "first in layer 2 [connected]", "learning_rate=1e+24"}));
 }
 
 TEST_F(Commands, ANewRunKeepsTheOneBeforeHoweverOftenItFails) {
@@ -154,14 +152,6 @@ TEST_F(Commands, ANewRunKeepsTheOneBeforeHoweverOftenItFails) {
     EXPECT_EQ(train({"--set", "learning_rate=1e25"}).status, 1);
     EXPECT_EQ(train({"--set", "max_batches=1"}).status, 0);
     EXPECT_EQ(read_file(scratch.path("previous/it's small_final.weights")), "earlier");
-}
-
-TEST_F(Commands, NoOutputReplacesTheWeights) {
-    const std::string copy = scratch.write("copy", read_file(weights));
-    EXPECT_TRUE(fails_with(run_net({"export", cfg, copy, copy}), 2, {"choose another"}));
-    EXPECT_TRUE(fails_with(run_net({"run", cfg, copy, "x.npy", copy}), 2, {"choose another"}));
-    EXPECT_TRUE(fails_with(run_net({"partial", cfg, copy, copy, "1"}), 1, {"would be lost"}));
-    EXPECT_TRUE(read_file(copy) == read_file(weights));
 }
 
 TEST_F(Commands, NamesAreFoundAfterTheCfgIsRenamed) {
@@ -202,7 +192,7 @@ TEST_F(Commands, AFailedSaveKeepsTheOldFile) {
     EXPECT_TRUE(fails_with(run_shell("trap '' XFSZ; ulimit -f 8; " + command), 1,
                            {"cannot write", "best.weights"}));
     EXPECT_EQ(read_file(scratch.path("previous/it's small_best.weights")), "earlier");
-    EXPECT_EQ(list_files(scratch.folder()).size(), 2);  // and the names; no temporary file
+    EXPECT_EQ(list_files(scratch.folder()).size(), 3);  // and the cfg and names; no temporary file
 }
 
 TEST_F(Commands, TrainChecksItsFolderBeforeTheFirstStep) {

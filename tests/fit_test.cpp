@@ -126,9 +126,9 @@ TEST_F(FitCommand, ACfgWithTheKeyWorksAsItIs) {
 
 TEST_F(FitCommand, NeverReplacesACfgOfTheUsers) {
     const std::string other = scratch.write("out/a.cfg", "mine");
-    EXPECT_TRUE(fails_with(train({"--fit", "--out", out}), 1, {other, "--out"}));
+    EXPECT_TRUE(fails_with(train({"--fit", "--out", out}), 1, {other, "--force"}));
     EXPECT_EQ(read_file(other), "mine");
-    EXPECT_TRUE(fails_with(train({"--fit", "--out", scratch.folder()}), 1, {cfg, "--out"}));
+    EXPECT_TRUE(fails_with(train({"--fit", "--out", scratch.folder()}), 1, {cfg, "--force"}));
 }
 
 TEST_F(FitCommand, NamesThatAreSetBelongToTheData) {
@@ -150,7 +150,7 @@ TEST_F(FitCommand, TheFittedCfgStaysWithItsWeights) {
     write_file(cfg, fitted.substr(fitted.find("[net]")));
     scratch.write("a.names", "cat\ndog\neel\n");
     EXPECT_EQ(train({"--out", out}).status, 0);
-    EXPECT_FALSE(is_file(out + "/a.cfg"));
+    EXPECT_TRUE(mentions(read_file(out + "/a.cfg"), {"output=3"}));
     EXPECT_EQ(read_file(out + "/previous/a.cfg"), fitted);
 }
 

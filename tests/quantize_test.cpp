@@ -295,18 +295,20 @@ TEST_F(QuantizeCommand, TakesAFolderOfImagesWithoutLabels) {
     EXPECT_TRUE(mentions(made.out, {"agreement", "on 2 samples", "always stay in float: 1"}));
     EXPECT_TRUE(
         fails_with(quantize("missing"), 1, {"missing does not exist", "any folder with images"}));
-    for (const std::string& taken :
-         {scratch.path("photos/0.png"), scratch.folder(), scratch.path("a.onnx")}) {
-        EXPECT_TRUE(
-            fails_with(on_cpu({"quantize", cfg, weights, taken}), 2, {"OUT is", "model.int8"}));
-    }
+    const auto quantize_to = [&](const std::string& out) {
+        return on_cpu({"quantize", cfg, weights, out});
+    };
+    EXPECT_TRUE(
+        fails_with(quantize_to(scratch.path("photos/0.png")), 1, {"not a quantized model"}));
+    EXPECT_TRUE(fails_with(quantize_to(scratch.folder()), 1, {"is a folder"}));
+    EXPECT_TRUE(fails_with(quantize_to(scratch.path("a.onnx")), 2, {"ends with .int8"}));
 
     // With no boxes to compare, even a model that finds nothing would agree.
     Model blind = model_of(words);
     set_parameters(blind, Floats(count_parameters(blind.architecture().layers), -1));
     save_weights(blind, weights);
     EXPECT_TRUE(fails_with(quantize("photos"), 1, {"finds nothing in"}));
-    EXPECT_TRUE(fails_with(on_cpu({"quantize", cfg, weights, weights}), 2, {"choose another"}));
+    EXPECT_TRUE(fails_with(quantize_to(weights), 1, {"one of the inputs"}));
 }
 
 }  // namespace

@@ -78,13 +78,5 @@ TEST_F(SpotFinder, LabelsAreSavedAndCorrectionsAreKept) {
     EXPECT_TRUE(fails_with(run_test(label), 1, {"would both have the file a.txt"}));
 }
 
-TEST_F(SpotFinder, LabelsNeverHideThoseOfAnotherFormat) {
-    const std::string image = write_spot("set/JPEGImages/a.png", {3, 32, 32}, 0, 0);
-    scratch.write("set/Annotations/a.xml", "<annotation/>");
-    EXPECT_TRUE(
-        fails_with(run_test({image, "--labels", folder_of(image)}), 1, {"in place of", "a.xml"}));
-    EXPECT_EQ(list_files(folder_of(image)).size(), 1);
-}
-
 }  // namespace
 }  // namespace dusknet

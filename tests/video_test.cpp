@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
@@ -135,8 +136,9 @@ TEST_F(Video, FaultsAreNamedAndNothingIsLost) {
         fails_with(run_test({clip, "--draw", scratch.path("a.png")}), 1, {"such as out.mp4"}));
     EXPECT_TRUE(fails_with(run_test({scratch.path("none.mp4")}), 1, {"no such file"}));
     scratch.write("out.mp4", "earlier");
-    EXPECT_TRUE(fails_with(run_test({scratch.write("text.mp4", "hello"), "--draw", drawn}), 1,
-                           {"cannot read", "text.mp4"}));
+    EXPECT_TRUE(
+        fails_with(run_test({scratch.write("text.mp4", "hello"), "--draw", drawn, "--force"}), 1,
+                   {"cannot read", "text.mp4"}));
     EXPECT_EQ(read_file(drawn), "earlier");
     EXPECT_TRUE(fails_with(run_test({scratch.write("out.mov", before), "--draw", scratch.folder()}),
                            1, {"would replace", "out.mp4"}));
@@ -145,6 +147,33 @@ TEST_F(Video, FaultsAreNamedAndNothingIsLost) {
     const Outcome cut = run_test({scratch.write("cut.mov", before.substr(0, before.size() - 300))});
     EXPECT_TRUE(mentions(cut.out, {"frame 10 "}));
     EXPECT_TRUE(mentions(cut.err, {"cut.mov"}));
+}
+
+TEST_F(Video, OnlyADrawnVideoIsReplaced) {
+    for (const char* name : {"a.mp4", "a.mov", "a.mkv", "a.avi", "a.ts"}) {
+        const std::string out = scratch.path(name);
+        ffmpeg("-i 0.png", out);
+        const std::string own = read_file(out);
+        EXPECT_TRUE(fails_with(run_test({clip, "--draw", out}), 1, {out, "--force"}));
+        EXPECT_TRUE(read_file(out) == own);
+        EXPECT_EQ(run_test({clip, "--draw", out, "--force"}).status, 0);
+        EXPECT_EQ(run_test({clip, "--draw", out}).status, 0) << name;
+    }
+}
+
+TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
+    namespace fs = std::filesystem;
+    ASSERT_EQ(run_test({clip, "--draw", drawn}).status, 0);
+    fs::permissions(drawn, fs::perms::owner_read);
+    const std::string before = read_file(drawn);
+    const std::vector<std::string> files = list_names(scratch.folder());
+    const std::string command = net_command({"test", cfg, weights, clip, "--draw", drawn});
+    EXPECT_TRUE(mentions(run_shell("(ulimit -f 1; " + command + ") 2>&1 | cat").out,
+                         {"cannot write " + drawn}));
+    EXPECT_TRUE(read_file(drawn) == before);
+    EXPECT_EQ(list_names(scratch.folder()), files);
+    ASSERT_EQ(run_shell(command).status, 0);
+    EXPECT_EQ(fs::status(drawn).permissions(), fs::perms::owner_read);
 }
 
 TEST_F(SpotFinder, WithoutFfmpegTheErrorSaysHowToInstallIt) {

@@ -21,7 +21,7 @@ class OutOfMemory(Error, MemoryError):
 
 def in_python_terms(message: str) -> str:
     """The library advises in the commands' flags, such as `--fit`. This gives keyword arguments."""
-    message = message.replace("OUT is ", "the path is ").replace("make GPU=1", "GPU=1 pip install .")
+    message = message.replace("make GPU=1", "GPU=1 pip install .")
     start = r"(?<![^\s(])"  # so that a file's name is left alone
     message = re.sub(start + r"--set(?:: \[net\])? ", "", message)
     message = re.sub(start + r"--(fit|resume|all|force|coco|bgr)\b", r"\1=True", message)

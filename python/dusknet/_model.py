@@ -145,7 +145,7 @@ class Model:
             valid: Arrays to validate with, if `data` is arrays.
             progress: Whether to show a bar, and a line for each epoch.
             options: Those of `load`, for this run, such as `epochs=5` or `fit=True`. Also `weights`, a file to
-                start from, and `keep_layers`.
+                start from, `keep_layers` and `force`.
         """
         if callback is not None and not callable(callback):
             raise BadType(f"callback must be a function, not {type_name(callback)}")
@@ -225,6 +225,7 @@ class Model:
         """Writes an 8-bit copy, which `load` takes as weights, and returns what `quantize --json` prints.
 
         The option `max_drop` is the most accuracy or mAP50 to lose, in percentage points. It is 1 by default.
+        With `force=True`, it may replace a file that is not a quantized model.
         """
         output = encode_path(path, "path")
         given = GivenData(data)
@@ -237,8 +238,6 @@ class Model:
 
     def save(self, path: Path) -> None:
         """Writes a Darknet .weights file, which holds neither the cfg nor the class names."""
-        if encode_path(path, "path").lower().endswith((b".cfg", b".onnx")):
-            raise BadValue(f"save writes weights, so {path} is no name for its file; export writes ONNX")
         with self._handle.turn():
             check(library.dusknet_save(self._handle.pointer, encode_path(path, "path")))
 

@@ -108,7 +108,7 @@ class History(list[Row]):
         self.finished: bool = report["finished"]
         """False if the callback stopped the run."""
         self.cfg: str = report["cfg"]
-        """The cfg to load the weights with: the fitted one, if the run wrote one."""
+        """The cfg as it was trained, to load the weights with."""
         self.weights: str = report["weights"]
         """The file of the weights that the run ended with."""
         self.best: str | None = report["best"]

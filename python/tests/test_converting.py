@@ -54,9 +54,9 @@ def test_import_writes_what_the_command_does():
 
 def test_other_files_are_not_replaced(trained, cfg):
     Path("notes.txt").write_text("mine")
-    with pytest.raises(ValueError, match="not a quantized model"):
+    with pytest.raises(dusknet.Error, match="not a quantized model.*force=True"):
         trained.quantize("notes.txt")
-    with pytest.raises(ValueError, match="name of a cfg or of weights"):
+    with pytest.raises(dusknet.Error, match="not an ONNX model"):
         trained.export(cfg)
     assert Path("notes.txt").read_text() == "mine"
 

@@ -3,10 +3,11 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "base/files.h"
 #include "base/finite.h"
+#include "base/output_guard.h"
 #include "compute/ops/axpby.h"
 #include "network/quantized_file.h"
+#include "network/trained_input.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -64,12 +65,18 @@ Model Handle::open(OpenOptions files) {
     files.warn = [this](const std::string& message) {
         warnings_.push_back(warnings_.back() + message + '\n');
     };
+    files.note = files.warn;
     if (blueprint_.allows_backbone) {
         files.found_backbone = [this](std::string_view bytes) {
             backbone_ = bytes;
         };
     }
-    return open_with_values(blueprint_, files);
+    Model model = open_with_values(blueprint_, files);
+    if (files.weights && !files.weights->bytes) {
+        // Copies are opened from the blueprint, with no folder to look in.
+        SavedCfg::of_run(files.weights->name).give_input_to(blueprint_.cfg);
+    }
+    return model;
 }
 
 Snapshot Handle::snapshot() const {
@@ -149,9 +156,7 @@ void Handle::generate(const GenerationRequest& request, const TextReceiver& rece
 
 void Handle::save(const std::string& path) {
     require_all_layers();
-    if (is_same_file(path, architecture().path)) {
-        fail("{} is the network's cfg; choose another name for its weights", path);
-    }
+    OutputGuard(Force::not_offered).check(path, FileKind::weights);
     save_weights(model_, path);
     restore_point_.reset();
 }

@@ -2,6 +2,8 @@
 
 #include "api/boundary.h"
 #include "base/fail.h"
+#include "base/output_guard.h"
+#include "data/image/save_drawing.h"
 #include "predict/drawing.h"
 
 using namespace dusknet;
@@ -123,7 +125,7 @@ void draw_results(const ImageView& image, std::span<const dusknet_result> result
     Canvas canvas = Canvas::resized(image, divide_up(image.shape.height * shown, longest),
                                     divide_up(image.shape.width * shown, longest));
     paint_detections(canvas, detections, names);
-    save_image(canvas.view(), path);
+    save_drawing(canvas.view(), path);
 }
 
 }  // namespace
@@ -171,6 +173,8 @@ dusknet_status dusknet_draw(const dusknet_source* image, const dusknet_results* 
         require(results->items != nullptr || results->count == 0,
                 "the results are null, but have a count");
         require(longest_side >= 0, "longest_side must not be negative");
+        OutputGuard(Force::not_offered, {image->path != nullptr ? image->path : ""})
+            .check(path, FileKind::picture);
         const ImageSource source = source_of(*image, 0, 3);
         const std::span items(results->items, results->count);
         if (const auto* file = std::get_if<ImageFile>(&source)) {

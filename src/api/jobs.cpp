@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/output_guard.h"
 #include "convert/onnx_export.h"
 #include "jobs/importing.h"
 #include "jobs/paths.h"
@@ -37,9 +38,9 @@ GenerationRequest read_generation(Options& options, const char* prompt) {
                 options.integer("seed", {0, no_size_limit}).value_or(usual.seed))};
 }
 
-void check_output_path(const char* path, const Handle& handle) {
+void check_output(const char* path, FileKind kind, const Handle& handle, Force force) {
     require(path != nullptr, "the path is null");
-    protect_model_from(path, handle.architecture().path, handle.weights_name());
+    OutputGuard(force, {handle.weights_name()}).check(path, kind);
 }
 
 }  // namespace
@@ -82,9 +83,9 @@ dusknet_status dusknet_generate(dusknet_network* network, const char* prompt,
 dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
                                 const dusknet_data* data, const dusknet_job* job) {
     return use(network, [&] {
-        check_output_path(path, *network->handle);
-        require_name_for_int8(path);
         JobCaller caller(job);
+        check_output(path, FileKind::quantized_model, *network->handle,
+                     force_if(caller.options.flag("force")));
         const GivenData given(data, caller);
         const QuantizeRequest request{
             path,
@@ -99,7 +100,7 @@ dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
 
 dusknet_status dusknet_export(dusknet_network* network, const char* onnx_path) {
     return use(network, [&] {
-        check_output_path(onnx_path, *network->handle);
+        check_output(onnx_path, FileKind::onnx_model, *network->handle, Force::not_offered);
         Model model = network->handle->copy_of_model(DevicePlacement::all_on_cpu());
         write_file(onnx_path, export_model(model).serialize("network"));
     });

@@ -6,6 +6,7 @@
 #include "api/given_data.h"
 #include "base/files.h"
 #include "jobs/training_job.h"
+#include "network/trained_input.h"
 #include "network/weights.h"
 
 using namespace dusknet;
@@ -18,6 +19,7 @@ TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Sna
     TrainingRequest request{.data = data.path, .loading = data.loading, .note = caller.note};
     request.out = options.text("out").value_or(default_run_folder);
     request.resume = options.flag("resume");
+    request.guard = OutputGuard(force_if(options.flag("force")));
     request.keep_layers = options.integer("keep_layers", any_integer);
     if (const std::optional<std::string> path = options.text("weights")) {
         request.weights = StartingWeights{{*path}};
@@ -71,12 +73,12 @@ ClassNames names_after(const TrainingJob& job, Index classes, const ClassNames& 
     return numbers;
 }
 
-Json report_of(const TrainingResult& result, const TrainingRun& run, const std::string& cfg) {
+Json report_of(const TrainingResult& result, const TrainingRun& run) {
     const std::string best = run.files.weights("best");
     return Json::object({{"finished", Json::boolean(result.finished)},
                          {"steps", result.steps},
                          {"seconds", result.seconds},
-                         {"cfg", run.fitted_cfg.empty() ? cfg : run.files.cfg()},
+                         {"cfg", run.cfg},
                          {"weights", result.weights},
                          {"best", result.best && is_file(best) ? best : Json()},
                          {"log", run.files.log()},
@@ -87,10 +89,6 @@ Snapshot train_from(const Snapshot& start, const GivenData& data, JobCaller& cal
     TrainingRequest request = read_request(caller, data, start);
     const Blueprint blueprint = blueprint_of_run(start, caller.options.rest());
     request.seed = blueprint.seed;
-    // The reported cfg must suit the reported weights, and a report has no place for options.
-    request.saves_cfg = std::ranges::any_of(blueprint.overrides, [](const std::string& option) {
-        return shapes_the_input(Options::key_of(option));
-    });
     const cpu::ThreadLimit limit(blueprint.threads);
     Model model = open_model(
         blueprint.overridden_cfg(),
@@ -101,9 +99,10 @@ Snapshot train_from(const Snapshot& start, const GivenData& data, JobCaller& cal
     caller.note(fmt::format("Training {} on {}", blueprint.cfg.path,
                             model.placement().usual->description()));
     const TrainingResult result = job.train(caller);
-    caller.report(report_of(result, job.run(), blueprint.cfg.path));
-    return {start.blueprint.with(lasting_options(caller.options.rest(), data)), result.weights,
-            encode_weights(model, result.weights),
+    caller.report(report_of(result, job.run()));
+    Blueprint trained = start.blueprint.with(lasting_options(caller.options.rest(), data));
+    SavedCfg{job.run().cfg, job.run().cfg_text}.give_input_to(trained.cfg);
+    return {trained, result.weights, encode_weights(model, result.weights),
             names_after(job, model.architecture().classes(), start.names), model.encoding()};
 }
 

@@ -1,8 +1,10 @@
 #include "base/output_files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
+#include <tuple>
 
 #include "base/c_file.h"
 #include "base/files.h"
@@ -12,37 +14,69 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A name in the same folder as `path`, so that renaming it is atomic.
-std::string temporary_name(const std::string& path) {
-    return fmt::format("{}.{}.tmp", path, getpid());
-}
-
-bool write_all(std::FILE* file, std::string_view bytes) {
-    return file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
-           std::fflush(file) == 0;
+/// Gives `file` the owner and permissions of `original`, if that exists, and the `extra` ones.
+void copy_permissions(const std::string& original, const CFile& file, mode_t extra = 0) {
+    if (struct stat old{}; stat(original.c_str(), &old) == 0) {
+        // Only root may give a file away, and some file systems have no permissions.
+        const int descriptor = fileno(file.get());
+        std::ignore = fchown(descriptor, geteuid() == 0 ? old.st_uid : geteuid(), old.st_gid);
+        fchmod(descriptor, (old.st_mode & ACCESSPERMS) | extra);
+    }
 }
 
 }  // namespace
 
-void write_file(const std::string& path, std::string_view bytes) {
-    std::error_code error;
-    if (fs::is_other(path, error)) {  // a pipe or device, which must not be replaced
-        const CFile stream(std::fopen(path.c_str(), "wb"), std::fclose);
-        if (!write_all(stream.get(), bytes)) {
-            fail_with_errno("write", path);
-        }
+StagedFile::StagedFile(std::string path, std::string_view ending)
+    : path_(std::move(path)), target_(path_), temporary_(path_) {
+    if (std::error_code missing; fs::is_other(path_, missing)) {
         return;
     }
-    const std::string target = is_file(path) ? fs::canonical(path).string() : path;
-    const std::string temporary = temporary_name(target);
-    const CFile file(std::fopen(temporary.c_str(), "wb"), std::fclose);
-    if (!write_all(file.get(), bytes) || fsync(fileno(file.get())) != 0 ||
-        std::rename(temporary.c_str(), target.c_str()) != 0) {
-        const int cause = errno;
-        fs::remove(temporary, error);
-        errno = cause;
-        fail_with_errno("write", path);
+    target_ = is_file(path_) ? fs::canonical(path_).string() : path_;
+    temporary_ = temporary_name(target_).append(ending);
+    const CFile file(std::fopen(temporary_.c_str(), "wb"), std::fclose);
+    if (!file) {
+        fail_with_errno("write", path_);
     }
+    copy_permissions(target_, file, S_IRUSR | S_IWUSR);  // a private file is never open to others
+}
+
+StagedFile::~StagedFile() {
+    if (temporary_ != target_) {
+        std::remove(temporary_.c_str());
+    }
+}
+
+void StagedFile::write(std::string_view bytes) const {
+    const CFile file(std::fopen(temporary_.c_str(), "wb"), std::fclose);
+    if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+        std::fflush(file.get()) != 0) {
+        fail_with_errno("write", path_);
+    }
+}
+
+void StagedFile::commit() {
+    if (temporary_ == target_) {
+        return;
+    }
+    const CFile file(std::fopen(temporary_.c_str(), "ab"), std::fclose);
+    if (!file) {
+        fail_with_errno("write", path_);
+    }
+    copy_permissions(target_, file);
+    if (fsync(fileno(file.get())) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+        fail_with_errno("write", path_);
+    }
+    temporary_ = target_;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+    StagedFile file(path);
+    file.write(bytes);
+    file.commit();
+}
+
+std::string temporary_name(const std::string& path) {
+    return fmt::format("{}.{}.tmp", path, getpid());
 }
 
 void remove_unfinished_writes(const std::string& path) {
@@ -58,13 +92,13 @@ void remove_unfinished_writes(const std::string& path) {
 
 void prepare_output_folder(const std::string& folder) {
     std::error_code error;
-    fs::create_directories(folder, error);
+    fs::create_directories(folder.empty() ? "." : folder, error);
     if (error) {
         fail("cannot create the folder {}: {}", folder, error.message());
     }
     const std::string probe = temporary_name(join_path(folder, ".probe"));
     if (!CFile(std::fopen(probe.c_str(), "wb"), std::fclose)) {
-        fail_with_errno("write in the folder", folder);
+        fail_with_errno("write in the folder", folder.empty() ? "." : folder);
     }
     fs::remove(probe, error);
 }

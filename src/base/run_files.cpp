@@ -8,8 +8,40 @@
 #include "base/output_files.h"
 
 namespace dusknet {
+namespace {
 
 namespace fs = std::filesystem;
+
+bool is_cfg_of_a_run(const std::string& path) {
+    return is_file(path) && read_file(path).starts_with(RunFiles::cfg_mark);
+}
+
+RunFiles in_subfolder(const RunFiles& run, const std::string& name) {
+    return {fs::path(folder_of(run.prefix)) / name / fs::path(run.prefix).filename()};
+}
+
+/// Those that exist.
+std::vector<std::string> files_of_run(const RunFiles& run) {
+    std::vector<std::string> paths = run.all();
+    paths.insert(paths.begin(), {run.names(), run.cfg()});
+    std::erase_if(paths, [](const std::string& path) { return !is_file(path); });
+    return paths;
+}
+
+/// With `shares_names`, the names and the cfg are copied, since they may be the user's own.
+void move_run(const RunFiles& from, const RunFiles& to, bool shares_names) {
+    prepare_output_folder(folder_of(to.prefix));
+    for (const std::string& path : files_of_run(from)) {
+        const std::string target = to.prefix + path.substr(from.prefix.size());
+        if (shares_names && (path == from.names() || path == from.cfg())) {
+            fs::copy_file(path, target);
+        } else {
+            fs::rename(path, target);
+        }
+    }
+}
+
+}  // namespace
 
 RunFiles RunFiles::in(const std::string& folder, const std::string& cfg_path) {
     return {join_path(folder, stem_of(cfg_path))};
@@ -23,40 +55,48 @@ std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
 
 std::vector<std::string> RunFiles::all() const {
     return {state(), weights("last"), weights("best"), weights("final"),
-            log(),   chart(),         encoding()};
+            log(),   chart(),         encoding(),      spare_cfg()};
 }
 
-bool RunFiles::has_fitted_cfg() const {
-    return is_file(cfg()) && read_file(cfg()).starts_with(fitted_mark);
+std::string RunFiles::saved_cfg() const {
+    for (const std::string& path : {spare_cfg(), cfg()}) {
+        if (is_cfg_of_a_run(path)) {
+            return path;
+        }
+    }
+    return "";
+}
+
+std::string RunFiles::place_for_cfg(const std::string& source) const {
+    const bool is_taken =
+        is_file(cfg()) && (!is_cfg_of_a_run(cfg()) || is_same_file(cfg(), source));
+    return is_taken ? spare_cfg() : cfg();
+}
+
+std::string RunFiles::lock() const {
+    return fs::path(prefix).replace_filename("." + fs::path(prefix).filename().string() + ".lock");
 }
 
 bool RunFiles::hold_a_run() const {
-    // A run that failed before it saved anything must not push a good one out of previous().
+    // A run that failed before it saved anything is not worth keeping.
     const std::array paths{state(), weights("last"), weights("best"), weights("final")};
     return std::any_of(paths.begin(), paths.end(), is_file);
 }
 
 RunFiles RunFiles::previous() const {
-    return {fs::path(folder_of(prefix)) / "previous" / fs::path(prefix).filename()};
+    return in_subfolder(*this, "previous");
 }
 
 void RunFiles::set_aside() const {
-    const RunFiles kept = previous();
-    prepare_output_folder(folder_of(kept.prefix));
-    for (const std::string& path : kept.all()) {
-        fs::remove(path);
-    }
-    for (const auto& [from, to] : {std::pair{names(), kept.names()}, {cfg(), kept.cfg()}}) {
-        fs::remove(to);
-        if (is_file(from)) {
-            fs::copy_file(from, to);
+    const RunFiles latest = previous();
+    if (!files_of_run(latest).empty()) {
+        Index number = 1;
+        while (!files_of_run(in_subfolder(latest, std::to_string(number))).empty()) {
+            ++number;
         }
+        move_run(latest, in_subfolder(latest, std::to_string(number)), false);
     }
-    for (const std::string& path : all()) {
-        if (is_file(path)) {
-            fs::rename(path, kept.prefix + path.substr(prefix.size()));
-        }
-    }
+    move_run(*this, latest, true);
 }
 
 }  // namespace dusknet

@@ -38,19 +38,31 @@ struct RunFiles {
         return prefix + ".names";
     }
 
-    /// Only a run with --fit writes one.
+    /// The cfg as it was trained.
     std::string cfg() const {
         return prefix + ".cfg";
     }
 
-    /// The first line of such a cfg, which tells it from one of the user's.
-    static constexpr const char* fitted_mark = "# Written by train, and fitted to its data.";
+    /// Where that goes if cfg() is the user's own file.
+    std::string spare_cfg() const {
+        return prefix + "_trained.cfg";
+    }
 
-    bool has_fitted_cfg() const;
+    /// How such a cfg begins, which tells it from one of the user's.
+    static constexpr const char* cfg_mark = "# Written by train";
+
+    /// Whichever of the two a run has saved, or nothing.
+    std::string saved_cfg() const;
+
+    /// The one that a run of the cfg file `source` is to save.
+    std::string place_for_cfg(const std::string& source) const;
 
     std::string encoding() const {
         return prefix + ".encoding";
     }
+
+    /// The FileLock that keeps a second run away.
+    std::string lock() const;
 
     /// Without names() and cfg(), which may be the user's own files.
     std::vector<std::string> all() const;
@@ -61,7 +73,7 @@ struct RunFiles {
     RunFiles previous() const;
 
     /// Makes room for a new run, so that the files of two are never mixed. The run that was set
-    /// aside before this one is removed.
+    /// aside before this one moves on to the next numbered subfolder of its folder.
     void set_aside() const;
 };
 

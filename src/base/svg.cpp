@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/output_guard.h"
 
 namespace dusknet {
 namespace {
@@ -27,8 +28,8 @@ Svg::Svg(double width, double height)
     : source_(fmt::format(
           R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" )"
           R"(font-family="Helvetica, Arial, sans-serif" font-size="13" fill="#222">)"
-          "\n",
-          width, height)) {
+          "\n<!-- {2} -->\n",
+          width, height, drawing_mark)) {
     rectangle(0, 0, width, height, R"(fill="white")");
 }
 

@@ -93,9 +93,13 @@ Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placem
     return open_model(*cfg_, options);
 }
 
-void CommonOptions::protect_model_from(const std::string& output,
-                                       const std::string& weights) const {
-    dusknet::protect_model_from(output, cfg_path_, weights);
+void CommonOptions::offer_force() {
+    arguments_.flag("--force", force_, force_help);
+}
+
+OutputGuard CommonOptions::output_guard(std::vector<std::string> inputs) const {
+    inputs.push_back(cfg_path_);
+    return OutputGuard(force_if(force_), inputs);
 }
 
 std::vector<std::string> CommonOptions::hardware_options() const {
@@ -110,7 +114,8 @@ std::vector<std::string> CommonOptions::hardware_options() const {
 }
 
 OpenOptions open_options(const ModelFiles& files) {
-    OpenOptions options{.needs_names = files.needs_names, .warn = print_warning};
+    OpenOptions options{
+        .needs_names = files.needs_names, .warn = print_warning, .note = print_note};
     if (files.weights) {
         options.weights = {*files.weights};
     }

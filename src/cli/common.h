@@ -3,6 +3,7 @@
 // What all commands share.
 
 #include "base/json.h"
+#include "base/output_guard.h"
 #include "cli/arguments.h"
 #include "data/data_set.h"
 #include "jobs/paths.h"
@@ -24,6 +25,9 @@ OpenOptions open_options(const ModelFiles& files);
 inline std::optional<std::string> if_given(const std::string& argument) {
     return argument.empty() ? std::nullopt : std::optional(argument);
 }
+
+constexpr const char* force_help =
+    "Replace a file even if it is an input, or Dusknet did not write it";
 
 /// The cfg, and the options that every command takes.
 class CommonOptions {
@@ -49,8 +53,11 @@ public:
         return Architecture(*cfg_, DevicePlacement::all_on_cpu());
     }
 
-    /// Throws if writing `output` might replace a model, as after a pattern such as *.weights.
-    void protect_model_from(const std::string& output, const std::string& weights) const;
+    /// Declares --force, for a command that writes files.
+    void offer_force();
+
+    /// After parse(): what decides on the command's outputs. The cfg is among the inputs too.
+    OutputGuard output_guard(std::vector<std::string> inputs) const;
 
     const std::string& cfg_path() const {
         return cfg_path_;
@@ -80,6 +87,7 @@ private:
     std::vector<std::string> overrides_;
     std::optional<Index> threads_;
     std::string device_name_ = "auto";
+    bool force_ = false;
     std::optional<Cfg> cfg_;
     Device* device_ = nullptr;
 };

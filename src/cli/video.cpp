@@ -80,15 +80,13 @@ struct VideoOutputs {
     VideoOutputs(const Model& model, const VideoJob& job, const VideoReader& video)
         : job(job), names(model.names) {
         if (!job.labels.empty()) {
-            if (const std::string first = join_path(job.labels, name_of_frame(0) + ".jpg");
-                is_file(first)) {
-                fail("{} is already there, and may be from another video; choose another folder",
-                     first);
-            }
-            labels.emplace(job.labels, names, model.architecture().classes());
+            const std::string first = join_path(job.labels, name_of_frame(0) + ".jpg");
+            job.guard.check_unused(first, "may be from another video");
+            labels.emplace(job.labels, std::vector{first}, names, model.architecture().classes(),
+                           job.guard);
         }
         if (!job.drawing.empty()) {
-            prepare_output_folder(join_path(".", folder_of(job.drawing)));
+            prepare_output_folder(folder_of(job.drawing));
             drawing.emplace(job.drawing, video.format());
         }
     }
@@ -127,9 +125,9 @@ void test_video(Model& model, const VideoJob& job, const FramePrinter& print) {
     if (!job.drawing.empty() && !is_named_as_video(job.drawing)) {
         fail("{} is not a name for a video, such as out.mp4", job.drawing);
     }
-    if (is_same_file(job.source, job.drawing)) {
-        fail("the drawing would replace the video {}; choose another name", job.source);
-    }
+    OutputGuard guard = job.guard;
+    guard.add_inputs({job.source});
+    guard.check(job.drawing, FileKind::video);
     VideoReader video(job.source);
     const FrameShares shares(model, job, video);
     std::deque<FrameTask> under_way;  // which must outlast the pool

@@ -10,6 +10,7 @@ struct VideoJob {
     Selection selection;
     std::string drawing{};  // the video to write, if any
     std::string labels{};   // the folder for the frames and their label files, if any
+    OutputGuard guard{};
 };
 
 /// Is given a frame's number, its time in seconds, and what was found in it.

@@ -4,11 +4,14 @@
 
 #include <set>
 
+#include <fmt/ranges.h>
+#include <deque>
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/finite.h"
 #include "base/json.h"
 #include "base/output_files.h"
+#include "base/output_guard.h"
 #include "base/text.h"
 #include "convert/draft/cfg_writer.h"
 #include "convert/draft/fusion.h"
@@ -173,49 +176,6 @@ void name_classes(ImportedModel& imported, const std::vector<std::string>& names
     }
 }
 
-/// Files that are written under other names, and take their own only once all are whole.
-class StagedFiles {
-public:
-    std::vector<std::string> paths;
-
-    StagedFiles() = default;
-    StagedFiles(const StagedFiles&) = delete;
-    StagedFiles& operator=(const StagedFiles&) = delete;
-
-    ~StagedFiles() {
-        for (const std::string& path : paths) {
-            std::remove(staged(path).c_str());
-        }
-    }
-
-    /// Returns where to write the file that is to become `path`.
-    std::string add(const std::string& path) {
-        return staged(paths.emplace_back(path));
-    }
-
-    void commit(bool replaces) const {
-        for (const std::string& path : paths) {
-            if (is_folder(path)) {
-                fail("{} is a folder; choose another OUT", path);
-            }
-            if (!replaces && is_file(path) && read_file(path) != read_file(staged(path))) {
-                fail(
-                    "{} is already there, with other contents; choose another OUT, or add --force "
-                    "to replace it",
-                    path);
-            }
-        }
-        for (const std::string& path : paths) {
-            std::filesystem::rename(staged(path), path);
-        }
-    }
-
-private:
-    static std::string staged(const std::string& path) {
-        return path + ".importing";
-    }
-};
-
 }  // namespace
 
 ImportedModel import_model(const std::string& source, const ImportOptions& options) {
@@ -258,18 +218,26 @@ ImportedModel finish_import(SourceModel source, const std::string& name,
 std::vector<std::string> save_imported(const ImportedModel& imported, const std::string& out,
                                        bool replaces) {
     const Model& model = imported.model;
-    prepare_output_folder(folder_of(out).empty() ? "." : folder_of(out));
-    StagedFiles files;
-    write_file(files.add(out + ".cfg"), imported.cfg_text);
-    save_weights(model, files.add(out + ".weights"));
+    std::vector<std::pair<std::string, std::string>> contents{
+        {out + ".cfg", imported.cfg_text},
+        {out + ".weights", encode_weights(model, out + ".weights")}};
     if (!model.names.names.empty()) {
-        write_class_names(model.names, model.architecture().classes(), files.add(out + ".names"));
+        const auto names = std::span(model.names.names).first(model.architecture().classes());
+        contents.emplace_back(out + ".names", fmt::format("{}\n", fmt::join(names, "\n")));
     }
     if (!imported.encoding.empty()) {
-        write_file(files.add(out + ".encoding"), imported.encoding);
+        contents.emplace_back(out + ".encoding", imported.encoding);
     }
-    files.commit(replaces);
-    return files.paths;
+    prepare_output_folder(folder_of(out));
+    const OutputGuard guard(force_if(replaces));
+    std::deque<StagedFile> files;  // none takes its name until all are whole
+    std::vector<std::string> paths;
+    for (const auto& [path, bytes] : contents) {
+        guard.check_content(path, bytes);
+        files.emplace_back(paths.emplace_back(path)).write(bytes);
+    }
+    std::ranges::for_each(files, &StagedFile::commit);
+    return paths;
 }
 
 }  // namespace dusknet

@@ -1,8 +1,7 @@
 #include "jobs/fitting.h"
 
-#include <filesystem>
+#include <fmt/format.h>
 
-#include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "network/fit.h"
@@ -71,29 +70,6 @@ Index Fitting::load(const StartingWeights& weights, std::optional<Index> keep_la
                          fresh));
     }
     return layers;
-}
-
-std::string Fitting::cfg_to_save(const RunFiles& files, const std::string& data_path) const {
-    const bool is_own = is_same_file(files.cfg(), before_.cfg_path);
-    return is_own && !needs_new_cfg_ ? "" : cfg_of_run(model_, files, data_path);
-}
-
-std::string cfg_of_run(const Model& model, const RunFiles& files, const std::string& data_path) {
-    if (is_same_file(files.cfg(), model.cfg().path) ||
-        (is_file(files.cfg()) && !files.has_fitted_cfg())) {
-        fail("the fitted cfg would replace {}; choose another folder with --out", files.cfg());
-    }
-    Cfg cfg = model.cfg();
-    cfg.net.remove("names");  // they are saved beside it
-    if (data_path.empty()) {
-        cfg.net.remove("data");
-    } else {
-        const std::string folder = folder_of(std::filesystem::absolute(files.cfg()));
-        cfg.net.set("data",
-                    std::filesystem::proximate(std::filesystem::absolute(data_path), folder),
-                    cfg.path);
-    }
-    return fmt::format("{}\n\n{}", RunFiles::fitted_mark, cfg.text());
 }
 
 }  // namespace dusknet

@@ -2,7 +2,6 @@
 
 // The steps that --fit adds to `train`.
 
-#include "base/run_files.h"
 #include "data/data_set.h"
 #include "network/open_model.h"
 
@@ -20,10 +19,6 @@ struct StartingWeights {
     std::optional<Encoding> encoding{};
 };
 
-/// The model's cfg with all its changes, to save among the run's files. Throws if it would replace
-/// a file of the user's. Arrays have an empty `data_path`.
-std::string cfg_of_run(const Model& model, const RunFiles& files, const std::string& data_path);
-
 class Fitting {
 public:
     /// Sizes the model to the data's classes, and gives it their names.
@@ -34,8 +29,10 @@ public:
     Index load(const StartingWeights& weights, std::optional<Index> keep_layers, const Warn& warn,
                const Warn& note);
 
-    /// cfg_of_run(); or nothing, if that file is the user's own cfg and needs no change.
-    std::string cfg_to_save(const RunFiles& files, const std::string& data_path) const;
+    /// Whether the cfg that the model came from cannot take the fitted weights.
+    bool needs_new_cfg() const {
+        return needs_new_cfg_;
+    }
 
 private:
     Model& model_;

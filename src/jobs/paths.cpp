@@ -1,9 +1,6 @@
 #include "jobs/paths.h"
 
 #include "base/fail.h"
-#include "base/files.h"
-#include "base/text.h"
-#include "base/usage_error.h"
 
 namespace dusknet {
 
@@ -14,16 +11,6 @@ std::string data_path_for(const Model& model, const std::string& chosen) {
              spec.cfg_path);
     }
     return chosen.empty() ? spec.data_path : chosen;
-}
-
-void protect_model_from(const std::string& output, const std::string& cfg,
-                        const std::string& weights) {
-    const std::string extension = lower_case(extension_of(output));
-    if (extension == ".weights" || extension == ".cfg" || is_same_file(output, weights) ||
-        is_same_file(output, cfg)) {
-        throw UsageError(fmt::format(
-            "OUT is {}, which is the name of a cfg or of weights; choose another", output));
-    }
 }
 
 }  // namespace dusknet

@@ -1,11 +1,7 @@
 #include "jobs/quantizing.h"
 
-#include <fmt/format.h>
-
 #include "base/files.h"
 #include "base/output_files.h"
-#include "base/text.h"
-#include "base/usage_error.h"
 #include "jobs/paths.h"
 #include "network/open_model.h"
 #include "network/quantized_file.h"
@@ -58,28 +54,12 @@ Json QuantizeReport::as_json() const {
                          {"spared_layers", json_of(result.spared)}});
 }
 
-void require_name_for_int8(const std::string& output) {
-    const bool holds_other =
-        is_file(output) && !read_file(output, 1).empty() && !FileOrBytes{output}.is_quantized();
-    if (holds_other || is_folder(output) || output.ends_with('/')) {
-        throw UsageError(
-            fmt::format("OUT is {}, which is {}; choose another, such as model.int8", output,
-                        holds_other ? "a file that is not a quantized model" : "a folder"));
-    }
-    if (lower_case(extension_of(output)) == ".onnx") {
-        throw UsageError(fmt::format(
-            "OUT is {}, but quantize does not write ONNX; write model.int8, and then export that",
-            output));
-    }
-}
-
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
     model.require_float("quantized again");
     model.keep_to_float32();
     Validation::Options source = request.data;
     source.data_path = data_path_for(model, source.data_path);
-    const std::string folder = folder_of(request.output);
-    prepare_output_folder(folder.empty() ? "." : folder);
+    prepare_output_folder(folder_of(request.output));
     source.loading.names = names_to_match(model, source);
     const QuantizingData data = QuantizingData::load(source.data_path, model, source.loading);
     const Warn& warn = source.loading.warn;

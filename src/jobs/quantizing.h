@@ -36,9 +36,6 @@ struct QuantizeReport {
     Json as_json() const;
 };
 
-/// Throws unless `output` is free, or holds an earlier quantized model.
-void require_name_for_int8(const std::string& output);
-
 /// The model must be on the CPU, and is left quantized.
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request);
 

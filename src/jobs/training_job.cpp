@@ -1,5 +1,6 @@
 #include "jobs/training_job.h"
 
+#include <filesystem>
 #include "base/duration.h"
 #include "base/fail.h"
 #include "base/files.h"
@@ -8,9 +9,11 @@
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
 #include "network/text_warnings.h"
+#include "network/trained_input.h"
 #include "network/weights.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
+#include "train/prepare_files.h"
 #include "train/run_length.h"
 
 namespace dusknet {
@@ -25,6 +28,21 @@ void require_a_checkpoint(const RunFiles& files) {
     }
 }
 
+/// The model's cfg with all its changes, to be saved in `folder`. Arrays have no `data_path`.
+std::string cfg_of_run(const Model& model, const std::string& folder,
+                       const std::string& data_path) {
+    namespace fs = std::filesystem;
+    Cfg cfg = model.cfg();
+    cfg.net.remove("names");  // they are saved beside it
+    if (data_path.empty()) {
+        cfg.net.remove("data");
+    } else {
+        cfg.net.set("data", fs::proximate(fs::absolute(data_path), fs::current_path() / folder),
+                    cfg.path);
+    }
+    return fmt::format("{}.\n{}", RunFiles::cfg_mark, text_to_save(cfg));
+}
+
 }  // namespace
 
 TrainingJob::TrainingJob(Model& model, TrainingRequest request)
@@ -34,6 +52,10 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
            .ranks = request_.ranks} {
     const bool is_root = run_.ranks.is_root();
     check_request();
+    if (is_root && is_folder(request_.out)) {
+        lock_run();  // so that a refusal does not wait for the data
+    }
+    take_trained_input();
     load_data();
     schedule_notes_ = scale_schedule(model, data_.train->size());
     if (model.data_spec().targets.fits_data) {
@@ -47,14 +69,42 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     run_.seed = seed_of_root(
         run_.ranks, checkpoint_ ? checkpoint_->run.seed : request_.seed.value_or(default_seed));
     if (is_root) {
-        const std::string path = request_.loading.arrays ? "" : data_path_;
-        if (fitting_) {
-            run_.fitted_cfg = fitting_->cfg_to_save(run_.files, path);
-        } else if (request_.saves_cfg) {
-            run_.fitted_cfg = cfg_of_run(model, run_.files, path);
-        }
-        prepare_output_folder(request_.out);
+        choose_files();
     }
+}
+
+void TrainingJob::lock_run() {
+    prepare_output_folder(request_.out);
+    if (!lock_ && !lock_.emplace(run_.files.lock()).is_held()) {
+        fail("another run is still writing {}_*; wait for it, or choose another folder with --out",
+             run_.files.prefix);
+    }
+}
+
+void TrainingJob::take_trained_input() {
+    const bool has_file = request_.weights && !request_.weights->file.bytes;
+    const std::string weights = request_.resume ? run_.files.weights("last")
+                                : has_file      ? request_.weights->file.name
+                                                : "";
+    if (Cfg cfg = model_.cfg(); SavedCfg::of_run(weights).give_input_to(
+            cfg, run_.ranks.is_root() ? request_.note : ignore_warning)) {
+        model_.revise(std::move(cfg));
+    }
+}
+
+void TrainingJob::choose_files() {
+    const RunFiles& files = run_.files;
+    const std::string& source = model_.cfg().path;
+    run_.cfg = files.place_for_cfg(source);
+    // People look for a fitted cfg under its usual name, unless their own serves as it is.
+    if (fitting_ && run_.cfg != files.cfg() &&
+        (fitting_->needs_new_cfg() || !is_same_file(files.cfg(), source))) {
+        request_.guard.check_unused(files.cfg(), "is your own cfg");
+        run_.cfg = files.cfg();
+    }
+    run_.cfg_text = cfg_of_run(model_, request_.out, request_.loading.arrays ? "" : data_path_);
+    lock_run();
+    check_run_files(files, data_, request_.guard);
 }
 
 /// This comes before the data is read, which is slow.
@@ -175,13 +225,6 @@ void TrainingJob::warn(const std::string& message) const {
 
 TrainingResult TrainingJob::train(TrainingObserver& observer) {
     return dusknet::train(model_, data_, run_, observer, std::move(checkpoint_));
-}
-
-bool shapes_the_input(std::string_view key) {
-    const Keys keys{"width",      "height",    "channels",      "inputs",        "resize",
-                    "letter_box", "antialias", "crop_fraction", "crop_rounding", "mean",
-                    "std",        "bgr",       "target",        "time_steps"};
-    return std::count(keys.begin(), keys.end(), key) > 0;
 }
 
 }  // namespace dusknet

@@ -2,6 +2,8 @@
 
 // A whole run, from finding the data to the saved weights.
 
+#include "base/file_lock.h"
+#include "base/output_guard.h"
 #include "jobs/fitting.h"
 #include "train/training.h"
 
@@ -17,7 +19,7 @@ struct TrainingRequest {
     DataOptions loading{};       // whose `warn` hears of all warnings
     Warn note = ignore_warning;  // is told of each choice that the job makes, as a sentence
     Communicator& ranks = single_process();
-    bool saves_cfg = false;  // among the run's files, as a fitted run always does
+    OutputGuard guard{};
 };
 
 class TrainingJob {
@@ -43,6 +45,10 @@ public:
         return run_;
     }
 
+    bool is_fitted() const {
+        return fitting_.has_value();
+    }
+
     /// The steps that a resumed run has behind it.
     Index first_step() const {
         return checkpoint_ ? checkpoint_->run.step : 0;
@@ -50,7 +56,10 @@ public:
 
 private:
     void check_request() const;
+    void lock_run();
+    void take_trained_input();
     void load_data();
+    void choose_files();
     void read_checkpoint();
     void warn_of_settings();
     void set_starting_weights();
@@ -60,14 +69,12 @@ private:
     Model& model_;
     TrainingRequest request_;
     TrainingRun run_;
+    std::optional<FileLock> lock_;
     std::string data_path_;
     DataSet data_;
     std::vector<std::string> schedule_notes_;
     std::optional<Fitting> fitting_;
     std::optional<Checkpoint> checkpoint_;
 };
-
-/// Whether weights that were trained with this key of [net] must also be run with it.
-bool shapes_the_input(std::string_view key);
 
 }  // namespace dusknet

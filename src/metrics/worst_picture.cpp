@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "data/image/save_drawing.h"
 #include "predict/box_painter.h"
 
 namespace dusknet {
@@ -126,7 +127,7 @@ void save_worst_picture(const WorstImages& worst, const Samples& samples, const 
     for (Index i = 0; i < count; ++i) {
         sheet.paste(tiles[i], row_tops[i / columns], photo_gap + i % columns * column_width);
     }
-    save_image(sheet.view(), path);
+    save_drawing(sheet.view(), path);
 }
 
 }  // namespace dusknet

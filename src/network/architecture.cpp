@@ -72,6 +72,8 @@ Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const Inpu
     } else {
         cfg.net.refuse_in_training({"mosaic"});
     }
+    object_to_idle_losses(cfg.layers);
+    object_to_moving_pixels(cfg);
     note_remarks(cfg.net);
     for (const Section& section : cfg.layers) {
         note_remarks(section);
@@ -159,6 +161,58 @@ void Architecture::complete_data_spec() {
     }
 }
 
+/// A [softmax] may also be an ordinary step on the way to a loss, but a [cost] is never that.
+void Architecture::object_to_idle_losses(std::vector<Section>& sections) const {
+    std::vector<bool> leads_to_a_loss(layers.size());
+    for (Index i = std::ssize(layers) - 1; i >= 0 && !objectives.empty(); --i) {
+        const Layer& layer = *layers[i];
+        const bool counts = std::ranges::count(objectives, &layer) > 0;
+        if (layer.objective && !counts && (!leads_to_a_loss[i] || layer.is_identity())) {
+            sections[i].read_for_training([&] {
+                sections[i].reject(fmt::format(
+                    "{} would never be trained, since {} the loss; remove it{}",
+                    describe_layer(layer), is_detector() ? "the heads set" : "the last layer sets",
+                    is_detector() ? "" : ", or give it auxiliary=1 to add its loss"));
+            });
+        }
+        for (const Input& input : layer.inputs) {
+            if (input.layer != network_input && (counts || leads_to_a_loss[i])) {
+                leads_to_a_loss[input.layer] = true;
+            }
+        }
+    }
+}
+
+/// Targets that lie on the input's pixels would stay behind when those are moved.
+void Architecture::object_to_moving_pixels(Cfg& cfg) const {
+    const TargetSpec& targets = data.targets;
+    const Index pixels = input_shape().pixels();
+    const bool are_like_an_image = targets.shape.pixels() > 1 || targets.shape.size() % pixels == 0;
+    if (pixels == 1 || (targets.kind == TargetKind::class_id && !targets.is_per_pixel) ||
+        (targets.kind == TargetKind::dense && !are_like_an_image)) {
+        return;
+    }
+    const auto object = [](Section& section, std::string_view remedy) {
+        section.read_for_training([&] {
+            section.reject(fmt::format(
+                "this would move the image but not its targets, which lie on its pixels; {}",
+                remedy));
+        });
+    };
+    const bool follow_the_input = is_detector() || targets.is_input;
+    if (!follow_the_input && (data.augmentation.moves_pixels() || data.augmentation.cutmix)) {
+        object(cfg.net,
+               "train without flip, shift, angle, aspect, min_crop, max_crop, min_area and cutmix");
+    }
+    for (const auto& layer : layers) {
+        Section& section = cfg.layers[layer->index];
+        if (layer->type == "crop" &&
+            (layer->shape != layer->inputs[0].shape || section.flag("flip"))) {
+            object(section, "remove the layer");
+        }
+    }
+}
+
 std::vector<const Layer*> Architecture::ends() const {
     return objectives.empty() ? std::vector<const Layer*>{layers.back().get()} : objectives;
 }
@@ -238,6 +292,21 @@ void Architecture::require_trainable() const {
         fail("{} has nothing to learn, because every layer with parameters is frozen", path);
     }
     require_no_training_obstacles();
+}
+
+void Architecture::require_classes_or_boxes() const {
+    if (data.targets.is_per_pixel) {
+        fail(
+            "{} predicts a class for each pixel, which is no list of classes or boxes; run gives "
+            "them as an array",
+            path);
+    }
+    if (layers.back()->type == "token") {
+        fail(
+            "{} gives a token's features, and has no classes to show. run gives the features as an "
+            "array, and train --fit adds a classifier",
+            path);
+    }
 }
 
 Index count_parameters(Layer& layer) {

@@ -88,11 +88,14 @@ struct Architecture {
     void require_loss() const;
     void require_no_training_obstacles() const;
     void require_trainable() const;
+    void require_classes_or_boxes() const;
 
 private:
     void add_layer(const LayerSetup& setup, const DevicePlacement& placement);
     void find_objectives(std::vector<Section>& sections);
     void complete_data_spec();
+    void object_to_idle_losses(std::vector<Section>& sections) const;
+    void object_to_moving_pixels(Cfg& cfg) const;
     void note_remarks(const Section& section);
 };
 

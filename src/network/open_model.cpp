@@ -9,6 +9,7 @@
 #include "data/data_set.h"
 #include "network/fit.h"
 #include "network/quantized_file.h"
+#include "network/trained_input.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -71,6 +72,11 @@ void load_trained(Model& model, const OpenOptions& options) {
         model.adopt(*options.encoding);
     } else {
         adopt_saved_encoding(model, path);
+    }
+    const SavedCfg saved =
+        quantized ? SavedCfg{weights.name, quantized->cfg()} : SavedCfg::of_run(path);
+    if (Cfg cfg = model.cfg(); saved.give_input_to(cfg, options.note)) {
+        model.revise(std::move(cfg));
     }
     size_input_by_data(model);
     model.require_input_size();

@@ -28,6 +28,9 @@ struct OpenOptions {
 
     Warn warn = ignore_warning;
 
+    /// Hears if the cfg's input gives way to the one that the weights were trained with.
+    Warn note = ignore_warning;
+
     /// Without one, find_encoding_file() looks for the weights' encoding.
     std::optional<Encoding> encoding{};
 

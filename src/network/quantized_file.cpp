@@ -5,6 +5,7 @@
 #include "base/sealed_file.h"
 #include "base/text.h"
 #include "layers/parts/int8_product.h"
+#include "network/trained_input.h"
 
 namespace dusknet {
 namespace {
@@ -72,6 +73,11 @@ std::string encode_quantized(const Model& model) {
     for (const std::string& name : quantization.names) {
         names += name + '\n';
     }
+    Cfg cfg = model.cfg();
+    for (const char* needless : {"data", "names", "precision"}) {
+        cfg.net.remove(needless);
+    }
+    records.put_text("cfg", text_to_save(cfg));
     records.put("values", std::vector{values});
     records.put_text("layers", outline_of(model.architecture()));
     records.put("codings", quantization.codings);

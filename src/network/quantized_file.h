@@ -28,6 +28,11 @@ public:
     /// Empty unless the model is of a table.
     Encoding encoding() const;
 
+    /// The text of the cfg that it was quantized with. Empty in a file of version 0.1.
+    std::string cfg() const {
+        return text_of("cfg");
+    }
+
     /// Throws unless the model has the layers that were quantized, and all are on the CPU.
     void load_into(Model& model) const;
 

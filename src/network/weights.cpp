@@ -222,31 +222,6 @@ void initialize(const Parameter& parameter, Random random) {
     });
 }
 
-std::string encode_first_layers(const Model& model, const std::string& path, Index layer_count) {
-    model.require_float("saved as weights");
-    const Layers& layers = model.architecture().layers;
-    std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
-    std::memcpy(bytes.data(), written_version.data(), sizeof written_version);
-    std::memcpy(bytes.data() + sizeof written_version, &model.seen, sizeof model.seen);
-    char* stored = bytes.data() + long_header_size;
-    for (const auto& layer : std::span(layers).first(layer_count)) {
-        for (const Parameter* parameter : layer->own_parameters()) {
-            const float* values = parameter->values.on(host()).read();
-            if (!all_finite(values, parameter->size())) {
-                fail(
-                    "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
-                    "learning_rate",
-                    parameter->name, describe_layer(*layer), path);
-            }
-            for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
-                std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
-            });
-            stored += bytes_of(parameter->size());
-        }
-    }
-    return bytes;
-}
-
 }  // namespace
 
 void initialize_weights(Model& model, std::uint64_t seed) {
@@ -269,10 +244,10 @@ void load_weights(Model& model, std::string_view bytes, const std::string& name)
     const WeightsFile file(model, bytes, name);
     if (file.size() != file.ends.back()) {
         const std::optional<RunFiles> run = RunFiles::that_wrote(name);
-        const bool has_other_cfg =
-            run && run->has_fitted_cfg() && !is_same_file(run->cfg(), model.architecture().path);
+        const std::string cfg = run ? run->saved_cfg() : "";
+        const bool has_other_cfg = !cfg.empty() && !is_same_file(cfg, model.architecture().path);
         file.reject_size(
-            has_other_cfg ? fmt::format("It was trained with {}, so give that.", run->cfg())
+            has_other_cfg ? fmt::format("It was trained with {}, so give that.", cfg)
                           : "Check that the file is whole, and that it was trained with this cfg.");
     }
     file.load(std::ssize(file.layers));
@@ -324,6 +299,31 @@ bool may_be_backbone(Model& model, std::string_view bytes, const std::string& na
            (file.ends_at_a_layer() || model.architecture().last_pretrained);
 }
 
+std::string encode_first_layers(const Model& model, const std::string& path, Index layer_count) {
+    model.require_float("saved as weights");
+    const Layers& layers = model.architecture().layers;
+    std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
+    std::memcpy(bytes.data(), written_version.data(), sizeof written_version);
+    std::memcpy(bytes.data() + sizeof written_version, &model.seen, sizeof model.seen);
+    char* stored = bytes.data() + long_header_size;
+    for (const auto& layer : std::span(layers).first(layer_count)) {
+        for (const Parameter* parameter : layer->own_parameters()) {
+            const float* values = parameter->values.on(host()).read();
+            if (!all_finite(values, parameter->size())) {
+                fail(
+                    "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
+                    "learning_rate",
+                    parameter->name, describe_layer(*layer), path);
+            }
+            for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
+                std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
+            });
+            stored += bytes_of(parameter->size());
+        }
+    }
+    return bytes;
+}
+
 std::string encode_weights(const Model& model, const std::string& path) {
     return encode_first_layers(model, path, std::ssize(model.architecture().layers));
 }
@@ -333,11 +333,7 @@ Index weights_file_size(const Model& model) {
 }
 
 void save_weights(const Model& model, const std::string& path) {
-    save_first_layers(model, path, std::ssize(model.architecture().layers));
-}
-
-void save_first_layers(const Model& model, const std::string& path, Index layer_count) {
-    write_file(path, encode_first_layers(model, path, layer_count));
+    write_file(path, encode_weights(model, path));
 }
 
 }  // namespace dusknet

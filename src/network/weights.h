@@ -38,13 +38,13 @@ bool may_be_backbone(Model& model, std::string_view bytes, const std::string& na
 /// What save_weights() would write to `path`.
 std::string encode_weights(const Model& model, const std::string& path);
 
-/// The size of that.
+/// The same for the first `layer_count` layers.
+std::string encode_first_layers(const Model& model, const std::string& path, Index layer_count);
+
+/// The size of a whole file.
 Index weights_file_size(const Model& model);
 
 /// Writes format 0.2. Refuses values that are not finite.
 void save_weights(const Model& model, const std::string& path);
-
-/// The same for the first `layer_count` layers.
-void save_first_layers(const Model& model, const std::string& path, Index layer_count);
 
 }  // namespace dusknet

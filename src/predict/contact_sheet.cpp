@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "data/image/resize.h"
+#include "data/image/save_drawing.h"
 #include "predict/box_painter.h"
 
 namespace dusknet {
@@ -74,7 +75,7 @@ void save_contact_sheet(const std::string& path, const Shape& input, std::span<c
                         left, 1);
         }
     }
-    save_image(sheet.view(), path);
+    save_drawing(sheet.view(), path);
 }
 
 }  // namespace dusknet

@@ -1,12 +1,12 @@
 #include "predict/drawing.h"
 
-#include <filesystem>
-#include <map>
-#include <set>
+#include <fmt/format.h>
 
-#include "base/fail.h"
+#include <map>
+
 #include "base/files.h"
 #include "base/text.h"
+#include "data/image/save_drawing.h"
 #include "predict/box_painter.h"
 
 namespace dusknet {
@@ -29,19 +29,11 @@ void draw_detections(const std::string& source, const std::vector<Detection>& de
                      const ClassNames& names, const std::string& target) {
     Canvas canvas(load_image(source, 3).view);
     paint_detections(canvas, detections, names);
-    save_image(canvas.view(), target);
+    save_drawing(canvas.view(), target);
 }
 
 std::vector<std::string> name_drawings(const std::vector<std::string>& images,
                                        const std::string& folder) {
-    const auto real_path = [](const std::string& path) {
-        std::error_code missing;
-        return std::filesystem::canonical(path, missing).string();
-    };
-    std::set<std::string> originals;
-    std::transform(images.begin(), images.end(), std::inserter(originals, originals.end()),
-                   real_path);
-
     // In lower case, since some file systems ignore it.
     std::map<std::string, Index> uses;
     std::vector<std::string> paths;
@@ -52,12 +44,6 @@ std::vector<std::string> name_drawings(const std::vector<std::string>& images,
             name = fmt::format("{}-{}{}", stem_of(name), use, extension);
         }
         paths.push_back(join_path(folder, name));
-        if (is_file(paths.back()) && originals.contains(real_path(paths.back()))) {
-            fail(
-                "a drawing would replace the image {}; choose a folder that holds none of the "
-                "images",
-                paths.back());
-        }
     }
     return paths;
 }

@@ -1,6 +1,5 @@
 #include "predict/label_folder.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -8,29 +7,34 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "data/formats/boxes/set_files.h"
+#include "predict/hidden_labels.h"
 
 namespace dusknet {
 namespace {
 
-/// A set that has txt labels is read by those alone, so they would hide its VOC or COCO ones.
-void require_no_other_labels(const std::string& folder) {
-    std::vector<std::string> places{folder};
-    const std::string own_name = lower_case(std::filesystem::canonical(folder).filename().string());
-    if (own_name == "jpegimages" || own_name == "images" || own_name == "labels") {
-        places.insert(places.end(), {folder + "/../Annotations", folder + "/../annotations"});
-    }
-    for (const std::string& place : places) {
-        for (const std::string& name :
-             is_folder(place) ? list_names(place) : std::vector<std::string>{}) {
-            if (name.ends_with(".xml") || name.ends_with(".coco.json") ||
-                (place != folder && name.ends_with(".json"))) {
-                fail(
-                    "labels in {} would be read in place of {}; choose a folder outside that data "
-                    "set",
-                    folder, join_path(place, name));
-            }
+void require_distinct_stems(const std::vector<std::string>& images) {
+    std::map<std::string, std::string> owners{{"classes", "the list of classes"}};
+    for (const std::string& image : images) {
+        const std::string& owner = owners.emplace(stem_of(image), image).first->second;
+        if (owner != image) {
+            fail(
+                "{} and {} would both have the file {}.txt; rename one, or label them into "
+                "different folders",
+                owner, image, stem_of(image));
         }
     }
+}
+
+/// The names that labels in the folder are read with. If it has labels, those may lie above it.
+ClassNames names_that_apply_in(const std::string& folder) {
+    const auto is_text_file = [](const std::string& name) {
+        return name.ends_with(".txt");
+    };
+    return std::ranges::any_of(list_names(folder), is_text_file)
+               ? find_names_in({folder, folder + "/..", folder + "/../.."})
+               : find_names_in({folder});
 }
 
 }  // namespace
@@ -47,42 +51,38 @@ std::string darknet_labels(const std::vector<Detection>& detections) {
     return text;
 }
 
-LabelFolder::LabelFolder(std::string folder, const ClassNames& names, Index classes)
-    : folder_(std::move(folder)) {
+LabelFolder::LabelFolder(std::string folder, const std::vector<std::string>& images,
+                         const ClassNames& names, Index classes, const OutputGuard& guard)
+    : folder_(std::move(folder)), replaces_(guard.is_forced()) {
+    require_distinct_stems(images);
+    require_no_labels_of_other_formats(folder_);
+    for (const std::string& image : images) {
+        require_no_hidden_text_labels(path_for(image));
+    }
     prepare_output_folder(folder_);
-    require_no_other_labels(folder_);
-    const std::string path = join_path(folder_, "classes.txt");
-    if (!is_file(path)) {
-        write_class_names(names, classes, path);
+    const ClassNames listed = names_that_apply_in(folder_);
+    if (listed.path.empty()) {
+        write_class_names(names, classes, join_path(folder_, "classes.txt"));
         return;
     }
-    const std::vector<std::string> listed = read_names(path);
     for (Index i = 0; i < classes; ++i) {
-        if (i >= std::ssize(listed) || listed[i] != names.of(i)) {
+        if (i >= std::ssize(listed.names) ||
+            normal_name(listed.names[i]) != normal_name(names.of(i))) {
             fail(
                 "{} does not have {} as class {}, so the labels would be misread; choose another "
                 "folder",
-                path, excerpt(names.of(i)), i);
+                listed.path, excerpt(names.of(i)), i);
         }
     }
 }
 
-void LabelFolder::require_distinct_names(const std::vector<std::string>& images) {
-    std::map<std::string, std::string> owners{{"classes", "the list of classes"}};
-    for (const std::string& image : images) {
-        const std::string& owner = owners.emplace(stem_of(image), image).first->second;
-        if (owner != image) {
-            fail(
-                "{} and {} would both have the file {}.txt; rename one, or label them into "
-                "different folders",
-                owner, image, stem_of(image));
-        }
-    }
+std::string LabelFolder::path_for(const std::string& image) const {
+    return join_path(folder_, stem_of(image) + ".txt");
 }
 
 void LabelFolder::save(const std::string& image, std::vector<Detection> detections) {
-    const std::string path = join_path(folder_, stem_of(image) + ".txt");
-    if (is_file(path)) {
+    const std::string path = path_for(image);
+    if (is_file(path) && !replaces_) {
         ++left_;
         return;
     }
@@ -99,7 +99,7 @@ void LabelFolder::save(const std::string& image, std::vector<Detection> detectio
 void LabelFolder::save_with_image(const std::string& name, const ImageView& image,
                                   const std::vector<Detection>& detections) {
     const std::string path = join_path(folder_, name + ".jpg");
-    if (!is_file(path)) {
+    if (!is_file(path) || replaces_) {
         save_image(image, path);
     }
     save(path, detections);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/output_guard.h"
 #include "data/class_names.h"
 #include "predict/detection.h"
 
@@ -9,15 +10,13 @@ namespace dusknet {
 std::string darknet_labels(const std::vector<Detection>& detections);
 
 /// A folder of Darknet's label files, for a person to correct in a labelling tool. A file that is
-/// already there may hold such corrections, so it is never replaced.
+/// already there may hold such corrections, so only force replaces it.
 class LabelFolder {
 public:
-    /// Makes the folder, and its classes.txt. Throws if that is there with other classes, or if the
-    /// folder belongs to a set with labels in another format.
-    LabelFolder(std::string folder, const ClassNames& names, Index classes);
-
-    /// Throws if two of the images would have the same label file.
-    static void require_distinct_names(const std::vector<std::string>& images);
+    /// Makes the folder, and its classes.txt. Throws if the folder's labels have other classes, or
+    /// if those of the `images` would clash with each other, or hide a data set's own.
+    LabelFolder(std::string folder, const std::vector<std::string>& images, const ClassNames& names,
+                Index classes, const OutputGuard& guard);
 
     /// Saves the boxes, cut at the image's edges, under the name of the image's file.
     void save(const std::string& image, std::vector<Detection> detections);
@@ -30,7 +29,10 @@ public:
     std::string summary() const;
 
 private:
+    std::string path_for(const std::string& image) const;
+
     std::string folder_;
+    bool replaces_;
     Index saved_ = 0;
     Index left_ = 0;
 };

@@ -42,6 +42,7 @@ const InputSpec& Recognizer::image_input() const {
     if (network.data.input.kind != InputKind::dense) {
         fail("{} takes ids, not images", network.path);
     }
+    network.require_classes_or_boxes();
     return network.data.input;
 }
 

@@ -7,6 +7,20 @@
 
 namespace dusknet {
 
+void check_run_files(const RunFiles& files, const DataSet& data, const OutputGuard& guard) {
+    if (files.hold_a_run() || !files.saved_cfg().empty()) {
+        return;
+    }
+    for (const std::string& path : {files.log(), files.chart(), files.spare_cfg()}) {
+        guard.check_unused(path);
+    }
+    guard.check_content(files.encoding(), data.encoding.text() + '\n');
+    if (data.classes > 0 && is_file(files.names()) &&
+        read_names(files.names()) != data.names.names) {
+        guard.check_unused(files.names());
+    }
+}
+
 void prepare_files(const TrainingRun& run, const DataSet& data, const Architecture& network,
                    bool is_new) {
     const RunFiles& files = run.files;
@@ -16,12 +30,12 @@ void prepare_files(const TrainingRun& run, const DataSet& data, const Architectu
     }
     if (is_new && files.hold_a_run()) {
         files.set_aside();
-        if (files.has_fitted_cfg() && !is_same_file(files.cfg(), network.path)) {
-            std::filesystem::remove(files.cfg());  // it went with that run, which has a copy
-        }
     }
-    if (!run.fitted_cfg.empty()) {
-        write_file(files.cfg(), run.fitted_cfg);
+    if (!run.cfg.empty()) {
+        write_file(run.cfg, run.cfg_text);
+    }
+    if (run.cfg == files.cfg() && files.saved_cfg() == files.spare_cfg()) {
+        std::filesystem::remove(files.spare_cfg());  // it is out of date, but would be found first
     }
     if (data.classes > 0) {
         write_class_names(data.names, network.classes(), files.names());

@@ -39,7 +39,8 @@ struct TrainingRun {
     std::uint64_t seed = default_seed;
     RunFiles files;  // which only rank 0 writes
     Communicator& ranks = single_process();
-    std::string fitted_cfg{};  // the text to save with the files, if there is any
+    std::string cfg{};  // where to save `cfg_text`, if anywhere
+    std::string cfg_text{};
 };
 
 struct BestEpoch {

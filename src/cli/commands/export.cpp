@@ -19,8 +19,9 @@ int export_command(Arguments& arguments) {
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.required("OUT", output, "The ONNX file to write");
     arguments.option("--names FILE", names_file, "The classes' names, one to a line");
+    common.offer_force();
     common.parse();
-    common.protect_model_from(output, weights);
+    common.output_guard({weights}).check(output, FileKind::onnx_model);
 
     Model model = common.open_on_cpu({weights, names_file});
     const std::string bytes = export_model(model).serialize("network");

@@ -56,10 +56,12 @@ int preview_command(Arguments& arguments) {
     arguments.flag("--fit", fit, "Take the data's classes, as train --fit does");
     arguments.option("--out FILE", out, "The picture to write (default: preview.png)");
     arguments.option("--seed N", chosen_seed, {0, no_size_limit}, "As in train (default: 1)");
+    common.offer_force();
     common.parse();
     if (!is_named_as_jpeg(out) && lower_case(extension_of(out)) != ".png") {
         throw UsageError(fmt::format("--out {}: the name must end with .png or .jpg", out));
     }
+    common.output_guard({}).check(out, FileKind::picture);
     if (fit) {
         common.set("fit", "1");
     }

@@ -57,9 +57,9 @@ int quantize_command(Arguments& arguments) {
                      "The most accuracy or mAP50 to lose, in percentage points (default: 1)");
     arguments.option("--names FILE", names, "The classes' names, one to a line");
     arguments.flag("--json", json, "Print JSON");
+    common.offer_force();
     common.parse();
-    common.protect_model_from(output, weights);
-    require_name_for_int8(output);
+    common.output_guard({weights}).check(output, FileKind::quantized_model);
 
     Model model = common.open_on_cpu({weights, names});
     const QuantizeReport report = quantize_to_file(model, {output,

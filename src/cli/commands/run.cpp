@@ -33,8 +33,9 @@ int run_command(Arguments& arguments) {
     arguments.required("OUT", output_path, "The npy file to write");
     arguments.option("--layer I", chosen, {-10'000, 10'000},
                      "Save this layer's output, counting from 0, or back from -1 (the default)");
+    common.offer_force();
     common.parse();
-    common.protect_model_from(output_path, weights);
+    common.output_guard({weights, input_path}).check(output_path, FileKind::array);
 
     Model model = common.open({.weights = weights, .needs_names = false});
     const Index count = std::ssize(model.architecture().layers);

@@ -25,6 +25,7 @@ struct TestOptions {
     std::string draw;
     std::string labels;
     bool json = false;
+    OutputGuard guard{};
 };
 
 /// Reports what goes wrong with single files, so that the others can go on.
@@ -71,12 +72,17 @@ int test_images(Model& model, const std::vector<std::string>& paths, const TestO
     const std::vector<std::string> drawings =
         draw.empty() ? std::vector<std::string>{} : name_drawings(images, draw);
     if (!draw.empty()) {
+        OutputGuard guard = options.guard;
+        guard.add_inputs(images);
+        for (const std::string& drawing : drawings) {
+            guard.check(drawing, FileKind::picture);
+        }
         prepare_output_folder(draw);
     }
     std::optional<LabelFolder> labels;
     if (!options.labels.empty()) {
-        LabelFolder::require_distinct_names(images);
-        labels.emplace(options.labels, model.names, model.architecture().classes());
+        labels.emplace(options.labels, images, model.names, model.architecture().classes(),
+                       options.guard);
     }
 
     Recognizer recognizer(plan, options.selection);
@@ -115,11 +121,7 @@ void test_frames(Model& model, const std::string& source, const TestOptions& opt
         !options.draw.empty() && (is_folder(options.draw) || extension_of(options.draw).empty());
     const std::string drawing =
         draws_in_folder ? join_path(options.draw, name_of_video(source) + ".mp4") : options.draw;
-    if (draws_in_folder && is_file(drawing) &&
-        is_same_file(options.draw, join_path(".", folder_of(source)))) {
-        fail("the drawing would replace {}; choose another folder", drawing);
-    }
-    test_video(model, {source, options.selection, drawing, options.labels},
+    test_video(model, {source, options.selection, drawing, options.labels, options.guard},
                [&](Index frame, double time, const Findings& findings) {
                    if (options.json) {
                        print_findings_json(
@@ -147,22 +149,6 @@ int test_rows(Model& model, const std::vector<std::string>& paths, const Selecti
     return failures.any ? 1 : 0;
 }
 
-void require_results_to_show(const Model& model) {
-    const std::string& cfg = model.architecture().path;
-    if (model.data_spec().targets.is_per_pixel) {
-        fail(
-            "{} predicts a class for each pixel, which test cannot show; run saves them as an "
-            "array",
-            cfg);
-    }
-    if (model.architecture().layers.back()->type == "token") {
-        fail(
-            "{} gives a token's features, and has no classes to show. run saves the features as an "
-            "array, and train --fit adds a classifier",
-            cfg);
-    }
-}
-
 }  // namespace
 
 int test_command(Arguments& arguments) {
@@ -178,7 +164,7 @@ int test_command(Arguments& arguments) {
     std::vector<std::string> paths;
     std::string names;
     TestOptions options;
-    auto& [selection, draw, labels, json] = options;
+    auto& [selection, draw, labels, json, guard] = options;
     bool csv = false;
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.required(
@@ -200,7 +186,9 @@ int test_command(Arguments& arguments) {
                    "Also look at overlapping parts at full resolution, for small objects");
     arguments.flag("--json", json, "Print a line of JSON for each image, frame or row");
     arguments.flag("--csv", csv, "Print a table's rows as CSV, each with its prediction");
+    common.offer_force();
     common.parse();
+    guard = common.output_guard({weights});
     const bool has_rows = std::all_of(paths.begin(), paths.end(), is_named_as_rows);
     if (csv && (json || !has_rows || paths.size() > 1)) {
         throw UsageError("--csv takes one table or LIBSVM file, and cannot go with --json");
@@ -230,7 +218,7 @@ int test_command(Arguments& arguments) {
             common.cfg_path(), arguments.program(), shell_word(common.cfg_path()),
             shell_word(weights));
     }
-    require_results_to_show(model);
+    model.architecture().require_classes_or_boxes();
     if (has_rows) {
         const RowStyle style = json ? RowStyle::json : RowStyle::text;
         return test_rows(model, paths, selection, csv ? RowStyle::csv : style);

@@ -48,7 +48,7 @@ struct TrainOptions {
         }
     }
 
-    TrainingRequest request(Communicator& ranks) const {
+    TrainingRequest request(Communicator& ranks, const OutputGuard& guard) const {
         return {weights.empty() ? std::nullopt : std::optional(StartingWeights{{weights}}),
                 data,
                 out,
@@ -57,7 +57,8 @@ struct TrainOptions {
                 resume,
                 printing_progress(),
                 print_note,
-                ranks};
+                ranks,
+                guard};
     }
 };
 
@@ -94,8 +95,9 @@ void announce_run(const CommonOptions& common, const Architecture& network, cons
 }
 
 /// Returns the exit status.
-int report_end(const TrainingResult& result, const TrainingRun& run, const Architecture& network,
-               const DataSet& data, const TrainOptions& options, const NextCommand& command) {
+int report_end(const TrainingResult& result, const TrainingJob& job, const Architecture& network,
+               const TrainOptions& options, const NextCommand& command) {
+    const TrainingRun& run = job.run();
     if (!result.finished) {
         fmt::print(stderr, "Stopped after step {}, and saved {}. To go on{}:\n  {}\n", result.steps,
                    result.weights, run.ranks.size > 1 ? ", give this to mpirun as before" : "",
@@ -107,8 +109,8 @@ int report_end(const TrainingResult& result, const TrainingRun& run, const Archi
                    count_of(network.options.patience, "epoch"));
     }
     const std::string weights = report_finished_run(result, run.files);
-    fmt::print("Try it:\n  {}\n", command.to_try(network, data, weights,
-                                                 run.fitted_cfg.empty() ? "" : run.files.cfg()));
+    fmt::print("Try it:\n  {}\n",
+               command.to_try(network, job.data(), weights, job.is_fitted() ? run.cfg : ""));
     return 0;
 }
 
@@ -123,6 +125,7 @@ int train_command(Arguments& arguments) {
     Communicator& ranks = join_ranks();
     CommonOptions common(arguments);
     TrainOptions options(arguments);
+    common.offer_force();
     common.parse();
     options.check();
     if (options.fit) {
@@ -130,7 +133,7 @@ int train_command(Arguments& arguments) {
     }
 
     Model model = common.open({.needs_names = false});
-    TrainingJob job(model, options.request(ranks));
+    TrainingJob job(model, options.request(ranks, common.output_guard({})));
     if (!ranks.is_root()) {
         Interruptible silent;
         job.train(silent);
@@ -140,7 +143,7 @@ int train_command(Arguments& arguments) {
     job.prepare();
     const TrainingResult result = train_with_progress(job, model.data_spec().input);
 
-    return report_end(result, job.run(), model.architecture(), job.data(), options,
+    return report_end(result, job, model.architecture(), options,
                       {arguments.program(), common, job.data_path()});
 }
 

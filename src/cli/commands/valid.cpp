@@ -126,9 +126,15 @@ int valid_command(Arguments& arguments) {
     arguments.flag("--coco", coco, "Detectors: match by COCO's rule for mAP50 too");
     DetectorPictures pictures(arguments);
     arguments.flag("--json", json, "Print JSON");
+    common.offer_force();
     common.parse();
     require_svg_name("--confusion", of_classifier.picture);
     pictures.check();
+    for (const auto& [path, kind] : {std::pair{of_classifier.picture, FileKind::svg_picture},
+                                     {pictures.curves, FileKind::svg_picture},
+                                     {pictures.worst, FileKind::picture}}) {
+        common.output_guard({weights}).check(path, kind);
+    }
     const ChosenRules chosen = of_detector.chosen(coco);
     const DetectionRules rules = chosen.rules();
 

@@ -31,7 +31,7 @@ DarknetLine::DarknetLine(std::string program, const std::vector<std::string>& li
         } else if (is_among(name, ours)) {
             common.insert(common.end(), {name, next_word()});
         } else if (is_among(split(name, '=').front(), ours) ||
-                   is_among(name, {"--resume", "--fit"})) {
+                   is_among(name, {"--resume", "--fit", "--force"})) {
             common.push_back(name);
         } else {
             const bool has_value =

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include <set>
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
@@ -20,6 +21,7 @@
 #include "metrics/accuracy.h"
 #include "network/weights.h"
 #include "predict/drawing.h"
+#include "predict/hidden_labels.h"
 #include "predict/label_folder.h"
 
 namespace dusknet::cli {
@@ -74,6 +76,8 @@ struct ImageCommand {
     Selection selection;
     bool extended = false;
     bool saves_labels = false;
+    OutputGuard guard{};
+    std::set<std::string> label_folders{};  // those found to be of no set in another format
 
     /// `operands` are CFG WEIGHTS [IMAGE].
     int run(DarknetLine& line, Words operands) {
@@ -93,6 +97,7 @@ struct ImageCommand {
         arguments.option("--names FILE", names, "");
         arguments.option("--thresh T", selection.threshold, 1, "");
         arguments.option("--top K", top, {0, largest_count}, "");
+        common.offer_force();
         common.parse();
         selection.top = top.value_or(0) > 0 ? top : selection.top;
 
@@ -102,12 +107,23 @@ struct ImageCommand {
         } else if (model.architecture().is_detector()) {
             fail("{} is a detector; use \"detector test\"", common.cfg_path());
         }
-        common.protect_model_from(json_path, weights);
-        DarknetJsonFile json(json_path);
+        guard = common.output_guard({weights});
+        DarknetJsonFile json(json_path, guard);
         return show_images(model, image, json);
     }
 
-    int show_images(Model& model, const std::string& given, DarknetJsonFile& json) const {
+    void save_labels(const std::string& image, const Findings& findings) {
+        const std::string path = place_for_box_labels(image);
+        if (!is_file(path) && !label_folders.contains(folder_of(path))) {
+            require_no_labels_of_other_formats(folder_of(path));
+            label_folders.insert(folder_of(path));
+        }
+        const std::string text = darknet_labels(findings.detections);
+        guard.check_content(path, text);
+        write_file(path, text);
+    }
+
+    int show_images(Model& model, const std::string& given, DarknetJsonFile& json) {
         Plan plan(model, {});
         Recognizer recognizer(plan, selection);
         bool failed = false;
@@ -123,9 +139,11 @@ struct ImageCommand {
                 print_as_darknet(findings, model.names, extended);
                 json.add(path, findings, model.names);
                 if (saves_labels) {
-                    write_file(place_for_box_labels(path), darknet_labels(findings.detections));
+                    save_labels(path, findings);
                 }
                 if (detects) {
+                    guard.add_inputs({path});
+                    guard.check("predictions.jpg", FileKind::picture);
                     draw_detections(path, findings.detections, model.names, "predictions.jpg");
                 }
             } catch (const Error& error) {
@@ -217,7 +235,9 @@ int detector_demo(DarknetLine& line, const Words& operands) {
     std::string names = read_data(operands[0]).shown_names();
     arguments.option("--names FILE", names, "");
     arguments.option("--thresh T", job.selection.threshold, 1, "");
+    common.offer_force();
     common.parse();
+    job.guard = common.output_guard({});
     Model model = common.open({operands[2], names});
     require_detector(model, "detector demo");
     test_video(model, job, [&](Index /*frame*/, double /*time*/, const Findings& findings) {
@@ -265,6 +285,8 @@ int calc_anchors(DarknetLine& line, const Words& operands) {
     std::optional<Index> height;
     std::optional<Index> seed;
     std::string unused_device;
+    bool force = false;
+    arguments.flag("--force", force, "");
     arguments.option("--num_of_clusters N", count, anchor_counts, "");
     arguments.option("--width W", width, sides, "");
     arguments.option("--height H", height, sides, "");
@@ -279,13 +301,14 @@ int calc_anchors(DarknetLine& line, const Words& operands) {
     const Shape size{3, *height, *width};
     const AnchorSearch search(
         {operands[0], {size, Resize::stretch}, count.value_or(5), seed, size, decimals});
-    report_as_darknet(search, decimals);
+    report_as_darknet(search, decimals, OutputGuard(force_if(force)));
     return 0;
 }
 
 int partial(DarknetLine& line, const Words& operands) {
     Arguments arguments = translated(line, {operands[0]});
     CommonOptions common(arguments);
+    common.offer_force();
     common.parse();
     Model model = common.open_on_cpu({.needs_names = false});
     const Index layers = std::ssize(model.architecture().layers);
@@ -294,15 +317,14 @@ int partial(DarknetLine& line, const Words& operands) {
         fail("N is {}, but it counts the layers to keep, from 1 to the {} of {}", operands[3],
              layers, operands[0]);
     }
-    if (is_same_file(operands[1], operands[2])) {
-        fail("OUT is {}, so the other layers would be lost; choose another name", operands[2]);
-    }
     if (const Index kept = load_first_layers(model, operands[1], count, print_warning);
         kept < count) {
         fail("N can be at most {}; to keep more, give the cfg that {} was trained with", kept,
              operands[1]);
     }
-    save_first_layers(model, operands[2], count);
+    const std::string bytes = encode_first_layers(model, operands[2], count);
+    common.output_guard({operands[1]}).check_content(operands[2], bytes);
+    write_file(operands[2], bytes);
     fmt::print(stderr, "Saved the first {} as {}\n", count_of(count, "layer"), operands[2]);
     return 0;
 }

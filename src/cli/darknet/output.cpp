@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
+#include <utility>
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/output_files.h"
-#include "cli/arguments.h"
-#include "data/image/image.h"
 
 namespace dusknet::cli {
 
@@ -29,16 +29,29 @@ void print_as_darknet(const Findings& findings, const ClassNames& names, bool ex
     }
 }
 
-DarknetJsonFile::DarknetJsonFile(std::string path) : path_(std::move(path)) {
+DarknetJsonFile::DarknetJsonFile(std::string path, const OutputGuard& guard)
+    : path_(std::move(path)) {
     if (path_.empty()) {
         return;
     }
-    if (is_named_as_jpeg(path_) || (is_file(path_) && seems_to_be_image(path_))) {
-        throw UsageError(fmt::format("-out {}: this names a file for JSON, not a picture", path_));
+    guard.check(path_, FileKind::darknet_json);
+    prepare_output_folder(folder_of(path_));
+    if (is_file(path_)) {
+        path_ = std::filesystem::canonical(path_);
+        earlier_ = temporary_name(path_);
+        std::filesystem::rename(path_, earlier_);
     }
-    prepare_output_folder(join_path(".", folder_of(path_)));
     file_.open(path_);
-    write("[\n");
+    if (std::error_code ignored; !earlier_.empty()) {
+        permissions(path_, std::filesystem::status(earlier_).permissions(), ignored);
+    }
+    file_ << "[\n" << std::flush;  // a failure shows at the next write
+}
+
+DarknetJsonFile::~DarknetJsonFile() {
+    if (!earlier_.empty()) {
+        std::rename(earlier_.c_str(), path_.c_str());
+    }
 }
 
 void DarknetJsonFile::write(std::string_view text) {
@@ -49,6 +62,7 @@ void DarknetJsonFile::write(std::string_view text) {
 
 void DarknetJsonFile::finish() {
     write("\n]");
+    std::remove(std::exchange(earlier_, "").c_str());
 }
 
 void DarknetJsonFile::add(const std::string& image, const Findings& findings,
@@ -98,7 +112,7 @@ void print_as_darknet(const DetectorScore& score, const ClassNames& names,
                all.average_precision, 100 * all.average_precision);
 }
 
-void report_as_darknet(const AnchorSearch& search, int decimals) {
+void report_as_darknet(const AnchorSearch& search, int decimals, const OutputGuard& guard) {
     const Samples& samples = *search.data.train;
     std::vector<Index> counts(search.data.classes);
     for (Index i = 0; i < samples.size(); ++i) {
@@ -112,6 +126,8 @@ void report_as_darknet(const AnchorSearch& search, int decimals) {
         anchors += fmt::format("{0}{1:3.{3}f},{2:3.{3}f}", anchors.empty() ? "" : ", ",
                                anchor.width, anchor.height, decimals);
     }
+    guard.check("counters_per_class.txt", FileKind::darknet_counters);
+    guard.check("anchors.txt", FileKind::darknet_anchors);
     write_file("counters_per_class.txt", counters);
     write_file("anchors.txt", anchors);
     fmt::print(

@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "base/output_guard.h"
 #include "cli/anchor_search.h"
 #include "data/class_names.h"
 #include "metrics/average_precision.h"
@@ -18,7 +19,10 @@ void print_as_darknet(const Findings& findings, const ClassNames& names, bool ex
 class DarknetJsonFile {
 public:
     /// With no path, it writes nothing.
-    explicit DarknetJsonFile(std::string path);
+    DarknetJsonFile(std::string path, const OutputGuard& guard);
+
+    /// Without finish(), it puts back the file that was there before.
+    ~DarknetJsonFile();
 
     void add(const std::string& image, const Findings& findings, const ClassNames& names);
     void finish();
@@ -27,6 +31,7 @@ private:
     void write(std::string_view text);
 
     std::string path_;
+    std::string earlier_;  // where that file waits
     std::ofstream file_;
     Index frames_ = 0;
 };
@@ -36,6 +41,6 @@ void print_as_darknet(const DetectorScore& score, const ClassNames& names,
 
 /// Prints the anchors and the boxes in each class, and saves anchors.txt and
 /// counters_per_class.txt.
-void report_as_darknet(const AnchorSearch& search, int decimals);
+void report_as_darknet(const AnchorSearch& search, int decimals, const OutputGuard& guard);
 
 }  // namespace dusknet::cli

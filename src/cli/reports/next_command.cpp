@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "data/text_form.h"
-#include "jobs/training_job.h"
+#include "network/trained_input.h"
 
 namespace dusknet::cli {
 namespace {

@@ -13,7 +13,7 @@ struct NextCommand {
     std::string to_resume(const std::string& out, bool fits) const;
 
     /// `test` for images or a table; otherwise `valid`, or `run` if there is nothing to validate
-    /// with. `fitted_cfg` is the path of the cfg that the run has saved, if it has saved one.
+    /// with. `fitted_cfg` is the path of the cfg that the run has saved, if the network was fitted.
     std::string to_try(const Architecture& network, const DataSet& data, const std::string& weights,
                        const std::string& fitted_cfg) const;
 

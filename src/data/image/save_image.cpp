@@ -6,13 +6,16 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/output_guard.h"
 #include "base/text.h"
 #include "data/image/decoding.h"
 #include "data/image/image.h"
+#include "data/image/save_drawing.h"
 
 namespace dusknet {
+namespace {
 
-void save_image(const ImageView& image, const std::string& path) {
+std::string encode_image(const ImageView& image, const std::string& path) {
     constexpr int jpeg_quality = 90;
     constexpr Index longest_jpeg_side = 65'535;
     const Shape& shape = image.shape;
@@ -32,6 +35,42 @@ void save_image(const ImageView& image, const std::string& path) {
                quality_or_row_stride) == 0) {
         throw OutOfMemory(fmt::format("cannot save {}: out of memory", path));
     }
+    return bytes;
+}
+
+std::string big_endian_bytes(size_t value, int count) {
+    std::string bytes;
+    while (count-- > 0) {
+        bytes += static_cast<char>(value >> (8 * count));
+    }
+    return bytes;
+}
+
+/// It goes after the start marker and the JFIF segment.
+void add_jpeg_comment(std::string& jpeg, std::string_view comment) {
+    constexpr size_t place = 20;
+    jpeg.insert(place,
+                fmt::format("\xff\xfe{}{}", big_endian_bytes(comment.size() + 2, 2), comment));
+}
+
+/// It goes after the signature and the header chunk.
+void add_png_comment(std::string& png, std::string_view comment) {
+    constexpr size_t place = 33;
+    const std::string data = fmt::format("Comment{}{}", '\0', comment);
+    const std::string chunk = "tEXt" + data;
+    png.insert(place,
+               big_endian_bytes(data.size(), 4) + chunk + big_endian_bytes(checksum(chunk), 4));
+}
+
+}  // namespace
+
+void save_image(const ImageView& image, const std::string& path) {
+    write_file(path, encode_image(image, path));
+}
+
+void save_drawing(const ImageView& image, const std::string& path) {
+    std::string bytes = encode_image(image, path);
+    (is_named_as_jpeg(path) ? add_jpeg_comment : add_png_comment)(bytes, drawing_mark);
     write_file(path, bytes);
 }
 

@@ -4,6 +4,8 @@
 #include <csignal>
 
 #include "base/fail.h"
+#include "base/files.h"
+#include "base/output_guard.h"
 
 namespace dusknet {
 namespace {
@@ -18,6 +20,8 @@ std::vector<std::string> encoder_arguments(const std::string& path, const VideoF
             "-vf", fmt::format("pad=ceil(iw/2)*2:ceil(ih/2)*2,setsar={}", format.pixel_width),
             "-pix_fmt", "yuv420p", "-colorspace", "smpte170m",
             "-preset", "superfast", "-q:v", "4",
+            "-metadata", fmt::format("comment={}", drawing_mark),
+            "-metadata", fmt::format("service_name={}", drawing_mark),  // MPEG-TS has no comment
             "-y", "file:" + path};
     // clang-format on
 }
@@ -35,7 +39,8 @@ void block_broken_pipe_signal() {
 VideoWriter::VideoWriter(std::string path, const VideoFormat& format)
     : path_(std::move(path)),
       rate_(format.rate),
-      ffmpeg_(Ffmpeg::Role::encoder, encoder_arguments(path_, format)) {
+      file_(path_, extension_of(path_)),
+      ffmpeg_(Ffmpeg::Role::encoder, encoder_arguments(file_.temporary(), format)) {
     writing_ = std::async(std::launch::async, [this] {
         block_broken_pipe_signal();
         try {
@@ -50,10 +55,15 @@ VideoWriter::VideoWriter(std::string path, const VideoFormat& format)
 
 VideoWriter::~VideoWriter() {
     frames_.close();
+    try {
+        if (writing_.valid() && !is_file(path_)) {
+            finish();
+        }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): another error is on its way
+    }
     if (writing_.valid()) {
         writing_.wait();
     }
-    ffmpeg_.finish();
 }
 
 void VideoWriter::add(Frame frame, Painter paint) {
@@ -69,11 +79,13 @@ void VideoWriter::finish() {
     if (const auto [succeeded, complaints] = ffmpeg_.finish(); !succeeded) {
         fail("cannot write {}: {}", path_, complaints);
     }
+    if (written_ > 0) {
+        file_.commit();
+    }
 }
 
 void VideoWriter::write_frames() {
     std::optional<Frame> shown;
-    Index written = 0;
     while (!frames_.is_drained()) {
         auto next = frames_.take(std::chrono::seconds(1));
         if (!next) {
@@ -81,8 +93,9 @@ void VideoWriter::write_frames() {
         }
         auto& [frame, paint] = *next;
         paint(frame);
-        for (const Index place = std::lround(frame.seconds * rate_); written <= place; ++written) {
-            if (!ffmpeg_.write(shown && written < place ? shown->pixels : frame.pixels)) {
+        for (const Index place = std::lround(frame.seconds * rate_); written_ <= place;
+             ++written_) {
+            if (!ffmpeg_.write(shown && written_ < place ? shown->pixels : frame.pixels)) {
                 return;
             }
         }

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/channel.h"
+#include "base/output_files.h"
 #include "data/video/frame_pipe.h"
 
 namespace dusknet {
@@ -13,7 +14,7 @@ class VideoWriter {
 public:
     VideoWriter(std::string path, const VideoFormat& format);
 
-    /// Leaves a playable file of the frames so far, even without finish().
+    /// Without finish(), the frames so far are kept, unless they would replace an earlier video.
     ~VideoWriter();
 
     /// Is called on the writer's thread.
@@ -30,8 +31,10 @@ private:
 
     std::string path_;
     double rate_;
+    StagedFile file_;
     Ffmpeg ffmpeg_;
     Channel<std::pair<Frame, Painter>> frames_{8};
+    Index written_ = 0;  // frames
     std::future<void> writing_;
 };
 
