@@ -137,7 +137,7 @@ TEST_F(OutsideDataWithBoxes, TheirDownloadIsCheckedAndReplacesNothing) {
         return run_shell("cd " + shell_word(scratch.folder()) + " && " + command);
     };
     // The published archive has the licence beside the set's folder.
-    const std::string whole = shell_word(std::filesystem::canonical(cells));
+    const std::string whole = shell_word(std::filesystem::canonical(cells).string());
     ASSERT_EQ(shell("mkdir top && cp -R " + whole +
                     " top/BCCD && chmod -R u+w top && mv top/BCCD/LICENSE top && tar -czf good top"
                     " && echo >> top/BCCD/ImageSets/Main/val.txt && tar -czf bad top")
