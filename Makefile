@@ -46,13 +46,13 @@ endif
 WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
-# libcurl is not linked, but loaded when something is downloaded.
+# libcurl and libheif are not linked, but loaded when they are needed.
 LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4 yaml-0.1 pugixml icu-i18n icu-uc
 TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)'
 cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)))
 libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))
 
-INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) libcurl)
+INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) libcurl libheif)
 LANGUAGE = -std=c++20 -fopenmp $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
 DEPENDENCIES = -MMD
 COMPILE = $(CXX) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-semantic-interposition $(CXXFLAGS) $(SANITIZERS) $(DEPENDENCIES) -MP

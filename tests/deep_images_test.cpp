@@ -138,6 +138,9 @@ TEST(DeepImages, ASignalOfOneLevelSurvivesAWideSet) {
     }
     EXPECT_TRUE(
         load_data_set(scratch.folder(), deep_spec("channels=1 levels=0,65535")).levels.empty());
+    EXPECT_TRUE(mentions(
+        error_of([&] { load_data_set(scratch.folder(), deep_spec("channels=1 levels=0,1000")); }),
+        {"levels=0,1000", "--set levels=5000,25001"}));
 }
 
 TEST(DeepImages, TheKeyIsChecked) {

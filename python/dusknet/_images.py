@@ -17,39 +17,40 @@ if TYPE_CHECKING:
 Image = Union[Path, bytes, bytearray, memoryview, NDArray[Any], "PIL.Image.Image"]
 
 # A path, a file's bytes, or pixels in C order.
-PlainImage = str | bytes | NDArray[np.uint8]
+PlainImage = str | bytes | NDArray[Any]
+
+# What dusknet.h adds to an image's channels, by the bytes of a level: uint8, uint16 or float32.
+_LEVEL_FLAGS = {1: 0, 2: 0x10000, 4: 0x20000}
 
 
-def _as_bytes(levels: NDArray[Any]) -> NDArray[Any]:
-    if levels.dtype.kind == "u" and levels.dtype.itemsize == 2:
-        return levels >> 8
-    if levels.dtype.kind != "f":
-        raise BadType(f"an image must be an array of uint8, uint16 or floats, not of {levels.dtype}")
-    scaled = np.rint(levels * np.float32(255))
-    if not 0 <= scaled.min() <= scaled.max() <= 255:
+def _type_for(levels: NDArray[Any]) -> type[np.generic]:
+    kind, size = levels.dtype.kind, levels.dtype.itemsize
+    if kind == "u" and size <= 2:
+        return np.uint8 if size == 1 else np.uint16
+    if kind == "f" or kind in "iu" and size in (2, 4):
+        return np.float32
+    raise BadType(f"an image must be an array of uint8, of 16- or 32-bit integers, or of floats, not of {levels.dtype}")
+
+
+def _as_pixels(array: NDArray[Any]) -> NDArray[Any]:
+    if array.size == 0 or not (array.ndim == 2 or array.ndim == 3 and array.shape[2] < _LEVEL_FLAGS[2]):
+        advice = "; for several images, give a list" if array.ndim == 4 else ""
         raise BadValue(
-            f"an image of floats must run from 0 to 1, but this runs from {levels.min():g} to {levels.max():g}"
+            f"an image must have the shape (height, width), or (height, width, channels), not {array.shape}{advice}"
         )
-    return scaled
+    return np.ascontiguousarray(array, _type_for(array))
 
 
-def _as_pixels(array: NDArray[Any]) -> NDArray[np.uint8]:
-    if array.size == 0 or not (array.ndim == 2 or array.ndim == 3 and array.shape[2] <= 4):
-        advice = "; for several images, give a list" if array.ndim in (3, 4) else ""
-        raise BadValue(
-            "an image must have the shape (height, width), or (height, width, channels) with 1 to 4 channels, "
-            f"not {array.shape}{advice}"
-        )
-    return np.ascontiguousarray(array if array.dtype == np.uint8 else _as_bytes(array), np.uint8)
-
-
-def _from_pillow(image: "PIL.Image.Image") -> NDArray[np.uint8]:
+def _from_pillow(image: "PIL.Image.Image") -> NDArray[Any]:
     from PIL import ImageOps
 
     try:
         upright = ImageOps.exif_transpose(image)  # as its file would be
         is_plain = upright.mode in ("L", "LA", "RGB", "RGBA", "F", "I") or upright.mode.startswith("I;16")
-        return _as_pixels(np.asarray(upright if is_plain else upright.convert("RGBA")))
+        levels = np.asarray(upright if is_plain else upright.convert("RGBA"))
+        # Pillow opens some 16-bit files as 32-bit integers.
+        is_16_bit = upright.mode == "I" and 0 <= levels.min() <= levels.max() <= 0xFFFF
+        return _as_pixels(levels.astype(np.uint16) if is_16_bit else levels)
     except OSError as error:
         raise Error(f"Pillow cannot read the image: {error}") from error
 
@@ -75,4 +76,5 @@ def source_of(image: PlainImage) -> Source:
     if isinstance(image, bytes):
         return Source(None, image, len(image))
     shape = image.shape
-    return Source(None, None, 0, address_of(image), shape[1], shape[0], shape[2] if len(shape) == 3 else 1)
+    channels = shape[2] if len(shape) == 3 else 1
+    return Source(None, None, 0, address_of(image), shape[1], shape[0], channels | _LEVEL_FLAGS[image.itemsize])

@@ -46,6 +46,26 @@ def test_grey_and_palette_images_are_taken_as_their_files(model):
     assert model.predict(Image.open("palette.png")) == model.predict("palette.png")
 
 
+def test_deep_levels_are_taken_as_their_files(cfg):
+    model = dusknet.load(cfg, levels=(7500, 7755))
+    levels = PIXELS[..., 0].astype(np.uint16) + 7500
+    Image.fromarray(levels).save("deep.png")
+    expected = model.predict("deep.png")
+    assert expected[0].probability == pytest.approx(model.predict(PIXELS[..., 0])[0].probability, abs=1e-6)
+    forms = [levels, levels.astype(">u2"), levels.astype(np.int16), levels * 1.0, Image.open("deep.png")]
+    forms.append(Image.fromarray(levels.astype(np.int32)))
+    assert [model.predict(form) for form in forms] == [expected] * len(forms)
+    assert model.predict(levels + 1) != expected
+
+
+def test_bands_are_taken_as_the_pages_of_a_tiff(cfg):
+    model = dusknet.load(cfg, channels=6)
+    bands = np.dstack([PIXELS, PIXELS[::-1]])
+    first, *others = (Image.fromarray(bands[..., band]) for band in range(6))
+    first.save("bands.tif", save_all=True, append_images=others)
+    assert model.predict(bands) == model.predict("bands.tif")
+
+
 def test_a_pillow_image_is_turned_upright(model):
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -95,10 +115,10 @@ def test_a_call_gives_what_run_does(model, cfg):
     [
         (lambda model: model.predict(None), TypeError, "a Pillow image or a NumPy array, not None"),
         (lambda model: model.predict([[PIXELS]]), TypeError, "not list"),
-        (lambda model: model.predict(PIXELS.astype(int)), TypeError, "uint8, uint16 or floats, not of int64"),
+        (lambda model: model.predict(PIXELS.astype(int)), TypeError, "or of floats, not of int64"),
         (lambda model: model.predict(PIXELS * 1.0), ValueError, "from 0 to 1, but this runs from 0 to 255"),
         (lambda model: model.predict(PIXELS * np.nan), ValueError, "from 0 to 1"),
-        (lambda model: model.predict(PIXELS.transpose(2, 0, 1)), ValueError, "1 to 4 channels, not (3, 12, 20)"),
+        (lambda model: model.predict(PIXELS.transpose(2, 0, 1)), ValueError, "has 20 channels, but the network has channels=3"),
         (lambda model: model.predict(PIXELS[None]), ValueError, "give a list"),
         (lambda model: model.predict(PIXELS[:0]), ValueError, "not (0, 20, 3)"),
         (lambda model: model.predict(PIXELS, top=0), ValueError, "top must be at least 1"),

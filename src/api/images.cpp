@@ -1,6 +1,7 @@
 // The C API's calls that take images.
 
 #include "api/boundary.h"
+#include "api/given_pixels.h"
 #include "base/fail.h"
 #include "base/output_guard.h"
 #include "data/image/save_drawing.h"
@@ -10,32 +11,16 @@ using namespace dusknet;
 
 namespace {
 
-/// Alpha is dropped unless the network takes it.
-ImageView view_of(const dusknet_image& image, Index wanted_channels) {
-    require(image.pixels != nullptr, "the image or its pixels are null");
-    require(image.width > 0 && image.height > 0 && image.channels >= 1 && image.channels <= 4,
-            "an image needs a positive width and height, and 1 to 4 channels");
-    const Index row = Index{image.width} * image.channels;
-    const Index stride = image.row_bytes == 0 ? row : static_cast<Index>(image.row_bytes);
-    require(stride >= row, "row_bytes is less than the image's width times its channels");
-    const bool drops_alpha = image.channels % 2 == 0 && image.channels != wanted_channels;
-    return {{image.channels - (drops_alpha ? 1 : 0), image.height, image.width},
-            image.pixels,
-            stride,
-            image.channels,
-            1};
-}
-
-/// Messages call an image in memory by its `number`.
-ImageSource source_of(const dusknet_source& source, size_t number, Index wanted_channels) {
+/// Nothing if it is pixels. Messages call a file in memory by its `number`.
+std::optional<ImageFile> file_of(const dusknet_source& source, size_t number) {
     if (source.path != nullptr) {
-        return ImageFile(source.path);
+        return source.path;
     }
     if (source.bytes != nullptr) {
         return ImageFile(fmt::format("image {}", number),
                          {static_cast<const char*>(source.bytes), source.byte_count});
     }
-    return view_of(source.image, wanted_channels);
+    return std::nullopt;
 }
 
 void check_selection(const Selection& selection) {
@@ -63,10 +48,15 @@ void add_results(dusknet_network& network, const Findings& findings) {
 
 void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
                        const Selection& selection, dusknet_results* results) {
-    const Index channels = network.handle->architecture().input_shape().channels;
+    const InputSpec& input = network.handle->architecture().data.input;
+    std::vector<Image> given;  // keeps converted pixels alive
     std::vector<ImageSource> images;
     for (const dusknet_source& source : sources) {
-        images.push_back(source_of(source, images.size(), channels));
+        if (std::optional<ImageFile> file = file_of(source, images.size())) {
+            images.emplace_back(std::move(*file));
+        } else {
+            images.emplace_back(given.emplace_back(image_of(source.image, input)).view);
+        }
     }
     const std::vector<Findings> all = network.handle->recognize(images, selection);
     network.results.clear();
@@ -175,12 +165,8 @@ dusknet_status dusknet_draw(const dusknet_source* image, const dusknet_results* 
         require(longest_side >= 0, "longest_side must not be negative");
         OutputGuard(Force::not_offered, {image->path != nullptr ? image->path : ""})
             .check(path, FileKind::picture);
-        const ImageSource source = source_of(*image, 0, 3);
-        const std::span items(results->items, results->count);
-        if (const auto* file = std::get_if<ImageFile>(&source)) {
-            draw_results(load_image(*file, 3).view, items, longest_side, path);
-        } else {
-            draw_results(std::get<ImageView>(source), items, longest_side, path);
-        }
+        const std::optional<ImageFile> file = file_of(*image, 0);
+        const Image picture = file ? load_picture(*file) : picture_of(image->image);
+        draw_results(picture.view, {results->items, results->count}, longest_side, path);
     });
 }

@@ -128,7 +128,7 @@ void test_video(Model& model, const VideoJob& job, const FramePrinter& print) {
     OutputGuard guard = job.guard;
     guard.add_inputs({job.source});
     guard.check(job.drawing, FileKind::video);
-    VideoReader video(job.source);
+    VideoReader video(job.source, model.data_spec().input.levels);
     const FrameShares shares(model, job, video);
     std::deque<FrameTask> under_way;  // which must outlast the pool
     RecognizerPool pool(model, job.selection, shares.recognizers, shares.batch);
@@ -153,7 +153,7 @@ void test_video(Model& model, const VideoJob& job, const FramePrinter& print) {
         const bool has_frames = !frames.empty();
         if (has_frames) {
             std::vector<ImageView> views(frames.size());
-            std::transform(frames.begin(), frames.end(), views.begin(), std::mem_fn(&Frame::view));
+            std::transform(frames.begin(), frames.end(), views.begin(), std::mem_fn(&Frame::input));
             under_way.push_back({std::move(frames), pool.start(std::move(views))});
         }
         silence.note(has_frames);

@@ -184,7 +184,15 @@ private:
         if (deep.empty()) {
             return;
         }
-        spec_.input.levels = choose_levels(spreads);
+        const LevelRanges found = choose_levels(spreads);
+        if (levels().empty()) {
+            spec_.input.levels = found;
+        } else if (blanks_out(levels(), found)) {
+            fail(
+                "{} has levels={}, which would leave nothing of images such as {}; add --set "
+                "levels={}",
+                spec_.cfg_path, text_of(levels()), deep.front()->path, text_of(found));
+        }
         // A file that has gone bad since is reported when it is next read.
         try_each_image(std::ssize(deep), [&](Index i) {
             if (budget > 0) {
@@ -226,10 +234,9 @@ DataSet load_images(const ImageList& train, const ImageList& valid, const DataRe
     };
     DataSet data;
     if (request.for_training) {
-        const bool surveys = spec.input.levels.empty() && request.options.finds_levels;
-        auto samples =
-            load(train, surveys ? ImageSamples::Use::survey : ImageSamples::Use::training);
-        if (surveys && samples) {
+        auto samples = load(train, request.options.finds_levels ? ImageSamples::Use::survey
+                                                                : ImageSamples::Use::training);
+        if (samples && spec.input.levels.empty()) {
             spec.input.levels = data.levels = samples->levels();
         }
         data.train = std::move(samples);

@@ -32,7 +32,12 @@ typedef struct dusknet_shape {
     int width;
 } dusknet_shape;
 
-/* 8-bit grey, grey and alpha, RGB or RGBA pixels, row by row from the top. */
+/* Add one of these to an image's channels if `pixels` points at uint16_t or at float. Such levels
+ * are mapped by the network's `levels`. If it has none, floats must run from 0 to 1. */
+#define DUSKNET_UINT16_LEVELS 0x10000
+#define DUSKNET_FLOAT_LEVELS 0x20000
+
+/* Grey, grey and alpha, RGB or RGBA pixels, or more bands, row by row from the top. */
 typedef struct dusknet_image {
     const uint8_t* pixels;
     int width;

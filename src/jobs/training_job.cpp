@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
+#include "data/image/levels.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
 #include "network/text_warnings.h"
@@ -141,8 +142,19 @@ void TrainingJob::load_data() {
     DataOptions loading = request_.loading;
     loading.names = names_for_data(model_, loading.warn);
     loading.encoding = model_.encoding();
+    loading.finds_levels = !request_.resume;
     data_ = load_data_set(data_path_, model_.data_spec(), loading);
     model_.adopt(data_.encoding);
+    if (!data_.levels.empty()) {
+        const std::string setting = "levels=" + text_of(data_.levels);
+        Cfg cfg = model_.cfg();
+        cfg.set(setting);
+        model_.revise(std::move(cfg));
+        if (run_.ranks.is_root()) {
+            request_.note(fmt::format(
+                "The images have more than 8 bits, so the model takes their range: {}", setting));
+        }
+    }
 }
 
 void TrainingJob::read_checkpoint() {

@@ -42,7 +42,7 @@ void draw_box_key(Canvas& sheet, Index top) {
 }
 
 Canvas load_photo(const std::string& path) {
-    const Image image = load_image(path, 3);
+    const Image image = load_picture(path);
     const Shape& shape = image.view.shape;
     const Index side = std::max(shape.height, shape.width);
     return Canvas::resized(image.view, divide_up(shape.height * photo_side, side),

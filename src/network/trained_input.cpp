@@ -18,7 +18,7 @@ struct InputKey {
     bool is_of_size = false;  // or else of the values' meaning
 };
 
-constexpr std::array<InputKey, 14> input_keys{{{"width", true},
+constexpr std::array<InputKey, 15> input_keys{{{"width", true},
                                                {"height", true},
                                                {"channels", true},
                                                {"inputs", true},
@@ -28,6 +28,7 @@ constexpr std::array<InputKey, 14> input_keys{{{"width", true},
                                                {"antialias"},
                                                {"crop_fraction"},
                                                {"crop_rounding"},
+                                               {"levels"},
                                                {"mean"},
                                                {"std"},
                                                {"bgr"},

@@ -27,7 +27,7 @@ void paint_detections(Canvas& canvas, const std::vector<Detection>& detections,
 
 void draw_detections(const std::string& source, const std::vector<Detection>& detections,
                      const ClassNames& names, const std::string& target) {
-    Canvas canvas(load_image(source, 3).view);
+    Canvas canvas(load_picture(source).view);
     paint_detections(canvas, detections, names);
     save_drawing(canvas.view(), target);
 }

@@ -112,7 +112,8 @@ std::vector<Findings> Recognizer::recognize_all(std::span<const ImageView> image
 
 Findings Recognizer::recognize_file(const ImageFile& file) {
     if (selection_.is_tiled) {
-        return run_tiles(load_image(file, image_input().shape.channels).view);
+        const InputSpec& input = image_input();
+        return run_tiles(load_image(file, input.shape.channels, {}, input.levels).view);
     }
     return run_one(image_input().load(file, predictor_.next_input()));
 }

@@ -79,7 +79,8 @@ int preview_command(Arguments& arguments) {
     fmt::print("{}", tabulate_classes(data, spec.targets.classes));
 
     const Shape& input = spec.input.shape;
-    if (input.pixels() == 1 || input.channels > 4 || spec.input.kind == InputKind::ids) {
+    if (input.pixels() == 1 || (input.channels > 4 && !data.train->pixels(0)) ||
+        spec.input.kind == InputKind::ids) {
         print_warning("the input is not an image, so there is no picture");
         return 0;
     }

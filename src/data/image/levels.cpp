@@ -1,5 +1,7 @@
 #include "data/image/levels.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 
@@ -102,6 +104,25 @@ LevelRanges choose_levels(std::span<const LevelSpreads> images) {
     LevelRanges ranges(groups.size());
     std::ranges::transform(groups, ranges.begin(), choose_range);
     return ranges;
+}
+
+bool blanks_out(const LevelRanges& ranges, const LevelRanges& levels) {
+    for (size_t c = 0; c < std::max(ranges.size(), levels.size()); ++c) {
+        const LevelRange& range = ranges[c % ranges.size()];
+        const auto [low, high] = levels[c % levels.size()];
+        if (scale_level(low, range) == scale_level(high, range)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::string text_of(const LevelRanges& ranges) {
+    std::string text;
+    for (const auto [low, high] : ranges) {
+        text += fmt::format("{}{},{}", text.empty() ? "" : ",", low, high);
+    }
+    return text;
 }
 
 Image to_picture(Image image) {

@@ -38,6 +38,12 @@ LevelSpreads measure_levels(const ImageView& image);
 /// Three channels share one range, which keeps their colours.
 LevelRanges choose_levels(std::span<const LevelSpreads> images);
 
+/// Whether scaling by `ranges` would turn all levels of some channel into -1, or all into 2.
+bool blanks_out(const LevelRanges& ranges, const LevelRanges& levels);
+
+/// As the cfg's key takes them: "7500,7700".
+std::string text_of(const LevelRanges& ranges);
+
 /// A deep image of one or three channels as bytes, stretched over its own range. Any other is
 /// returned as it is.
 Image to_picture(Image image);
