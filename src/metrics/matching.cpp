@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "predict/box_grid.h"
+
 namespace dusknet {
 namespace {
 
@@ -77,18 +79,18 @@ std::vector<Overlap> coco_overlaps(const Detection& detection,
     return overlaps;
 }
 
-/// The label of the detection's class that it overlaps most, if by more than `least_iou`: among
-/// the objects, or among the rest.
+/// Which of the `near` labels the detection overlaps most, if by more than `least_iou`: among the
+/// objects, or among the rest. The first label wins a tie.
 std::optional<Overlap> greatest_overlap(const Detection& detection,
-                                        const std::vector<LabelledBox>& labels, bool among_objects,
+                                        const std::vector<LabelledBox>& labels,
+                                        const std::vector<Index>& near, bool among_objects,
                                         double least_iou) {
     std::optional<Overlap> best;
-    for (Index i = 0; i < std::ssize(labels); ++i) {
-        if (labels[i].number == detection.number && counts_as_object(labels[i]) == among_objects) {
-            const float iou = intersection_over_union(detection.box, labels[i].box);
-            if (iou > (best ? best->amount : least_iou)) {
-                best = Overlap{i, iou};
-            }
+    for (const Index i : near) {
+        const double iou = intersection_over_union(detection.box, labels[i].box);
+        if (counts_as_object(labels[i]) == among_objects && iou > least_iou &&
+            (!best || std::pair(iou, -i) > std::pair(best->amount, -best->label))) {
+            best = Overlap{i, iou};
         }
     }
     return best;
@@ -100,13 +102,18 @@ std::vector<BoxMatch> match_as_darknet(const std::vector<Detection>& detections,
                                        const std::vector<LabelledBox>& labels, double least_iou) {
     std::vector<BoxMatch> matches(detections.size());
     std::vector<bool> claimed(labels.size());
+    BoxesByClass grids(least_iou);
+    for (Index i = 0; i < std::ssize(labels); ++i) {
+        grids[labels[i].number].add(i, labels[i].box);
+    }
     for (size_t i = 0; i < detections.size(); ++i) {
+        const std::vector<Index>& near = grids[detections[i].number].near(detections[i].box);
         const std::optional<Overlap> object =
-            greatest_overlap(detections[i], labels, true, least_iou);
+            greatest_overlap(detections[i], labels, near, true, least_iou);
         if (object && !claimed[object->label]) {
             claimed[object->label] = true;
             matches[i] = {Verdict::true_positive, object->label, object->amount};
-        } else if (!object && greatest_overlap(detections[i], labels, false, least_iou)) {
+        } else if (!object && greatest_overlap(detections[i], labels, near, false, least_iou)) {
             matches[i] = {Verdict::ignored};
         }
     }

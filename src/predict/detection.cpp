@@ -1,10 +1,10 @@
 #include "predict/detection.h"
 
 #include <cmath>
-#include <map>
 
 #include "base/finite.h"
 #include "compute/anchor_free_head.h"
+#include "predict/box_grid.h"
 
 namespace dusknet {
 namespace {
@@ -116,17 +116,21 @@ std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, Over
     std::stable_sort(
         detections.begin(), detections.end(),
         [](const Detection& a, const Detection& b) { return a.probability > b.probability; });
+    if (limit >= 1) {
+        detections.resize(std::min(most, std::ssize(detections)));
+        return detections;
+    }
     std::vector<Detection> kept;
-    std::map<Index, std::vector<Box>> kept_of_class;
+    BoxesByClass rivals(limit);
     for (const Detection& detection : detections) {
         if (std::ssize(kept) == most) {
             break;
         }
-        std::vector<Box>& rivals = kept_of_class[detection.number];
-        if (std::none_of(rivals.begin(), rivals.end(), [&](const Box& rival) {
-                return overlaps(rival, detection.box, measure, limit);
+        BoxGrid& of_class = rivals[detection.number];
+        if (std::ranges::none_of(of_class.near(detection.box), [&](Index rival) {
+                return overlaps(kept[rival].box, detection.box, measure, limit);
             })) {
-            rivals.push_back(detection.box);
+            of_class.add(std::ssize(kept), detection.box);
             kept.push_back(detection);
         }
     }

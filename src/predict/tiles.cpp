@@ -1,5 +1,7 @@
 #include "predict/tiles.h"
 
+#include "predict/box_grid.h"
+
 namespace dusknet {
 namespace {
 
@@ -16,17 +18,13 @@ std::vector<Range> spread_tiles(Index length, Index side) {
     return tiles;
 }
 
-Box hull_of(const Box& a, const Box& b) {
-    return box_between(std::min(a.left(), b.left()), std::min(a.top(), b.top()),
-                       std::max(a.right(), b.right()), std::max(a.bottom(), b.bottom()));
-}
-
 /// A detection, as fractions of the whole image.
 struct Sighting {
     Detection detection;
     size_t tile;
-    Box seen;     // the area of its tile
-    bool is_cut;  // by an edge of its tile that is not the image's
+    Box seen;                  // the area of its tile
+    bool is_cut;               // by an edge of its tile that is not the image's
+    bool is_absorbed = false;  // into a later one, as another part of its object
 
     bool is_of_same_object(const Sighting& other, float limit) const {
         if (detection.number != other.detection.number || tile == other.tile) {
@@ -56,27 +54,57 @@ Sighting sighting_in(const Shape& image, const Tile& tile, size_t number, Detect
     return {detection, number, seen, is_cut};
 }
 
-/// Whole sightings must come first.
-void add_sighting(Sighting sighting, float limit, std::vector<Sighting>& kept) {
-    while (true) {
-        const auto same = std::find_if(kept.begin(), kept.end(), [&](const Sighting& other) {
-            return sighting.is_of_same_object(other, limit);
-        });
-        if (same == kept.end()) {
-            kept.push_back(sighting);
-            return;
+/// Keeps one sighting of each object.
+class SightedObjects {
+public:
+    explicit SightedObjects(float limit) : limit_(limit) {}
+
+    /// Whole sightings must come first.
+    void add(Sighting sighting) {
+        BoxGrid& grid = grids_[sighting.detection.number];
+        while (const std::optional<Index> same = first_of_same_object(sighting, grid)) {
+            Sighting& part = kept_[*same];
+            if (!part.is_cut) {
+                return;
+            }
+            // Joined, the two parts may reach a third.
+            Detection& joined = sighting.detection;
+            joined.probability = std::max(joined.probability, part.detection.probability);
+            joined.box = hull_of(joined.box, part.detection.box);
+            sighting.seen = hull_of(sighting.seen, part.seen);
+            grid.remove(*same, part.detection.box);
+            part.is_absorbed = true;
         }
-        if (!same->is_cut) {
-            return;
-        }
-        // Joined, the two parts may reach a third.
-        Detection& joined = sighting.detection;
-        joined.probability = std::max(joined.probability, same->detection.probability);
-        joined.box = hull_of(joined.box, same->detection.box);
-        sighting.seen = hull_of(sighting.seen, same->seen);
-        kept.erase(same);
+        grid.add(std::ssize(kept_), sighting.detection.box);
+        kept_.push_back(sighting);
     }
-}
+
+    /// In the order in which they were added or last joined.
+    std::vector<Detection> detections() const {
+        std::vector<Detection> all;
+        for (const Sighting& sighting : kept_) {
+            if (!sighting.is_absorbed) {
+                all.push_back(sighting.detection);
+            }
+        }
+        return all;
+    }
+
+private:
+    std::optional<Index> first_of_same_object(const Sighting& sighting, BoxGrid& grid) const {
+        std::optional<Index> first;
+        for (const Index other : grid.near(sighting.detection.box)) {
+            if ((!first || other < *first) && sighting.is_of_same_object(kept_[other], limit_)) {
+                first = other;
+            }
+        }
+        return first;
+    }
+
+    float limit_;
+    std::vector<Sighting> kept_;
+    BoxesByClass grids_{0};  // boxes that barely touch may be alike where their tiles overlap
+};
 
 }  // namespace
 
@@ -111,12 +139,11 @@ std::vector<Detection> merge_tiles(const Shape& image, const std::vector<Tile>& 
     std::stable_sort(sightings.begin(), sightings.end(), [](const Sighting& a, const Sighting& b) {
         return a.is_cut != b.is_cut ? b.is_cut : a.detection.probability > b.detection.probability;
     });
-    std::vector<Sighting> kept;
+    SightedObjects objects(limit);
     for (const Sighting& sighting : sightings) {
-        add_sighting(sighting, limit, kept);
+        objects.add(sighting);
     }
-    std::vector<Detection> merged(kept.size());
-    std::transform(kept.begin(), kept.end(), merged.begin(), std::mem_fn(&Sighting::detection));
+    std::vector<Detection> merged = objects.detections();
     std::stable_sort(merged.begin(), merged.end(), [](const Detection& a, const Detection& b) {
         return a.probability > b.probability;
     });
