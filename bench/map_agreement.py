@@ -129,11 +129,17 @@ def average_precision(detections: Rows, labels: Rows, number: int, least_iou: fl
             claimed.add((image, int(overlaps.argmax())))
         hits.append(len(claimed))
     if not objects:
-        return 0.0
+        return np.nan
     recall, precision = np.array(hits) / objects, np.array(hits) / np.arange(1, len(hits) + 1)
     if points:
         return float(np.mean([precision[recall >= i / (points - 1)].max(initial=0) for i in range(points)]))
     return float(np.diff(recall, prepend=0) @ np.maximum.accumulate(precision[::-1])[::-1])
+
+
+def worst_class(ours: dict, key: str, expected: np.ndarray) -> float:
+    """A class without objects must have no value on either side."""
+    found = np.array([one[key] for one in ours["classes"]], float)
+    return float(np.abs(np.nan_to_num(found, nan=-1) - np.nan_to_num(expected, nan=-1)).max())
 
 
 def check_darknet_rule(case: Case) -> None:
@@ -142,8 +148,7 @@ def check_darknet_rule(case: Case) -> None:
         ours = case.valid(*options)
         theirs = np.array([average_precision(case.detections, case.labels, number, least_iou, points)
                            for number in range(len(ours["classes"]))])
-        errors = {"mAP": abs(ours["map"] - theirs.mean()),
-                  "AP": np.abs([one["ap"] for one in ours["classes"]] - theirs).max()}
+        errors = {"mAP": abs(ours["map"] - np.nanmean(theirs)), "AP": worst_class(ours, "ap", theirs)}
         case.checker.report(f"{' '.join(options)}: {ours['map']:.4f}", errors, 1e-6)
 
 
@@ -172,14 +177,9 @@ def coco_precisions(case: Case, classes: int) -> np.ndarray:
 def check_coco_rule(case: Case) -> None:
     usual, ours = case.valid(), case.valid("--coco")
     theirs = coco_precisions(case, len(ours["classes"]))
-
-    def worst_class(key: str, expected: np.ndarray) -> float:
-        found = np.array([one[key] for one in ours["classes"]], float)
-        return float(np.abs(np.nan_to_num(found, nan=-1) - np.nan_to_num(expected, nan=-1)).max())
-
     errors = {"map": max(abs(run["map"] - np.nanmean(theirs)) for run in (usual, ours)),
               "map50": abs(ours["map50"] - np.nanmean(theirs[0])),
-              "ap": worst_class("ap", theirs[0]), "ap50_95": worst_class("ap50_95", theirs.mean(0))}
+              "ap": worst_class(ours, "ap", theirs[0]), "ap50_95": worst_class(ours, "ap50_95", theirs.mean(0))}
     case.checker.report(f"--coco: {ours['map50']:.4f} and {ours['map']:.4f}", errors, COCO_TOLERANCE)
 
 

@@ -96,7 +96,8 @@ TEST(Detection, AveragePrecisionFollowsTheEnvelope) {
     };
     const DetectorScore all = score(0);
     EXPECT_DOUBLE_EQ(all.classes[0].average_precision, (1 + 0.6 + 0.6) / 4);
-    EXPECT_DOUBLE_EQ(all.overall.average_precision, 0.55 / 2);
+    EXPECT_DOUBLE_EQ(all.overall.average_precision, 0.55);  // the other class has no objects
+    EXPECT_DOUBLE_EQ(all.with_absent_classes_as_zero().overall.average_precision, 0.55 / 2);
     EXPECT_EQ(all.overall.true_positives, 2);
     EXPECT_EQ(all.overall.false_positives, 3);
     EXPECT_DOUBLE_EQ(score(11).classes[0].average_precision, (3 + 5 * 0.6) / 11);
@@ -285,7 +286,7 @@ TEST_F(Detector, DrawSavesAPictureForEachImageAndHarmsNone) {
 TEST_F(Detector, ValidGivesMapFromADataFileAListOrAFolder) {
     // The likelier box is wrong for the red image, and right for the green one.
     for (const std::string& data : {write_data(), scratch.path("valid.txt"), scratch.folder()}) {
-        const Outcome outcome = run_net({"valid", cfg, weights, "--data", data, "--json"});
+        const Outcome outcome = run_net({"valid", cfg, weights, "--data", data, "--all", "--json"});
         EXPECT_TRUE(
             mentions(outcome.out, {R"("images": 2, "map50": 0.75)", R"("name": "grün", "ap": 1,)"}))
             << outcome.err;

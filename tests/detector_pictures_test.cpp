@@ -136,16 +136,25 @@ struct ValidDetector : testing::Test {
 
 TEST_F(ValidDetector, MapIsCocosUnlessAnIouOrPointsAreGiven) {
     EXPECT_TRUE(mentions(valid({"--json"}).out,
-                         {R"("map50": 0.5, "map": 0.6,)", R"("ap50_95": 0.6})",
-                          R"("ap50_95": null})", R"("best_f1": {"threshold": 0.13, "f1": 0.66)"}));
+                         {R"("map50": 1, "map": 0.6,)", R"("ap50_95": 0.6})", R"("ap50_95": null})",
+                          R"("best_f1": {"threshold": 0.13, "f1": 0.66)"}));
     EXPECT_TRUE(
         mentions(valid({"--json", "--coco"}).out, {R"("map50": 1, "map": 0.6,)", R"("ap": null)"}));
-    EXPECT_TRUE(mentions(valid({"--json", "--points=11"}).out, {R"("map50": 0.5, "map": 0.5,)"}));
+    EXPECT_TRUE(mentions(valid({"--json", "--points=11"}).out, {R"("map50": 1, "map": 1,)"}));
     EXPECT_TRUE(mentions(valid({"--json", "--iou=0.7"}).out,
-                         {R"("map50": null, "map": 0.5,)", R"("map50_95": 0.6,)"}));
+                         {R"("map50": null, "map": 1,)", R"("map50_95": 0.6,)"}));
     EXPECT_TRUE(mentions(
         valid({}).out, {"100.00%   60.00%", "mAP50-95 is 60.00%", "F1 is 66.67%, at --thresh 0.13",
                         "--curves curves.svg --worst worst.jpg"}));
+}
+
+TEST_F(ValidDetector, OnlyDetectorMapCountsAClassWithoutObjectsAsZero) {
+    EXPECT_TRUE(mentions(valid({}).out, {"mAP 100.00% at", "leave out the 1 class"}));
+    EXPECT_TRUE(mentions(valid({"--json"}).out, {R"("map50": 1,)", R"("ap": null)"}));
+    scratch.write("valid.txt", photo);
+    const std::string data = scratch.write("obj.data", "valid=valid.txt");
+    EXPECT_TRUE(mentions(run_net({"detector", "map", data, cfg, weights}).out,
+                         {"ap = 0.00%", "or 50.00 %"}));
 }
 
 TEST_F(ValidDetector, SavesItsPictures) {
@@ -153,7 +162,7 @@ TEST_F(ValidDetector, SavesItsPictures) {
         valid({"--curves", scratch.path("c.svg"), "--worst", scratch.path("w.jpg")});
     EXPECT_EQ(outcome.out.find("--curves"), std::string::npos);
     EXPECT_TRUE(
-        mentions(read_file(scratch.path("c.svg")), {"blind: mAP50 50.00%, mAP50-95 60.00%"}));
+        mentions(read_file(scratch.path("c.svg")), {"blind: mAP50 100.00%, mAP50-95 60.00%"}));
     EXPECT_GT(load_image(scratch.path("w.jpg"), 3).view.shape.height, 560);
 }
 

@@ -18,7 +18,7 @@ TEST(Scoring, OnlyCocoGivesASecondChoice) {
     const std::vector<LabelledBox> labels{{0, box_at(0, 0, 40, 40)}, {0, box_at(8, 0, 40, 40)}};
     DetectorResults darknet(2);
     darknet.metric.match(found, labels);
-    EXPECT_DOUBLE_EQ(darknet.metric.values()[0], 0.25);  // the second class counts as 0
+    EXPECT_DOUBLE_EQ(darknet.metric.values()[0], 0.5);  // the second class is left out
     EXPECT_NEAR(darknet.metric.values()[1], 0.752475248, coco_digits);
 
     DetectorResults coco(2, {.coco = true});

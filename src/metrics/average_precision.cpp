@@ -57,6 +57,15 @@ double DetectionCounts::recall() const {
     return ratio(true_positives, objects);
 }
 
+DetectorScore DetectorScore::with_absent_classes_as_zero() const {
+    DetectorScore score = *this;
+    for (DetectionCounts& one : score.classes) {
+        one.average_precision = one.objects > 0 ? one.average_precision : 0;
+    }
+    score.overall.average_precision = mean_of(score.classes, &DetectionCounts::average_precision);
+    return score;
+}
+
 AveragePrecision::AveragePrecision(const MetricSetup& setup)
     : setup_(setup),
       detections_(setup.network.classes()),

@@ -11,7 +11,7 @@ namespace dusknet {
 constexpr MetricName map50_name{"map50", "mAP50", true};
 constexpr MetricName map_name{"map", "mAP50-95", true, BestWeights::maximize_it};
 
-/// Of one class, or of all. By COCO's rule, a class without objects has NaN for an average.
+/// Of one class, or of all. A class without objects has NaN for an average.
 struct DetectionCounts {
     double average_precision = 0;        // by the rules that were asked for
     double average_precision_50_95 = 0;  // always by COCO's
@@ -30,8 +30,11 @@ struct DetectionCounts {
 struct DetectorScore {
     std::vector<DetectionCounts> classes;
 
-    /// The means of the classes' average precisions, and the sums of the rest.
+    /// The means of the average precisions of the classes with objects, and the sums of the rest.
     DetectionCounts overall;
+
+    /// As Darknet's `detector map` has it, which lowers the mean.
+    DetectorScore with_absent_classes_as_zero() const;
 };
 
 /// The probability above which the detections of all classes together have their best F1.

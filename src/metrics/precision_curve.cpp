@@ -22,7 +22,7 @@ PrecisionCurve::PrecisionCurve(const std::vector<Verdict>& ranked, Index objects
 
 double PrecisionCurve::darknet_average(Index points) const {
     if (objects() == 0) {
-        return 0;
+        return NAN;
     }
     const Index count = points == 0 ? objects() : points;
     double sum = 0;

@@ -21,7 +21,7 @@ public:
     }
 
     /// The mean precision at `points` evenly spaced recalls, or at every recall if that is 0.
-    /// It is 0 if there are no objects.
+    /// It is NaN if there are no objects.
     double darknet_average(Index points) const;
 
     /// The mean precision at COCO's 101 recalls. It is NaN if there are no objects.

@@ -36,10 +36,7 @@ void DetectorReport::print() const {
                count_of(images, "image"), percent_or_dash(all.average_precision), rules.iou,
                rules.threshold, percent_or_dash(all.precision()), percent_or_dash(all.recall()));
     if (absent > 0) {
-        fmt::print(
-            "{} the {} with no objects.\n",
-            rules.coco ? "As in COCO, the mean leaves out" : "As in Darknet, the mean counts 0 for",
-            count_of(absent, "class"));
+        fmt::print("The means leave out the {} with no objects.\n", count_of(absent, "class"));
     }
     fmt::print("COCO's mAP50-95 is {}.\n", percent_or_dash(all.average_precision_50_95));
     if (best) {
