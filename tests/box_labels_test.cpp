@@ -46,6 +46,70 @@ TEST_F(LabelFiles, RowsMayHaveAConfidenceOrBePolygons) {
               "a: 0 15 10 45 30; 1 6 4 18 36; 2 27 18 33 22\n");
 }
 
+TEST_F(LabelFiles, CornersInTheWrongOrderAreSwapped) {
+    const std::string expected = "a: cat 15 10 45 30\n";
+    EXPECT_EQ(read("a.xml", as_voc({{"cat", 44, 29, 16, 11}})), expected);
+    EXPECT_EQ(read_coco_box(R"("bbox": [45, 10, -30, 20])"), expected);
+    EXPECT_EQ(read("a.txt", "0 .5 .5 -.5 -.5"), "a: 0 15 10 45 30\n");
+}
+
+TEST_F(LabelFiles, APolygonWellOutsideTheImageIsClipped) {
+    EXPECT_EQ(read("a.txt", "0 -.4 .5 .5 .25 .5 1.7"), "a: 0 0 10 30 40\n");
+    EXPECT_EQ(describe_boxes(*validate_on("").valid, {}), "a: 0 0 10 30 40\n");
+}
+
+TEST_F(LabelFiles, ARotationGivesTheBoxAroundTheTurnedOne) {
+    std::string voc = as_voc({{"cat", 20, 15, 40, 25}});
+    voc.insert(voc.find("</object>"),
+               "<attributes><attribute><name>rotation</name><value>270.0</value></attribute></"
+               "attributes>");
+    EXPECT_EQ(read("a.xml", voc), "a: cat 25 10 35 30\n");
+    const auto turned_by = [&](const std::string& degrees) {
+        return read_coco_box(R"("bbox": [20, 15, 20, 10], "attributes": {"rotation": )" + degrees +
+                             "}");
+    };
+    EXPECT_EQ(turned_by("-30"), "a: cat 18.84 10.67 41.16 29.33\n");
+    for (const char* upright : {"0.0", "180", "null", R"("left")"}) {
+        EXPECT_EQ(turned_by(upright), "a: cat 20 15 40 25\n");
+    }
+}
+
+TEST_F(LabelFiles, OneFileUnderTwoCocoIdsIsOneImage) {
+    const auto read_with = [&](const std::string& first, const std::string& second) {
+        return read("labels.json",
+                    as_coco(first + "," + second, coco_cat,
+                            R"({"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]},
+                                              {"image_id": 2, "category_id": 1, "bbox": [1, 2, 3, 4]},
+                                              {"image_id": 2, "category_id": 1, "bbox": [9, 9, 9, 9]})"));
+    };
+    const std::string again = R"({"id": 2, "file_name": "./a.jpg", "width": 60, "height": 40})";
+    EXPECT_EQ(read_with(coco_image, again), "a: cat 1 2 4 6; cat 9 9 18 18\n");
+    options.validates_all = true;
+    EXPECT_EQ(validate_on("").valid->targets.boxes_of(0).size(), 2);
+    EXPECT_TRUE(
+        mentions(read_with(R"({"id": 1, "file_name": "a.jpg", "width": 6, "height": 4})", again),
+                 {"labels.json", "a.jpg twice", "6 by 4"}));
+}
+
+TEST_F(LabelFiles, AStrayClassNumberIsAnError) {
+    const std::string box = " .5 .5 .1 .1\n";
+    for (const std::string stray : {"900000", "500"}) {
+        EXPECT_TRUE(mentions(read("a.txt", fmt::format("0{0}1{0}{1}{0}", box, stray)),
+                             {"a.txt:3", "class is " + stray, "classes.txt"}));
+    }
+    scratch.write("a.txt", "0" + box + "79" + box);
+    EXPECT_EQ(train_on("").classes, 80);
+}
+
+TEST_F(LabelFiles, KeysMayComeLate) {
+    const std::string padding(100'000, ' ');
+    EXPECT_EQ(read("a.xml", padding + as_voc({{"dog", 1, 2, 3, 4}})), "a: dog 1 2 3 4\n");
+    EXPECT_EQ(read("all.json",
+                   padding + as_coco(coco_image, coco_cat,
+                                     R"({"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]})")),
+              "a: cat 1 2 4 6\n");
+}
+
 TEST_F(LabelFiles, BoxesAreClippedButValidationKeepsThoseFarOutside) {
     EXPECT_EQ(read("a.txt", "0 .5 .5 1.0004 1\n0 .9004 .5 .2 .5\n1 1 .5 .5 .5"),
               "a: 0 0 0 60 40; 0 48.024 10 60 30; 1 45 10 60 30\n");
@@ -60,7 +124,7 @@ TEST_F(LabelFiles, BadRowsNameTheFileTheLineAndTheValue) {
                                       {"dog .5 .5 .1 .1", "class is dog"},
                                       {"0.5 .5 .5 .1 .1", "class is 0.5"},
                                       {"0 120 .5 .1 .1", "x is 120"},
-                                      {"0 .5 .5 -.1 .1", "width is -.1"},
+                                      {"0 .5 .5 -12 .1", "width is -12"},
                                       {"0 .5 0,5 .1 .1", "y is 0,5"},
                                       {"0 .5 .5 .1 nan", "height is nan"},
                                       {"0 .5 .5 .1", "five numbers"},
@@ -177,8 +241,7 @@ TEST_F(LabelFiles, BadYamlNamesTheLine) {
                                       {"nc: many", "nc is many"},
                                       {"val: {a: b}", "val must be a folder"},
                                       {"val: gone/images", "These were tried"},
-                                      {"val: *train", "aliases"},
-                                      {"kpt_shape: [17, 3]", "keypoints"},
+                                      {"kpt_shape: [17, 4]", "2 or 3"},
                                       {"names: ]", "not YAML"}}) {
         EXPECT_TRUE(mentions(read("data.yaml", fmt::format("train: .\n{}\n", line)),
                              {"data.yaml:2", named}));

@@ -118,12 +118,10 @@ TEST_F(BoxSets, EveryFormatGivesTheSameSamples) {
     EXPECT_EQ(warnings, "");
 }
 
-TEST_F(BoxSets, ValidationTakesTheHeldOutTenthExceptOfPlainImages) {
+TEST_F(BoxSets, ValidationTakesTheHeldOutTenthInEveryFormat) {
     write_every_format();
-    EXPECT_EQ(validate_on("txt").valid->size(), 40);
-    EXPECT_EQ(warnings, "");
     const std::string held_out = exact_boxes(*train_on("txt").valid);
-    for (const char* folder : {"yaml", "voc", "coco", "coco/result.json"}) {
+    for (const char* folder : {"txt", "yaml", "voc", "coco", "coco/result.json"}) {
         options.validates_all = false;
         EXPECT_EQ(exact_boxes(*validate_on(folder).valid), held_out);
         options.validates_all = true;
@@ -269,7 +267,9 @@ TEST_F(BoxSets, ClassesAreMatchedByName) {
             mentions(training_error(folder), {"\"dog\" is not among", "model.names", "--fit"}));
     }
     EXPECT_TRUE(mentions(validation_error("voc"), {".xml:4", "\"dog\" is not among"}));
+    EXPECT_TRUE(mentions(validation_error("txt"), {"\"dog\" is not among"}));  // or cats were birds
     EXPECT_EQ(warnings, "");
+    options.names.names = {"cat", "fish", "bird"};
     EXPECT_EQ(validate_on("txt").valid->targets.boxes_of(0).back().number, 1);
     EXPECT_TRUE(mentions(warnings, {"matched by their numbers"}));
 }

@@ -40,13 +40,13 @@ struct ImageSets : testing::Test {
 
     void write_images(const Names& paths) const {
         for (const std::string& path : paths) {
-            scratch.write(path, image);
+            scratch.write(path, image + path);  // so that it is no copy of another
         }
     }
 
     void write_numbered(const std::string& folder, Index first, Index count) const {
         for (Index i = first; i < first + count; ++i) {
-            scratch.write(fmt::format("{}/{}.png", folder, i), image);
+            write_images({fmt::format("{}/{}.png", folder, i)});
         }
     }
 

@@ -10,6 +10,20 @@
 #include "base/unicode.h"
 
 namespace dusknet {
+namespace {
+
+/// The caseless name, as COCO spells it if it is one that Darknet's coco.names has from Pascal VOC.
+std::string newer_name(std::string_view name) {
+    static const std::unordered_map<std::string, std::string> newer{
+        {"aeroplane", "airplane"},   {"diningtable", "dining table"},
+        {"motorbike", "motorcycle"}, {"pottedplant", "potted plant"},
+        {"sofa", "couch"},           {"tvmonitor", "tv"}};
+    std::string caseless = caseless_name(name);
+    const auto found = newer.find(caseless);
+    return found != newer.end() ? found->second : caseless;
+}
+
+}  // namespace
 
 std::vector<std::string> read_names(const std::string& path) {
     std::vector<std::string> names = read_lines(path, "names file");
@@ -75,7 +89,7 @@ std::vector<Index> find_classes(const std::vector<std::string>& own,
         return std::string(name);
     };
     std::vector<Index> numbers(own.size(), -1);
-    for (const Spelling spell : {as_typed, &normal_name, &caseless_name}) {
+    for (const Spelling spell : {as_typed, &normal_name, &caseless_name, &newer_name}) {
         std::unordered_map<std::string, Index> places;
         for (Index i = 0; i < std::ssize(names); ++i) {
             places.emplace(spell(names[i]), i);

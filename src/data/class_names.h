@@ -32,6 +32,7 @@ std::string find_names_file(const DataSpec& spec, const std::string& weights);
 
 /// Where each of `own` is among `names`, or -1. Case, Unicode form and no-break spaces matter only
 /// if they tell two of `names` apart.
+/// COCO's older spellings, such as "motorbike", match its newer ones.
 std::vector<Index> find_classes(const std::vector<std::string>& own,
                                 const std::vector<std::string>& names);
 

@@ -20,7 +20,7 @@ BoxSetTest::BoxSetTest() {
 
 std::string BoxSetTest::photo(const std::string& name) const {
     static const std::string bytes = jpeg_bytes(noise_image({3, 40, 60}));
-    return scratch.write(name, bytes);
+    return scratch.write(name, bytes + name);  // so that it is no copy of another
 }
 
 void BoxSetTest::fix_classes(Index classes) {

@@ -11,6 +11,8 @@
 #include "data/formats/boxes/text_labels.h"
 #include "data/formats/boxes/tidy_boxes.h"
 #include "data/formats/coco.h"
+#include "data/formats/cvat.h"
+#include "data/formats/labelme.h"
 #include "data/formats/pascal_voc.h"
 #include "data/formats/ultralytics.h"
 #include "data/image/resize.h"
@@ -188,6 +190,13 @@ void read_coco_labels(const std::string& path) {
     }
 }
 
+void read_cvat_labels(const std::string& path) {
+    ClassNumbers classes;
+    for (const CvatImage& one : read_cvat_file(path, classes)) {
+        use_objects(one.image, true);
+    }
+}
+
 /// As the weights of a ResNet of timm's.
 void read_safetensors_file(const std::string& path) {
     try {
@@ -219,6 +228,17 @@ constexpr const char* coco_example = R"({"info": {"a": {}},
 "images": [{"id": 1, "file_name": "a.jpg", "width": 60, "height": 40}],
 "categories": [{"id": 0, "name": "cat", "supercategory": "none"}],
 "annotations": [{"image_id": 1, "category_id": 0, "iscrowd": 1, "bbox": [1, 2.5, "3", 4]}]})";
+
+constexpr const char* labelme_example =
+    R"({"imagePath": "a.jpg", "imageWidth": 60, "imageHeight": 40,
+"shapes": [{"label": "cat", "shape_type": "circle", "points": [[9, 9], [12, 13.5]]},
+{"label": "dog", "group_id": 1, "points": [[1, 2], [30, 4], [5, 60]]}]})";
+
+constexpr const char* cvat_example = R"(<annotations>
+<meta><task><labels><label><name>cat</name></label></labels></task></meta>
+<image name="a.jpg" width="60" height="40"><polygon label="dog" points="1,2;30,4;5,60"/>
+<box label="cat" xtl="1" ytl="2.5" xbr="30" ybr="20" rotation="30"/></image>
+<track label="cat"><ellipse frame="2" outside="0" cx="9" cy="9" rx="3" ry="4"/></track></annotations>)";
 
 std::string npy_with(const std::string& header, size_t bytes) {
     return "\x93NUMPY\1\0"s + std::string{static_cast<char>(header.size()), 0} + header +
@@ -366,7 +386,8 @@ std::vector<FileReader> file_readers() {
          [](const std::string& path) {
              use_objects({"a.jpg", path, read_box_labels(path)}, false);
          },
-         {"0 0.5 0.5 1.0004 0.25\r\n1.0 .5 .5 .1 .1 0.9\n2 .1 .1 .2 .1 .2 .3\n"}},
+         {"0 0.5 0.5 1.0004 0.25\r\n1.0 .5 .5 .1 .1 0.9\n2 .1 .1 .2 .1 .2 .3\n",
+          "0 .5 .5 .3 .2 .4 .45 .6 .55\n1 .5 .5 .3 .2 .4 .45 2 0 0 0\n"}},
         {"yaml", [](const std::string& path) { read_data_yaml(path); }, {yaml_example}},
         {"voc",
          [](const std::string& path) { use_objects(read_voc_file(path).image, true); },
@@ -381,6 +402,10 @@ std::vector<FileReader> file_readers() {
          {read_file("tests/fixtures/import/timm/model.safetensors")},
          100},
         {"coco", read_coco_labels, {coco_example}},
+        {"labelme",
+         [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
+         {labelme_example}},
+        {"cvat", read_cvat_labels, {cvat_example}},
         {"encoding",
          read_encoding_file,
          {read_file("tests/fixtures/format-1.encoding"), R"({"version": 1, "first_index": 0})"}}};

@@ -29,18 +29,10 @@ ClassFolders list_images_by_class(const std::optional<SplitFolder>& split) {
 }
 
 /// Moves a tenth of the images out.
-ClassFolders hold_out(ClassFolders& folders, const std::string& root) {
-    ClassFolders held;
-    for (auto& folder : folders) {
-        std::erase_if(folder.second, [&](const std::string& path) {
-            const bool validates = is_held_out(relative_path(path, root));
-            if (validates) {
-                held[folder.first].push_back(path);
-            }
-            return validates;
-        });
-    }
-    return held;
+ImageList hold_out(ImageList& train, const ImageCopies& copies, const std::string& root) {
+    const std::vector<bool> is_held = choose_tenth(
+        train, copies, [&](const std::string& path) { return relative_path(path, root); });
+    return {describe_held_out(train.source), take_chosen(train.images, is_held)};
 }
 
 /// The given names, spelt as the folders are where they name the same classes.
@@ -122,18 +114,8 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
     if (!splits.train && !splits.valid) {
         return std::nullopt;
     }
-    ClassFolders train = list_images_by_class(splits.train);
-    ClassFolders valid = list_images_by_class(splits.valid);
-    const std::string train_source = splits.train ? splits.train->path : "";
-    std::string valid_source = splits.valid ? splits.valid->path : train_source;
-    if (valid.empty() && request.options.validates_all) {
-        valid = std::exchange(train, {});
-    } else if (valid.empty()) {
-        valid = hold_out(train, splits.root);
-        valid_source = describe_held_out(train_source);
-        warn_of_taking_a_tenth(request);
-    }
-
+    const ClassFolders train = list_images_by_class(splits.train);
+    const ClassFolders valid = list_images_by_class(splits.valid);
     std::set<std::string> names;
     for (const auto& [name, images] : train) {
         names.insert(name);
@@ -148,8 +130,17 @@ std::optional<DataSet> load_folder_set(const DataRequest& request) {
         require_classes(request, 1);  // which refuses, whatever names were given
     }
     const std::vector<std::string> classes = order_classes(names, request);
-    DataSet data = load_images({train_source, label(train, classes)},
-                               {valid_source, label(valid, classes)}, request);
+    ImageList to_train{splits.train ? splits.train->path : "", label(train, classes)};
+    ImageList to_validate{splits.valid ? splits.valid->path : "", label(valid, classes)};
+    const ImageCopies copies(to_train, to_validate);
+    copies.report(to_train, to_validate, request.options.warn);
+    if (valid.empty() && request.options.validates_all) {
+        to_validate = std::exchange(to_train, {});
+    } else if (valid.empty()) {
+        to_validate = hold_out(to_train, copies, splits.root);
+        warn_of_taking_a_tenth(request);
+    }
+    DataSet data = load_images(to_train, to_validate, request);
     data.names.names = classes;
     return data;
 }

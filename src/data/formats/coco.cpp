@@ -1,6 +1,5 @@
 #include "data/formats/coco.h"
 
-#include <cmath>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -9,23 +8,21 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/formats/boxes/class_match.h"
+#include "data/formats/boxes/image_finder.h"
+#include "data/formats/boxes/mixed_labels.h"
 #include "data/formats/boxes/set_files.h"
-#include "data/formats/boxes/text_labels.h"
+#include "data/formats/boxes/shapes.h"
 
 namespace dusknet {
 namespace {
 
-std::string word_or_nothing(const Json& record, std::string_view key) {
-    return record.has(key) ? record.field(key).as_word() : "";
-}
-
-double as_pixels(const std::string& word, std::string_view name) {
-    const std::optional<double> value = parse_finite(word);
-    if (!value || std::abs(*value) > largest_count) {
-        fail("{} has \"{}\", but it takes numbers of pixels", name, excerpt(word));
-    }
-    return *value;
+/// In degrees. CVAT gives it among an annotation's attributes.
+double read_coco_rotation(const Json& record) {
+    return record.has("attributes")
+               ? parse_finite(word_or_nothing(record.field("attributes"), "rotation")).value_or(0)
+               : 0;
 }
 
 /// Takes a file's records in any order. Its errors leave naming the file to the caller.
@@ -93,25 +90,22 @@ private:
     void add_image(const Json& record) {
         add_id(record, images_);
         const auto side = [&](std::string_view key) {
-            const std::string word = word_or_nothing(record, key);
-            return word.empty() ? 0 : std::max<Index>(std::llround(as_pixels(word, key)), 0);
+            return parse_side(word_or_nothing(record, key), key);
         };
-        std::string name = record.field("file_name").as_string();
-        std::replace(name.begin(), name.end(), '\\', '/');
+        const std::string name = record.field("file_name").as_string();
         file_.images.push_back({name, path_, {}, {0, side("height"), side("width")}});
     }
 
     void add_category(const Json& record) {
-        const std::string name(trim(record.field("name").as_word()));
-        require_class_name(name, "name");
-        file_.categories.push_back(
-            {add_id(record, categories_), name, word_or_nothing(record, "supercategory")});
+        const std::string name = as_class_name(record.field("name").as_word(), "name");
+        file_.categories.push_back({add_id(record, categories_), name,
+                                    normal_name(word_or_nothing(record, "supercategory"))});
     }
 
     void add_annotation(const Json& record) {
         std::vector<double> box;
         for (const Json& value : record.field("bbox").items()) {
-            box.push_back(as_pixels(value.as_word(), "bbox"));
+            box.push_back(parse_pixels(value.as_word(), "a value of bbox"));
         }
         if (box.empty()) {
             box.resize(4);  // skipped later, as it has no area
@@ -121,15 +115,12 @@ private:
                  count_of(std::ssize(box), "number"));
         }
         const std::string crowd = word_or_nothing(record, "iscrowd");
-        const bool is_crowd = crowd == "1" || crowd == "true";
-        annotations_.push_back({record.field("image_id").as_word(),
-                                record.field("category_id").as_word(),
-                                {.left = box[0],
-                                 .top = box[1],
-                                 .right = box[0] + box[2],
-                                 .bottom = box[1] + box[3],
-                                 .difficult = is_crowd,
-                                 .is_crowd = is_crowd}});
+        Annotation object = box_around_turned(
+            box_from_corners({box[0], box[1]}, {box[0] + box[2], box[1] + box[3]}),
+            read_coco_rotation(record));
+        object.difficult = object.is_crowd = crowd == "1" || crowd == "true";
+        annotations_.push_back(
+            {record.field("image_id").as_word(), record.field("category_id").as_word(), object});
     }
 
     const std::string& path_;
@@ -143,13 +134,13 @@ private:
 /// A file's categories by their ids, without any that is unused and only the parent of others, as
 /// Roboflow adds one.
 std::vector<CocoCategory> without_parents(std::vector<CocoCategory> categories) {
-    std::set<std::string> parents{"_background_", "__background__"};
+    std::set<std::string> parents;
     for (const CocoCategory& category : categories) {
         parents.insert(category.parent);
     }
     std::erase_if(categories, [&](const CocoCategory& category) {
         return !category.is_used && category.parent != category.name &&
-               parents.contains(category.name);
+               (parents.contains(category.name) || names_no_object(category.name));
     });
     std::stable_sort(categories.begin(), categories.end(), [](const auto& a, const auto& b) {
         return parse_integer(a.id) < parse_integer(b.id);
@@ -159,16 +150,13 @@ std::vector<CocoCategory> without_parents(std::vector<CocoCategory> categories) 
 
 /// Each file may have its own ids, so a class goes by its name.
 std::vector<std::string> name_coco_classes(const std::vector<CocoFile>& files) {
-    std::vector<std::string> names;
-    std::set<std::string> seen;
+    ClassNumbers classes;
     for (const CocoFile& file : files) {
         for (const CocoCategory& category : without_parents(file.categories)) {
-            if (seen.insert(category.name).second) {
-                names.push_back(category.name);
-            }
+            classes.of(category.name);
         }
     }
-    return names;
+    return classes.names();
 }
 
 /// Finds each image, and numbers its objects by `names`.
@@ -181,38 +169,57 @@ BoxSplit as_box_split(CocoFile file, const std::vector<std::string>& names,
     }
     const std::vector<Index> numbers = find_classes(own, names);
     const std::string labels = file.images[0].labels;
-    const std::string beside = folder_of(labels);
-    const std::string named_as_labels = std::filesystem::path(labels).replace_extension();
     for (AnnotatedImage& image : file.images) {
-        const std::string direct = std::filesystem::path(beside) / image.path;
-        const std::string found =
-            is_file(direct) ? direct
-                            : finder.find(stem_of(image.path), named_as_labels + '/' + image.path,
-                                          std::string(file_name_of(folder_of(image.path))));
-        image.path = found.empty() ? direct : found;
+        image.path = finder.find_named_in(labels, image.path);
         for (Annotation& object : image.objects) {
             object.number = numbers[object.number];
         }
     }
-    return {labels, std::move(file.images)};
+    BoxSplit split{labels, std::move(file.images)};
+    merge_repeated_images(split);
+    return split;
 }
 
-bool seems_to_be_coco(const std::string& path) {
-    const std::string start = read_file(path, Index{1} << 16);
-    return std::ranges::any_of(
-        Keys{"\"images\"", "\"annotations\"", "\"categories\""},
-        [&](std::string_view key) { return start.find(key) != std::string::npos; });
+bool is_whole_json(const std::string& path) {
+    try {
+        Json::parse(read_text(path, "JSON file"));
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+/// A file that is empty or damaged counts if it is named as labels are, so that it is reported.
+bool seems_to_be_coco(const std::string& path, const ImageFinder& finder) {
+    const std::string name = lower_case(stem_of(path));
+    const bool is_of_one_image = finder.has(stem_of(path));
+    const bool is_named_as_labels =
+        !is_of_one_image &&
+        (as_split(name) || std::ranges::any_of(Keys{"annot", "coco", "instances"}, [&](auto word) {
+             return name.find(word) != std::string::npos;
+         }));
+    Index keys = 0;
+    for (const Index limit : {Index{1} << 16, no_size_limit}) {
+        const std::string text = text_to_recognize(path, limit);
+        keys = std::ranges::count_if(Keys{"images", "annotations", "categories"},
+                                     [&](std::string_view key) { return has_json_key(text, key); });
+        if (keys >= (is_named_as_labels ? 1 : 2)) {
+            return true;
+        }
+    }
+    return (is_named_as_labels || (keys > 0 && !is_of_one_image)) && !is_whole_json(path);
 }
 
 /// The files that have boxes. COCO itself keeps captions and keypoints beside its instances.
-std::vector<std::string> find_coco_files(std::vector<std::string> paths) {
+std::vector<std::string> find_coco_files(std::vector<std::string> paths,
+                                         const ImageFinder& finder) {
     const auto holds_instances = [](const std::string& path) {
         return file_name_of(path).starts_with("instances");
     };
     if (std::any_of(paths.begin(), paths.end(), holds_instances)) {
         std::erase_if(paths, std::not_fn(holds_instances));
     }
-    std::erase_if(paths, std::not_fn(seems_to_be_coco));
+    std::erase_if(paths, [&](const std::string& path) { return !seems_to_be_coco(path, finder); });
     return paths;
 }
 
@@ -222,7 +229,8 @@ struct CocoSplits {
     bool valid_is_test = false;  // and so may have no labels
 };
 
-CocoSplits choose_coco_splits(const std::vector<std::string>& paths, const std::string& root) {
+CocoSplits choose_coco_splits(const std::vector<std::string>& paths, const std::string& root,
+                              const Warn& warn) {
     std::map<std::optional<SplitRole>, std::vector<std::string>> by_role;
     for (const std::string& path : paths) {
         by_role[split_named_in(relative_path(path, root))].push_back(path);
@@ -236,6 +244,10 @@ CocoSplits choose_coco_splits(const std::vector<std::string>& paths, const std::
     CocoSplits splits{only(SplitRole::training), only(SplitRole::validation)};
     if (splits.train.empty()) {
         splits.train = only(std::nullopt);
+    } else {
+        for (const std::string& path : by_role[std::nullopt]) {
+            warn(fmt::format("left out {}, whose name is that of no split", path));
+        }
     }
     if (splits.valid.empty()) {
         splits.valid = only(SplitRole::testing);
@@ -272,29 +284,43 @@ BoxSet read_coco_set(const CocoSplits& splits, const ImageFinder& finder,
     return set;
 }
 
+std::vector<AnnotatedImage> read_coco_images(const std::vector<std::string>& paths,
+                                             const ImageFinder& finder) {
+    std::vector<AnnotatedImage> images;
+    for (const std::string& path : paths) {
+        std::ranges::move(as_box_split(read_coco_file(path), {}, finder).images,
+                          std::back_inserter(images));
+    }
+    return images;
+}
+
 std::optional<DataSet> load_coco(const DataRequest& request) {
     const std::string& path = request.path;
     if (is_file(path) && lower_case(extension_of(path)) == ".json") {
-        const std::string folder = folder_of(path).empty() ? "." : folder_of(path);
-        const std::string name = lower_case(std::filesystem::canonical(folder).filename().string());
-        const SetFiles files(name.starts_with("annot") ? join_path(folder, "..") : folder);
+        const SetFiles files(set_around(path));
         return load_box_set(read_coco_set({path}, ImageFinder(files.images), request), request);
     }
     if (!is_folder(path)) {
         return std::nullopt;
     }
     const SetFiles files(path);
-    const std::vector<std::string> labels = find_coco_files(files.json);
-    // A JSON file usually covers the whole set.
-    if (labels.empty() || text_labels_prevail(files.images, std::ssize(files.images) / 2,
-                                              "COCO's JSON", request.options.warn)) {
+    if (files.json.empty()) {
         return std::nullopt;
     }
-    const CocoSplits splits = choose_coco_splits(labels, path);
+    const ImageFinder finder(files.images);
+    const std::vector<std::string> labels = find_coco_files(files.json, finder);
+    // A JSON file usually covers the whole set.
+    if (labels.empty() ||
+        text_labels_prevail(
+            files.images, std::ssize(files.images) / 2,
+            [&] { return read_coco_images(labels, finder); }, request.options.warn)) {
+        return std::nullopt;
+    }
+    const CocoSplits splits = choose_coco_splits(labels, path, request.options.warn);
     if (splits.train.empty() && splits.valid.empty()) {
         return std::nullopt;
     }
-    return load_box_set(read_coco_set(splits, ImageFinder(files.images), request), request);
+    return load_box_set(read_coco_set(splits, finder, request), request);
 }
 
 }  // namespace

@@ -91,9 +91,17 @@ void read_data_file(const DataRequest& request, BoxSet& set) {
 }
 
 void read_image_folder(const DataRequest& request, BoxSet& set) {
-    const std::vector<std::string> images = SetFiles(request.path).images;
+    const SetFiles files(request.path);
+    const std::vector<std::string>& images = files.images;
     if (images.empty()) {
         fail("there are no images in {}", request.path);
+    }
+    const std::vector<std::string>& unread = files.xml.empty() ? files.json : files.xml;
+    if (!unread.empty() && count_with_text_labels(images) == 0) {
+        fail(
+            "no image in {} has labels: {} is empty, damaged, or not in the format of Pascal VOC, "
+            "COCO, LabelMe or CVAT, and {} has no {}.txt",
+            request.path, unread[0], images[0], stem_of(images[0]));
     }
     const auto is_labelled = [&](Index i) {
         return find_box_labels(images[i]).has_value();

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/darknet_data.h"
-#include "data/image_samples.h"
+#include "data/formats/image_copies.h"
 
 namespace dusknet {
 namespace {
@@ -121,8 +121,10 @@ std::optional<DataSet> load_darknet_set(const DataRequest& request) {
         }
         return ImageList{list, std::move(images)};
     };
-    DataSet data = load_images(read_list(request.for_training ? file.train : ""),
-                               read_list(file.valid), request);
+    const ImageList train = read_list(request.for_training ? file.train : "");
+    const ImageList valid = read_list(file.valid);
+    ImageCopies(train, valid).report(train, valid, request.options.warn);
+    DataSet data = load_images(train, valid, request);
     data.names = read_first_names(file.shown_names(), file);
     return data;
 }

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cfg/cfg.h"
+#include "data/formats/boxes/set_files.h"
 
 namespace dusknet {
 
@@ -66,6 +67,16 @@ std::string find_from(const std::string& file, const std::string& written) {
     for (const std::string& path :
          {join_path(folder_of(file), written), turned, join_path(folder_of(file), turned)}) {
         if (exists(path)) {
+            return path;
+        }
+    }
+    for (std::string rest = turned; rest.find('/') != std::string::npos;) {
+        rest.erase(0, rest.find('/') + 1);
+        // A name alone, or one that has lost its split, could be that of another file.
+        const bool is_same = turned == "data/" + rest ||
+                             (rest.find('/') != std::string::npos &&
+                              split_named_in(folder_of(rest)) == split_named_in(folder_of(turned)));
+        if (std::string path = join_path(folder_of(file), rest); is_same && is_file(path)) {
             return path;
         }
     }

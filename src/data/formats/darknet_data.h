@@ -38,8 +38,9 @@ DarknetData read_darknet_data(const std::string& path);
 std::vector<std::string> read_path_list(const std::string& path);
 
 /// Where a path that is written in `file` leads. It is tried from the working folder, as in
-/// Darknet, and then from the file's; then both again with Windows' backslashes turned. If nothing
-/// is found, it is returned as written.
+/// Darknet, and then from the file's; then both again with Windows' backslashes turned. Last, its
+/// first folders are dropped, since sets get moved and CVAT starts its paths with "data/". If
+/// nothing is found, it is returned as written.
 std::string find_from(const std::string& file, const std::string& written);
 
 }  // namespace dusknet

@@ -11,6 +11,19 @@ bool is_held_out(std::string_view name) {
     return Random{checksum(name)}.below(10, 0) == 0;
 }
 
+std::vector<bool> choose_tenth(const ImageList& list, const ImageCopies& copies,
+                               const std::function<std::string(const std::string&)>& name_of) {
+    std::vector<bool> held;
+    held.reserve(list.images.size());
+    for (const LabelledImage& image : list.images) {
+        held.push_back(is_held_out(name_of(copies.original_of(image.path))));
+    }
+    if (std::find(held.begin(), held.end(), false) == held.end()) {
+        held.flip();
+    }
+    return held;
+}
+
 std::string describe_held_out(const std::string& source) {
     return fmt::format("a tenth of {}, kept out of training", source);
 }

@@ -2,12 +2,29 @@
 
 // The tenth of its images that a set with no validation split keeps out of training.
 
-#include "data/formats/format.h"
+#include <utility>
+
+#include "data/formats/image_copies.h"
 
 namespace dusknet {
 
-/// Only the image's name decides, so it stays on its side when others are added or removed.
+/// Only the name decides, so an image stays on its side when others are added or removed.
 bool is_held_out(std::string_view name);
+
+/// Which of these images are held out. Copies go with their original, whose name `name_of` gives
+/// from its path. If that would leave nothing to train on, none is.
+std::vector<bool> choose_tenth(const ImageList& list, const ImageCopies& copies,
+                               const std::function<std::string(const std::string&)>& name_of);
+
+/// Moves the chosen images out, and keeps the order of both parts.
+template <class Image>
+std::vector<Image> take_chosen(std::vector<Image>& images, const std::vector<bool>& is_chosen) {
+    std::vector<Image> chosen;
+    for (size_t i = 0; Image & image : std::exchange(images, {})) {
+        (is_chosen[i++] ? chosen : images).push_back(std::move(image));
+    }
+    return chosen;
+}
 
 /// For Samples::source.
 std::string describe_held_out(const std::string& source);

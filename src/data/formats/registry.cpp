@@ -13,6 +13,8 @@ namespace dusknet {
     FORMAT(ultralytics)         \
     FORMAT(coco)                \
     FORMAT(pascal_voc)          \
+    FORMAT(cvat)                \
+    FORMAT(labelme)             \
     FORMAT(darknet_boxes)       \
     FORMAT(darknet_classes)     \
     FORMAT(idx)                 \

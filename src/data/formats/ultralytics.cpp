@@ -15,24 +15,49 @@
 namespace dusknet {
 namespace {
 
-/// The one path or several that the first of these keys gives.
-std::vector<YamlNode> read_yaml_paths(const YamlNode& file, Keys keys, const std::string& path) {
+/// The value of the first of these keys, or else of another that plainly names the split, as CVAT's
+/// "Train" and "Validation" do.
+const YamlNode* find_yaml_split(const YamlNode& file, Keys keys, SplitRole role) {
     for (const std::string_view key : keys) {
-        const YamlNode* value = file.find(key);
-        if (value == nullptr) {
-            continue;
+        if (const YamlNode* value = file.find(key)) {
+            return value;
         }
-        std::vector<YamlNode> entries =
-            value->kind == YamlNode::Kind::sequence ? value->items : std::vector{*value};
-        for (const YamlNode& entry : entries) {
-            if (entry.text.empty()) {
-                fail("{}:{}: {} must be a folder, a list of images, or a sequence of those", path,
-                     entry.line, key);
-            }
-        }
-        return entries;
     }
-    return {};
+    for (const YamlNode& item : file.items) {
+        const std::optional<NamedSplit> named = as_split(item.key);
+        if (named && named->is_plain && named->role == role && file.find(item.key) != nullptr) {
+            return &item;
+        }
+    }
+    return role == SplitRole::training ? file.find("default") : nullptr;  // CVAT's unnamed subset
+}
+
+/// The one path or several that a split has.
+std::vector<YamlNode> read_yaml_paths(const YamlNode* value, const std::string& path) {
+    if (value == nullptr) {
+        return {};
+    }
+    std::vector<YamlNode> entries =
+        value->kind == YamlNode::Kind::sequence ? value->items : std::vector{*value};
+    for (const YamlNode& entry : entries) {
+        if (entry.text.empty()) {
+            fail("{}:{}: {} must be a folder, an image, a list of images, or a sequence of those",
+                 path, entry.line, value->key);
+        }
+    }
+    return entries;
+}
+
+/// From the number of points and the numbers for each.
+Index read_keypoint_shape(const YamlNode& shape, const std::string& path) {
+    const auto item = [&](size_t i) {
+        return shape.items.size() == 2 ? parse_integer(shape.items[i].text).value_or(0) : 0;
+    };
+    if (item(0) < 1 || item(0) > largest_count || item(1) < 2 || item(1) > 3) {
+        fail("{}:{}: kpt_shape must be the number of keypoints and then 2 or 3, such as [17, 3]",
+             path, shape.line);
+    }
+    return item(0) * item(1);
 }
 
 /// From a sequence, or a mapping from numbers.
@@ -50,8 +75,7 @@ std::vector<std::string> read_yaml_names(const YamlNode& listed, const std::stri
             fail("{}:{}: a name has the number {}, but they need each of 0 to {} once", path,
                  item.line, excerpt(item.key), names.size() - 1);
         }
-        names[number] = trim(item.text);
-        require_class_name(names[number], fmt::format("{}:{}", path, item.line));
+        names[number] = as_class_name(item.text, fmt::format("{}:{}", path, item.line));
     }
     return names;
 }
@@ -87,6 +111,21 @@ std::vector<std::string> places_to_try(const DataYaml& file, std::string written
     return places;
 }
 
+/// Those in a folder or a list, or else the one that is there.
+std::vector<std::string> images_at(const std::string& place, const DataYaml& file) {
+    if (is_folder(place)) {
+        return SetFiles(place).images;
+    }
+    if (lower_case(extension_of(place)) != ".txt" && seems_to_be_image(place)) {
+        return {place};
+    }
+    std::vector<std::string> images = read_path_list(place);
+    for (std::string& image : images) {
+        image = find_from(file.path, image);  // the list may lie deeper in the set
+    }
+    return images;
+}
+
 BoxSplit read_yaml_split(const DataYaml& file, const std::vector<YamlNode>& entries) {
     std::vector<std::string> sources;
     std::vector<std::string> images;
@@ -99,25 +138,27 @@ BoxSplit read_yaml_split(const DataYaml& file, const std::vector<YamlNode>& entr
             fail("{}:{}: cannot find {}. These were tried:\n  {}", file.path, entry.line,
                  entry.text, fmt::join(places, "\n  "));
         }
-        const std::vector<std::string> more =
-            is_folder(*found) ? SetFiles(*found).images : read_path_list(*found);
+        const std::vector<std::string> more = images_at(*found, file);
         if (more.empty()) {
             fail("{}:{}: there are no images in {}", file.path, entry.line, *found);
         }
         images.insert(images.end(), more.begin(), more.end());
         sources.push_back(*found);
     }
-    return read_text_labels(fmt::format("{}", fmt::join(sources, " and ")), images);
+    const std::string source = sources.size() > 3 ? fmt::format("{}:{}", file.path, entries[0].line)
+                                                  : fmt::format("{}", fmt::join(sources, " and "));
+    const Index length = 4 + file.keypoint_numbers;  // a confidence or a track's id may follow
+    return read_text_labels(
+        source, images, file.keypoint_numbers > 0 ? RowLengths{length, length + 1} : RowLengths{});
 }
 
 /// Whether a split that nothing depends on is there, and has labels.
 bool has_labelled_images(const DataYaml& file, const std::vector<YamlNode>& entries) {
     return std::any_of(entries.begin(), entries.end(), [&](const YamlNode& entry) {
         const std::vector<std::string> places = places_to_try(file, entry.text);
-        return std::any_of(places.begin(), places.end(), [](const std::string& place) {
-            return is_folder(place)
-                       ? count_with_text_labels(SetFiles(place).images) > 0
-                       : is_file(place) && count_with_text_labels(read_path_list(place)) > 0;
+        return std::any_of(places.begin(), places.end(), [&](const std::string& place) {
+            return (is_folder(place) || is_file(place)) &&
+                   count_with_text_labels(images_at(place, file)) > 0;
         });
     });
 }
@@ -129,7 +170,7 @@ bool is_named_as_yaml(const std::string& path) {
 
 /// Other YAML files, such as a run's settings, lie about too.
 bool names_splits_and_classes(const std::string& path) {
-    const std::string text = read_file(path, Index{1} << 20);
+    const std::string text = text_to_recognize(path);
     const auto has = [&](std::string_view key) {
         return text.find(key) != std::string::npos;
     };
@@ -184,10 +225,13 @@ std::optional<DataSet> load_ultralytics(const DataRequest& request) {
 
 DataYaml read_data_yaml(const std::string& path) {
     const YamlNode keys = read_yaml(path);
+    const auto paths = [&](Keys names, SplitRole role) {
+        return read_yaml_paths(find_yaml_split(keys, names, role), path);
+    };
     DataYaml file{.path = path,
-                  .train = read_yaml_paths(keys, {"train"}, path),
-                  .valid = read_yaml_paths(keys, {"val", "valid", "validation"}, path),
-                  .test = read_yaml_paths(keys, {"test"}, path)};
+                  .train = paths({"train"}, SplitRole::training),
+                  .valid = paths({"val", "valid", "validation"}, SplitRole::validation),
+                  .test = paths({"test"}, SplitRole::testing)};
     if (file.train.empty() && file.valid.empty() && file.test.empty()) {
         fail(
             "{} names no images; it needs lines such as \"train: images/train\" and \"val: "
@@ -195,8 +239,7 @@ DataYaml read_data_yaml(const std::string& path) {
             path);
     }
     if (const YamlNode* pose = keys.find("kpt_shape")) {
-        fail("{}:{}: labels with keypoints are not supported; export boxes or polygons", path,
-             pose->line);
+        file.keypoint_numbers = read_keypoint_shape(*pose, path);
     }
     if (const YamlNode* root = keys.find("path")) {
         file.root = root->text;

@@ -1,12 +1,17 @@
 #include "data/formats/boxes/box_set.h"
 
 #include <map>
+#include <numeric>
+#include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/formats/boxes/class_match.h"
+#include "data/formats/boxes/mixed_labels.h"
 #include "data/formats/boxes/set_files.h"
 #include "data/formats/boxes/text_labels.h"
 #include "data/formats/boxes/tidy_boxes.h"
@@ -34,6 +39,7 @@ struct Oddities {
     Oddity empty;
     Oddity resized;
     Oddity without_area;
+    Oddity points;
 
     void report(const Warn& warn) const {
         const auto tell = [&](const Oddity& oddity, std::string_view message,
@@ -52,6 +58,8 @@ struct Oddities {
              count_of(resized.count, "image"));
         tell(without_area, "skipped {} without width or height in the image, first in {}",
              without_area.count == 1 ? "1 box" : fmt::format("{} boxes", without_area.count));
+        tell(points, "skipped {}, first in {}, since a point has no box",
+             count_of(points.count, "point"));
     }
 };
 
@@ -94,7 +102,8 @@ void require_pixels(const BoxSplit& split) {
 void report_names_alike(const std::vector<std::string>& names, const Warn& warn) {
     std::map<std::string, std::string> by_lower_case;
     for (const std::string& name : names) {
-        const std::string& first = by_lower_case.try_emplace(lower_case(name), name).first->second;
+        const std::string& first =
+            by_lower_case.try_emplace(caseless_name(name), name).first->second;
         if (first != name) {
             warn(fmt::format(
                 "\"{}\" and \"{}\" are taken as two classes; if they are one, spell them alike",
@@ -111,27 +120,59 @@ void sort_by_name(std::vector<AnnotatedImage>& images) {
     });
 }
 
-/// For a set that has no split to validate with.
-void make_validation_split(BoxSet& set, const DataRequest& request) {
-    const bool takes_all = set.is_plain || is_named_as_validation(request.path);
-    if (request.options.validates_all || (takes_all && !request.for_training)) {
-        set.valid = std::exchange(set.train, {});
-        return;
-    }
-    set.valid.source = describe_held_out(set.train.source);
-    for (AnnotatedImage& image : std::exchange(set.train.images, {})) {
-        BoxSplit& split = is_held_out(stem_of(image.path)) ? set.valid : set.train;
-        split.images.push_back(std::move(image));
-    }
-    warn_of_taking_a_tenth(request);
-}
-
 ImageList list_for_loading(const BoxSplit& split) {
     ImageList list{split.source, {}};
     for (const AnnotatedImage& image : split.images) {
         list.images.push_back({image.path});
     }
     return list;
+}
+
+/// A set that is itself named as a validation split is scored whole, unless the cfg says that it is
+/// what the model was trained on.
+bool validates_whole_set(const DataRequest& request) {
+    return request.options.validates_all ||
+           (!request.for_training && is_named_as_validation(request.path) &&
+            !is_same_file(request.spec.data_path, request.path));
+}
+
+/// Each format puts images in other folders, so their stems decide, unless they all have the same.
+std::vector<bool> choose_tenth_of_boxes(const BoxSplit& split) {
+    const ImageList list = list_for_loading(split);
+    std::vector<std::string> paths(split.images.size());
+    std::ranges::transform(split.images, paths.begin(), &AnnotatedImage::path);
+    std::vector<Index> all(paths.size());
+    std::iota(all.begin(), all.end(), 0);
+    const std::string root = common_folder(paths, all);
+    const bool share_stem = std::ranges::all_of(
+        paths, [&](const std::string& path) { return stem_of(path) == stem_of(paths[0]); });
+    return choose_tenth(list, ImageCopies(list, {}), [&](const std::string& path) {
+        return share_stem ? relative_path(path, root) : stem_of(path);
+    });
+}
+
+/// For a set that has no split to validate with.
+void make_validation_split(BoxSet& set, const DataRequest& request) {
+    if (validates_whole_set(request)) {
+        set.valid = std::exchange(set.train, {});
+        return;
+    }
+    const std::vector<bool> held = choose_tenth_of_boxes(set.train);
+    if (set.is_plain && !request.for_training && std::count(held.begin(), held.end(), true) == 0) {
+        request.options.warn(fmt::format(
+            "taking every image of {}, as it has too few to keep a tenth out of training",
+            request.path));
+        set.valid = std::exchange(set.train, {});
+        return;
+    }
+    set.valid = {describe_held_out(set.train.source), take_chosen(set.train.images, held)};
+    warn_of_taking_a_tenth(request);
+}
+
+void report_copies_across_splits(const BoxSet& set, const Warn& warn) {
+    const ImageList train = list_for_loading(set.train);
+    const ImageList valid = list_for_loading(set.valid);
+    ImageCopies(train, valid).report(train, valid, warn);
 }
 
 /// This comes last, because only decoding tells an image's upright size.
@@ -147,6 +188,7 @@ void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidi
             .add(image.objects.empty() ? 1 : 0, image.path);
         odd.resized.add(tidy.were_scaled ? 1 : 0, image.path);
         odd.without_area.add(tidy.without_area, image.labels);
+        odd.points.add(image.points, image.labels);
         boxes.push_back(std::move(tidy.boxes));
     }
     samples.targets = Targets(std::move(boxes));
@@ -163,20 +205,54 @@ bool has_any_box(const Samples* samples) {
 
 }  // namespace
 
+void merge_repeated_images(BoxSplit& split) {
+    std::unordered_map<std::string, size_t> places;
+    std::set<size_t> repeated;
+    for (AnnotatedImage& image : std::exchange(split.images, {})) {
+        const auto [place, is_new] = places.try_emplace(image.path, split.images.size());
+        if (is_new) {
+            split.images.push_back(std::move(image));
+            continue;
+        }
+        AnnotatedImage& first = split.images[place->second];
+        if (first.stated_size.pixels() == 0) {
+            first.stated_size = image.stated_size;
+        } else if (image.stated_size.pixels() > 0 && image.stated_size != first.stated_size) {
+            fail("{} lists {} twice, as {} by {} and as {} by {}; give it one size", image.labels,
+                 image.path, first.stated_size.width, first.stated_size.height,
+                 image.stated_size.width, image.stated_size.height);
+        }
+        first.objects.insert(first.objects.end(), image.objects.begin(), image.objects.end());
+        repeated.insert(place->second);
+    }
+    for (const size_t place : repeated) {
+        std::set<std::tuple<Index, double, double, double, double>> seen;
+        std::erase_if(split.images[place].objects, [&](const Annotation& one) {
+            return !seen.emplace(one.number, one.left, one.top, one.right, one.bottom).second;
+        });
+    }
+}
+
 DataSet load_box_set(BoxSet set, const DataRequest& request) {
+    if (set.in_pixels) {
+        leave_out_images_with_text_labels(set, request.options.warn);
+    }
     for (BoxSplit* split : {&set.train, &set.valid}) {
         require_objects(*split);
         if (set.in_pixels) {
             require_pixels(*split);
         }
         sort_by_name(split->images);
-        split->source += fmt::format(" ({})", set.format);
+        split->source += fmt::format(" ({}{})", set.format,
+                                     split->has_keypoints ? ", without its keypoints" : "");
     }
     report_labels_without_images(set, request.options.warn);
     report_names_alike(set.names.names, request.options.warn);
     const ClassMatch classes = match_classes(set, request);
     if (set.valid.images.empty()) {
         make_validation_split(set, request);
+    } else if (!set.train.images.empty()) {
+        report_copies_across_splits(set, request.options.warn);
     }
     DataSet data = load_images(list_for_loading(set.train), list_for_loading(set.valid), request);
     data.names = classes.names;

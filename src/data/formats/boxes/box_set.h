@@ -17,6 +17,7 @@ struct Annotation {
     Index line = 0;  // in its file, if that is known
     bool difficult = false;
     bool is_crowd = false;
+    bool surrounds_shape = false;  // such as a polygon, whose corners may be well outside the image
 };
 
 struct AnnotatedImage {
@@ -24,11 +25,13 @@ struct AnnotatedImage {
     std::string labels{};  // the file that its objects come from; empty if none was found
     std::vector<Annotation> objects{};
     Shape stated_size{};  // by the labels; of no pixels if they do not say
+    Index points = 0;     // that are marked by themselves, and so give no box
 };
 
 struct BoxSplit {
     std::string source{};  // for people: its file or folder
     std::vector<AnnotatedImage> images{};
+    bool has_keypoints = false;  // which were left out
 };
 
 struct BoxSet {
@@ -38,7 +41,7 @@ struct BoxSet {
     BoxSplit train{};  // may be left empty if only `valid` is wanted
     BoxSplit valid{};  // empty if the set has none, and then a tenth of `train` is held out
 
-    /// It is only a list or folder of images, so validation by itself takes them all.
+    /// It is only a list or folder of images, which may be a few that were labelled to try a model.
     bool is_plain = false;
 
     ClassNames names{};  // the data's own, if it has any
@@ -47,6 +50,9 @@ struct BoxSet {
     /// As in Darknet, names that are not the model's do not keep the numbers from counting.
     bool numbers_suffice = false;
 };
+
+/// Makes one image of those that have the same path, with each of their objects once.
+void merge_repeated_images(BoxSplit& split);
 
 /// Settles the splits and the classes, reads the images, and tidies their boxes.
 DataSet load_box_set(BoxSet set, const DataRequest& request);

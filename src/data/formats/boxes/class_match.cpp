@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace dusknet {
 namespace {
@@ -42,6 +43,8 @@ public:
             require_numbers_below(std::ssize(own_.names), own_.path, "");
         } else if (set_.classes > 0) {
             require_numbers_below(set_.classes, request_.path, "");
+        } else if (given_.names.empty()) {
+            refuse_stray_number();
         }
         if (!own_.names.empty() && !given_.names.empty()) {
             if (std::optional<ClassMatch> by_name = match_by_name()) {
@@ -72,6 +75,8 @@ private:
     void note_classes_of(const AnnotatedImage& image) {
         for (const Annotation& object : image.objects) {
             first_uses_.resize(std::max(std::ssize(first_uses_), object.number + 1));
+            boxes_.resize(first_uses_.size());
+            ++boxes_[object.number];
             if (std::string& place = first_uses_[object.number]; place.empty()) {
                 place = object.line > 0 ? fmt::format("{}:{}", image.labels, object.line)
                                         : image.labels;
@@ -89,6 +94,37 @@ private:
         }
     }
 
+    /// Unnamed labels have as many classes as their greatest number says, so a slip there would
+    /// size the network. They may well skip some numbers, as a part of a larger set does.
+    void refuse_stray_number() const {
+        Index below = -1;
+        for (Index number = 0; number < std::ssize(boxes_); ++number) {
+            const Index widest_gap = boxes_[number] == 1 && below >= 0 ? 100 : 1000;
+            if (boxes_[number] > 0 && number - below > widest_gap &&
+                (fits() || number >= in_cfg())) {
+                fail(
+                    "{}: the class is {}, but no label has a class from {} to {}; correct it, or "
+                    "if "
+                    "there are so many classes, name them in classes.txt",
+                    first_uses_[number], number, below + 1, number - 1);
+            }
+            below = boxes_[number] > 0 ? number : below;
+        }
+    }
+
+    /// Whether Darknet's numbers may count, though the names are not all the model's. `numbers` has
+    /// the model's class for each name. A name that both have in different places forbids it,
+    /// unless a new run is to take the data's names.
+    bool numbers_may_count(const std::vector<Index>& numbers) const {
+        const bool keeps_names = !request_.for_training || given_.path == request_.spec.names_path;
+        for (Index i = 0; keeps_names && i < std::ssize(numbers); ++i) {
+            if (numbers[i] >= 0 && numbers[i] != i) {
+                return false;
+            }
+        }
+        return is_lenient() || (set_.numbers_suffice && own_.names.size() == given_.names.size());
+    }
+
     /// Gives nothing if the numbers are to count instead.
     std::optional<ClassMatch> match_by_name() const {
         std::vector<Index> numbers = find_classes(own_.names, given_.names);
@@ -99,8 +135,7 @@ private:
             const std::string problem =
                 fmt::format("{}: the class \"{}\" is not among the names in {} ({})",
                             first_uses_[i], own_.names[i], given_.path, list_briefly(given_.names));
-            if (is_lenient() ||
-                (set_.numbers_suffice && own_.names.size() == given_.names.size())) {
+            if (numbers_may_count(numbers)) {
                 request_.options.warn(problem + ", so classes are matched by their numbers");
                 return std::nullopt;
             }
@@ -142,6 +177,7 @@ private:
     ClassNames own_;
     ClassNames given_;
     std::vector<std::string> first_uses_;  // "file:line" for each number; empty if it has no box
+    std::vector<Index> boxes_;             // how many each number has
 };
 
 }  // namespace
@@ -150,12 +186,28 @@ ClassMatch match_classes(const BoxSet& set, const DataRequest& request) {
     return ClassMatcher(set, request).match();
 }
 
-void require_class_name(std::string_view name, std::string_view place) {
+std::string as_class_name(std::string_view written, std::string_view place) {
+    std::string name = normal_name(trim(written));
     if (name.empty() ||
         std::any_of(name.begin(), name.end(), [](unsigned char byte) { return byte < ' '; })) {
         fail("{}: the class is called \"{}\", but it needs a name, without control characters",
              place, excerpt(name));
     }
+    return name;
+}
+
+ClassNumbers::ClassNumbers(std::vector<std::string> names) : names_(std::move(names)) {
+    for (Index i = 0; i < std::ssize(names_); ++i) {
+        numbers_.emplace(normal_name(names_[i]), i);
+    }
+}
+
+Index ClassNumbers::of(const std::string& name) {
+    const auto [found, is_new] = numbers_.try_emplace(name, std::ssize(names_));
+    if (is_new) {
+        names_.push_back(name);
+    }
+    return found->second;
 }
 
 bool needs_every_class(const DataRequest& request) {

@@ -2,6 +2,8 @@
 
 // Which of the model's classes each of a data set's is.
 
+#include <unordered_map>
+
 #include "data/formats/boxes/box_set.h"
 
 namespace dusknet {
@@ -18,8 +20,26 @@ struct ClassMatch {
 /// By name if both have names, and otherwise by number. Throws if they do not suit each other.
 ClassMatch match_classes(const BoxSet& set, const DataRequest& request);
 
-/// Throws unless the name could stand on a line of a names file. `place` starts the message.
-void require_class_name(std::string_view name, std::string_view place);
+/// A name in its normal spelling. Throws unless it could stand on a line of a names file. `place`
+/// starts the message.
+std::string as_class_name(std::string_view written, std::string_view place);
+
+/// Numbers classes by their names, in the order in which they first come.
+class ClassNumbers {
+public:
+    explicit ClassNumbers(std::vector<std::string> names = {});
+
+    /// Takes a normal name. A new one gets the next number.
+    Index of(const std::string& name);
+
+    const std::vector<std::string>& names() const {
+        return names_;
+    }
+
+private:
+    std::vector<std::string> names_;
+    std::unordered_map<std::string, Index> numbers_;
+};
 
 /// Whether the training split's labels must be read: for training, or to learn the classes' names.
 bool needs_every_class(const DataRequest& request);

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "base/files.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -33,28 +32,13 @@ void add_files_below(const std::string& folder, std::set<std::string>& seen, Set
     }
 }
 
-std::string parent_name_of(const std::string& path) {
-    return std::string(file_name_of(folder_of(path)));
-}
-
-/// How well an image suits the path of its labels. Greater is better.
-auto likeness(const std::string& image, const std::string& hint) {
-    const std::vector<std::string_view> wanted = split(hint, '/');
-    const std::vector<std::string_view> parts = split(image, '/');
-    const Index shared = std::count_if(parts.begin(), parts.end(), [&](std::string_view part) {
-        return std::find(wanted.begin(), wanted.end(), part) != wanted.end();
-    });
-    // The folders that hold both may be called anything, even "test".
-    const Index agreed =
-        std::mismatch(image.begin(), image.end(), hint.begin(), hint.end()).first - image.begin();
-    const size_t parting = image.substr(0, agreed).rfind('/') + 1;
-    const bool is_in_same_split = split_named_in(folder_of(image.substr(parting))) ==
-                                  split_named_in(folder_of(hint.substr(parting)));
-    // VOC has masks of the same names as its photos.
-    const std::string parent = lower_case(parent_name_of(image));
-    const bool is_among_photos = parent.ends_with("images") || parent.starts_with("img");
-    return std::tuple(is_in_same_split, shared, is_among_photos, is_named_as_jpeg(image),
-                      -std::ssize(parts));
+/// Names may be in a file called labels.txt, but so may the boxes of one image or of all.
+bool seems_to_be_row_of_boxes(std::string line) {
+    std::ranges::replace_if(
+        line, [](char one) { return one == ',' || one == '\t'; }, ' ');
+    return std::ranges::count_if(split(line, ' '), [](std::string_view word) {
+               return parse_finite(word).has_value();
+           }) >= 4;
 }
 
 }  // namespace
@@ -64,8 +48,28 @@ SetFiles::SetFiles(const std::string& folder) {
     add_files_below(folder, seen, *this);
 }
 
+std::string set_around(const std::string& labels) {
+    const std::string folder = folder_of(labels).empty() ? "." : folder_of(labels);
+    const std::string name = lower_case(std::filesystem::canonical(folder).filename().string());
+    return name.starts_with("annot") ? join_path(folder, "..") : folder;
+}
+
 std::string_view file_name_of(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
+}
+
+std::string text_to_recognize(const std::string& path, Index limit) {
+    return lower_case(peek_text(path, limit));
+}
+
+bool has_xml_element(std::string_view text, std::string_view name) {
+    return std::ranges::any_of(std::string_view("> /\t\r\n"), [&](char next) {
+        return text.find(fmt::format("<{}{}", name, next)) != std::string_view::npos;
+    });
+}
+
+bool has_json_key(std::string_view text, std::string_view name) {
+    return text.find(fmt::format("\"{}\"", name)) != std::string_view::npos;
 }
 
 std::optional<SplitRole> split_named_in(const std::string& path) {
@@ -83,7 +87,9 @@ bool is_named_as_validation(const std::string& path) {
     const std::filesystem::path whole = std::filesystem::weakly_canonical(path);
     std::optional<NamedSplit> named = is_file(path) ? as_split(whole.stem()) : std::nullopt;
     if (!named) {
-        named = as_split((is_file(path) ? whole.parent_path() : whole).filename());
+        const std::filesystem::path folder = is_file(path) ? whole.parent_path() : whole;
+        const bool is_within = lower_case(folder.filename().string()) == "images";
+        named = as_split((is_within ? folder.parent_path() : folder).filename());
         named = named && named->is_plain ? named : std::nullopt;
     }
     return named && (named->role == SplitRole::validation || named->role == SplitRole::testing);
@@ -135,11 +141,24 @@ std::string common_folder(const std::vector<std::string>& files, const std::vect
     return folder;
 }
 
+bool names_no_object(std::string_view name) {
+    return name == "_background_" || name == "__background__" || name == "__ignore__";
+}
+
 ClassNames find_names_in(const std::vector<std::string>& folders) {
     for (const std::string& folder : folders) {
         for (const char* name : {"obj.names", "classes.names", "classes.txt", "_darknet.labels"}) {
             if (const std::string path = join_path(folder, name); is_file(path)) {
                 return {path, read_names(path)};
+            }
+        }
+    }
+    for (const std::string& folder : folders) {
+        if (const std::string path = join_path(folder, "labels.txt"); is_file(path)) {
+            std::vector<std::string> names = read_names(path);
+            std::erase_if(names, names_no_object);
+            if (std::ranges::none_of(names, seems_to_be_row_of_boxes)) {
+                return {path, std::move(names)};
             }
         }
     }
@@ -152,34 +171,6 @@ void fail_as_several_sets(const std::string& folder, const std::vector<std::stri
         choices += fmt::format("\n  --data {}", shell_word(path));
     }
     fail("{} holds more than one data set. Choose one:{}", folder, choices);
-}
-
-ImageFinder::ImageFinder(const std::vector<std::string>& images) {
-    for (const std::string& image : images) {
-        by_stem_[stem_of(image)].push_back(image);
-        parents_.insert(parent_name_of(image));
-    }
-}
-
-std::string ImageFinder::find(const std::string& stem, const std::string& hint,
-                              const std::string& parent) const {
-    const auto found = by_stem_.find(stem);
-    std::vector<std::string> images;
-    if (found != by_stem_.end()) {
-        images = found->second;
-    }
-    if (!parent.empty() && parents_.contains(parent)) {
-        std::erase_if(images,
-                      [&](const std::string& image) { return parent_name_of(image) != parent; });
-    }
-    std::stable_sort(images.begin(), images.end(), [&](const std::string& a, const std::string& b) {
-        return likeness(a, hint) > likeness(b, hint);
-    });
-    if (images.size() > 1 && likeness(images[0], hint) == likeness(images[1], hint)) {
-        fail("the labels of {} could belong to {} or to {}; move the other out of the set", stem,
-             images[0], images[1]);
-    }
-    return images.empty() ? "" : images[0];
 }
 
 }  // namespace dusknet

@@ -2,9 +2,7 @@
 
 // Finding one's way among the files of a detector's data set.
 
-#include <unordered_map>
-#include <unordered_set>
-
+#include "base/files.h"
 #include "data/formats/format.h"
 #include "data/formats/split_names.h"
 
@@ -19,8 +17,21 @@ struct SetFiles {
     explicit SetFiles(const std::string& folder);
 };
 
+/// The folder of the set that a file of labels belongs to: its own, or the one that holds a folder
+/// such as "annotations".
+std::string set_around(const std::string& labels);
+
 /// What follows the last slash.
 std::string_view file_name_of(std::string_view path);
+
+/// A file's text in lower case, for telling its format. Its keys may come late.
+std::string text_to_recognize(const std::string& path, Index limit = no_size_limit);
+
+/// Whether such a text has the start of an XML element of this name.
+bool has_xml_element(std::string_view text, std::string_view name);
+
+/// Whether it has a JSON string of this name, as a key is.
+bool has_json_key(std::string_view text, std::string_view name);
 
 /// The split that a relative path names. The innermost name wins, and a plain one before others.
 std::optional<SplitRole> split_named_in(const std::string& path);
@@ -43,27 +54,14 @@ FileSplits split_by_folders(const std::vector<std::string>& files, const std::st
 /// The innermost folder that holds all of the chosen files.
 std::string common_folder(const std::vector<std::string>& files, const std::vector<Index>& chosen);
 
+/// Whether a name is one that labelling tools give to what is no object, such as "_background_".
+bool names_no_object(std::string_view name);
+
 /// The names in the classes.txt, obj.names or the like of the first of the folders that has one.
 ClassNames find_names_in(const std::vector<std::string>& folders);
 
 /// Throws, giving the --data for each of the sets in the folder.
 [[noreturn]] void fail_as_several_sets(const std::string& folder,
                                        const std::vector<std::string>& sets);
-
-/// Finds images by their names, wherever in the set they lie.
-class ImageFinder {
-public:
-    explicit ImageFinder(const std::vector<std::string>& images);
-
-    /// Of the images with this stem, the one whose path is most like `hint`. Empty if there is
-    /// none, and an error if two are alike. If the set has images in a folder of the name `parent`,
-    /// only those count.
-    std::string find(const std::string& stem, const std::string& hint,
-                     const std::string& parent = "") const;
-
-private:
-    std::unordered_map<std::string, std::vector<std::string>> by_stem_;
-    std::unordered_set<std::string> parents_;
-};
 
 }  // namespace dusknet

@@ -2,12 +2,9 @@
 
 // The labels of Darknet and Ultralytics: for each image, a text file of the objects in it.
 
-#include "data/formats/boxes/box_set.h"
+#include "data/formats/boxes/label_rows.h"
 
 namespace dusknet {
-
-/// Reads lines of "class x y width height", which may end with a confidence, and of polygons.
-std::vector<Annotation> read_box_labels(const std::string& path);
 
 /// The first that exists of the places where Darknet's forks look for an image's labels, or
 /// nothing.
@@ -19,15 +16,11 @@ std::string place_for_box_labels(const std::string& image);
 /// How many of the images have such a file.
 Index count_with_text_labels(const std::vector<std::string>& images);
 
-/// In a set that has labels of another `format` too: whether at least `least` of the images have
-/// such a file, so that those files are to be taken. Warns if that choice could lose labels.
-bool text_labels_prevail(const std::vector<std::string>& images, Index least,
-                         std::string_view format, const Warn& warn);
-
 /// Warns of files of labels that lie among the set's, and whose images are gone.
 void report_labels_without_images(const BoxSet& set, const Warn& warn);
 
 /// The images that `source` lists or holds, each with its objects.
-BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images);
+BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images,
+                          const RowLengths& keypoint_lengths = {});
 
 }  // namespace dusknet

@@ -72,11 +72,12 @@ Box as_fractions(const Annotation& object, const Shape& size) {
 
 TidyBoxes BoxTidier::tidy(const AnnotatedImage& image, const Shape& size) const {
     const Shape unit = in_pixels ? labelled_size(image, size) : Shape{0, 1, 1};
-    const auto place = [&](double edge, Index Shape::*side) {
-        return tidy_edge(edge / static_cast<double>(unit.*side), size.*side, for_training);
-    };
     std::vector<Annotation> objects = image.objects;
     for (Annotation& object : objects) {
+        const auto place = [&](double edge, Index Shape::*side) {
+            return tidy_edge(edge / static_cast<double>(unit.*side), size.*side,
+                             for_training || object.surrounds_shape);
+        };
         object.number = numbers[object.number];
         object.left = place(object.left, &Shape::width);
         object.right = place(object.right, &Shape::width);

@@ -17,7 +17,8 @@ struct BoxTidier {
     bool in_pixels;
 
     /// Training takes each box once, clipped to the image. Validation clips only what rounding has
-    /// pushed out, so that its scores are those of Darknet and of COCO's tools.
+    /// pushed out, so that its scores are those of Darknet and of COCO's tools. The box
+    /// around a shape is always clipped.
     bool for_training;
 
     /// `size` is that of the upright image. Throws if the labels were made for another shape.
