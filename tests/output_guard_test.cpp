@@ -96,6 +96,20 @@ TEST_F(Outputs, ANameOfAnotherKindIsRefused) {
     EXPECT_EQ(run_there({"run", cfg, weights, inputs, scratch.write("from-mktemp", "")}).status, 0);
 }
 
+TEST_F(Outputs, AnImportDoesNotInheritTheNamesOfAnotherModel) {
+    std::filesystem::remove(names);
+    ASSERT_EQ(run_there({"export", cfg, weights, "unnamed.onnx"}).status, 0);
+    scratch.write("m.names", "ant\nbee\n");
+    scratch.write("m.weights", "of another model");
+    const auto import_with = [&](const char* options) {
+        return run_shell(fmt::format("cd {} && {} import unnamed.onnx m {}", scratch.folder(),
+                                     net_program(), options));
+    };
+    EXPECT_TRUE(fails_with(import_with("--force"), 1, {"m.names"}));
+    EXPECT_EQ(import_with("--force --names m.names").status, 0);
+    EXPECT_EQ(import_with("").status, 0);
+}
+
 TEST_F(Outputs, TheLibraryReplacesOnlyItsOwnFilesToo) {
     dusknet_network* network = nullptr;
     ASSERT_EQ(dusknet_load(cfg.c_str(), weights.c_str(), nullptr, &network), DUSKNET_OK);

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/usage_error.h"
+#include "network/weights.h"
 
 namespace dusknet {
 namespace {
@@ -47,6 +49,22 @@ Preprocessing chosen_preprocessing(const ImportRequest& request) {
     return chosen;
 }
 
+/// A file beside the weights that the import does not write would be taken for the new model's.
+void require_no_leftovers(const ImportedModel& imported, const std::string& prefix) {
+    const std::string weights = prefix + ".weights";
+    for (const auto& [path, is_written] :
+         {std::pair{prefix + ".names", !imported.model.names.names.empty()},
+          {prefix + ".encoding", !imported.encoding.empty()}}) {
+        if (!is_written && is_file(path) && is_file(weights) &&
+            read_file(weights) != encode_weights(imported.model, weights)) {
+            fail(
+                "{} is of the model that was there before; delete it{}, or choose another OUT",
+                path,
+                path.ends_with(".names") ? ", give it as --names if it is right for this one" : "");
+        }
+    }
+}
+
 }  // namespace
 
 bool ImportReport::assumes_mean() const {
@@ -61,9 +79,11 @@ ImportReport import_to_files(const ImportRequest& request, const DownloadProgres
         request.size.empty() ? std::nullopt : std::optional(parse_image_size(request.size)),
         chosen_preprocessing(request), request.names_file, progress, warn};
     ImportReport report{import_model(request.source, options), prefix, {}};
+    require_no_leftovers(report.imported, prefix);
     report.paths = save_imported(report.imported, prefix, request.replaces);
     if (report.imported.model.names.names.empty() && is_file(prefix + ".names")) {
-        warn(fmt::format("{}.names was already there, and will name this model's classes", prefix));
+        report.imported.notes.push_back(
+            fmt::format("{}.names, which was already there, names the classes.", prefix));
     }
     return report;
 }

@@ -48,6 +48,10 @@ struct ScaleChannels final : Layer {
         activation.plan(batch, tensors);
     }
 
+    Reach reach() const override {
+        return by_pixel ? Reach::token : Reach::all;
+    }
+
     void forward(const Pass& pass) override {
         scale_by(scaling(pass), inputs[0].values, whole(inputs[1].values),
                  whole(activation.input()), false);

@@ -19,6 +19,10 @@ struct ChannelShuffle final : Layer {
         }
     }
 
+    Reach reach() const override {
+        return Reach::token;
+    }
+
     void forward(const Pass& pass) override {
         shuffle_channels(pass.batch * shape.pixels(), shape.channels, groups, inputs[0].values,
                          {output});
