@@ -93,6 +93,17 @@ TEST_F(TableCommands, ValuesAreInTheColumnsOwnUnits) {
                            1, {"a.encoding"}));
 }
 
+TEST_F(TableCommands, ExcelsUnicodeTextIsATable) {
+    std::string bytes = "\xff\xfe";
+    for (const char byte : read_file(write_houses("houses.csv"))) {
+        bytes += {byte == ',' ? '\t' : byte, '\0'};
+    }
+    const std::string houses = scratch.write("houses.txt", bytes);
+    ASSERT_EQ(train({"--data", houses}).status, 0);
+    EXPECT_NEAR(json_field(run_net({"test", cfg, weights, houses, "--json"}).out, "value"), 250'000,
+                1e6 * tolerance_for(1e-5));
+}
+
 TEST_F(TableCommands, TheEncodingGoesWithItsRun) {
     write_houses("houses/valid.csv");
     write_houses("larger/valid.csv");

@@ -178,7 +178,8 @@ TEST_F(Tables, DatesAreDays) {
     constexpr double day = 19'797;  // 15 March 2024
     for (const char* column :
          {"2024-03-15|2024-03-02", "2024/3/15|2024/3/2", "15/03/2024|02/03/2024", "3/15/24|3/2/24",
-          "15.03.2024|2.3.2024", "15-Mar-24|2-Mar-24", "March 15th, 2024|2 Mar 2024",
+          "15.03.2024|2.3.2024", "15-Mar-24|2-Mar-24",
+          "Friday, March 15, 2024|Sat, 02 Mar 2024 00:00:00 GMT", "March 15th, 2024|2 Mar 2024",
           "2024-03-15T02:00:00+02:00|2024-03-02 00:00:00.0Z", "3/15/2024 12:00 AM|3/2/2024 0:00"}) {
         EXPECT_EQ(values_of(column, require_date), (std::vector{day, day - 13})) << column;
     }

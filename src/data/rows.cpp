@@ -19,7 +19,7 @@ Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& en
         fail("{} takes {}, not the rows of {}", spec.cfg_path,
              spec.input.kind == InputKind::ids ? "ids" : "images", path);
     }
-    if (!is_named_as_table(path)) {
+    if (!is_named_as_table(path, encoding.is_of_table())) {
         return {load_libsvm_inputs(path, spec, encoding)};
     }
     encoding.require_table(spec, path);

@@ -190,7 +190,10 @@ int test_command(Arguments& arguments) {
     common.parse();
     guard = common.output_guard({weights});
     const bool has_rows = std::all_of(paths.begin(), paths.end(), is_named_as_rows);
-    if (csv && (json || !has_rows || paths.size() > 1)) {
+    const bool may_be_tables = std::all_of(paths.begin(), paths.end(), [](const std::string& path) {
+        return is_named_as_table(path, true);
+    });
+    if (csv && (json || !(has_rows || may_be_tables) || paths.size() > 1)) {
         throw UsageError("--csv takes one table or LIBSVM file, and cannot go with --json");
     }
 
@@ -219,12 +222,12 @@ int test_command(Arguments& arguments) {
             shell_word(weights));
     }
     model.architecture().require_classes_or_boxes();
-    if (has_rows) {
+    if (has_rows || (may_be_tables && (csv || model.encoding().is_of_table()))) {
         const RowStyle style = json ? RowStyle::json : RowStyle::text;
         return test_rows(model, paths, selection, csv ? RowStyle::csv : style);
     }
     if (model.encoding().is_of_table()) {
-        fail("{} was trained on a table, so it takes only files that end with .csv or .tsv",
+        fail("{} was trained on a table, so it takes only files that end with .csv, .tsv or .txt",
              weights);
     }
     if (has_video) {

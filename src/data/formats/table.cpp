@@ -237,7 +237,9 @@ DataSet load_tables(const TableFiles& files, const DataRequest& request) {
 }
 
 std::optional<DataSet> load_table_file(const DataRequest& request) {
-    if (!is_named_as_table(request.path) || !is_file(request.path)) {
+    const bool needs_table =
+        request.spec.input.is_unsized || request.options.encoding.is_of_table();
+    if (!is_named_as_table(request.path, needs_table) || !is_file(request.path)) {
         return std::nullopt;
     }
     return load_tables({request.path}, request);

@@ -327,9 +327,9 @@ std::string Table::describe_cell(Index row, Index column) const {
                        is_fit_to_show ? std::string(text) : excerpt(text), names_[column]);
 }
 
-bool is_named_as_table(const std::string& path) {
+bool is_named_as_table(const std::string& path, bool needs_table) {
     const std::string extension = lower_case(extension_of(path));
-    return extension == ".csv" || extension == ".tsv";
+    return extension == ".csv" || extension == ".tsv" || (needs_table && extension == ".txt");
 }
 
 bool is_missing(std::string_view cell) {

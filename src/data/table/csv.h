@@ -82,8 +82,9 @@ private:
     std::unordered_map<std::string, std::vector<Index>> by_loose_name_;  // the columns
 };
 
-/// Whether the name ends with .csv or .tsv.
-bool is_named_as_table(const std::string& path);
+/// Whether the name ends with .csv or .tsv. Where only a table will do, so does .txt, under which
+/// Excel saves tables with tabs.
+bool is_named_as_table(const std::string& path, bool needs_table = false);
 
 /// Whether a cell is empty, or one of the usual marks for no value, such as NA.
 bool is_missing(std::string_view cell);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 #include <tuple>
 
 #include "base/text.h"
@@ -47,15 +48,19 @@ int small_field(std::string_view field) {
     return field.size() <= 2 ? static_cast<int>(parse_integer(field).value_or(-1)) : -1;
 }
 
-/// From 1, or 0 if the field is not the start of a month's English name.
+/// From 1, or 0 if the field is not the start of one of the names.
+int place_among(std::span<const std::string_view> names, std::string_view field) {
+    const auto found = std::find_if(names.begin(), names.end(), [&](std::string_view name) {
+        return field.size() >= 3 && name.starts_with(field);
+    });
+    return found == names.end() ? 0 : static_cast<int>(found - names.begin()) + 1;
+}
+
 int named_month(std::string_view field) {
     constexpr std::array<std::string_view, 12> months{
         "january", "february", "march",     "april",   "may",      "june",
         "july",    "august",   "september", "october", "november", "december"};
-    const auto found = std::find_if(months.begin(), months.end(), [&](std::string_view month) {
-        return field.size() >= 3 && month.starts_with(field);
-    });
-    return found == months.end() ? 0 : static_cast<int>(found - months.begin()) + 1;
+    return place_among(months, field);
 }
 
 std::optional<double> days_of(std::string_view year, std::string_view month, std::string_view day) {
@@ -79,7 +84,13 @@ std::optional<double> days_of(std::string_view year, std::string_view month, std
 
 std::optional<double> take_days(DateScanner& text, DateOrder order) {
     constexpr std::string_view marks = "-/., ";
-    const std::string_view first = text.take_field();
+    constexpr std::array<std::string_view, 7> weekdays{
+        "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
+    std::string_view first = text.take_field();
+    if (place_among(weekdays, first) > 0) {
+        text.take_any(marks);
+        first = text.take_field();
+    }
     const std::string_view mark = text.take_any(marks);
     const std::string_view second = text.take_field();
     if (text.rest.empty()) {  // a month

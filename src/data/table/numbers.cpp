@@ -12,12 +12,16 @@ namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
 
+bool is_decimal_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
 /// Such as 1,234,567, or 12,34,567 as India writes it.
 bool is_grouped_by(std::string_view whole, char mark) {
     const std::vector<std::string_view> groups = split(whole, mark);
     const auto is_inner_group = [&](std::string_view group) {
         return (group.size() == 3 || (group.size() == 2 && mark == ',')) &&
-               group.find_first_not_of(decimal_digits) == std::string_view::npos;
+               std::all_of(group.begin(), group.end(), is_decimal_digit);
     };
     return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && whole[0] != '0' &&
            groups.back().size() == 3 &&
@@ -39,6 +43,20 @@ std::optional<double> parse_digits(std::string_view digits, char decimal_mark) {
         plain.append(".").append(digits.substr(point + 1));
     }
     return parse_finite(plain);
+}
+
+/// What parse_digits() would give with a decimal comma, for a cell that is already known to be
+/// `value`. Most cells are such, and this is much quicker.
+std::optional<double> by_comma_of_plain(std::string_view cell, double value) {
+    cell.remove_prefix(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
+    const size_t point = cell.find('.');
+    if (point == std::string_view::npos) {
+        return value;
+    }
+    const bool may_group =
+        point >= 1 && point <= 3 && cell.size() == point + 4 && cell[0] != '0' &&
+        std::count_if(cell.begin(), cell.end(), is_decimal_digit) == std::ssize(cell) - 1;
+    return may_group ? std::optional(std::round(value * 1000)) : std::nullopt;
 }
 
 /// The cell with ASCII in place of the minus signs, spaces and apostrophes of typesetting.
@@ -139,15 +157,12 @@ std::optional<bool> opposite(std::optional<bool> answer) {
 
 std::optional<WrittenNumber> WrittenNumber::parse(std::string_view cell) {
     constexpr size_t longest_decorated = 64;
-    const std::optional<double> plain = parse_finite(cell);
-    const size_t point = cell.find('.');
-    if (plain && point == std::string_view::npos) {
-        return WrittenNumber{plain, plain};
+    if (const std::optional<double> plain = parse_finite(cell)) {
+        return WrittenNumber{plain, by_comma_of_plain(cell, *plain)};
     }
-    if (plain && (cell.size() != point + 4 || std::abs(*plain) < 1)) {
-        return WrittenNumber{plain, std::nullopt};  // as it is not like 1.234
-    }
-    if (cell.size() > longest_decorated || cell.find_first_of("0123456789-") == std::string::npos) {
+    const bool may_be_number = std::any_of(cell.begin(), cell.end(), is_decimal_digit) ||
+                               cell.starts_with('-') || cell.ends_with('-');
+    if (!may_be_number || cell.size() > longest_decorated) {
         return std::nullopt;
     }
     return parse_decorated(with_ascii_marks(cell));
@@ -178,22 +193,33 @@ bool is_money_or_percent(std::string_view unit) {
 }
 
 bool NumberStyle::see(std::string_view cell) {
+    if (const std::optional<double> plain = parse_finite(cell)) {
+        note(plain, marks_.has_points ? std::nullopt : by_comma_of_plain(cell, *plain));
+        return true;
+    }
     const std::optional<WrittenNumber> number = WrittenNumber::parse(cell);
     if (!number) {
         return false;
     }
-    ++numbers_;
-    marks_.has_points = marks_.has_points || !number->by_comma;
-    marks_.has_commas = marks_.has_commas || !number->by_point;
-    const double magnitude = std::abs(number->by_point.value_or(number->by_comma.value_or(0)));
-    largest_ = std::max(largest_, magnitude);
-    if (number->by_point == number->by_comma) {
-        largest_unmarked_ = std::max(largest_unmarked_, magnitude);
-    }
+    note(number->by_point, number->by_comma);
+    has_decorated_ = true;
     if (!number->unit.empty()) {
         ++unit_counts_[number->unit];
     }
     return true;
+}
+
+void NumberStyle::note(std::optional<double> by_point, std::optional<double> by_comma) {
+    ++numbers_;
+    marks_.has_points = marks_.has_points || !by_comma;
+    marks_.has_commas = marks_.has_commas || !by_point;
+    const double magnitude = std::abs(by_point.value_or(by_comma.value_or(0)));
+    largest_ = std::max(largest_, magnitude);
+    if (by_point == by_comma) {
+        largest_unmarked_ = std::max(largest_unmarked_, magnitude);
+    } else {
+        has_marks_ = true;
+    }
 }
 
 void NumberStyle::settle(char separator, const DecimalMarks& file) {
@@ -228,6 +254,13 @@ void NumberStyle::settle(char separator, const DecimalMarks& file) {
 }
 
 std::optional<Reading> NumberStyle::read(std::string_view cell) const {
+    if (numbers_ == 0) {
+        return std::nullopt;
+    }
+    if (!has_decorated_ && (!has_marks_ || point_groups_ == false)) {  // as in most columns
+        const std::optional<double> plain = parse_finite(cell);
+        return plain ? std::optional(Reading{*plain}) : std::nullopt;
+    }
     std::optional<WrittenNumber> number = WrittenNumber::parse(cell);
     if (!number) {
         return std::nullopt;

@@ -72,7 +72,11 @@ public:
     std::optional<Reading> read(std::string_view cell) const;
 
 private:
+    void note(std::optional<double> by_point, std::optional<double> by_comma);
+
     DecimalMarks marks_;
+    bool has_marks_ = false;      // whether any number has a point or a comma
+    bool has_decorated_ = false;  // whether any is more than parse_finite() reads
     Index numbers_ = 0;
     double largest_ = 0;
     double largest_unmarked_ = 0;  // of the numbers without a point or comma
