@@ -384,10 +384,12 @@ TEST_F(Detector, DarknetsOtherCommandsTranslate) {
     EXPECT_EQ(run_there({"classifier", "valid", "v.data", "v.cfg", none}).out,
               "0: top 1: 1.000000, top 2: 1.000000\n");
 
-    EXPECT_EQ(run_there({"detect", cfg, weights, red, "-save_labels", "-thresh", "0.6"}).status, 0);
+    EXPECT_EQ(run_there({"detect", cfg, weights, red, "-save_labels", "--force", "-thresh", "0.6"})
+                  .status,
+              0);
     EXPECT_EQ(read_file(scratch.path("red.txt")), "0 0.2500 0.2500 0.2500 0.2500\n");
     EXPECT_TRUE(
-        fails_with(run_there({"detect", cfg, weights, red, "-out", green}), 2, {"not a picture"}));
+        fails_with(run_there({"detect", cfg, weights, red, "-out", green}), 1, {"would replace"}));
     EXPECT_TRUE(fails_with(run_there({"detect", cfg, weights, red, "-benchmark"}), 2,
                            {"-benchmark", "not supported"}));
     EXPECT_TRUE(

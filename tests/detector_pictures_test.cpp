@@ -171,8 +171,7 @@ TEST_F(ValidDetector, RefusesOptionsThatCannotWork) {
     EXPECT_TRUE(fails_with(valid({"--worst", "w.svg"}), 2, {"--worst w.svg", ".png or .jpg"}));
     EXPECT_TRUE(fails_with(valid({"--coco", "--iou=0.7"}), 2, {"--coco", "--iou"}));
     const std::string before = read_file(photo);
-    EXPECT_TRUE(
-        fails_with(valid({"--worst", photo}), 1, {"a.png is one of the data set's images"}));
+    EXPECT_TRUE(fails_with(valid({"--worst", photo}), 1, {"would replace", "a.png"}));
     EXPECT_EQ(read_file(photo), before);
     scratch.write_cfg("blind.cfg",
                       "[net] width=8 height=8 channels=3 [convolutional] filters=7 "

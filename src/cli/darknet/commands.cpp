@@ -267,8 +267,9 @@ int detector_map(DarknetLine& line, const Words& operands) {
                                         .names = names,
                                         .chosen = options.chosen(),
                                         .loading = printing_progress()});
-    print_as_darknet(validation.evaluator.find<AveragePrecision>()->score(), validation.data.names,
-                     rules);
+    print_as_darknet(
+        validation.evaluator.find<AveragePrecision>()->score().with_absent_classes_as_zero(),
+        validation.data.names, rules);
     return 0;
 }
 
