@@ -179,6 +179,21 @@ TEST(Bands, SamplesAndPagesAreChannels) {
                          {"channels=5"}));
 }
 
+TEST(Bands, AnArrayMayHaveAPageForEachRow) {
+    const TestImage image = noise_image({5, 7, 6});
+    std::vector<StackPage> rows;
+    for (auto row = image.pixels.begin(); row != image.pixels.end(); row += 30) {
+        rows.push_back({.image = {{1, 6, 5}, {row, row + 30}},
+                        .bits = 8,
+                        .description = R"({"shape": [7, 6, 5]})"});
+    }
+    const std::string bytes = stack_bytes(rows);
+    EXPECT_EQ(decoded_bytes(bytes, 5), image);
+    EXPECT_EQ(decoded_bytes(bytes, 7).shape, (Shape{7, 6, 5}));
+    EXPECT_TRUE(mentions(decoding_error(bytes), {"5 bands"}));
+    EXPECT_EQ(load_picture({"a", bytes}).view.shape, (Shape{3, 7, 6}));
+}
+
 TEST(Bands, ThumbnailsMasksAndAlphaAreNotBands) {
     StackPage mask = flat_page({1, 4, 4}, 9);
     mask.flags = FILETYPE_MASK;

@@ -83,6 +83,7 @@ std::string stack_bytes(const std::vector<StackPage>& pages) {
                  {TIFFTAG_SUBFILETYPE, page.flags}}) {
             TIFFSetField(tiff, tag, static_cast<int>(value));
         }
+        TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, page.description.c_str());
         if (page.has_alpha) {
             const std::uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
             TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &alpha);

@@ -30,6 +30,7 @@ struct StackPage {
     int sample_format = 1;  // unsigned integers
     int flags = 0;
     bool has_alpha = false;  // in the second of two samples
+    std::string description{};
 };
 
 std::string stack_bytes(const std::vector<StackPage>& pages);

@@ -104,10 +104,13 @@ void read_state_file(const std::string& path) {
 
 /// A huge image is only decoded, since fitting it would just make the search slow.
 void read_image_file(const std::string& path) {
-    const Index channels = 1 + std::ssize(read_file(path)) % 4;
-    const Image image = load_image(path, channels, [](const Shape& /*full*/) {
+    const Index size = std::ssize(read_file(path));
+    const Index channels = 1 + size % 4;
+    const NeededShape needed = [](const Shape& /*full*/) {
         return Shape{0, 2, 3};
-    });
+    };
+    load_picture(path);
+    const Image image = load_image(path, channels, needed, LevelRanges(size / 4 % 2, {100, 9000}));
     constexpr Index most_fitted = 1'000'000;
     if (image.view.shape.pixels() <= most_fitted) {
         std::vector<float> input(6 * channels);
@@ -120,6 +123,7 @@ std::vector<std::string> image_examples() {
     for (const std::string& path : list_files("tests/fixtures/images")) {
         examples.push_back(read_file(path));
     }
+    examples.push_back(read_file("tests/fixtures/three-pages.tif"));
     return examples;
 }
 

@@ -66,6 +66,19 @@ bool last_channel_is_white(const Decoded& image) {
     return true;
 }
 
+/// Fills an image from pages that were read as channels, but are its rows.
+template <class Level>
+void transpose_rows(const Decoded& rows, const Decoded& image) {
+    auto* to = image.row<Level>(0);
+    for (Index y = 0; y < image.shape.height; ++y) {
+        for (Index x = 0; x < image.shape.width; ++x) {
+            for (Index c = 0; c < image.shape.channels; ++c) {
+                *to++ = rows.row<Level>(x)[c * rows.shape.channels + y];
+            }
+        }
+    }
+}
+
 class TiffReader {
 public:
     explicit TiffReader(const Decoding& file) : file_(file), tiff_(file) {
@@ -80,7 +93,9 @@ public:
         const auto orientation = tiff_.tag<std::uint16_t>(TIFFTAG_ORIENTATION);
         const bool may_be_photo =
             pages_.size() == 1 && std::ssize(first.samples()) <= first.colours() + 1;
-        Decoded decoded = may_be_photo ? read_photo(first) : read_bands();
+        Decoded decoded = may_be_photo            ? read_photo(first)
+                          : pages_are_rows(first) ? read_rows()
+                                                  : read_bands();
         decoded.orientation = orientation;
         return decoded;
     }
@@ -132,6 +147,36 @@ private:
         return read_chosen();
     }
 
+    /// Python's tifffile saves an array of height x width x bands with a page for each row, and
+    /// notes only the array's shape. As in other arrays, channels come first if both orders fit.
+    bool pages_are_rows(const TiffPage& first) const {
+        const char* description = tiff_.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION);
+        const std::string_view note = description != nullptr ? description : "";
+        const Index pages = std::ssize(pages_);
+        const Shape& size = pages_.front().size;
+        const bool is_array =
+            note.starts_with(R"({"shape")") && note.find("axes") == std::string_view::npos;
+        return is_array && first.samples().size() == 1 && pages > 1 && pages != file_.channels &&
+               (size.width == file_.channels || size.width < std::min(pages, size.height));
+    }
+
+    Decoded read_rows() {
+        const Shape page = pages_.front().size;
+        if (file_.use != ImageUse::picture) {
+            file_.check_bands(page.width);
+        }
+        const Shape shape{page.width < file_.channels ? 1 : file_.channels, std::ssize(pages_),
+                          page.height};
+        file_.check_size(shape);
+        for (PageEntry& entry : pages_) {
+            entry.chosen = {0};
+        }
+        const Decoded rows = read_chosen();
+        Decoded image = rows.is_deep ? blank_deep_image(shape, rows.white) : blank_image(shape);
+        (rows.is_deep ? transpose_rows<float> : transpose_rows<std::uint8_t>)(rows, image);
+        return image;
+    }
+
     Decoded read_chosen() {
         Shape shape = pages_.front().size;
         std::optional<float> deep_white;
@@ -142,8 +187,9 @@ private:
             deep_white = page.is_deep() && file_.keeps_bits() ? page.white() : deep_white;
             working_bytes = std::max(working_bytes, page.working_bytes());
         }
+        // Rows are transposed into a copy, and colours may be converted into one.
         const Index copy =
-            shape.channels == file_.channels ? 0 : std::min(file_.channels, most_colour_channels);
+            shape.channels == file_.channels ? 0 : std::max(shape.channels, most_colour_channels);
         file_.claim_memory(shape.pixels() * (shape.channels + copy) * (deep_white ? 4 : 1) +
                            working_bytes);
         Decoded decoded = deep_white ? blank_deep_image(shape, *deep_white) : blank_image(shape);
