@@ -38,8 +38,7 @@ def compare(checker: Checker, args: argparse.Namespace, original: Path) -> None:
     theirs, ours, weights = (checker.folder / name for name in ("theirs.cfg", "ours.cfg", "random.weights"))
     one_step = re.sub(r"(?m)^(batch|subdivisions|time_steps) *=.*", r"\1=1", original.read_text())
     theirs.write_text(one_step)
-    order = "\nweights_order=pjreddie" if args.fork == "pjreddie" else ""
-    ours.write_text(re.sub(r"\[(gru|lstm)\]", r"\g<0>" + order, one_step))
+    ours.write_text(re.sub(r"\[(gru|lstm)\]", rf"\g<0>\nweights_order={args.fork}", one_step))
     Network(ours).randomize(0).save(weights)
     tokens = np.eye(256, dtype=np.float32)[list(TEXT)]
     found = checker.run(ours, weights, tokens[None], f"--set=time_steps={len(TEXT)}")[0, :, 0].T

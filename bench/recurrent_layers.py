@@ -134,8 +134,8 @@ def language_model(layers: str) -> str:
 NORMALIZED = "batch_normalize=1 epsilon=0.01"
 SMALL_RECURRENT = {
     "rnn": language_model("[rnn] output=70 hidden=40 activation=tanh [rnn] output=20 shortcut=1"),
-    "gru": language_model("[gru] output=70 tanh=1 [gru] output=20 weights_order=pjreddie"),
-    "lstm": language_model("[lstm] output=70 [lstm] output=20 weights_order=pjreddie"),
+    "gru": language_model("[gru] output=70 tanh=1 weights_order=pjreddie [gru] output=20 weights_order=pjreddie"),
+    "lstm": language_model("[lstm] output=70 weights_order=pjreddie [lstm] output=20 weights_order=pjreddie"),
     "normalized": language_model(f"[rnn] output=20 activation=tanh {NORMALIZED} [gru] output=20 {NORMALIZED} "
                                  f"[lstm] output=20 {NORMALIZED}"),
 }

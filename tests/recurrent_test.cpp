@@ -4,6 +4,7 @@
 #include "compute/weight_stack.h"
 #include "network/weights.h"
 #include "predict/next_byte.h"
+#include "support/scratch.h"
 #include "support/steps.h"
 #include "train/check/device_check.h"
 
@@ -86,6 +87,56 @@ TEST(Recurrent, DarknetsCfgOfOneStepKeepsItsStateFromTokenToToken) {
     };
     EXPECT_TRUE(all_close(after(1, "abc"), after(3, "abc"), 2e-6));
     EXPECT_FALSE(all_close(after(1, "abc"), after(1, "bbc"), 2e-6));
+}
+
+/// A cfg that either fork of Darknet could have trained, with `key` in its gated layers.
+Model gated_model(const std::string& key, const std::string& net = "inputs=3 max_batches=9") {
+    return model_of("[net] " + net + " [gru] output=2 " + key + " [lstm] output=2 " + key);
+}
+
+TEST(Recurrent, WeightsOfEitherForkLoadInTheRightOrder) {
+    const auto by_name = [](const Model& model) {
+        std::map<std::pair<Index, std::string_view>, Floats> values;
+        for (const Parameter* parameter : list_parameters(model.architecture().layers)) {
+            values[{parameter->layer, parameter->name}] =
+                parameter->to_file_order(parameter->values);
+        }
+        return values;
+    };
+    Model alexeyabs = gated_model("");
+    Model pjreddies = gated_model("weights_order=pjreddie");
+    initialize_weights(alexeyabs, 1);
+    const std::string of_alexeyab = encode_weights(alexeyabs, "");
+    EXPECT_TRUE(of_alexeyab.starts_with(bytes_of_values<int>({0, 2, 5})));
+    load_weights(pjreddies, of_alexeyab, "a.weights");
+    EXPECT_EQ(by_name(pjreddies), by_name(alexeyabs));
+
+    const std::string of_pjreddie = encode_weights(pjreddies, "");
+    EXPECT_EQ(of_pjreddie,
+              bytes_of_values<int>({0, 2, 0, 0, 0}) + bytes_of_values(parameter_values(pjreddies)));
+    initialize_weights(pjreddies, 2);
+    load_weights(pjreddies, of_pjreddie, "p.weights");
+    EXPECT_EQ(by_name(pjreddies), by_name(alexeyabs));
+    EXPECT_TRUE(mentions(
+        error_of([&] { load_weights(alexeyabs, of_pjreddie, "p.weights"); }),
+        {"p.weights", "layer 0 [gru]", "weights_order=pjreddie", "weights_order=alexeyab"}));
+}
+
+TEST(Recurrent, OurWeightsWithPjreddiesHeaderStillOpen) {
+    const Scratch scratch;
+    const Floats values = random_floats(count_parameters(gated_model("").architecture().layers), 1);
+    const std::string path = scratch.write(
+        "a_best.weights", bytes_of_values<int>({0, 2, 0, 0, 0}) + bytes_of_values(values));
+    const auto opens_in = [&](Model model) {
+        return error_of([&] { load_weights(model, path); }) == "no error" &&
+               parameter_values(model) == values;
+    };
+    EXPECT_FALSE(opens_in(gated_model("")));
+    EXPECT_TRUE(opens_in(gated_model("weights_order=alexeyab")));
+    EXPECT_TRUE(opens_in(gated_model("", "inputs=3 epochs=2")));
+    EXPECT_TRUE(opens_in(gated_model("", "width=5 height=1 channels=3")));
+    scratch.write("a_log.csv", "step\n");
+    EXPECT_TRUE(opens_in(gated_model("")));
 }
 
 TEST(Recurrent, GradientsPassThroughFrozenLayers) {

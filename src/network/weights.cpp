@@ -13,6 +13,7 @@
 #include "compute/cpu/threads.h"
 #include "compute/normal.h"
 #include "compute/ops/normalization.h"
+#include "network/gate_order.h"
 #include "network/quantized_file.h"
 
 namespace dusknet {
@@ -26,7 +27,6 @@ struct WeightsHeader {
     bool is_oldest;  // from before December 2015, when the first three fields were floats
 };
 
-constexpr std::array<std::int32_t, 3> written_version{0, 2, 0};
 constexpr Index short_header_size = 16;
 constexpr Index long_header_size = 20;
 
@@ -93,7 +93,7 @@ struct WeightsFile {
 
     /// The header must be whole.
     Index samples_seen() const {
-        constexpr Index offset = sizeof written_version;
+        constexpr Index offset = sizeof(WeightsVersion);
         return header.size == long_header_size ? value_at<Index>(bytes, offset)
                                                : value_at<std::uint32_t>(bytes, offset);
     }
@@ -119,8 +119,10 @@ struct WeightsFile {
     void load(Index layer_count) const {
         model.begin_change();
         Index offset = header.size;
+        const auto version = value_at<WeightsVersion>(bytes, 0);
         for (Index i = 0; i < layer_count; ++i) {
-            for (const Parameter* parameter : layers[i]->own_parameters()) {
+            require_known_gate_order(model, *layers[i], version, path);
+            for (const Parameter* parameter : parameters_in_file(*layers[i], version)) {
                 load(*layers[i], *parameter, offset);
                 offset += bytes_of(parameter->size());
             }
@@ -303,11 +305,12 @@ std::string encode_first_layers(const Model& model, const std::string& path, Ind
     model.require_float("saved as weights");
     const Layers& layers = model.architecture().layers;
     std::string bytes(layer_ends(layers, long_header_size)[layer_count - 1], '\0');
-    std::memcpy(bytes.data(), written_version.data(), sizeof written_version);
-    std::memcpy(bytes.data() + sizeof written_version, &model.seen, sizeof model.seen);
+    const WeightsVersion version = version_to_save(model);
+    std::memcpy(bytes.data(), version.data(), sizeof version);
+    std::memcpy(bytes.data() + sizeof version, &model.seen, sizeof model.seen);
     char* stored = bytes.data() + long_header_size;
     for (const auto& layer : std::span(layers).first(layer_count)) {
-        for (const Parameter* parameter : layer->own_parameters()) {
+        for (const Parameter* parameter : parameters_in_file(*layer, version)) {
             const float* values = parameter->values.on(host()).read();
             if (!all_finite(values, parameter->size())) {
                 fail(

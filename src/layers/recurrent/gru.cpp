@@ -6,13 +6,12 @@ namespace dusknet {
 namespace {
 
 /// The reset gate acts before the state's product, as in Darknet and in Cho's paper. See GruCell.
-struct Gru final : Recurrent {
+struct Gru final : Gated {
     Projection gates_of_input;
     Projection gates_of_state;
     Projection candidate_of_input;
     Projection candidate_of_state;
     bool is_tanh;
-    bool is_state_first_in_file;
     RecurrentState state;
     StepTensor gates;
     StepTensor candidates;
@@ -20,20 +19,20 @@ struct Gru final : Recurrent {
     StepTensor reset_gradient;  // of one step
 
     explicit Gru(const LayerSetup& setup)
-        : Recurrent(setup),
+        : Gated(setup),
           gates_of_input(*this, setup.options, {"uz", "ur"}, input_channels(), state_channels),
           gates_of_state(*this, setup.options, {"wz", "wr"}, state_channels, state_channels),
           candidate_of_input(*this, setup.options, {"uh"}, input_channels(), state_channels),
           candidate_of_state(*this, setup.options, {"wh"}, state_channels, state_channels),
-          is_tanh(setup.options.flag("tanh")),
-          is_state_first_in_file(has_pjreddies_order(setup.options)) {
+          is_tanh(setup.options.flag("tanh")) {
         projections = {&gates_of_input, &gates_of_state, &candidate_of_input, &candidate_of_state};
         states = {&state};
     }
 
-    std::vector<Parameter*> parameters() override {
+    std::vector<Parameter*> parameters_in(GateOrder order) override {
+        const bool is_state_first = order == GateOrder::pjreddie;
         std::vector<Parameter*> all;
-        for (const bool of_state : {is_state_first_in_file, !is_state_first_in_file}) {
+        for (const bool of_state : {is_state_first, !is_state_first}) {
             Projection& of_gates = of_state ? gates_of_state : gates_of_input;
             of_gates.list_parameters(0, all);
             of_gates.list_parameters(1, all);

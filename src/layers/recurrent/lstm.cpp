@@ -6,27 +6,26 @@ namespace dusknet {
 namespace {
 
 /// Each gate is the sum of a projection of the input and one of the state. See LstmCell.
-struct Lstm final : Recurrent {
+struct Lstm final : Gated {
     Projection of_input;
     Projection of_state;
-    std::array<Index, 4> gates_in_file;
     RecurrentState state;
     RecurrentState cell;
     StepTensor gates;
     StepTensor cell_gradient;  // of one step
 
     explicit Lstm(const LayerSetup& setup)
-        : Recurrent(setup),
+        : Gated(setup),
           of_input(*this, setup.options, {"uf", "ui", "ug", "uo"}, input_channels(),
                    state_channels),
-          of_state(*this, setup.options, {"wf", "wi", "wg", "wo"}, state_channels, state_channels),
-          gates_in_file(has_pjreddies_order(setup.options) ? std::array<Index, 4>{1, 0, 3, 2}
-                                                           : std::array<Index, 4>{0, 1, 2, 3}) {
+          of_state(*this, setup.options, {"wf", "wi", "wg", "wo"}, state_channels, state_channels) {
         projections = {&of_input, &of_state};
         states = {&state, &cell};
     }
 
-    std::vector<Parameter*> parameters() override {
+    std::vector<Parameter*> parameters_in(GateOrder order) override {
+        const auto gates_in_file =
+            order == GateOrder::pjreddie ? std::array{1, 0, 3, 2} : std::array{0, 1, 2, 3};
         std::vector<Parameter*> all;
         for (Projection* projection : {&of_state, &of_input}) {
             for (const Index gate : gates_in_file) {

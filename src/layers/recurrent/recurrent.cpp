@@ -82,8 +82,10 @@ double Recurrent::multiply_adds() const {
     return in_step * static_cast<double>(shape.pixels());
 }
 
-bool has_pjreddies_order(Section& options) {
-    return options.choice<bool>("weights_order", false, {{"alexeyab", false}, {"pjreddie", true}});
-}
+Gated::Gated(const LayerSetup& setup)
+    : Recurrent(setup),
+      stated_order(setup.options.choice<std::optional<GateOrder>>(
+          "weights_order", std::nullopt,
+          {{"alexeyab", GateOrder::alexeyab}, {"pjreddie", GateOrder::pjreddie}})) {}
 
 }  // namespace dusknet

@@ -52,8 +52,20 @@ private:
     StepTensor gradient_;
 };
 
-/// By the key `weights_order`: whether a gated layer's weights lie as in pjreddie's Darknet, and
-/// not as in AlexeyAB's.
-bool has_pjreddies_order(Section& options);
+/// Each fork of Darknet has its own, in weights files.
+enum class GateOrder { alexeyab, pjreddie };
+
+/// What [gru] and [lstm] share besides.
+struct Gated : Recurrent {
+    std::optional<GateOrder> stated_order;  // by the key `weights_order`
+
+    explicit Gated(const LayerSetup& setup);
+
+    virtual std::vector<Parameter*> parameters_in(GateOrder order) = 0;
+
+    std::vector<Parameter*> parameters() final {
+        return parameters_in(stated_order.value_or(GateOrder::alexeyab));
+    }
+};
 
 }  // namespace dusknet
