@@ -21,7 +21,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime
-from checks import Checker, relative_error
+from checks import Checker, relative_error, write_ppm
 from import_sources import HUB_MODELS, PHOTO, hub_model, probe
 from onnx import numpy_helper
 
@@ -50,6 +50,12 @@ ODD_CASES = {
         c = Transpose <perm = [0, 2, 3, 1]> (b)  d = Mul (c, w_5)  e = ReduceMax <axes = [1, 2]> (d)
         f = Mul (d, e)  g = Flatten (f)  y = Gemm <alpha = 0.5, beta = 2.0> (g, w_210_3, w_1)"""),
     "a list": (11, "N, 7", "a = MatMul (x, w_7_5)  b = Add (a, w_5)  c = Sigmoid (b)  y = Softmax (c)"),
+}
+# The lengths of an input of uint8, and nodes from x to an image c.
+BYTE_CASES = {
+    "bytes": ("N, 3, 9, 8", "c = Cast <to = 1> (x)"),
+    "scaled bytes, channels last": ("N, 9, 8, 3", """a = Transpose <perm = [0, 3, 1, 2]> (x)  b = Cast <to = 1> (a)
+        s = Constant <value_float = 2.55> ()  c = Div (b, s)"""),
 }
 
 
@@ -103,6 +109,23 @@ def check_made_graph(checker: Checker, name: str, model: onnx.ModelProto, size: 
     check_graph(checker, name, checker.folder / "made.onnx", size)
 
 
+def check_graph_of_bytes(checker: Checker, name: str, lengths: str, nodes: str) -> None:
+    """From a photo, through a graph with one logit z, to the probability of its second class."""
+    ending = "d = GlobalAveragePool (c)  e = Flatten (d)  z = MatMul (e, w_3_1)  y = Sigmoid (z)"
+    model = odd_graph(13, lengths, f"{nodes} {ending}")
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    model.graph.node.reverse()
+    onnx.save(model, checker.folder / "made.onnx")
+    pixels = np.random.default_rng(0).integers(0, 3, (9, 8, 3), np.uint8)
+    write_ppm(checker.folder / "image.ppm", pixels)
+    x = pixels[None] if lengths.endswith("3") else pixels.transpose(2, 0, 1)[None]
+    theirs = onnxruntime.InferenceSession(checker.folder / "made.onnx").run(None, {"x": x})[0]
+    cfg, weights, _ = checker.import_model(checker.folder / "made.onnx")
+    found = json.loads(checker.call("test", cfg, weights, checker.folder / "image.ppm", "--json"))["predictions"]
+    ours = np.array([one["probability"] for one in found if one["class"] == 1])
+    checker.report(name, {"probability": relative_error(ours, theirs)})
+
+
 def check_hub_model(checker: Checker, name: str, logits: np.ndarray, photos: list[Path],
                     probabilities: Callable[[Path], np.ndarray]) -> None:
     """`logits` are the source's for probe()."""
@@ -153,6 +176,8 @@ def main() -> int:
         check_made_graph(checker, "open size", with_open_size(onnx.load(FIXTURES / "small.old.onnx")), (45, 38))
         for name, case in ODD_CASES.items():
             check_made_graph(checker, name, odd_graph(*case))
+        for name, (lengths, nodes) in BYTE_CASES.items():
+            check_graph_of_bytes(checker, name, lengths, nodes)
         logits, probabilities = np.load(FIXTURES / "resnet18.npy")
         check_hub_model(checker, HUB_MODELS[0], logits, [PHOTO], lambda _: probabilities)
         for path in sorted(args.graphs.glob("*.onnx")) if args.graphs else []:

@@ -61,6 +61,7 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     " box_coding=offsets",
 ]
 FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
+NORMALIZING_NETWORK = f"bgr=1 mean=0.1,0.2,0.3 std=0.5,0.4,0.3 {IMAGE_INPUT} [conv] size=3 pad=1"
 STEPS_NETWORK = "inputs=3 time_steps=5 [connected] output=7 batch_normalize=1 [softmax]"
 # Its ids are the 256 values that a pixel can have.
 ID_NETWORK = "inputs=5 [embedding] vocabulary=256 output=3"
@@ -171,7 +172,9 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
             errors[f"boxes, batch {batch}"] = detection_error(checker, cfg, weights, session, pixels)
             continue
         x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2) / np.float32(1 if takes_ids else 255))
-        theirs, ours = session.run(["output"], {"input": x})[0], checker.run(cfg, weights, x)
+        theirs = session.run(["output"], {"input": x})[0]
+        # `run` normalizes an image's bytes, as the graph does its input. Floats go in unchanged.
+        ours = checker.run(cfg, weights, pixels.transpose(0, 3, 1, 2) if height > 1 else x, "--set=crop_fraction=1")
         if info["layers"][-1]["type"] == "detect":  # whose probabilities the boxes' pixels would dwarf
             ours = ours.squeeze(2)
             errors[f"scores, batch {batch}"] = relative_error(theirs[:, 4:], ours[:, 4:])
@@ -221,7 +224,7 @@ def main() -> int:
         if not args.cfgs:
             for layers in SMALL_NETWORKS:
                 check_small_network(checker, layers, f"{IMAGE_INPUT} {layers}")
-            for words in (FLAT_NETWORK, STEPS_NETWORK, ID_NETWORK, TIED_NETWORK):
+            for words in (FLAT_NETWORK, NORMALIZING_NETWORK, STEPS_NETWORK, ID_NETWORK, TIED_NETWORK):
                 check_small_network(checker, words, words)
             check_quantized(checker)
         for cfg in args.cfgs or sorted([*ROOT.glob("cfg/*.cfg"), *ROOT.glob("bench/cfg/*.cfg")]):

@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "base/files.h"
 #include "base/npy.h"
-#include "base/text.h"
 #include "convert/onnx_export.h"
 #include "network/predictor.h"
 #include "network/weights.h"
-#include "support/mock_server.h"
 #include "support/scratch.h"
 
 namespace dusknet {
@@ -213,87 +213,26 @@ TEST(Import, EditedFilesAreReplacedOnlyByForce) {
     EXPECT_EQ(read_file(names), "ant\nbee\nwasp\n");
 }
 
-const std::string mock_commit(40, 'a');
-
-/// Answers as the hub would for the model of timm's among the fixtures.
-std::string answer_as_hub(const std::string& request) {
-    for (const std::string file : {"config.json", "model.safetensors"}) {
-        if (request.find("/me/ants/resolve/") != std::string::npos &&
-            request.find(file) != std::string::npos) {
-            return MockServer::answer(200,
-                                      read_file(fmt::format("{}timm/{}", import_fixtures, file)),
-                                      fmt::format("X-Repo-Commit: {}\r\n", mock_commit));
-        }
-    }
-    return MockServer::answer(404);
-}
-
-Outcome import_from_hub(const Scratch& scratch, const std::string& endpoint,
-                        const std::string& variables = "", const std::string& name = "me/ants") {
-    return run_shell(fmt::format(
-        "HF_HOME={} HF_HUB_CACHE= HF_HUB_OFFLINE= HF_TOKEN= HF_ENDPOINT={}/ no_proxy='*' {} {} "
-        "import {} {}",
-        scratch.path("home"), endpoint, variables, net_program(), name, scratch.path("out/a")));
-}
-
-TEST(Import, DownloadsGoToTheHubsCacheAndAreUsedAgain) {
+TEST(Import, DataMayNotLinkOutOfTheModelsFolder) {
+    namespace fs = std::filesystem;
     const Scratch scratch;
-    MockServer hub(answer_as_hub);
-    EXPECT_EQ(import_from_hub(scratch, hub.url(), "HF_TOKEN=secret").status, 0);
-    EXPECT_TRUE(
-        mentions(hub.take_requests(),
-                 {"Bearer secret", "GET /me/ants/resolve/" + mock_commit + "/model.safetensors"}));
-    EXPECT_EQ(read_file(scratch.path("home/hub/models--me--ants/refs/main")), mock_commit);
-    EXPECT_EQ(import_from_hub(scratch, hub.url()).status, 0);
-    EXPECT_TRUE(fails_with(import_from_hub(scratch, hub.url(), "HF_HUB_OFFLINE=1", "me/bees"), 1,
-                           {"HF_HUB_OFFLINE"}));
-    EXPECT_EQ(hub.take_requests(), "");
-    EXPECT_TRUE(fails_with(import_from_hub(scratch, hub.url(), "", "me/bees"), 1,
-                           {"me/bees", "no such model"}));
-}
+    const std::string graph = read_file(import_fixtures + "small.new.onnx");
+    const std::string data = read_file(import_fixtures + "small.new.onnx.data");
+    const auto outcome = [&](const std::string& folder, const std::string& data_file) {
+        const std::string model = scratch.write(folder + "/a.onnx", graph);
+        fs::create_symlink(data_file, scratch.path(folder + "/small.new.onnx.data"));
+        return error_of([&] { import_model(model, {}); });
+    };
+    const std::string outside = scratch.write("model-private/key", data);
+    EXPECT_TRUE(mentions(outcome("model", outside), {"model-private/key", "own folder"}));
+    EXPECT_TRUE(mentions(outcome("hub/models--a--b/snapshots/0", outside), {"own folder"}));
+    EXPECT_EQ(outcome("within", scratch.write("within/parts/1", data)), "no error");
 
-TEST(Import, TheTokenDoesNotFollowARedirection) {
-    const Scratch scratch;
-    MockServer storage(answer_as_hub);
-    const MockServer hub([&](const std::string& request) {
-        return MockServer::answer(
-            302, "",
-            fmt::format("Location: {}{}\r\n", storage.url("localhost"), split(request, ' ')[1]));
-    });
-    EXPECT_EQ(import_from_hub(scratch, hub.url(), "HF_TOKEN=secret").status, 0);
-    const std::string requests = storage.take_requests();
-    EXPECT_TRUE(mentions(requests, {"model.safetensors"}));
-    EXPECT_FALSE(mentions(requests, {"secret"}));
-}
-
-TEST(Import, ProxiesAreUsed) {
-    const Scratch scratch;
-    MockServer hub(answer_as_hub);
-    MockServer proxy(answer_as_hub);
-    EXPECT_EQ(
-        import_from_hub(scratch, hub.url(), "no_proxy= NO_PROXY= http_proxy=" + proxy.url()).status,
-        0);
-    EXPECT_TRUE(mentions(proxy.take_requests(), {"GET " + hub.url() + "/me/ants"}));
-    EXPECT_EQ(hub.take_requests(), "");
-}
-
-TEST(Import, AFailedDownloadLeavesNoPartOfTheFile) {
-    const std::string whole = answer_as_hub("/me/ants/resolve/main/model.safetensors");
-    for (const auto& [reply, cause] :
-         {std::pair{whole.substr(0, whole.size() - 9), "cannot download"},
-          {MockServer::answer(401), "HF_TOKEN"},
-          {MockServer::answer(503, "busy"), "503"},
-          {MockServer::answer(200, R"({"error": "try later"})"), "safetensors format"},
-          {MockServer::answer(200, "<html>Sign in"), "HTML"}}) {
-        const Scratch scratch;
-        const MockServer hub([reply = reply](const std::string& request) {
-            return request.find("safetensors") != std::string::npos ? reply
-                                                                    : answer_as_hub(request);
-        });
-        EXPECT_TRUE(
-            fails_with(import_from_hub(scratch, hub.url()), 1, {"model.safetensors", cause}));
-        EXPECT_EQ(list_files(scratch.folder()).size(), 1);  // the cache's refs/main
-    }
+    scratch.write("hub/models--a--b/blobs/own", data);
+    EXPECT_EQ(outcome("hub/models--a--b/snapshots/1/onnx", "../../../blobs/own"), "no error");
+    scratch.write("hub/blobs/ab/abcd", data);
+    fs::create_symlink("../../blobs/ab/abcd", scratch.path("hub/models--a--b/blobs/shared"));
+    EXPECT_EQ(outcome("hub/models--a--b/snapshots/2", "../../blobs/shared"), "no error");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "network/quantized_file.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
+#include "predict/outputs.h"
 
 namespace dusknet {
 namespace {
@@ -146,6 +147,7 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
                               outputs + (first + i) * output.size());
         }
     }
+    to_column_units(model_, std::span(outputs, samples * output.size()));
     restore_point_.reset();
 }
 
@@ -252,6 +254,7 @@ float Handle::train_step(const float* inputs, const float* targets, Index sample
     const HostBatch batch = training_->trainer.next_batch();
     interleave_samples(input, samples, inputs, batch.inputs);
     interleave_samples(output, samples, targets, batch.targets);
+    from_column_units(model_, std::span(batch.targets, samples * output.size()));
     const Index step = steps_ + 1;
     training_->trainer.start_step(step, samples);
     const float loss = training_->trainer.finish_step();

@@ -2,10 +2,14 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <exception>
 #include <memory>
+#include <thread>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -13,18 +17,21 @@
 namespace dusknet {
 namespace {
 
-void* open_libcurl() {
-    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
-        if (void* library = dlopen(name, RTLD_NOW)) {
+/// The first of the `files` that is installed.
+void* open_for_download(std::initializer_list<const char*> files, std::string_view name,
+                        std::string_view package) {
+    for (const char* file : files) {
+        if (void* library = dlopen(file, RTLD_NOW)) {
             return library;
         }
     }
-    fail("downloading needs libcurl, which is not installed (Debian and Ubuntu: libcurl4)");
+    fail("downloading needs {}, which is not installed (Debian and Ubuntu: {})", name, package);
 }
 
 /// The functions that we call.
 struct Libcurl {
-    void* library = open_libcurl();
+    void* library =
+        open_for_download({"libcurl.so.4", "libcurl-gnutls.so.4"}, "libcurl", "libcurl4");
 
 #define DUSKNET_CURL(name)        \
     decltype(&curl_##name) name = \
@@ -86,12 +93,7 @@ struct Transfer {
     }
 };
 
-}  // namespace
-
-Download download(const DownloadRequest& request) {
-    if (!request.url.starts_with("https://") && !request.url.starts_with("http://")) {
-        fail("cannot download {}: the address must begin with https:// or http://", request.url);
-    }
+Download download_once(const DownloadRequest& request) {
     static const Libcurl curl;
     std::array<char, CURL_ERROR_SIZE> reason{};
     Transfer transfer{curl, request};
@@ -129,6 +131,48 @@ Download download(const DownloadRequest& request) {
     }
     (curl.easy_getinfo)(transfer.handle.get(), CURLINFO_RESPONSE_CODE, &transfer.result.status);
     return std::move(transfer.result);
+}
+
+/// Whether the status is of a timeout, of too many requests, or of a fault in the server.
+bool may_pass(long status) {
+    return status == 408 || status == 429 || status / 100 == 5;
+}
+
+/// What the server asks for, up to a minute. Otherwise half a second, doubled with each failure.
+std::chrono::milliseconds pause_after(Download& answer, int failures) {
+    if (const std::optional<Index> seconds = parse_integer(answer.headers["retry-after"])) {
+        return std::chrono::seconds(std::clamp<Index>(*seconds, 0, 60));
+    }
+    return std::chrono::milliseconds(250 << failures);
+}
+
+}  // namespace
+
+Download download(const DownloadRequest& request) {
+    if (!request.url.starts_with("https://") && !request.url.starts_with("http://")) {
+        fail("cannot download {}: the address must begin with https:// or http://", request.url);
+    }
+    constexpr int most_tries = 5;
+    for (int tries = 1;; ++tries) {
+        Download answer = download_once(request);
+        if (!may_pass(answer.status)) {
+            return answer;
+        }
+        if (tries == most_tries) {
+            fail("cannot download {}: the server answered {} tries with status {}; try again later",
+                 request.url, tries, answer.status);
+        }
+        std::this_thread::sleep_for(pause_after(answer, tries));
+    }
+}
+
+std::string sha256(std::string_view bytes) {
+    using Digest = unsigned char*(const void* bytes, size_t count, unsigned char* sum);
+    static void* const library = open_for_download(
+        {"libcrypto.so.4", "libcrypto.so.3", "libcrypto.so.1.1"}, "OpenSSL's libcrypto", "openssl");
+    std::array<unsigned char, 32> sum{};
+    reinterpret_cast<Digest*>(dlsym(library, "SHA256"))(bytes.data(), bytes.size(), sum.data());
+    return fmt::format("{:02x}", fmt::join(sum, ""));
 }
 
 std::string environment_variable(const char* name) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// A thin face on libcurl. That library and its thirty dependencies would slow the start of every
-// command, so it is loaded only when something is downloaded.
+// A thin face on libcurl, and on the libcrypto that comes with it. They and their thirty
+// dependencies would slow the start of every command, so they are loaded only for a download.
 
 #include <functional>
 #include <map>
@@ -27,7 +27,11 @@ struct Download {
 };
 
 /// Honours the usual variables for proxies and certificates. Throws unless a whole answer arrives.
+/// A server that is busy, or fails in itself, is asked again after longer and longer pauses.
 Download download(const DownloadRequest& request);
+
+/// In lower-case hexadecimal.
+std::string sha256(std::string_view bytes);
 
 /// An environment variable, or empty if it is not set.
 std::string environment_variable(const char* name);

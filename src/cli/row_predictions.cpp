@@ -6,6 +6,7 @@
 #include "base/finite.h"
 #include "base/json.h"
 #include "cli/common.h"
+#include "cli/reports/findings_report.h"
 #include "data/rows.h"
 #include "predict/outputs.h"
 
@@ -24,14 +25,15 @@ struct RowPrinter {
     const std::string& path;
     const std::optional<Table>& table;
     bool gives_values;
+    ScoreFormat scores{model};
 
     void print_text(const RowPrediction& prediction) const {
         std::string line = fmt::format("{:>6}", prediction.row + 1);
         if (gives_values) {
             line += "  " + format_value(prediction.value);
         }
-        for (const auto [number, probability] : prediction.classes) {
-            line += fmt::format("  {:6.2f}%  {}", 100 * probability, model.names.of(number));
+        for (const Prediction of_class : prediction.classes) {
+            line += "  " + scores.text(of_class);
         }
         fmt::print("{}\n", line);
     }
@@ -42,10 +44,8 @@ struct RowPrinter {
             object.set("value", Json::parse(format_value(prediction.value)));
         } else {
             Json list = Json::array();
-            for (const auto [number, probability] : prediction.classes) {
-                list.push_back(Json::object({{"class", number},
-                                             {"name", model.names.of(number)},
-                                             {"probability", probability}}));
+            for (const Prediction of_class : prediction.classes) {
+                list.push_back(scores.json(of_class));
             }
             object.set("predictions", list);
         }
@@ -57,7 +57,7 @@ struct RowPrinter {
         for (Index column = 0; table && column < table->columns(); ++column) {
             line += as_csv_cell(table->names()[column]) + ',';
         }
-        fmt::print("{}prediction{}\n", line, gives_values ? "" : ",probability");
+        fmt::print("{}prediction{}\n", line, gives_values ? "" : fmt::format(",{}", scores.key()));
     }
 
     /// The row's own cells, so that its id and the rest come along, and then the prediction.

@@ -14,6 +14,7 @@
 #include "base/output_guard.h"
 #include "base/text.h"
 #include "convert/draft/cfg_writer.h"
+#include "convert/draft/classifier_end.h"
 #include "convert/draft/fusion.h"
 #include "convert/hub/hub_model.h"
 #include "convert/onnx/onnx_import.h"
@@ -23,14 +24,23 @@
 namespace dusknet {
 namespace {
 
-SourceModel read_source(const std::string& source, const ImportOptions& options) {
+ImportedModel import_hub_files(HubFiles files, const std::string& source,
+                               const ImportOptions& options) {
+    std::optional<ImportedModel> imported;
+    files.settle_on([&] {
+        imported.emplace(finish_import(read_hub_model(files, options.size), source, options));
+    });
+    return std::move(*imported);
+}
+
+ImportedModel import_source(const std::string& source, const ImportOptions& options) {
     if (is_folder(source)) {
-        return read_hub_model(HubFiles::in_folder(source), options.size);
+        return import_hub_files(HubFiles::in_folder(source), source, options);
     }
     const std::set<std::string> of_files{".bin", ".h5",  ".keras",      ".onnx",
                                          ".pt",  ".pth", ".safetensors"};
     if (!is_file(source) && is_hub_name(source) && !of_files.contains(extension_of(source))) {
-        return read_hub_model(HubFiles::on_hub(source, options.progress), options.size);
+        return import_hub_files(HubFiles::on_hub(source, options.progress), source, options);
     }
     if (!is_file(source)) {
         fail(
@@ -42,10 +52,29 @@ SourceModel read_source(const std::string& source, const ImportOptions& options)
             "give the folder that holds config.json and model.safetensors, and not one of its "
             "files");
     }
-    return read_onnx_model(source, options.size);
+    return finish_import(read_onnx_model(source, options.size), source, options);
+}
+
+/// Throws if an option would give a graph of integers any other values than those.
+void require_own_pixel_range(const SourceModel& source, const ImportOptions& options) {
+    for (const auto& [key, given] : options.preprocessing) {
+        if (!source.takes_integers || (key != "mean" && key != "std")) {
+            continue;
+        }
+        const std::string& own = source.preprocessing.at(key).text;
+        const auto differs = [&](std::string_view number) {
+            return std::abs(parse_finite(number).value_or(-1) - parse_finite(own).value_or(0)) >
+                   1e-5;
+        };
+        if (std::ranges::any_of(split(given.text, ','), differs)) {
+            fail("it takes pixels as integers, so it needs {}={}, and not {}; leave out {}", key,
+                 own, excerpt(given.text), given.origin);
+        }
+    }
 }
 
 Preprocessing settle_preprocessing(const SourceModel& source, const ImportOptions& options) {
+    require_own_pixel_range(source, options);
     Preprocessing settled = options.preprocessing;
     settled.insert(source.preprocessing.begin(), source.preprocessing.end());
     if (!source.preprocessing.contains("resize") && source.draft.input.pixels() > 1) {
@@ -161,12 +190,18 @@ std::vector<std::string> as_lines_of_names(std::vector<std::string> names) {
     return names;
 }
 
-void name_classes(ImportedModel& imported, const std::vector<std::string>& names,
+void name_classes(ImportedModel& imported, const SourceModel& source,
                   const ImportOptions& options) {
     Model& model = imported.model;
     const Index classes = model.architecture().classes();
-    if (!options.names_file.empty()) {
-        model.names = read_class_names(options.names_file, model.data_spec(), options.warn);
+    const std::string& file = options.names_file;
+    std::vector<std::string> names = file.empty() ? source.class_names : read_names(file);
+    const bool names_only_yes = source.ending == Ending::one_score && names.size() == 1;
+    if (names_only_yes) {
+        names.insert(names.begin(), "not " + names[0]);
+    }
+    if (!file.empty() && !names_only_yes) {
+        model.names = read_class_names(file, model.data_spec(), options.warn);
     } else if (std::ssize(names) == classes) {
         model.names.names = as_lines_of_names(names);
     } else if (!model.architecture().objectives.empty() && imported.encoding.empty()) {
@@ -180,7 +215,7 @@ void name_classes(ImportedModel& imported, const std::vector<std::string>& names
 
 ImportedModel import_model(const std::string& source, const ImportOptions& options) {
     try {
-        return finish_import(read_source(source, options), source, options);
+        return import_source(source, options);
     } catch (const Error& error) {
         fail("cannot import {}: {}", source, error.what());
     }
@@ -189,12 +224,7 @@ ImportedModel import_model(const std::string& source, const ImportOptions& optio
 ImportedModel finish_import(SourceModel source, const std::string& name,
                             const ImportOptions& options) {
     Draft& draft = source.draft;
-    if (source.gives_logits) {
-        draft.outputs = {draft.softmax(draft.outputs[0])};
-        source.notes.emplace_back(
-            "A [softmax] was added, to give probabilities. For the source's own output, use run "
-            "--layer -2.");
-    }
+    end_with_probabilities(source);
     fuse_layers(draft);
     if (draft.layers.empty()) {
         fail("it passes its input on unchanged, so there is nothing to import");
@@ -211,7 +241,7 @@ ImportedModel finish_import(SourceModel source, const std::string& name,
     ImportedModel imported{Model(std::move(cfg), DevicePlacement::all_on_cpu()), text,
                            preprocessing, source.encoding, source.notes};
     copy_parameters(draft, layers.sections, imported.model);
-    name_classes(imported, source.class_names, options);
+    name_classes(imported, source, options);
     return imported;
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "convert/onnx/built_in_steps.h"
 #include "convert/onnx/recorded_layers.h"
-#include "convert/source_model.h"
 #include "network/plan/plan.h"
 
 namespace dusknet {
@@ -100,6 +100,7 @@ std::string_view name_of(Resize rule) {
     return rule == Resize::stretch ? "stretch" : "letterbox";
 }
 
+/// What a caller needs, to make an input of an image.
 void add_preprocessing(Graph& graph, const Model& model) {
     const InputSpec& input = model.data_spec().input;
     graph.add_metadata("resize", name_of(input.resize));
@@ -107,8 +108,8 @@ void add_preprocessing(Graph& graph, const Model& model) {
         graph.add_metadata("antialias", input.filter == ResizeFilter::bicubic ? "bicubic" : "1");
     }
     Section net = model.cfg().net;
-    for (const std::string_view key : preprocessing_keys) {
-        if (key != "resize" && key != "antialias" && net.has(key)) {
+    for (const std::string_view key : {"crop_fraction", "crop_rounding", "levels"}) {
+        if (net.has(key)) {
             graph.add_metadata(key, net.word(key, ""));
         }
     }
@@ -141,9 +142,8 @@ Section section_of(const Layer& layer, const Cfg& cfg) {
 }
 
 /// Returns each layer's output.
-onnx::Values add_layers(Graph& graph, const Architecture& architecture, const Cfg& cfg,
-                        const std::vector<std::optional<Coding>>& codings) {
-    const Value input = graph.add_input("input", onnx::lengths_of(architecture.input_shape()));
+onnx::Values add_layers(Graph& graph, const Value& input, const Architecture& architecture,
+                        const Cfg& cfg, const std::vector<std::optional<Coding>>& codings) {
     onnx::Values outputs;
     Json records = Json::array();
     for (const auto& layer : architecture.layers) {
@@ -182,17 +182,18 @@ Graph export_model(Model& model) {
     plan.refresh();  // which folds normalization
     const Architecture& architecture = plan.architecture();
     Graph graph;
+    BuiltInSteps steps(model, graph);
+    const Value input = graph.add_input("input", onnx::lengths_of(architecture.input_shape()));
     const onnx::Values outputs =
-        add_layers(graph, architecture, model.cfg(), output_codings(model));
+        add_layers(graph, steps.normalize(input), architecture, model.cfg(), output_codings(model));
     if (architecture.is_detector()) {
         add_detector_outputs(graph, architecture, outputs);
     } else {
-        graph.add_output("output", outputs.back(), onnx::lengths_of(architecture.output_shape()));
+        graph.add_output("output", steps.restore_units(outputs.back()),
+                         onnx::lengths_of(architecture.output_shape()));
     }
     add_preprocessing(graph, model);
-    if (!model.encoding().empty()) {
-        graph.add_metadata("encoding", model.encoding().text());
-    }
+    steps.add_metadata();
     if (!model.names.names.empty()) {
         add_names(graph, model);
     }

@@ -8,8 +8,8 @@
 namespace dusknet {
 
 /// The keys of [net] that say how an image becomes an input. ONNX metadata has the same names.
-constexpr std::array<std::string_view, 7> preprocessing_keys{
-    "resize", "crop_fraction", "crop_rounding", "antialias", "bgr", "mean", "std"};
+constexpr std::array<std::string_view, 8> preprocessing_keys{
+    "resize", "crop_fraction", "crop_rounding", "antialias", "levels", "bgr", "mean", "std"};
 
 struct PreprocessingValue {
     std::string text;
@@ -24,6 +24,14 @@ struct ImageSize {
     Index height = 0;
 };
 
+/// What a source's output still needs, to be the probabilities of classes.
+enum class Ending {
+    as_it_is,
+    logits,              // a softmax
+    independent_logits,  // a sigmoid for each, since a sample may have several classes
+    one_score            // a second class, besides the one that a logit or a sigmoid speaks for
+};
+
 /// What a reader makes of another framework's model.
 struct SourceModel {
     Draft draft;
@@ -32,8 +40,11 @@ struct SourceModel {
     std::string encoding{};            // of a table, as its file has it
     std::vector<std::string> notes{};  // what the user should know, as sentences
 
-    /// Whether the output is each class's score before a softmax, which the source leaves out.
-    bool gives_logits = false;
+    Ending ending = Ending::as_it_is;
+
+    /// Whether its input has a type such as uint8, which allows only the `mean` and `std` given
+    /// here.
+    bool takes_integers = false;
 };
 
 }  // namespace dusknet

@@ -12,6 +12,7 @@
 #include "network/text_warnings.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
+#include "predict/outputs.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
 #include "train/prepare_files.h"
@@ -26,6 +27,18 @@ void require_a_checkpoint(const RunFiles& files) {
             "there is no run to resume: {} does not exist. Give its folder with --out, or drop "
             "--resume to start one",
             files.state());
+    }
+}
+
+/// A table's number is learned in standardized form, so about half of its targets are negative.
+void require_room_for_numbers(const Model& model, const Encoding& encoding) {
+    if (encoding.predicts_numbers() && gives_probabilities(model)) {
+        fail(
+            "{} gives a probability, but would learn {} as a number. For a number, set "
+            "activation=linear in {}. For yes or no, also give it 2 outputs, and end with "
+            "[softmax]",
+            model.architecture().path, excerpt(encoding.target->name),
+            model.data_spec().output_layer);
     }
 }
 
@@ -58,6 +71,7 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     }
     take_trained_input();
     load_data();
+    require_room_for_numbers(model, data_.encoding);
     schedule_notes_ = scale_schedule(model, data_.train->size());
     if (model.data_spec().targets.fits_data) {
         fitting_.emplace(model, data_);

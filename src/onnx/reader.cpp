@@ -1,5 +1,6 @@
 #include "onnx/reader.h"
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <protozero/pbf_reader.hpp>
@@ -7,6 +8,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "onnx/node_order.h"
 #include "onnx/schema.h"
 
 namespace dusknet::onnx {
@@ -152,6 +154,7 @@ GraphInput parse_input(std::string_view message) {
     GraphInput input{Value(find_field(message, ValueInfoField::name).bytes), {}};
     const std::string_view type = find_field(message, ValueInfoField::type).bytes;
     const std::string_view tensor = find_field(type, TypeField::tensor_type).bytes;
+    input.type = find_field(tensor, TensorTypeField::elem_type).integer;
     for (const auto& dimension :
          fields_of<ShapeField>(find_field(tensor, TensorTypeField::shape).bytes)) {
         input.lengths.push_back(
@@ -209,6 +212,32 @@ StoredType stored_type_of(const StoredTensor& tensor) {
     return types.at(tensor.type);
 }
 
+/// With all links followed. Empty if it cannot be found.
+std::filesystem::path real_path(const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::canonical(path.empty() ? "." : path, ignored);
+}
+
+/// Whether a file is the model's own, once links are followed. Otherwise a model from a stranger
+/// could make any of the user's files its weights.
+bool belongs_to_model(const std::string& data_path, const std::string& model_path) {
+    const std::filesystem::path data = real_path(data_path);
+    const auto is_in = [&](const std::filesystem::path& folder) {
+        return !folder.empty() && std::ranges::mismatch(folder, data).in1 == folder.end();
+    };
+    const std::filesystem::path folder = real_path(folder_of(model_path));
+    // In the hub's cache, the files in CACHE/models--NAME/snapshots link to the model's folder of
+    // blobs, and those may link on to the whole cache's.
+    for (auto above = folder; above.has_relative_path(); above = above.parent_path()) {
+        const std::filesystem::path model = above.parent_path();
+        if (above.filename() == "snapshots" && model.filename().string().starts_with("models--") &&
+            (is_in(model / "blobs") || is_in(model.parent_path() / "blobs"))) {
+            return true;
+        }
+    }
+    return is_in(folder) || data.parent_path() == real_path(model_path).parent_path();
+}
+
 }  // namespace
 
 const StoredAttribute& Node::attribute(std::string_view key) const {
@@ -237,6 +266,7 @@ ModelFile parse_model(std::string_view bytes) {
         if (model.outputs.empty() || model.operator_set == 0) {
             throw refusal();
         }
+        sort_nodes(model.nodes);
         return model;
     } catch (const protozero::exception&) {
         throw refusal();
@@ -271,11 +301,17 @@ std::string_view TensorLoader::external_bytes(const Entries& place) {
         fail("it has data in \"{}\", but that must be within the model's own folder",
              excerpt(location));
     }
-    const std::string path = join_path(folder_, relative);
+    const std::string path = join_path(folder_of(model_path_), relative);
     if (!files_.contains(path)) {
         if (!is_file(path)) {
             fail("its weights are in {}, which must be beside it but is missing",
                  excerpt(location));
+        }
+        if (!belongs_to_model(path, model_path_)) {
+            fail(
+                "its weights are in {}, which links to {}, but must be within the model's own "
+                "folder",
+                excerpt(location), real_path(path).string());
         }
         files_[path] = read_file(path);
     }

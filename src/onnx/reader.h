@@ -48,6 +48,7 @@ struct Node {
 struct GraphInput {
     Value name;
     Integers lengths;  // 0 for one that is left open
+    Index type = 0;
 };
 
 struct ModelFile {
@@ -68,15 +69,14 @@ bool is_floating_type(Index type);
 /// Decodes a model's constants, and reads each file of external data once.
 class TensorLoader {
 public:
-    /// `folder` holds the model.
-    explicit TensorLoader(std::string folder) : folder_(std::move(folder)) {}
+    explicit TensorLoader(std::string model_path) : model_path_(std::move(model_path)) {}
 
     HostTensor load(const StoredTensor& tensor);
 
 private:
     std::string_view external_bytes(const Entries& place);
 
-    std::string folder_;
+    std::string model_path_;
     std::map<std::string, std::string> files_;
 };
 

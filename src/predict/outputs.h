@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "data/samples.h"
 #include "network/model.h"
 
@@ -12,5 +14,14 @@ using OutputVisitor = std::function<void(Index, const float*)>;
 /// last. The model is offered their kind of input, so no plan of it may exist.
 void for_each_output(Model& model, const Samples& samples, std::optional<Index> layer,
                      const OutputVisitor& visit);
+
+/// A table's number is learned in standardized form. These take the last layer's values to the
+/// column's own units, and back. They leave those of any other model as they are.
+void to_column_units(const Model& model, std::span<float> values);
+void from_column_units(const Model& model, std::span<float> values);
+
+/// Whether the last layer's values come from a softmax or the logistic function. Others may be any
+/// numbers.
+bool gives_probabilities(const Model& model);
 
 }  // namespace dusknet

@@ -7,8 +7,8 @@
 namespace dusknet {
 
 struct Prediction {
-    Index number;  // of the class
-    float probability;
+    Index number;       // of the class
+    float probability;  // or just its output, unless gives_probabilities()
 };
 
 /// A classifier's `top` greatest outputs, in falling order. Unless `threshold` is 0, only those

@@ -44,9 +44,6 @@ int run_command(Arguments& arguments) {
         fail("--layer {}: the layers of {} are 0 to {}", number, common.cfg_path(), count - 1);
     }
     const std::unique_ptr<Samples> inputs = load_inputs(input_path, model);
-    if (model.encoding().predicts_numbers() && !chosen) {
-        print_warning("these outputs are standardized; test gives them in the column's own units");
-    }
 
     const Index layer = (number + count) % count;
     const Shape shape = model.architecture().layers[layer]->shape;
@@ -55,6 +52,9 @@ int run_command(Arguments& arguments) {
                     [&](Index sample, const float* values) {
                         separate_channels(shape, values, &outputs[sample * shape.size()]);
                     });
+    if (layer == count - 1) {
+        to_column_units(model, outputs);
+    }
     write_npy(output_path, {inputs->size(), shape.channels, shape.height, shape.width}, outputs);
     return 0;
 }

@@ -5,21 +5,34 @@
 #include <cmath>
 
 #include "cli/common.h"
+#include "predict/outputs.h"
 
 namespace dusknet::cli {
 
+ScoreFormat::ScoreFormat(const Model& model)
+    : names_(model.names),
+      is_probability_(model.architecture().is_detector() || gives_probabilities(model)) {}
+
+std::string ScoreFormat::text(Prediction prediction) const {
+    const auto [number, score] = prediction;
+    return is_probability_ ? fmt::format("{:6.2f}%  {}", 100 * score, names_.of(number))
+                           : fmt::format("{:7.6g}  {}", score, names_.of(number));
+}
+
+Json ScoreFormat::json(Prediction prediction) const {
+    const auto [number, score] = prediction;
+    return Json::object({{"class", number}, {"name", names_.of(number)}, {key(), score}});
+}
+
 void print_findings_json(const Model& model, Json line, const Findings& findings) {
-    const auto describe_class = [&](Index number, float probability) {
-        return Json::object(
-            {{"class", number}, {"name", model.names.of(number)}, {"probability", probability}});
-    };
+    const ScoreFormat format(model);
     Json list = Json::array();
-    for (const auto [number, probability] : findings.predictions) {
-        list.push_back(describe_class(number, probability));
+    for (const Prediction prediction : findings.predictions) {
+        list.push_back(format.json(prediction));
     }
     for (const auto& [number, probability, box] : findings.detections) {
         const auto [left, top, width, height] = in_pixels(box, findings.image);
-        Json detection = describe_class(number, probability);
+        Json detection = format.json({number, probability});
         detection.set("box", Json::array({left, top, width, height}));
         list.push_back(detection);
     }
@@ -29,8 +42,9 @@ void print_findings_json(const Model& model, Json line, const Findings& findings
 
 void print_findings_text(const Model& model, const std::string& heading, const Findings& findings) {
     fmt::print("{}\n", heading);
-    for (const auto [number, probability] : findings.predictions) {
-        fmt::print("  {:6.2f}%  {}\n", 100 * probability, model.names.of(number));
+    const ScoreFormat format(model);
+    for (const Prediction prediction : findings.predictions) {
+        fmt::print("  {}\n", format.text(prediction));
     }
     for (const auto& [number, probability, box] : findings.detections) {
         const auto [left, top, width, height] = in_pixels(box, findings.image);

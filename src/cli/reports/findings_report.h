@@ -8,6 +8,27 @@
 
 namespace dusknet::cli {
 
+/// How a model's scores are shown: as probabilities if they are such, and otherwise as plain
+/// values.
+class ScoreFormat {
+public:
+    explicit ScoreFormat(const Model& model);
+
+    /// "probability" or "value"
+    std::string_view key() const {
+        return is_probability_ ? "probability" : "value";
+    }
+
+    /// " 97.15%  cat"
+    std::string text(Prediction prediction) const;
+
+    Json json(Prediction prediction) const;
+
+private:
+    const ClassNames& names_;
+    bool is_probability_;
+};
+
 /// `line` is an object with the fields that say what was looked at.
 void print_findings_json(const Model& model, Json line, const Findings& findings);
 

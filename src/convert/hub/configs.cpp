@@ -43,8 +43,11 @@ std::vector<std::string> read_labels(const Json& labels) {
 /// timm's configs leave out ImageNet's names, since timm itself has them. This model lists them.
 std::vector<std::string> find_imagenet_names(const HubFiles& files) {
     try {
-        const std::string config = files.other_model("microsoft/resnet-50").read("config.json");
-        return read_labels(Json::parse(config).field("id2label"));
+        HubFiles other = files.other_model("microsoft/resnet-50");
+        std::vector<std::string> names;
+        other.settle_on(
+            [&] { names = read_labels(Json::parse(other.read("config.json")).field("id2label")); });
+        return names;
     } catch (const Error&) {
         return {};  // the import then says that the classes have no names
     }
@@ -221,6 +224,9 @@ SourceModel describe_transformers_model(const Json& config, HubFiles& files) {
     }
     if (config.has("id2label")) {
         model.class_names = read_labels(config.field("id2label"));
+    }
+    if (model.class_names == std::vector<std::string>{"LABEL_0"}) {
+        model.class_names.clear();  // Transformers calls it that if nobody has named it
     }
     return model;
 }

@@ -1,12 +1,14 @@
 #include "convert/hub/hub_files.h"
 
 #include <cstdio>
+#include <utility>
 
 #include "base/download.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
+#include "convert/hub/hub_settings.h"
 
 // In the hub's cache, a model's folder has refs/main, which holds a commit's hash, and that
 // version's files in snapshots/COMMIT. An empty file in .no_exist/COMMIT notes one that it lacks.
@@ -14,37 +16,53 @@
 namespace dusknet {
 namespace {
 
-std::string variable_or(const char* name, const std::string& fallback) {
-    const std::string value = environment_variable(name);
-    return value.empty() ? fallback : value;
-}
-
-std::string hub_home() {
-    const std::string caches =
-        variable_or("XDG_CACHE_HOME", environment_variable("HOME") + "/.cache");
-    return variable_or("HF_HOME", caches + "/huggingface");
-}
-
-std::string first_word_of_file(const std::string& path) {
-    const std::string text = is_file(path) ? read_file(path) : "";
-    return text.substr(0, text.find_first_of(" \r\n"));
-}
-
-std::string hub_token() {
-    const std::string token = variable_or("HF_TOKEN", first_word_of_file(hub_home() + "/token"));
-    return token.substr(0, token.find_first_of("\r\n"));
-}
-
-std::string hub_endpoint() {
-    const std::string endpoint = variable_or("HF_ENDPOINT", "https://huggingface.co");
-    return endpoint.substr(0, endpoint.find_last_not_of('/') + 1);
+bool is_hash(std::string_view text, size_t digits) {
+    return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
 /// The hash becomes part of paths, so anything else counts as none.
 std::string if_commit(const std::string& text) {
-    return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string::npos
-               ? text
-               : "";
+    return is_hash(text, 40) ? text : "";
+}
+
+/// A large file's tag is its SHA-256. When the hub passes a request on to its storage, which has
+/// tags of its own, that is the linked tag. Empty for a small file, whose tag is Git's.
+std::string promised_sha256(Download& answer) {
+    std::string tag =
+        answer.headers[answer.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"];
+    std::erase(tag, '"');
+    tag = lower_case(tag.starts_with("W/") ? tag.substr(2) : tag);
+    return is_hash(tag, 64) ? tag : "";
+}
+
+/// Throws unless the answer is the file.
+void require_file(const std::string& url, Download& answer) {
+    if (answer.status == 401 || answer.status == 403) {
+        fail(
+            "{} was refused with status {}. Check the name; a private or gated model needs a token "
+            "in HF_TOKEN",
+            url, answer.status);
+    }
+    if (answer.status != 200) {
+        fail("cannot download {}: the server answered with status {}", url, answer.status);
+    }
+    if (describe_content(answer.body) == "an HTML page") {
+        fail("{} gave an HTML page in place of the file; check HF_ENDPOINT and any proxy", url);
+    }
+    const std::string promised = promised_sha256(answer);
+    if (const std::string found = promised.empty() ? "" : sha256(answer.body); found != promised) {
+        fail("{} arrived damaged: its SHA-256 is {}, but the hub gives {}. Try again", url, found,
+             promised);
+    }
+}
+
+void write_to_cache(const std::string& path, std::string_view bytes) {
+    try {
+        prepare_output_folder(folder_of(path));
+        write_file(path, bytes);
+    } catch (const Error&) {
+        return;  // a cache that is full or read-only costs only another download
+    }
 }
 
 }  // namespace
@@ -63,26 +81,29 @@ bool is_hub_name(std::string_view text) {
 HubFiles HubFiles::in_folder(const std::string& folder) {
     HubFiles files;
     files.folder_ = folder;
+    files.forbidder_ = "importing a folder";
     return files;
 }
 
 HubFiles HubFiles::on_hub(const std::string& name, DownloadProgress progress) {
     const size_t slash = name.find('/');
-    const std::string offline = lower_case(environment_variable("HF_HUB_OFFLINE"));
     HubFiles files;
-    files.folder_ =
-        fmt::format("{}/models--{}--{}", variable_or("HF_HUB_CACHE", hub_home() + "/hub"),
-                    name.substr(0, slash), name.substr(slash + 1));
+    files.folder_ = fmt::format("{}/models--{}--{}", hub_cache_folder(), name.substr(0, slash),
+                                name.substr(slash + 1));
     files.name_ = name;
-    files.commit_ = if_commit(first_word_of_file(files.folder_ + "/refs/main"));
-    files.is_offline_ = offline == "1" || offline == "true" || offline == "yes" || offline == "on";
+    if (const std::string main = files.folder_ + "/refs/main"; is_file(main)) {
+        const std::string text = read_file(main);
+        files.commit_ = files.cached_commit_ =
+            if_commit(text.substr(0, text.find_first_of(" \r\n")));
+    }
+    files.forbidder_ = hub_offline_variable();
     files.progress_ = std::move(progress);
     return files;
 }
 
 HubFiles HubFiles::other_model(const std::string& name) const {
     HubFiles other = on_hub(name, {});
-    other.is_offline_ = is_offline_;
+    other.forbidder_ = forbidder_;
     return other;
 }
 
@@ -90,9 +111,48 @@ std::string HubFiles::snapshot() const {
     return name_.empty() ? folder_ : fmt::format("{}/snapshots/{}", folder_, commit_);
 }
 
-std::string HubFiles::url_of(const std::string& file) const {
-    return fmt::format("{}/{}/resolve/{}/{}", hub_endpoint(), name_,
-                       commit_.empty() ? "main" : commit_, file);
+std::string HubFiles::url_of(const std::string& file, const std::string& version) const {
+    return fmt::format("{}/{}/resolve/{}/{}", hub_endpoint(), name_, version, file);
+}
+
+/// Empty if the server does not tell.
+std::string HubFiles::newest_commit() const {
+    return if_commit(
+        download({url_of("config.json", "main"), hub_token()}).headers["x-repo-commit"]);
+}
+
+bool HubFiles::move_to_newer_commit() {
+    if (!forbidder_.empty() || commit_.empty() || commit_ != cached_commit_) {
+        return false;
+    }
+    try {
+        commit_ = newest_commit();
+    } catch (const Error&) {
+        return false;  // the failure that led here says more
+    }
+    return !commit_.empty() && commit_ != cached_commit_;
+}
+
+void HubFiles::settle_on(const std::function<void()>& use) {
+    if (commit_.empty() && forbidder_.empty()) {
+        commit_ = newest_commit();
+    }
+    for (bool is_done = false; !is_done;) {
+        try {
+            use();
+            is_done = true;
+        } catch (const Error&) {
+            for (const std::string& path : std::exchange(unchecked_downloads_, {})) {
+                std::remove(path.c_str());
+            }
+            if (!move_to_newer_commit()) {
+                throw;
+            }
+        }
+    }
+    if (commit_ != cached_commit_) {
+        write_to_cache(folder_ + "/refs/main", commit_);
+    }
 }
 
 std::optional<std::string> HubFiles::find(const std::string& file) {
@@ -102,14 +162,10 @@ std::optional<std::string> HubFiles::find(const std::string& file) {
     if (name_.empty() || is_file(fmt::format("{}/.no_exist/{}/{}", folder_, commit_, file))) {
         return std::nullopt;
     }
-    if (is_offline_) {
-        fail("its {} is not in {}, and HF_HUB_OFFLINE forbids downloading it", file, folder_);
+    if (!forbidder_.empty()) {
+        fail("its {} is not in {}, and {} forbids downloading it", file, folder_, forbidder_);
     }
-    std::optional<std::string> bytes = fetch(file);
-    if (bytes) {
-        keep(file, *bytes);
-    }
-    return bytes;
+    return fetch(file);
 }
 
 std::string HubFiles::read(const std::string& file) {
@@ -126,10 +182,7 @@ std::string HubFiles::read(const std::string& file) {
 
 std::optional<std::string> HubFiles::fetch(const std::string& file) {
     constexpr Index most_bytes = 8'000'000'000;
-    if (commit_.empty()) {
-        commit_ = if_commit(download({url_of(file), hub_token()}).headers["x-repo-commit"]);
-    }
-    const std::string url = url_of(file);
+    const std::string url = url_of(file, commit_.empty() ? "main" : commit_);
     const auto show = [&](Index received, Index total) {
         if (progress_) {
             progress_(file, received, total);
@@ -139,42 +192,15 @@ std::optional<std::string> HubFiles::fetch(const std::string& file) {
     if (answer.status == 404) {
         return std::nullopt;
     }
-    if (answer.status == 401 || answer.status == 403) {
-        fail(
-            "{} was refused with status {}. Check the name; a private or gated model needs a token "
-            "in HF_TOKEN",
-            url, answer.status);
-    }
-    if (answer.status != 200) {
-        fail("cannot download {}: the server answered with status {}", url, answer.status);
-    }
-    if (describe_content(answer.body) == "an HTML page") {
-        fail("{} gave an HTML page in place of the file; check HF_ENDPOINT and any proxy", url);
+    require_file(url, answer);
+    if (!commit_.empty()) {
+        const std::string path = join_path(snapshot(), file);
+        write_to_cache(path, answer.body);
+        if (promised_sha256(answer).empty()) {
+            unchecked_downloads_.push_back(path);
+        }
     }
     return std::move(answer.body);
-}
-
-void HubFiles::discard_downloads() const {
-    for (const std::string& path : added_to_cache_) {
-        std::remove(path.c_str());
-    }
-}
-
-void HubFiles::keep(const std::string& file, std::string_view bytes) {
-    const auto write = [](const std::string& path, std::string_view contents) {
-        prepare_output_folder(folder_of(path));
-        write_file(path, contents);
-    };
-    if (commit_.empty()) {
-        return;
-    }
-    try {
-        write(join_path(snapshot(), file), bytes);
-        added_to_cache_.push_back(join_path(snapshot(), file));
-        write(folder_ + "/refs/main", commit_);
-    } catch (const Error&) {
-        return;  // a cache that is full or read-only costs only another download
-    }
 }
 
 }  // namespace dusknet

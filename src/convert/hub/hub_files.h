@@ -25,26 +25,29 @@ public:
     /// Another model of the hub. If this one is in a folder, only the cache is looked in.
     HubFiles other_model(const std::string& name) const;
 
+    /// Calls `use`, which reads files. Only if that succeeds does the cache take their version for
+    /// the model's. If it fails on a cached version and the hub has a newer one, it gets that too.
+    void settle_on(const std::function<void()>& use);
+
     /// A file's contents, or nothing if the model has no such file.
     std::optional<std::string> find(const std::string& file);
 
     /// The same, but a missing file is an error.
     std::string read(const std::string& file);
 
-    /// Takes what this has downloaded out of the cache again, for when it turns out to be damaged.
-    void discard_downloads() const;
-
 private:
     std::string snapshot() const;
-    std::string url_of(const std::string& file) const;
+    std::string url_of(const std::string& file, const std::string& version) const;
+    std::string newest_commit() const;
+    bool move_to_newer_commit();
     std::optional<std::string> fetch(const std::string& file);
-    void keep(const std::string& file, std::string_view bytes);
 
-    std::string folder_;  // the user's, or else the model's in the cache
-    std::string name_;    // empty for a user's folder
-    std::string commit_;  // once it is known, so that all files come from one version
-    std::vector<std::string> added_to_cache_;
-    bool is_offline_ = true;
+    std::string folder_;         // the user's, or else the model's in the cache
+    std::string name_;           // empty for a user's folder
+    std::string commit_;         // once it is known, so that all files come from one version
+    std::string cached_commit_;  // what the cache had as the model's version
+    std::string forbidder_;      // what forbids downloads, if anything does
+    std::vector<std::string> unchecked_downloads_;  // in the cache, with no sum to vouch for them
     DownloadProgress progress_;
 };
 

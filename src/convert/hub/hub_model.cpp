@@ -33,7 +33,20 @@ void require_all_taken(const Safetensors& tensors) {
     }
 }
 
-SourceModel draft_hub_model(HubFiles& files, std::optional<ImageSize> size) {
+Ending find_ending(const Json& config, const DraftLayer& last) {
+    const std::string problem = word_in(config, "problem_type", "");
+    if (last.type != "connected" || problem == "regression") {
+        return Ending::as_it_is;
+    }
+    if (last.shape.channels == 1) {
+        return Ending::one_score;
+    }
+    return problem == "multi_label_classification" ? Ending::independent_logits : Ending::logits;
+}
+
+}  // namespace
+
+SourceModel read_hub_model(HubFiles& files, std::optional<ImageSize> size) {
     const Json config = parse_config(files.read("config.json"), "config.json");
     const ModelFamily& family = find_family(config);
     SourceModel model = family.describe(config, files);
@@ -49,24 +62,13 @@ SourceModel draft_hub_model(HubFiles& files, std::optional<ImageSize> size) {
         fail("model.safetensors: {}", error.what());
     }
     const DraftLayer& last = model.draft.layers[model.draft.outputs[0]];
-    model.gives_logits = last.type == "connected" && last.shape.channels > 1;
+    model.ending = find_ending(config, last);
     if (last.type == "token") {
         model.notes.emplace_back(
             "The source has no classifier, so the output is its class token's features. For those "
             "of all tokens, use run --layer -2.");
     }
     return model;
-}
-
-}  // namespace
-
-SourceModel read_hub_model(HubFiles files, std::optional<ImageSize> size) {
-    try {
-        return draft_hub_model(files, size);
-    } catch (const Error&) {
-        files.discard_downloads();
-        throw;
-    }
 }
 
 }  // namespace dusknet

@@ -8,7 +8,7 @@
 namespace dusknet {
 
 /// Reads a model of timm or of Transformers. `size` replaces the input's usual one.
-SourceModel read_hub_model(HubFiles files, std::optional<ImageSize> size);
+SourceModel read_hub_model(HubFiles& files, std::optional<ImageSize> size);
 
 /// The networks of one kind, from one library. To add one, see families.cpp.
 struct ModelFamily {

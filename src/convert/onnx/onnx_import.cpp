@@ -4,7 +4,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "convert/onnx/built_in_steps.h"
 #include "convert/onnx/detector_head.h"
+#include "convert/onnx/pixel_range.h"
 #include "convert/onnx/recorded_layers.h"
 #include "convert/onnx/translation.h"
 
@@ -100,14 +102,22 @@ SourceModel draft_graph(const onnx::ModelFile& model, onnx::TensorLoader& loader
     }
 }
 
-/// Our own exports already end as their cfgs did.
-bool seems_to_give_logits(const onnx::ModelFile& model, const Draft& draft) {
-    if (draft.outputs[0] == network_input || model.producer == onnx::our_producer) {
-        return false;
+/// Only images are taken to have logits, since a model of a table is as likely to give plain
+/// numbers.
+Ending guess_ending(const Draft& draft) {
+    if (draft.outputs[0] == network_input) {
+        return Ending::as_it_is;
     }
     const DraftLayer& last = draft.layers[draft.outputs[0]];
-    return draft.input.pixels() > 1 && last.shape.pixels() == 1 && last.shape.channels > 1 &&
-           last.type != "softmax" && last.activation != Activation::logistic;
+    const bool ends_with_sigmoid = last.activation == Activation::logistic;
+    const bool has_logits = draft.input.pixels() > 1 && last.shape.pixels() == 1 &&
+                            last.type != "softmax" && !ends_with_sigmoid;
+    if (last.shape.size() == 1) {
+        const bool is_linear = last.activation.value_or(Activation::linear) == Activation::linear;
+        return ends_with_sigmoid || (has_logits && is_linear) ? Ending::one_score
+                                                              : Ending::as_it_is;
+    }
+    return has_logits ? Ending::logits : Ending::as_it_is;
 }
 
 /// Ours are a JSON list. Those of YOLOv5 and YOLOv8 are a Python dictionary, which is YAML too.
@@ -157,7 +167,10 @@ SourceModel draft_model(onnx::ModelFile model, bool is_detector, onnx::TensorLoa
              count_of(std::ssize(model.outputs), "output"));
     }
     SourceModel source = draft_graph(model, loader, size);
-    source.gives_logits = !is_detector && seems_to_give_logits(model, source.draft);
+    if (model.producer != onnx::our_producer) {  // ours begin and end as their cfgs did
+        source.ending = is_detector ? Ending::as_it_is : guess_ending(source.draft);
+        settle_pixel_range(model.inputs[0], source);
+    }
     read_metadata(model, source);
     return source;
 }
@@ -171,8 +184,9 @@ SourceModel read_onnx_model(const std::string& path, std::optional<ImageSize> si
     if (model.operator_set < oldest_set) {
         fail("it uses operator set {}; export it with set 11 or later", model.operator_set);
     }
+    remove_built_in_steps(model);
     const bool has_recorded_heads = restore_recorded_layers(model);
-    onnx::TensorLoader loader(folder_of(path));
+    onnx::TensorLoader loader(path);
     try {
         return draft_model(model, has_recorded_heads, loader, size);
     } catch (const Error&) {
