@@ -207,6 +207,7 @@ TEST_F(Tables, ClassesAreNamedAsTyped) {
                                                    {"12345678901234567", "12345678901234568"},
                                                    {"0.0", "1.0"},
                                                    {"AS", "EU", "NA"},
+                                                   {"1.1", "1.10", "007", "AS", "EU", "NA"},
                                                    {"Д", "д"}}) {
         std::string text = "a,y\n";
         for (const std::string& name : classes) {

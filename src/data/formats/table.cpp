@@ -57,11 +57,10 @@ ColumnEncoding fit_target_values(const ColumnCells& cells, const DataRequest& re
             "give it an output for each and [softmax], or name another column with column=",
             cells.table.describe_cell(cells.rows.front(), cells.column), request.spec.cfg_path);
     }
-    const ColumnEncoding fitted = fit_numbers(cells);
     const Encoding& given = request.options.encoding;
     const bool goes_on = given.target && given.predicts_numbers() &&
                          cells.table.find(given.target->name) == cells.column;
-    return goes_on ? *given.target : fitted;
+    return goes_on ? *given.target : fit_numbers(cells);
 }
 
 /// Whether a model whose encoding has version 1 goes on with the classes that it has, as it may

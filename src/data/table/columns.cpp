@@ -167,7 +167,7 @@ bool is_na_a_code(const ColumnCells& cells) {
     }
     const Index alike = std::count_if(others.begin(), others.end(), is_like_na);
     const bool are_answers = others.contains("YES") || others.contains("OFF");  // beside NO or ON
-    return alike > 0 && 2 * alike >= std::ssize(others) && !are_answers;
+    return !are_answers && (alike > 1 || (alike == 1 && others.size() <= 2));
 }
 
 ColumnEncoding fit_numbers(const ColumnCells& cells) {
