@@ -9,8 +9,8 @@ TEST(Simulation, FusesMultiplyAddsAsNvccDoes) {
     // The square of a has a last bit, 2^-24, that a float cannot hold.
     constexpr float a = 1 + 0x1p-12F;
     Device& gpu = open_device({0});
-    TestBuffer x({a}, gpu);
-    TestBuffer y({a}, gpu);
+    TestBuffer x(Floats{a}, gpu);
+    TestBuffer y(Floats{a}, gpu);
     axpby(1, a, x.span(), -a, y.span());
     EXPECT_EQ(std::abs(y.values()[0]), 0x1p-24F);
 }
