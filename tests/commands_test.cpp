@@ -289,6 +289,8 @@ TEST_F(Commands, InitStartsAFolderThatTrainsAndKeepsEdits) {
     scratch.write("cfg/photos.cfg", "mine");
     ASSERT_EQ(run_shell(init).status, 0);
     EXPECT_EQ(read_file(scratch.path("cfg/photos.cfg")), "mine");
+    ASSERT_EQ(run_shell(init + " --force").status, 0);
+    EXPECT_EQ(read_file(scratch.path("cfg/photos.cfg")), read_file("cfg/photos.cfg"));
     EXPECT_EQ(run_net({"train", scratch.path("cfg/mnist-mlp.cfg"), "--set", "max_batches=2",
                        "--out", scratch.path("out")})
                   .status,

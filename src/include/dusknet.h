@@ -192,6 +192,9 @@ dusknet_status dusknet_detect(dusknet_network* network, const dusknet_image* ima
 dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* images, size_t count,
                                int top, float threshold, float overlap, dusknet_results* results);
 
+/* dusknet_draw, dusknet_save and dusknet_export replace only a file of their own kind that Dusknet
+ * wrote. Any other file at their path is an error. */
+
 /* Saves the image with those of the results that have boxes, as a JPEG if `path` says so and
  * otherwise as a PNG. Unless `longest_side` is 0, a larger image is shrunk to that. */
 dusknet_status dusknet_draw(const dusknet_source* image, const dusknet_results* results,
@@ -226,7 +229,7 @@ dusknet_status dusknet_write_parameters(dusknet_network* network, const float* c
 /* A whole run, which leaves its last weights in the handle. If it is fitted to the data, the
  * classes change too. A run that is stopped saves its checkpoint, and is no failure.
  *
- * Options: "out", "resume", "weights", "keep_layers", and those of dusknet_load.
+ * Options: "out", "resume", "weights", "keep_layers", "force", and those of dusknet_load.
  * Report: "finished", "steps", "seconds", and the paths "cfg", "weights", "best", "log", "chart".
  */
 dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
@@ -243,7 +246,7 @@ dusknet_status dusknet_generate(dusknet_network* network, const char* prompt,
                                 const dusknet_job* job);
 
 /* Writes an 8-bit copy, and leaves the handle as it is.
- * Option: "max_drop". Report: as from --json. */
+ * Options: "max_drop", "force". Report: as from --json. */
 dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
                                 const dusknet_data* data, const dusknet_job* job);
 

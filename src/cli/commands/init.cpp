@@ -35,10 +35,12 @@ std::string find_samples() {
 int init_command(Arguments& arguments) {
     arguments.describe(
         "Start a working folder with the sample cfgs, 5,000 digits, a table and labelled scenes.\n"
-        "Files that are already there are kept.",
+        "Files that are already there are kept, unless --force is given.",
         {"init digits"});
     std::string folder;
+    bool force = false;
     arguments.required("DIR", folder, "The folder, which is made if it is missing");
+    arguments.flag("--force", force, "Replace the samples that are already there");
     arguments.parse();
 
     const std::string samples = find_samples();
@@ -46,7 +48,7 @@ int init_command(Arguments& arguments) {
     for (const char* part : {"cfg", "data/mnist-5k", "data/penguins", "data/digit-scenes"}) {
         for (const std::string& source : list_files(join_path(samples, part))) {
             const std::string target = join_path(folder, relative_path(source, samples));
-            if (is_file(target)) {
+            if (!force && is_file(target)) {
                 ++kept;
             } else {
                 prepare_output_folder(folder_of(target));
