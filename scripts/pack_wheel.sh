@@ -61,7 +61,7 @@ add_licence() {
     for library in "$tree"/dusknet.libs/*-*; do
         name=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\././')
         require_allowed "$name"
-        owner=$(dpkg-query --search "*/$name")
+        owner=$(dpkg-query --search "*/lib/*/$name") # and not a cross-compiler's copy
         add_licence "${owner%%:*}"
     done
     for package in $compiled_in; do

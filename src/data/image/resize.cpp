@@ -142,8 +142,8 @@ void fit_image(const Image& image, const Shape& target, const Framing& framing, 
     const Placement place{resized, framing.margin(resized.height, target.height),
                           framing.margin(resized.width, target.width)};
     if (filter == ResizeFilter::darknet) {
-        (is_deep ? resize_as_darknet<float> : resize_as_darknet<std::uint8_t>)(image.view, place,
-                                                                               target, input);
+        is_deep ? resize_as_darknet<float>(image.view, place, target, input)
+                : resize_as_darknet<std::uint8_t>(image.view, place, target, input);
         return;
     }
     std::fill_n(input, target.size(), letterbox_grey);
