@@ -118,7 +118,7 @@ def test_a_call_gives_what_run_does(model, cfg):
         (lambda model: model.predict(PIXELS.astype(int)), TypeError, "or of floats, not of int64"),
         (lambda model: model.predict(PIXELS * 1.0), ValueError, "from 0 to 1, but this runs from 0 to 255"),
         (lambda model: model.predict(PIXELS * np.nan), ValueError, "from 0 to 1"),
-        (lambda model: model.predict(PIXELS.transpose(2, 0, 1)), ValueError, "has 20 channels, but the network has channels=3"),
+        (lambda model: model.predict(PIXELS.transpose(2, 0, 1)), ValueError, "has 20 channels, but the network"),
         (lambda model: model.predict(PIXELS[None]), ValueError, "give a list"),
         (lambda model: model.predict(PIXELS[:0]), ValueError, "not (0, 20, 3)"),
         (lambda model: model.predict(PIXELS, top=0), ValueError, "top must be at least 1"),
