@@ -385,6 +385,8 @@ std::vector<FileReader> file_readers() {
         {"table",
          read_table_file,
          {read_file("tests/fixtures/format-1.csv"),
+          "a,b,c,d\nNA,15/03/2024 2:30 PM,\"($1,200.50)\",12%\nEU,2 Mar 24,$ -,0.5%\n"
+          "K\xf6ln,2024-03-01T10:00+02:00,$7,3%\n",
           "Title;;\r\n\r\na;\"b \"\"c\"\"\";d\r\n1,5;\"x\ny\";2\r\n?;z;-3e2\r\n2;z;4\r\n"}},
         {"txt",
          [](const std::string& path) {
@@ -392,7 +394,9 @@ std::vector<FileReader> file_readers() {
          },
          {"0 0.5 0.5 1.0004 0.25\r\n1.0 .5 .5 .1 .1 0.9\n2 .1 .1 .2 .1 .2 .3\n",
           "0 .5 .5 .3 .2 .4 .45 .6 .55\n1 .5 .5 .3 .2 .4 .45 2 0 0 0\n"}},
-        {"yaml", [](const std::string& path) { read_data_yaml(path); }, {yaml_example}},
+        {"yaml",
+         [](const std::string& path) { read_data_yaml(path); },
+         {yaml_example, "a: &a [cat, dog]\nb: &b {train: x}\n<<: *b\nnames: *a\n"}},
         {"voc",
          [](const std::string& path) { use_objects(read_voc_file(path).image, true); },
          {voc_example}},
@@ -412,7 +416,8 @@ std::vector<FileReader> file_readers() {
         {"cvat", read_cvat_labels, {cvat_example}},
         {"encoding",
          read_encoding_file,
-         {read_file("tests/fixtures/format-1.encoding"), R"({"version": 1, "first_index": 0})"}}};
+         {read_file("tests/fixtures/format-1.encoding"),
+          read_file("tests/fixtures/format-2.encoding"), R"({"version": 1, "first_index": 0})"}}};
 }
 
 }  // namespace dusknet

@@ -10,7 +10,7 @@ namespace dusknet::cli {
 namespace {
 
 std::unique_ptr<Samples> load_inputs(const std::string& path, const Model& model) {
-    if (is_named_as_rows(path)) {
+    if (is_named_as_rows(path) || is_named_as_table(path, model.encoding().is_of_table())) {
         return load_rows(path, model.data_spec(), model.encoding(), print_warning).samples;
     }
     return make_array_samples(read_npy(path), std::nullopt, model.data_spec());
