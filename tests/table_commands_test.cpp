@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/npy.h"
-#include "base/text.h"
+#include "data/encoding.h"
 #include "support/scratch.h"
 
 namespace dusknet {
@@ -85,8 +85,9 @@ TEST_F(TableCommands, ValuesAreInTheColumnsOwnUnits) {
     EXPECT_NEAR(json_field(valid.out, "mae"), 20'000, allowed);
 
     ASSERT_EQ(run_net({"export", cfg, weights, scratch.path("a.onnx")}).status, 0);
-    EXPECT_TRUE(
-        mentions(read_file(scratch.path("a.onnx")), {std::string(trim(read_file(encoding)))}));
+    Encoding exported = read_encoding(encoding);
+    exported.target = ColumnEncoding{"price", 0, 1};  // as the graph gives prices itself
+    EXPECT_TRUE(mentions(read_file(scratch.path("a.onnx")), {exported.text()}));
     std::filesystem::remove(encoding);
     EXPECT_TRUE(fails_with(run_net({"test", cfg, weights, other}), 1, {"a.encoding"}));
     EXPECT_TRUE(fails_with(run_net({"valid", cfg, weights, "--data", other, "--set", "inputs=3"}),
