@@ -159,6 +159,26 @@ TEST(ModelEnds, AHubModelEndsAsItsKindOfProblemAsks) {
     EXPECT_TRUE(cfg_for("regression").ends_with("activation=linear\n"));
 }
 
+TEST(ModelEnds, AHubModelWithOneLabelHasTwoClasses) {
+    const Scratch scratch;
+    const std::string fixture = "tests/fixtures/import/timm/";
+    std::string tensors = read_file(fixture + "model.safetensors");
+    // These keep the first of its three classes, in a header of the same length.
+    for (const auto& [three, one] :
+         {std::pair<std::string, std::string>{R"([3],"data_offsets":[944,956])",
+                                              R"([1],"data_offsets":[944,948])"},
+          {R"([3,8],"data_offsets":[956,1052])", R"([1,8],"data_offsets":[956, 988])"}}) {
+        tensors.replace(tensors.find(three), three.size(), one);
+    }
+    scratch.write("model.safetensors", tensors);
+    Json config = Json::parse(read_file(fixture + "config.json"));
+    config.set("label_names", Json::array({"ant"}));
+    scratch.write("config.json", config.text());
+    const ImportedModel imported = import_model(scratch.folder(), {});
+    EXPECT_TRUE(mentions(imported.cfg_text, {"output=2\n", "[softmax]"}));
+    EXPECT_EQ(imported.model.names.names, (std::vector<std::string>{"not ant", "ant"}));
+}
+
 TEST(ModelEnds, OnlyProbabilitiesAreShownAsSuch) {
     const Scratch scratch;
     const std::string image = scratch.write("a.pgm", "P5 2 2 255\nabcd");
