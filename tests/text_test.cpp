@@ -11,7 +11,7 @@
 #include "data/data_set.h"
 #include "include/dusknet.h"
 #include "metrics/evaluator.h"
-#include "network/text_warnings.h"
+#include "network/text_check.h"
 #include "network/weights.h"
 #include "predict/generation.h"
 #include "predict/next_byte.h"
@@ -173,18 +173,22 @@ TEST(Text, BytesInASeriesAreNumbersAndASquareOneHasItsStepsFirst) {
               (Floats{1, 2, 3, 4, 5, 6, 7, 8}));
 }
 
-TEST(Text, WarnsOfLookingAheadAndOfHavingNoPast) {
+TEST(Text, RefusesLookingAheadAndWarnsOfHavingNoPast) {
     const auto warnings_for = [](const std::string& words) {
-        return fmt::format("{}", fmt::join(text_warnings(architecture_of(words)), " "));
+        std::string warnings;
+        check_text_model(architecture_of(words), "README.md",
+                         [&](const std::string& warning) { warnings += warning; });
+        return warnings;
     };
     const auto with_layer = [&](const std::string& layer) {
         return warnings_for(each_byte_start + "[convolutional] filters=3 " + layer +
                             each_byte_head);
     };
-    EXPECT_TRUE(mentions(with_layer("[attention]"), {"layer 2", "may see"}));
-    EXPECT_TRUE(mentions(with_layer("size=3 pad=1"), {"layer 1", "may see"}));
+    EXPECT_TRUE(mentions(error_of([&] { with_layer("[attention]"); }), {"layer 2", "may see"}));
+    EXPECT_TRUE(mentions(error_of([&] { with_layer("size=3 pad=1"); }), {"layer 1", "may see"}));
     EXPECT_EQ(with_layer("[attention] causal=1"), "");
     EXPECT_EQ(with_layer("size_x=3 padding_left=2"), "");
+    EXPECT_EQ(with_layer("[conv] filters=3 [sam] from=-2 [channel_shuffle] groups=3"), "");
     EXPECT_EQ(with_layer("[lstm] output=2"), "");
     EXPECT_EQ(warnings_for(window_model), "");
     EXPECT_TRUE(mentions(warnings_for("[net] inputs=256 time_steps=1 [rnn] output=256 [softmax]"),

@@ -9,7 +9,7 @@
 #include "data/image/levels.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
-#include "network/text_warnings.h"
+#include "network/text_check.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
 #include "predict/outputs.h"
@@ -72,6 +72,9 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     take_trained_input();
     load_data();
     require_room_for_numbers(model, data_.encoding);
+    if (data_.train->targets.has_tokens()) {
+        check_text_model(model.architecture(), data_path_, request_.loading.warn);
+    }
     schedule_notes_ = scale_schedule(model, data_.train->size());
     if (model.data_spec().targets.fits_data) {
         fitting_.emplace(model, data_);
@@ -197,9 +200,6 @@ void TrainingJob::warn_of_settings() {
     const Index samples = data_.train->size();
     const Index all_steps = model_.options().steps_for(samples);
     std::ranges::for_each(doubtful_settings(model_, all_steps), request_.loading.warn);
-    if (data_.train->targets.has_tokens()) {
-        std::ranges::for_each(text_warnings(model_.architecture()), request_.loading.warn);
-    }
     const Index steps = all_steps - first_step();
     if (const std::optional<double> seconds =
             seconds_if_over_a_day(model_, steps, run_.ranks.size)) {

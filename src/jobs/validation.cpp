@@ -5,7 +5,7 @@
 #include "data/formats/darknet_data.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
-#include "network/text_warnings.h"
+#include "network/text_check.h"
 
 namespace dusknet {
 namespace {
@@ -18,7 +18,7 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
     loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
     if (data.valid->targets.has_tokens()) {
-        std::ranges::for_each(text_warnings(model.architecture()), loading.warn);
+        check_text_model(model.architecture(), options.data_path, loading.warn);
     }
     model.offer_input(data.valid->input_kind);
     return data;
