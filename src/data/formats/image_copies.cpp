@@ -165,17 +165,20 @@ public:
     void join(const std::vector<ImageGroup>& groups) {
         for (const ImageGroup& group : groups) {
             for (const Index place : group) {
-                const auto [first, second] = std::ranges::minmax(
-                    {original_of(group[0]), original_of(place)}, {}, [&](Index i) {
-                        const std::string_view name = file_name_of(paths_[i]);
-                        return std::tuple(name.size(), name, i);
-                    });
-                parents_[second] = first;
+                const Index a = original_of(group[0]);
+                const Index b = original_of(place);
+                parents_[a] = parents_[b] = rank_of(a) < rank_of(b) ? a : b;
             }
         }
     }
 
 private:
+    /// The least is the original.
+    std::tuple<size_t, std::string_view, Index> rank_of(Index place) const {
+        const std::string_view name = file_name_of(paths_[place]);
+        return {name.size(), name, place};
+    }
+
     const std::vector<std::string>& paths_;
     std::vector<Index> parents_;
 };

@@ -72,7 +72,7 @@ Annotation read_voc_object(const XmlElement& object, const std::string& path) {
 }
 
 bool seems_to_be_voc(std::string_view text) {
-    return has_xml_element(text, "annotation") && !has_xml_element(text, "annotations");
+    return has_xml_element(text, "annotation");
 }
 
 std::optional<DataSet> load_pascal_voc(const DataRequest& request) {
