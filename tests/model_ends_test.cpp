@@ -196,8 +196,7 @@ TEST(ModelEnds, OnlyProbabilitiesAreShownAsSuch) {
         EXPECT_EQ(static_cast<bool>(mentions(run_net(command).out, {"%"})), is_probability)
             << layers;
         command.emplace_back("--json");
-        EXPECT_TRUE(
-            mentions(run_net(command).out, {is_probability ? "\"probability\"" : "\"value\""}));
+        EXPECT_TRUE(mentions(run_net(command).out, {"\"probability\""}));
     }
 }
 

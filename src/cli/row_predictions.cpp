@@ -57,7 +57,7 @@ struct RowPrinter {
         for (Index column = 0; table && column < table->columns(); ++column) {
             line += as_csv_cell(table->names()[column]) + ',';
         }
-        fmt::print("{}prediction{}\n", line, gives_values ? "" : fmt::format(",{}", scores.key()));
+        fmt::print("{}prediction{}\n", line, gives_values ? "" : ",probability");
     }
 
     /// The row's own cells, so that its id and the rest come along, and then the prediction.

@@ -21,7 +21,7 @@ std::string ScoreFormat::text(Prediction prediction) const {
 
 Json ScoreFormat::json(Prediction prediction) const {
     const auto [number, score] = prediction;
-    return Json::object({{"class", number}, {"name", names_.of(number)}, {key(), score}});
+    return Json::object({{"class", number}, {"name", names_.of(number)}, {"probability", score}});
 }
 
 void print_findings_json(const Model& model, Json line, const Findings& findings) {

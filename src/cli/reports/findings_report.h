@@ -8,16 +8,11 @@
 
 namespace dusknet::cli {
 
-/// How a model's scores are shown: as probabilities if they are such, and otherwise as plain
-/// values.
+/// How a model's scores are shown: as percentages if they are probabilities, and otherwise as plain
+/// numbers.
 class ScoreFormat {
 public:
     explicit ScoreFormat(const Model& model);
-
-    /// "probability" or "value"
-    std::string_view key() const {
-        return is_probability_ ? "probability" : "value";
-    }
 
     /// " 97.15%  cat"
     std::string text(Prediction prediction) const;
