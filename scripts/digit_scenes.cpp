@@ -11,7 +11,7 @@
 #include "base/idx.h"
 #include "base/output_files.h"
 #include "base/random.h"
-#include "data/image/image.h"
+#include "image/image.h"
 
 namespace dusknet {
 namespace {

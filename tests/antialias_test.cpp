@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "data/image/resize.h"
+#include "image/resize.h"
 #include "support/image_files.h"
 
 namespace dusknet {

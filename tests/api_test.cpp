@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/files.h"
-#include "data/image/image.h"
+#include "image/image.h"
 #include "include/dusknet.h"
 #include "support/scratch.h"
 

@@ -7,7 +7,7 @@
 #include "base/output_files.h"
 #include "base/text.h"
 #include "compute/cpu/instruction_set.h"
-#include "data/image/image.h"
+#include "image/image.h"
 #include "support/scratch.h"
 #include "train/report/chart.h"
 

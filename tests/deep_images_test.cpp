@@ -8,8 +8,8 @@
 #include "base/files.h"
 #include "data/batch_reader.h"
 #include "data/data_set.h"
-#include "data/image/levels.h"
-#include "data/image/window.h"
+#include "data/window.h"
+#include "image/levels.h"
 #include "support/deep_files.h"
 
 namespace dusknet {

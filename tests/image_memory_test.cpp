@@ -4,8 +4,8 @@
 #include <fstream>
 #include <future>
 
-#include "data/image/decoding.h"
-#include "data/image/parallel_files.h"
+#include "image/decoding.h"
+#include "image/parallel_files.h"
 #include "support/image_files.h"
 
 namespace dusknet {

@@ -1,7 +1,7 @@
 #include <stb_image_write.h>
 
 #include "base/files.h"
-#include "data/image/resize.h"
+#include "image/resize.h"
 #include "support/scratch.h"
 
 namespace dusknet {

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/image/image.h"
+#include "image/image.h"
 #include "support/box_sets.h"
 
 namespace dusknet {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "data/video/video_reader.h"
+#include "image/video/video_reader.h"
 #include "support/deep_files.h"
 
 namespace dusknet {

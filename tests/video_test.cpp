@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
-#include "data/video/video_reader.h"
+#include "image/video/video_reader.h"
 #include "support/spot_finder.h"
 
 namespace dusknet {

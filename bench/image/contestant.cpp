@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/output_files.h"
-#include "data/image/resize.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

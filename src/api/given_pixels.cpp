@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "api/boundary.h"
-#include "data/image/levels.h"
-#include "data/image/orientation.h"
+#include "image/levels.h"
+#include "image/orientation.h"
 
 namespace dusknet {
 namespace {

@@ -4,7 +4,7 @@
 #include "api/given_pixels.h"
 #include "base/fail.h"
 #include "base/output_guard.h"
-#include "data/image/save_drawing.h"
+#include "image/save_drawing.h"
 #include "predict/drawing.h"
 
 using namespace dusknet;

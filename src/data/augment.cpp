@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "data/image/resize.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

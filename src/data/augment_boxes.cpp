@@ -4,7 +4,7 @@
 
 #include "compute/cpu/simd/colours.h"
 #include "data/augment.h"
-#include "data/image/window.h"
+#include "data/window.h"
 
 namespace dusknet {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "data/augment.h"
-#include "data/image/levels.h"
-#include "data/image/parallel_files.h"
-#include "data/image/resize.h"
+#include "image/levels.h"
+#include "image/parallel_files.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

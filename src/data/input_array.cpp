@@ -1,7 +1,7 @@
 #include "data/input_array.h"
 
 #include "base/fail.h"
-#include "data/image/resize.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

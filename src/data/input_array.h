@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/array.h"
-#include "data/image/image.h"
 #include "data/spec.h"
+#include "image/image.h"
 
 namespace dusknet {
 

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "compute/sparse_batch.h"
-#include "data/image/image.h"
 #include "data/targets.h"
+#include "image/image.h"
 
 namespace dusknet {
 

@@ -7,8 +7,8 @@
 
 #include "cfg/section.h"
 #include "compute/shape.h"
-#include "data/image/resize.h"
 #include "data/pixel_normalization.h"
+#include "image/resize.h"
 
 namespace dusknet {
 

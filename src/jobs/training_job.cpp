@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
-#include "data/image/levels.h"
+#include "image/levels.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
 #include "network/text_check.h"

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "data/image/save_drawing.h"
+#include "image/save_drawing.h"
 #include "predict/box_painter.h"
 
 namespace dusknet {

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "data/image/resize.h"
+#include "image/resize.h"
 
 namespace dusknet {
 

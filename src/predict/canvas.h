@@ -3,7 +3,7 @@
 #include <array>
 
 #include "data/class_names.h"
-#include "data/image/image.h"
+#include "image/image.h"
 
 namespace dusknet {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "data/image/resize.h"
-#include "data/image/save_drawing.h"
+#include "image/resize.h"
+#include "image/save_drawing.h"
 #include "predict/box_painter.h"
 
 namespace dusknet {

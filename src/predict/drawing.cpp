@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/image/save_drawing.h"
+#include "image/save_drawing.h"
 #include "predict/box_painter.h"
 
 namespace dusknet {

@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "base/finite.h"
-#include "data/image/parallel_files.h"
-#include "data/image/resize.h"
+#include "image/parallel_files.h"
+#include "image/resize.h"
 #include "predict/tiles.h"
 
 namespace dusknet {

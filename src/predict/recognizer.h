@@ -3,7 +3,7 @@
 #include <span>
 #include <variant>
 
-#include "data/image/image.h"
+#include "image/image.h"
 #include "network/predictor.h"
 #include "predict/detection.h"
 #include "predict/ranking.h"

@@ -2,7 +2,7 @@
 
 // Finding small objects in a large image, by looking at parts of it at full resolution.
 
-#include "data/image/image.h"
+#include "image/image.h"
 #include "predict/detection.h"
 
 namespace dusknet {

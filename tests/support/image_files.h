@@ -2,7 +2,7 @@
 
 // Images made for tests, and their files' bytes in each format.
 
-#include "data/image/image.h"
+#include "image/image.h"
 #include "support/scratch.h"
 
 namespace dusknet {

@@ -3,8 +3,8 @@
 #include "convert/quantize/calibration.h"
 #include "convert/quantize/quantize.h"
 #include "convert/quantize/sample_runs.h"
-#include "data/image/image_formats.h"
 #include "data/image_samples.h"
+#include "image/image_formats.h"
 
 namespace dusknet {
 namespace {

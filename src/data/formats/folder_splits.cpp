@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "data/formats/split_names.h"
-#include "data/image/image.h"
+#include "image/image.h"
 
 namespace dusknet {
 namespace {

@@ -9,8 +9,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "data/formats/boxes/set_files.h"
-#include "data/image/parallel_files.h"
-#include "data/image/resize.h"
+#include "image/parallel_files.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

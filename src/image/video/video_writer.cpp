@@ -1,0 +1,106 @@
+#include "image/video/video_writer.h"
+
+#include <cmath>
+#include <csignal>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/output_guard.h"
+
+namespace dusknet {
+namespace {
+
+/// Most players take only 4:2:0 colour, which needs even sides.
+std::vector<std::string> encoder_arguments(const std::string& path, const VideoFormat& format) {
+    // clang-format off
+    return {"-f", "rawvideo", "-pix_fmt", "rgb24",
+            "-video_size", fmt::format("{}x{}", format.shape.width, format.shape.height),
+            "-framerate", fmt::format("{:.5f}", format.rate),
+            "-i", "pipe:0",
+            "-vf", fmt::format("pad=ceil(iw/2)*2:ceil(ih/2)*2,setsar={}", format.pixel_width),
+            "-pix_fmt", "yuv420p", "-colorspace", "smpte170m",
+            "-preset", "superfast", "-q:v", "4",
+            "-metadata", fmt::format("comment={}", drawing_mark),
+            "-metadata", fmt::format("service_name={}", drawing_mark),  // MPEG-TS has no comment
+            "-y", "file:" + path};
+    // clang-format on
+}
+
+/// A write to an ffmpeg that has ended then fails, and does not end this program.
+void block_broken_pipe_signal() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+}  // namespace
+
+VideoWriter::VideoWriter(std::string path, const VideoFormat& format)
+    : path_(std::move(path)),
+      rate_(format.rate),
+      file_(path_, extension_of(path_)),
+      ffmpeg_(Ffmpeg::Role::encoder, encoder_arguments(file_.temporary(), format)) {
+    writing_ = std::async(std::launch::async, [this] {
+        block_broken_pipe_signal();
+        try {
+            write_frames();
+        } catch (...) {
+            frames_.close();
+            throw;
+        }
+        frames_.close();
+    });
+}
+
+VideoWriter::~VideoWriter() {
+    frames_.close();
+    try {
+        if (writing_.valid() && !is_file(path_)) {
+            finish();
+        }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): another error is on its way
+    }
+    if (writing_.valid()) {
+        writing_.wait();
+    }
+}
+
+void VideoWriter::add(Frame frame, Painter paint) {
+    if (!frames_.put({std::move(frame), std::move(paint)})) {
+        finish();
+        fail("cannot write {}: ffmpeg has stopped taking frames", path_);
+    }
+}
+
+void VideoWriter::finish() {
+    frames_.close();
+    writing_.get();
+    if (const auto [succeeded, complaints] = ffmpeg_.finish(); !succeeded) {
+        fail("cannot write {}: {}", path_, complaints);
+    }
+    if (written_ > 0) {
+        file_.commit();
+    }
+}
+
+void VideoWriter::write_frames() {
+    std::optional<Frame> shown;
+    while (!frames_.is_drained()) {
+        auto next = frames_.take(std::chrono::seconds(1));
+        if (!next) {
+            continue;
+        }
+        auto& [frame, paint] = *next;
+        paint(frame);
+        for (const Index place = std::lround(frame.seconds * rate_); written_ <= place;
+             ++written_) {
+            if (!ffmpeg_.write(shown && written_ < place ? shown->pixels : frame.pixels)) {
+                return;
+            }
+        }
+        shown = std::move(frame);
+    }
+}
+
+}  // namespace dusknet
