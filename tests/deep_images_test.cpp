@@ -8,8 +8,9 @@
 #include "base/files.h"
 #include "data/batch_reader.h"
 #include "data/data_set.h"
-#include "data/window.h"
 #include "image/levels.h"
+#include "image/resize.h"
+#include "image/warp.h"
 #include "support/deep_files.h"
 
 namespace dusknet {
@@ -79,9 +80,11 @@ TEST(DeepImages, TheyAreResizedAsBytesAre) {
             // Bicubic rounds bytes twice, by half a level each time.
             EXPECT_TRUE(all_close(found, expected, filter == ResizeFilter::bicubic ? 8e-3 : 1e-5));
         }
-        const ImageWindow window{{-0.2F, 0.9F}, {0.1F, 1.3F}, true};
-        draw_window(bytes.view(), window, {}, target, {{0, 8}, {0, 9}}, expected.data());
-        draw_window(deep.view(), window, {}, target, {{0, 8}, {0, 9}}, found.data());
+        const Transform sources = Transform::mirror()
+                                      .then(Transform::onto({0.6F, 0.3F, 0.9F, 0.8F}))
+                                      .pixel_sources(bytes.shape, target);
+        warp_image(bytes.view(), sources, {}, target, PixelArea::all_of(target), expected.data());
+        warp_image(deep.view(), sources, {}, target, PixelArea::all_of(target), found.data());
         EXPECT_TRUE(all_close(found, expected, 1e-5));
     }
 }

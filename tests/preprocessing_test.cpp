@@ -1,5 +1,6 @@
 #include "data/batch_reader.h"
 #include "data/data_set.h"
+#include "image/resize.h"
 #include "predict/recognizer.h"
 #include "support/image_files.h"
 

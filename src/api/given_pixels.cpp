@@ -5,6 +5,7 @@
 #include "api/boundary.h"
 #include "image/levels.h"
 #include "image/orientation.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

@@ -3,6 +3,7 @@
 // Pixels that a caller of the C API holds in memory.
 
 #include "data/spec.h"
+#include "image/image.h"
 #include "include/dusknet.h"
 
 namespace dusknet {

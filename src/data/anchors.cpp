@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/random.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

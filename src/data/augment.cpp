@@ -26,7 +26,8 @@ enum class Choice {
     area
 };
 
-struct Dice {
+/// A sample's random numbers, by what each chooses.
+struct RandomChoices {
     Random random;
 
     /// From 0 to 1.
@@ -65,25 +66,26 @@ Shape with_short_side(const Shape& image, Index side, double stretch) {
 
 /// The part of an image that the input shows, before it is turned and mirrored.
 struct Viewport {
-    ImagePoint middle;
-    ImagePoint scale;  // the image's pixels for each of the input's
+    Point middle;
+    Point scale;  // the image's pixels for each of the input's
 };
 
 /// With nothing turned on, this is the resizing of fit_image.
-Viewport draw_scaled_crop(const Shape& image, const DataSpec& spec, Dice dice) {
+Viewport draw_scaled_crop(const Shape& image, const DataSpec& spec, RandomChoices choices) {
     const Augmentation& augmentation = spec.augmentation;
     const Shape& input = spec.input.shape;
-    const float stretch = dice.factor(Choice::aspect, augmentation.aspect);
+    const float stretch = choices.factor(Choice::aspect, augmentation.aspect);
     const std::optional<Bounds<Index>>& crop = augmentation.crop;
     const Shape resized =
-        crop ? with_short_side(image, dice.between(Choice::size, crop->least, crop->most), stretch)
+        crop ? with_short_side(image, choices.between(Choice::size, crop->least, crop->most),
+                               stretch)
              : resized_shape(scaled(image, 1, stretch), input, spec.input.framing());
 
     // The middle of the input, in the resized image.
     const auto middle = [&](Index length, Index target, Choice cropping, Choice shifting) {
         const Index spare = length - target;
-        const Index first = crop && spare > 0 ? dice.between(cropping, 0, spare) : spare / 2;
-        const Index shift = dice.between(shifting, -augmentation.shift, augmentation.shift);
+        const Index first = crop && spare > 0 ? choices.between(cropping, 0, spare) : spare / 2;
+        const Index shift = choices.between(shifting, -augmentation.shift, augmentation.shift);
         return static_cast<float>(2 * (first + shift) + target - 1) / 2;
     };
     const float middle_y = middle(resized.height, input.height, Choice::crop_y, Choice::shift_y);
@@ -94,12 +96,12 @@ Viewport draw_scaled_crop(const Shape& image, const DataSpec& spec, Dice dice) {
     };
     const float scale_y = scale(image.height, resized.height);
     const float scale_x = scale(image.width, resized.width);
-    return {{middle_y * scale_y, middle_x * scale_x}, {scale_y, scale_x}};
+    return {{middle_x * scale_x, middle_y * scale_y}, {scale_x, scale_y}};
 }
 
 /// A random resized crop: a part of any area from min_area up, anywhere in the image. One that
 /// would stick out shrinks until it fits, and keeps its proportions.
-Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, Dice dice) {
+Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, RandomChoices choices) {
     const Augmentation& augmentation = spec.augmentation;
     const Shape& input = spec.input.shape;
 
@@ -109,41 +111,39 @@ Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, Dice dice) 
     };
     const float steps_down = std::max(span(input.height), 1.0F);
     const float steps_across = std::max(span(input.width), 1.0F);
-    const float area = blend(*augmentation.least_area, 1, dice.unit(Choice::area)) *
+    const float area = blend(*augmentation.least_area, 1, choices.unit(Choice::area)) *
                        span(image.height) * span(image.width);
     const float ratio =
-        steps_across / steps_down / dice.factor(Choice::aspect, augmentation.aspect);
+        steps_across / steps_down / choices.factor(Choice::aspect, augmentation.aspect);
     const float height =
         std::min({std::sqrt(area / ratio), span(image.height), span(image.width) / ratio});
     const float width = height * ratio;
-    const ImagePoint scale{height / steps_down, width / steps_across};
+    const Point scale{width / steps_across, height / steps_down};
 
     const auto middle = [&](float part, Index whole, Choice cropping) {
-        return blend(part / 2, span(whole) - part / 2, dice.unit(cropping));
+        return blend(part / 2, span(whole) - part / 2, choices.unit(cropping));
     };
     const auto shift = [&](Choice shifting) {
-        return static_cast<float>(dice.between(shifting, -augmentation.shift, augmentation.shift));
+        return static_cast<float>(
+            choices.between(shifting, -augmentation.shift, augmentation.shift));
     };
-    return {{middle(height, image.height, Choice::crop_y) + shift(Choice::shift_y) * scale.y,
-             middle(width, image.width, Choice::crop_x) + shift(Choice::shift_x) * scale.x},
+    return {{middle(width, image.width, Choice::crop_x) + shift(Choice::shift_x) * scale.x,
+             middle(height, image.height, Choice::crop_y) + shift(Choice::shift_y) * scale.y},
             scale};
 }
 
-Warp draw_warp(const Shape& image, const DataSpec& spec, Dice dice) {
+Transform draw_sources(const Shape& image, const DataSpec& spec, RandomChoices choices) {
     const Augmentation& augmentation = spec.augmentation;
-    const auto [middle, scale] = augmentation.least_area ? draw_resized_crop(image, spec, dice)
-                                                         : draw_scaled_crop(image, spec, dice);
+    const auto [middle, scale] = augmentation.least_area ? draw_resized_crop(image, spec, choices)
+                                                         : draw_scaled_crop(image, spec, choices);
     const float angle =
-        dice.signed_unit(Choice::angle) * augmentation.angle * std::numbers::pi_v<float> / 180;
-    const float mirror = augmentation.flip && dice.signed_unit(Choice::flip) < 0 ? -1 : 1;
-    const ImagePoint down{std::cos(angle) * scale.y, -std::sin(angle) * scale.x};
-    const ImagePoint across{mirror * std::sin(angle) * scale.y, mirror * std::cos(angle) * scale.x};
-    const float half_height = static_cast<float>(spec.input.shape.height - 1) / 2;
-    const float half_width = static_cast<float>(spec.input.shape.width - 1) / 2;
-    return {{middle.y - half_height * down.y - half_width * across.y,
-             middle.x - half_height * down.x - half_width * across.x},
-            down,
-            across};
+        choices.signed_unit(Choice::angle) * augmentation.angle * std::numbers::pi_v<float> / 180;
+    const float mirror = augmentation.flip && choices.signed_unit(Choice::flip) < 0 ? -1 : 1;
+    const Point across{mirror * std::cos(angle) * scale.x, mirror * std::sin(angle) * scale.y};
+    const Point down{-std::sin(angle) * scale.x, std::cos(angle) * scale.y};
+    const Transform from_middle{{static_cast<float>(1 - spec.input.shape.width) / 2,
+                                 static_cast<float>(1 - spec.input.shape.height) / 2}};
+    return from_middle.then({middle, across, down});
 }
 
 /// `side` pixels around `middle`, less those that are beyond either end of `length`.
@@ -152,43 +152,20 @@ Range pixels_around(Index middle, Index side, Index length) {
     return {std::max<Index>(first, 0), std::min(first + side, length)};
 }
 
-PixelArea draw_cutout(const DataSpec& spec, Dice dice) {
+PixelArea draw_cutout(const DataSpec& spec, RandomChoices choices) {
     const auto covered = [&](Choice choice, Index length) {
-        return pixels_around(dice.between(choice, 0, length - 1), spec.augmentation.cutout, length);
+        return pixels_around(choices.between(choice, 0, length - 1), spec.augmentation.cutout,
+                             length);
     };
     return {covered(Choice::cutout_y, spec.input.shape.height),
             covered(Choice::cutout_x, spec.input.shape.width)};
 }
 
-/// value(y, x, channel) reads the image.
-template <class Value>
-void resample(const Shape& image, const Value& value, const InputSpec& spec, const Warp& warp,
-              float* input) {
+void warp_to_input(const ImageView& image, const InputSpec& spec, const Transform& sources,
+                   float* input) {
     const float background = spec.resize == Resize::letterbox ? letterbox_grey : 0;
-    for (Index row = 0; row < spec.shape.height; ++row) {
-        for (Index column = 0; column < spec.shape.width; ++column) {
-            sample_pixel(image, value, warp.source_of(row, column), background, input);
-            input += image.channels;
-        }
-    }
-}
-
-template <class Level>
-void warp_picture(const ImageView& view, const InputSpec& spec, const Warp& warp, float* input) {
-    const auto value = [view](Index y, Index x, Index channel) {
-        return level_at<Level>(view.place_of(y, x, channel)) * (1 / white_level<Level>);
-    };
-    resample(view.shape, value, spec, warp, input);
-}
-
-void warp_in_place(const InputSpec& spec, const Warp& warp, float* input) {
-    const Shape& shape = spec.shape;
-    thread_local std::vector<float> plain;
-    plain.assign(input, input + shape.size());
-    const auto value = [&, values = plain.data()](Index y, Index x, Index channel) {
-        return values[offset_of(shape, {0, y, x}) + channel];
-    };
-    resample(shape, value, spec, warp, input);
+    warp_image(image, sources, {background, ImageEdge::soft}, spec.shape,
+               PixelArea::all_of(spec.shape), input);
 }
 
 /// Small crops are magnified from an image of no more than three times the input's pixels. In a
@@ -205,15 +182,15 @@ Shape size_for_resized_crops(const Shape& image, const InputSpec& input, float l
 }  // namespace
 
 ColourChange draw_colour_change(const Augmentation& augmentation, Random random) {
-    const Dice dice{random};
+    const RandomChoices choices{random};
     return {.is_wanted = augmentation.changes_colours(),
-            .hue = dice.signed_unit(Choice::hue) * augmentation.hue,
-            .saturation = dice.factor(Choice::saturation, augmentation.saturation),
-            .exposure = dice.factor(Choice::exposure, augmentation.exposure)};
+            .hue = choices.signed_unit(Choice::hue) * augmentation.hue,
+            .saturation = choices.factor(Choice::saturation, augmentation.saturation),
+            .exposure = choices.factor(Choice::exposure, augmentation.exposure)};
 }
 
 Distortion draw_distortion(const Shape& image, const DataSpec& spec, Random random) {
-    return {draw_warp(image, spec, {random}), draw_colour_change(spec.augmentation, random),
+    return {draw_sources(image, spec, {random}), draw_colour_change(spec.augmentation, random),
             draw_cutout(spec, {random})};
 }
 
@@ -227,7 +204,7 @@ Mixing draw_mixing(Index samples, const DataSpec& spec, Random random) {
     const Index other = random.below(samples, partner);
     const float share = random.uniform(weight);
     if (!augmentation.cutmix || (augmentation.mixup && random.uniform(kind) < 0.5F)) {
-        return {other, {{0, input.height}, {0, input.width}}, share, share};
+        return {other, PixelArea::all_of(input), share, share};
     }
     const auto covered = [&](Draw middle, Index length) {
         const Index side = std::lround(std::sqrt(share) * static_cast<float>(length));
@@ -248,12 +225,14 @@ PixelArea read_distorted_input(const Samples& samples, Index sample, const DataS
     const Distortion distortion =
         draw_distortion(warps_picture ? picture->view.shape : shape, spec, random);
     if (warps_picture) {
-        const auto warp = picture->view.is_deep ? warp_picture<float> : warp_picture<std::uint8_t>;
-        warp(picture->view, spec.input, distortion.warp, input);
+        warp_to_input(picture->view, spec.input, distortion.sources, input);
     } else {
         picture ? spec.input.fit_levels(picture->view, input) : samples.read(sample, input);
         if (moves_pixels) {
-            warp_in_place(spec.input, distortion.warp, input);
+            thread_local std::vector<float> plain;
+            plain.assign(input, input + shape.size());
+            warp_to_input(ImageView::deep(shape, plain.data()), spec.input, distortion.sources,
+                          input);
         }
     }
     distortion.colours.apply(input, shape.pixels(), shape.channels);

@@ -4,7 +4,7 @@
 
 #include "compute/cpu/simd/colours.h"
 #include "data/augment.h"
-#include "data/window.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {
@@ -20,20 +20,10 @@ bool tosses_heads(Random random, SceneDraw use) {
     return stream_for(random, use).uniform(0) < 0.5F;
 }
 
-/// The part of an image that the input shows if nothing is changed at random.
-ImageWindow plain_window(const Shape& image, const InputSpec& input) {
-    const Shape resized = resized_shape(image, input.shape, input.resize);
-    const auto along = [](Index length, Index target) {
-        const Index margin = (target - length) / 2;
-        return Interval{static_cast<float>(-margin) / static_cast<float>(length),
-                        static_cast<float>(target - margin) / static_cast<float>(length)};
-    };
-    return {along(resized.width, input.shape.width), along(resized.height, input.shape.height)};
-}
-
-/// `jitter` moves each edge by itself. `resize` then moves the left and top edges alike, and the
-/// right and bottom ones alike. Both count in fractions of the image, and inwards.
-ImageWindow choose_window(const Shape& image, const DataSpec& spec, Random random) {
+/// From an image to the input, which shows a window of it. `jitter` moves each edge of that by
+/// itself. `resize` then moves the left and top edges alike, and the right and bottom ones alike.
+/// Both count in fractions of the image, and inwards.
+Transform choose_transform(const Shape& image, const DataSpec& spec, Random random) {
     const SceneAugmentation& keys = spec.augmentation.scene;
     const float limit = std::max(keys.resize, 1 / keys.resize);
     const float most_inwards = keys.resize < 1 ? 0 : (1 - 1 / limit) / 2;
@@ -42,44 +32,31 @@ ImageWindow choose_window(const Shape& image, const DataSpec& spec, Random rando
         return keys.jitter * (2 * stream_for(random, axis).uniform(edge) - 1) +
                std::lerp((1 - limit) / 2, most_inwards, growth);
     };
-    const auto moved = [&](Interval plain, SceneDraw axis) {
+    const auto moved = [&](float begin, float end, SceneDraw axis) {
         constexpr float least_length = 0.05F;  // large values of both keys could leave nothing
-        const float begin = plain.begin + move(axis, 0);
-        return Interval{begin, std::max(plain.end - move(axis, 1), begin + least_length)};
+        begin += move(axis, 0);
+        return std::pair(begin, std::max(end - move(axis, 1), begin + least_length));
     };
-    const ImageWindow plain = plain_window(image, spec.input);
-    return {moved(plain.across, SceneDraw::across), moved(plain.down, SceneDraw::down),
-            spec.augmentation.flip && tosses_heads(random, SceneDraw::flip)};
+    const Box plain =
+        fitting_transform(image, spec.input.shape, spec.input.framing()).inverse()(whole_image);
+    const auto [left, right] = moved(plain.left(), plain.right(), SceneDraw::across);
+    const auto [top, bottom] = moved(plain.top(), plain.bottom(), SceneDraw::down);
+    const Transform zoom = Transform::onto(box_between(left, top, right, bottom)).inverse();
+    const bool flips = spec.augmentation.flip && tosses_heads(random, SceneDraw::flip);
+    return flips ? Transform::mirror().then(zoom) : zoom;
 }
 
-/// Adds a sample's objects as they lie in the input when `area` shows `window`. They are cut to
-/// that area, and dropped if less than a pixel is left.
-void add_visible_boxes(const std::vector<LabelledBox>& objects, const ImageWindow& window,
-                       const PixelArea& area, const Shape& input, std::vector<LabelledBox>& boxes) {
-    const auto in_pixels = [](Interval side, Interval shown, Range pixels) {
-        const auto place = [&](float fraction) {
-            const float within = std::clamp((fraction - shown.begin) / shown.length(), 0.0F, 1.0F);
-            return static_cast<float>(pixels.begin) + within * static_cast<float>(pixels.size());
-        };
-        return Interval{place(side.begin), place(side.end)};
-    };
-    const auto width = static_cast<float>(input.width);
-    const auto height = static_cast<float>(input.height);
+/// Adds a sample's objects as they lie in the input. They are cut to the part of it that shows the
+/// sample, and dropped if less than a pixel is left.
+void add_visible_boxes(const std::vector<LabelledBox>& objects, const Transform& transform,
+                       const Box& shown, const Shape& input, std::vector<LabelledBox>& boxes) {
     for (const LabelledBox& object : objects) {
-        Box box = object.box;
-        box.x = window.is_mirrored ? 1 - box.x : box.x;
-        const Interval across = in_pixels({box.left(), box.right()}, window.across, area.columns);
-        const Interval down = in_pixels({box.top(), box.bottom()}, window.down, area.rows);
-        if (!object.difficult && across.length() >= 1 && down.length() >= 1) {
-            boxes.push_back({object.number,
-                             {across.middle() / width, down.middle() / height,
-                              across.length() / width, down.length() / height}});
+        const Box box = shared_area(transform(object.box), shown);
+        const auto [left, top, width, height] = in_pixels(box, input);
+        if (!object.difficult && width >= 1 && height >= 1) {
+            boxes.push_back({object.number, box});
         }
     }
-}
-
-PixelArea all_of_input(const Shape& input) {
-    return {{0, input.height}, {0, input.width}};
 }
 
 void recolour_row(const ColourChange& colours, float* pixels, Index count, Index channels) {
@@ -101,25 +78,27 @@ struct ScenePainter {
         if (spec.augmentation.mosaic && tosses_heads(random, SceneDraw::mosaic)) {
             paint_mosaic(sample, random);
         } else {
-            paint_part(sample, choose_window(samples.image_shape(sample), spec, random),
-                       all_of_input(spec.input.shape), random);
+            paint_part(sample, choose_transform(samples.image_shape(sample), spec, random),
+                       PixelArea::all_of(spec.input.shape), random);
         }
     }
 
-    void paint_part(Index sample, const ImageWindow& window, const PixelArea& area, Random random) {
+    void paint_part(Index sample, const Transform& transform, const PixelArea& area,
+                    Random random) {
         const Shape& shape = spec.input.shape;
         const SharedImage picture = samples.pixels(sample).value();
         const bool is_letterbox = spec.input.resize == Resize::letterbox;
-        draw_window(picture.view, window,
-                    is_letterbox ? std::optional(letterbox_grey) : std::nullopt, shape, area,
-                    input);
+        warp_image(picture.view, transform.pixel_sources(picture.view.shape, shape),
+                   {is_letterbox ? std::optional(letterbox_grey) : std::nullopt, ImageEdge::sharp},
+                   shape, area, input);
         const ColourChange colours =
             draw_colour_change(spec.augmentation, stream_for(random, SceneDraw::colours));
         for (Index y = area.rows.begin; y < area.rows.end; ++y) {
             recolour_row(colours, input + offset_of(shape, {0, y, area.columns.begin}),
                          area.columns.size(), shape.channels);
         }
-        add_visible_boxes(samples.targets.boxes_of(sample), window, area, shape, boxes);
+        add_visible_boxes(samples.targets.boxes_of(sample), transform, area.box_in(shape), shape,
+                          boxes);
     }
 
     /// Four samples meet at a random point. The first is the one that was asked for.
@@ -139,26 +118,23 @@ struct ScenePainter {
                 tile == 0 ? first_sample : of_mosaic.below(samples.size(), 2 + tile);
             const Random of_tile = stream_for(random, SceneDraw::tiles).stream(tile);
             const bool slides = tosses_heads(of_tile, SceneDraw::slide);
-            ImageWindow window = choose_window(samples.image_shape(sample), spec, of_tile);
-            window.across = tile_side(window.across, area.columns, shape.width, is_left, slides);
-            window.down = tile_side(window.down, area.rows, shape.height, is_top, slides);
-            paint_part(sample, window, area, of_tile);
+            const Transform alone = choose_transform(samples.image_shape(sample), spec, of_tile);
+            const Box image = alone(whole_image);
+            const Box shown = area.box_in(shape);
+            const Point shift{
+                tile_shift(image.left(), image.right(), shown.width, is_left, slides),
+                tile_shift(image.top(), image.bottom(), shown.height, is_top, slides)};
+            paint_part(sample, alone.then({shift}), area, of_tile);
         }
     }
 
-    /// A tile has the scale that its window would have as a whole input, so it shows only part of
-    /// it: the part that ends at the mosaic's meeting point, or at the image's edge if that is
-    /// nearer. If it `slides`, the window first moves to the image's other edge.
-    static Interval tile_side(Interval window, Range pixels, Index whole, bool is_first,
-                              bool slides) {
-        const float length = window.length();
-        if (slides) {
-            window = is_first ? Interval{0, length} : Interval{1 - length, 1};
-        }
-        const float shown = length * static_cast<float>(pixels.size()) / static_cast<float>(whole);
-        const float begin = is_first ? std::max(std::min(window.end, 1.0F) - shown, window.begin)
-                                     : std::min(std::max(window.begin, 0.0F), window.end - shown);
-        return {begin, begin + shown};
+    /// A tile has the scale that its image would have alone, from `begin` to `end` of the input. It
+    /// shows the part that ends at the mosaic's meeting point, or at the image's edge if that is
+    /// nearer. If it `slides`, the image's other edge first moves to the input's.
+    static float tile_shift(float begin, float end, float shown, bool is_first, bool slides) {
+        const float slide = slides ? (is_first ? -begin : 1 - end) : 0;
+        return slide + (is_first ? std::min(shown - std::min(end + slide, 1.0F), 0.0F)
+                                 : std::max(1 - shown - std::max(begin + slide, 0.0F), 0.0F));
     }
 };
 
@@ -168,8 +144,8 @@ std::vector<LabelledBox> boxes_in_input(const Samples& samples, Index sample,
                                         const InputSpec& input) {
     std::vector<LabelledBox> boxes;
     add_visible_boxes(samples.targets.boxes_of(sample),
-                      plain_window(samples.image_shape(sample), input), all_of_input(input.shape),
-                      input.shape, boxes);
+                      fitting_transform(samples.image_shape(sample), input.shape, input.framing()),
+                      whole_image, input.shape, boxes);
     return boxes;
 }
 

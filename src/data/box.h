@@ -2,45 +2,9 @@
 
 #include <array>
 
-#include "compute/shape.h"
+#include "image/box.h"
 
 namespace dusknet {
-
-/// As in Darknet: the centre and the size, as fractions of the image. It may pass the image's
-/// edges.
-struct Box {
-    float x = 0;
-    float y = 0;
-    float width = 0;
-    float height = 0;
-
-    constexpr float left() const {
-        return x - width / 2;
-    }
-
-    constexpr float right() const {
-        return x + width / 2;
-    }
-
-    constexpr float top() const {
-        return y - height / 2;
-    }
-
-    constexpr float bottom() const {
-        return y + height / 2;
-    }
-};
-
-/// It has no area if the edges are the wrong way round.
-constexpr Box box_between(float left, float top, float right, float bottom) {
-    return {(left + right) / 2, (top + bottom) / 2, std::max(right - left, 0.0F),
-            std::max(bottom - top, 0.0F)};
-}
-
-constexpr Box shared_area(const Box& a, const Box& b) {
-    return box_between(std::max(a.left(), b.left()), std::max(a.top(), b.top()),
-                       std::min(a.right(), b.right()), std::min(a.bottom(), b.bottom()));
-}
 
 /// An object in an image.
 struct LabelledBox {

@@ -3,58 +3,9 @@
 // What augmentation has chosen for a classifier's sample, and what those choices do to a pixel.
 // These are plain structs that any device can use; augment.h draws them.
 
-#include <algorithm>
-
-#include "compute/shape.h"
+#include "image/warp.h"
 
 namespace dusknet {
-
-/// From `a` at 0 to `b` at 1.
-constexpr float blend(float a, float b, float fraction) {
-    return a + fraction * (b - a);
-}
-
-/// A place in an image, where whole numbers are the middles of pixels.
-struct ImagePoint {
-    float y;
-    float x;
-};
-
-/// Where in the image each pixel of the input comes from.
-struct Warp {
-    ImagePoint corner;
-    ImagePoint down;
-    ImagePoint across;
-
-    constexpr ImagePoint source_of(Index row, Index column) const {
-        const auto i = static_cast<float>(row);
-        const auto j = static_cast<float>(column);
-        return {corner.y + i * down.y + j * across.y, corner.x + i * down.x + j * across.x};
-    }
-};
-
-/// Writes the pixel at `place`, by bilinear sampling. value(y, x, channel) reads the image, and
-/// beyond it lies the background.
-template <class Value>
-constexpr void sample_pixel(const Shape& image, const Value& value, ImagePoint place,
-                            float background, float* pixel) {
-    const auto floor = [](float position) {
-        const auto whole = static_cast<Index>(position);
-        return whole - (static_cast<float>(whole) > position ? 1 : 0);
-    };
-    const Index top = floor(place.y);
-    const Index left = floor(place.x);
-    const float downwards = place.y - static_cast<float>(top);
-    const float rightwards = place.x - static_cast<float>(left);
-    for (Index c = 0; c < image.channels; ++c) {
-        const auto at = [&](Index y, Index x) {
-            const bool is_inside = y >= 0 && y < image.height && x >= 0 && x < image.width;
-            return is_inside ? value(y, x, c) : background;
-        };
-        pixel[c] = blend(blend(at(top, left), at(top, left + 1), rightwards),
-                         blend(at(top + 1, left), at(top + 1, left + 1), rightwards), downwards);
-    }
-}
 
 /// In HSV: adds to the hue, in turns, and multiplies the saturation and the value.
 struct ColourChange {
@@ -101,20 +52,10 @@ private:
     }
 };
 
-/// A rectangle of an input's pixels.
-struct PixelArea {
-    Range rows;
-    Range columns;
-
-    constexpr bool contains(Index y, Index x) const {
-        return y >= rows.begin && y < rows.end && x >= columns.begin && x < columns.end;
-    }
-};
-
 /// The changes to one image. They apply in this order, with the input's PixelNormalization between
 /// the colours and the cutout.
 struct Distortion {
-    Warp warp;
+    Transform sources;  // in pixels, from the input to the image
     ColourChange colours;
     PixelArea cutout;  // becomes 0
 };

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "compute/sparse_batch.h"
 #include "data/box_targets.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

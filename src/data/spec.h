@@ -8,9 +8,12 @@
 #include "cfg/section.h"
 #include "compute/shape.h"
 #include "data/pixel_normalization.h"
-#include "image/resize.h"
+#include "image/preprocessing.h"
 
 namespace dusknet {
+
+struct ImageFile;
+struct ImageView;
 
 enum class InputKind {
     dense,   // a float for each value

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "compute/shape.h"
+#include "image/preprocessing.h"
 
 namespace dusknet {
 
@@ -101,17 +102,6 @@ struct ImageFile {
 
 /// From an image's full upright shape, the least height and width that the caller needs.
 using NeededShape = std::function<Shape(const Shape&)>;
-
-/// The levels of a deep image that become 0 and 1.
-struct LevelRange {
-    float low;
-    float high;
-
-    bool operator==(const LevelRange&) const = default;
-};
-
-/// One for all channels, or one for each.
-using LevelRanges = std::vector<LevelRange>;
 
 /// An image cannot be converted to a network's channels. That is the cfg's fault, not the file's.
 struct WrongChannels : Error {

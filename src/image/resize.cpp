@@ -92,6 +92,12 @@ void resize_as_darknet(const ImageView& image, const Placement& place, const Sha
     }
 }
 
+Placement place_image(const Shape& image, const Shape& target, const Framing& framing) {
+    const Shape resized = resized_shape(image, target, framing);
+    return {resized, framing.margin(resized.height, target.height),
+            framing.margin(resized.width, target.width)};
+}
+
 }  // namespace
 
 std::uint8_t to_byte(float value) {
@@ -126,6 +132,17 @@ Shape resized_shape(const Shape& image, const Shape& target, const Framing& fram
     return {0, frame.height, std::max<Index>(image.width * frame.height / image.height, 1)};
 }
 
+Transform fitting_transform(const Shape& image, const Shape& target, const Framing& framing) {
+    const auto [resized, top, left] = place_image(image, target, framing);
+    const PixelArea area{{top, top + resized.height}, {left, left + resized.width}};
+    return Transform::onto(area.box_in(target));
+}
+
+Transform transform_to_image(const Shape& image, const Shape& target, const Framing& framing) {
+    const Box place = fitting_transform(image, target, framing)(whole_image);
+    return Transform::onto({0.5F, 0.5F, place.width, place.height}).inverse();
+}
+
 void fit_image(const ImageView& image, const Shape& target, const Framing& framing, float* input,
                ResizeFilter filter) {
     fit_image(Image::borrowing(image), target, framing, input, filter);
@@ -138,9 +155,7 @@ void fit_image(const Image& image, const Shape& target, const Framing& framing, 
         (is_deep ? convert_whole<float> : convert_whole<std::uint8_t>)(image.view, input);
         return;
     }
-    const Shape resized = resized_shape(image.full_shape, target, framing);
-    const Placement place{resized, framing.margin(resized.height, target.height),
-                          framing.margin(resized.width, target.width)};
+    const Placement place = place_image(image.full_shape, target, framing);
     if (filter == ResizeFilter::darknet) {
         is_deep ? resize_as_darknet<float>(image.view, place, target, input)
                 : resize_as_darknet<std::uint8_t>(image.view, place, target, input);

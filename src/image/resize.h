@@ -1,37 +1,9 @@
 #pragma once
 
 #include "image/image.h"
+#include "image/transform.h"
 
 namespace dusknet {
-
-/// How an image of another size is fitted to the network's input.
-enum class Resize { crop, stretch, letterbox };
-
-enum class ResizeFilter {
-    darknet,      // bilinear between two pixels, with the corner pixels aligned
-    antialiased,  // Pillow's BILINEAR: a triangle that widens to take in every pixel
-    bicubic,      // Pillow's BICUBIC, with its rounding to whole levels
-};
-
-/// The centre crop on which many published classifiers are evaluated.
-struct CentreCrop {
-    double fraction = 1;  // of each side of the resized image that the target keeps
-
-    /// If an odd number of pixels is cut off, torchvision rounds the half of it that goes before
-    /// the target to an even number. Others round it down.
-    bool rounds_to_even = false;
-};
-
-/// The size and the place that an image takes in a target.
-struct Framing {
-    Resize rule;
-    CentreCrop crop;
-
-    Framing(Resize rule, CentreCrop crop = {}) : rule(rule), crop(crop) {}
-
-    /// The target's pixels that come before the image along one side; negative if it is cropped.
-    Index margin(Index resized, Index target) const;
-};
 
 constexpr float letterbox_grey = 0.5F;
 
@@ -46,6 +18,13 @@ std::vector<std::uint8_t> to_pixels(const std::vector<float>& values);
 
 /// The height and width that an image is given, before it is centred in the target.
 Shape resized_shape(const Shape& image, const Shape& target, const Framing& framing);
+
+/// Where fit_image takes each point of an image.
+Transform fitting_transform(const Shape& image, const Shape& target, const Framing& framing);
+
+/// Its inverse, for results. As in Darknet, it takes the image for exactly centred, where margins
+/// of whole pixels may have moved it by half of one.
+Transform transform_to_image(const Shape& image, const Shape& target, const Framing& framing);
 
 /// Writes an image as a network's input: of shape `target`, from 0 to 1, in the order of memory.
 void fit_image(const ImageView& image, const Shape& target, const Framing& framing, float* input,

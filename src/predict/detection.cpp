@@ -4,6 +4,7 @@
 
 #include "base/finite.h"
 #include "compute/anchor_free_head.h"
+#include "image/resize.h"
 #include "predict/box_grid.h"
 
 namespace dusknet {
@@ -104,13 +105,6 @@ void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output,
                        });
 }
 
-Box map_to_image(const Box& box, const Shape& input, const Shape& resized) {
-    const float across = static_cast<float>(input.width) / static_cast<float>(resized.width);
-    const float down = static_cast<float>(input.height) / static_cast<float>(resized.height);
-    return {box.x * across + (1 - across) / 2, box.y * down + (1 - down) / 2, box.width * across,
-            box.height * down};
-}
-
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
                                          float limit, Index most) {
     std::stable_sort(
@@ -155,9 +149,9 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
         decode_boxes(*layer.box_coder, layer.shape, outputs[i], threshold, found);
     }
     const InputSpec& input = detector.data.input;
-    const Shape resized = resized_shape(image, input.shape, input.resize);
+    const Transform to_image = transform_to_image(image, input.shape, input.framing());
     for (Detection& detection : found) {
-        detection.box = map_to_image(detection.box, input.shape, resized);
+        detection.box = to_image(detection.box);
         if (!std::isfinite(detection.box.width + detection.box.height)) {
             return std::nullopt;
         }

@@ -31,9 +31,6 @@ struct DetectionLimits {
 void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output, float threshold,
                   std::vector<Detection>& detections);
 
-/// Takes a box from the network's input to the image that was centred there at the size `resized`.
-Box map_to_image(const Box& box, const Shape& input, const Shape& resized);
-
 /// Non-maximum suppression: in falling order of probability, keeps each detection unless it
 /// overlaps a kept one of its class by more than `limit`. It stops when it has kept `most`.
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,

@@ -1,5 +1,6 @@
 #include "predict/tiles.h"
 
+#include "image/transform.h"
 #include "predict/box_grid.h"
 
 namespace dusknet {
@@ -38,19 +39,14 @@ struct Sighting {
 
 Sighting sighting_in(const Shape& image, const Tile& tile, size_t number, Detection detection) {
     constexpr float margin = 0.02F;  // of a tile, within which a box counts as touching its edge
-    const auto share = [](Index pixels, Index of) {
-        return static_cast<float>(pixels) / static_cast<float>(of);
-    };
     const auto [rows, columns] = tile;
-    const Box seen = box_between(share(columns.begin, image.width), share(rows.begin, image.height),
-                                 share(columns.end, image.width), share(rows.end, image.height));
+    const Box seen = PixelArea{rows, columns}.box_in(image);
     const Box box = detection.box;
     const bool is_cut = (columns.begin > 0 && box.left() < margin) ||
                         (rows.begin > 0 && box.top() < margin) ||
                         (columns.end < image.width && box.right() > 1 - margin) ||
                         (rows.end < image.height && box.bottom() > 1 - margin);
-    detection.box = {seen.left() + box.x * seen.width, seen.top() + box.y * seen.height,
-                     box.width * seen.width, box.height * seen.height};
+    detection.box = Transform::onto(seen)(box);
     return {detection, number, seen, is_cut};
 }
 

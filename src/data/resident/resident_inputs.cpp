@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "compute/kernel.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {
@@ -20,17 +21,20 @@ struct MakePixel {
 
     DUSKNET_PORTABLE void distort(const InputRecipe::Part& part, int y, int x, float* pixel) const {
         const ResidentImage image = part.image;
-        const auto value = [image](Index row, Index column, Index channel) {
-            constexpr float scale = std::is_same_v<Level, float> ? 1 : 1.0F / 255;
-            const Index at = (row * image.width + column) * channels + channel;
-            return static_cast<float>(static_cast<const Level*>(image.pixels)[at]) * scale;
-        };
+        const auto* levels = static_cast<const Level*>(image.pixels);
+        const Index row_stride = Index{image.width} * channels;
         if (moves_pixels) {
-            sample_pixel({channels, image.height, image.width}, value,
-                         part.distortion.warp.source_of(y, x), background, pixel);
+            const Point place =
+                part.distortion.sources(Point{static_cast<float>(x), static_cast<float>(y)});
+            const auto row = BilinearTap::at(place.y, image.height, row_stride, ImageEdge::soft);
+            const auto column = BilinearTap::at(place.x, image.width, channels, ImageEdge::soft);
+            for (int c = 0; c < channels; ++c) {
+                pixel[c] = sample_level(levels + c, row, column, background);
+            }
         } else {
             for (int c = 0; c < channels; ++c) {
-                pixel[c] = value(y, x, c);
+                pixel[c] =
+                    1 / white_level<Level> * levels[y * row_stride + Index{x} * channels + c];
             }
         }
         part.distortion.colours.apply(pixel, 1, channels);
