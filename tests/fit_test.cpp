@@ -98,7 +98,8 @@ TEST_F(FitCommand, WritesACfgThatTheTestCommandTakes) {
     const std::string before = read_file(cfg);
     const Outcome outcome = train({weights, "--fit", "--out", out, "--set", "resize=stretch"});
     EXPECT_TRUE(mentions(outcome.err, {"from 5 classes to 3: 2 known, and 1 new"}));
-    EXPECT_TRUE(mentions(outcome.out, {"test " + out + "/a.cfg " + out + "/a_best.weights"}));
+    EXPECT_TRUE(
+        mentions(outcome.out, {"test " + out + "/a.safetensors ", out + "/a_best.weights"}));
     EXPECT_EQ(read_file(cfg), before);
     EXPECT_TRUE(mentions(read_file(out + "/a.cfg"), {"output=3", "resize=stretch", "data=../set"}));
     EXPECT_TRUE(mentions(run_net({"test", out + "/a.cfg", out + "/a_best.weights", image}).out,

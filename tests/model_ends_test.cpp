@@ -9,6 +9,7 @@
 #include "convert/import.h"
 #include "convert/onnx_export.h"
 #include "include/dusknet.h"
+#include "jobs/importing.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "onnx/reader.h"
@@ -119,8 +120,8 @@ TEST(ModelEnds, AnImportWithOneScoreIsValidatedAndFitted) {
         return brightness_logit(g, x);
     }};
     const std::string names = scratch.write("one.txt", "light\n");
-    save_imported(import_model(graph.write(scratch), {.names_file = names}), scratch.path("m"),
-                  false);
+    import_to_files({.source = graph.write(scratch), .out = scratch.path("m"), .names_file = names},
+                    {}, ignore_warning);
     EXPECT_EQ(read_file(scratch.path("m.names")), "not light\nlight\n");
 
     const auto add_class = [&](const std::string& name, int level) {

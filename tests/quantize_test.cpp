@@ -50,7 +50,7 @@ Model random_model(const std::string& words) {
 
 Model opened(const std::string& words, const std::string& bytes, Device& device = host()) {
     return open_model(cfg_of(words),
-                      {.placement = {&device}, .weights = FileOrBytes{"a.int8", bytes}});
+                      {.placement = {&device}, .weights = FileOrBytes{"a.int8", {bytes}}});
 }
 
 /// Every kind of layer that works on bytes. Shortcut 3 is fused, and shortcut 7 cannot be.
@@ -136,7 +136,7 @@ TEST(QuantizedFile, GivesTheSameModelBackOrSaysWhyNot) {
     Model model = random_model(every_byte_layer);
     model.quantization = calibrate(model, NoiseSamples(model));
     model.quantization->weights[5] = nullptr;
-    model.quantization->names = {"a", "grün", "c", "d", "e"};
+    model.names.names = {"a", "grün", "c", "d", "e"};
     const std::string bytes = encode_quantized(model);
     Model again = opened(every_byte_layer, bytes);
     EXPECT_EQ(outputs_on_noise(again), outputs_on_noise(model));

@@ -314,7 +314,8 @@ TEST(Text, IsLearnedAndThenWrittenByTheCommandAndTheApi) {
     const std::string book = scratch.write("my book.md", repeated("caf\u00e9 \u20ac5\n", 40));
     const std::string weights = scratch.path("a_best.weights");
     const Outcome trained = run_net({"train", cfg, "--data", book, "--out", scratch.folder()});
-    EXPECT_TRUE(mentions(trained.out, {"perplexity 1.0", " generate " + cfg + " " + weights}));
+    EXPECT_TRUE(
+        mentions(trained.out, {"perplexity 1.0", " generate " + scratch.path("a.safetensors")}));
     const Outcome valid = run_net({"valid", cfg, weights, "--data", book, "--json"});
     EXPECT_LT(json_field(valid.out, "perplexity"), 1.1);
     EXPECT_EQ(json_field(valid.out, "top1"), 1);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "convert/import.h"
 #include "convert/onnx_export.h"
+#include "jobs/importing.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "predict/next_byte.h"
@@ -319,8 +320,8 @@ TEST(Transformer, ImportsTakeTheirProcessorsAndInterpolatePositions) {
 TEST(Transformer, FitGivesFeaturesAClassifierAndTheResultCanBeQuantized) {
     const Scratch scratch;
     const std::string out = scratch.path("dino");
-    save_imported(import_model(MiniatureVit(true, false).write(scratch, stretching_processor), {}),
-                  out, false);
+    import_to_files({MiniatureVit(true, false).write(scratch, stretching_processor), out}, {},
+                    ignore_warning);
     for (int i = 0; i < 40; ++i) {
         const bool is_dark = i % 2 == 0;
         scratch.write(fmt::format("photos/{}/{}.ppm", is_dark ? "dark" : "light", i),

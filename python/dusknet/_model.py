@@ -38,7 +38,9 @@ class Model:
 
     def __init__(self, cfg: Path, weights: Path | None = None, **options: Option) -> None:
         # The cfg's own paths start from its folder, which must not move with the working directory.
-        cfg_path = os.path.join(os.getcwdb(), encode_path(cfg, "cfg"))
+        cfg_path = encode_path(cfg, "cfg")
+        if os.path.exists(cfg_path):  # or else it may be a name on the hub
+            cfg_path = os.path.join(os.getcwdb(), cfg_path)
         weights_path = None if weights is None else encode_path(weights, "weights")
         encoded = encode_options({"backbone": True, **options})
         self._handle = Handle(lambda place: library.dusknet_load(cfg_path, weights_path, encoded, place))
@@ -222,7 +224,7 @@ class Model:
         return "".join(pieces)
 
     def quantize(self, path: Path, data: DataSet | None = None, **options: Option) -> dict[str, Any]:
-        """Writes an 8-bit copy, which `load` takes as weights, and returns what `quantize --json` prints.
+        """Writes an 8-bit copy, as a .safetensors or an .int8 file, and returns what `quantize --json` prints.
 
         The option `max_drop` is the most accuracy or mAP50 to lose, in percentage points. It is 1 by default.
         With `force=True`, it may replace a file that is not a quantized model.
@@ -237,12 +239,12 @@ class Model:
             return job.run(Progress(is_shown=False))
 
     def save(self, path: Path) -> None:
-        """Writes a Darknet .weights file, which holds neither the cfg nor the class names."""
+        """Writes the whole model if the path ends with .safetensors, and otherwise Darknet's weights alone."""
         with self._handle.turn():
             check(library.dusknet_save(self._handle.pointer, encode_path(path, "path")))
 
     def export(self, path: Path) -> None:
-        """Writes an ONNX file."""
+        """Writes an ONNX file; or by the path's ending, a .safetensors file, or .weights with a cfg and names."""
         with self._handle.turn():
             check(library.dusknet_export(self._handle.pointer, encode_path(path, "path")))
 
@@ -294,7 +296,8 @@ class Model:
 
 
 def load(cfg: Path, weights: Path | None = None, **options: Option) -> Model:
-    """Opens a cfg. Without weights they are random, ready for training.
+    """Opens a model: a .safetensors file, an ONNX file, or a name or folder from the hub. Or opens a cfg, whose
+    weights are random, ready for training, unless they are given.
 
     The options are keys of [net], such as `width=416` or `names="coco.names"`, and `device`, `threads` and `seed`.
     """
@@ -302,7 +305,9 @@ def load(cfg: Path, weights: Path | None = None, **options: Option) -> Model:
 
 
 def import_model(source: Path, out: Path, *, progress: bool = True, **options: Option) -> Model:
-    """Converts an ONNX file, or a model of the Hugging Face hub, to OUT.cfg and OUT.weights, and loads those.
+    """Converts an ONNX file, or a model of the Hugging Face hub, and loads the result.
+
+    That is `out` if it ends with .safetensors, and otherwise OUT.cfg and OUT.weights.
 
     The options are the `import` command's: size, mean, std, bgr, crop_fraction, antialias, names and force.
     """
@@ -314,4 +319,4 @@ def import_model(source: Path, out: Path, *, progress: bool = True, **options: O
         report = BackgroundJob(lambda steering: library.dusknet_import(*paths, steering), options).run(shown)
         for note in report["notes"]:
             shown.screen.write_line(in_python_terms(note))
-    return load(report["cfg"], report["weights"])
+    return load(report["cfg"], None if report["weights"] == report["cfg"] else report["weights"])

@@ -43,7 +43,7 @@ template <class Work>
 dusknet_status use(dusknet_network* network, const Work& work) {
     return guard([&] {
         require(network != nullptr, "the network is null");
-        const cpu::ThreadLimit limit(network->handle->blueprint().threads);
+        const cpu::ThreadLimit limit(network->handle->options().threads);
         work();
     });
 }

@@ -11,6 +11,7 @@
 #include "base/fork.h"
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/threads.h"
+#include "jobs/model_source.h"
 
 using namespace dusknet;
 
@@ -23,15 +24,13 @@ struct Loading {
     std::mutex mutex;
 };
 
-/// The arguments after `threads` are those of a Handle's constructor.
-template <class... Arguments>
-dusknet_network* make_network(Index threads, const Arguments&... arguments) {
+dusknet_network* make_network(const HandleSource& source) {
     const std::lock_guard turn(state_of_process<Loading>().mutex);
     static std::once_flag first_handle;
     std::call_once(first_handle, cpu::limit_instruction_set_by_environment);
-    const cpu::ThreadLimit limit(threads);
+    const cpu::ThreadLimit limit(source.options.threads);
     auto network = std::make_unique<dusknet_network>();
-    network->hold(std::make_unique<Handle>(arguments...));
+    network->hold(std::make_unique<Handle>(source));
     ++live_handles;
     return network.release();
 }
@@ -69,18 +68,38 @@ dusknet_status dusknet_set_threads(int threads) {
     });
 }
 
-dusknet_status dusknet_load(const char* cfg_path, const char* weights_path,
-                            const char* const* options, dusknet_network** network) {
+dusknet_status dusknet_open(const char* model, const char* const* options,
+                            dusknet_network** network) {
     return guard([&] {
         clear_result(network);
-        require(cfg_path != nullptr, "the cfg's path is null");
-        OpenOptions files;
-        if (weights_path != nullptr) {
-            files.weights = {weights_path};
+        require(model != nullptr, "the model's name is null");
+        const LoadOptions chosen(Options(options).rest());
+        std::vector<std::string> warnings;
+        const FileOrBytes file =
+            find_model(model, {}, [&](const std::string& message) { warnings.push_back(message); });
+        *network = make_network({file.model_file()->cfg(), chosen, {.weights = file}});
+        for (const std::string& message : warnings) {
+            (*network)->handle->warn(message);
         }
-        const Blueprint blueprint(read_cfg(cfg_path), Options(options).rest());
-        *network = make_network(blueprint.threads, blueprint, files);
     });
+}
+
+dusknet_status dusknet_load(const char* cfg_path, const char* weights_path,
+                            const char* const* options, dusknet_network** network) {
+    bool is_model = false;
+    const dusknet_status status = guard([&] {
+        clear_result(network);
+        require(cfg_path != nullptr, "the cfg's path is null");
+        is_model = weights_path == nullptr && names_a_model(cfg_path);
+        if (!is_model) {
+            *network = make_network(
+                {read_cfg(cfg_path),
+                 LoadOptions(Options(options).rest()),
+                 {.weights = weights_path != nullptr ? std::optional<FileOrBytes>(weights_path)
+                                                     : std::nullopt}});
+        }
+    });
+    return is_model ? dusknet_open(cfg_path, options, network) : status;
 }
 
 dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t weights_bytes,
@@ -90,26 +109,27 @@ dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t 
         clear_result(network);
         require(cfg != nullptr, "the cfg is null");
         require(weights != nullptr || weights_bytes == 0, "the weights are null, but have a size");
-        const Blueprint blueprint(parse_cfg(split_lines(cfg, "the cfg", "cfg"), "the cfg"),
-                                  Options(options).rest());
+        HandleSource source{parse_cfg(split_lines(cfg, "the cfg", "cfg"), "the cfg"),
+                            LoadOptions(Options(options).rest())};
+        OpenOptions& files = source.files;
         // There is no folder to look in.
-        OpenOptions files{.needs_names =
-                              names != nullptr || blueprint.overridden_cfg().net.has("names")};
+        files.needs_names =
+            names != nullptr || source.options.applied_to(source.cfg).net.has("names");
         if (weights != nullptr) {
-            files.weights = {"the weights buffer",
-                             std::string_view(static_cast<const char*>(weights), weights_bytes)};
+            files.weights.emplace("the weights buffer",
+                                  SharedBytes{{static_cast<const char*>(weights), weights_bytes}});
         }
         if (names != nullptr) {
-            files.names = {"the list of names", names};
+            files.names.emplace("the list of names", SharedBytes{names});
         }
-        *network = make_network(blueprint.threads, blueprint, files);
+        *network = make_network(source);
     });
 }
 
 dusknet_status dusknet_serialize(dusknet_network* network, void** bytes, size_t* byte_count) {
     return use(network, [&] {
         require(bytes != nullptr && byte_count != nullptr, "the place for the bytes is null");
-        const std::string serialized = network->handle->snapshot().serialize();
+        const std::string serialized = network->handle->source().serialize();
         *bytes = new char[serialized.size()];
         *byte_count = serialized.copy(static_cast<char*>(*bytes), serialized.size());
     });
@@ -120,9 +140,8 @@ dusknet_status dusknet_deserialize(const void* bytes, size_t byte_count,
     return guard([&] {
         clear_result(network);
         require(bytes != nullptr, "the bytes are null");
-        const Snapshot snapshot =
-            Snapshot::deserialize({static_cast<const char*>(bytes), byte_count});
-        *network = make_network(snapshot.blueprint.threads, snapshot);
+        *network =
+            make_network(HandleSource::deserialize({static_cast<const char*>(bytes), byte_count}));
     });
 }
 

@@ -6,8 +6,7 @@
 #include "base/finite.h"
 #include "base/output_guard.h"
 #include "compute/ops/axpby.h"
-#include "network/quantized_file.h"
-#include "network/trained_input.h"
+#include "jobs/model_source.h"
 #include "network/weights.h"
 #include "predict/outputs.h"
 
@@ -15,19 +14,14 @@ namespace dusknet {
 namespace {
 
 /// Without weights, the model gets the seed's random ones.
-Model open_with_values(const Blueprint& blueprint, const OpenOptions& files) {
-    Model model = open_model(blueprint.overridden_cfg(), files);
+Model open_with_values(const Cfg& cfg, const LoadOptions& options, OpenOptions files) {
+    files.size_input = size_input_by_data;
+    Model model = open_model(options.applied_to(cfg), files);
     if (!files.weights) {
         size_input_by_data(model);
-        initialize_weights(model, blueprint.seed.value_or(default_seed));
+        initialize_weights(model, options.seed.value_or(default_seed));
     }
     return model;
-}
-
-/// Nothing is looked for on disk, since the snapshot has it all.
-OpenOptions files_of(const Snapshot& snapshot) {
-    return {
-        .weights = snapshot.weights_file(), .needs_names = false, .encoding = snapshot.encoding};
 }
 
 void check_new_values(const Parameter& parameter, const float* values) {
@@ -49,53 +43,45 @@ void interleave_samples(const Shape& shape, Index samples, const float* planar,
 
 }  // namespace
 
-Handle::Handle(Blueprint blueprint, OpenOptions files)
-    : blueprint_(std::move(blueprint)),
-      weights_name_(files.weights ? files.weights->name : "the model's weights"),
-      has_random_weights_(!files.weights),
-      model_(open(std::move(files))) {}
-
-Handle::Handle(const Snapshot& snapshot) : Handle(snapshot.blueprint, files_of(snapshot)) {
-    if (std::ssize(snapshot.names.names) >= architecture().classes()) {
-        model_.names = snapshot.names;
+Handle::Handle(const HandleSource& source)
+    : cfg_(source.cfg),
+      options_(source.options),
+      weights_name_(source.files.weights ? source.files.weights->name : "the model's weights"),
+      has_random_weights_(!source.files.weights),
+      model_(open(source.files)) {
+    if (std::ssize(source.names.names) >= architecture().classes()) {
+        model_.names = source.names;
     }
 }
 
 Model Handle::open(OpenOptions files) {
-    files.placement = blueprint_.placement(files.weights);
-    files.warn = [this](const std::string& message) {
-        warnings_.push_back(warnings_.back() + message + '\n');
+    files.placement = options_.placement(files.weights);
+    files.note = files.warn = [this](const std::string& message) {
+        warn(message);
     };
-    files.note = files.warn;
-    if (blueprint_.allows_backbone) {
+    if (options_.allows_backbone) {
         files.found_backbone = [this](std::string_view bytes) {
-            backbone_ = bytes;
+            backbone_ = SharedBytes::of(std::string(bytes));
         };
     }
-    Model model = open_with_values(blueprint_, files);
-    if (files.weights && !files.weights->bytes) {
-        // Copies are opened from the blueprint, with no folder to look in.
-        SavedCfg::of_run(files.weights->name).give_input_to(blueprint_.cfg);
-    }
-    return model;
+    return open_with_values(cfg_, options_, files);
 }
 
-Snapshot Handle::snapshot() const {
-    Snapshot snapshot{blueprint_, weights_name_, backbone_, model_.names, model_.encoding()};
-    if (model_.quantization) {
-        snapshot.weights = encode_quantized(model_);
-    } else if (!backbone_ && !has_random_weights_) {
-        snapshot.weights = encode_weights(model_, "their copy");
+HandleSource Handle::source() const {
+    OpenOptions files{.needs_names = false, .encoding = model_.encoding()};
+    if (!has_random_weights_) {
+        files.weights.emplace(
+            weights_name_,
+            backbone_ ? *backbone_ : SharedBytes::of(encode_model(model_, "their copy")));
     }
-    return snapshot;
+    return {cfg_, options_, files, model_.names};
 }
 
 Model Handle::copy_of_model(const DevicePlacement& placement) const {
     require_all_layers();
-    const Snapshot now = snapshot();
-    OpenOptions files = files_of(now);
+    OpenOptions files = source().files;
     files.placement = placement;
-    Model copy = open_with_values(blueprint_, files);
+    Model copy = open_with_values(cfg_, options_, files);
     copy.names = model_.names;
     return copy;
 }
@@ -158,8 +144,9 @@ void Handle::generate(const GenerationRequest& request, const TextReceiver& rece
 
 void Handle::save(const std::string& path) {
     require_all_layers();
-    OutputGuard(Force::not_offered).check(path, FileKind::weights);
-    save_weights(model_, path);
+    const bool is_whole = is_named_as_model_file(path);
+    OutputGuard(Force::not_offered).check(path, is_whole ? FileKind::model : FileKind::weights);
+    (is_whole ? save_model : save_weights)(model_, path);
     restore_point_.reset();
 }
 
@@ -202,7 +189,7 @@ void Handle::start_training() {
         fail("{}: its policy needs max_batches, the number of steps that the rate falls over",
              architecture().path);
     }
-    training_ = std::make_unique<Training>(model_, blueprint_.seed.value_or(default_seed));
+    training_ = std::make_unique<Training>(model_, options_.seed.value_or(default_seed));
     has_random_weights_ = false;
 }
 

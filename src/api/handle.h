@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/blueprint.h"
+#include "api/handle_source.h"
 #include "predict/generation.h"
 #include "predict/recognizer.h"
 #include "train/trainer.h"
@@ -11,17 +11,16 @@ namespace dusknet {
 /// taken, one for training.
 class Handle {
 public:
-    /// Without weights, they are random.
-    Handle(Blueprint blueprint, OpenOptions files);
-    explicit Handle(const Snapshot& snapshot);
+    explicit Handle(const HandleSource& source);
 
-    Snapshot snapshot() const;
+    /// What opens a copy of the handle as it is now. Its weights are a model file's bytes.
+    HandleSource source() const;
 
     /// A model that a job may change and place as it likes.
     Model copy_of_model(const DevicePlacement& placement) const;
 
-    const Blueprint& blueprint() const {
-        return blueprint_;
+    const LoadOptions& options() const {
+        return options_;
     }
 
     /// Of the file that the weights came from, if they came from one.
@@ -40,6 +39,10 @@ public:
     /// A line for each so far.
     const std::string& warnings() const {
         return warnings_.back();
+    }
+
+    void warn(const std::string& message) {
+        warnings_.push_back(warnings_.back() + message + '\n');
     }
 
     std::vector<Findings> recognize(std::span<const ImageSource> images,
@@ -87,10 +90,11 @@ private:
     void set_restore_point();
     void go_back_to_restore_point();
 
-    Blueprint blueprint_;
+    Cfg cfg_;  // without the options
+    LoadOptions options_;
     std::string weights_name_;
     bool has_random_weights_;
-    std::optional<std::string>
+    std::optional<SharedBytes>
         backbone_;  // the weights' bytes, if they are for only the first layers
     std::deque<std::string> warnings_{""};  // each text so far, since a caller may still hold one
     Model model_;

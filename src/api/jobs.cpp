@@ -3,10 +3,8 @@
 #include "api/boundary.h"
 #include "api/given_data.h"
 #include "base/fail.h"
-#include "base/files.h"
-#include "base/output_files.h"
 #include "base/output_guard.h"
-#include "convert/onnx_export.h"
+#include "jobs/exporting.h"
 #include "jobs/importing.h"
 #include "jobs/paths.h"
 #include "jobs/quantizing.h"
@@ -38,9 +36,9 @@ GenerationRequest read_generation(Options& options, const char* prompt) {
                 options.integer("seed", {0, no_size_limit}).value_or(usual.seed))};
 }
 
-void check_output(const char* path, FileKind kind, const Handle& handle, Force force) {
+OutputGuard guard_for(const char* path, const Handle& handle, Force force) {
     require(path != nullptr, "the path is null");
-    OutputGuard(force, {handle.weights_name()}).check(path, kind);
+    return OutputGuard(force, {handle.weights_name()});
 }
 
 }  // namespace
@@ -84,8 +82,9 @@ dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
                                 const dusknet_data* data, const dusknet_job* job) {
     return use(network, [&] {
         JobCaller caller(job);
-        check_output(path, FileKind::quantized_model, *network->handle,
-                     force_if(caller.options.flag("force")));
+        const OutputGuard guard =
+            guard_for(path, *network->handle, force_if(caller.options.flag("force")));
+        check_quantized_output(path, guard);
         const GivenData given(data, caller);
         const QuantizeRequest request{
             path,
@@ -98,11 +97,12 @@ dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
     });
 }
 
-dusknet_status dusknet_export(dusknet_network* network, const char* onnx_path) {
+dusknet_status dusknet_export(dusknet_network* network, const char* path) {
     return use(network, [&] {
-        check_output(onnx_path, FileKind::onnx_model, *network->handle, Force::not_offered);
+        const OutputGuard guard = guard_for(path, *network->handle, Force::not_offered);
+        check_export(path, guard);
         Model model = network->handle->copy_of_model(DevicePlacement::all_on_cpu());
-        write_file(onnx_path, export_model(model).serialize("network"));
+        export_to_files(model, path, guard);
     });
 }
 
@@ -125,7 +125,7 @@ dusknet_status dusknet_import(const char* source, const char* out, const dusknet
                                     .replaces = caller.options.flag("force")};
         caller.options.reject_rest();
         const ImportReport report = import_to_files(request, caller.download, caller.warn);
-        if (report.assumes_mean()) {
+        if (report.imported.assumes_mean()) {
             caller.warn(fmt::format("the source does not give its mean and deviation. {}",
                                     usual_mean_advice));
         }
@@ -133,8 +133,7 @@ dusknet_status dusknet_import(const char* source, const char* out, const dusknet
         for (const std::string& note : report.imported.notes) {
             notes.push_back(note);
         }
-        caller.report(Json::object({{"cfg", report.prefix + ".cfg"},
-                                    {"weights", report.prefix + ".weights"},
-                                    {"notes", notes}}));
+        caller.report(Json::object(
+            {{"cfg", report.words.front()}, {"weights", report.words.back()}, {"notes", notes}}));
     });
 }

@@ -1,26 +1,11 @@
 // The C API's calls that describe, read and write parameters.
 
 #include "api/boundary.h"
-#include "layers/parts/window.h"
+#include "network/model_file.h"
 
 using namespace dusknet;
 
 namespace {
-
-/// The order of a weights file is PyTorch's, so only the dimensions are left to tell.
-std::vector<Index> dimensions_of(const Parameter& parameter, const Model& model) {
-    const auto [outer, middle, inner] = parameter.file_axes;
-    const bool is_vector = outer.stride == 0;
-    if (is_vector) {
-        return {parameter.size()};
-    }
-    if (model.architecture().layers[parameter.layer]->type != "convolutional") {
-        return {outer.length, middle.length * inner.length};
-    }
-    Section options = model.cfg().layers[parameter.layer];
-    const Window window = read_window(options, 1).window;
-    return {outer.length, middle.length, window.y.size, window.x.size};
-}
 
 std::vector<Parameter*> parameters_of(const dusknet_network* network) {
     return network != nullptr ? list_parameters(network->handle->architecture().layers)
@@ -39,7 +24,7 @@ dusknet_parameter dusknet_describe_parameter(const dusknet_network* network, int
         return {};
     }
     const Parameter& parameter = *all[index];
-    const std::vector<Index> dimensions = dimensions_of(parameter, network->handle->model());
+    const std::vector<Index> dimensions = tensor_lengths(network->handle->model(), parameter);
     // The names are whole strings, so they end with a zero.
     dusknet_parameter described{static_cast<int>(parameter.layer),
                                 parameter.name.data(),

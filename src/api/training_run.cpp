@@ -7,14 +7,13 @@
 #include "base/files.h"
 #include "jobs/training_job.h"
 #include "network/trained_input.h"
-#include "network/weights.h"
 
 using namespace dusknet;
 
 namespace {
 
 /// Takes the options that are not for the model.
-TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Snapshot& start) {
+TrainingRequest read_request(JobCaller& caller, const GivenData& data, const HandleSource& start) {
     Options& options = caller.options;
     TrainingRequest request{.data = data.path, .loading = data.loading, .note = caller.note};
     request.out = options.text("out").value_or(default_run_folder);
@@ -22,9 +21,9 @@ TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Sna
     request.guard = OutputGuard(force_if(options.flag("force")));
     request.keep_layers = options.integer("keep_layers", any_integer);
     if (const std::optional<std::string> path = options.text("weights")) {
-        request.weights = StartingWeights{{*path}};
-    } else if (start.weights) {
-        request.weights = StartingWeights{*start.weights_file(), start.names, start.encoding};
+        request.weights = *path;
+    } else {
+        request.weights = start.files.weights;
     }
     require(request.weights || !request.keep_layers,
             "keep_layers needs weights to take the layers from");
@@ -32,17 +31,18 @@ TrainingRequest read_request(JobCaller& caller, const GivenData& data, const Sna
 }
 
 /// Leaves out those of the handle's options that would work against the run's.
-Blueprint blueprint_of_run(const Snapshot& start, const std::vector<std::string>& options) {
-    const Blueprint& loaded = start.blueprint;
-    const bool fits = start.weights && loaded.with(options).overridden_cfg().net.flag("fit");
+LoadOptions options_of_run(const HandleSource& start, const std::vector<std::string>& options) {
+    const bool fits =
+        start.files.weights &&
+        LoadOptions(start.options.list, options).applied_to(start.cfg).net.flag("fit");
     const bool counts_steps = Options(options).text("max_batches").has_value();
-    std::vector<std::string> kept = loaded.options;
+    std::vector<std::string> kept = start.options.list;
     std::erase_if(kept, [&](const std::string& option) {
         const std::string key = Options::key_of(option);
         // Such names are the old classes', but a fitted run would take them for the data's.
         return (key == "names" && fits) || (key == "epochs" && counts_steps);
     });
-    return Blueprint(loaded.cfg, kept).with(options);
+    return LoadOptions(kept, options);
 }
 
 /// Of a run's options, those that the trained model goes on needing.
@@ -81,29 +81,37 @@ Json report_of(const TrainingResult& result, const TrainingRun& run) {
                          {"cfg", run.cfg},
                          {"weights", result.weights},
                          {"best", result.best && is_file(best) ? best : Json()},
+                         {"model", run.files.model()},
                          {"log", run.files.log()},
                          {"chart", run.files.chart()}});
 }
 
-Snapshot train_from(const Snapshot& start, const GivenData& data, JobCaller& caller) {
+HandleSource train_from(const HandleSource& start, const GivenData& data, JobCaller& caller) {
     TrainingRequest request = read_request(caller, data, start);
-    const Blueprint blueprint = blueprint_of_run(start, caller.options.rest());
-    request.seed = blueprint.seed;
-    const cpu::ThreadLimit limit(blueprint.threads);
-    Model model = open_model(
-        blueprint.overridden_cfg(),
-        {.placement = blueprint.placement({}), .needs_names = false, .warn = caller.warn});
+    std::vector<std::string> given = caller.options.rest();
+    const bool is_whole_model = start.files.weights && start.files.weights->name == start.cfg.path;
+    if (is_whole_model && !start.options.applied_to(start.cfg).net.has("fit")) {
+        given.insert(given.begin(), "fit=1");
+    }
+    const LoadOptions options = options_of_run(start, given);
+    request.seed = options.seed;
+    const cpu::ThreadLimit limit(options.threads);
+    Model model =
+        open_model(options.applied_to(start.cfg),
+                   {.placement = options.placement({}), .needs_names = false, .warn = caller.warn});
     TrainingJob job(model, std::move(request));
     job.prepare();
     // This is the last chance to stop before the files of an earlier run are moved.
-    caller.note(fmt::format("Training {} on {}", blueprint.cfg.path,
-                            model.placement().usual->description()));
+    caller.note(
+        fmt::format("Training {} on {}", start.cfg.path, model.placement().usual->description()));
     const TrainingResult result = job.train(caller);
     caller.report(report_of(result, job.run()));
-    Blueprint trained = start.blueprint.with(lasting_options(caller.options.rest(), data));
-    SavedCfg{job.run().cfg, job.run().cfg_text}.give_input_to(trained.cfg);
-    return {trained, result.weights, encode_weights(model, result.weights),
-            names_after(job, model.architecture().classes(), start.names), model.encoding()};
+    model.names = names_after(job, model.architecture().classes(), start.names);
+    const FileOrBytes trained(result.weights, SharedBytes::of(encode_model(model, result.weights)));
+    return {start.cfg,
+            LoadOptions(start.options.list, lasting_options(given, data)),
+            {.weights = trained, .needs_names = false},
+            model.names};
 }
 
 }  // namespace
@@ -112,8 +120,8 @@ dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
                              const dusknet_job* job) {
     return use(network, [&] {
         JobCaller caller(job);
-        const Snapshot trained =
-            train_from(network->handle->snapshot(), GivenData(data, caller), caller);
+        const HandleSource trained =
+            train_from(network->handle->source(), GivenData(data, caller), caller);
         network->hold(std::make_unique<Handle>(trained));
     });
 }

@@ -154,8 +154,8 @@ void start_reading(const std::string& path) {
     }
 }
 
-std::uint32_t checksum(std::string_view bytes) {
-    return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
+    return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 bool looks_like_text(std::string_view bytes) {

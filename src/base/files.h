@@ -44,8 +44,8 @@ void for_each_line(const std::string& path, std::string_view kind, const LineVis
 /// Asks the system to bring a file into its cache, and does not wait for that.
 void start_reading(const std::string& path);
 
-/// CRC-32.
-std::uint32_t checksum(std::string_view bytes);
+/// CRC-32. `so_far` is that of any bytes before these.
+std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far = 0);
 
 /// A guess such as "an HTML page", for saying that a file is of the wrong kind.
 std::string describe_content(std::string_view bytes);

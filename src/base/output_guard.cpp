@@ -23,10 +23,11 @@ struct KindOfFile {
     std::string_view mark{};                   // and holds this, near its start or its end
 };
 
-constexpr std::array<KindOfFile, 10> kinds_of_file{{
+constexpr std::array<KindOfFile, 11> kinds_of_file{{
     // NumPy puts no space after a shape's last comma.
     {FileKind::array, "an npy array", ".npy", {"\x93NUMPY"}, ", ), }"},
     {FileKind::weights, "a weights file", ".weights", {"\0\0\0\0\2\0\0\0"sv}},
+    {FileKind::model, "a model file", ".safetensors", {}, R"({"__metadata__": {"dusknet": )"},
     {FileKind::quantized_model, "a quantized model", ".int8", {"DUSKINT8"}},
     {FileKind::onnx_model, "an ONNX model", ".onnx", {"\x08"}, "\x12\7Dusknet"},  // the producer
     {FileKind::picture, "a picture", ".jpg .jpeg .png", {"\xff\xd8", "\x89PNG"}, drawing_mark},

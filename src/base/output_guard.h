@@ -14,6 +14,7 @@ namespace dusknet {
 enum class FileKind {
     array,
     weights,
+    model,
     quantized_model,
     onnx_model,
     picture,

@@ -43,8 +43,18 @@ void move_run(const RunFiles& from, const RunFiles& to, bool shares_names) {
 
 }  // namespace
 
+std::string name_of_run(const std::string& source) {
+    if (is_folder(source)) {
+        return (fs::absolute(source) / "").lexically_normal().parent_path().filename();
+    }
+    const bool is_of_file = is_file(source) || extension_of(source) == ".cfg" ||
+                            extension_of(source) == ".safetensors" ||
+                            extension_of(source) == ".onnx";
+    return is_of_file ? stem_of(source) : fs::path(source).filename().string();
+}
+
 RunFiles RunFiles::in(const std::string& folder, const std::string& cfg_path) {
-    return {join_path(folder, stem_of(cfg_path))};
+    return {join_path(folder, name_of_run(cfg_path))};
 }
 
 std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
@@ -54,8 +64,8 @@ std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
 }
 
 std::vector<std::string> RunFiles::all() const {
-    return {state(), weights("last"), weights("best"), weights("final"),
-            log(),   chart(),         encoding(),      spare_cfg()};
+    return {state(), weights("last"), weights("best"), weights("final"), log(),
+            chart(), encoding(),      spare_cfg(),     model()};
 }
 
 std::string RunFiles::saved_cfg() const {

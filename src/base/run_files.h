@@ -8,6 +8,9 @@ namespace dusknet {
 
 constexpr const char* default_run_folder = "backup";
 
+/// NAME: the last part of a cfg's path or of a MODEL, less a file's ending.
+std::string name_of_run(const std::string& source);
+
 /// The files of a run.
 struct RunFiles {
     std::string prefix;  // their folder, and the cfg's name
@@ -20,6 +23,11 @@ struct RunFiles {
     /// `which` is last, best or final.
     std::string weights(const std::string& which) const {
         return prefix + "_" + which + ".weights";
+    }
+
+    /// The whole model, with the best weights so far, or without validation the latest.
+    std::string model() const {
+        return prefix + ".safetensors";
     }
 
     std::string state() const {

@@ -132,6 +132,25 @@ void Arguments::option(const std::string& name, std::optional<double>& value, do
     add_option(*app_, name, number_receiver(name, value, most), help);
 }
 
+size_t Arguments::place_of_first_operand() const {
+    size_t place = 0;
+    while (place < words_.size() && words_[place].starts_with('-')) {
+        const CLI::Option* option = app_->get_option_no_throw(words_[place]);
+        place += option != nullptr && option->get_items_expected_max() > 0 ? 2 : 1;
+    }
+    return place;
+}
+
+std::string Arguments::first_operand() const {
+    return place_of_first_operand() < words_.size() ? words_[place_of_first_operand()] : "";
+}
+
+void Arguments::repeat_first_operand_as(const std::string& name) {
+    if (app_->get_option_no_throw(name) != nullptr) {
+        words_.insert(words_.begin() + place_of_first_operand(), first_operand());
+    }
+}
+
 void Arguments::parse() {
     std::vector<std::string> reversed(words_.rbegin(), words_.rend());  // as CLI11 takes them
     try {

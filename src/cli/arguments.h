@@ -48,10 +48,18 @@ public:
     void option(const std::string& name, std::optional<double>& value, double most,
                 const std::string& help);
 
+    /// Before parse(): the first word that is neither an option nor an option's value, if any.
+    std::string first_operand() const;
+
+    /// Lets that word stand for the next positional argument too, if that has this name.
+    void repeat_first_operand_as(const std::string& name);
+
     /// Throws UsageError or HelpShown.
     void parse();
 
 private:
+    size_t place_of_first_operand() const;
+
     std::string program_;
     std::vector<std::string> words_;
     std::unique_ptr<CLI::App> app_;

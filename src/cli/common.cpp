@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/reports/progress.h"
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/threads.h"
 #include "compute/mpi/join.h"
@@ -11,7 +12,9 @@
 namespace dusknet::cli {
 
 CommonOptions::CommonOptions(Arguments& arguments) : arguments_(arguments) {
-    arguments.required("CFG", cfg_path_, "The network's cfg file");
+    arguments.required("CFG", cfg_path_,
+                       "The network's cfg; or in place of CFG WEIGHTS, a MODEL: a .safetensors or "
+                       ".onnx file, or a name or folder from the hub");
 }
 
 void CommonOptions::parse() {
@@ -19,6 +22,10 @@ void CommonOptions::parse() {
     arguments_.option("--threads N", threads_, {1, cpu::most_threads + 1},
                       "CPU threads (default: OMP_NUM_THREADS, or all cores)");
     arguments_.option("--device DEVICE", device_name_, "auto (the default), cpu, gpu or gpu:N");
+    const bool is_model = names_a_model(arguments_.first_operand());
+    if (is_model) {
+        arguments_.repeat_first_operand_as("WEIGHTS");
+    }
     arguments_.parse();
     if (lower_case(device_name_) != "auto" && !DeviceName::parse(device_name_)) {
         throw UsageError(
@@ -32,7 +39,11 @@ void CommonOptions::parse() {
     }
     cpu::set_thread_count(threads_.value_or(cpu::default_thread_count(world().ranks_on_cores)));
     cpu::limit_instruction_set_by_environment();
-    cfg_ = read_cfg(cfg_path_);
+    if (is_model) {
+        DownloadBar bar;
+        model_ = find_model(cfg_path_, std::ref(bar), print_warning);
+    }
+    cfg_ = model_ ? model_->model_file()->cfg() : read_cfg(cfg_path_);
     for (const std::string& assignment : overrides_) {
         cfg_->set(assignment);
     }
@@ -45,6 +56,12 @@ void CommonOptions::set(const std::string& key, const std::string& value) {
 void CommonOptions::set_unless_overridden(const std::string& key, const std::string& value) {
     if (!cfg_->net.is_overridden(key)) {
         set(key, value);
+    }
+}
+
+void CommonOptions::fit_if(bool is_asked) {
+    if (is_asked || (model_ && !cfg_->net.is_overridden("fit"))) {
+        set("fit", "1");
     }
 }
 
@@ -73,7 +90,7 @@ Device& CommonOptions::choose_device() const {
 
 Model CommonOptions::open(const ModelFiles& files) {
     const bool needs_cpu = lower_case(device_name_) == "auto" && files.weights &&
-                           FileOrBytes{*files.weights}.is_quantized();
+                           weights_file(*files.weights).is_quantized();
     device_ = needs_cpu ? &host() : &choose_device();
     return open(files, {device_});
 }
@@ -88,8 +105,17 @@ Model CommonOptions::open_on_cpu(const ModelFiles& files) const {
 }
 
 Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placement) const {
-    OpenOptions options = open_options(files);
-    options.placement = placement;
+    OpenOptions options{.placement = placement,
+                        .needs_names = files.needs_names,
+                        .warn = print_warning,
+                        .note = print_note,
+                        .size_input = size_input_by_data};
+    if (files.weights) {
+        options.weights = weights_file(*files.weights);
+    }
+    if (!files.names.empty()) {
+        options.names = files.names;
+    }
     return open_model(*cfg_, options);
 }
 
@@ -111,18 +137,6 @@ std::vector<std::string> CommonOptions::hardware_options() const {
         words.insert(words.end(), {"--device", device_name_});
     }
     return words;
-}
-
-OpenOptions open_options(const ModelFiles& files) {
-    OpenOptions options{
-        .needs_names = files.needs_names, .warn = print_warning, .note = print_note};
-    if (files.weights) {
-        options.weights = {*files.weights};
-    }
-    if (!files.names.empty()) {
-        options.names = {files.names};
-    }
-    return options;
 }
 
 DataOptions printing_progress(ClassNames names) {

@@ -6,8 +6,8 @@
 #include "base/output_guard.h"
 #include "cli/arguments.h"
 #include "data/data_set.h"
+#include "jobs/model_source.h"
 #include "jobs/paths.h"
-#include "network/open_model.h"
 
 namespace dusknet::cli {
 
@@ -18,9 +18,6 @@ struct ModelFiles {
     bool needs_names = true;
 };
 
-/// With warnings printed.
-OpenOptions open_options(const ModelFiles& files);
-
 /// For an optional argument, which is empty if it was left out.
 inline std::optional<std::string> if_given(const std::string& argument) {
     return argument.empty() ? std::nullopt : std::optional(argument);
@@ -29,7 +26,7 @@ inline std::optional<std::string> if_given(const std::string& argument) {
 constexpr const char* force_help =
     "Replace a file even if it is an input, or Dusknet did not write it";
 
-/// The cfg, and the options that every command takes.
+/// The cfg, and the options that every command takes. A MODEL in its place is the WEIGHTS too.
 class CommonOptions {
 public:
     /// Declares CFG, so this comes before a command's own positional arguments.
@@ -63,6 +60,19 @@ public:
         return cfg_path_;
     }
 
+    /// Whether the first argument was a MODEL, and not a cfg.
+    bool has_model() const {
+        return model_.has_value();
+    }
+
+    /// What the argument WEIGHTS names.
+    FileOrBytes weights_file(const std::string& weights) const {
+        return model_ && weights == cfg_path_ ? *model_ : FileOrBytes(weights);
+    }
+
+    /// Asks for the last layers to be sized to the data if the user has, or has given a MODEL.
+    void fit_if(bool is_asked);
+
     const std::vector<std::string>& overrides() const {
         return overrides_;
     }
@@ -88,6 +98,7 @@ private:
     std::optional<Index> threads_;
     std::string device_name_ = "auto";
     bool force_ = false;
+    std::optional<FileOrBytes> model_;
     std::optional<Cfg> cfg_;
     Device* device_ = nullptr;
 };

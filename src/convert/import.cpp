@@ -1,17 +1,10 @@
 #include "convert/import.h"
 
-#include <filesystem>
-
-#include <set>
-
-#include <fmt/ranges.h>
-#include <deque>
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/finite.h"
 #include "base/json.h"
-#include "base/output_files.h"
-#include "base/output_guard.h"
+#include "base/run_files.h"
 #include "base/text.h"
 #include "convert/draft/cfg_writer.h"
 #include "convert/draft/classifier_end.h"
@@ -19,7 +12,7 @@
 #include "convert/hub/hub_model.h"
 #include "convert/onnx/onnx_import.h"
 #include "convert/recipe.h"
-#include "network/weights.h"
+#include "network/trained_input.h"
 
 namespace dusknet {
 namespace {
@@ -37,9 +30,7 @@ ImportedModel import_source(const std::string& source, const ImportOptions& opti
     if (is_folder(source)) {
         return import_hub_files(HubFiles::in_folder(source), source, options);
     }
-    const std::set<std::string> of_files{".bin", ".h5",  ".keras",      ".onnx",
-                                         ".pt",  ".pth", ".safetensors"};
-    if (!is_file(source) && is_hub_name(source) && !of_files.contains(extension_of(source))) {
+    if (!is_file(source) && is_hub_name(source) && !has_ending_of_a_file(source)) {
         return import_hub_files(HubFiles::on_hub(source, options.progress), source, options);
     }
     if (!is_file(source)) {
@@ -102,7 +93,7 @@ std::string write_net_section(const Draft& draft, const Preprocessing& preproces
     text += preprocessing.empty()
                 ? ""
                 : "\n# How an image becomes an input. The weights were trained this way.\n";
-    for (const std::string_view key : preprocessing_keys) {
+    for (const auto& [key, kind] : input_keys) {
         if (const auto found = preprocessing.find(key); found != preprocessing.end()) {
             text += fmt::format("{}={}\n", key, found->second.text);
         }
@@ -204,7 +195,7 @@ void name_classes(ImportedModel& imported, const SourceModel& source,
         model.names = read_class_names(file, model.data_spec(), options.warn);
     } else if (std::ssize(names) == classes) {
         model.names.names = as_lines_of_names(names);
-    } else if (!model.architecture().objectives.empty() && imported.encoding.empty()) {
+    } else if (!model.architecture().objectives.empty() && model.encoding().empty()) {
         imported.notes.push_back(
             fmt::format("The source does not name its {}. To name them, add --names FILE.",
                         count_of(classes, "class")));
@@ -212,6 +203,11 @@ void name_classes(ImportedModel& imported, const SourceModel& source,
 }
 
 }  // namespace
+
+bool ImportedModel::assumes_mean() const {
+    const auto mean = preprocessing.find("mean");
+    return mean != preprocessing.end() && mean->second.origin.empty();
+}
 
 ImportedModel import_model(const std::string& source, const ImportOptions& options) {
     try {
@@ -239,35 +235,17 @@ ImportedModel finish_import(SourceModel source, const std::string& name,
         cfg.net.set(key, value.text, value.origin);  // so that an error names the file or the flag
     }
     ImportedModel imported{Model(std::move(cfg), DevicePlacement::all_on_cpu()), text,
-                           preprocessing, source.encoding, source.notes};
+                           preprocessing, source.notes};
+    if (!source.encoding.empty()) {
+        imported.model.adopt(parse_encoding(source.encoding, "its metadata"));
+    }
+    const bool is_local = is_file(name) || is_folder(name);
+    imported.model.provenance = {
+        is_local ? name_of_run(name) + (is_file(name) ? extension_of(name) : "") : name,
+        source.licence};
     copy_parameters(draft, layers.sections, imported.model);
     name_classes(imported, source, options);
     return imported;
-}
-
-std::vector<std::string> save_imported(const ImportedModel& imported, const std::string& out,
-                                       bool replaces) {
-    const Model& model = imported.model;
-    std::vector<std::pair<std::string, std::string>> contents{
-        {out + ".cfg", imported.cfg_text},
-        {out + ".weights", encode_weights(model, out + ".weights")}};
-    if (!model.names.names.empty()) {
-        const auto names = std::span(model.names.names).first(model.architecture().classes());
-        contents.emplace_back(out + ".names", fmt::format("{}\n", fmt::join(names, "\n")));
-    }
-    if (!imported.encoding.empty()) {
-        contents.emplace_back(out + ".encoding", imported.encoding);
-    }
-    prepare_output_folder(folder_of(out));
-    const OutputGuard guard(force_if(replaces));
-    std::deque<StagedFile> files;  // none takes its name until all are whole
-    std::vector<std::string> paths;
-    for (const auto& [path, bytes] : contents) {
-        guard.check_content(path, bytes);
-        files.emplace_back(paths.emplace_back(path)).write(bytes);
-    }
-    std::ranges::for_each(files, &StagedFile::commit);
-    return paths;
 }
 
 }  // namespace dusknet

@@ -1,6 +1,6 @@
 #pragma once
 
-// Making a cfg and weights from another framework's model. See docs/import.md.
+// Making a Model from another framework's model. See docs/import.md.
 
 #include "convert/hub/hub_files.h"
 #include "convert/source_model.h"
@@ -20,8 +20,10 @@ struct ImportedModel {
     Model model;
     std::string cfg_text;
     Preprocessing preprocessing;
-    std::string encoding;
     std::vector<std::string> notes;
+
+    /// Whether neither the source nor the user has said how pixels are normalized.
+    bool assumes_mean() const;
 };
 
 /// `source` is an ONNX file, a folder with config.json and model.safetensors, or the name of such a
@@ -31,11 +33,5 @@ ImportedModel import_model(const std::string& source, const ImportOptions& optio
 /// The part of that which follows reading. Messages and the cfg call the source `name`.
 ImportedModel finish_import(SourceModel source, const std::string& name,
                             const ImportOptions& options);
-
-/// Writes OUT.cfg, OUT.weights and any OUT.names and OUT.encoding, and returns their paths. On any
-/// failure it writes none. Unless `replaces`, a file that is there with other contents is a
-/// failure.
-std::vector<std::string> save_imported(const ImportedModel& imported, const std::string& out,
-                                       bool replaces);
 
 }  // namespace dusknet

@@ -6,6 +6,7 @@
 #include "convert/onnx/built_in_steps.h"
 #include "convert/onnx/recorded_layers.h"
 #include "network/plan/plan.h"
+#include "network/trained_input.h"
 
 namespace dusknet {
 namespace {
@@ -108,8 +109,8 @@ void add_preprocessing(Graph& graph, const Model& model) {
         graph.add_metadata("antialias", input.filter == ResizeFilter::bicubic ? "bicubic" : "1");
     }
     Section net = model.cfg().net;
-    for (const std::string_view key : {"crop_fraction", "crop_rounding", "levels"}) {
-        if (net.has(key)) {
+    for (const auto& [key, kind] : input_keys) {
+        if (kind == InputKey::Kind::sampling && key != "antialias" && net.has(key)) {
             graph.add_metadata(key, net.word(key, ""));
         }
     }
@@ -196,6 +197,9 @@ Graph export_model(Model& model) {
     steps.add_metadata();
     if (!model.names.names.empty()) {
         add_names(graph, model);
+    }
+    if (!model.provenance.licence.empty()) {
+        graph.add_metadata("license", model.provenance.licence);
     }
     return graph;
 }

@@ -1,22 +1,17 @@
 #pragma once
 
-#include <array>
 #include <map>
 
 #include "convert/draft/draft.h"
 
 namespace dusknet {
 
-/// The keys of [net] that say how an image becomes an input. ONNX metadata has the same names.
-constexpr std::array<std::string_view, 8> preprocessing_keys{
-    "resize", "crop_fraction", "crop_rounding", "antialias", "levels", "bgr", "mean", "std"};
-
 struct PreprocessingValue {
     std::string text;
     std::string origin;  // a file or a flag; empty if the value is only assumed
 };
 
-/// By key.
+/// By key of [net].
 using Preprocessing = std::map<std::string, PreprocessingValue, std::less<>>;
 
 struct ImageSize {
@@ -37,7 +32,8 @@ struct SourceModel {
     Draft draft;
     Preprocessing preprocessing{};
     std::vector<std::string> class_names{};
-    std::string encoding{};            // of a table, as its file has it
+    std::string encoding{};  // of a table, as its file has it
+    std::string licence{};
     std::vector<std::string> notes{};  // what the user should know, as sentences
 
     Ending ending = Ending::as_it_is;

@@ -138,7 +138,13 @@ const char* dusknet_error(void);
 /* The CPU threads that each call uses; by default, all cores. Set it before the first load. */
 dusknet_status dusknet_set_threads(int threads);
 
-/* Loads a network. With null weights, they are random, ready for training. The weights may also be
+/* Opens a whole model: a .safetensors file, an ONNX file, or a name or folder from the Hugging Face
+ * hub. The options are those of dusknet_load. dusknet_train fits it to the data, unless "fit=0". */
+dusknet_status dusknet_open(const char* model, const char* const* options,
+                            dusknet_network** network);
+
+/* Loads a network. With null weights, they are random, ready for training, unless the path is one
+ * for dusknet_open. The weights may also be
  * a file from `net quantize`, which runs on the CPU and can be neither trained nor saved.
  *
  * `options` is null, or "KEY=VALUE" strings and then a null. They override keys of [net], such as
@@ -212,7 +218,8 @@ dusknet_status dusknet_run(dusknet_network* network, const float* inputs, size_t
 dusknet_status dusknet_train_step(dusknet_network* network, const float* inputs,
                                   const float* targets, size_t samples, float* loss);
 
-/* Writes a Darknet .weights file, atomically. */
+/* Writes a whole model if the path ends with .safetensors, and otherwise a Darknet .weights file.
+ */
 dusknet_status dusknet_save(dusknet_network* network, const char* weights_path);
 
 /* The parameters, in the order of a weights file. An index out of range gives zeros. */
@@ -230,7 +237,8 @@ dusknet_status dusknet_write_parameters(dusknet_network* network, const float* c
  * classes change too. A run that is stopped saves its checkpoint, and is no failure.
  *
  * Options: "out", "resume", "weights", "keep_layers", "force", and those of dusknet_load.
- * Report: "finished", "steps", "seconds", and the paths "cfg", "weights", "best", "log", "chart".
+ * Report: "finished", "steps", "seconds", and the paths "model", "cfg", "weights", "best", "log",
+ * "chart".
  */
 dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
                              const dusknet_job* job);
@@ -250,10 +258,12 @@ dusknet_status dusknet_generate(dusknet_network* network, const char* prompt,
 dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
                                 const dusknet_data* data, const dusknet_job* job);
 
-dusknet_status dusknet_export(dusknet_network* network, const char* onnx_path);
+/* Writes ONNX, unless the path ends with .safetensors or .weights. */
+dusknet_status dusknet_export(dusknet_network* network, const char* path);
 
 /* Options: "size", "mean", "std", "bgr", "crop_fraction", "antialias", "names", "force".
- * Report: the paths "cfg" and "weights", and a list of "notes" on the model. */
+ * Report: the paths "cfg" and "weights", which are both `out` if that ends with .safetensors, and a
+ * list of "notes" on the model. */
 dusknet_status dusknet_import(const char* source, const char* out, const dusknet_job* job);
 
 #pragma GCC visibility pop

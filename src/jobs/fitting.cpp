@@ -50,17 +50,20 @@ Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.dat
     model.names = data.names;
 }
 
-Index Fitting::load(const StartingWeights& weights, std::optional<Index> keep_layers,
-                    const Warn& warn, const Warn& note) {
-    const std::string& name = weights.file.name;
-    const std::string bytes = weights.file.read();
+Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers, const Warn& warn,
+                    const Warn& note) {
+    const std::string& name = weights.name;
+    const FileOrBytes darknet = weights.as_darknet_weights();
     // A backbone's file ends before the layers that depend on the classes, so any count will do.
-    const Index classes =
-        classes_for_size(model_, count_values_in(bytes, name)).value_or(before_.targets.classes);
+    const Index classes = classes_for_size(model_, count_values_in(darknet.read(), name))
+                              .value_or(before_.targets.classes);
     Model trained(cfg_for_classes(model_, classes), DevicePlacement::all_on_cpu());
-    trained.names =
-        weights.names ? *weights.names : names_if_enough(find_names_file(before_, name), classes);
-    const Index layers = load_first_layers(trained, bytes, name, keep_layers, warn);
+    const ModelFile* file = weights.model_file();
+    trained.names = file != nullptr
+                        ? file->names()
+                        : names_if_enough(find_names_file(before_, weights.path()), classes);
+    const Index layers =
+        load_first_layers(trained, darknet.read(), darknet.name, keep_layers, warn);
     copy_learned_values(trained, layers, model_);
     if (layers == std::ssize(model_.architecture().layers)) {
         const ClassOrigins origins = find_class_origins(model_, trained);

@@ -11,14 +11,6 @@ namespace dusknet {
 /// to its old classes do not count.
 ClassNames names_for_data(const Model& model, const Warn& warn);
 
-/// The weights that a run starts from, and what is known of them. The rest is looked for beside
-/// them.
-struct StartingWeights {
-    FileOrBytes file;
-    std::optional<ClassNames> names{};
-    std::optional<Encoding> encoding{};
-};
-
 class Fitting {
 public:
     /// Sizes the model to the data's classes, and gives it their names.
@@ -26,7 +18,7 @@ public:
 
     /// Takes all that still applies from a file for the old classes, or for any number of others.
     /// The rest of the model must have its starting values. Returns how many layers the file had.
-    Index load(const StartingWeights& weights, std::optional<Index> keep_layers, const Warn& warn,
+    Index load(const FileOrBytes& weights, std::optional<Index> keep_layers, const Warn& warn,
                const Warn& note);
 
     /// Whether the cfg that the model came from cannot take the fitted weights.

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "base/fail.h"
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/text.h"
 #include "base/usage_error.h"
-#include "network/weights.h"
+#include "convert/darknet_files.h"
+#include "network/model_file.h"
 
 namespace dusknet {
 namespace {
@@ -49,28 +50,7 @@ Preprocessing chosen_preprocessing(const ImportRequest& request) {
     return chosen;
 }
 
-/// A file beside the weights that the import does not write would be taken for the new model's.
-void require_no_leftovers(const ImportedModel& imported, const std::string& prefix) {
-    const std::string weights = prefix + ".weights";
-    for (const auto& [path, is_written] :
-         {std::pair{prefix + ".names", !imported.model.names.names.empty()},
-          {prefix + ".encoding", !imported.encoding.empty()}}) {
-        if (!is_written && is_file(path) && is_file(weights) &&
-            read_file(weights) != encode_weights(imported.model, weights)) {
-            fail(
-                "{} is of the model that was there before; delete it{}, or choose another OUT",
-                path,
-                path.ends_with(".names") ? ", give it as --names if it is right for this one" : "");
-        }
-    }
-}
-
 }  // namespace
-
-bool ImportReport::assumes_mean() const {
-    const auto mean = imported.preprocessing.find("mean");
-    return mean != imported.preprocessing.end() && mean->second.origin.empty();
-}
 
 ImportReport import_to_files(const ImportRequest& request, const DownloadProgress& progress,
                              const Warn& warn) {
@@ -78,10 +58,19 @@ ImportReport import_to_files(const ImportRequest& request, const DownloadProgres
     const ImportOptions options{
         request.size.empty() ? std::nullopt : std::optional(parse_image_size(request.size)),
         chosen_preprocessing(request), request.names_file, progress, warn};
-    ImportReport report{import_model(request.source, options), prefix, {}};
-    require_no_leftovers(report.imported, prefix);
-    report.paths = save_imported(report.imported, prefix, request.replaces);
-    if (report.imported.model.names.names.empty() && is_file(prefix + ".names")) {
+    const OutputGuard guard(force_if(request.replaces), {request.source});
+    ImportReport report{import_model(request.source, options), {request.out}, {request.out}};
+    const Model& model = report.imported.model;
+    if (is_named_as_model_file(request.out)) {
+        const std::string bytes = encode_model(model, request.out);
+        guard.check_content(request.out, bytes);
+        prepare_output_folder(folder_of(request.out));
+        write_file(request.out, bytes);
+        return report;
+    }
+    report.paths = save_darknet_files(model, report.imported.cfg_text, prefix, guard);
+    report.words = {prefix + ".cfg", prefix + ".weights"};
+    if (model.names.names.empty() && is_file(prefix + ".names")) {
         report.imported.notes.push_back(
             fmt::format("{}.names, which was already there, names the classes.", prefix));
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// From another framework's model to a cfg and weights on disk.
+// From another framework's model to a model file, or to a cfg and weights.
 
 #include "convert/import.h"
 
@@ -22,11 +22,8 @@ struct ImportRequest {
 
 struct ImportReport {
     ImportedModel imported;
-    std::string prefix;              // of the files' names
     std::vector<std::string> paths;  // that were written
-
-    /// Whether neither the source nor the user has said how pixels are normalized.
-    bool assumes_mean() const;
+    std::vector<std::string> words;  // for a command: MODEL, or CFG and WEIGHTS
 };
 
 constexpr std::string_view usual_mean_advice =

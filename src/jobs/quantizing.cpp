@@ -54,6 +54,10 @@ Json QuantizeReport::as_json() const {
                          {"spared_layers", json_of(result.spared)}});
 }
 
+void check_quantized_output(const std::string& path, const OutputGuard& guard) {
+    guard.check(path, is_named_as_model_file(path) ? FileKind::model : FileKind::quantized_model);
+}
+
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
     model.require_float("quantized again");
     model.keep_to_float32();
@@ -72,7 +76,9 @@ QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
     const double float_milliseconds = milliseconds_for_a_sample(model);
     const QuantizeResult result =
         quantize_model(model, data, {request.most_points / 100, request.note, warn});
-    const std::string bytes = encode_quantized(model);
+    const std::string bytes = is_named_as_model_file(request.output)
+                                  ? encode_model(model, request.output)
+                                  : encode_quantized(model);
     write_file(request.output, bytes);
     return {result,
             {float_milliseconds, weights_file_size(model), result.float_score},

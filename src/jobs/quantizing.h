@@ -2,6 +2,7 @@
 
 // From a float model and some data to a file of its 8-bit copy.
 
+#include "base/output_guard.h"
 #include "convert/quantize/quantize.h"
 #include "jobs/validation.h"
 
@@ -35,6 +36,9 @@ struct QuantizeReport {
     /// What `quantize --json` prints.
     Json as_json() const;
 };
+
+/// Throws if quantize_to_file() may not write to `path`.
+void check_quantized_output(const std::string& path, const OutputGuard& guard);
 
 /// The model must be on the CPU, and is left quantized.
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request);

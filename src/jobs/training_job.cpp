@@ -69,7 +69,7 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     if (is_root && is_folder(request_.out)) {
         lock_run();  // so that a refusal does not wait for the data
     }
-    take_trained_input();
+    adopt_from_weights();
     load_data();
     require_room_for_numbers(model, data_.encoding);
     if (data_.train->targets.has_tokens()) {
@@ -99,14 +99,19 @@ void TrainingJob::lock_run() {
     }
 }
 
-void TrainingJob::take_trained_input() {
-    const bool has_file = request_.weights && !request_.weights->file.bytes;
-    const std::string weights = request_.resume ? run_.files.weights("last")
-                                : has_file      ? request_.weights->file.name
-                                                : "";
-    if (Cfg cfg = model_.cfg(); SavedCfg::of_run(weights).give_input_to(
-            cfg, run_.ranks.is_root() ? request_.note : ignore_warning)) {
-        model_.revise(std::move(cfg));
+/// Takes what was saved with the weights that the run starts or goes on from.
+void TrainingJob::adopt_from_weights() {
+    const std::optional<FileOrBytes> weights =
+        request_.resume ? FileOrBytes(run_.files.weights("last")) : request_.weights;
+    if (!weights) {
+        return;
+    }
+    adopt_saved_input(model_, *weights, run_.ranks.is_root() ? request_.note : ignore_warning);
+    adopt_saved_encoding(model_, *weights);
+    const FileOrBytes& start = request_.weights ? *request_.weights : *weights;
+    if (const ModelFile* file = start.model_file()) {
+        model_.provenance = file->provenance();
+        model_.names = start.name == model_.cfg().path ? file->names() : ClassNames{};
     }
 }
 
@@ -127,8 +132,8 @@ void TrainingJob::choose_files() {
 
 /// This comes before the data is read, which is slow.
 void TrainingJob::check_request() const {
-    if (request_.weights && request_.weights->file.is_quantized()) {
-        refuse_quantized(request_.weights->file.name);
+    if (request_.weights && request_.weights->is_quantized()) {
+        refuse_quantized(request_.weights->name);
     }
     const Architecture& network = model_.architecture();
     network.require_trainable();
@@ -148,13 +153,6 @@ void TrainingJob::check_request() const {
 }
 
 void TrainingJob::load_data() {
-    if (request_.resume) {
-        adopt_saved_encoding(model_, run_.files.weights("last"));
-    } else if (request_.weights && request_.weights->encoding) {
-        model_.adopt(*request_.weights->encoding);
-    } else if (request_.weights) {
-        adopt_saved_encoding(model_, request_.weights->file.name);
-    }
     data_path_ = data_path_for(model_, request_.data);
     DataOptions loading = request_.loading;
     loading.names = names_for_data(model_, loading.warn);
@@ -227,11 +225,14 @@ void TrainingJob::set_starting_weights() {
 }
 
 void TrainingJob::load_kept_layers() {
-    const FileOrBytes& file = request_.weights->file;
+    const FileOrBytes& file = *request_.weights;
     const Warn& warning = request_.loading.warn;
-    const Index kept =
-        fitting_ ? fitting_->load(*request_.weights, request_.keep_layers, warning, request_.note)
-                 : load_first_layers(model_, file.read(), file.name, request_.keep_layers, warning);
+    const auto load_as_it_is = [&](const FileOrBytes& weights) {
+        return load_first_layers(model_, weights.read(), weights.name, request_.keep_layers,
+                                 warning);
+    };
+    const Index kept = fitting_ ? fitting_->load(file, request_.keep_layers, warning, request_.note)
+                                : load_as_it_is(file.as_darknet_weights());
     const Index last = model_.architecture().layers.back()->index;
     if (kept <= last) {
         request_.note(fmt::format("Took {} from {}; layers {} to {} start fresh",

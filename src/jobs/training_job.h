@@ -10,8 +10,8 @@
 namespace dusknet {
 
 struct TrainingRequest {
-    std::optional<StartingWeights> weights{};  // without them, the run starts from random ones
-    std::string data{};                        // if it is empty, the cfg's
+    std::optional<FileOrBytes> weights{};  // without them, the run starts from random ones
+    std::string data{};                    // if it is empty, the cfg's
     std::string out = default_run_folder;
     std::optional<Index> seed{};
     std::optional<Index> keep_layers{};  // see load_first_layers()
@@ -45,10 +45,6 @@ public:
         return run_;
     }
 
-    bool is_fitted() const {
-        return fitting_.has_value();
-    }
-
     /// The steps that a resumed run has behind it.
     Index first_step() const {
         return checkpoint_ ? checkpoint_->run.step : 0;
@@ -57,7 +53,7 @@ public:
 private:
     void check_request() const;
     void lock_run();
-    void take_trained_input();
+    void adopt_from_weights();
     void load_data();
     void choose_files();
     void read_checkpoint();

@@ -25,7 +25,8 @@ DataSet load_samples(Model& model, const Validation::Options& options) {
 }
 
 ClassNames names_of_model(const Model& model, const Validation::Options& options) {
-    if (!model.names.names.empty()) {
+    if (!model.names.names.empty() &&
+        (options.names.empty() || options.names == model.names.path)) {
         return model.names;
     }
     OpenOptions files{.weights = FileOrBytes{options.weights}, .warn = options.loading.warn};

@@ -4,17 +4,10 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "network/weights.h"
 
 namespace dusknet {
 namespace {
-
-Index count_values(const Architecture& network) {
-    Index count = 0;
-    for (const Parameter* parameter : list_parameters(network.layers)) {
-        count += parameter->size();
-    }
-    return count;
-}
 
 bool has_anchors(const Layer& end) {
     return end.box_coder && !end.box_coder->anchors.empty();

@@ -10,11 +10,18 @@
 
 namespace dusknet {
 
+/// Where a model's first weights came from. Each part is empty unless it is known.
+struct Provenance {
+    std::string source{};  // a name on the hub, or a file's name without its folder
+    std::string licence{};
+};
+
 /// A network as a user holds it: the cfg, the classes' names, the preprocessing and the parameters.
 /// To run it, make a Plan. Any number of plans share its parameters, and it must outlive them.
 class Model {
 public:
     ClassNames names;
+    Provenance provenance;
     Index seen = 0;              // the samples that it has been trained on
     Warn warn = ignore_warning;  // hears of what goes wrong when a plan is made
 

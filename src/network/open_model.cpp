@@ -6,9 +6,7 @@
 
 #include "base/files.h"
 #include "compute/precision.h"
-#include "data/data_set.h"
 #include "network/fit.h"
-#include "network/quantized_file.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
 
@@ -20,21 +18,29 @@ ClassNames read_names(const Model& model, const OpenOptions& options) {
     const std::optional<FileOrBytes>& weights = options.weights;
     const std::optional<FileOrBytes>& names = options.names;
     const Warn& warn = options.warn;
-    if (names && names->bytes) {
-        return parse_class_names(split_lines(*names->bytes, names->name, "names file"), names->name,
+    if (names && names->path().empty()) {
+        return parse_class_names(split_lines(names->read(), names->name, "names file"), names->name,
                                  spec, warn);
     }
-    if (!names && model.quantization && !model.quantization->names.empty()) {
-        return {weights ? weights->name : "", model.quantization->names};
+    const bool are_in_cfg =
+        !spec.names_path.empty() && (spec.are_names_overridden || model.names.names.empty());
+    if (!names && !are_in_cfg && !model.names.path.empty()) {
+        return model.names;  // a model file's, beside which nothing is looked for
     }
-    const std::string weights_path = weights && !weights->bytes ? weights->name : "";
-    const std::string path = names ? names->name : find_names_file(spec, weights_path);
+    const std::string path =
+        names ? names->name : find_names_file(spec, weights ? weights->path() : "");
     return path.empty() ? ClassNames{} : read_class_names(path, spec, warn);
 }
 
 /// A cfg with fit=1 takes its number of classes from the weights, and their names from beside them.
-void fit_to_weights(Model& model, Index values, const std::string& weights_path) {
-    const std::string names = find_names_file(model.data_spec(), weights_path);
+void fit_to_weights(Model& model, const FileOrBytes& weights) {
+    const ModelFile* file = weights.model_file();
+    const Index values =
+        file != nullptr ? file->values() : count_values_in(weights.read(), weights.name);
+    const DataSpec& spec = model.data_spec();
+    const bool has_names =
+        file != nullptr && !file->names().path.empty() && !spec.are_names_overridden;
+    const std::string names = has_names ? "" : find_names_file(spec, weights.path());
     Cfg cfg = cfg_for_classes(
         model, classes_for_size(model, values).value_or(model.architecture().classes()));
     cfg.net.set("names", names, std::string(Section::command_line));
@@ -60,52 +66,46 @@ void warn_of_missing_bf16(const Model& model) {
     }
 }
 
+/// Returns false if the weights are for all layers, or cannot be for the first ones.
+bool load_backbone(Model& model, const OpenOptions& options) {
+    const ModelFile* file = options.weights->model_file();
+    if (file != nullptr &&
+        (file->is_quantized() || file->values() == count_values(model.architecture()))) {
+        return false;
+    }
+    const FileOrBytes weights = options.weights->as_darknet_weights();
+    if (!may_be_backbone(model, weights.read(), weights.name)) {
+        return false;
+    }
+    load_first_layers(model, weights.read(), weights.name, std::nullopt, options.warn);
+    options.found_backbone(options.weights->read());
+    return true;
+}
+
 void load_trained(Model& model, const OpenOptions& options) {
     const FileOrBytes& weights = *options.weights;
-    const std::string path = weights.bytes ? "" : weights.name;
-    const std::string from_file = weights.bytes ? "" : read_file(path);
-    const std::string_view bytes = weights.bytes.value_or(from_file);
-    std::optional<QuantizedFile> quantized;
-    if (is_quantized_file(bytes)) {
-        model.adopt(quantized.emplace(bytes, weights.name).encoding());
-    } else if (options.encoding) {
+    const std::string_view bytes = weights.read();
+    const ModelFile* file = weights.model_file();
+    if (options.encoding && file == nullptr) {
         model.adopt(*options.encoding);
     } else {
-        adopt_saved_encoding(model, path);
+        adopt_saved_encoding(model, weights);
     }
-    const SavedCfg saved =
-        quantized ? SavedCfg{weights.name, quantized->cfg()} : SavedCfg::of_run(path);
-    if (Cfg cfg = model.cfg(); saved.give_input_to(cfg, options.note)) {
-        model.revise(std::move(cfg));
+    adopt_saved_input(model, weights, options.note);
+    if (options.size_input) {
+        options.size_input(model);
     }
-    size_input_by_data(model);
     model.require_input_size();
     if (model.data_spec().targets.fits_data) {
-        fit_to_weights(
-            model, quantized ? quantized->values() : count_values_in(bytes, weights.name), path);
+        fit_to_weights(model, weights);
     }
-    if (quantized) {
-        quantized->load_into(model);
-        model.keep_to_float32();
-    } else if (options.found_backbone && may_be_backbone(model, bytes, weights.name)) {
-        load_first_layers(model, bytes, weights.name, std::nullopt, options.warn);
-        options.found_backbone(bytes);
-    } else {
-        load_weights(model, bytes, weights.name);
+    if (options.found_backbone && load_backbone(model, options)) {
+        return;
     }
+    file != nullptr ? file->load_into(model) : load_weights(model, bytes, weights.name);
 }
 
 }  // namespace
-
-bool FileOrBytes::is_quantized() const {
-    constexpr Index signature_size = 8;
-    return bytes ? is_quantized_file(*bytes)
-                 : is_file(name) && is_quantized_file(read_file(name, signature_size));
-}
-
-std::string FileOrBytes::read() const {
-    return bytes ? std::string(*bytes) : read_file(name);
-}
 
 ClassNames open_names(const Model& model, const OpenOptions& options) {
     ClassNames names = read_names(model, options);
@@ -143,16 +143,21 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
     return model;
 }
 
-void adopt_saved_encoding(Model& model, const std::string& weights) {
-    if (const std::string path = find_encoding_file(model.data_spec(), weights); !path.empty()) {
-        model.adopt(read_encoding(path));
+void adopt_saved_input(Model& model, const FileOrBytes& weights, const Warn& note) {
+    const ModelFile* file = weights.model_file();
+    const SavedCfg saved = file != nullptr ? SavedCfg{weights.name, file->cfg_text()}
+                                           : SavedCfg::of_run(weights.path());
+    if (Cfg cfg = model.cfg(); saved.give_input_to(cfg, note)) {
+        model.revise(std::move(cfg));
     }
 }
 
-void size_input_by_data(Model& model) {
-    const DataSpec& spec = model.data_spec();
-    if (spec.input.is_unsized && !spec.data_path.empty()) {
-        model.size_input(load_data_set(spec.data_path, spec).encoding.inputs());
+void adopt_saved_encoding(Model& model, const FileOrBytes& weights) {
+    if (const ModelFile* file = weights.model_file()) {
+        model.adopt(file->encoding());
+    } else if (const std::string path = find_encoding_file(model.data_spec(), weights.path());
+               !path.empty()) {
+        model.adopt(read_encoding(path));
     }
 }
 

@@ -1,28 +1,18 @@
 #pragma once
 
-#include "network/model.h"
+#include "network/file_or_bytes.h"
 
 namespace dusknet {
-
-/// A file, or what it would hold.
-struct FileOrBytes {
-    std::string name{};  // the path; or with `bytes`, what messages call them
-    std::optional<std::string_view> bytes{};
-
-    /// Whether it is a quantized model, for which a device that is chosen automatically must be the
-    /// CPU.
-    bool is_quantized() const;
-
-    std::string read() const;
-};
 
 struct OpenOptions {
     DevicePlacement placement{};
 
-    /// Without weights, the parameters are left for the caller to set.
+    /// Darknet's weights, an .int8 file or a model file. Without them, the parameters are left for
+    /// the caller to set.
     std::optional<FileOrBytes> weights{};
 
-    /// Without these, find_names_file() looks for names, unless the job has no use for them.
+    /// Without these or a model file, find_names_file() looks for names, unless the job has no use
+    /// for them.
     std::optional<FileOrBytes> names{};
     bool needs_names = true;
 
@@ -37,6 +27,9 @@ struct OpenOptions {
     /// If this is set, weights that supply only the first layers are no error. It is given their
     /// bytes, and the other layers are left for training to start.
     std::function<void(std::string_view)> found_backbone{};
+
+    /// Is called if neither the cfg nor the weights' encoding gives the input a size.
+    std::function<void(Model&)> size_input{};
 };
 
 /// How every command, and the C API, gets from a cfg to a model.
@@ -46,11 +39,10 @@ Model open_model(Cfg cfg, const OpenOptions& options);
 /// Without a names file, a table's classes are named by its encoding.
 ClassNames open_names(const Model& model, const OpenOptions& options);
 
-/// Gives the model the encoding that was saved with these weights, if there is one.
-void adopt_saved_encoding(Model& model, const std::string& weights);
+/// Gives the model the input that these weights were trained with, and says so if that differs.
+void adopt_saved_input(Model& model, const FileOrBytes& weights, const Warn& note);
 
-/// If the input has no size yet, counts the inputs of the table that the cfg names, if it names
-/// one. The model does not get that table's encoding, which may not be the one it was trained with.
-void size_input_by_data(Model& model);
+/// Gives the model the encoding that was saved in or with these weights, if there is one.
+void adopt_saved_encoding(Model& model, const FileOrBytes& weights);
 
 }  // namespace dusknet

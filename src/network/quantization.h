@@ -15,9 +15,6 @@ struct Quantization {
     /// For each layer. Null unless it is quantized.
     std::vector<std::shared_ptr<const QuantizedWeights>> weights;
 
-    /// The classes' names, which a quantized file carries with it. There may be none.
-    std::vector<std::string> names{};
-
     Coding coding_of(Index layer) const {
         return codings[layer - network_input];
     }

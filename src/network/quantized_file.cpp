@@ -1,11 +1,14 @@
 #include "network/quantized_file.h"
 
 #include "base/fail.h"
-#include "base/finite.h"
+#include "base/json.h"
+#include "base/records.h"
 #include "base/sealed_file.h"
 #include "base/text.h"
 #include "layers/parts/int8_product.h"
+#include "network/model_file.h"
 #include "network/trained_input.h"
+#include "network/weights.h"
 
 namespace dusknet {
 namespace {
@@ -16,8 +19,8 @@ std::string tag_of(const Layer& layer, std::string_view array) {
     return fmt::format("layer/{}/{}", layer.index, array);
 }
 
-/// Tells networks apart by more than their parameters' sizes, since a coding suits only the tensor
-/// that it was measured on. It leaves out the sides of the images, which may be changed.
+}  // namespace
+
 std::string outline_of(const Architecture& architecture) {
     std::string outline;
     for (const auto& layer : architecture.layers) {
@@ -30,13 +33,6 @@ std::string outline_of(const Architecture& architecture) {
     }
     return outline;
 }
-
-bool is_sound(const Coding& coding) {
-    return std::isnormal(coding.scale) && coding.scale > 0 && coding.zero_point >= 0 &&
-           coding.zero_point <= 255;
-}
-
-}  // namespace
 
 bool is_quantized_file(std::string_view bytes) {
     return bytes.starts_with(quantized_format.signature);
@@ -53,24 +49,21 @@ std::string encode_quantized(const Model& model) {
     const Quantization& quantization = *model.quantization;
     const Layers& layers = model.architecture().layers;
     Records records;
-    Index values = 0;
     for (const auto& layer : layers) {
         const auto& quantized = quantization.weights[layer->index];
         if (quantized) {
             records.put(tag_of(*layer, "int8"), quantized->values);
             records.put(tag_of(*layer, "scales"), quantized->scales);
             records.put(tag_of(*layer, "biases"), quantized->biases);
+            continue;
         }
         for (const Parameter* parameter : layer->own_parameters()) {
-            values += parameter->size();
-            if (!quantized) {
-                records.put(tag_of(*layer, parameter->name),
-                            parameter->to_file_order(parameter->values));
-            }
+            records.put(tag_of(*layer, parameter->name),
+                        parameter->to_file_order(parameter->values));
         }
     }
     std::string names;
-    for (const std::string& name : quantization.names) {
+    for (const std::string& name : model.names.names) {
         names += name + '\n';
     }
     Cfg cfg = model.cfg();
@@ -78,7 +71,7 @@ std::string encode_quantized(const Model& model) {
         cfg.net.remove(needless);
     }
     records.put_text("cfg", text_to_save(cfg));
-    records.put("values", std::vector{values});
+    records.put("values", std::vector{count_values(model.architecture())});
     records.put_text("layers", outline_of(model.architecture()));
     records.put("codings", quantization.codings);
     records.put_text("names", names);
@@ -86,106 +79,45 @@ std::string encode_quantized(const Model& model) {
     return quantized_format.seal([&](std::string& bytes) { records.append_to(bytes); });
 }
 
-QuantizedFile::QuantizedFile(std::string_view bytes, std::string path) : path_(std::move(path)) {
-    const std::optional<SealedFormat::Content> content = quantized_format.unseal(bytes, path_);
-    std::optional<Records> records = content ? Records::decode(content->body) : std::nullopt;
+void put_codings(const std::vector<Coding>& codings, Safetensors& file) {
+    std::vector<float> pairs;
+    for (const Coding& coding : codings) {
+        pairs.insert(pairs.end(), {coding.scale, static_cast<float>(coding.zero_point)});
+    }
+    file.put("codings", "F32", {std::ssize(codings), 2}, as_bytes(pairs));
+}
+
+Safetensors decode_quantized(std::string_view bytes, const std::string& path) {
+    const std::optional<SealedFormat::Content> content = quantized_format.unseal(bytes, path);
+    const std::optional<Records> records = content ? Records::decode(content->body) : std::nullopt;
     if (!records || records->byte_count("values") != sizeof(Index)) {
-        reject_as_damaged();
+        fail("{} is damaged or cut off; copy it again, or make it again with quantize", path);
     }
-    records_ = std::move(*records);
-}
-
-void QuantizedFile::reject_as_damaged() const {
-    fail("{} is damaged or cut off; copy it again, or make it again with quantize", path_);
-}
-
-Index QuantizedFile::values() const {
-    constexpr Index beyond_any_model = Index{1} << 40;
-    return std::clamp<Index>(records_.get<Index>("values")->front(), 0, beyond_any_model);
-}
-
-std::string QuantizedFile::text_of(const std::string& tag) const {
-    return records_.text(tag).value_or("");
-}
-
-Encoding QuantizedFile::encoding() const {
-    const std::string text = text_of("encoding");
-    return text.empty() ? Encoding{} : parse_encoding(text, path_);
-}
-
-template <class Value>
-std::vector<Value> QuantizedFile::take(const std::string& tag, Index count, const Model& model,
-                                       const std::string& what) const {
-    std::optional<std::vector<Value>> values = records_.get<Value>(tag);
-    if (!values || std::ssize(*values) != count) {
-        fail(
-            "{} was made from another network than {}: they differ in {}. Give the cfg that it "
-            "was quantized with",
-            path_, model.architecture().path, what);
-    }
-    return std::move(*values);
-}
-
-std::vector<float> QuantizedFile::take_floats(const std::string& tag, Index count,
-                                              const Model& model, const Layer& layer) const {
-    std::vector<float> values = take<float>(tag, count, model, describe_layer(layer));
-    if (!all_finite(values.data(), count)) {
-        reject_as_damaged();
-    }
-    return values;
-}
-
-std::shared_ptr<const QuantizedWeights> QuantizedFile::load_layer(const Model& model,
-                                                                  Layer& layer) const {
-    const Int8Product* product = layer.int8_product();
-    if (product == nullptr || records_.byte_count(tag_of(layer, "int8")) == 0) {
-        for (const Parameter* parameter : layer.own_parameters()) {
-            const std::vector<float> values =
-                take_floats(tag_of(layer, parameter->name), parameter->size(), model, layer);
-            parameter->from_file_order(values.data(), parameter->values);
+    Safetensors file;
+    put_codings(records->get<Coding>("codings").value_or(std::vector<Coding>{}), file);
+    for (const std::string& tag : records->tags()) {
+        const std::vector<std::string_view> parts = split(tag, '/');
+        if (parts.size() != 3) {
+            file.metadata[tag] = *records->text(tag);
+            continue;
         }
-        return nullptr;
+        const bool is_int8 = parts[2] == "int8";
+        const bool scales_int8 =
+            parts[2] == "scales" && records->byte_count(fmt::format("layer/{}/int8", parts[1])) > 0;
+        const std::string_view array = scales_int8 ? "weight_scales" : parts[2];
+        file.put(tensor_name(parse_integer(parts[1]).value_or(-1), is_int8 ? "weights" : array),
+                 is_int8 ? "I8" : "F32", {}, *records->text(tag));
     }
-    const ConvolutionShape& shape = product->shape;
-    const auto weights = std::make_shared<QuantizedWeights>(QuantizedWeights{
-        take<std::int8_t>(tag_of(layer, "int8"), shape.weight_count(), model,
-                          describe_layer(layer)),
-        take_floats(tag_of(layer, "scales"), shape.output.channels, model, layer),
-        take_floats(tag_of(layer, "biases"), shape.output.channels, model, layer)});
-    weights->summed_steps = safe_summed_steps(shape, weights->values);
-    product->restore_parameters(*weights);
-    return weights;
-}
-
-void QuantizedFile::load_into(Model& model) const {
-    const Architecture& network = model.architecture();
-    for (const ParameterStore& store : model.stores()) {
-        if (store.device != &host()) {
-            fail(
-                "{} is quantized, so it runs only on the CPU, and not on {}; choose the device "
-                "cpu, or give the float weights",
-                path_, store.device->name());
-        }
-    }
-    const bool has_same_layers = text_of("layers") == outline_of(network);
-    Quantization quantization{
-        take<Coding>("codings", has_same_layers ? std::ssize(network.layers) + 1 : -1, model,
-                     "their layers"),
-        {}};
-    if (!std::ranges::all_of(quantization.codings, is_sound)) {
-        reject_as_damaged();
-    }
-    model.begin_change();
-    for (const auto& layer : network.layers) {
-        quantization.weights.push_back(load_layer(model, *layer));
-    }
-    const std::string names = text_of("names");
-    for (const std::string_view name : split(names, '\n')) {
+    Json names = Json::array();
+    for (const std::string_view name : split(file.metadata["names"], '\n')) {
         if (!name.empty()) {
-            quantization.names.emplace_back(name);
+            names.push_back(name);
         }
     }
-    model.quantization = std::move(quantization);
+    file.metadata["names"] = names.text();
+    file.metadata["values"] = std::to_string(
+        std::clamp<Index>(records->get<Index>("values")->front(), 0, Index{1} << 40));
+    return file;
 }
 
 }  // namespace dusknet

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/files.h"
 #include "base/run_files.h"
@@ -12,27 +11,6 @@
 
 namespace dusknet {
 namespace {
-
-struct InputKey {
-    std::string_view name;
-    bool is_of_size = false;  // or else of the values' meaning
-};
-
-constexpr std::array<InputKey, 15> input_keys{{{"width", true},
-                                               {"height", true},
-                                               {"channels", true},
-                                               {"inputs", true},
-                                               {"time_steps", true},
-                                               {"resize", true},
-                                               {"letter_box", true},
-                                               {"antialias"},
-                                               {"crop_fraction"},
-                                               {"crop_rounding"},
-                                               {"levels"},
-                                               {"mean"},
-                                               {"std"},
-                                               {"bgr"},
-                                               {"target"}}};
 
 constexpr std::string_view overrides_heading =
     "# Keys of the input that were set for these weights:";
@@ -81,7 +59,8 @@ bool SavedCfg::give_input_to(Cfg& cfg, const Warn& note) const {
         return false;
     }
     std::vector<std::string> changes;
-    for (Section given = cfg.net; const auto& [key, is_of_size] : input_keys) {
+    for (Section given = cfg.net; const auto& [key, kind] : input_keys) {
+        const bool is_of_size = kind == InputKey::Kind::size || kind == InputKey::Kind::framing;
         const std::string value = trained.net.word(key, "");
         const bool is_chosen =
             given.is_overridden(key) || (key == "resize" && given.is_overridden("letter_box"));

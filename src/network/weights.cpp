@@ -134,26 +134,7 @@ struct WeightsFile {
         if (header.is_oldest && parameter.transposed_in_oldest_files) {
             std::rotate(axes.begin(), axes.begin() + 1, axes.end());
         }
-        float* values = parameter.values.on(host()).modify();
-        for_each_value(axes, [&](Index in_file, Index in_memory) {
-            values[in_memory] = value_at<float>(bytes, offset + bytes_of(in_file));
-        });
-        if (!all_finite(values, parameter.size())) {
-            fail(
-                "{} holds NaN or infinity in the {} of {}; the file is damaged, or its training "
-                "diverged",
-                path, parameter.name, describe_layer(layer));
-        }
-        const auto has_no_root = [](float variance) {
-            return variance + variance_epsilon < 0;
-        };
-        if (parameter.role == Parameter::Role::variance &&
-            std::any_of(values, values + parameter.size(), has_no_root)) {
-            fail(
-                "{} gives {} a negative variance, so it was trained with other layers; they must "
-                "be the same up to there, and so must the input's channels",
-                path, describe_layer(layer));
-        }
+        load_parameter(layer, parameter, axes, bytes.data() + offset, path);
     }
 };
 
@@ -257,6 +238,49 @@ void load_weights(Model& model, std::string_view bytes, const std::string& name)
     model.seen = std::clamp<Index>(file.samples_seen(), 0, beyond_any_run);
 }
 
+Index count_values(const Architecture& network) {
+    return layer_ends(network.layers, 0).back() / bytes_of(1);
+}
+
+void load_parameter(const Layer& layer, const Parameter& parameter,
+                    const std::array<Parameter::Axis, 3>& axes, const char* stored,
+                    const std::string& path) {
+    float* values = parameter.values.on(host()).modify();
+    for_each_value(axes, [&](Index in_file, Index in_memory) {
+        std::memcpy(values + in_memory, stored + bytes_of(in_file), sizeof(float));
+    });
+    if (!all_finite(values, parameter.size())) {
+        fail(
+            "{} holds NaN or infinity in the {} of {}; the file is damaged, or its training "
+            "diverged",
+            path, parameter.name, describe_layer(layer));
+    }
+    const auto has_no_root = [](float variance) {
+        return variance + variance_epsilon < 0;
+    };
+    if (parameter.role == Parameter::Role::variance &&
+        std::any_of(values, values + parameter.size(), has_no_root)) {
+        fail(
+            "{} gives {} a negative variance, so it was trained with other layers; they must "
+            "be the same up to there, and so must the input's channels",
+            path, describe_layer(layer));
+    }
+}
+
+void store_parameter(const Layer& layer, const Parameter& parameter, char* stored,
+                     const std::string& path) {
+    const float* values = parameter.values.on(host()).read();
+    if (!all_finite(values, parameter.size())) {
+        fail(
+            "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
+            "learning_rate",
+            parameter.name, describe_layer(layer), path);
+    }
+    for_each_value(parameter.file_axes, [&](Index in_file, Index in_memory) {
+        std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
+    });
+}
+
 Index count_values_in(std::string_view bytes, const std::string& name) {
     return (std::ssize(bytes) - read_header(bytes, name).size) / bytes_of(1);
 }
@@ -311,16 +335,7 @@ std::string encode_first_layers(const Model& model, const std::string& path, Ind
     char* stored = bytes.data() + long_header_size;
     for (const auto& layer : std::span(layers).first(layer_count)) {
         for (const Parameter* parameter : parameters_in_file(*layer, version)) {
-            const float* values = parameter->values.on(host()).read();
-            if (!all_finite(values, parameter->size())) {
-                fail(
-                    "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
-                    "learning_rate",
-                    parameter->name, describe_layer(*layer), path);
-            }
-            for_each_value(parameter->file_axes, [&](Index in_file, Index in_memory) {
-                std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
-            });
+            store_parameter(*layer, *parameter, stored, path);
             stored += bytes_of(parameter->size());
         }
     }

@@ -17,6 +17,18 @@ void load_weights(Model& model, const std::string& path);
 /// The same from a file's bytes, which errors call `name`.
 void load_weights(Model& model, std::string_view bytes, const std::string& name);
 
+/// The floats that a network's parameters have.
+Index count_values(const Architecture& network);
+
+/// Copies a parameter's values from `stored`, where they lie along these axes, and checks them.
+void load_parameter(const Layer& layer, const Parameter& parameter,
+                    const std::array<Parameter::Axis, 3>& axes, const char* stored,
+                    const std::string& path);
+
+/// Copies them to `stored`, in the order of files. Refuses values that are not finite.
+void store_parameter(const Layer& layer, const Parameter& parameter, char* stored,
+                     const std::string& path);
+
 /// The floats in a file, after its header.
 Index count_values_in(std::string_view bytes, const std::string& name);
 

@@ -8,6 +8,11 @@
 namespace dusknet {
 
 void check_run_files(const RunFiles& files, const DataSet& data, const OutputGuard& guard) {
+    if (files.hold_a_run()) {
+        OutputGuard(force_if(guard.is_forced())).check(files.model(), FileKind::model);
+    } else {
+        guard.check_unused(files.model());
+    }
     if (files.hold_a_run() || !files.saved_cfg().empty()) {
         return;
     }

@@ -8,6 +8,7 @@
 #include "data/resident/resident_inputs.h"
 #include "data/sampler.h"
 #include "metrics/evaluator.h"
+#include "network/file_or_bytes.h"
 #include "network/plan/memory_check.h"
 #include "network/weights.h"
 #include "train/distributed/agreement.h"
@@ -55,6 +56,27 @@ std::string describe_changed_data(const DataSet& data) {
     return data.train->targets.has_tokens()
                ? "the text, or the tokens to predict, have changed"
                : "the classes' names, or the samples' labels, have changed";
+}
+
+/// For a run that is resumed. It keeps the provenance that its model file has, and gets such a file
+/// if it has best weights but none.
+void renew_model_file(Model& model, const RunFiles& files) {
+    const FileOrBytes earlier(files.model());
+    if (is_file(earlier.name)) {
+        try {
+            model.provenance = ModelFile(earlier.read(), earlier.name).provenance();
+            return;
+        } catch (const Error& error) {
+            model.warn(fmt::format("{}. It will be written anew", error.what()));
+        }
+    }
+    if (is_file(files.weights("best"))) {
+        Model best(model.cfg(), DevicePlacement::all_on_cpu());
+        load_weights(best, files.weights("best"));
+        best.adopt(model.encoding());
+        best.names = model.names;
+        save_model(best, files.model());
+    }
 }
 
 class TrainingLoop {
@@ -153,7 +175,7 @@ public:
             trainer_.optimizer().swap_average();
         }
         if (is_root && finished) {
-            save_weights(model_, run_.files.weights("final"));
+            save("final");
         }
         return {finished,
                 started_,
@@ -330,7 +352,15 @@ private:
             row.validation.emplace(name.key, value);
         }
         if (run_.ranks.is_root() && best_row(state_.log, metric_names_) == &row) {
-            save_weights(model_, run_.files.weights("best"));
+            save("best");
+        }
+    }
+
+    /// The model file has the best weights, or the latest while there are no best.
+    void save(const std::string& which) const {
+        save_weights(model_, run_.files.weights(which));
+        if (which == "best" || !is_file(run_.files.weights("best"))) {
+            save_model(model_, run_.files.model());
         }
     }
 
@@ -340,7 +370,7 @@ private:
         const Checkpoint now = checkpoint();
         const bool flushed = optimizer.flush();
         // The weights go first, because saving them checks that they are finite.
-        save_weights(model_, run_.files.weights("last"));
+        save("last");
         write_file(run_.files.state(), encode_checkpoint(now));
         has_checkpoint_ = true;
         if (flushed) {
@@ -351,7 +381,7 @@ private:
     void save_log() const {
         write_file(run_.files.log(), log_as_csv(state_.log, metric_names_));
         const std::string title = fmt::format(
-            "{}: step {} of {}", stem_of(model_.architecture().path), state_.step, last_step_);
+            "{}: step {} of {}", name_of_run(model_.architecture().path), state_.step, last_step_);
         write_file(run_.files.chart(),
                    log_as_svg(state_.log, metric_names_, title, epochs_at(last_step_)));
     }
@@ -418,6 +448,13 @@ TrainingResult train(Model& model, const DataSet& data, const TrainingRun& run,
     }
     if (run.ranks.is_root()) {
         prepare_files(run, data, model.architecture(), is_new);
+        model.names = data.names;
+        if (data.classes > 0 && data.names.names.empty()) {
+            model.names.names = read_names(run.files.names());  // numbers, or the user's own
+        }
+        if (!is_new) {
+            renew_model_file(model, run.files);
+        }
     }
     return loop.run();
 }

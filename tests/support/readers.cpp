@@ -20,6 +20,7 @@
 #include "matrix/files.h"
 #include "metrics/accuracy.h"
 #include "network/open_model.h"
+#include "network/plan/memory_check.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "train/checkpoint/checkpoint.h"
@@ -79,14 +80,30 @@ std::string read_resealed(const std::string& path) {
     return bytes;
 }
 
-void read_int8_file(const std::string& path) {
-    static const Cfg cfg = read_cfg("tests/fixtures/int8-1.cfg");
-    const std::string bytes = read_resealed(path);
-    Model model = open_model(cfg, {.weights = FileOrBytes{path, bytes}});
+void predict_once(Model&& model) {
     Plan plan(model, {});
     Predictor predictor(plan);
     std::fill_n(predictor.next_input(), model.architecture().input_shape().size(), 0.5F);
     predictor.predict(1);
+}
+
+void read_int8_file(const std::string& path) {
+    static const Cfg cfg = read_cfg("tests/fixtures/int8-1.cfg");
+    const std::string bytes = read_resealed(path);
+    predict_once(open_model(cfg, {.weights = FileOrBytes{path, {bytes}}}));
+}
+
+/// The key of the checksum is spoilt, or no change would get past it.
+void read_model_file(const std::string& path) {
+    std::string bytes = read_file(path);
+    if (const size_t key = bytes.find("checksum"); key != std::string::npos) {
+        bytes[key] = 'C';
+    }
+    const Cfg cfg = ModelFile(bytes, path).cfg();
+    Model model = open_model(cfg, {.weights = FileOrBytes{path, {bytes}}});
+    if (bytes_needed(model, {}) < 1e7) {
+        predict_once(std::move(model));
+    }
 }
 
 void read_state_file(const std::string& path) {
@@ -204,7 +221,8 @@ void read_cvat_labels(const std::string& path) {
 /// As the weights of a ResNet of timm's.
 void read_safetensors_file(const std::string& path) {
     try {
-        Safetensors tensors(read_file(path));
+        const std::string bytes = read_file(path);
+        Safetensors tensors(bytes);
         SourceModel source{Draft({3, 32, 32})};
         model_families()[0].add_layers(Json(), tensors, source.draft);
         finish_import(std::move(source), path, {});
@@ -367,6 +385,11 @@ std::vector<FileReader> file_readers() {
         {"cfg", read_cfg_file, {classifier_cfg, detector_cfg, recurrent_cfg}},
         {"weights", read_weights_file, {read_file("tests/fixtures/format-0.2.weights")}},
         {"int8", read_int8_file, {read_file("tests/fixtures/int8-1.int8")}, 500},
+        {"model",
+         read_model_file,
+         {read_file("tests/fixtures/model-1.safetensors"),
+          read_file("tests/fixtures/model-1-int8.safetensors")},
+         1000},
         {"state",
          read_state_file,
          {read_file("tests/fixtures/format-1.state"), read_file("tests/fixtures/format-2.state")}},

@@ -64,7 +64,7 @@ int anchors_command(Arguments& arguments) {
     if (head.box_coder->anchors.empty()) {
         fail("{} needs no anchors, because its head is [detect]", common.cfg_path());
     }
-    Section keys = read_cfg(common.cfg_path()).layers[head.index];
+    Section keys = model.cfg().layers[head.index];
     const Index num = keys.integer("num", 1);
     const bool in_cells = keys.type() == "region";
     const InputSpec& input = model.data_spec().input;

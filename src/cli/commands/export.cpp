@@ -1,33 +1,38 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <filesystem>
 
 #include "base/files.h"
-#include "base/output_files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "convert/onnx_export.h"
+#include "jobs/exporting.h"
 
 namespace dusknet::cli {
 
 int export_command(Arguments& arguments) {
-    arguments.describe("Save a trained network as ONNX. A detector gives decoded boxes and scores.",
-                       {"export cfg/mnist.cfg backup/mnist_final.weights mnist.onnx"});
+    arguments.describe(
+        "Save a trained network as a model file, as ONNX or as Darknet's files, by OUT's "
+        "ending.\nIn ONNX, a detector gives decoded boxes and scores.",
+        {"export backup/mnist.safetensors mnist.onnx",
+         "export yolov4-tiny.cfg yolov4-tiny.weights yolov4-tiny.safetensors --names coco.names"});
     CommonOptions common(arguments);
     std::string weights;
     std::string output;
     std::string names_file;
     arguments.required("WEIGHTS", weights, "The trained weights");
-    arguments.required("OUT", output, "The ONNX file to write");
+    arguments.required("OUT", output, "The .safetensors, .onnx or .weights file to write");
     arguments.option("--names FILE", names_file, "The classes' names, one to a line");
     common.offer_force();
     common.parse();
-    common.output_guard({weights}).check(output, FileKind::onnx_model);
+    const OutputGuard guard = common.output_guard({weights});
+    check_export(output, guard);
 
     Model model = common.open_on_cpu({weights, names_file});
-    const std::string bytes = export_model(model).serialize("network");
-    write_file(output, bytes);
-    fmt::print(stderr, "Saved {} ({})\n", output,
-               describe_bytes(static_cast<double>(bytes.size())));
+    const std::vector<std::string> paths = export_to_files(model, output, guard);
+    const auto size = static_cast<double>(is_file(output) ? std::filesystem::file_size(output) : 0);
+    fmt::print(stderr, "Saved {}{}\n", fmt::join(paths, ", "),
+               size > 0 ? fmt::format(" ({})", describe_bytes(size)) : "");
     return 0;
 }
 

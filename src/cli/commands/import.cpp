@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -6,6 +6,7 @@
 #include "cli/reports/progress.h"
 #include "jobs/importing.h"
 #include "network/fit.h"
+#include "network/trained_input.h"
 
 namespace dusknet::cli {
 namespace {
@@ -18,18 +19,14 @@ ImportReport import_showing_downloads(const ImportRequest& request) {
 void print_import(const ImportReport& report) {
     const ImportedModel& imported = report.imported;
     const Architecture& network = imported.model.architecture();
-    std::string written;
-    for (const std::string& path : report.paths) {
-        written += (written.empty() ? "" : ", ") + path;
-    }
-    fmt::print("Saved {}\n{} and {}, from an input of {} to an output of {}\n", written,
-               count_of(std::ssize(network.layers), "layer"),
+    fmt::print("Saved {}\n{} and {}, from an input of {} to an output of {}\n",
+               fmt::join(report.paths, ", "), count_of(std::ssize(network.layers), "layer"),
                count_of(count_parameters(network.layers), "parameter"),
                network.input_shape().text(), network.output_shape().text());
     if (network.input_shape().pixels() > 1) {
         fmt::print("Images are prepared by these keys of [net]:\n");
     }
-    for (const std::string_view key : preprocessing_keys) {
+    for (const auto& [key, kind] : input_keys) {
         const auto found = imported.preprocessing.find(key);
         if (found != imported.preprocessing.end() && network.input_shape().pixels() > 1) {
             const auto& [text, origin] = found->second;
@@ -37,7 +34,7 @@ void print_import(const ImportReport& report) {
                        origin.empty() ? "assumed" : "from " + origin);
         }
     }
-    if (report.assumes_mean()) {
+    if (imported.assumes_mean()) {
         fmt::print("{}\n", usual_mean_advice);
     }
     for (const std::string& note : imported.notes) {
@@ -46,8 +43,9 @@ void print_import(const ImportReport& report) {
 }
 
 void print_next_commands(const Architecture& network, const std::string& program,
-                         const std::string& out) {
-    const std::string files = shell_word(out + ".cfg") + ' ' + shell_word(out + ".weights");
+                         std::vector<std::string> words) {
+    std::ranges::transform(words, words.begin(), shell_word);
+    const std::string files = fmt::format("{}", fmt::join(words, " "));
     const bool takes_images = network.input_shape().pixels() > 1;
     const bool recognizes = takes_images && !network.objectives.empty();
     if (recognizes) {
@@ -56,9 +54,9 @@ void print_next_commands(const Architecture& network, const std::string& program
         fmt::print("To run it:\n  {} run {} inputs.npy outputs.npy\n", program, files);
     }
     if (recognizes || (takes_images && gives_features(network))) {
-        fmt::print("To fine-tune it on {}:\n  {} train {} --data my-photos --fit\n",
+        fmt::print("To fine-tune it on {}:\n  {} train {} --data my-photos{}\n",
                    network.is_detector() ? "labelled photos" : "a folder for each class", program,
-                   files);
+                   files, words.size() > 1 ? " --fit" : "");
     }
 }
 
@@ -66,15 +64,16 @@ void print_next_commands(const Architecture& network, const std::string& program
 
 int import_command(Arguments& arguments) {
     arguments.describe(
-        "Make a cfg, weights and class names from a model of another framework.",
-        {"import timm/resnet18.a1_in1k resnet18",
+        "Make a model file, or a cfg and weights, from a model of another framework.",
+        {"import timm/resnet18.a1_in1k resnet18.safetensors",
          "import mobilenet.onnx mobilenet --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225"});
     ImportRequest request;
     arguments.required(
         "SOURCE", request.source,
         "An ONNX file, a model's name on the Hugging Face hub, or a folder from there");
-    arguments.required("OUT", request.out,
-                       "Writes OUT.cfg, OUT.weights and, if they are known, OUT.names");
+    arguments.required(
+        "OUT", request.out,
+        "A .safetensors file; or else writes OUT.cfg, OUT.weights and any OUT.names");
     arguments.option("--size WxH", request.size,
                      "The input's width and height, if not the source's");
     arguments.option("--mean R,G,B", request.mean, "Subtracted from pixels, which run from 0 to 1");
@@ -90,7 +89,7 @@ int import_command(Arguments& arguments) {
 
     const ImportReport report = import_showing_downloads(request);
     print_import(report);
-    print_next_commands(report.imported.model.architecture(), arguments.program(), report.prefix);
+    print_next_commands(report.imported.model.architecture(), arguments.program(), report.words);
     return 0;
 }
 

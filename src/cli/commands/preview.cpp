@@ -62,9 +62,7 @@ int preview_command(Arguments& arguments) {
         throw UsageError(fmt::format("--out {}: the name must end with .png or .jpg", out));
     }
     common.output_guard({}).check(out, FileKind::picture);
-    if (fit) {
-        common.set("fit", "1");
-    }
+    common.fit_if(fit);
 
     Model model = common.open_on_cpu({.needs_names = false});
     model.architecture().require_loss();

@@ -38,9 +38,8 @@ void print_quantized(const QuantizeReport& report) {
 
 int quantize_command(Arguments& arguments) {
     arguments.describe(
-        "Make an 8-bit copy of a trained network, which is smaller and runs faster on a CPU.\n"
-        "Other commands take OUT in place of the weights.",
-        {"quantize cfg/mnist.cfg backup/mnist_final.weights mnist.int8",
+        "Make an 8-bit copy of a trained network, which is smaller and runs faster on a CPU.",
+        {"quantize backup/mnist.safetensors small.safetensors --data data/mnist-5k",
          "quantize resnet18.cfg resnet18.weights resnet18.int8 --data photos"});
     CommonOptions common(arguments);
     std::string weights;
@@ -50,7 +49,8 @@ int quantize_command(Arguments& arguments) {
     double most_points = QuantizeRequest::usual_points;
     bool json = false;
     arguments.required("WEIGHTS", weights, "The trained weights");
-    arguments.required("OUT", output, "The file to write, such as model.int8");
+    arguments.required("OUT", output,
+                       "The .safetensors file to write, or an .int8 file for the cfg");
     arguments.option("--data PATH", data_path,
                      "A data set, or a folder of images (default: the cfg's data=)");
     arguments.option("--max-drop POINTS", most_points, 100,
@@ -59,7 +59,7 @@ int quantize_command(Arguments& arguments) {
     arguments.flag("--json", json, "Print JSON");
     common.offer_force();
     common.parse();
-    common.output_guard({weights}).check(output, FileKind::quantized_model);
+    check_quantized_output(output, common.output_guard({weights}));
 
     Model model = common.open_on_cpu({weights, names});
     const QuantizeReport report = quantize_to_file(model, {output,

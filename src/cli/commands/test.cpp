@@ -217,9 +217,9 @@ int test_command(Arguments& arguments) {
     if (!has_rows && TextForm::of(model.data_spec())) {
         fail(
             "{} is a model of text, which takes no images. To write text with it:\n  {} generate "
-            "{} {}",
-            common.cfg_path(), arguments.program(), shell_word(common.cfg_path()),
-            shell_word(weights));
+            "{}{}",
+            common.cfg_path(), arguments.program(),
+            common.has_model() ? "" : shell_word(common.cfg_path()) + ' ', shell_word(weights));
     }
     model.architecture().require_classes_or_boxes();
     if (has_rows || (may_be_tables && (csv || model.encoding().is_of_table()))) {

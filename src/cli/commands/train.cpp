@@ -37,19 +37,19 @@ struct TrainOptions {
                          "Take only the first N layers from WEIGHTS, or all but the last -N");
     }
 
-    void check() const {
+    void check(const CommonOptions& common) const {
         if (keep_layers && weights.empty()) {
             throw UsageError("--keep-layers needs WEIGHTS to take the layers from");
         }
-        if (is_folder(weights)) {
+        if (is_folder(weights) && !common.has_model()) {
             throw UsageError(
                 fmt::format("{0} is a folder, not WEIGHTS; to train on it, write --data {0}",
                             shell_word(weights)));
         }
     }
 
-    TrainingRequest request(Communicator& ranks, const OutputGuard& guard) const {
-        return {weights.empty() ? std::nullopt : std::optional(StartingWeights{{weights}}),
+    TrainingRequest request(Communicator& ranks, const CommonOptions& common) const {
+        return {weights.empty() ? std::nullopt : std::optional(common.weights_file(weights)),
                 data,
                 out,
                 seed,
@@ -58,7 +58,7 @@ struct TrainOptions {
                 printing_progress(),
                 print_note,
                 ranks,
-                guard};
+                common.output_guard({})};
     }
 };
 
@@ -67,18 +67,15 @@ TrainingResult train_with_progress(TrainingJob& job, const InputSpec& input) {
     return job.train(progress);
 }
 
-/// Returns the weights to use: the best, if there are any.
-std::string report_finished_run(const TrainingResult& result, const RunFiles& files) {
+void report_finished_run(const TrainingResult& result, const RunFiles& files) {
     fmt::print("Trained for {} in {}{}\nSaved {}, and a chart in {}\n",
                count_of(result.steps, "step"), describe_duration(result.seconds),
                result.validation ? ": validation " + result.validation->describe() : "",
                result.weights, files.chart());
-    if (!result.best || !is_file(files.weights("best"))) {
-        return result.weights;
+    if (result.best && is_file(files.weights("best"))) {
+        fmt::print("The best was epoch {} of {}, with {}: {}\n", result.best->epoch,
+                   result.best->epochs, result.best->validation.describe(), files.weights("best"));
     }
-    fmt::print("The best was epoch {} of {}, with {}: {}\n", result.best->epoch,
-               result.best->epochs, result.best->validation.describe(), files.weights("best"));
-    return files.weights("best");
 }
 
 void announce_run(const CommonOptions& common, const Architecture& network, const DataSet& data,
@@ -108,9 +105,8 @@ int report_end(const TrainingResult& result, const TrainingJob& job, const Archi
         fmt::print("Stopped early, after {} without a better validation\n",
                    count_of(network.options.patience, "epoch"));
     }
-    const std::string weights = report_finished_run(result, run.files);
-    fmt::print("Try it:\n  {}\n",
-               command.to_try(network, job.data(), weights, job.is_fitted() ? run.cfg : ""));
+    report_finished_run(result, run.files);
+    fmt::print("Try it:\n  {}\n", command.to_try(network, job.data(), run.files.model()));
     return 0;
 }
 
@@ -118,8 +114,9 @@ int report_end(const TrainingResult& result, const TrainingJob& job, const Archi
 
 int train_command(Arguments& arguments) {
     arguments.describe(
-        "Train a network, and save its weights as DIR/NAME_final.weights.",
-        {"train cfg/mnist.cfg", "train yolov4-tiny.cfg yolov4-tiny.weights --data my-set --fit",
+        "Train a network, or fit a MODEL to the data, and save it as DIR/NAME.safetensors.",
+        {"train cfg/mnist.cfg", "train timm/resnet18.a1_in1k --data my-photos",
+         "train yolov4-tiny.cfg yolov4-tiny.weights --data my-set --fit",
          "train cfg/photos.cfg --data my-photos --set epochs=60",
          "train cfg/photos.cfg --data my-photos --set epochs=60 --resume"});
     Communicator& ranks = join_ranks();
@@ -127,13 +124,11 @@ int train_command(Arguments& arguments) {
     TrainOptions options(arguments);
     common.offer_force();
     common.parse();
-    options.check();
-    if (options.fit) {
-        common.set("fit", "1");
-    }
+    options.check(common);
+    common.fit_if(options.fit);
 
     Model model = common.open({.needs_names = false});
-    TrainingJob job(model, options.request(ranks, common.output_guard({})));
+    TrainingJob job(model, options.request(ranks, common));
     if (!ranks.is_root()) {
         Interruptible silent;
         job.train(silent);

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "data/text_form.h"
-#include "network/trained_input.h"
 
 namespace dusknet::cli {
 namespace {
@@ -30,17 +29,6 @@ std::string NextCommand::line_of(const std::vector<std::string>& words) const {
     return line;
 }
 
-std::string NextCommand::overrides(bool (*is_kept)(std::string_view key)) const {
-    std::string text;
-    for (const std::string& assignment : common.overrides()) {
-        const std::string key = lower_case(split(assignment, '=').front());
-        if (is_kept == nullptr || is_kept(key)) {
-            text += " --set " + shell_word(assignment);
-        }
-    }
-    return text;
-}
-
 std::string NextCommand::to_resume(const std::string& out, bool fits) const {
     std::vector<std::string> words{"train",   common.cfg_path(), "--resume", "--data",
                                    data_path, "--out",           out};
@@ -49,27 +37,29 @@ std::string NextCommand::to_resume(const std::string& out, bool fits) const {
     }
     const std::vector<std::string> hardware = common.hardware_options();
     words.insert(words.end(), hardware.begin(), hardware.end());
-    return line_of(words) + overrides();
+    for (const std::string& assignment : common.overrides()) {
+        words.insert(words.end(), {"--set", assignment});
+    }
+    return line_of(words);
 }
 
 std::string NextCommand::to_try(const Architecture& network, const DataSet& data,
-                                const std::string& weights, const std::string& fitted_cfg) const {
-    const std::string& cfg = fitted_cfg.empty() ? common.cfg_path() : fitted_cfg;
+                                const std::string& model) const {
     const Shape& input = network.input_shape();
-    std::vector<std::string> words{"run", cfg, weights, "IN.npy", "OUT.npy"};
+    std::vector<std::string> words{"run", model, "IN.npy", "OUT.npy"};
     if (network.is_detector()) {
-        words = {"test", cfg, weights, image_to_try(data, data_path), "--draw", "drawn"};
+        words = {"test", model, image_to_try(data, data_path), "--draw", "drawn"};
     } else if (TextForm::of(network.data) && data.classes == 0) {
-        words = {"generate", cfg, weights};
+        words = {"generate", model};
     } else if (data.classes > 0 && input.pixels() > 1 && input.channels <= 4 &&
                !network.data.input.is_sequence()) {
-        words = {"test", cfg, weights, image_to_try(data, data_path)};
+        words = {"test", model, image_to_try(data, data_path)};
     } else if (data.encoding.is_of_table()) {
-        words = {"test", cfg, weights, data.train->source};
+        words = {"test", model, data.train->source};
     } else if (data.valid) {
-        words = {"valid", cfg, weights, "--data", data_path};
+        words = {"valid", model, "--data", data_path};
     }
-    return line_of(words) + (fitted_cfg.empty() ? overrides(shapes_the_input) : "");
+    return line_of(words);
 }
 
 }  // namespace dusknet::cli

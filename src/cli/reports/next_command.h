@@ -13,15 +13,12 @@ struct NextCommand {
     std::string to_resume(const std::string& out, bool fits) const;
 
     /// `test` for images or a table; otherwise `valid`, or `run` if there is nothing to validate
-    /// with. `fitted_cfg` is the path of the cfg that the run has saved, if the network was fitted.
-    std::string to_try(const Architecture& network, const DataSet& data, const std::string& weights,
-                       const std::string& fitted_cfg) const;
+    /// with. `model` is the run's model file.
+    std::string to_try(const Architecture& network, const DataSet& data,
+                       const std::string& model) const;
 
 private:
     std::string line_of(const std::vector<std::string>& words) const;
-
-    /// Those of this run's overrides whose keys are kept, or else all.
-    std::string overrides(bool (*is_kept)(std::string_view key) = nullptr) const;
 };
 
 }  // namespace dusknet::cli

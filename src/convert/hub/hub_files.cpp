@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
+#include "base/yaml.h"
 #include "convert/hub/hub_settings.h"
 
 // In the hub's cache, a model's folder has refs/main, which holds a commit's hash, and that
@@ -76,6 +77,13 @@ bool is_hub_name(std::string_view text) {
     const size_t slash = text.find('/');
     return slash != std::string_view::npos && is_part(text.substr(0, slash)) &&
            is_part(text.substr(slash + 1));
+}
+
+bool has_ending_of_a_file(const std::string& text) {
+    constexpr std::string_view endings =
+        ".bin .cfg .data .h5 .int8 .jpg .json .keras .names .onnx .png .pt .pth .safetensors "
+        ".weights";
+    return std::ranges::count(split(endings, ' '), lower_case(extension_of(text))) > 0;
 }
 
 HubFiles HubFiles::in_folder(const std::string& folder) {
@@ -178,6 +186,20 @@ std::string HubFiles::read(const std::string& file) {
         fail("it has no {}; a model needs config.json and model.safetensors", file);
     }
     return std::move(*bytes);
+}
+
+std::string HubFiles::licence() {
+    if (commit_ == cached_commit_ && !is_file(join_path(snapshot(), "README.md"))) {
+        return "";
+    }
+    try {
+        const std::string card = find("README.md").value_or("");
+        const YamlNode header = parse_yaml(card.substr(0, card.find("\n---")), "README.md");
+        const YamlNode* licence = header.find("license");
+        return licence != nullptr ? licence->text : "";
+    } catch (const Error&) {
+        return "";  // the model is of use without its card
+    }
 }
 
 std::optional<std::string> HubFiles::fetch(const std::string& file) {

@@ -15,6 +15,9 @@ using DownloadProgress = std::function<void(const std::string&, Index, Index)>;
 /// Whether the text has the form OWNER/MODEL.
 bool is_hub_name(std::string_view text);
 
+/// Whether the text ends as the name of a file of ours, or of another framework's, does.
+bool has_ending_of_a_file(const std::string& text);
+
 /// The files of one model, in a folder or on the Hugging Face hub. The hub's are looked for in the
 /// cache that its own client keeps, and are added to that cache when they are downloaded.
 class HubFiles {
@@ -34,6 +37,9 @@ public:
 
     /// The same, but a missing file is an error.
     std::string read(const std::string& file);
+
+    /// What its model card says, or nothing. A card is downloaded only along with its model.
+    std::string licence();
 
 private:
     std::string snapshot() const;

@@ -26,7 +26,7 @@ const ModelFamily& find_family(const Json& config) {
 
 /// A tensor that no layer has taken shows that the network is not the one that was drafted.
 void require_all_taken(const Safetensors& tensors) {
-    for (const std::string& name : tensors.left()) {
+    for (const auto& [name, tensor] : tensors.tensors) {
         if (!name.ends_with(".num_batches_tracked")) {
             fail("its tensor {} has no place in a network of this family", excerpt(name));
         }
@@ -53,15 +53,16 @@ SourceModel read_hub_model(HubFiles& files, std::optional<ImageSize> size) {
     if (size) {
         model.draft = Draft({model.draft.input.channels, size->height, size->width});
     }
-    std::string bytes = files.read("model.safetensors");
+    const std::string bytes = files.read("model.safetensors");
     try {
-        Safetensors tensors(std::move(bytes));
+        Safetensors tensors(bytes);
         family.add_layers(config, tensors, model.draft);
         require_all_taken(tensors);
     } catch (const Error& error) {
         fail("model.safetensors: {}", error.what());
     }
     const DraftLayer& last = model.draft.layers[model.draft.outputs[0]];
+    model.licence = files.licence();
     model.ending = find_ending(config, last);
     if (last.type == "token") {
         model.notes.emplace_back(

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/safetensors.h"
 #include "convert/hub/hub_files.h"
-#include "convert/hub/safetensors.h"
 #include "convert/source_model.h"
 
 namespace dusknet {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/safetensors.h"
 #include "convert/draft/draft.h"
-#include "convert/hub/safetensors.h"
 
 namespace dusknet {
 

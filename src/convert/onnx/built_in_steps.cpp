@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "network/trained_input.h"
+
 namespace dusknet {
 namespace {
 
@@ -52,8 +54,8 @@ onnx::Value BuiltInSteps::restore_units(const onnx::Value& output) {
 
 void BuiltInSteps::add_metadata() {
     Section net = model_.cfg().net;
-    for (const std::string_view key : {"bgr", "mean", "std"}) {
-        if (!net.has(key)) {
+    for (const auto& [key, kind] : input_keys) {
+        if (kind != InputKey::Kind::normalization || !net.has(key)) {
             continue;
         }
         record_.set(key, net.word(key, ""));

@@ -9,6 +9,7 @@
 #include "convert/onnx/pixel_range.h"
 #include "convert/onnx/recorded_layers.h"
 #include "convert/onnx/translation.h"
+#include "network/trained_input.h"
 
 namespace dusknet {
 namespace {
@@ -144,11 +145,15 @@ void read_metadata(const onnx::ModelFile& model, SourceModel& source) {
     if (model.producer == onnx::our_producer) {
         source.preprocessing.clear();  // of what is assumed for other programs' detectors
     }
-    for (const std::string_view key : preprocessing_keys) {
-        if (const auto found = metadata.find(key);
-            found != metadata.end() && model.producer == onnx::our_producer) {
+    for (const InputKey& key : input_keys) {
+        if (const auto found = metadata.find(key.name); key.is_preprocessing() &&
+                                                        found != metadata.end() &&
+                                                        model.producer == onnx::our_producer) {
             source.preprocessing[found->first] = {found->second, "the ONNX metadata"};
         }
+    }
+    if (metadata.contains("license")) {
+        source.licence = metadata.at("license");
     }
     if (metadata.contains("names")) {
         source.class_names = names_in_metadata(metadata.at("names"));

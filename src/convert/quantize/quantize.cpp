@@ -94,7 +94,6 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
         "Calibrating on {} from {}",
         count_of(std::min(examples.size(), most_calibration_samples), "sample"), examples.source));
     Quantization full = calibrate(model, examples);
-    full.names = model.names.names;
     std::vector<Index> layers;
     for (Index i = 0; i < std::ssize(full.weights); ++i) {
         if (full.weights[i]) {

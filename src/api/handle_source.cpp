@@ -1,4 +1,4 @@
-#include "api/blueprint.h"
+#include "api/handle_source.h"
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -10,7 +10,7 @@
 namespace dusknet {
 namespace {
 
-constexpr SealedFormat snapshot_format{"DUSKMODL", 1};
+constexpr SealedFormat serialized_format{"DUSKMODL", 1};
 
 Device& device_named(std::string_view name) {
     if (const std::optional<DeviceName> parsed = DeviceName::parse(name)) {
@@ -42,9 +42,10 @@ std::vector<std::string> list_in(const Records& records, const std::string& tag)
 
 }  // namespace
 
-Blueprint::Blueprint(Cfg cfg, std::vector<std::string> options)
-    : cfg(std::move(cfg)), options(std::move(options)) {
-    Options unread(this->options);
+LoadOptions::LoadOptions(std::vector<std::string> given, const std::vector<std::string>& more)
+    : list(std::move(given)) {
+    list.insert(list.end(), more.begin(), more.end());
+    Options unread(list);
     device = lower_case(trim(unread.text("device").value_or("auto")));
     seed = unread.integer("seed", {0, no_size_limit});
     threads = unread.integer("threads", {1, cpu::most_threads}).value_or(0);
@@ -52,51 +53,40 @@ Blueprint::Blueprint(Cfg cfg, std::vector<std::string> options)
     overrides = unread.rest();
 }
 
-Blueprint Blueprint::with(const std::vector<std::string>& more) const {
-    std::vector<std::string> all = options;
-    all.insert(all.end(), more.begin(), more.end());
-    return {cfg, all};
-}
-
-Cfg Blueprint::overridden_cfg() const {
-    Cfg overridden = cfg;
+Cfg LoadOptions::applied_to(Cfg cfg) const {
     for (const std::string& assignment : overrides) {
-        overridden.set(assignment);
+        cfg.set(assignment);
     }
-    return overridden;
+    return cfg;
 }
 
-DevicePlacement Blueprint::placement(const std::optional<FileOrBytes>& weights) const {
+DevicePlacement LoadOptions::placement(const std::optional<FileOrBytes>& weights) const {
     const bool needs_cpu = device == "auto" && weights && weights->is_quantized();
     return {needs_cpu ? &host() : &device_named(device)};
 }
 
-std::optional<FileOrBytes> Snapshot::weights_file() const {
-    return weights ? std::optional(FileOrBytes{weights_name, *weights}) : std::nullopt;
-}
-
-std::string Snapshot::serialize() const {
+std::string HandleSource::serialize() const {
     Records records;
-    records.put_text("cfg", blueprint.cfg.text());
-    records.put_text("cfg/path", blueprint.cfg.path);
-    put_list(records, "options", blueprint.options);
-    records.put_text("weights/path", weights_name);
-    if (weights) {
-        records.put_text("weights", *weights);
+    records.put_text("cfg", cfg.text());
+    records.put_text("cfg/path", cfg.path);
+    put_list(records, "options", options.list);
+    if (files.weights) {
+        records.put_text("weights/path", files.weights->name);
+        records.put_text("weights", files.weights->read());
     }
     records.put_text("names/path", names.path);
     put_list(records, "names", names.names);
-    if (!encoding.empty()) {
-        records.put_text("encoding", encoding.text());
+    if (files.encoding && !files.encoding->empty()) {
+        records.put_text("encoding", files.encoding->text());
     }
-    return snapshot_format.seal([&](std::string& bytes) { records.append_to(bytes); });
+    return serialized_format.seal([&](std::string& bytes) { records.append_to(bytes); });
 }
 
-Snapshot Snapshot::deserialize(std::string_view bytes) {
+HandleSource HandleSource::deserialize(std::string_view bytes) {
     const std::string name = "the serialized network";
     const std::optional<SealedFormat::Content> content =
-        bytes.starts_with(snapshot_format.signature) ? snapshot_format.unseal(bytes, name)
-                                                     : std::nullopt;
+        bytes.starts_with(serialized_format.signature) ? serialized_format.unseal(bytes, name)
+                                                       : std::nullopt;
     const std::optional<Records> records = content ? Records::decode(content->body) : std::nullopt;
     if (!records) {
         fail("{} is damaged or cut off", name);
@@ -105,11 +95,16 @@ Snapshot Snapshot::deserialize(std::string_view bytes) {
         return records->text(tag).value_or("");
     };
     const std::string path = text("cfg/path");
-    return {{parse_cfg(split_lines(text("cfg"), path, "cfg"), path), list_in(*records, "options")},
-            text("weights/path"),
-            records->text("weights"),
-            {text("names/path"), list_in(*records, "names")},
-            text("encoding").empty() ? Encoding{} : parse_encoding(text("encoding"), name)};
+    OpenOptions files{
+        .needs_names = false,
+        .encoding = text("encoding").empty() ? Encoding{} : parse_encoding(text("encoding"), name)};
+    if (std::optional<std::string> weights = records->text("weights")) {
+        files.weights.emplace(text("weights/path"), SharedBytes::of(std::move(*weights)));
+    }
+    return {parse_cfg(split_lines(text("cfg"), path, "cfg"), path),
+            LoadOptions(list_in(*records, "options")),
+            files,
+            {text("names/path"), list_in(*records, "names")}};
 }
 
 }  // namespace dusknet

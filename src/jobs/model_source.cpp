@@ -1,0 +1,68 @@
+#include "jobs/model_source.h"
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/run_files.h"
+#include "base/text.h"
+#include "convert/import.h"
+#include "data/data_set.h"
+
+namespace dusknet {
+namespace {
+
+bool is_named_as_onnx(const std::string& word) {
+    return lower_case(extension_of(word)) == ".onnx";
+}
+
+/// Whether OWNER/MODEL has a folder for its owner, or ends as a file's name does or nearly does.
+bool looks_like_a_path(const std::string& word) {
+    const std::string folder = folder_of(word);
+    const std::string ending = lower_case(extension_of(word));
+    return is_folder(folder) || folder == "cfg" || folder == default_run_folder ||
+           has_ending_of_a_file(word) ||
+           (!ending.empty() && nearest_name(ending, {".cfg", ".onnx", ".safetensors", ".weights"}));
+}
+
+bool is_on_the_hub(const std::string& word) {
+    return is_hub_name(word) && !looks_like_a_path(word);
+}
+
+}  // namespace
+
+bool names_a_model(const std::string& word) {
+    if (is_named_as_model_file(word) || is_named_as_onnx(word)) {
+        return true;
+    }
+    constexpr Index telling_bytes = 16;
+    return is_file(word) ? Safetensors::is_start(read_file(word, telling_bytes))
+                         : is_file(join_path(word, "config.json")) || is_on_the_hub(word);
+}
+
+FileOrBytes find_model(const std::string& word, const DownloadProgress& progress,
+                       const Warn& warn) {
+    if (!is_folder(word) && !is_named_as_onnx(word) && !is_on_the_hub(word)) {
+        FileOrBytes file(word);
+        if (!Safetensors::is_start(file.read())) {
+            fail("{} seems to be {}, not a model file", word, describe_content(file.read()));
+        }
+        return file;
+    }
+    const ImportedModel imported = import_model(word, {.progress = progress, .warn = warn});
+    std::ranges::for_each(imported.notes, warn);
+    if (imported.assumes_mean()) {
+        warn(fmt::format(
+            "{} does not give its mean and deviation. Most models of torchvision and timm need "
+            "--set mean=0.485,0.456,0.406 --set std=0.229,0.224,0.225",
+            word));
+    }
+    return {word, SharedBytes::of(encode_model(imported.model, word))};
+}
+
+void size_input_by_data(Model& model) {
+    const DataSpec& spec = model.data_spec();
+    if (spec.input.is_unsized && !spec.data_path.empty()) {
+        model.size_input(load_data_set(spec.data_path, spec).encoding.inputs());
+    }
+}
+
+}  // namespace dusknet

@@ -1,0 +1,22 @@
+#pragma once
+
+// What the one word MODEL may name: a model file, an ONNX file, a hub folder or a hub name.
+
+#include "convert/hub/hub_files.h"
+#include "network/open_model.h"
+
+namespace dusknet {
+
+/// Whether the word is meant as a MODEL, and not as a cfg. What looks like a mistyped file's name
+/// is never taken for a name on the hub.
+bool names_a_model(const std::string& word);
+
+/// A MODEL as a model file, whose model_file() is not null. Other frameworks' models are imported
+/// in memory.
+FileOrBytes find_model(const std::string& word, const DownloadProgress& progress, const Warn& warn);
+
+/// If the input has no size yet, counts the inputs of the table that the cfg names, if it names
+/// one. The model does not get that table's encoding, which may not be the one it was trained with.
+void size_input_by_data(Model& model);
+
+}  // namespace dusknet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/mapped_file.h"
+#include "network/model_file.h"
+
+namespace dusknet {
+
+/// A file of weights or names, or what it would hold. It is read once, however often it is copied.
+class FileOrBytes {
+public:
+    std::string name;  // the path; or for bytes, what messages call them
+
+    FileOrBytes(std::string path) : name(std::move(path)) {}
+
+    FileOrBytes(std::string name, SharedBytes bytes) : name(std::move(name)), is_on_disk_(false) {
+        content_->bytes = std::move(bytes);
+    }
+
+    /// Empty unless it is a file, beside which others may be looked for.
+    std::string path() const {
+        return is_on_disk_ ? name : "";
+    }
+
+    std::string_view read() const;
+
+    /// Null unless it holds a model file or an .int8 file.
+    const ModelFile* model_file() const;
+
+    /// Whether it is a quantized model, for which a device that is chosen automatically must be the
+    /// CPU.
+    bool is_quantized() const {
+        return model_file() != nullptr && model_file()->is_quantized();
+    }
+
+    /// Itself, or a model file's parameters as Darknet would save them. Those have no layers'
+    /// numbers, so they can start another network that begins alike.
+    FileOrBytes as_darknet_weights() const;
+
+private:
+    struct Content {
+        std::optional<SharedBytes> bytes;
+        std::optional<ModelFile> model;
+    };
+
+    bool is_on_disk_ = true;
+    std::shared_ptr<Content> content_ = std::make_shared<Content>();
+};
+
+}  // namespace dusknet
