@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "compute/cpu/threads.h"
+#include "layers/capabilities.h"
 #include "support/testing.h"
 
 namespace dusknet {
@@ -117,8 +118,8 @@ TEST(Chain, StaysWithinItsWorkspace) {
 
         ASSERT_EQ(plan.chains().size(), 1);
         const ConvolutionChain& chain = *plan.chains()[0].convolutions;
-        std::array operands{plan.layers()[0]->convolution_operands({6}),
-                            plan.layers()[1]->convolution_operands({6})};
+        std::array operands{dynamic_cast<Chainable&>(*plan.layers()[0]).convolution_operands({6}),
+                            dynamic_cast<Chainable&>(*plan.layers()[1]).convolution_operands({6})};
         TestBuffer output(planned.size(), device);
         TestBuffer workspace(chain.workspace_size(), device);
         operands[1].y = output.span();

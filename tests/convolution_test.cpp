@@ -12,6 +12,10 @@
 namespace dusknet {
 namespace {
 
+Precision tested_precision_on(Device& device) {
+    return precision_on(device, tested_precision());
+}
+
 using Planner = std::function<std::unique_ptr<Convolution>(Device&, Mode)>;
 
 constexpr Window window_of(Index size, Index stride_y, Index stride_x, Index padding,
@@ -188,7 +192,6 @@ struct Problem {
             convolution->tune(fail_on_warning);
             return convolution;
         };
-        const PrecisionScope scope(device, tested_precision());
         check_inference(device, *tuned(Mode::inference), true);
         if (shape.is_depthwise()) {  // which has another kernel for simple epilogues
             check_inference(device, *tuned(Mode::inference), false);
@@ -209,11 +212,12 @@ struct Problem {
     void check_gpu() const {
         on_every_gpu([&](Device& gpu) {
             check(gpu, [&](Device& device, Mode mode) {
-                return plan_convolution(device, shape, batch, mode);
+                return plan_convolution(device, shape, batch, mode, tested_precision_on(device));
             });
             check(gpu, [&](Device& device, Mode) {
-                return shape.is_depthwise() ? plan_gpu_depthwise(device, shape, batch)
-                                            : plan_im2col(device, shape, batch);
+                return shape.is_depthwise()
+                           ? plan_gpu_depthwise(device, shape, batch)
+                           : plan_im2col(device, shape, batch, tested_precision_on(device));
             });
         });
     }
@@ -300,7 +304,7 @@ TEST(Convolution, OnlyALayerAfterAReluSkipsZeros) {
         const Plan plan(model, {});
         const std::string_view after_relu = cpu::zero_skipping_pays() ? "zero-skipping" : "direct";
         for (const Index layer : {0, 1, 2, 4, 5}) {
-            EXPECT_EQ(plan.layers()[layer]->kernel_name(),
+            EXPECT_EQ(plan.layers()[layer]->kernel_name,
                       layer == 1 || layer == 4 ? after_relu : "direct")
                 << layer;
         }
@@ -317,7 +321,8 @@ TEST(Convolution, NarrowGroupsAreMerged) {
                                    Problem(3, {12, 5, 4}, 4, {}, 4)}) {
         on_every_device([&](Device& device) {
             problem.check(device, [&](Device&, Mode mode) {
-                return plan_convolution(device, problem.shape, problem.batch, mode);
+                return plan_convolution(device, problem.shape, problem.batch, mode,
+                                        tested_precision_on(device));
             });
         });
     }
@@ -366,10 +371,10 @@ TEST(Convolution, OnlyWideLayersUseBf16AndNeverWithTheLargerTiles) {
     on_every_instruction_set([&](Device&) {
         for (const Mode mode : {Mode::inference, Mode::training}) {
             const Plan plan(model, {.mode = mode, .batch = 32});
-            EXPECT_EQ(plan.layers()[2]->kernel_name(), "winograd F(4,3)");
+            EXPECT_EQ(plan.layers()[2]->kernel_name, "winograd F(4,3)");
             for (const auto& layer : plan.layers()) {
                 const bool is_wide = layer->index == 1 || layer->index == 5;
-                EXPECT_EQ(layer->kernel_name().ends_with("bf16"), is_wide && cpu::has_bf16())
+                EXPECT_EQ(layer->kernel_name.ends_with("bf16"), is_wide && cpu::has_bf16())
                     << layer->index;
             }
         }
@@ -380,10 +385,13 @@ TEST(Convolution, Im2colStaysWithinItsWorkspace) {
     const Problem problem(3, {4, 7, 6}, 6, window_of(3, 1, 2, 1), 2);
     for (const Index limit : {10, 300, 1000}) {
         on_every_gpu([&](Device& gpu) {
-            EXPECT_LE(plan_im2col(gpu, problem.shape, problem.batch, limit)->workspace_size(),
-                      aligned(std::max<Index>(limit, 200)));
+            EXPECT_LE(
+                plan_im2col(gpu, problem.shape, problem.batch, tested_precision_on(gpu), limit)
+                    ->workspace_size(),
+                aligned(std::max<Index>(limit, 200)));
             problem.check(gpu, [&](Device& device, Mode) {
-                return plan_im2col(device, problem.shape, problem.batch, limit);
+                return plan_im2col(device, problem.shape, problem.batch,
+                                   tested_precision_on(device), limit);
             });
         });
     }

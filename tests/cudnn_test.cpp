@@ -33,7 +33,7 @@ Names kernels_of(const Plan& plan) {
     Names kernels;
     for (const auto& layer : plan.layers()) {
         if (layer->type == "convolutional") {
-            kernels.emplace_back(layer->kernel_name());
+            kernels.emplace_back(layer->kernel_name);
         }
     }
     return kernels;

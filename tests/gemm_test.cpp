@@ -64,8 +64,8 @@ struct GemmProblem {
         TestBuffer right(b, device);
         TestBuffer result(c, device);
         gemm(call.transpose_a, call.transpose_b, call.m, call.n, call.k, call.alpha, left.span(),
-             call.lda, right.span(), call.ldb, call.beta, result.span(), call.ldc,
-             {call.count, call.stride_a, call.stride_b, call.stride_c}, call.a_zeros);
+             call.lda, right.span(), call.ldb, call.beta, result.span(), call.ldc, call.precision,
+             call.a_zeros, {call.count, call.stride_a, call.stride_b, call.stride_c});
         return result.values();
     }
 };
@@ -140,14 +140,18 @@ TEST(Gemm, OpenBlasTakesEveryTransposition) {
 TEST(Gemm, RefusesOperandsThatDoNotFit) {
     TestBuffer buffer(Floats(12), host());
     const Span x = buffer.span();
-    EXPECT_TRUE(mentions(error_of([&] { gemm(false, false, 2, 2, 3, 1, x, 2, x, 2, 0, x, 2); }),
-                         {"A is stored as 2x3", "leading dimension cannot be 2"}));
-    EXPECT_TRUE(mentions(error_of([&] { gemm(false, false, 4, 4, 1, 1, x, 1, x, 4, 0, x, 4); }),
-                         {"C (4x4", "needs 16 floats", "has 12"}));
+    EXPECT_TRUE(mentions(
+        error_of([&] { gemm(false, false, 2, 2, 3, 1, x, 2, x, 2, 0, x, 2, Precision::fp32); }),
+        {"A is stored as 2x3", "leading dimension cannot be 2"}));
+    EXPECT_TRUE(mentions(
+        error_of([&] { gemm(false, false, 4, 4, 1, 1, x, 1, x, 4, 0, x, 4, Precision::fp32); }),
+        {"C (4x4", "needs 16 floats", "has 12"}));
     on_every_gpu([&](Device& gpu) {
-        EXPECT_TRUE(
-            mentions(error_of([&] { gemm(false, false, 1, 1, 1, 1, x.on(gpu), 1, x, 1, 0, x, 1); }),
-                     {"one device"}));
+        EXPECT_TRUE(mentions(error_of([&] {
+                                 gemm(false, false, 1, 1, 1, 1, x.on(gpu), 1, x, 1, 0, x, 1,
+                                      Precision::fp32);
+                             }),
+                             {"one device"}));
     });
 }
 

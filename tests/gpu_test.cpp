@@ -294,7 +294,6 @@ TEST(Gpu, AnotherThreadsMatricesStayOutOfACaptureAndKeepFloat32) {
         TestBuffer captured(Floats{0}, gpu);
         captured.span().read();
         std::future<float> product;
-        const PrecisionScope rounding(gpu, Precision::bf16);
         const auto graph = gpu.capture([&] {
             product = std::async(std::launch::async, [&] { return multiply(a, one).get(0, 0); });
             product.wait_for(std::chrono::milliseconds(50));  // enough to get in, were it not held

@@ -108,7 +108,7 @@ TEST(Quantized, HeadsGroupsAndWhatTheyReadStayInFloat) {
     const Plan plan(model, {});
     for (const Layer* layer : plan.running_layers()) {
         const Index i = layer->index;
-        EXPECT_EQ(layer->kernel_name().starts_with("int8"), i == 0 || i == 1 || i == 3) << i;
+        EXPECT_EQ(layer->kernel_name.starts_with("int8"), i == 0 || i == 1 || i == 3) << i;
         EXPECT_EQ(layer->coding.has_value(), i == 0) << i;
     }
     EXPECT_TRUE(all_close(outputs_on_noise(model), exact, 0.02));

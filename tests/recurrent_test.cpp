@@ -62,12 +62,12 @@ TEST(Recurrent, EachNewTokenTakesTheSameWork) {
     initialize_weights(model, 1);
     double in_window = 0;
     for (const auto& layer : model.architecture().layers) {
-        in_window += layer->multiply_adds();
+        in_window += layer->multiply_adds;
     }
     NextByte next(model);
     double work = 0;
     next.plan().layer_observer = [&](const Layer& layer, Plan::Direction /*direction*/) {
-        work += layer.multiply_adds();
+        work += layer.multiply_adds;
     };
     for (int token = 0; token < 50; ++token) {
         next.append('a');

@@ -98,9 +98,9 @@ public:
     virtual void backward(const ConvolutionBackward& operands) const = 0;
 };
 
-/// Picks the fastest way for the shape.
+/// Picks the fastest way for the shape, in a precision that the device has.
 std::unique_ptr<Convolution> plan_convolution(Device& device, const ConvolutionShape& shape,
-                                              Index batch, Mode mode);
+                                              Index batch, Mode mode, Precision precision);
 
 /// Convolutions in inference, of which each reads only the one before, run as one. The tensors
 /// between them are never whole, and so stay in the cache. The result has the same bytes.

@@ -95,12 +95,13 @@ Index cudnn_workspace(const Cudnn& cudnn, const ConvolutionShape& shape, Index b
 class CudnnConvolution final : public Convolution {
 public:
     CudnnConvolution(Gpu& gpu, const ConvolutionShape& shape, Index batch, Mode mode,
-                     std::unique_ptr<Convolution> fallback)
+                     Precision precision, std::unique_ptr<Convolution> fallback)
         : gpu_(gpu),
           cudnn_(*gpu.cudnn()),
           shape_(shape),
           batch_(batch),
           mode_(mode),
+          precision_(precision),
           fallback_(std::move(fallback)) {}
 
     std::string_view kernel_name() const override {
@@ -343,7 +344,7 @@ private:
     ConvolutionShape shape_;
     Index batch_;
     Mode mode_;
-    Precision precision_ = PrecisionScope::current();
+    Precision precision_;
     Index library_size_ = cudnn_workspace(cudnn_, shape_, batch_);
     std::unique_ptr<Convolution> fallback_;
     std::array<std::optional<Cudnn::Algorithm>, 3> algorithms_;  // for each pass
@@ -352,14 +353,15 @@ private:
 }  // namespace
 
 std::unique_ptr<Convolution> plan_cudnn_convolution(Gpu& gpu, const ConvolutionShape& shape,
-                                                    Index batch, Mode mode,
+                                                    Index batch, Mode mode, Precision precision,
                                                     std::unique_ptr<Convolution> fallback) {
     // Without groups, a 1x1 convolution is one matrix product, which cuBLAS does in place.
     const bool is_one_product = shape.is_pointwise() && shape.groups == 1;
     if (gpu.cudnn() == nullptr || is_one_product || !suits_cudnn(shape, batch)) {
         return fallback;
     }
-    return std::make_unique<CudnnConvolution>(gpu, shape, batch, mode, std::move(fallback));
+    return std::make_unique<CudnnConvolution>(gpu, shape, batch, mode, precision,
+                                              std::move(fallback));
 }
 
 }  // namespace dusknet

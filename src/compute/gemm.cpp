@@ -45,12 +45,8 @@ GemmCall as_column_major(GemmCall call) {
 }  // namespace
 
 void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
-          Index ldb, float beta, Span C, Index ldc, Zeros a_zeros) {
-    gemm(TA, TB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, GemmBatch{}, a_zeros);
-}
-
-void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Index lda, Span B,
-          Index ldb, float beta, Span C, Index ldc, const GemmBatch& batch, Zeros a_zeros) {
+          Index ldb, float beta, Span C, Index ldc, Precision precision, Zeros a_zeros,
+          const GemmBatch& batch) {
     if (std::min({M, N, K, batch.count}) < 0) {
         fail("gemm: M={}, N={}, K={} and count={} must not be negative", M, N, K, batch.count);
     }
@@ -83,7 +79,7 @@ void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Inde
                         .stride_b = batch.stride_b,
                         .stride_c = batch.stride_c,
                         .a_zeros = a_zeros,
-                        .precision = PrecisionScope::current()};
+                        .precision = precision};
     if (Gpu* gpu = C.device().gpu()) {
         gpu->column_major_gemm(as_column_major(call));
     } else {
@@ -91,8 +87,8 @@ void gemm(bool TA, bool TB, Index M, Index N, Index K, float alpha, Span A, Inde
     }
 }
 
-std::string_view gemm_kernel_name(Device& device, Index M, Index N, Index K) {
-    const bool in_bf16 = device.gpu() == nullptr && PrecisionScope::current() == Precision::bf16;
+std::string_view gemm_kernel_name(Device& device, Index M, Index N, Index K, Precision precision) {
+    const bool in_bf16 = device.gpu() == nullptr && precision == Precision::bf16;
     return in_bf16 && cpu::suits_bf16(M, N, K) ? "gemm bf16" : "gemm";
 }
 

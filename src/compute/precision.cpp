@@ -1,16 +1,9 @@
 #include "compute/precision.h"
 
-#include <utility>
-
 #include "compute/cpu/instruction_set.h"
 #include "compute/gpu.h"
 
 namespace dusknet {
-namespace {
-
-thread_local Precision thread_precision = Precision::fp32;
-
-}  // namespace
 
 std::string_view name_of(Precision precision) {
     switch (precision) {
@@ -28,17 +21,6 @@ Precision precision_on(Device& device, Precision wanted) {
     const bool has_it =
         gpu != nullptr ? gpu->has_tf32_and_bf16() : wanted == Precision::bf16 && cpu::has_bf16();
     return has_it ? wanted : Precision::fp32;
-}
-
-PrecisionScope::PrecisionScope(Device& device, Precision precision)
-    : outer_(std::exchange(thread_precision, precision_on(device, precision))) {}
-
-PrecisionScope::~PrecisionScope() {
-    thread_precision = outer_;
-}
-
-Precision PrecisionScope::current() {
-    return thread_precision;
 }
 
 }  // namespace dusknet

@@ -30,19 +30,4 @@ constexpr double product_tolerance(Precision precision) {
     return std::max(8 * rounding_of(precision), 2e-4);
 }
 
-/// Sets the precision of this thread's products while it lives. Outside one it is float32, so
-/// networks and matrices can share a GPU.
-class PrecisionScope {
-public:
-    PrecisionScope(Device& device, Precision precision);
-    ~PrecisionScope();
-    PrecisionScope(const PrecisionScope&) = delete;
-    PrecisionScope& operator=(const PrecisionScope&) = delete;
-
-    static Precision current();
-
-private:
-    Precision outer_;
-};
-
 }  // namespace dusknet

@@ -7,7 +7,6 @@
 #include "compute/cpu/threads.h"
 #include "compute/gemm.h"
 #include "compute/ops/axpby.h"
-#include "compute/precision.h"
 
 namespace dusknet {
 namespace {
@@ -67,9 +66,10 @@ void multiply_by_panels(const StackPanels& panels, const cpu::Product& whole) {
 
 }  // namespace
 
-void WeightStack::choose_precision(Device& device, Index rows) {
+void WeightStack::choose_precision(Device& device, Precision wanted, Index rows) {
+    precision = wanted;
     // Going back, a pair must not straddle two parts.
-    is_paired = device.gpu() == nullptr && PrecisionScope::current() == Precision::bf16 &&
+    is_paired = device.gpu() == nullptr && precision == Precision::bf16 &&
                 cpu::suits_bf16(rows, width(), depth()) && (!is_backward || outputs % 2 == 0);
 }
 
@@ -112,7 +112,7 @@ void WeightStack::multiply(Index rows, Span x, Span packed, Span biases, const G
                            Span workspace) const {
     if (x.device().gpu() != nullptr) {
         gemm(false, !is_backward, rows, width(), depth(), 1, x, depth(), packed, inputs, y.beta(),
-             y.values, width());
+             y.values, width(), precision);
         apply_epilogue(rows, width(), y.values, {.shift = biases}, y.values);
         return;
     }

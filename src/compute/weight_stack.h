@@ -18,8 +18,10 @@ struct WeightStack {
     /// Whether the CPU rounds both operands to bf16. A GPU's gemm sees to that by itself.
     bool is_paired = false;
 
-    /// Sets that, for the current precision and products of at least this many rows.
-    void choose_precision(Device& device, Index rows);
+    Precision precision = Precision::fp32;
+
+    /// Sets both of those, for products of at least this many rows.
+    void choose_precision(Device& device, Precision wanted, Index rows);
 
     /// The columns of x, and those of y.
     Index depth() const {

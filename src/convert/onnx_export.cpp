@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.h"
 #include "base/json.h"
 #include "convert/onnx/built_in_steps.h"
 #include "convert/onnx/recorded_layers.h"
+#include "layers/capabilities.h"
 #include "network/plan/plan.h"
 #include "network/trained_input.h"
 
@@ -136,7 +138,7 @@ std::vector<std::optional<Coding>> output_codings(Model& model) {
 /// With the key that time_steps implies, since an imported cfg has no time_steps.
 Section section_of(const Layer& layer, const Cfg& cfg) {
     Section section = cfg.layers[layer.index];
-    if (layer.type == "softmax" && layer.reach() == Reach::token) {
+    if (layer.type == "softmax" && layer.receptive_field == ReceptiveField::token) {
         section.set("spatial", "1", cfg.path);
     }
     return section;
@@ -154,7 +156,11 @@ onnx::Values add_layers(Graph& graph, const Value& input, const Architecture& ar
         }
         graph.set_scope(layer->name.empty() ? fmt::format("{}_{}", layer->type, layer->index)
                                             : valid_utf8(layer->name));
-        Value output = layer->export_to(graph, from);
+        const auto* exportable = dynamic_cast<const Exportable*>(layer.get());
+        if (exportable == nullptr) {
+            fail("layer {} [{}] cannot be exported to ONNX", layer->index, layer->type);
+        }
+        Value output = exportable->export_to(graph, from);
         const onnx::Values parameters = graph.take_parameters();
         if (needs_record(*layer, parameters)) {
             output = output == from[0] ? graph.node("Identity", {output}) : output;

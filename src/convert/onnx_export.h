@@ -1,6 +1,7 @@
 #pragma once
 
 #include "network/model.h"
+#include "onnx/graph.h"
 
 namespace dusknet {
 

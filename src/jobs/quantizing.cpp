@@ -21,7 +21,7 @@ std::vector<Index> layers_in(const Model& model, bool int8) {
     std::vector<Index> found;
     for (const auto& layer : model.architecture().layers) {
         const bool is_quantized = model.quantization->weights[layer->index] != nullptr;
-        if (layer->multiply_adds() > 0 && is_quantized == int8) {
+        if (layer->multiply_adds > 0 && is_quantized == int8) {
             found.push_back(layer->index);
         }
     }

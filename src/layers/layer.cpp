@@ -1,14 +1,10 @@
 #include "layers/layer.h"
 
+#include <fmt/format.h>
+
 #include <functional>
 
-#include "base/fail.h"
-
 namespace dusknet {
-
-onnx::Value Layer::export_to(onnx::Graph& /*graph*/, const onnx::Values& /*from*/) const {
-    fail("layer {} [{}] cannot be exported to ONNX", index, type);
-}
 
 bool Layer::learns() {
     const std::vector<Parameter*> all = parameters();

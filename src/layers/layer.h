@@ -14,11 +14,11 @@
 #include "layers/outputs/box_coder.h"
 #include "layers/parameter.h"
 #include "layers/tensor_requests.h"
-#include "onnx/graph.h"
 
 namespace dusknet {
 
 class Int8Product;
+class OutputStage;
 
 /// The number that stands for the network's input where a layer's is expected.
 constexpr Index network_input = -1;
@@ -51,12 +51,12 @@ enum class ByteWork {
 };
 
 /// The tokens of a sequence that one pixel of a layer's output depends on. A network can generate a
-/// token at a time if no layer has `window` or `all`. The network's reach is the last of these that
-/// any has.
-enum class Reach {
+/// token at a time if no layer has `window` or `all`. The network's receptive field is the last of
+/// these that any has.
+enum class ReceptiveField {
     token,    // its own alone
     past,     // that and the earlier ones, through a state that serves for any length
-    context,  // the same, for no more than Layer::streamed_context tokens
+    context,  // the same, for no more than LayerSetup::streamed_context tokens
     window,   // that and some earlier ones, of which the layer keeps no state
     all
 };
@@ -77,7 +77,8 @@ struct Pass {
     }
 };
 
-/// What every layer has. A kind of layer adds its options, forward() and backward().
+/// What every layer has. A kind of layer adds its options, forward() and backward(). What only some
+/// can do is in capabilities.h.
 struct Layer {
     // Set by the layer's constructor.
     std::vector<Input> inputs;
@@ -86,6 +87,23 @@ struct Layer {
     std::optional<BoxCoder> box_coder;  // if boxes are read from the output
     std::string_view size_key;          // the key that sets the output's channels, if one does
     Layer* shares_with = nullptr;       // the earlier layer whose parameters it uses
+    ReceptiveField receptive_field = ReceptiveField::all;
+    double multiply_adds = 0;  // for one sample's forward pass, in the operation's textbook form
+    bool is_random = false;    // it draws random numbers in training, even if it is frozen
+    bool is_identity = false;  // apart from those, the output equals the only input
+
+    /// If it ends a network, and other layers' channels go by the number of classes: those layers.
+    std::vector<Index> class_sources;
+
+    // Set by the constructor, if plans may fuse or quantize the layer.
+    std::optional<Activation> sum_activation;  // if it is just activation(input 0 + input 1)
+    OutputStage* output_stage = nullptr;       // can take in such a sum that follows it
+    Int8Product* int8_product = nullptr;       // can run in place of its product with its weights
+    ByteWork byte_work = ByteWork::none;
+
+    // Set by the constructor or by plan().
+    Zeros output_zeros = Zeros::few;  // how many of the output's values will be exactly zero
+    std::string_view kernel_name;
 
     // Set by the architecture.
     std::string_view type;
@@ -94,16 +112,13 @@ struct Layer {
     Device* device = nullptr;
 
     // Set by the plan.
-    Mode mode = Mode::inference;  // also in a training plan, for a frozen backbone
+    Mode mode = Mode::inference;            // also in a training plan, for a frozen backbone
+    Precision precision = Precision::fp32;  // of its products; one that the device has
     Span output;
     std::optional<Coding> coding;  // if the output is bytes
     Span output_gradient;          // backward() may overwrite it
     Span workspace;                // shared with other layers, so it keeps nothing between calls
     std::vector<TensorRequests::Request> saved;  // what it keeps from forward() for backward()
-
-    /// If not 0, the plan is streaming: each pass has the next token of one sequence, and the layer
-    /// keeps what it needs of the earlier ones. This is then the length of the cfg's own input.
-    Index streamed_context = 0;
 
     Layer() = default;
     Layer(const Layer&) = delete;  // plans point to its members
@@ -120,6 +135,19 @@ struct Layer {
         return {};
     }
 
+    /// Chooses kernels for passes of up to `batch` samples, and asks for the tensors that they
+    /// need.
+    virtual void plan(Index /*batch*/, TensorRequests& /*tensors*/) {}
+
+    /// In inference, derives from the parameters what need not be derived at each pass, such as
+    /// packed weights. It is called again when they have changed.
+    virtual void prepare() {}
+
+    /// The main options, for `net info`.
+    virtual std::string summary() const {
+        return {};
+    }
+
     /// The layer that the parameters belong to.
     Layer& owner() {
         return shares_with != nullptr ? *shares_with : *this;
@@ -131,8 +159,8 @@ struct Layer {
     }
 
     /// If it ends a network: the layers whose channels go by the number of classes.
-    virtual std::vector<Index> layers_with_classes() const {
-        return {index};
+    std::vector<Index> layers_with_classes() const {
+        return class_sources.empty() ? std::vector{index} : class_sources;
     }
 
     /// Whether training changes any of its parameters.
@@ -141,88 +169,8 @@ struct Layer {
     /// Keeps training from changing them.
     void freeze();
 
-    /// Whether forward() draws random numbers in training, even if the layer is frozen.
-    virtual bool is_random() const {
-        return false;
-    }
-
-    virtual Reach reach() const {
-        return Reach::all;
-    }
-
-    /// How many of the output's values will be exactly zero.
-    virtual Zeros output_zeros() const {
-        return Zeros::few;
-    }
-
-    /// Chooses kernels for passes of up to `batch` samples, and asks for the tensors that they
-    /// need.
-    virtual void plan(Index /*batch*/, TensorRequests& /*tensors*/) {}
-
-    /// Follows plan() if the plan is to run, and may try kernels out on the device or build tables.
-    virtual void tune(const Warn& /*warn*/) {}
-
-    /// In inference, derives from the parameters what need not be derived at each pass, such as
-    /// packed weights. It is called again when they have changed.
-    virtual void prepare() {}
-
-    /// Whether the output equals the only input, so that a plan may skip the layer.
-    virtual bool is_identity() const {
-        return false;
-    }
-
-    /// If the layer is a shortcut that a plan may fuse into the layer before it, because it is just
-    /// activation(first input + second input): that activation.
-    virtual std::optional<Activation> as_fusable_shortcut() const {
-        return std::nullopt;
-    }
-
-    /// Asks the layer to add `other` to its own output, and then to apply `after`, in place of such
-    /// a shortcut. Returns whether it will.
-    virtual bool fuse_shortcut(const Input& /*other*/, Activation /*after*/) {
-        return false;
-    }
-
-    /// After plan(): its convolution, if forward() is just one call of that, in inference. A plan
-    /// may then run it in a chain with its neighbours'.
-    virtual const Convolution* sole_convolution() const {
-        return nullptr;
-    }
-
-    /// The operands of that call.
-    virtual ConvolutionForward convolution_operands(const Pass& /*pass*/) {
-        return {};
-    }
-
-    /// If its product with its weights can be quantized: what then runs in place of that.
-    virtual Int8Product* int8_product() {
-        return nullptr;
-    }
-
-    virtual ByteWork byte_work() const {
-        return ByteWork::none;
-    }
-
     CodedSpan coded_output() const {
         return {output, coding};
-    }
-
-    /// Adds the layer's inference to an ONNX graph, where tensors are [sample][channel][y][x].
-    /// `from` has a value for each input. The plan is unfused, and has been prepared.
-    virtual onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const;
-
-    /// The main options, for `net info`.
-    virtual std::string summary() const {
-        return {};
-    }
-
-    /// For one sample's forward pass, counted as in the textbook form of the operation.
-    virtual double multiply_adds() const {
-        return 0;
-    }
-
-    virtual std::string_view kernel_name() const {
-        return {};
     }
 
     /// For summaries: "from 3 7", the layers of inputs[first] and of those after it.
@@ -237,7 +185,10 @@ struct LayerSetup {
     const Layers& earlier;
     InputSpec input;  // the network's
     const LayerNames& names;
-    Index streamed_context = 0;  // as the layer is to have it
+
+    /// If not 0, the plan is streaming: each pass has the next token of one sequence, and a layer
+    /// keeps what it needs of the earlier ones. This is then the length of the cfg's own input.
+    Index streamed_context = 0;
 
     Input previous() const;
 

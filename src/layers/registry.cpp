@@ -82,7 +82,6 @@ std::unique_ptr<Layer> make_layer(const LayerSetup& setup) {
     const LayerKind& kind = find_kind(setup.options);
     std::unique_ptr<Layer> layer = kind.make(setup);
     layer->type = kind.name;
-    layer->streamed_context = setup.streamed_context;
     layer->index = std::ssize(setup.earlier);
     layer->name = setup.options.word("name", "");
     for (Parameter* parameter : layer->parameters()) {

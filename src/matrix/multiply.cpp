@@ -62,7 +62,7 @@ Matrix multiply(const Matrix& a, const Matrix& b, const Matrix& c, float alpha, 
     const Matrix right = detail::overlap(b, result) ? b.clone() : b;
     gemm(left.is_transposed(), right.is_transposed(), a.rows(), b.columns(), a.columns(), alpha,
          left.span(), left.leading_dimension(), right.span(), right.leading_dimension(),
-         c ? beta : 0, result.span(), result.leading_dimension());
+         c ? beta : 0, result.span(), result.leading_dimension(), Precision::fp32);
     return result;
 }
 

@@ -167,7 +167,7 @@ void Architecture::object_to_idle_losses(std::vector<Section>& sections) const {
     for (Index i = std::ssize(layers) - 1; i >= 0 && !objectives.empty(); --i) {
         const Layer& layer = *layers[i];
         const bool counts = std::ranges::count(objectives, &layer) > 0;
-        if (layer.objective && !counts && (!leads_to_a_loss[i] || layer.is_identity())) {
+        if (layer.objective && !counts && (!leads_to_a_loss[i] || layer.is_identity)) {
             sections[i].read_for_training([&] {
                 sections[i].reject(fmt::format(
                     "{} would never be trained, since {} the loss; remove it{}",

@@ -286,7 +286,7 @@ std::shared_ptr<const QuantizedWeights> ModelFile::load_layer(const Model& model
                             const std::vector<Index>& lengths) {
         return find(tensor_name(layer.index, array), type, lengths, model, describe_layer(layer));
     };
-    const Int8Product* product = layer.int8_product();
+    const Int8Product* product = layer.int8_product;
     if (product == nullptr || !is_quantized() ||
         !file_.has(tensor_name(layer.index, "weight_scales"))) {
         for (const Parameter* parameter : layer.own_parameters()) {

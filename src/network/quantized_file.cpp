@@ -28,7 +28,7 @@ std::string outline_of(const Architecture& architecture) {
         for (const Input& input : layer->inputs) {
             outline += fmt::format(" {}", input.layer);
         }
-        const Int8Product* product = layer->int8_product();
+        const Int8Product* product = layer->int8_product;
         outline += product != nullptr ? fmt::format(" {}\n", product->outline()) : "\n";
     }
     return outline;

@@ -12,7 +12,7 @@ void check_text_model(const Architecture& network, const std::string& data_path,
         return;
     }
     for (const auto& layer : network.layers) {
-        if (form->predictions > 1 && layer->reach() == Reach::all) {
+        if (form->predictions > 1 && layer->receptive_field == ReceptiveField::all) {
             fail(
                 "{}: {} may see the bytes that are to be predicted, so its scores would mean "
                 "nothing. "
@@ -21,7 +21,7 @@ void check_text_model(const Architecture& network, const std::string& data_path,
         }
     }
     const auto is_recurrent = [](const auto& layer) {
-        return layer->reach() == Reach::past;
+        return layer->receptive_field == ReceptiveField::past;
     };
     if (form->context == 1 && std::ranges::any_of(network.layers, is_recurrent)) {
         warn(

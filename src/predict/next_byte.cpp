@@ -3,27 +3,31 @@
 namespace dusknet {
 namespace {
 
-Reach reach_of(const Architecture& network, const TextForm& form) {
-    Reach most = form.predictions == form.context ? Reach::token : Reach::all;
+ReceptiveField receptive_field_of(const Architecture& network, const TextForm& form) {
+    ReceptiveField most =
+        form.predictions == form.context ? ReceptiveField::token : ReceptiveField::all;
     for (const auto& layer : network.layers) {
         // As in Darknet's cfgs with time_steps=1, whose input is one token already.
-        const bool sees_one_token = layer->reach() >= Reach::window && form.context == 1;
-        most = std::max(most, sees_one_token ? Reach::token : layer->reach());
+        const bool sees_one_token =
+            layer->receptive_field >= ReceptiveField::window && form.context == 1;
+        most = std::max(most, sees_one_token ? ReceptiveField::token : layer->receptive_field);
     }
-    return most == Reach::window ? Reach::all : most;  // both take the whole context each time
+    return most == ReceptiveField::window ? ReceptiveField::all
+                                          : most;  // both take the whole context each time
 }
 
-PlanOptions plan_for(Reach reach, const TextForm& form) {
-    return reach == Reach::all ? PlanOptions{}
-                               : PlanOptions{.input = form.token_shape(), .is_streaming = true};
+PlanOptions plan_for(ReceptiveField receptive_field, const TextForm& form) {
+    return receptive_field == ReceptiveField::all
+               ? PlanOptions{}
+               : PlanOptions{.input = form.token_shape(), .is_streaming = true};
 }
 
 }  // namespace
 
 NextByte::NextByte(Model& model)
     : form_(TextForm::required_of(model.data_spec())),
-      reach_(reach_of(model.architecture(), form_)),
-      plan_(model, plan_for(reach_, form_)),
+      receptive_field_(receptive_field_of(model.architecture(), form_)),
+      plan_(model, plan_for(receptive_field_, form_)),
       input_(plan_.architecture().input_shape().size()) {}
 
 void NextByte::append(char byte) {
@@ -31,18 +35,18 @@ void NextByte::append(char byte) {
         recent_.erase(0, 1);
     }
     recent_ += byte;
-    if (reach_ == Reach::context && position_ == form_.context) {
+    if (receptive_field_ == ReceptiveField::context && position_ == form_.context) {
         position_ = 0;
         for (const char kept : std::string_view(recent_).substr(form_.context / 2)) {
             stream(kept);
         }
-    } else if (reach_ != Reach::all) {
+    } else if (receptive_field_ != ReceptiveField::all) {
         stream(byte);
     }
 }
 
 std::span<const float> NextByte::probabilities() {
-    const Index prediction = reach_ == Reach::all ? run_window() : 0;
+    const Index prediction = receptive_field_ == ReceptiveField::all ? run_window() : 0;
     const Span output = plan_.output_of(plan_.layers().back()->index).on(host());
     return {output.read() + prediction * form_.vocabulary, static_cast<size_t>(form_.vocabulary)};
 }

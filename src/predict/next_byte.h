@@ -40,7 +40,7 @@ private:
     void run(std::string_view bytes);
 
     TextForm form_;
-    Reach reach_;
+    ReceptiveField receptive_field_;
     Plan plan_;
     Buffer input_;
     std::string recent_;  // the text's end, as far as the context goes

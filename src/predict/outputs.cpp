@@ -10,7 +10,7 @@ namespace {
 /// Whether a layer only copies, picks or averages values, so that probabilities stay such.
 bool keeps_probabilities(const Layer& layer) {
     constexpr std::array types{"avgpool", "global_maxpool", "local_avgpool", "maxpool", "route"};
-    return layer.is_identity() || std::ranges::find(types, layer.type) != types.end();
+    return layer.is_identity || std::ranges::find(types, layer.type) != types.end();
 }
 
 bool makes_probabilities(const Layer& layer, Section section) {

@@ -36,7 +36,7 @@ std::optional<double> seconds_if_over_a_day(Model& model, Index steps, Index ran
     const double batch = static_cast<double>(model.options().batch);
     double flops_of_sample = 0;  // forward, and twice that going back
     for (const auto& layer : model.architecture().layers) {
-        flops_of_sample += 6 * layer->multiply_adds();
+        flops_of_sample += 6 * layer->multiply_adds;
     }
     // Few machines are slower than this, so most runs need no timing.
     constexpr double least_flops_a_second = 5e9;

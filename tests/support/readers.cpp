@@ -46,7 +46,7 @@ void read_cfg_file(const std::string& path) {
     const Architecture& described = model.architecture();
     auto work = static_cast<double>(described.input_shape().size());
     for (const auto& layer : described.layers) {
-        work += layer->multiply_adds() +
+        work += layer->multiply_adds +
                 static_cast<double>(layer->shape.size() + count_parameters(*layer));
     }
     if (work * static_cast<double>(described.options.batch) > 1e6) {

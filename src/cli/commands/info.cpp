@@ -50,7 +50,7 @@ struct Info {
     double flops() const {
         double total = 0;
         for (const auto& layer : network.layers) {
-            total += 2 * layer->multiply_adds();
+            total += 2 * layer->multiply_adds;
         }
         return total;
     }
@@ -84,7 +84,7 @@ void print_info_json(const Info& info) {
         Json entry = Json::object({{"type", layer->type},
                                    {"output", shape_as_json(layer->shape)},
                                    {"parameters", count_parameters(*layer)},
-                                   {"flops", count_as_json(2 * layer->multiply_adds())}});
+                                   {"flops", count_as_json(2 * layer->multiply_adds)}});
         if (info.quantization) {
             entry.set("int8", Json::boolean(info.is_int8(*layer)));
         }
@@ -145,7 +145,7 @@ void print_info_table(const Info& info) {
     print_row("", "input", network.input_shape().text(), "", "", "");
     for (const auto& layer : network.layers) {
         const Index parameters = count_parameters(*layer);
-        const double megaflops = 2 * layer->multiply_adds() / 1e6;
+        const double megaflops = 2 * layer->multiply_adds / 1e6;
         print_row(std::to_string(layer->index), layer->type, layer->shape.text(),
                   parameters > 0 ? std::to_string(parameters) : "",
                   megaflops > 0 ? fmt::format("{:.2f}", megaflops) : "",

@@ -19,7 +19,7 @@ LayerTimesReport::LayerTimesReport(const Plan& plan, const Profile& profile, Ind
         const Index passes =
             1 + (goes_back && layer->learns() ? 1 : 0) + (layer->inputs[0].gradient ? 1 : 0);
         const double seconds = time.forward + time.backward;
-        const double operations = 2 * layer->multiply_adds() * static_cast<double>(batch * passes);
+        const double operations = 2 * layer->multiply_adds * static_cast<double>(batch * passes);
         std::optional<Limit> limit;
         if (layer->device->gpu() == nullptr) {
             limit = limit_of(*layer, batch, passes, operations);
@@ -59,7 +59,7 @@ void LayerTimesReport::print() const {
     double shares = 0;
     for (const Row& row : rows_) {
         const Layer& layer = row.layer;
-        fmt::print(columns, layer.index, layer.type, layer.shape.text(), layer.kernel_name(),
+        fmt::print(columns, layer.index, layer.type, layer.shape.text(), layer.kernel_name,
                    row.passes, unless_zero(1e3 * row.times.forward, 3),
                    unless_zero(1e3 * row.times.backward, 3),
                    unless_zero(row.gflops, row.gflops < 10 ? 1 : 0),
@@ -88,7 +88,7 @@ void LayerTimesReport::add_to(Json& object) const {
     for (const Row& row : rows_) {
         Json entry = Json::object({{"layer", row.layer.index},
                                    {"type", row.layer.type},
-                                   {"kernel", row.layer.kernel_name()},
+                                   {"kernel", row.layer.kernel_name},
                                    {"passes", row.passes},
                                    {"forward_ms", 1e3 * row.times.forward},
                                    {"backward_ms", 1e3 * row.times.backward},

@@ -104,7 +104,7 @@ struct ScoreTile {
         for (Index i = 0; i < std::min(shape.heads, batch); ++i) {
             gemm(a.is_transposed, b.is_transposed, m, n, depth, alpha, a.values.from(i * a.*outer),
                  a.row_stride, b.values.from(i * b.*outer), b.row_stride, beta,
-                 c.values.from(i * c.*outer), c.row_stride, products);
+                 c.values.from(i * c.*outer), c.row_stride, shape.precision, Zeros::few, products);
         }
     }
 

@@ -18,7 +18,8 @@ struct AttentionShape {
     Index tokens = 0;  // rows in each sample's sequence
     Index heads = 1;
     Index head_size = 0;
-    bool causal = false;  // whether a token sees only itself and those before it
+    bool causal = false;                    // whether a token sees only itself and those before it
+    Precision precision = Precision::fp32;  // of a GPU's products
 
     /// Of a row of the result.
     constexpr Index channels() const {

@@ -31,7 +31,7 @@ constexpr Index im2col_limit = Index{64} << 20;
 /// Copies windows into the rows of a matrix, as many at a time as `limit` allows, and multiplies
 /// by gemm. A 1x1 convolution's input is that matrix already.
 std::unique_ptr<Convolution> plan_im2col(Device& device, const ConvolutionShape& shape, Index batch,
-                                         Index limit = im2col_limit);
+                                         Precision precision, Index limit = im2col_limit);
 
 /// Plans a depthwise convolution that has a GPU thread for each pack of outputs.
 std::unique_ptr<Convolution> plan_gpu_depthwise(Device& device, const ConvolutionShape& shape,

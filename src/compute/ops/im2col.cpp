@@ -75,8 +75,12 @@ struct ScatterWindows {
 
 class Im2col final : public UnpackedConvolution {
 public:
-    Im2col(Device& device, const ConvolutionShape& shape, Index batch, Index limit)
-        : shape_(shape), width_(shape.groups * shape.fan_in()), pointwise_(shape.is_pointwise()) {
+    Im2col(Device& device, const ConvolutionShape& shape, Index batch, Precision precision,
+           Index limit)
+        : shape_(shape),
+          precision_(precision),
+          width_(shape.groups * shape.fan_in()),
+          pointwise_(shape.is_pointwise()) {
         const Index rows = batch * shape.output.pixels();
         most_rows_ = pointwise_ ? rows : even_piece(rows, std::max<Index>(limit / width_, 1));
         workspace_size_ = std::max(pointwise_ ? 0 : aligned(most_rows_ * width_),
@@ -99,7 +103,7 @@ public:
             const Range rows{first, std::min(first + most_rows_, total)};
             gemm(false, false, rows.size(), in_group, shape_.fan_in(), 1,
                  gather(operands.x, rows, operands.workspace), width_, operands.weights, filters, 0,
-                 operands.y.from(first * filters), filters,
+                 operands.y.from(first * filters), filters, precision_, Zeros::few,
                  {shape_.groups, shape_.fan_in(), in_group, in_group});
         }
         apply_epilogue(total, filters, operands.y, operands.epilogue, operands.y);
@@ -120,7 +124,7 @@ public:
             if (dw) {
                 gemm(true, false, shape_.fan_in(), in_group, rows.size(), 1,
                      gather(operands.x, rows, operands.workspace), width_, dy, filters,
-                     first == 0 ? dw.beta() : 1, dw.values, filters,
+                     first == 0 ? dw.beta() : 1, dw.values, filters, precision_, Zeros::few,
                      {shape_.groups, shape_.fan_in(), in_group, in_group});
             }
             if (!operands.dx) {
@@ -129,8 +133,8 @@ public:
             const GradientTarget windows =
                 pointwise_ ? operands.dx : GradientTarget{operands.workspace};
             gemm(false, true, rows.size(), shape_.fan_in(), in_group, 1, dy, filters,
-                 operands.weights, filters, windows.beta(), windows.values, width_,
-                 {shape_.groups, in_group, in_group, shape_.fan_in()});
+                 operands.weights, filters, windows.beta(), windows.values, width_, precision_,
+                 Zeros::few, {shape_.groups, in_group, in_group, shape_.fan_in()});
             if (!pointwise_) {
                 scatter(operands.workspace, rows, operands.dx);
             }
@@ -161,6 +165,7 @@ private:
     }
 
     ConvolutionShape shape_;
+    Precision precision_;
     Index width_;
     bool pointwise_;
     Index most_rows_;
@@ -170,8 +175,8 @@ private:
 }  // namespace
 
 std::unique_ptr<Convolution> plan_im2col(Device& device, const ConvolutionShape& shape, Index batch,
-                                         Index limit) {
-    return std::make_unique<Im2col>(device, shape, batch, limit);
+                                         Precision precision, Index limit) {
+    return std::make_unique<Im2col>(device, shape, batch, precision, limit);
 }
 
 }  // namespace dusknet

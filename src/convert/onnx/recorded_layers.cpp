@@ -64,7 +64,7 @@ onnx::Node node_for(const Json& record) {
 
 bool needs_record(Layer& layer, const onnx::Values& parameters) {
     return is_recorded_type(layer.type) && layer.parameters().size() == parameters.size() &&
-           !layer.as_fusable_shortcut();
+           !layer.sum_activation;
 }
 
 Json record_layer(const Layer& layer, const Section& section, const onnx::Values& inputs,

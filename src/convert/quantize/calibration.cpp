@@ -47,7 +47,7 @@ std::vector<size_t> group_tensors(const Plan& plan) {
     std::iota(groups.begin(), groups.end(), 0);
     for (const Layer* layer : plan.running_layers()) {
         for (const Input& input : layer->inputs) {
-            if (layer->byte_work() == ByteWork::copies) {
+            if (layer->byte_work == ByteWork::copies) {
                 const size_t from = groups[tensor_of(layer->index)];
                 const size_t to = groups[tensor_of(input.layer)];
                 std::ranges::replace(groups, from, to);
@@ -83,7 +83,7 @@ bool may_quantize(const Plan& plan, Layer& layer) {
     const bool is_shared = std::ranges::any_of(
         plan.layers(), [&](const auto& other) { return other->shares_with == &layer; });
     const bool is_head = plan.architecture().is_detector() && plan.keeps_output_of(layer);
-    return layer.int8_product() != nullptr && layer.shares_with == nullptr && !is_shared &&
+    return layer.int8_product != nullptr && layer.shares_with == nullptr && !is_shared &&
            !is_head && !weighs_deep_levels(plan, layer);
 }
 
@@ -112,7 +112,7 @@ Quantization calibrate(Model& model, const Samples& samples) {
             const std::vector<double> means =
                 seen[tensor_of(layer->inputs[0].layer)].channel_means();
             quantization.weights[layer->index] =
-                std::make_shared<QuantizedWeights>(layer->int8_product()->quantize(means));
+                std::make_shared<QuantizedWeights>(layer->int8_product->quantize(means));
         }
     }
     quantization.codings = choose_codings(plan, seen);

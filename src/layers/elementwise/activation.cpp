@@ -5,25 +5,16 @@
 namespace dusknet {
 namespace {
 
-struct ActivationLayer final : Layer {
+struct ActivationLayer final : Layer, Exportable {
     Activation activation;
 
     explicit ActivationLayer(const LayerSetup& setup)
         : activation(read_activation(setup.options, Activation::linear)) {
         inputs = {setup.previous()};
         shape = inputs[0].shape;
-    }
-
-    bool is_identity() const override {
-        return activation == Activation::linear;
-    }
-
-    Zeros output_zeros() const override {
-        return zeros_after(activation);
-    }
-
-    Reach reach() const override {
-        return Reach::token;
+        receptive_field = ReceptiveField::token;
+        is_identity = activation == Activation::linear;
+        output_zeros = zeros_after(activation);
     }
 
     void forward(const Pass& pass) override {

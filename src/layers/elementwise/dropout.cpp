@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "compute/ops/axpby.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
-struct Dropout final : Layer {
+struct Dropout final : Layer, Exportable {
     float probability;
 
     explicit Dropout(const LayerSetup& setup)
@@ -17,30 +17,21 @@ struct Dropout final : Layer {
         setup.options.ignore({"dropblock_size_rel", "dropblock_size_abs"});
         inputs = {setup.previous()};
         shape = inputs[0].shape;
-    }
-
-    bool is_random() const override {
-        return true;
-    }
-
-    bool is_identity() const override {
-        return mode == Mode::inference;
+        receptive_field = ReceptiveField::token;
+        is_random = true;
+        is_identity = true;
     }
 
     DropoutMask mask(const Pass& pass) const {
         return {probability, pass.step_state.on(*device), index, pass.first_sample};
     }
 
-    Zeros output_zeros() const override {
-        return inputs[0].zeros;
-    }
-
-    Reach reach() const override {
-        return Reach::token;
+    void plan(Index /*batch*/, TensorRequests& /*tensors*/) override {
+        output_zeros = inputs[0].zeros;
     }
 
     void forward(const Pass& pass) override {
-        if (is_identity()) {
+        if (mode == Mode::inference) {
             copy_or_add(pass.batch * shape.size(), inputs[0].values, {output});
         } else {
             apply_dropout(mask(pass), pass.batch, shape.size(), inputs[0].values, {output});

@@ -5,7 +5,7 @@ namespace dusknet {
 namespace {
 
 /// Normalization on its own: an output stage that is given the input in place of a product.
-struct BatchNorm final : Layer {
+struct BatchNorm final : Layer, Exportable {
     OutputStage stage;
 
     explicit BatchNorm(const LayerSetup& setup)
@@ -13,18 +13,11 @@ struct BatchNorm final : Layer {
         inputs = {setup.previous()};
         shape = inputs[0].shape;
         stage.declare_parameters(setup.options);
+        receptive_field = ReceptiveField::token;
     }
 
     std::vector<Parameter*> parameters() override {
         return {&stage.biases, &stage.scales, &stage.rolling_mean, &stage.rolling_variance};
-    }
-
-    bool fuse_shortcut(const Input& other, Activation after) override {
-        return stage.fuse_shortcut(other, after);
-    }
-
-    Zeros output_zeros() const override {
-        return stage.output_zeros();
     }
 
     void plan(Index batch, TensorRequests& tensors) override {
@@ -33,10 +26,6 @@ struct BatchNorm final : Layer {
 
     void prepare() override {
         stage.prepare();
-    }
-
-    Reach reach() const override {
-        return Reach::token;
     }
 
     void forward(const Pass& pass) override {

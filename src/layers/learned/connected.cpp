@@ -11,14 +11,13 @@ namespace {
 /// Weights are [outputs][inputs]. The inputs are in the order of memory, pixel by pixel; the file
 /// has them channel by channel. For a sparse input the weights are [inputs][outputs], so that those
 /// of one feature lie together. In a network with time_steps, it takes each step by itself.
-struct Connected final : Layer {
+struct Connected final : Layer, Exportable {
     Parameter weights;
     OutputStage stage;
     Int8Product int8{*this, weights, stage};
     bool takes_each_step;
     Index in;
     Index out;
-    std::string_view kernel;
     SparseBatch sparse_batch;
 
     explicit Connected(const LayerSetup& setup)
@@ -45,14 +44,12 @@ struct Connected final : Layer {
             weights.file_axes = {{{out, 1}, {in, out}, {}}};
             weights.sparse_rows = in;
         }
-    }
-
-    bool is_random() const override {
-        return stage.dropout > 0;
-    }
-
-    Reach reach() const override {
-        return takes_each_step ? Reach::token : Reach::all;
+        receptive_field = takes_each_step ? ReceptiveField::token : ReceptiveField::all;
+        multiply_adds = static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
+        is_random = stage.dropout > 0;
+        int8_product = !is_sparse() && suits_int8(int8.shape) && !mixes_channels(stage.activation)
+                           ? &int8
+                           : nullptr;
     }
 
     bool is_sparse() const {
@@ -67,28 +64,15 @@ struct Connected final : Layer {
         return {&stage.biases, &weights};
     }
 
-    bool fuse_shortcut(const Input& other, Activation after) override {
-        return stage.fuse_shortcut(other, after);
-    }
-
-    Zeros output_zeros() const override {
-        return stage.output_zeros();
-    }
-
-    Int8Product* int8_product() override {
-        return !is_sparse() && suits_int8(int8.shape) && !mixes_channels(stage.activation)
-                   ? &int8
-                   : nullptr;
-    }
-
     void plan(Index batch, TensorRequests& tensors) override {
         if (int8.is_used()) {
             int8.plan(batch, tensors);
             return;
         }
         sparse_batch = SparseBatch(is_sparse() ? batch : 0);
-        kernel =
-            is_sparse() ? "sparse" : gemm_kernel_name(*device, batch * shape.pixels(), out, in);
+        kernel_name = is_sparse()
+                          ? "sparse"
+                          : gemm_kernel_name(*device, batch * shape.pixels(), out, in, precision);
         stage.plan(batch, tensors);
     }
 
@@ -111,7 +95,7 @@ struct Connected final : Layer {
         if (is_sparse()) {
             sparse_gemm(false, sparse_batch.view(x, rows), out, weights.values, y);
         } else {
-            gemm(false, true, rows, out, in, 1, x, in, weights.values, in, 0, y, out,
+            gemm(false, true, rows, out, in, 1, x, in, weights.values, in, 0, y, out, precision,
                  inputs[0].zeros);
         }
         apply_epilogue(rows, out, y, epilogue, y);
@@ -132,12 +116,12 @@ struct Connected final : Layer {
         if (dw && is_sparse()) {
             sparse_gemm(true, sparse_batch.view(x, rows), out, dy, dw.values);
         } else if (dw) {
-            gemm(true, false, out, in, rows, 1, dy, out, x, in, dw.beta(), dw.values, in,
+            gemm(true, false, out, in, rows, 1, dy, out, x, in, dw.beta(), dw.values, in, precision,
                  stage.gradient_zeros());
         }
         if (const GradientTarget& dx = inputs[0].gradient) {
             gemm(false, false, rows, in, out, 1, dy, out, weights.values, in, dx.beta(), dx.values,
-                 in, stage.gradient_zeros());
+                 in, precision, stage.gradient_zeros());
         }
     }
 
@@ -156,14 +140,6 @@ struct Connected final : Layer {
     std::string summary() const override {
         return stage.dropout > 0 ? fmt::format("{}, dropout {}", stage.summary(), stage.dropout)
                                  : stage.summary();
-    }
-
-    double multiply_adds() const override {
-        return static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
-    }
-
-    std::string_view kernel_name() const override {
-        return int8.is_used() ? int8.kernel_name() : kernel;
     }
 };
 

@@ -25,8 +25,20 @@ PaddedWindow read_convolution_window(Section& options) {
     return padded;
 }
 
+ReceptiveField receptive_field_of(const ConvolutionShape& geometry) {
+    const Window& window = geometry.window;
+    if (window.y != WindowAxis{} || geometry.output.pixels() != geometry.input.pixels()) {
+        return ReceptiveField::all;
+    }
+    if (window.x == WindowAxis{}) {
+        return ReceptiveField::token;
+    }
+    const bool is_causal = window.x.stride == 1 && window.x.padding >= window.x.extent() - 1;
+    return is_causal ? ReceptiveField::window : ReceptiveField::all;
+}
+
 /// Weights are [y][x][channel][filter] in memory, and [filter][channel][y][x] in the file.
-struct Convolutional final : Layer {
+struct Convolutional final : Layer, Exportable, Tunable, Chainable {
     Parameter weights;
     OutputStage stage;
     Int8Product int8{*this, weights, stage};
@@ -63,6 +75,10 @@ struct Convolutional final : Layer {
         const Index middle = window.y.size / 2 * window.x.size + window.x.size / 2;
         weights.diagonal = {geometry.group_filters(), window.cells(), middle};
         stage.declare_parameters(options);
+        receptive_field = receptive_field_of(geometry);
+        multiply_adds = static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
+        int8_product =
+            suits_int8(int8.shape) && !mixes_channels(stage.activation) ? &int8 : nullptr;
     }
 
     std::vector<Parameter*> parameters() override {
@@ -73,37 +89,14 @@ struct Convolutional final : Layer {
         return {&stage.biases, &weights};
     }
 
-    bool fuse_shortcut(const Input& other, Activation after) override {
-        return stage.fuse_shortcut(other, after);
-    }
-
-    Reach reach() const override {
-        const Window& window = geometry.window;
-        if (window.y != WindowAxis{} || shape.pixels() != geometry.input.pixels()) {
-            return Reach::all;
-        }
-        if (window.x == WindowAxis{}) {
-            return Reach::token;
-        }
-        const bool is_causal = window.x.stride == 1 && window.x.padding >= window.x.extent() - 1;
-        return is_causal ? Reach::window : Reach::all;
-    }
-
-    Zeros output_zeros() const override {
-        return stage.output_zeros();
-    }
-
-    Int8Product* int8_product() override {
-        return suits_int8(int8.shape) && !mixes_channels(stage.activation) ? &int8 : nullptr;
-    }
-
     void plan(Index batch, TensorRequests& tensors) override {
         if (int8.is_used()) {
             int8.plan(batch, tensors);
             return;
         }
         geometry.input_zeros = inputs[0].zeros;
-        convolution = plan_convolution(*device, geometry, batch, mode);
+        convolution = plan_convolution(*device, geometry, batch, mode, precision);
+        kernel_name = convolution->kernel_name();
         tensors.need_workspace(convolution->workspace_size());
         if (mode == Mode::inference) {
             tensors.keep(packed_weights, convolution->packed_size());
@@ -114,6 +107,7 @@ struct Convolutional final : Layer {
     void tune(const Warn& warn) override {
         if (!int8.is_used()) {
             convolution->tune(warn);
+            kernel_name = convolution->kernel_name();
         }
     }
 
@@ -170,14 +164,6 @@ struct Convolutional final : Layer {
         const std::string groups =
             geometry.groups > 1 ? fmt::format("{} groups, ", geometry.groups) : "";
         return fmt::format("{}, {}{}", describe_window(geometry.window), groups, stage.summary());
-    }
-
-    double multiply_adds() const override {
-        return static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
-    }
-
-    std::string_view kernel_name() const override {
-        return int8.is_used() ? int8.kernel_name() : convolution->kernel_name();
     }
 };
 

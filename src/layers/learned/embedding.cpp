@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include "compute/gemm.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Turns each id of the network's input into a pixel of learned channels. Weights are
 /// [id][channel].
-struct Embedding final : Layer {
+struct Embedding final : Layer, Exportable {
     Parameter weights;
     EmbeddingShape table;
 
@@ -37,14 +37,11 @@ struct Embedding final : Layer {
                    Parameter::Role::weights,
                    {{{table.vocabulary, table.channels}, {}, {table.channels, 1}}},
                    {Initializer::Kind::normal, options.real("init_value", 1)}};
+        receptive_field = ReceptiveField::token;
     }
 
     std::vector<Parameter*> parameters() override {
         return {&weights};
-    }
-
-    Reach reach() const override {
-        return Reach::token;
     }
 
     void forward(const Pass& pass) override {
@@ -73,7 +70,7 @@ struct Embedding final : Layer {
 
 /// An embedding the other way round: it gives each pixel a score for each id, which is the pixel's
 /// product with that id's vector in the first layer.
-struct TiedEmbedding final : Layer {
+struct TiedEmbedding final : Layer, Exportable {
     Parameter weights;
     Index channels;  // of the input
 
@@ -91,20 +88,19 @@ struct TiedEmbedding final : Layer {
         shape = setup.checked({vocabulary, inputs[0].shape.height, inputs[0].shape.width});
         weights = {
             "weights", Parameter::Role::weights, {{{vocabulary, channels}, {}, {channels, 1}}}};
+        receptive_field = ReceptiveField::token;
+        multiply_adds = static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
+        kernel_name = "gemm";
     }
 
     std::vector<Parameter*> parameters() override {
         return {&weights};
     }
 
-    Reach reach() const override {
-        return Reach::token;
-    }
-
     void forward(const Pass& pass) override {
         const Index ids = shape.channels;
         gemm(false, true, pass.batch * shape.pixels(), ids, channels, 1, inputs[0].values, channels,
-             weights.values, channels, 0, output, ids);
+             weights.values, channels, 0, output, ids, precision);
     }
 
     void backward(const Pass& pass) override {
@@ -112,11 +108,11 @@ struct TiedEmbedding final : Layer {
         const Index ids = shape.channels;
         if (const GradientTarget dw = pass.gradient_of(weights)) {
             gemm(true, false, ids, channels, rows, 1, output_gradient, ids, inputs[0].values,
-                 channels, dw.beta(), dw.values, channels);
+                 channels, dw.beta(), dw.values, channels, precision);
         }
         if (const GradientTarget& dx = inputs[0].gradient) {
             gemm(false, false, rows, channels, ids, 1, output_gradient, ids, weights.values,
-                 channels, dx.beta(), dx.values, channels);
+                 channels, dx.beta(), dx.values, channels, precision);
         }
     }
 
@@ -128,14 +124,6 @@ struct TiedEmbedding final : Layer {
 
     std::string summary() const override {
         return "scores";
-    }
-
-    double multiply_adds() const override {
-        return static_cast<double>(weights.size()) * static_cast<double>(shape.pixels());
-    }
-
-    std::string_view kernel_name() const override {
-        return "gemm";
     }
 };
 

@@ -1,12 +1,12 @@
 #include "compute/ops/axpby.h"
 #include "compute/ops/layer_norm.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Normalizes each pixel over its own channels, alike in training and in inference.
-struct LayerNorm final : Layer {
+struct LayerNorm final : Layer, Exportable {
     Parameter biases;
     Parameter scales;
     float epsilon;
@@ -19,14 +19,11 @@ struct LayerNorm final : Layer {
         shape = inputs[0].shape;
         biases = Parameter::per_channel("biases", Parameter::Role::biases, shape.channels, 0);
         scales = Parameter::per_channel("scales", Parameter::Role::scales, shape.channels, 1);
+        receptive_field = ReceptiveField::token;
     }
 
     std::vector<Parameter*> parameters() override {
         return {&biases, &scales};
-    }
-
-    Reach reach() const override {
-        return Reach::token;
     }
 
     void plan(Index batch, TensorRequests& tensors) override {

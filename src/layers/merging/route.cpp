@@ -2,13 +2,13 @@
 
 #include "compute/int8/ops.h"
 #include "compute/ops/axpby.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Joins earlier outputs along the channels. With `groups`, it takes one slice of each.
-struct Route final : Layer {
+struct Route final : Layer, Exportable {
     Index groups;
     Index group;
 
@@ -38,29 +38,21 @@ struct Route final : Layer {
             shape.channels += taken_from(input).channels;
         }
         setup.checked(shape);
-    }
-
-    bool is_identity() const override {
-        return inputs.size() == 1 && groups == 1;
+        receptive_field = ReceptiveField::token;
+        is_identity = inputs.size() == 1 && groups == 1;
+        byte_work = ByteWork::copies;
     }
 
     Shape taken_from(const Input& input) const {
         return {input.shape.channels / groups, shape.height, shape.width};
     }
 
-    Zeros output_zeros() const override {
+    void plan(Index /*batch*/, TensorRequests& /*tensors*/) override {
         const auto has_many = [](const Input& input) {
             return input.zeros == Zeros::many;
         };
-        return std::all_of(inputs.begin(), inputs.end(), has_many) ? Zeros::many : Zeros::few;
-    }
-
-    ByteWork byte_work() const override {
-        return ByteWork::copies;
-    }
-
-    Reach reach() const override {
-        return Reach::token;
+        output_zeros =
+            std::all_of(inputs.begin(), inputs.end(), has_many) ? Zeros::many : Zeros::few;
     }
 
     void forward(const Pass& pass) override {

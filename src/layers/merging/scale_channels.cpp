@@ -8,7 +8,7 @@ namespace {
 
 /// Multiplies the `from` layer by the previous one, which has a factor for each channel or for each
 /// pixel in [scale_channels], and for each value in [sam].
-struct ScaleChannels final : Layer {
+struct ScaleChannels final : Layer, Exportable {
     ActivationStage activation;
     bool by_pixel;
     bool by_channel;
@@ -29,6 +29,7 @@ struct ScaleChannels final : Layer {
                                                shape.text(), inputs[1].layer, wanted.text(),
                                                inputs[0].shape.text()));
         }
+        receptive_field = by_pixel ? ReceptiveField::token : ReceptiveField::all;
     }
 
     Scaling scaling(const Pass& pass) const {
@@ -39,17 +40,10 @@ struct ScaleChannels final : Layer {
         return {values, shape.channels};
     }
 
-    Zeros output_zeros() const override {
-        return activation.function == Activation::linear ? inputs[1].zeros
-                                                         : zeros_after(activation.function);
-    }
-
     void plan(Index batch, TensorRequests& tensors) override {
         activation.plan(batch, tensors);
-    }
-
-    Reach reach() const override {
-        return by_pixel ? Reach::token : Reach::all;
+        output_zeros = activation.function == Activation::linear ? inputs[1].zeros
+                                                                 : zeros_after(activation.function);
     }
 
     void forward(const Pass& pass) override {

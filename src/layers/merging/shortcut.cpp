@@ -64,7 +64,7 @@ struct Overlap {
 
 /// y = activation(alpha * previous + beta * other) where the two overlap, and activation(previous)
 /// elsewhere. There may be several others, if alpha is 1.
-struct Shortcut final : Layer {
+struct Shortcut final : Layer, Exportable {
     ActivationStage activation;
     float alpha;
     float beta;
@@ -88,34 +88,21 @@ struct Shortcut final : Layer {
                                            other.shape.text(), other.layer, shape.text()));
             }
         }
-    }
-
-    std::optional<Activation> as_fusable_shortcut() const override {
-        const bool plain =
-            inputs.size() == 2 && inputs[1].shape == shape && alpha == 1 && beta == 1;
-        return plain && fits_in_epilogue(activation.function, mode)
-                   ? std::optional(activation.function)
-                   : std::nullopt;
+        if (inputs.size() == 2 && inputs[1].shape == shape && alpha == 1 && beta == 1 &&
+            !mixes_channels(activation.function)) {
+            sum_activation = activation.function;
+            byte_work = ByteWork::computes;
+        }
+        receptive_field = ReceptiveField::token;
+        output_zeros = zeros_after(activation.function);
     }
 
     Overlap overlap_with(Index input) const {
         return {shape, inputs[input].shape};
     }
 
-    Zeros output_zeros() const override {
-        return zeros_after(activation.function);
-    }
-
     void plan(Index batch, TensorRequests& tensors) override {
         activation.plan(batch, tensors);
-    }
-
-    ByteWork byte_work() const override {
-        return as_fusable_shortcut() ? ByteWork::computes : ByteWork::none;
-    }
-
-    Reach reach() const override {
-        return Reach::token;
     }
 
     void forward(const Pass& pass) override {
@@ -124,7 +111,7 @@ struct Shortcut final : Layer {
                    {Activation::linear, inputs[1].coded(), activation.function, coded_output()});
             return;
         }
-        if (as_fusable_shortcut()) {
+        if (sum_activation && fits_in_epilogue(*sum_activation, mode)) {
             const Epilogue sum{.residual = inputs[1].values,
                                .final_activation = activation.function};
             apply_epilogue(pass.batch * shape.pixels(), shape.channels, inputs[0].values, sum,

@@ -14,7 +14,7 @@ enum class Normalized { no, by_relu, by_softmax };
 
 /// A sum with a learned weight for each term, or for each channel of each term: [term][channel].
 /// A term with fewer channels than the first adds to the first ones.
-struct WeightedShortcut final : Layer {
+struct WeightedShortcut final : Layer, Exportable {
     ActivationStage activation;
     Parameter weights;
     bool per_channel;
@@ -43,6 +43,7 @@ struct WeightedShortcut final : Layer {
         }
         weights = Parameter::per_channel("weights", Parameter::Role::weights,
                                          std::ssize(inputs) * columns, 1);
+        receptive_field = ReceptiveField::token;
     }
 
     std::vector<Parameter*> parameters() override {
@@ -80,10 +81,6 @@ struct WeightedShortcut final : Layer {
         const Shape overlap{std::min(shape.channels, term.shape.channels), shape.height,
                             shape.width};
         return {pass.batch, overlap, false, false, per_channel};
-    }
-
-    Reach reach() const override {
-        return Reach::token;
     }
 
     void forward(const Pass& pass) override {

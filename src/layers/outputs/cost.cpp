@@ -1,5 +1,5 @@
 #include "compute/ops/axpby.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 
@@ -26,13 +26,13 @@ LossMaker* choose_loss(Section& options) {
 /// The objective of the layer before, if that is a softmax.
 Objective* objective_of_softmax_before(const LayerSetup& setup) {
     Layer* before = setup.earlier.empty() ? nullptr : setup.earlier.back().get();
-    const bool is_softmax = before != nullptr && before->objective && !before->is_identity() &&
+    const bool is_softmax = before != nullptr && before->objective && !before->is_identity &&
                             before->objective->targets.kind == TargetKind::class_id;
     return is_softmax ? &*before->objective : nullptr;
 }
 
 /// Passes its input on, and names the loss that training minimizes.
-struct Cost final : Layer {
+struct Cost final : Layer, Exportable {
     explicit Cost(const LayerSetup& setup) {
         Section& options = setup.options;
         inputs = {setup.previous()};
@@ -49,14 +49,8 @@ struct Cost final : Layer {
         }
         objective->scale = options.real("scale", 1, at_least_zero);
         objective->is_auxiliary |= options.flag("auxiliary");
-    }
-
-    bool is_identity() const override {
-        return true;
-    }
-
-    Reach reach() const override {
-        return Reach::token;
+        receptive_field = ReceptiveField::token;
+        is_identity = true;
     }
 
     void forward(const Pass& pass) override {

@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "compute/ops/decode_level.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 #include "layers/losses/detector_losses.h"
 #include "layers/outputs/head_keys.h"
 
@@ -20,7 +20,7 @@ namespace {
 /// The keys that list its inputs, which are kept level by level in this order.
 constexpr std::array<std::string_view, 3> level_keys{"boxes", "scores", "objectness"};
 
-struct Detect final : Layer {
+struct Detect final : Layer, Exportable {
     AnchorFreeHead head{};
     std::vector<Level> levels;
     size_t inputs_in_level;
@@ -41,6 +41,7 @@ struct Detect final : Layer {
                 {PixelGrid(grid), static_cast<float>(image.width) / static_cast<float>(grid.width),
                  static_cast<float>(image.height) / static_cast<float>(grid.height), head.cells});
             head.cells += grid.pixels();
+            class_sources.push_back(inputs[i + 1].layer);
         }
         shape = setup.checked({head.floats_in_cell(), 1, head.cells});
         box_coder = {.fields = {head.classes, BoxFields::Squash::none},
@@ -119,14 +120,6 @@ struct Detect final : Layer {
             objective->augmentation = read_scene_augmentation(options);
             objective->loss = make_anchor_free_loss(options, image, head, levels);
         });
-    }
-
-    std::vector<Index> layers_with_classes() const override {
-        std::vector<Index> scores;
-        for (size_t i = 1; i < inputs.size(); i += inputs_in_level) {
-            scores.push_back(inputs[i].layer);
-        }
-        return scores;
     }
 
     void forward(const Pass& pass) override {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 #include "layers/losses/cross_entropy.h"
 
 namespace dusknet {
@@ -8,7 +8,7 @@ namespace {
 
 /// At the end of a network it asks for cross-entropy, which is taken from its input: that is both
 /// cheaper and more exact than going back through the probabilities.
-struct Softmax final : Layer {
+struct Softmax final : Layer, Exportable {
     SoftmaxShape slices;
     bool is_spatial;  // whether each pixel has a softmax of its own, over its channels
     Index rows = 1;   // of the shape of `slices`, in a sample
@@ -36,10 +36,7 @@ struct Softmax final : Layer {
         objective->targets.classes = slices.shape.size();
         objective->targets.is_per_pixel = rows > 1;
         objective->is_auxiliary = options.flag("auxiliary");
-    }
-
-    Reach reach() const override {
-        return is_spatial ? Reach::token : Reach::all;
+        receptive_field = is_spatial ? ReceptiveField::token : ReceptiveField::all;
     }
 
     void plan(Index batch, TensorRequests& tensors) override {

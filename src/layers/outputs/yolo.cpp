@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 #include "layers/losses/detector_losses.h"
 #include "layers/outputs/head_keys.h"
 
@@ -19,7 +19,7 @@ constexpr Bounds<Index> class_counts{1, 1'000'000};
 constexpr Bounds<Index> anchor_counts{1, 1000};
 
 /// Its output is that of Darknet's layer: see squash_boxes().
-struct YoloLayer final : Layer {
+struct YoloLayer final : Layer, Exportable {
     YoloLayer(const LayerSetup& setup, BoxCoder described) {
         inputs = {setup.previous()};
         shape = inputs[0].shape;

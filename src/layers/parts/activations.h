@@ -2,7 +2,7 @@
 
 // The activations' names and ONNX forms, and the stage that applies one.
 
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 

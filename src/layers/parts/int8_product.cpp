@@ -62,6 +62,7 @@ std::string Int8Product::outline() const {
 
 void Int8Product::plan(Index batch, TensorRequests& tensors) {
     convolution_ = Int8Convolution::plan(shape, batch, *quantized_, input_);
+    layer_.kernel_name = convolution_->kernel_name();
     tensors.need_workspace(convolution_->workspace_size());
     tensors.keep(packed_, convolution_->packed_size());
 }
@@ -80,10 +81,6 @@ void Int8Product::prepare() const {
 void Int8Product::forward(const Pass& pass) const {
     convolution_->forward(pass.batch, layer_.inputs[0].coded(), packed_, epilogue(),
                           layer_.workspace);
-}
-
-std::string_view Int8Product::kernel_name() const {
-    return convolution_->kernel_name();
 }
 
 onnx::Values Int8Product::export_operands(onnx::Graph& graph, const onnx::Value& x,

@@ -41,7 +41,6 @@ public:
     void plan(Index batch, TensorRequests& tensors);
     void prepare() const;
     void forward(const Pass& pass) const;
-    std::string_view kernel_name() const;
 
     /// The input, the weights and the biases of the layer's ONNX node, whether or not it is used.
     onnx::Values export_operands(onnx::Graph& graph, const onnx::Value& x,

@@ -65,6 +65,7 @@ bool OutputStage::fuse_shortcut(const Input& other, Activation after) {
         return false;
     }
     layer_.inputs.push_back(other);
+    layer_.output_zeros = zeros_after(after);
     activation_after_shortcut_ = after;
     return true;
 }

@@ -22,7 +22,10 @@ public:
     float dropout = 0;  // the probability
 
     OutputStage(Layer& layer, bool batch_normalize, Activation activation)
-        : batch_normalize(batch_normalize), activation(activation), layer_(layer) {}
+        : batch_normalize(batch_normalize), activation(activation), layer_(layer) {
+        layer.output_stage = this;
+        layer.output_zeros = zeros_after(activation);
+    }
 
     /// By the keys `batch_normalize` and `activation`.
     OutputStage(Layer& layer, Section& options);
@@ -33,14 +36,13 @@ public:
     // A layer passes these calls on. See Layer.
     void plan(Index batch, TensorRequests& tensors);
     void prepare();
+
+    /// Has the layer add `other` to its own output, and then apply `after`, in place of a shortcut
+    /// that follows it. Returns whether it will.
     bool fuse_shortcut(const Input& other, Activation after);
 
     Activation activation_after_shortcut() const {
         return activation_after_shortcut_;
-    }
-
-    Zeros output_zeros() const {
-        return zeros_after(layer_.inputs.size() > 1 ? activation_after_shortcut_ : activation);
     }
 
     /// Of the gradient that backward() leaves. Normalization's spreads over the whole batch.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/ops/pooling.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 

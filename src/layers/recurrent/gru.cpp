@@ -25,7 +25,8 @@ struct Gru final : Gated {
           candidate_of_input(*this, setup.options, {"uh"}, input_channels(), state_channels),
           candidate_of_state(*this, setup.options, {"wh"}, state_channels, state_channels),
           is_tanh(setup.options.flag("tanh")) {
-        projections = {&gates_of_input, &gates_of_state, &candidate_of_input, &candidate_of_state};
+        set_projections(
+            {&gates_of_input, &gates_of_state, &candidate_of_input, &candidate_of_state});
         states = {&state};
     }
 

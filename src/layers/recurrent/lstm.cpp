@@ -19,7 +19,7 @@ struct Lstm final : Gated {
           of_input(*this, setup.options, {"uf", "ui", "ug", "uo"}, input_channels(),
                    state_channels),
           of_state(*this, setup.options, {"wf", "wi", "wg", "wo"}, state_channels, state_channels) {
-        projections = {&of_input, &of_state};
+        set_projections({&of_input, &of_state});
         states = {&state, &cell};
     }
 

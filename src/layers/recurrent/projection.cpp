@@ -51,7 +51,7 @@ void Projection::list_parameters(Index gate, std::vector<Parameter*>& all) {
 
 void Projection::plan(const Steps& all, TensorRequests& tensors) {
     Device& device = *layer_.device;
-    stack_.choose_precision(device, all.samples);
+    stack_.choose_precision(device, layer_.precision, all.samples);
     tensors.need_workspace(stack_.workspace_size(all.rows()));
     tensors.keep(packed_, stack_.packed_size(device));
     tensors.keep(joined_.biases, width());
@@ -63,7 +63,7 @@ void Projection::plan(const Steps& all, TensorRequests& tensors) {
     if (!is_training()) {
         return;
     }
-    backward_stack_.choose_precision(device, all.samples);
+    backward_stack_.choose_precision(device, layer_.precision, all.samples);
     tensors.need_workspace(backward_stack_.workspace_size(all.rows()));
     tensors.keep(packed_for_backward_, backward_stack_.packed_size(device));
     tensors.keep(sums_, 2 * width());
@@ -193,7 +193,7 @@ void Projection::finish_backward(const Pass& pass, const Steps& all, Span x, Spa
         const GradientTarget dw = pass.gradient_of(gates_[i].weights);
         gemm(true, false, stack_.outputs, stack_.inputs, all.rows(), 1,
              gradient.from(i * stack_.outputs), width(), x, stack_.inputs, dw.beta(), dw.values,
-             stack_.inputs);
+             stack_.inputs, layer_.precision);
     }
 }
 

@@ -8,10 +8,20 @@
 
 namespace dusknet {
 
-Recurrent::Recurrent(const LayerSetup& setup) : state_channels(setup.options.integer("output", 1)) {
+Recurrent::Recurrent(const LayerSetup& setup)
+    : state_channels(setup.options.integer("output", 1)),
+      is_streaming_(setup.streamed_context > 0) {
     inputs = {setup.previous()};
     shape = setup.checked({state_channels, inputs[0].shape.height, inputs[0].shape.width});
     size_key = "output";
+    receptive_field = ReceptiveField::past;
+}
+
+void Recurrent::set_projections(std::vector<Projection*> all) {
+    projections = std::move(all);
+    for (const Projection* projection : projections) {
+        multiply_adds += projection->multiply_adds() * static_cast<double>(shape.pixels());
+    }
 }
 
 void Recurrent::plan(Index batch, TensorRequests& tensors) {
@@ -22,7 +32,7 @@ void Recurrent::plan(Index batch, TensorRequests& tensors) {
     }
     for (RecurrentState* state : states) {
         state->plan({batch, 0, all.count + 1}, state_channels, tensors);
-        tensors.keep(state->carried, streamed_context > 0 ? batch * state_channels : 0);
+        tensors.keep(state->carried, is_streaming_ ? batch * state_channels : 0);
     }
     if (mode == Mode::training) {
         gradient_.plan(all, shape.channels, tensors);
@@ -72,14 +82,6 @@ void Recurrent::backward(const Pass& pass) {
 std::string Recurrent::summary() const {
     return fmt::format("{}{}", count_of(shape.pixels(), "step"),
                        projections[0]->is_normalized() ? ", normalized" : "");
-}
-
-double Recurrent::multiply_adds() const {
-    double in_step = 0;
-    for (const Projection* projection : projections) {
-        in_step += projection->multiply_adds();
-    }
-    return in_step * static_cast<double>(shape.pixels());
 }
 
 Gated::Gated(const LayerSetup& setup)

@@ -15,22 +15,20 @@ struct RecurrentState : StepTensor {
 struct Recurrent : Layer {
     explicit Recurrent(const LayerSetup& setup);
 
-    Reach reach() const final {
-        return Reach::past;
-    }
-
     void plan(Index batch, TensorRequests& tensors) final;
     void prepare() final;
     void forward(const Pass& pass) final;
     void backward(const Pass& pass) final;
     std::string summary() const override;
-    double multiply_adds() const final;
 
 protected:
     // Set by a kind's constructor.
     std::vector<Projection*> projections;
     std::vector<RecurrentState*> states;
     Index state_channels;
+
+    /// Sets `projections`, and counts their work.
+    void set_projections(std::vector<Projection*> all);
 
     Index input_channels() const {
         return inputs[0].shape.channels;
@@ -47,6 +45,7 @@ protected:
                                 const GradientTarget& dx) = 0;
 
 private:
+    bool is_streaming_;
     StepTensor input_;
     StepTensor input_gradient_;
     StepTensor gradient_;

@@ -52,7 +52,7 @@ struct Rnn final : Recurrent {
           to_output(*this, setup.options, {"output"}, hidden, shape.channels, activation),
           adds_old_state(setup.options.flag("shortcut")) {
         state_channels = setup.checked({hidden, shape.height, shape.width}).channels;
-        projections = {&of_input, &of_state, &to_output};
+        set_projections({&of_input, &of_state, &to_output});
         states = {&state};
     }
 

@@ -4,19 +4,20 @@
 
 #include "base/text.h"
 #include "compute/ops/axpby.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Lets each pixel take a weighted mean of all pixels' values. It has no weights: the layer before
 /// gives the queries, the keys and the values, as three equal groups of channels.
-struct Attention final : Layer {
+struct Attention final : Layer, Exportable {
     AttentionShape geometry;
+    bool is_streaming;
     Span log_sums;
     Span kept_tokens;  // when streaming: the inputs so far, for their keys and values
 
-    explicit Attention(const LayerSetup& setup) {
+    explicit Attention(const LayerSetup& setup) : is_streaming(setup.streamed_context > 1) {
         Section& options = setup.options;
         inputs = {setup.previous()};
         const Shape& input = inputs[0].shape;
@@ -32,15 +33,16 @@ struct Attention final : Layer {
         const Index tokens = std::max(input.pixels(), setup.streamed_context);
         geometry = {tokens, heads, input.channels / (3 * heads), options.flag("causal")};
         shape = {geometry.channels(), input.height, input.width};
-    }
-
-    Reach reach() const override {
-        return geometry.causal ? Reach::context : Reach::all;
+        receptive_field = geometry.causal ? ReceptiveField::context : ReceptiveField::all;
+        multiply_adds =
+            2 * static_cast<double>(shape.size()) * static_cast<double>(geometry.tokens);
+        kernel_name = "tiled";
     }
 
     void plan(Index batch, TensorRequests& tensors) override {
+        geometry.precision = precision;
         tensors.need_workspace(attention_workspace(*device, geometry, batch));
-        if (streamed_context > 1) {
+        if (is_streaming) {
             tensors.keep(kept_tokens, geometry.tokens * geometry.stride());
         }
         if (mode == Mode::training) {
@@ -103,14 +105,6 @@ struct Attention final : Layer {
     std::string summary() const override {
         return fmt::format("{} of {}{}", count_of(geometry.heads, "head"), geometry.head_size,
                            geometry.causal ? ", causal" : "");
-    }
-
-    double multiply_adds() const override {
-        return 2 * static_cast<double>(shape.size()) * static_cast<double>(geometry.tokens);
-    }
-
-    std::string_view kernel_name() const override {
-        return "tiled";
     }
 };
 

@@ -1,16 +1,17 @@
 #include "compute/ops/tokens.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Adds a learned vector to each pixel. A class token is one more pixel before the others, which
 /// holds only its vector. Weights are [token][channel].
-struct Position final : Layer {
+struct Position final : Layer, Exportable {
     Parameter weights;
     Subsequence place;  // of the input in the output
+    bool is_streaming;
 
-    explicit Position(const LayerSetup& setup) {
+    explicit Position(const LayerSetup& setup) : is_streaming(setup.streamed_context > 1) {
         Section& options = setup.options;
         inputs = {setup.previous()};
         const Shape& input = inputs[0].shape;
@@ -23,6 +24,7 @@ struct Position final : Layer {
                    Parameter::Role::weights,
                    {{{places, input.channels}, {}, {input.channels, 1}}},
                    {Initializer::Kind::normal, options.real("init_value", 0.02)}};
+        receptive_field = has_class_token() ? ReceptiveField::all : ReceptiveField::context;
     }
 
     bool has_class_token() const {
@@ -33,12 +35,8 @@ struct Position final : Layer {
         return {&weights};
     }
 
-    Reach reach() const override {
-        return has_class_token() ? Reach::all : Reach::context;
-    }
-
     void forward(const Pass& pass) override {
-        const Index first = streamed_context > 1 ? pass.position : 0;
+        const Index first = is_streaming ? pass.position : 0;
         add_to_positions(place, pass.batch, inputs[0].values,
                          weights.values.from(first * shape.channels), output);
     }

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "compute/ops/tokens.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Takes one pixel, such as a class token or the last step of a sequence.
-struct Token final : Layer {
+struct Token final : Layer, Exportable {
     Subsequence place;
 
     explicit Token(const LayerSetup& setup) {

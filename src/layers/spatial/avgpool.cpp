@@ -1,10 +1,10 @@
 #include "compute/ops/pooling.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
-struct AveragePool final : Layer {
+struct AveragePool final : Layer, Exportable {
     explicit AveragePool(const LayerSetup& setup) {
         inputs = {setup.previous()};
         shape = {inputs[0].shape.channels, 1, 1};

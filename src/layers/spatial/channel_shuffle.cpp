@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "compute/ops/rearrange.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Cuts the channels into groups, and takes one from each group in turn, as ShuffleNet does.
-struct ChannelShuffle final : Layer {
+struct ChannelShuffle final : Layer, Exportable {
     Index groups;
 
     explicit ChannelShuffle(const LayerSetup& setup) : groups(setup.options.integer("groups", 2)) {
@@ -17,10 +17,7 @@ struct ChannelShuffle final : Layer {
             setup.options.reject(
                 "groups", fmt::format("it must divide the {} input channels", shape.channels));
         }
-    }
-
-    Reach reach() const override {
-        return Reach::token;
+        receptive_field = ReceptiveField::token;
     }
 
     void forward(const Pass& pass) override {

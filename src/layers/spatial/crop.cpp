@@ -1,11 +1,11 @@
 #include "compute/ops/rearrange.h"
-#include "layers/layer.h"
+#include "layers/capabilities.h"
 
 namespace dusknet {
 namespace {
 
 /// Cuts a part out of each image and, unless `noadjust`, takes its values from 0..1 to -1..1.
-struct Crop final : Layer {
+struct Crop final : Layer, Exportable {
     Cropping cropping;
 
     explicit Crop(const LayerSetup& setup) {
@@ -19,10 +19,7 @@ struct Crop final : Layer {
                     options.flag("flip")};
         options.refuse_in_training({"angle", "shift"});
         options.refuse_in_training({"saturation", "exposure"}, "1");
-    }
-
-    bool is_random() const override {
-        return true;
+        is_random = true;
     }
 
     Cropping cropping_in(const Pass& pass) const {

@@ -3,7 +3,7 @@
 namespace dusknet {
 namespace {
 
-struct LocalAveragePool final : Layer {
+struct LocalAveragePool final : Layer, Exportable {
     PoolShape pool;
 
     explicit LocalAveragePool(const LayerSetup& setup) : pool(read_pooling(setup)) {

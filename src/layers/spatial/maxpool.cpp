@@ -4,7 +4,7 @@
 namespace dusknet {
 namespace {
 
-struct MaxPool final : Layer {
+struct MaxPool final : Layer, Exportable {
     PoolShape pool;
     Span argmax;  // for each output, the cell of its window that it came from
 
@@ -13,16 +13,13 @@ struct MaxPool final : Layer {
         setup.options.ignore({"out_channels"});
         inputs = {setup.previous()};
         shape = pool.output;
+        byte_work = ByteWork::copies;
     }
 
     void plan(Index batch, TensorRequests& tensors) override {
         if (mode == Mode::training) {
             tensors.save_for_backward(argmax, batch * shape.size());
         }
-    }
-
-    ByteWork byte_work() const override {
-        return ByteWork::copies;
     }
 
     void forward(const Pass& pass) override {

@@ -8,7 +8,7 @@ namespace {
 
 /// [reorg3d] moves each block of pixels into channels. [reorg] was meant to, but takes its input
 /// for a larger image with fewer channels; YOLOv2's weights were trained on the order that results.
-struct Reorg final : Layer {
+struct Reorg final : Layer, Exportable, Tunable {
     SpaceToDepth shapes;
     ReorgSources sources;
 

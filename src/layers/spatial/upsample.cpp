@@ -8,7 +8,7 @@ namespace dusknet {
 namespace {
 
 /// Makes each pixel a block. With a negative stride it sums blocks instead.
-struct Upsample final : Layer {
+struct Upsample final : Layer, Exportable {
     Index stride;
     Blocks blocks;
 
@@ -22,10 +22,7 @@ struct Upsample final : Layer {
         blocks = {stride > 0 ? inputs[0].shape : count_blocks(setup, inputs[0].shape, -stride),
                   std::abs(stride), setup.options.real("scale", 1)};
         shape = stride > 0 ? setup.checked(blocks.large()) : blocks.small;
-    }
-
-    ByteWork byte_work() const override {
-        return stride > 0 && blocks.scale == 1 ? ByteWork::copies : ByteWork::none;
+        byte_work = stride > 0 && blocks.scale == 1 ? ByteWork::copies : ByteWork::none;
     }
 
     void forward(const Pass& pass) override {

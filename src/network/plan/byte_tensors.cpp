@@ -8,13 +8,13 @@ namespace dusknet {
 namespace {
 
 bool is_quantized(Layer& layer) {
-    return layer.int8_product() != nullptr && layer.int8_product()->is_used();
+    return layer.int8_product != nullptr && layer.int8_product->is_used();
 }
 
 /// A layer without weights works on bytes only if all of its tensors hold them.
 bool can_take_bytes(const Layer& layer, const Quantization& quantization,
                     const std::set<Index>& floats) {
-    const ByteWork work = layer.byte_work();
+    const ByteWork work = layer.byte_work;
     const auto suits = [&](const Input& input) {
         return !floats.contains(input.layer) &&
                (work != ByteWork::copies ||
@@ -30,8 +30,8 @@ void assign_bytes(const Quantization& quantization, const ExecutionOrder& order,
                   const std::vector<Index>& kept) {
     for (Layer* layer : order.forward) {
         const auto& weights = quantization.weights[layer->index];
-        if (weights && layer->int8_product() != nullptr) {
-            layer->int8_product()->use(*weights, quantization.coding_of(layer->inputs[0].layer));
+        if (weights && layer->int8_product != nullptr) {
+            layer->int8_product->use(*weights, quantization.coding_of(layer->inputs[0].layer));
         }
     }
 

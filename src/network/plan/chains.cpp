@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "layers/capabilities.h"
+
 namespace dusknet {
 namespace {
 
@@ -15,10 +17,11 @@ std::vector<const Convolution*> linked_convolutions(std::span<Layer* const> laye
             before == nullptr ||
             (layer->inputs[0].layer == before->index && readers[before->index] == 1 &&
              before->inputs.size() == 1 && layer->device == before->device);
-        if (layer->sole_convolution() == nullptr || !follows) {
+        const auto* link = dynamic_cast<const Chainable*>(layer);
+        if (link == nullptr || link->sole_convolution() == nullptr || !follows) {
             break;
         }
-        linked.push_back(layer->sole_convolution());
+        linked.push_back(link->sole_convolution());
         before = layer;
     }
     return linked;
@@ -29,7 +32,7 @@ std::vector<const Convolution*> linked_convolutions(std::span<Layer* const> laye
 void LayerChain::forward(const Pass& pass) const {
     std::array<ConvolutionForward, ConvolutionChain::longest> operands;
     for (size_t i = 0; i < layers.size(); ++i) {
-        operands[i] = layers[i]->convolution_operands(pass);
+        operands[i] = dynamic_cast<Chainable&>(*layers[i]).convolution_operands(pass);
     }
     convolutions->forward({operands.data(), layers.size()}, workspace);
 }

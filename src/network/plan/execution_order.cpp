@@ -1,5 +1,7 @@
 #include "network/plan/execution_order.h"
 
+#include "layers/parts/output_stage.h"
+
 namespace dusknet {
 namespace {
 
@@ -13,17 +15,20 @@ void redirect_inputs(Layer& layer, const ExecutionOrder& order) {
 /// layer.
 std::optional<Index> fuse(const Layer& sum, const Layers& layers,
                           const std::vector<Index>& readers) {
-    const std::optional<Activation> activation = sum.as_fusable_shortcut();
-    if (!activation) {
+    const std::optional<Activation> activation = sum.sum_activation;
+    if (!activation || !fits_in_epilogue(*activation, sum.mode)) {
         return std::nullopt;
     }
     const auto [earlier, later] =
         std::minmax(sum.inputs[0], sum.inputs[1],
                     [](const Input& a, const Input& b) { return a.layer < b.layer; });
-    const bool fused = later.layer != network_input && readers[later.layer] == 1 &&
-                       layers[later.layer]->device == sum.device &&
-                       layers[later.layer]->mode == sum.mode &&
-                       layers[later.layer]->fuse_shortcut(earlier, *activation);
+    if (later.layer == network_input || readers[later.layer] != 1) {
+        return std::nullopt;
+    }
+    const Layer& before = *layers[later.layer];
+    const bool fused = before.output_stage != nullptr && before.device == sum.device &&
+                       before.mode == sum.mode &&
+                       before.output_stage->fuse_shortcut(earlier, *activation);
     return fused ? std::optional(later.layer) : std::nullopt;
 }
 
@@ -64,7 +69,7 @@ std::vector<Index> count_readers(const Layers& layers, const ExecutionOrder& ord
 void run_frozen_layers_as_inference(const Layers& layers) {
     const std::vector<bool> takes_gradient = find_gradient_takers(layers);
     for (const auto& layer : layers) {
-        if (!takes_gradient[layer->index] && !layer->is_random()) {
+        if (!takes_gradient[layer->index] && !layer->is_random) {
             layer->mode = Mode::inference;
         }
     }
@@ -82,7 +87,8 @@ ExecutionOrder order_as_written(const Layers& layers) {
 ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wanted) {
     ExecutionOrder order = order_as_written(layers);
     for (const auto& layer : layers) {
-        if (layer->is_identity() && layer->inputs[0].layer != network_input) {
+        const bool draws = layer->is_random && layer->mode == Mode::training;
+        if (layer->is_identity && !draws && layer->inputs[0].layer != network_input) {
             order.stand_in[layer->index] = order.resolve(layer->inputs[0].layer);
         }
     }

@@ -2,6 +2,7 @@
 
 #include "compute/gpu.h"
 #include "compute/ops/axpby.h"
+#include "layers/capabilities.h"
 #include "network/plan/byte_tensors.h"
 #include "network/plan/memory_check.h"
 
@@ -59,8 +60,9 @@ void Plan::allocate() {
     require_countable_pixels(architecture_, options_.batch);
     // Trials take memory of their own, so they come before the plan takes its.
     for (Layer* layer : order_.forward) {
-        const PrecisionScope precision(*layer->device, architecture_.options.precision);
-        layer->tune(model_.warn);
+        if (auto* tunable = dynamic_cast<Tunable*>(layer)) {
+            tunable->tune(model_.warn);
+        }
     }
     memory_.arrange(options_.mode);
     memory_.allocate();
@@ -159,10 +161,10 @@ std::vector<TensorRequests> Plan::plan_layers() {
     for (Layer* layer : order_.forward) {
         for (Input& input : layer->inputs) {
             if (input.layer != network_input) {
-                input.zeros = layers()[input.layer]->output_zeros();
+                input.zeros = layers()[input.layer]->output_zeros;
             }
         }
-        const PrecisionScope precision(*layer->device, architecture_.options.precision);
+        layer->precision = precision_on(*layer->device, architecture_.options.precision);
         layer->plan(options_.batch, requests[layer->index]);
     }
     if (options_.fused) {
@@ -314,7 +316,6 @@ void Plan::forward_by(Span input, const std::function<void(Layer&)>& run) {
                 read.values = input.on(*layer->device);
             }
         }
-        const PrecisionScope precision(*layer->device, architecture_.options.precision);
         run(*layer);
         if (layer_observer) {
             layer_observer(*layer, Direction::forward);
@@ -354,7 +355,6 @@ Device& Plan::loss_device() const {
 
 void Plan::backward(const Pass& pass, const std::function<void(const Layer&)>& passed) {
     for (Layer* layer : order_.backward) {
-        const PrecisionScope precision(*layer->device, architecture_.options.precision);
         layer->backward(pass);
         if (passed) {
             passed(*layer);

@@ -93,7 +93,7 @@ bool can_be_trained(const Architecture& network) {
 }
 
 bool rounds_products(const Layer& layer, const Model& model) {
-    return layer.multiply_adds() > 0 &&
+    return layer.multiply_adds > 0 &&
            precision_on(*layer.device, model.options().precision) != Precision::fp32;
 }
 
@@ -138,7 +138,7 @@ public:
         }
         for (const auto& layer : tested.plan.layers()) {
             if (found_[layer->index].seconds.contains(trains ? Stage::forward : Stage::inference)) {
-                kernels_[layer->index] = layer->kernel_name();
+                kernels_[layer->index] = layer->kernel_name;
             }
         }
     }
@@ -206,7 +206,7 @@ Index batch_for_check(const Architecture& architecture) {
     constexpr Index least = 2;  // that normalization can work on
     double of_sample = 1;
     for (const auto& layer : architecture.layers) {
-        of_sample += layer->multiply_adds();
+        of_sample += layer->multiply_adds;
     }
     const auto affordable = static_cast<Index>(most_multiply_adds / of_sample);
     return std::min(architecture.options.pass_batch(), std::max(affordable, least));
