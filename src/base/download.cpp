@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -172,7 +171,11 @@ std::string sha256(std::string_view bytes) {
         {"libcrypto.so.4", "libcrypto.so.3", "libcrypto.so.1.1"}, "OpenSSL's libcrypto", "openssl");
     std::array<unsigned char, 32> sum{};
     reinterpret_cast<Digest*>(dlsym(library, "SHA256"))(bytes.data(), bytes.size(), sum.data());
-    return fmt::format("{:02x}", fmt::join(sum, ""));
+    std::string digits;
+    for (const int byte : sum) {
+        digits += fmt::format("{:02x}", byte);
+    }
+    return digits;
 }
 
 std::string environment_variable(const char* name) {
