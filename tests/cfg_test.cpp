@@ -14,7 +14,7 @@ std::string cfg_error(const std::string& words) {
     return error_of([&] { Architecture(cfg_of(words)); });
 }
 
-Architecture read_text(const std::string& text) {
+Architecture architecture_from_text(const std::string& text) {
     const Scratch scratch;
     return Architecture(read_cfg(scratch.write("a.cfg", text)));
 }
@@ -28,7 +28,7 @@ TEST(Cfg, TextAsPeopleSaveItReadsTheSame) {
              " [ Network ] # a\n\tInputs = +3 \nsteps = 1 , 2 ; a, b\n; b\n[CONN]\noutput=5 # was "
              "16\nActivation = Leaky#x",
          }) {
-        const Architecture read = read_text(text);
+        const Architecture read = architecture_from_text(text);
         EXPECT_EQ(read.input_shape(), (Shape{3, 1, 1}));
         EXPECT_EQ(read.options.rate.steps, (std::vector<Index>{1, 2}));
         EXPECT_EQ(read.output_shape(), (Shape{5, 1, 1}));
@@ -204,7 +204,8 @@ TEST(Cfg, Limits) {
     Model model = model_of(net + layers);
     EXPECT_EQ(Plan(model, {}).layers().size(), 10'000);
     EXPECT_TRUE(mentions(cfg_error(net + layers + " [cost]"), {"more than 10000 layers"}));
-    EXPECT_TRUE(mentions(error_of([] { read_text(std::string(17 << 20, '#')); }), {"16 MB"}));
+    EXPECT_TRUE(
+        mentions(error_of([] { architecture_from_text(std::string(17 << 20, '#')); }), {"16 MB"}));
     EXPECT_TRUE(mentions(
         cfg_error("[net] width=999999999 height=999999999 channels=999999999 [cost]"), {"limit"}));
 }
