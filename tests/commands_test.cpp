@@ -311,10 +311,10 @@ TEST_F(Commands, TestGivesOnePredictionWhateverTheBatch) {
 }
 
 TEST_F(Commands, TestKeepsUsersTextAsText) {
-    const std::string image = scratch.write("a \"7\" é\\#\n.PNG", read_file(seven));
-    const std::string names = scratch.write("names", "0\n1\n2\n3\n4\n5\n6\n{s}\"ñ\" \xff\n8\n9\n");
+    const std::string image = scratch.write("a \"7\" é\\#\n\xff.PNG", read_file(seven));
+    const std::string names = scratch.write("names", "0\n1\n2\n3\n4\n5\n6\n{s}\"ñ\"\n8\n9\n");
     EXPECT_TRUE(mentions(run_net({"test", cfg, weights, image, "--json", "--names", names}).out,
-                         {R"(/a \"7\" é\\#\n.PNG")", R"("name": "{s}\"ñ\" �")"}));
+                         {R"(/a \"7\" é\\#\n�.PNG")", R"("name": "{s}\"ñ\"")"}));
 }
 
 TEST_F(Commands, TestNamesBadImagesAndHandlesTheRest) {

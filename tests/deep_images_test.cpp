@@ -10,6 +10,7 @@
 #include "data/data_set.h"
 #include "data/image/levels.h"
 #include "data/image/window.h"
+#include "data/input_array.h"
 #include "support/deep_files.h"
 
 namespace dusknet {
@@ -36,6 +37,16 @@ LevelRanges range_of(const std::vector<DeepImage>& images) {
 DataSpec deep_spec(const std::string& keys) {
     return architecture_of("[net] width=8 height=8 " + keys + " [connected] output=2 [softmax]")
         .data;
+}
+
+TEST(DeepImages, AnArrayOfWideIntegersIsMappedByTheLevels) {
+    const std::vector<std::uint16_t> levels(64, 7650);
+    const Array array("x", bytes_of_values(levels), 0, {ElementType::Kind::unsigned_integer, 2},
+                      {1, 8, 8});
+    Floats input(64);
+    InputArray(array, deep_spec("channels=1 levels=7500,7700 mean=0.5").input)
+        .read(0, input.data());
+    EXPECT_EQ(input, Floats(64, 0.25F));
 }
 
 TEST(DeepImages, EachFormatGivesAllItsBits) {

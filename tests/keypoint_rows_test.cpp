@@ -67,6 +67,26 @@ TEST_F(KeypointRows, KeypointsGiveTheirBox) {
     }
 }
 
+TEST_F(KeypointRows, TwoEyesInAFaceGiveItsBox) {
+    expect_boxes(30, [](const Box& box, Random /*draw*/) {
+        const double eyes = box.y - 0.15 * box.height;
+        return std::vector<double>{box.x,
+                                   box.y,
+                                   box.width,
+                                   box.height,
+                                   box.x - 0.2 * box.width,
+                                   eyes,
+                                   box.x + 0.2 * box.width,
+                                   eyes};
+    });
+}
+
+TEST_F(KeypointRows, WhatAModelSavesAfterARowIsNoPoint) {
+    EXPECT_EQ(read("0 .5 .5 .3 .2 0.93 7\n0 .5 .5 .3 .2 0.91 1"), "a: 0 21 16 39 24\n");
+    EXPECT_TRUE(mentions(error_of([&] { read("0 .3 .4 .5 .4 .7 .4 .7 .6 .5 .6 .3 .6 0.91"); }),
+                         {"a.txt:1"}));
+}
+
 TEST_F(KeypointRows, PolygonsStayPolygons) {
     for (const Index corners : {0, 3, 4, 5, 8, 19, 40}) {  // 0 for any number
         for (const float roughness : {0.0F, 0.5F}) {       // four smooth corners are a turned box

@@ -96,6 +96,7 @@ TEST(ModelEnds, OneScoreBecomesTwoClasses) {
     const auto by_convolution = [](Graph& g, const Value& x) { return g.node("Conv", {x, g.floats({1, 3, 1, 1}, Floats(3, 8 / 3.0F)), g.floats({1}, {-4})}); };
     EXPECT_TRUE(tells_brightness({[](Graph& g, const Value& x) { return brightness_logit(g, x); }}));
     EXPECT_TRUE(tells_brightness({[](Graph& g, const Value& x) { return g.node("Sigmoid", {brightness_logit(g, x)}); }}));
+    EXPECT_TRUE(tells_brightness({[](Graph& g, const Value& x) { return g.node("Sigmoid", {g.node("Squeeze", {brightness_logit(g, x), g.integers({1})})}); }}));
     EXPECT_TRUE(tells_brightness({[&](Graph& g, const Value& x) { return g.node("Sigmoid", {g.node("GlobalAveragePool", {by_convolution(g, x)})}); }}));
     EXPECT_TRUE(tells_brightness({[&](Graph& g, const Value& x) { return g.node("GlobalMaxPool", {g.node("Relu", {by_convolution(g, x)})}); }}));
 }

@@ -90,6 +90,13 @@ TEST_F(Outputs, AnInputIsKeptEvenIfWeWroteIt) {
     EXPECT_TRUE(read_file(weights) == before);
 }
 
+TEST_F(Outputs, DrawingsInASetAreNotPartOfIt) {
+    ASSERT_EQ(run_test({photo, "--draw", scratch.path("set/drawn")}).status, 0);
+    EXPECT_EQ(json_field(run_there({"valid", cfg, weights, "--data", "set", "--all", "--json"}).out,
+                         "images"),
+              1);
+}
+
 TEST_F(Outputs, ANameOfAnotherKindIsRefused) {
     EXPECT_TRUE(fails_with(run_there({"run", cfg, weights, inputs, "out.csv"}), 2, {".npy"}));
     EXPECT_TRUE(fails_with(run_there({"export", cfg, weights, "b.weights"}), 2, {".onnx"}));

@@ -41,6 +41,34 @@ void move_run(const RunFiles& from, const RunFiles& to, bool shares_names) {
     }
 }
 
+std::optional<RunFiles> run_named_in(const std::string& weights) {
+    const RunFiles run{weights.substr(0, weights.rfind('_'))};
+    return std::ranges::count(run.all(), weights) > 0 ? std::optional(run) : std::nullopt;
+}
+
+bool have_same_bytes(const std::string& a, const std::string& b) {
+    constexpr Index header = 64;  // whose count of samples tells most weights apart
+    return read_file(a, header) == read_file(b, header) && read_file(a) == read_file(b);
+}
+
+/// Looks among the runs in a folder, and those that have been set aside there.
+std::optional<RunFiles> run_with_copy_of(const std::string& weights, const fs::path& folder) {
+    std::error_code unreadable;
+    for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
+        const bool is_set_aside = path.filename() == "previous" || folder.filename() == "previous";
+        std::optional<RunFiles> run =
+            path.extension() == ".weights" ? run_named_in(path) : std::nullopt;
+        if (run && is_file(run->log()) && have_same_bytes(weights, path)) {
+            return run;
+        }
+        if (is_set_aside && fs::is_directory(fs::symlink_status(path)) &&
+            (run = run_with_copy_of(weights, path))) {
+            return run;
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 RunFiles RunFiles::in(const std::string& folder, const std::string& cfg_path) {
@@ -48,9 +76,13 @@ RunFiles RunFiles::in(const std::string& folder, const std::string& cfg_path) {
 }
 
 std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
-    const RunFiles run{weights.substr(0, weights.rfind('_'))};
-    const std::vector<std::string> files = run.all();
-    return std::count(files.begin(), files.end(), weights) > 0 ? std::optional(run) : std::nullopt;
+    std::optional<RunFiles> named = run_named_in(weights);
+    if (!is_file(weights) || (named && (is_file(named->names()) || is_file(named->log())))) {
+        return named;
+    }
+    const fs::path folder = fs::proximate(fs::canonical(weights).parent_path());
+    const std::optional<RunFiles> by_content = run_with_copy_of(weights, folder);
+    return by_content ? by_content : named;
 }
 
 std::vector<std::string> RunFiles::all() const {

@@ -14,7 +14,8 @@ struct RunFiles {
 
     static RunFiles in(const std::string& folder, const std::string& cfg_path);
 
-    /// The run that a weights file belongs to, if it is named as a run's weights are.
+    /// The run that a weights file belongs to: by its name, or as a link to that run's weights, or
+    /// as a copy of them in their folder.
     static std::optional<RunFiles> that_wrote(const std::string& weights);
 
     /// `which` is last, best or final.

@@ -69,14 +69,13 @@ std::string find_names_file(const DataSpec& spec, const std::string& weights) {
         return spec.names_path;
     }
     std::vector<std::string> paths;
+    if (run) {
+        paths.push_back(run->names());
+    }
     if (!weights.empty()) {
         paths.push_back(RunFiles::in(folder_of(weights), spec.cfg_path).names());
     }
     paths.push_back(RunFiles::in(folder_of(spec.cfg_path), spec.cfg_path).names());
-    // The cfg may have been renamed since it was trained.
-    if (run) {
-        paths.push_back(run->names());
-    }
     const auto found = std::find_if(paths.begin(), paths.end(), is_file);
     return found != paths.end() ? *found : "";
 }

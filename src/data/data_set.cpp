@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/run_files.h"
 #include "base/text.h"
 #include "data/array_samples.h"
 #include "data/formats/format.h"
@@ -31,6 +32,13 @@ void check_inputs(const DataRequest& request, const Samples& samples) {
     }
 }
 
+/// Whether the names were only found beside the cfg, where an earlier run had left them.
+bool are_left_by_a_run(const ClassNames& names, const DataSpec& spec) {
+    const RunFiles run = RunFiles::in(folder_of(names.path), spec.cfg_path);
+    return spec.names_path.empty() && is_same_file(names.path, run.names()) &&
+           (run.hold_a_run() || !run.saved_cfg().empty());
+}
+
 /// Counts and names the classes, and throws if the network's outputs do not suit them.
 void settle_classes(const DataRequest& request, DataSet& data) {
     const TargetSpec& targets = request.spec.targets;
@@ -42,7 +50,10 @@ void settle_classes(const DataRequest& request, DataSet& data) {
             classes = std::max(classes, samples->targets.classes());
         }
     }
-    if (const ClassNames& given = request.options.names; !given.names.empty()) {
+    const ClassNames& given = request.options.names;
+    const bool keeps_own =
+        request.for_training && !data.names.names.empty() && are_left_by_a_run(given, request.spec);
+    if (!given.names.empty() && !keeps_own) {
         require_same_order(given, data.names.names, request.path);
         data.names = given;
     }

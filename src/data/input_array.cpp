@@ -1,6 +1,7 @@
 #include "data/input_array.h"
 
 #include "base/fail.h"
+#include "data/image/levels.h"
 #include "data/image/resize.h"
 
 namespace dusknet {
@@ -73,10 +74,18 @@ std::optional<ImageView> InputArray::pixels(Index row) const {
 void InputArray::read(Index row, float* input) const {
     if (const std::optional<ImageView> view = pixels(row)) {
         input_.fit(*view, input);
-    } else if (channels_last_) {
+        return;
+    }
+    if (channels_last_) {
         array_.read(row * stored_.size(), stored_.size(), input);
     } else {
         read_planar(array_, row, stored_, input);
+    }
+    if (const LevelRanges& ranges = input_.levels; !ranges.empty() && array_.is_integer()) {
+        for (Index i = 0; i < stored_.size(); ++i) {
+            input[i] = scale_level(input[i], ranges[i % std::ssize(ranges)]);
+        }
+        input_.normalization.apply(stored_, input);
     }
 }
 

@@ -9,8 +9,8 @@ namespace dusknet {
 /// An array whose rows are inputs for a network.
 ///
 /// A row is channels x height x width, height x width x channels, or flat. Bytes are pixels: they
-/// are divided by 255, and fitted like any image. Other numbers, and sequences of any type, are
-/// used as they are.
+/// are divided by 255, and fitted like any image. Wider integers are mapped by the input's levels,
+/// if it has any. Other numbers, and sequences of any type, are used as they are.
 class InputArray {
 public:
     /// Throws if the rows do not suit the input, or hold values that are not finite.

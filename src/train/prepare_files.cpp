@@ -15,7 +15,7 @@ void check_run_files(const RunFiles& files, const DataSet& data, const OutputGua
         guard.check_unused(path);
     }
     guard.check_content(files.encoding(), data.encoding.text() + '\n');
-    if (data.classes > 0 && is_file(files.names()) &&
+    if (!data.names.names.empty() && is_file(files.names()) &&
         read_names(files.names()) != data.names.names) {
         guard.check_unused(files.names());
     }
@@ -30,6 +30,9 @@ void prepare_files(const TrainingRun& run, const DataSet& data, const Architectu
     }
     if (is_new && files.hold_a_run()) {
         files.set_aside();
+        if (data.names.names.empty() && !is_same_file(files.names(), network.data.names_path)) {
+            std::filesystem::remove(files.names());  // they went with that run, which has a copy
+        }
     }
     if (!run.cfg.empty()) {
         write_file(run.cfg, run.cfg_text);

@@ -25,6 +25,9 @@ GraphValues import_cast(const Operands& operands) {
 /// A channel shuffle is a reshape, a transpose, and a reshape that this ends.
 GraphValue with_view(const Operands& operands, const TensorView& view) {
     const GraphValue& x = computed_input(operands);
+    if (view.rank() == 1 && view.lengths[0] == x.lengths()[0]) {
+        return x;  // one score for each sample, whose axis has been squeezed out
+    }
     if (view.rank() < 2 || view.lengths[0] != x.lengths()[0]) {
         fail("it makes {} from {}, but the first axis must stay the batch",
              describe_lengths(view.lengths), describe_lengths(x.lengths()));

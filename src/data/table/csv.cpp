@@ -333,8 +333,10 @@ bool is_named_as_table(const std::string& path, bool needs_table) {
 }
 
 bool is_missing(std::string_view cell) {
-    constexpr std::array<std::string_view, 11> marks{"",    "?",   "NA",  "N/A",  "n/a", "#N/A",
-                                                     "NaN", "nan", "NAN", "null", "NULL"};
+    // Excel spells #N/A in the user's language.
+    constexpr std::array<std::string_view, 14> marks{"",     "?",   "NA",   "N/A",  "n/a",
+                                                     "#N/A", "#NV", "#N/D", "#N/B", "NaN",
+                                                     "nan",  "NAN", "null", "NULL"};
     const auto is_mark = [&](std::string_view text) {
         return std::find(marks.begin(), marks.end(), text) != marks.end();
     };

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/output_guard.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/boxes/class_match.h"
@@ -62,6 +63,13 @@ struct Oddities {
              count_of(points.count, "point"));
     }
 };
+
+/// As `test --draw` leaves in a set. It would teach that its objects are background.
+bool is_our_drawing(const AnnotatedImage& image) {
+    constexpr Index end_of_comment = 100;
+    return image.labels.empty() && is_file(image.path) &&
+           read_file(image.path, end_of_comment).find(drawing_mark) != std::string::npos;
+}
 
 void require_objects(const BoxSplit& split) {
     std::string first_labels;
@@ -238,6 +246,7 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
         leave_out_images_with_text_labels(set, request.options.warn);
     }
     for (BoxSplit* split : {&set.train, &set.valid}) {
+        std::erase_if(split->images, is_our_drawing);
         require_objects(*split);
         if (set.in_pixels) {
             require_pixels(*split);

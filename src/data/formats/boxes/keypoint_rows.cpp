@@ -28,10 +28,30 @@ double distance_between(LabelPoint a, LabelPoint b) {
     return std::hypot(a.x - b.x, a.y - b.y);
 }
 
-bool lines_cross(LabelPoint a, LabelPoint b, LabelPoint c, LabelPoint d) {
-    const auto side = [](LabelPoint from, LabelPoint to, LabelPoint point) {
-        return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
+/// Its sign tells on which side of a line a point lies.
+double side(LabelPoint from, LabelPoint to, LabelPoint point) {
+    return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
+}
+
+/// For each corner of the numbers as a polygon: positive if it points outwards, and negative if
+/// inwards. An odd last number is left out.
+std::vector<double> corner_bends(std::span<const double> numbers) {
+    const size_t count = numbers.size() / 2;
+    const auto corner = [&](size_t i) {
+        return LabelPoint{numbers[2 * (i % count)], numbers[2 * (i % count) + 1]};
     };
+    double area = 0;
+    for (size_t i = 0; i < count; ++i) {
+        area += side({0, 0}, corner(i), corner(i + 1));
+    }
+    std::vector<double> bends(count);
+    for (size_t i = 0; i < count; ++i) {
+        bends[i] = area * side(corner(i + count - 1), corner(i), corner(i + 1));
+    }
+    return bends;
+}
+
+bool lines_cross(LabelPoint a, LabelPoint b, LabelPoint c, LabelPoint d) {
     return side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0;
 }
 
@@ -110,25 +130,38 @@ bool has_visibilities(std::span<const double> numbers) {
     if (numbers.size() % 2 == 0) {
         return are_visibility_flags(thirds) && std::ranges::count(thirds, 2.0) > 0;
     }
-    // No polygon has an odd count. A model's own labels have confidences for visibilities.
-    return !thirds.empty() &&
+    // A model's own labels have confidences for visibilities, but also one after a polygon.
+    const auto is_outward = [](double bend) {
+        return bend > -1e-9;
+    };
+    const bool is_outline = thirds.size() > 1 && !are_visibility_flags(thirds) &&
+                            std::ranges::all_of(corner_bends(numbers), is_outward);
+    return !thirds.empty() && !is_outline &&
            std::ranges::all_of(thirds, [](double one) { return one >= 0 && one <= 2; });
+}
+
+bool is_tracked_box(std::span<const double> numbers) {
+    return numbers.size() == 6 && numbers[5] >= 2 && numbers[5] == std::floor(numbers[5]) &&
+           numbers[4] <= 1;
 }
 
 void KeypointSurvey::add(std::span<const double> numbers) {
     const PoseRow row(numbers);
-    const bool is_sure = has_visibilities(numbers);
-    const bool is_possible = is_sure || row.is_possible();
+    const bool is_sure = has_visibilities(numbers) || is_tracked_box(numbers);
+    const bool may_be_first_track = numbers.size() == 6 && numbers[5] == 1;
+    const bool is_possible = is_sure || may_be_first_track || row.is_possible();
     const bool is_likely = is_sure || (is_possible && row.is_likely());
+    const bool is_dented = corner_bends(numbers)[0] < -1e-9;
     for (Votes* votes : {&overall_, &by_length_[std::ssize(numbers)]}) {
         ++votes->rows;
         votes->possible += is_possible ? 1 : 0;
         votes->likely += is_likely ? 1 : 0;
+        votes->dented += is_dented ? 1 : 0;
     }
 }
 
 bool KeypointSurvey::Votes::are_for_keypoints() const {
-    return 5 * possible >= 4 * rows && 4 * likely >= rows;
+    return 5 * possible >= 4 * rows && (4 * likely >= rows || 5 * dented >= 4 * rows);
 }
 
 RowLengths KeypointSurvey::keypoint_lengths() const {

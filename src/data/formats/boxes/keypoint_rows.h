@@ -17,6 +17,9 @@ using RowLengths = std::set<Index>;
 /// Whether the numbers can only be a box and then points that each have a visibility.
 bool has_visibilities(std::span<const double> numbers);
 
+/// Whether they can only be a box, a confidence and the number of a track.
+bool is_tracked_box(std::span<const double> numbers);
+
 class KeypointSurvey {
 public:
     /// Takes the numbers that follow the class, in a row that could be a polygon.
@@ -30,6 +33,7 @@ private:
         Index rows = 0;
         Index possible = 0;  // that make sense as a box and keypoints
         Index likely = 0;    // that also make a poor polygon
+        Index dented = 0;    // whose first corner would point inwards
 
         bool are_for_keypoints() const;
     };
