@@ -1,6 +1,6 @@
 # `make fuzz`: libFuzzer on each reader in FUZZ, for FUZZ_SECONDS. Findings go to build/fuzz.
 
-FUZZ ?= cfg weights int8 state idx npy libsvm table encoding image txt yaml voc coco labelme cvat onnx safetensors
+FUZZ ?= cfg weights model int8 state idx npy libsvm table encoding image txt yaml voc coco labelme cvat onnx safetensors
 FUZZ_SECONDS ?= 600
 FUZZ_SOURCES := tests/fuzz/main.cpp tests/support/readers.cpp
 

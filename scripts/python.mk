@@ -31,4 +31,4 @@ $(WHEEL_TOOLS)/auditwheel: | wheel-deps
 
 $(TEST_TOOLS)/pytest: | wheel-deps
 	$(PYTHON) -m venv $(@D)/..
-	$(@D)/pip install --quiet --no-compile numpy pillow pytest threadpoolctl nbclient ipykernel
+	$(@D)/pip install --quiet --no-compile numpy pillow pytest safetensors threadpoolctl nbclient ipykernel

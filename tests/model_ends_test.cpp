@@ -255,7 +255,7 @@ TEST(ModelEnds, AnExportGivesTheTablesUnitsAndComesBack) {
     EXPECT_EQ(told.target, (ColumnEncoding{"price", 0, 1}));
 
     ImportedModel back = import_model(price.scratch.write("b.onnx", bytes), {});
-    EXPECT_EQ(back.encoding, price.model.encoding().text());
+    EXPECT_EQ(back.model.encoding().text(), price.model.encoding().text());
     EXPECT_EQ(parameter_values(back.model), parameter_values(price.model));
 }
 

@@ -272,7 +272,7 @@ TEST_F(WholeModels, AHubNameIsFittedButAMistypedFileAsksNoServer) {
     };
     for (const char* word : {"me/a.safetensors", "me/a.safetensor", "me/a.onxx", "me/a.onnx",
                              "me/a.cgf", "me/a.weights", "set/a", "backup/a", "cfg/mnist"}) {
-        EXPECT_TRUE(fails_with(run_there({"info", word}), 1, {word, "o such file"}));
+        EXPECT_TRUE(fails_with(run_there({"test", word, photo}), 1, {word, "o such file"}));
     }
     EXPECT_EQ(hub.take_requests(), "");
 
@@ -289,7 +289,8 @@ TEST_F(WholeModels, AFoldersPathIsNotKept) {
     const std::string folder = std::filesystem::absolute("tests/fixtures/import/timm/");
     ASSERT_TRUE(names_a_model(folder));
     EXPECT_EQ(name_of_run(folder), "timm");
-    const FileOrBytes file = find_model(folder, {}, ignore_warning);
+    const FileOrBytes file = find_model(folder, {"width=48", "height=32"}, {}, ignore_warning);
+    EXPECT_TRUE(mentions(file.model_file()->cfg_text(), {"width=48\nheight=32"}));
     EXPECT_EQ(file.model_file()->provenance().source, "timm");
     EXPECT_EQ(file.read().find("fixtures"), std::string::npos);
 }

@@ -99,7 +99,7 @@ TEST_F(Outputs, DrawingsInASetAreNotPartOfIt) {
 
 TEST_F(Outputs, ANameOfAnotherKindIsRefused) {
     EXPECT_TRUE(fails_with(run_there({"run", cfg, weights, inputs, "out.csv"}), 2, {".npy"}));
-    EXPECT_TRUE(fails_with(run_there({"export", cfg, weights, "b.weights"}), 2, {".onnx"}));
+    EXPECT_TRUE(fails_with(run_there({"export", cfg, weights, "b.npy"}), 2, {".onnx"}));
     EXPECT_EQ(run_there({"run", cfg, weights, inputs, scratch.write("from-mktemp", "")}).status, 0);
 }
 

@@ -107,6 +107,8 @@ class History(list[Row]):
         super().__init__(rows)
         self.finished: bool = report["finished"]
         """False if the callback stopped the run."""
+        self.model: str = report["model"]
+        """The file of the whole model, with the best weights."""
         self.cfg: str = report["cfg"]
         """The cfg as it was trained, to load the weights with."""
         self.weights: str = report["weights"]

@@ -1,9 +1,12 @@
 import json
+import pickle
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from support import CHECKOUT, colours, command, same_bytes, same_parameters
 
 import dusknet
@@ -39,6 +42,46 @@ def test_quantize_writes_what_the_command_does(photos):
     assert small.validate()["top1"] == report["int8"]["score"]
     with pytest.raises(dusknet.Error, match="quantized"):
         small.train()
+
+
+def test_a_saved_model_is_whole_and_the_safetensors_library_reads_it(trained):
+    trained.save("one.safetensors")
+    assert same_parameters(load_file("one.safetensors"), trained.parameters())
+    with safe_open("one.safetensors", "np") as file:
+        metadata = file.metadata()
+    assert metadata["dusknet"] == "1" and "[convolutional]" in metadata["cfg"]
+    assert json.loads(metadata["names"]) == list(trained.names)
+
+    # The library lays the file out in its own way, which the checksum allows.
+    tensors = load_file("one.safetensors")
+    save_file(tensors, "again.safetensors", metadata)
+    image = colours()[0][0]
+    assert dusknet.load("again.safetensors").predict(image) == trained.predict(image)
+    tensors["2.biases"] += 1
+    save_file(tensors, "changed.safetensors", metadata)
+    with pytest.raises(dusknet.Error, match="damaged"):
+        dusknet.load("changed.safetensors")
+
+
+def test_the_integers_of_a_model_file_stand_for_its_parameters():
+    path = CHECKOUT / "tests/fixtures/model-1-int8.safetensors"
+    tensors, parameters = load_file(path), dusknet.load(path).parameters()
+    for layer in (0, 1, 5):
+        integers = tensors[f"{layer}.weights"]
+        assert integers.dtype == np.int8
+        assert np.array_equal((integers.T * tensors[f"{layer}.weight_scales"]).T, parameters[f"{layer}.weights"])
+
+
+def test_one_word_names_a_model_to_fit(photos):
+    source = CHECKOUT / "tests/fixtures/import/timm"
+    model = pickle.loads(pickle.dumps(dusknet.load(source)))
+    history = model.train(photos, epochs=1)
+    assert model.names == dusknet.load(history.model).names == ("blue", "green", "red")
+    command("train", source, "--data", photos, "--set", "epochs=1", "--out", "command")
+    assert same_parameters(load_file(history.model), load_file("command/timm.safetensors"))
+    assert dusknet.import_model(source, "m.safetensors").names == dusknet.load(source).names
+    with pytest.raises(dusknet.Error, match="No such file"):
+        dusknet.load("backup/tim.safetensors")
 
 
 def test_import_writes_what_the_command_does():

@@ -76,7 +76,8 @@ dusknet_status dusknet_open(const char* model, const char* const* options,
         const LoadOptions chosen(Options(options).rest());
         std::vector<std::string> warnings;
         const FileOrBytes file =
-            find_model(model, {}, [&](const std::string& message) { warnings.push_back(message); });
+            find_model(model, chosen.overrides, {},
+                       [&](const std::string& message) { warnings.push_back(message); });
         *network = make_network({file.model_file()->cfg(), chosen, {.weights = file}});
         for (const std::string& message : warnings) {
             (*network)->handle->warn(message);

@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include <filesystem>
+
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -22,11 +24,21 @@ void CommonOptions::parse() {
     arguments_.option("--threads N", threads_, {1, cpu::most_threads + 1},
                       "CPU threads (default: OMP_NUM_THREADS, or all cores)");
     arguments_.option("--device DEVICE", device_name_, "auto (the default), cpu, gpu or gpu:N");
-    const bool is_model = names_a_model(arguments_.first_operand());
+    const std::string first = arguments_.first_operand();
+    const bool is_model = names_a_model(first);
     if (is_model) {
         arguments_.repeat_first_operand_as("WEIGHTS");
     }
-    arguments_.parse();
+    try {
+        arguments_.parse();
+    } catch (const UsageError&) {
+        // A mistyped MODEL passes for a cfg, after which a word seems to be missing.
+        if (!is_model && !first.empty() && extension_of(first) != ".cfg" &&
+            !std::filesystem::exists(first)) {
+            fail("cannot read {}: No such file or directory", first);
+        }
+        throw;
+    }
     if (lower_case(device_name_) != "auto" && !DeviceName::parse(device_name_)) {
         throw UsageError(
             fmt::format("--device {}: expected auto, cpu, gpu or gpu:N", device_name_));
@@ -41,7 +53,7 @@ void CommonOptions::parse() {
     cpu::limit_instruction_set_by_environment();
     if (is_model) {
         DownloadBar bar;
-        model_ = find_model(cfg_path_, std::ref(bar), print_warning);
+        model_ = find_model(cfg_path_, overrides_, std::ref(bar), print_warning, print_note);
     }
     cfg_ = model_ ? model_->model_file()->cfg() : read_cfg(cfg_path_);
     for (const std::string& assignment : overrides_) {

@@ -195,7 +195,8 @@ void name_classes(ImportedModel& imported, const SourceModel& source,
         model.names = read_class_names(file, model.data_spec(), options.warn);
     } else if (std::ssize(names) == classes) {
         model.names.names = as_lines_of_names(names);
-    } else if (!model.architecture().objectives.empty() && model.encoding().empty()) {
+    } else if (options.needs_names && !model.architecture().objectives.empty() &&
+               model.encoding().empty()) {
         imported.notes.push_back(
             fmt::format("The source does not name its {}. To name them, add --names FILE.",
                         count_of(classes, "class")));

@@ -14,6 +14,7 @@ struct ImportOptions {
     std::string names_file{};
     DownloadProgress progress{};
     Warn warn = ignore_warning;
+    bool needs_names = true;  // if so, a note says when there are none
 };
 
 struct ImportedModel {

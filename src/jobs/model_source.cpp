@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "convert/import.h"
 #include "data/data_set.h"
+#include "network/trained_input.h"
 
 namespace dusknet {
 namespace {
@@ -27,6 +28,29 @@ bool is_on_the_hub(const std::string& word) {
     return is_hub_name(word) && !looks_like_a_path(word);
 }
 
+ImportedModel import_with(const std::string& word, const std::vector<std::string>& overrides,
+                          ImportOptions options) {
+    Cfg given{word, Section("net", word), {}};
+    for (const std::string& assignment : overrides) {
+        given.set(assignment);
+    }
+    if (given.net.has("width") && given.net.has("height")) {
+        options.size = {given.net.integer("width", 1), given.net.integer("height", 1)};
+    }
+    for (const InputKey& key : input_keys) {
+        if (key.is_preprocessing() && given.net.has(key.name)) {
+            options.preprocessing[std::string(key.name)] = {given.net.word(key.name, ""), "--set"};
+        }
+    }
+    try {
+        return import_model(word, options);
+    } catch (const Error& error) {
+        const bool is_of_size = std::string_view(error.what()).find("--size") != std::string::npos;
+        fail("{}{}", error.what(),
+             is_of_size ? ". Here, that is --set width=W --set height=H" : "");
+    }
+}
+
 }  // namespace
 
 bool names_a_model(const std::string& word) {
@@ -38,8 +62,8 @@ bool names_a_model(const std::string& word) {
                          : is_file(join_path(word, "config.json")) || is_on_the_hub(word);
 }
 
-FileOrBytes find_model(const std::string& word, const DownloadProgress& progress,
-                       const Warn& warn) {
+FileOrBytes find_model(const std::string& word, const std::vector<std::string>& overrides,
+                       const DownloadProgress& progress, const Warn& warn, const Warn& note) {
     if (!is_folder(word) && !is_named_as_onnx(word) && !is_on_the_hub(word)) {
         FileOrBytes file(word);
         if (!Safetensors::is_start(file.read())) {
@@ -47,8 +71,9 @@ FileOrBytes find_model(const std::string& word, const DownloadProgress& progress
         }
         return file;
     }
-    const ImportedModel imported = import_model(word, {.progress = progress, .warn = warn});
-    std::ranges::for_each(imported.notes, warn);
+    const ImportedModel imported =
+        import_with(word, overrides, {.progress = progress, .warn = warn, .needs_names = false});
+    std::ranges::for_each(imported.notes, note);
     if (imported.assumes_mean()) {
         warn(fmt::format(
             "{} does not give its mean and deviation. Most models of torchvision and timm need "

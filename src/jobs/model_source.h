@@ -12,8 +12,10 @@ namespace dusknet {
 bool names_a_model(const std::string& word);
 
 /// A MODEL as a model file, whose model_file() is not null. Other frameworks' models are imported
-/// in memory.
-FileOrBytes find_model(const std::string& word, const DownloadProgress& progress, const Warn& warn);
+/// in memory, for which any size and preprocessing among the `overrides` of [net] count.
+FileOrBytes find_model(const std::string& word, const std::vector<std::string>& overrides,
+                       const DownloadProgress& progress, const Warn& warn,
+                       const Warn& note = ignore_warning);
 
 /// If the input has no size yet, counts the inputs of the table that the cfg names, if it names
 /// one. The model does not get that table's encoding, which may not be the one it was trained with.

@@ -1,5 +1,7 @@
 #include "network/quantized_file.h"
 
+#include <utility>
+
 #include "base/fail.h"
 #include "base/json.h"
 #include "base/records.h"
@@ -67,8 +69,12 @@ std::string encode_quantized(const Model& model) {
         names += name + '\n';
     }
     Cfg cfg = model.cfg();
-    for (const char* needless : {"data", "names", "precision"}) {
-        cfg.net.remove(needless);
+    Section all = std::exchange(cfg.net, Section("net", cfg.path));  // only the input is of use
+    for (const auto& [key, kind] : input_keys) {
+        if (all.has(key)) {
+            cfg.net.set(std::string(key), all.word(key, ""),
+                        std::string(all.is_overridden(key) ? Section::command_line : cfg.path));
+        }
     }
     records.put_text("cfg", text_to_save(cfg));
     records.put("values", std::vector{count_values(model.architecture())});

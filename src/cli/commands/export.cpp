@@ -15,7 +15,7 @@ int export_command(Arguments& arguments) {
         "Save a trained network as a model file, as ONNX or as Darknet's files, by OUT's "
         "ending.\nIn ONNX, a detector gives decoded boxes and scores.",
         {"export backup/mnist.safetensors mnist.onnx",
-         "export yolov4-tiny.cfg yolov4-tiny.weights yolov4-tiny.safetensors --names coco.names"});
+         "export cfg/mnist.cfg backup/mnist_final.weights mnist.safetensors"});
     CommonOptions common(arguments);
     std::string weights;
     std::string output;

@@ -40,7 +40,7 @@ int quantize_command(Arguments& arguments) {
     arguments.describe(
         "Make an 8-bit copy of a trained network, which is smaller and runs faster on a CPU.",
         {"quantize backup/mnist.safetensors small.safetensors --data data/mnist-5k",
-         "quantize resnet18.cfg resnet18.weights resnet18.int8 --data photos"});
+         "quantize cfg/mnist.cfg backup/mnist_final.weights mnist.int8"});
     CommonOptions common(arguments);
     std::string weights;
     std::string output;
