@@ -7,6 +7,7 @@
 #include "data/box_targets.h"
 #include "data/distortion.h"
 #include "support/testing.h"
+#include "tasks/detect/box_labels.h"
 #include "train/input_sizes.h"
 
 namespace dusknet {
@@ -32,7 +33,7 @@ struct Rectangles final : Samples {
                           static_cast<float>(rows.begin + 12) / 64, 36.0F / 96, 24.0F / 64};
             boxes.push_back({{i, box}, {i, {0.5F, 0.5F, 1, 1}, true}});
         }
-        targets = Targets(boxes);
+        targets = std::make_shared<BoxLabels>(boxes);
     }
 
     Index size() const override {

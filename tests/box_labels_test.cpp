@@ -4,6 +4,7 @@
 
 #include "support/box_sets.h"
 #include "support/image_files.h"
+#include "tasks/detect/box_labels.h"
 
 namespace dusknet {
 namespace {
@@ -85,7 +86,7 @@ TEST_F(LabelFiles, OneFileUnderTwoCocoIdsIsOneImage) {
     const std::string again = R"({"id": 2, "file_name": "./a.jpg", "width": 60, "height": 40})";
     EXPECT_EQ(read_with(coco_image, again), "a: cat 1 2 4 6; cat 9 9 18 18\n");
     options.validates_all = true;
-    EXPECT_EQ(validate_on("").valid->targets.boxes_of(0).size(), 2);
+    EXPECT_EQ(boxes_of(*validate_on("").valid, 0).size(), 2);
     EXPECT_TRUE(
         mentions(read_with(R"({"id": 1, "file_name": "a.jpg", "width": 6, "height": 4})", again),
                  {"labels.json", "a.jpg twice", "6 by 4"}));
@@ -158,7 +159,7 @@ TEST_F(LabelFiles, ThereIsNoCapOnBoxes) {
         rows += fmt::format("0 {} .5 .1 .1\n", 0.1 + i / 4000.0);
     }
     scratch.write("a.txt", rows);
-    EXPECT_EQ(train_on("").train->targets.boxes_of(0).size(), 3000);
+    EXPECT_EQ(boxes_of(*train_on("").train, 0).size(), 3000);
 }
 
 TEST_F(LabelFiles, VocTakesItsSizeFromTheImageAndItsImageFromItsOwnName) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "support/box_sets.h"
+#include "tasks/detect/box_labels.h"
 
 namespace dusknet {
 namespace {
@@ -103,7 +104,7 @@ TEST_F(BoxMixups, FramesOfOneNameKeepTheirOwnLabels) {
         std::set<Index> widths;
         for (const Samples* samples : {data.train.get(), data.valid.get()}) {
             for (Index i = 0; i < samples->size(); ++i) {
-                const Index width = std::lround(60 * samples->targets.boxes_of(i).at(0).box.width);
+                const Index width = std::lround(60 * boxes_of(*samples, i).at(0).box.width);
                 EXPECT_TRUE(
                     mentions(samples->file_of(i),
                              {fmt::format("camera{}/day{}/", (width - 2) % 6, (width - 2) / 6)}));
@@ -126,7 +127,7 @@ TEST_F(BoxMixups, CocosOlderSpellingsMatchItsNewerOnes) {
     photo("a.jpg");
     scratch.write("a.xml", as_voc({{"sofa", 6, 4, 30, 20}}));
     options.names = {"coco.names", newer};
-    EXPECT_EQ(train_on("").train->targets.boxes_of(0).at(0).number, 1);
+    EXPECT_EQ(boxes_of(*train_on("").train, 0).at(0).number, 1);
 }
 
 TEST_F(BoxMixups, NamesInAnotherUnicodeFormAreOneClass) {

@@ -8,7 +8,9 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "layers/outputs/head_keys.h"
 #include "network/weights.h"
+#include "tasks/detect/box_labels.h"
 
 namespace dusknet {
 namespace {
@@ -53,7 +55,7 @@ struct BoxSets : BoxSetTest {
         EXPECT_EQ(describe_boxes(*data.train, data.names), "a: cat 6 4 30 20\n");
         EXPECT_EQ(describe_boxes(*data.valid, data.names), "a: dog 12 8 60 40\n");
         EXPECT_TRUE(mentions(data.valid->source, in_source));
-        EXPECT_EQ(validate_on(name).valid->targets.boxes_of(0).at(0).number, 1);
+        EXPECT_EQ(boxes_of(*validate_on(name).valid, 0).at(0).number, 1);
     }
 
     /// 40 photos without splits, in the folders txt, yaml, voc and coco.
@@ -93,7 +95,7 @@ std::string exact_boxes(const Samples& samples) {
     std::string text;
     for (Index i = 0; i < samples.size(); ++i) {
         text += stem_of(samples.file_of(i));
-        for (const LabelledBox& object : samples.targets.boxes_of(i)) {
+        for (const LabelledBox& object : boxes_of(samples, i)) {
             const Box& box = object.box;
             text += fmt::format(" {} {} {} {} {}\n", object.number, box.x, box.y, box.width,
                                 box.height);
@@ -253,7 +255,8 @@ TEST_F(BoxSets, ClassesAreMatchedByName) {
     write_every_format();
     options.names = {"model.names", {"bird", "Dog", "cat"}};
     for (const bool fits : {true, false}) {
-        spec.targets = {.kind = TargetKind::boxes, .classes = fits ? 80 : 3, .fits_data = fits};
+        spec.targets = box_targets({}, fits ? 80 : 3);
+        spec.targets.fits_data = fits;
         for (const char* folder : {"txt", "yaml", "voc", "coco"}) {
             const DataSet data = train_on(folder);
             EXPECT_EQ(data.classes, 3);
@@ -270,7 +273,7 @@ TEST_F(BoxSets, ClassesAreMatchedByName) {
     EXPECT_TRUE(mentions(validation_error("txt"), {"\"dog\" is not among"}));  // or cats were birds
     EXPECT_EQ(warnings, "");
     options.names.names = {"cat", "fish", "bird"};
-    EXPECT_EQ(validate_on("txt").valid->targets.boxes_of(0).back().number, 1);
+    EXPECT_EQ(boxes_of(*validate_on("txt").valid, 0).back().number, 1);
     EXPECT_TRUE(mentions(warnings, {"matched by their numbers"}));
 }
 

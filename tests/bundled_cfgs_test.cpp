@@ -1,7 +1,9 @@
 #include "base/files.h"
+#include "jobs/model_source.h"
 #include "network/open_model.h"
 #include "support/box_sets.h"
 #include "support/steps.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {

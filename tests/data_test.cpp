@@ -4,6 +4,7 @@
 #include "data/class_names.h"
 #include "data/data_set.h"
 #include "support/scratch.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -42,7 +43,7 @@ struct Data : testing::Test {
 
     void read_first(const DataSet& data, Floats& input, Floats& target) const {
         data.train->read(0, input.data());
-        data.train->targets.read(0, {TargetKind::dense, spec.targets.shape}, target.data());
+        data.train->targets->read(0, {TargetKind::dense, spec.targets.shape}, target.data());
     }
 
     std::string load_error(const std::string& x, const std::string& y) const {
@@ -125,7 +126,7 @@ TEST_F(Data, BytesArePixelsAndAreFitted) {
     read_first(data, input, target);
     EXPECT_EQ(input, (Floats{0, 0, 0, 0.5F, 0.5F, 0.5F, 1, 1, 1}));
     EXPECT_EQ(target, (Floats{7, 8, 9}));
-    EXPECT_EQ(data.train->targets.classes(), 0);
+    EXPECT_EQ(data.train->targets->classes(), 0);
 }
 
 TEST_F(Data, SetsThatDoNotSuitTheNetwork) {

@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "metrics/matching.h"
-#include "predict/box_grid.h"
-#include "predict/tiles.h"
+#include "predict/tiling.h"
 #include "support/testing.h"
+#include "tasks/detect/box_grid.h"
+#include "tasks/detect/detection.h"
+#include "tasks/detect/metrics/matching.h"
+#include "tasks/detect/tiles.h"
 
 namespace dusknet {
 namespace {

@@ -4,13 +4,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/formats/boxes/text_labels.h"
 #include "data/formats/darknet_data.h"
-#include "metrics/average_precision.h"
 #include "network/weights.h"
 #include "predict/drawing.h"
 #include "predict/recognizer.h"
 #include "support/scratch.h"
+#include "tasks/detect/formats/text_labels.h"
+#include "tasks/detect/metrics/average_precision.h"
 
 namespace dusknet {
 namespace {
@@ -210,13 +210,15 @@ TEST_F(Detector, EveryHeadCountsOnEveryDeviceAndInAnyBatch) {
         Recognizer recognizer(plan, {});
         const std::vector<std::string> paths{red, "missing", green, green, red, green, red, red};
         Index seen = 0;
-        recognizer.for_each_group(paths, [&](Index first, const std::vector<Findings>& group) {
-            for (const Findings& findings : group) {
+        recognizer.for_each_group(paths, [&](Index first, const std::vector<ImageResult>& group) {
+            for (const ImageResult& outcome : group) {
                 const std::string& path = paths[first++];
                 const float centre = path == red ? 0.25F : 0.75F;
-                ASSERT_EQ(findings.error.empty(), path != "missing");
-                ASSERT_EQ(findings.detections.size(), findings.error.empty() ? 2 : 0);
-                for (float side = 0.25F; const Detection& found : findings.detections) {
+                ASSERT_EQ(outcome.error.empty(), path != "missing");
+                const auto detections =
+                    outcome.result ? outcome.result->detections() : std::vector<Detection>{};
+                ASSERT_EQ(detections.size(), outcome.error.empty() ? 2 : 0);
+                for (float side = 0.25F; const Detection& found : detections) {
                     EXPECT_EQ(found.number, path == red ? 0 : 1);
                     EXPECT_NEAR(found.probability, 1 - side, 1e-5);
                     EXPECT_TRUE(

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
-#include "metrics/curves_chart.h"
-#include "metrics/worst_picture.h"
+#include "data/box_targets.h"
+#include "data/contact_sheet.h"
 #include "network/weights.h"
-#include "predict/box_painter.h"
-#include "predict/contact_sheet.h"
 #include "support/detector_results.h"
 #include "support/scratch.h"
+#include "tasks/detect/box_painter.h"
+#include "tasks/detect/metrics/curves_chart.h"
+#include "tasks/detect/metrics/worst_picture.h"
 #include "train/report/chart.h"
 
 namespace dusknet {
@@ -79,7 +80,11 @@ TEST(ContactSheet, DrawsBoxesInTheirColoursAndLabelsThoseWithRoom) {
     const Shape input{1, 256, 256};
     const std::vector<std::vector<LabelledBox>> boxes{{{0, box_at(32, 32, 50, 50)}},
                                                       {{1, box_at(32, 32, 5, 5)}}};
-    save_contact_sheet(path, input, Floats(2 * input.size()), {}, boxes, {"", {"large", "small"}});
+    save_contact_sheet(path, input, Floats(2 * input.size()), {}, [&](Index i, Canvas& picture) {
+        Floats target(BoxTargets::floats(std::ssize(boxes[i])));
+        BoxTargets::store(boxes[i], target.data());
+        BoxLabels(boxes).draw(target.data(), {"", {"large", "small"}}, picture);
+    });
     EXPECT_GT(pixels_coloured(path, colour_of(0)), 100 * 100 - 96 * 96);
     EXPECT_EQ(pixels_coloured(path, colour_of(1)), 10 * 10 - 6 * 6);
 }

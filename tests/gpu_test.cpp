@@ -12,13 +12,14 @@
 #include "compute/ops/axpby.h"
 #include "data/data_set.h"
 #include "matrix/all.h"
-#include "metrics/accuracy.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "support/layer_check.h"
 #include "support/scratch.h"
 #include "support/simulated_gpu.h"
 #include "support/steps.h"
+#include "tasks/metric.h"
+#include "tasks/task_training.h"
 #include "train/training.h"
 
 namespace dusknet {

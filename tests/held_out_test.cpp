@@ -32,7 +32,7 @@ struct HeldOut : BoxSetTest {
     }
 
     void be_a_classifier() {
-        spec.targets = {.kind = TargetKind::class_id, .classes = 2};
+        spec.targets = {.kind = TargetKind::class_id, .classes = 2, .task = "classify"};
     }
 
     static std::multiset<std::string> files_of(const Samples& samples) {

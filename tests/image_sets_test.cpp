@@ -10,6 +10,7 @@
 #include "data/data_set.h"
 #include "data/formats/darknet_data.h"
 #include "support/scratch.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -20,7 +21,7 @@ using Classes = std::vector<Index>;
 Classes classes_of(const Samples& samples) {
     Classes classes;
     for (Index i = 0; i < samples.size(); ++i) {
-        classes.push_back(samples.targets.class_of(i));
+        classes.push_back(samples.targets->as<ClassLabels>()->id_of(i, 0));
     }
     return classes;
 }
@@ -269,7 +270,7 @@ TEST_F(ImageSets, BadImagesAreNamedAndSkippedUpToOnePercent) {
     scratch.write("valid/cat/cut.png", image.substr(0, image.size() / 2));
     const DataSet data = load(network(2));
     EXPECT_EQ(data.train->size(), 100);
-    EXPECT_EQ(data.train->targets.class_of(99), 1);
+    EXPECT_EQ(data.train->targets->as<ClassLabels>()->id_of(99, 0), 1);
     EXPECT_TRUE(mentions(warnings, {"empty.jpg", "cut.png", "skipped 2 bad images of 200"}));
     scratch.write("train/dog/page.jpg", "<html></html>");
     EXPECT_TRUE(mentions(load_error(2), {"3 of the 201 images", "1%"}));

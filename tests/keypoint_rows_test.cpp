@@ -6,8 +6,8 @@
 #include <numbers>
 
 #include "base/random.h"
-#include "data/formats/boxes/label_rows.h"
 #include "support/box_sets.h"
+#include "tasks/detect/formats/label_rows.h"
 
 namespace dusknet {
 namespace {

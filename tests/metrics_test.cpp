@@ -3,10 +3,11 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "data/data_set.h"
-#include "metrics/accuracy.h"
-#include "metrics/evaluator.h"
 #include "support/scratch.h"
+#include "tasks/metric.h"
+#include "tasks/task_training.h"
 #include "train/report/log.h"
+#include "train/validation/evaluator.h"
 
 namespace dusknet {
 namespace {

@@ -3,6 +3,7 @@
 #include "image/resize.h"
 #include "predict/recognizer.h"
 #include "support/image_files.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -93,8 +94,8 @@ TEST(Preprocessing, IsTheSameInTrainingValidationAndTests) {
 
     Model model = model_of("[net] width=1 height=1 " + colour_keys + "[avgpool]");
     Plan plan(model, {});
-    const Findings found = Recognizer(plan, {}).recognize_file(scratch.path("valid/a/1.png"));
-    EXPECT_NEAR(found.predictions.at(0).probability, 2, 1e-5);
+    const ImageResult found = Recognizer(plan, {}).recognize_file(scratch.path("valid/a/1.png"));
+    EXPECT_NEAR(found.result->detections().at(0).probability, 2, 1e-5);
 }
 
 TEST(Preprocessing, RefusesKeysThatCannotApply) {

@@ -122,11 +122,11 @@ TEST(Quantized, TheLayerThatHurtsMostIsSpared) {
     const QuantizingData data{{std::make_unique<NoiseSamples>(model)}, false};
     const QuantizeResult result = quantize_model(model, data, {0.02});
     EXPECT_EQ(result.spared, std::vector<Index>{1});
-    EXPECT_LE(result.judgement.drop, 0.02);
+    EXPECT_LE(result.score.drop, 0.02);
     EXPECT_TRUE(model.quantization->weights[0] && !model.quantization->weights[1]);
 
     model.quantization.reset();
-    EXPECT_GT(quantize_model(model, data, {1}).judgement.drop, 0.5);
+    EXPECT_GT(quantize_model(model, data, {1}).score.drop, 0.5);
     model.quantization.reset();
     EXPECT_TRUE(
         mentions(error_of([&] { quantize_model(model, data, {0}); }), {"raise --max-drop"}));

@@ -134,7 +134,7 @@ TEST(Recipe, ClassWeightsMultiplyEachTargetsLoss) {
 }
 
 TEST(Recipe, AutomaticClassWeightsEvenOutTheClasses) {
-    const Targets labels(std::vector<Index>{0, 0, 0, 0, 2});
+    const ClassLabels labels(std::vector<Index>{0, 0, 0, 0, 2});
     const auto weigh = [&](const std::string& value, const std::string& last) {
         return weigh_classes(architecture_of("[net] inputs=1 class_weights=" + value +
                                              " [connected] output=3 " + last),

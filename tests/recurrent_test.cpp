@@ -3,9 +3,9 @@
 #include "compute/bfloat16.h"
 #include "compute/weight_stack.h"
 #include "network/weights.h"
-#include "predict/next_byte.h"
 #include "support/scratch.h"
 #include "support/steps.h"
+#include "tasks/text/next_byte.h"
 #include "train/check/device_check.h"
 
 namespace dusknet {

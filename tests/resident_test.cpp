@@ -7,6 +7,7 @@
 #include "data/resident/resident_inputs.h"
 #include "support/deep_files.h"
 #include "support/simulated_gpu.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -2,8 +2,8 @@
 // is what pycocotools 2.0 gives for the same boxes.
 
 #include "base/random.h"
-#include "metrics/average_precision.h"
 #include "support/detector_results.h"
+#include "tasks/detect/metrics/average_precision.h"
 
 namespace dusknet {
 namespace {
@@ -201,7 +201,7 @@ TEST(Scoring, TheWorstImagesHaveTheMostMissesAndFalseBoxes) {
     }
     results.metric.match({{0, 0.9F, stray}, {0, 0.2F, hit}}, {{0, hit}}, 21);
     std::vector<Index> samples;
-    for (const JudgedImage& image : results.metric.worst_images().images()) {
+    for (const ScoredImage& image : results.metric.worst_images().images()) {
         samples.push_back(image.sample);
     }
     EXPECT_EQ(samples, (std::vector<Index>{21, 1, 2, 3, 4, 5, 6, 7, 8}));

@@ -5,6 +5,7 @@
 #include "network/weights.h"
 #include "support/matrices.h"
 #include "support/scratch.h"
+#include "tasks/task_training.h"
 #include "train/training.h"
 
 namespace dusknet {
@@ -138,7 +139,7 @@ TEST_F(SparseTraining, OneOutputLearnsTheLabelsAsValues) {
     Floats input(3);
     float target = 0;
     data.train->read(0, input.data());
-    data.train->targets.read(0, {TargetKind::dense, {1, 1, 1}}, &target);
+    data.train->targets->read(0, {TargetKind::dense, {1, 1, 1}}, &target);
     EXPECT_EQ(input, (Floats{0, 3, 0}));
     EXPECT_EQ(target, 0.25F);
 }

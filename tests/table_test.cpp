@@ -10,6 +10,7 @@
 #include "data/table/table_samples.h"
 #include "data/table/values.h"
 #include "support/scratch.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -216,7 +217,7 @@ TEST_F(Tables, ClassesAreNamedAsTyped) {
         const DataSet data = train_on(text, classifier(classes.size()));
         EXPECT_EQ(data.names.names, classes);
         for (Index row = 0; row < std::ssize(classes); ++row) {
-            EXPECT_EQ(data.valid->targets.class_of(row), row);
+            EXPECT_EQ(data.valid->targets->as<ClassLabels>()->id_of(row, 0), row);
         }
     }
     EXPECT_EQ(train_on("a,y\n1,YES\n2,NO\n3,NA\n", classifier(2)).train->size(), 2);
@@ -336,7 +337,7 @@ TEST_F(Tables, NumbersAreClassesForASoftmax) {
         train_on(text, architecture_of("[net] [connected] output=3 [softmax]").data);
     EXPECT_EQ(data.names.names, (std::vector<std::string>{"3", "9", "10"}));
     for (Index row = 0; const Index expected : {2, 0, 1, 1}) {
-        EXPECT_EQ(data.train->targets.class_of(row++), expected);
+        EXPECT_EQ(data.train->targets->as<ClassLabels>()->id_of(row++, 0), expected);
     }
     EXPECT_TRUE(
         mentions(training_error(text, architecture_of("[net] [connected] output=2 [softmax]").data),

@@ -10,13 +10,13 @@
 #include "data/batch_reader.h"
 #include "data/data_set.h"
 #include "include/dusknet.h"
-#include "metrics/evaluator.h"
-#include "network/text_check.h"
 #include "network/weights.h"
-#include "predict/generation.h"
-#include "predict/next_byte.h"
 #include "support/layer_check.h"
 #include "support/scratch.h"
+#include "tasks/task_training.h"
+#include "tasks/text/generation.h"
+#include "tasks/text/next_byte.h"
+#include "train/validation/evaluator.h"
 
 namespace dusknet {
 namespace {
@@ -176,8 +176,11 @@ TEST(Text, BytesInASeriesAreNumbersAndASquareOneHasItsStepsFirst) {
 TEST(Text, RefusesLookingAheadAndWarnsOfHavingNoPast) {
     const auto warnings_for = [](const std::string& words) {
         std::string warnings;
-        check_text_model(architecture_of(words), "README.md",
-                         [&](const std::string& warning) { warnings += warning; });
+        const Model model = model_of(words);
+        const DataSet data = load_data_set("README.md", model.data_spec());
+        training_of(model.data_spec())
+            .check(model, data, "README.md",
+                   [&](const std::string& warning) { warnings += warning; });
         return warnings;
     };
     const auto with_layer = [&](const std::string& layer) {

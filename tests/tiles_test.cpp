@@ -1,8 +1,9 @@
 // test --tile and test --labels.
 
-#include "predict/tiles.h"
+#include "tasks/detect/tiles.h"
 
 #include "base/files.h"
+#include "predict/tiling.h"
 #include "support/spot_finder.h"
 
 namespace dusknet {

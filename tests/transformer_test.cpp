@@ -10,10 +10,10 @@
 #include "jobs/importing.h"
 #include "network/predictor.h"
 #include "network/weights.h"
-#include "predict/next_byte.h"
 #include "support/plain_network.h"
 #include "support/scratch.h"
 #include "support/steps.h"
+#include "tasks/text/next_byte.h"
 #include "train/check/device_check.h"
 
 namespace dusknet {

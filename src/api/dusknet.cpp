@@ -12,6 +12,7 @@
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/threads.h"
 #include "jobs/model_source.h"
+#include "tasks/detect/detect.h"
 
 using namespace dusknet;
 
@@ -170,7 +171,7 @@ int dusknet_batch_size(const dusknet_network* network) {
 }
 
 int dusknet_is_detector(const dusknet_network* network) {
-    return network != nullptr && network->handle->architecture().is_detector() ? 1 : 0;
+    return network != nullptr && is_detector(network->handle->architecture()) ? 1 : 0;
 }
 
 int dusknet_class_count(const dusknet_network* network) {

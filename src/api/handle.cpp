@@ -108,13 +108,13 @@ Handle::Inference& Handle::inference_for(Index samples) {
     return *batched_;
 }
 
-std::vector<Findings> Handle::recognize(std::span<const ImageSource> images,
-                                        const Selection& selection) {
+std::vector<ImageResult> Handle::recognize(std::span<const ImageSource> images,
+                                           const Selection& selection) {
     Recognizer& recognizer = inference_for(std::ssize(images)).recognizer;
     recognizer.select(selection);
-    std::vector<Findings> findings = recognizer.recognize_mixed(images);
+    std::vector<ImageResult> outcomes = recognizer.recognize_mixed(images);
     restore_point_.reset();
-    return findings;
+    return outcomes;
 }
 
 void Handle::run(const float* inputs, Index samples, float* outputs) {
@@ -218,7 +218,7 @@ float Handle::train_step(const float* inputs, const float* targets, Index sample
     const NetOptions& options = architecture().options;
     const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
-    if (architecture().is_detector()) {
+    if (model_.data_spec().targets.are_on_image) {
         fail(
             "{} is a detector, whose targets are boxes; train it with the train command, or "
             "dusknet_train",

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/handle_source.h"
-#include "predict/generation.h"
 #include "predict/recognizer.h"
+#include "tasks/text/generation.h"
 #include "train/trainer.h"
 
 namespace dusknet {
@@ -45,8 +45,8 @@ public:
         warnings_.push_back(warnings_.back() + message + '\n');
     }
 
-    std::vector<Findings> recognize(std::span<const ImageSource> images,
-                                    const Selection& selection);
+    std::vector<ImageResult> recognize(std::span<const ImageSource> images,
+                                       const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
     void generate(const GenerationRequest& request, const TextReceiver& receive);
     void save(const std::string& path);

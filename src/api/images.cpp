@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "base/output_guard.h"
 #include "image/save_drawing.h"
-#include "predict/drawing.h"
+#include "tasks/detect/detect.h"
 
 using namespace dusknet;
 
@@ -32,18 +32,15 @@ void check_selection(const Selection& selection) {
             "threshold and overlap must be from 0 to 1");
 }
 
-void add_results(dusknet_network& network, const Findings& findings) {
-    const auto add = [&](Index number, float probability, const Box& box) {
-        const auto [left, top, width, height] = in_pixels(box, findings.image);
+/// Returns how many it has added.
+size_t add_results(dusknet_network& network, const ImageResult& outcome) {
+    const std::vector<Detection> found = outcome.result->detections();
+    for (const auto& [number, probability, box] : found) {
+        const auto [left, top, width, height] = in_pixels(box, outcome.image);
         network.results.push_back({static_cast<int>(number), network.names[number].c_str(),
                                    probability, left, top, width, height});
-    };
-    for (const Prediction& prediction : findings.predictions) {
-        add(prediction.number, prediction.probability, {});
     }
-    for (const Detection& detection : findings.detections) {
-        add(detection.number, detection.probability, detection.box);
-    }
+    return found.size();
 }
 
 void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
@@ -58,16 +55,14 @@ void recognize_sources(dusknet_network& network, std::span<const dusknet_source>
             images.emplace_back(given.emplace_back(image_of(source.image, input)).view);
         }
     }
-    const std::vector<Findings> all = network.handle->recognize(images, selection);
+    const std::vector<ImageResult> all = network.handle->recognize(images, selection);
     network.results.clear();
-    for (const Findings& findings : all) {
-        add_results(network, findings);
+    for (size_t i = 0; i < all.size(); ++i) {
+        results[i].count = add_results(network, all[i]);
     }
     const dusknet_result* next = network.results.data();
-    for (const Findings& findings : all) {
-        const size_t count = findings.predictions.size() + findings.detections.size();
-        *results++ = {next, count};
-        next += count;
+    for (dusknet_results& of_image : std::span(results, all.size())) {
+        of_image.items = std::exchange(next, next + of_image.count);
     }
 }
 
@@ -80,10 +75,10 @@ dusknet_status recognize_one(dusknet_network* network, const char* path, const d
         require(path != nullptr || image != nullptr, "the image is null");
         check_selection(selection);
         const Architecture& architecture = network->handle->architecture();
-        if (architecture.is_detector() != selection.threshold.has_value()) {
-            fail("{} is {}", architecture.path,
-                 architecture.is_detector() ? "a detector; call dusknet_detect"
-                                            : "not a detector; call dusknet_classify");
+        if (!selection.threshold) {
+            refuse_detector(architecture, "call dusknet_detect");
+        } else if (dusknet_is_detector(network) == 0) {
+            fail("{} is not a detector; call dusknet_classify", architecture.path);
         }
         const dusknet_source source{path, nullptr, 0, image != nullptr ? *image : dusknet_image{}};
         recognize_sources(*network, {&source, 1}, selection, results);
@@ -114,7 +109,7 @@ void draw_results(const ImageView& image, std::span<const dusknet_result> result
     const Index shown = longest_side > 0 ? std::min(longest_side, longest) : longest;
     Canvas canvas = Canvas::resized(image, divide_up(image.shape.height * shown, longest),
                                     divide_up(image.shape.width * shown, longest));
-    paint_detections(canvas, detections, names);
+    FoundObjects(image.shape, std::move(detections)).draw(canvas, names);
     save_drawing(canvas.view(), path);
 }
 

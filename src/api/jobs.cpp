@@ -19,7 +19,7 @@ ChosenRules read_rules(Options& options, const Architecture& network) {
         options.number("thresh", 1), options.number("nms", 1), options.flag("coco")};
     const bool is_usual =
         !chosen.changes_darknets_rule() && !chosen.threshold && !chosen.overlap && !chosen.coco;
-    if (!is_usual && !network.is_detector()) {
+    if (!is_usual && !task_of(network.data).has_option("iou")) {
         fail("iou, points, thresh, nms and coco need a detector, but {} is not one", network.path);
     }
     return chosen;
@@ -55,11 +55,11 @@ dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* da
             .takes_all = caller.options.flag("all"),
             .chosen = read_rules(caller.options, handle.architecture()),
             .loading = given.loading};
-        const Index mistakes =
-            caller.options.integer("mistakes", not_negative).value_or(Validation::usual_mistakes);
+        const ReportOptions shown{.mistakes = caller.options.integer("mistakes", not_negative)};
         caller.options.reject_rest();
         Model model = handle.copy_of_model(handle.model().placement());
-        caller.report(Validation(model, options).as_json(mistakes));
+        const Validation validation(model, options);
+        caller.report(validation.evaluator.metric().json(validation.report(shown)));
     });
 }
 

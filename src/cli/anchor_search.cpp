@@ -4,6 +4,8 @@
 
 #include "base/fail.h"
 #include "base/random.h"
+#include "layers/outputs/head_keys.h"
+#include "tasks/task_training.h"
 
 namespace dusknet::cli {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 DataSet load_boxes_only(const AnchorSearch::Options& options) {
     DataSpec spec;
     spec.input = options.input;
-    spec.targets.kind = TargetKind::boxes;
+    spec.targets = box_targets({}, 0);
     spec.targets.fits_data = true;
     spec.cache_bytes = 0;
     return load_data_set(options.data_path, spec, printing_progress({}));

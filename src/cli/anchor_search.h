@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common.h"
-#include "data/anchors.h"
+#include "tasks/detect/anchors.h"
 
 namespace dusknet::cli {
 

@@ -5,8 +5,8 @@
 
 namespace dusknet::cli {
 
-/// Throws unless the model is a detector. `wanted_by` is an option or a command.
-void require_detector(const Model& model, std::string_view wanted_by);
+/// Throws unless the model's task has the option `name`. The message calls it `shown`.
+void require_option(const Model& model, std::string_view name, std::string_view shown);
 
 /// The options that set the rules by which a detector's mAP is measured.
 class DetectorOptions {

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "network/model.h"
-#include "predict/recognizer.h"
+#include "tasks/task.h"
 
 namespace dusknet::cli {
 
 enum class RowStyle { text, json, csv };
 
 /// What `test` does with a table or a LIBSVM file: it prints a line for each row.
-void print_row_predictions(Model& model, const std::string& path, const Selection& selection,
+void print_row_predictions(Model& model, const std::string& path, Selection selection,
                            RowStyle style);
 
 }  // namespace dusknet::cli

@@ -9,8 +9,8 @@
 #include "image/video/video_reader.h"
 #include "image/video/video_writer.h"
 #include "predict/drawing.h"
-#include "predict/label_folder.h"
 #include "predict/recognizer_pool.h"
+#include "tasks/detect/formats/label_folder.h"
 
 namespace dusknet::cli {
 namespace {
@@ -38,7 +38,7 @@ struct FrameShares {
 
 struct FrameTask {
     std::vector<Frame> frames;
-    std::future<std::vector<Findings>> findings;
+    std::future<std::vector<ImageResult>> outcomes;
 };
 
 /// Fewer than `count` only if the source ends or pauses.
@@ -95,14 +95,15 @@ struct VideoOutputs {
         return fmt::format("{}_{:06}", name_of_video(job.source), number);
     }
 
-    void add(Frame frame, const std::vector<Detection>& detections) {
+    void add(Frame frame, const SharedResult& result) {
         if (labels) {
-            labels->save_with_image(name_of_frame(frame.number), frame.view(), detections);
+            labels->save_with_image(name_of_frame(frame.number), frame.view(),
+                                    result->detections());
         }
         if (drawing) {
-            drawing->add(std::move(frame), [this, detections](Frame& shown) {
+            drawing->add(std::move(frame), [this, result](Frame& shown) {
                 Canvas canvas(shown.shape, std::move(shown.pixels));
-                paint_detections(canvas, detections, names);
+                result->draw(canvas, names);
                 shown.pixels = canvas.take_pixels();
             });
         }
@@ -139,10 +140,10 @@ void test_video(Model& model, const VideoJob& job, const FramePrinter& print) {
     Index count = 0;
     const auto finish_tasks = [&](Index leaving) {
         for (; std::ssize(under_way) > leaving; under_way.pop_front()) {
-            for (size_t i = 0; const Findings& findings : under_way.front().findings.get()) {
+            for (size_t i = 0; const ImageResult& outcome : under_way.front().outcomes.get()) {
                 Frame& frame = under_way.front().frames[i++];
-                print(frame.number, frame.seconds, findings);
-                outputs.add(std::move(frame), findings.detections);
+                print(frame.number, frame.seconds, outcome);
+                outputs.add(std::move(frame), outcome.result);
                 ++count;
             }
         }

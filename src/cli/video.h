@@ -14,7 +14,7 @@ struct VideoJob {
 };
 
 /// Is given a frame's number, its time in seconds, and what was found in it.
-using FramePrinter = std::function<void(Index, double, const Findings&)>;
+using FramePrinter = std::function<void(Index, double, const ImageResult&)>;
 
 /// Takes each frame through the model, until the video ends or the user stops it.
 void test_video(Model& model, const VideoJob& job, const FramePrinter& print);

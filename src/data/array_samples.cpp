@@ -40,7 +40,7 @@ std::unique_ptr<Samples> make_array_samples(Array x, std::optional<Array> y, con
     }
     auto samples = std::make_unique<ArraySamples>(std::move(x), spec.input);
     if (y) {
-        samples->targets = Targets(std::move(*y), spec);
+        samples->targets = targets_from(std::move(*y), spec);
     }
     return samples;
 }

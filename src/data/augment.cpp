@@ -72,10 +72,10 @@ struct Viewport {
 
 /// With nothing turned on, this is the resizing of fit_image.
 Viewport draw_scaled_crop(const Shape& image, const DataSpec& spec, RandomChoices choices) {
-    const Augmentation& augmentation = spec.augmentation;
+    const WholeAugmentation whole = spec.augmentation.whole();
     const Shape& input = spec.input.shape;
-    const float stretch = choices.factor(Choice::aspect, augmentation.aspect);
-    const std::optional<Bounds<Index>>& crop = augmentation.crop;
+    const float stretch = choices.factor(Choice::aspect, whole.aspect);
+    const std::optional<Bounds<Index>> crop = whole.crop;
     const Shape resized =
         crop ? with_short_side(image, choices.between(Choice::size, crop->least, crop->most),
                                stretch)
@@ -85,7 +85,7 @@ Viewport draw_scaled_crop(const Shape& image, const DataSpec& spec, RandomChoice
     const auto middle = [&](Index length, Index target, Choice cropping, Choice shifting) {
         const Index spare = length - target;
         const Index first = crop && spare > 0 ? choices.between(cropping, 0, spare) : spare / 2;
-        const Index shift = choices.between(shifting, -augmentation.shift, augmentation.shift);
+        const Index shift = choices.between(shifting, -whole.shift, whole.shift);
         return static_cast<float>(2 * (first + shift) + target - 1) / 2;
     };
     const float middle_y = middle(resized.height, input.height, Choice::crop_y, Choice::shift_y);
@@ -102,7 +102,7 @@ Viewport draw_scaled_crop(const Shape& image, const DataSpec& spec, RandomChoice
 /// A random resized crop: a part of any area from min_area up, anywhere in the image. One that
 /// would stick out shrinks until it fits, and keeps its proportions.
 Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, RandomChoices choices) {
-    const Augmentation& augmentation = spec.augmentation;
+    const WholeAugmentation whole = spec.augmentation.whole();
     const Shape& input = spec.input.shape;
 
     // Lengths run between the middles of the first and last pixels, so no background shows.
@@ -111,10 +111,9 @@ Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, RandomChoic
     };
     const float steps_down = std::max(span(input.height), 1.0F);
     const float steps_across = std::max(span(input.width), 1.0F);
-    const float area = blend(*augmentation.least_area, 1, choices.unit(Choice::area)) *
+    const float area = blend(*whole.least_area, 1, choices.unit(Choice::area)) *
                        span(image.height) * span(image.width);
-    const float ratio =
-        steps_across / steps_down / choices.factor(Choice::aspect, augmentation.aspect);
+    const float ratio = steps_across / steps_down / choices.factor(Choice::aspect, whole.aspect);
     const float height =
         std::min({std::sqrt(area / ratio), span(image.height), span(image.width) / ratio});
     const float width = height * ratio;
@@ -124,8 +123,7 @@ Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, RandomChoic
         return blend(part / 2, span(whole) - part / 2, choices.unit(cropping));
     };
     const auto shift = [&](Choice shifting) {
-        return static_cast<float>(
-            choices.between(shifting, -augmentation.shift, augmentation.shift));
+        return static_cast<float>(choices.between(shifting, -whole.shift, whole.shift));
     };
     return {{middle(width, image.width, Choice::crop_x) + shift(Choice::shift_x) * scale.x,
              middle(height, image.height, Choice::crop_y) + shift(Choice::shift_y) * scale.y},
@@ -134,10 +132,11 @@ Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, RandomChoic
 
 Transform draw_sources(const Shape& image, const DataSpec& spec, RandomChoices choices) {
     const Augmentation& augmentation = spec.augmentation;
-    const auto [middle, scale] = augmentation.least_area ? draw_resized_crop(image, spec, choices)
-                                                         : draw_scaled_crop(image, spec, choices);
-    const float angle =
-        choices.signed_unit(Choice::angle) * augmentation.angle * std::numbers::pi_v<float> / 180;
+    const auto [middle, scale] = augmentation.whole().least_area
+                                     ? draw_resized_crop(image, spec, choices)
+                                     : draw_scaled_crop(image, spec, choices);
+    const float angle = choices.signed_unit(Choice::angle) * augmentation.whole().angle *
+                        std::numbers::pi_v<float> / 180;
     const float mirror = augmentation.flip && choices.signed_unit(Choice::flip) < 0 ? -1 : 1;
     const Point across{mirror * std::cos(angle) * scale.x, mirror * std::sin(angle) * scale.y};
     const Point down{-std::sin(angle) * scale.x, std::cos(angle) * scale.y};
@@ -154,8 +153,8 @@ Range pixels_around(Index middle, Index side, Index length) {
 
 PixelArea draw_cutout(const DataSpec& spec, RandomChoices choices) {
     const auto covered = [&](Choice choice, Index length) {
-        return pixels_around(choices.between(choice, 0, length - 1), spec.augmentation.cutout,
-                             length);
+        return pixels_around(choices.between(choice, 0, length - 1),
+                             spec.augmentation.whole().cutout, length);
     };
     return {covered(Choice::cutout_y, spec.input.shape.height),
             covered(Choice::cutout_x, spec.input.shape.width)};
@@ -203,7 +202,7 @@ Mixing draw_mixing(Index samples, const DataSpec& spec, Random random) {
     const Shape& input = spec.input.shape;
     const Index other = random.below(samples, partner);
     const float share = random.uniform(weight);
-    if (!augmentation.cutmix || (augmentation.mixup && random.uniform(kind) < 0.5F)) {
+    if (!augmentation.whole().cutmix || (augmentation.mixup && random.uniform(kind) < 0.5F)) {
         return {other, PixelArea::all_of(input), share, share};
     }
     const auto covered = [&](Draw middle, Index length) {
@@ -260,16 +259,15 @@ void mix_inputs(const Shape& shape, const Mixing& mixing, const float* partner, 
 }
 
 Shape size_for_training(const Shape& image, const DataSpec& spec) {
-    const Augmentation& augmentation = spec.augmentation;
-    if (augmentation.least_area) {
-        return size_for_resized_crops(image, spec.input, *augmentation.least_area);
+    const WholeAugmentation whole = spec.augmentation.whole();
+    if (const std::optional<float> least_area = whole.least_area) {
+        return size_for_resized_crops(image, spec.input, *least_area);
     }
-    const Shape needed = augmentation.crop
-                             ? with_short_side(image, augmentation.crop->most, 1)
-                             : resized_shape(image, spec.input.shape, spec.input.framing());
-    const SceneAugmentation& scene = augmentation.scene;
-    const float stretch = std::max(augmentation.aspect, 1 / augmentation.aspect) *
-                          scene.size_factor * std::max(1 + scene.jitter, scene.resize);
+    const Shape needed = whole.crop ? with_short_side(image, whole.crop->most, 1)
+                                    : resized_shape(image, spec.input.shape, spec.input.framing());
+    const SceneAugmentation scene = spec.augmentation.scene();
+    const float stretch = std::max(whole.aspect, 1 / whole.aspect) * scene.size_factor *
+                          std::max(1 + scene.jitter, scene.resize);
     const Shape wanted = scaled({image.channels, needed.height, needed.width}, stretch, stretch);
     return wanted.pixels() < image.pixels() ? wanted : image;
 }

@@ -5,8 +5,6 @@
 
 #include "compute/cpu/threads.h"
 #include "data/augment.h"
-#include "data/augment_boxes.h"
-#include "data/box_targets.h"
 #include "data/resident/resident_inputs.h"
 
 namespace dusknet {
@@ -18,14 +16,8 @@ enum SampleStream : Index { own_stream, mixing_stream, partner_stream };
 }  // namespace
 
 BatchReader::BatchReader(const Samples& samples, const DataSpec& wanted)
-    : samples_(samples), spec_(wanted) {
-    if (wanted.targets.kind == TargetKind::class_id &&
-        (!samples.targets.has_ids() || wanted.augmentation.softens_targets())) {
-        spec_.targets.kind = TargetKind::dense;
-    }
-    if (samples.targets.has_boxes()) {
-        spec_.targets.most_boxes = most_boxes_in_scene(samples, wanted.augmentation);
-    }
+    : samples_(samples), on_image_(samples.targets->as<ImageTargets>()), spec_(wanted) {
+    spec_.targets = samples.targets->form_for(wanted);
 }
 
 /// Calls read_one(i, where sample i goes). Files take unequal times, so each thread takes the next
@@ -51,9 +43,8 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
                                  const HostBatch& batch) const {
     fill(std::ssize(chosen), spec_.input.floats(), batch, [&](Index i, const HostBatch& to) {
         const Random random = key.random_of(i);
-        if (samples_.targets.has_boxes()) {
-            BoxTargets::store(read_distorted_scene(samples_, chosen[i], spec_, random, to.inputs),
-                              to.targets);
+        if (on_image_ != nullptr) {
+            on_image_->read_augmented(samples_, chosen[i], spec_, random, to.inputs, to.targets);
             return;
         }
         read_distorted(chosen[i], random.stream(own_stream), to);
@@ -67,7 +58,7 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
 void BatchReader::read_recipes(const ResidentInputs& resident, std::span<const Index> chosen,
                                const BatchKey& key, const HostBatch& batch) const {
     const auto read_part = [&](Index sample, Random random, float* target) {
-        samples_.targets.read(sample, spec_.targets, target);
+        samples_.targets->read(sample, spec_.targets, target);
         smooth_labels(target);
         const ResidentImage& image = resident.image(sample);
         const Shape shape{spec_.input.shape.channels, image.height, image.width};
@@ -96,12 +87,12 @@ void BatchReader::read_plain(Index sample, const HostBatch& to) const {
 
 /// An autoencoder's target is copied from the input, which must have been read.
 void BatchReader::read_target(Index sample, const HostBatch& to) const {
-    if (samples_.targets.has_boxes()) {
-        BoxTargets::store(boxes_in_input(samples_, sample, spec_.input), to.targets);
+    if (on_image_ != nullptr) {
+        on_image_->read_fitted(samples_, sample, spec_, to.targets);
         return;
     }
     if (!spec_.targets.is_input) {
-        samples_.targets.read(sample, spec_.targets, to.targets);
+        samples_.targets->read(sample, spec_.targets, to.targets);
         return;
     }
     const Shape& input = spec_.input.shape;
@@ -122,10 +113,10 @@ void BatchReader::read_distorted(Index sample, Random random, const HostBatch& t
 }
 
 void BatchReader::smooth_labels(float* target) const {
-    const float smoothing = spec_.augmentation.label_smoothing;
+    const float smoothing = spec_.augmentation.whole().label_smoothing;
     const Index outputs = spec_.targets.shape.size();
     const Index classes = outputs / spec_.targets.predictions();
-    if (smoothing > 0 && samples_.targets.has_ids() && classes > 1) {
+    if (smoothing > 0 && samples_.targets->as<IdTargets>() != nullptr && classes > 1) {
         const float others = smoothing / static_cast<float>(classes - 1);
         std::transform(target, target + outputs, target,
                        [&](float value) { return value > 0 ? 1 - smoothing : others; });

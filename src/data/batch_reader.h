@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "data/distortion.h"
-#include "data/samples.h"
+#include "data/image_targets.h"
 
 namespace dusknet {
 
@@ -64,6 +64,7 @@ private:
     void mix_targets(const Mixing& mixing, const float* partner, float* target) const;
 
     const Samples& samples_;
+    const ImageTargets* on_image_;  // null if the targets do not move with the pixels
     DataSpec spec_;
 };
 

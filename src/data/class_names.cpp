@@ -36,8 +36,7 @@ ClassNames parse_class_names(std::vector<std::string> lines, const std::string& 
     const Index first_blank = std::find(lines.begin(), lines.end(), "") - lines.begin();
     std::erase(lines, "");
     const Index classes = spec.targets.fits_data ? std::ssize(lines) : spec.targets.classes;
-    const std::string wanted =
-        count_of(classes, spec.targets.kind == TargetKind::boxes ? "class" : "output");
+    const std::string wanted = count_of(classes, spec.targets.class_noun);
     if (std::ssize(lines) < classes) {
         fail("{} has {}, but {} has {}; it needs a name for each, one to a line", path,
              count_of(std::ssize(lines), "name"), spec.cfg_path, wanted);

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "data/array_samples.h"
 #include "data/formats/format.h"
-#include "data/text_form.h"
 
 namespace dusknet {
 namespace {
@@ -45,9 +44,9 @@ void settle_classes(const DataRequest& request, DataSet& data) {
     Index classes = 0;
     for (Samples* samples : {data.train.get(), data.valid.get()}) {
         if (samples != nullptr && targets.is_input) {
-            samples->targets = {};
+            samples->targets = std::make_shared<Targets>();
         } else if (samples != nullptr) {
-            classes = std::max(classes, samples->targets.classes());
+            classes = std::max(classes, samples->targets->classes());
         }
     }
     const ClassNames& given = request.options.names;
@@ -70,10 +69,6 @@ void settle_classes(const DataRequest& request, DataSet& data) {
 
 DataSet take_arrays(const DataRequest& request) {
     const DataSpec& spec = request.spec;
-    if (spec.targets.kind == TargetKind::boxes) {
-        fail("{} is a detector, whose data must be the path of labelled images, and not arrays",
-             spec.cfg_path);
-    }
     const auto take = [&](ArraySet::Split& split) {
         if (!split.y && !spec.targets.is_input) {
             fail("{} needs targets to go with {}", spec.cfg_path, split.x.path());
@@ -88,33 +83,28 @@ DataSet take_arrays(const DataRequest& request) {
     return {take(main), valid ? take(*valid) : nullptr};
 }
 
-DataSet load(const DataRequest& request) {
+}  // namespace
+
+DataSet load_samples(const DataRequest& request, const DataFormats& formats) {
     const DataSpec& spec = request.spec;
     const Index outputs = spec.targets.classes;
     if (spec.targets.is_input && !spec.input.is_unsized && outputs != spec.input.shape.size()) {
         fail("{} has target=input, so it needs {} outputs, but it has {}", spec.cfg_path,
              spec.input.shape.size(), outputs);
     }
-    DataSet data = request.options.arrays ? take_arrays(request) : load_any_format(request);
+    DataSet data =
+        request.options.arrays ? take_arrays(request) : load_any_format(request, formats);
     if (!request.for_training && !data.valid) {
         fail("{} has no samples to validate with", request.path);
     }
     check_inputs(request, request.for_training ? *data.train : *data.valid);
-    if (spec.targets.kind != TargetKind::boxes) {  // formats of boxes settle their own
-        settle_classes(request, data);
-    }
     return data;
 }
 
-}  // namespace
-
-DataSet load_data_set(const std::string& path, const DataSpec& spec, const DataOptions& options) {
-    return load({path, spec, options, true});
-}
-
-DataSet load_validation_set(const std::string& path, const DataSpec& spec,
-                            const DataOptions& options) {
-    return load({path, spec, options, false});
+DataSet load_classes_or_values(const DataRequest& request, const DataFormats& formats) {
+    DataSet data = load_samples(request, formats);
+    settle_classes(request, data);
+    return data;
 }
 
 void require_classes(const DataRequest& request, Index classes) {
@@ -132,8 +122,8 @@ void require_classes(const DataRequest& request, Index classes) {
         return;
     }
     std::string remedy;
-    if (spec.input.is_sequence() && TextForm::of(spec)) {
-        remedy = "; it is a model of text, which learns from a text file";
+    if (!request.advice_on_classes.empty()) {
+        remedy = request.advice_on_classes;
     } else if (!request.for_training) {
         remedy = classes < spec.targets.classes
                      ? "; --names FILE tells which of the model's classes these are"

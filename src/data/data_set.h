@@ -46,13 +46,4 @@ struct DataOptions {
     std::shared_ptr<ArraySet> arrays{};
 };
 
-/// Tells the format by the files. There must be an output for each class and no more, where a class
-/// that has a name counts even if it has no samples.
-DataSet load_data_set(const std::string& path, const DataSpec& spec,
-                      const DataOptions& options = {});
-
-/// Without the training samples. The validation samples need not have every class.
-DataSet load_validation_set(const std::string& path, const DataSpec& spec,
-                            const DataOptions& options = {});
-
 }  // namespace dusknet

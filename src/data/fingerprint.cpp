@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "compute/cpu/threads.h"
-#include "data/augment_boxes.h"
 
 namespace dusknet {
 namespace {
@@ -32,20 +31,21 @@ std::uint32_t fingerprint_input(const Samples& samples, Index sample, const Shap
 
 std::uint32_t fingerprint(const Samples* samples, const DataSpec& spec) {
     const Index count = samples != nullptr ? samples->size() : 0;
-    TargetSpec form{TargetKind::dense, spec.targets.shape};
-    if (count > 0 && samples->targets.has_boxes()) {
-        form = {.kind = TargetKind::boxes, .most_boxes = most_boxes_in_scene(*samples, {})};
+    if (count == 0) {
+        return checksum({});
     }
-    if (count > 0 && samples->targets.has_tokens()) {
-        form = spec.targets;
-    }
+    // Checkpoints hold a table's fingerprint, so its classes must stay in dense form.
+    const Targets& targets = *samples->targets;
+    DataSpec plain = spec;
+    plain.augmentation = {};
+    const TargetSpec form = targets.classes() > 0
+                                ? TargetSpec{TargetKind::dense, spec.targets.shape}
+                                : targets.form_for(plain);
     std::vector<std::uint32_t> sums(2 * count);
     cpu::parallel_rows(count, spec.input.shape.size(), [&](Range mine) {
         for (Index i = mine.begin; i < mine.end; ++i) {
             std::vector<float> target(form.floats());
-            if (!spec.targets.is_input) {
-                samples->targets.read(i, form, target.data());
-            }
+            targets.read(i, form, target.data());
             sums[2 * i] = fingerprint_input(*samples, i, spec.input.shape);
             sums[2 * i + 1] = checksum_of(target.data(), target.size());
         }
@@ -58,20 +58,7 @@ std::uint32_t fingerprint_run(const DataSet& data, const DataSpec& spec) {
     for (const std::string& name : data.names.names) {
         text += name + '\n';
     }
-    const Targets& targets = data.train->targets;
-    for (Index i = 0; targets.classes() > 0 && i < data.train->size(); ++i) {
-        text += std::to_string(targets.class_of(i)) + '\n';
-    }
-    for (Index i = 0; targets.has_boxes() && i < data.train->size(); ++i) {
-        for (const LabelledBox& object : targets.boxes_of(i)) {
-            text += fmt::format("{} {}\n", object.number, checksum_of(&object.box, 1));
-        }
-    }
-    if (targets.has_tokens()) {
-        const Array& ids = *targets.tokens().ids;
-        const Index bytes = Array::bytes_for(ids.type(), ids.shape());
-        text += std::to_string(checksum_of(ids.row_bytes(0), bytes));
-    }
+    text += data.train->targets->digest();
     if (data.encoding.is_of_table()) {
         text += std::to_string(fingerprint(data.train.get(), spec));
     }

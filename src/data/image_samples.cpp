@@ -55,11 +55,9 @@ public:
             entries_[i] = make_entry(images[i].path, use, budget);
         });
         std::vector<Index> classes;
-        std::vector<std::vector<LabelledBox>> boxes;
         for (size_t i = 0; i < images.size(); ++i) {
             if (errors[i].empty()) {
                 classes.push_back(images[i].label);
-                boxes.push_back(images[i].boxes);
             } else {
                 problems.push_back(errors[i]);
             }
@@ -68,8 +66,7 @@ public:
         if (use == Use::survey) {
             settle_levels(budget);
         }
-        targets = spec_.targets.kind == TargetKind::boxes ? Targets(std::move(boxes))
-                                                          : Targets(std::move(classes));
+        targets = std::make_shared<ClassLabels>(std::move(classes));
     }
 
     const LevelRanges& levels() const {

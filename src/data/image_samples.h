@@ -6,8 +6,7 @@ namespace dusknet {
 
 struct LabelledImage {
     std::string path;
-    Index label = 0;                   // its class, for a classifier
-    std::vector<LabelledBox> boxes{};  // its objects, for a detector
+    Index label = 0;  // its class, if it has one
 };
 
 /// The images of one split, and what Samples::source is to say of them.

@@ -15,7 +15,7 @@ bool is_named_as_rows(const std::string& path) {
 
 Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& encoding,
                const Warn& warn) {
-    if (spec.input.kind == InputKind::ids || spec.targets.kind == TargetKind::boxes) {
+    if (spec.input.kind == InputKind::ids || spec.targets.are_on_image) {
         fail("{} takes {}, not the rows of {}", spec.cfg_path,
              spec.input.kind == InputKind::ids ? "ids" : "images", path);
     }

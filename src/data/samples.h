@@ -20,7 +20,7 @@ class Samples {
 public:
     std::string source;  // for people: the file or folder that they come from
     InputKind input_kind = InputKind::dense;
-    Targets targets;
+    std::shared_ptr<const Targets> targets = std::make_shared<Targets>();
 
     virtual ~Samples() = default;
     virtual Index size() const = 0;

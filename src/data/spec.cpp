@@ -157,21 +157,22 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
     if (mixup > plain_mixup) {
         net.refuse_in_training({"mixup"}, "1");
     }
-    return {.crop = read_crop(net, input.width),
-            .least_area = read_least_area(net),
-            .aspect = net.real("aspect", 1, factors),
-            .angle = net.real("angle", 0, {0, 360}),
-            .shift = net.integer("shift", 0, {0, std::min(input.height, input.width) - 1}),
-            .flip = net.flag("flip"),
+    net.ignore({"mosaic", "resize_step"});  // until there are layers
+    const WholeAugmentation whole{
+        .crop = read_crop(net, input.width),
+        .least_area = read_least_area(net),
+        .aspect = net.real("aspect", 1, factors),
+        .angle = net.real("angle", 0, {0, 360}),
+        .shift = net.integer("shift", 0, {0, std::min(input.height, input.width) - 1}),
+        .cutout = net.integer("cutout", 0, {0, std::max(input.height, input.width)}),
+        .cutmix = net.flag("cutmix"),
+        .label_smoothing = net.real("label_smooth_eps", 0, {0, 1})};
+    return {.flip = net.flag("flip"),
             .hue = net.real("hue", 0, {0, 1}),
             .saturation = net.real("saturation", 1, factors),
             .exposure = net.real("exposure", 1, factors),
-            .cutout = net.integer("cutout", 0, {0, std::max(input.height, input.width)}),
             .mixup = mixup == plain_mixup,
-            .cutmix = net.flag("cutmix"),
-            .label_smoothing = net.real("label_smooth_eps", 0, {0, 1}),
-            .mosaic = net.flag("mosaic"),
-            .scene = {.size_step = net.integer("resize_step", 32, {1, 1024})}};
+            .geometry = whole};
 }
 
 std::optional<Index> read_cache_bytes(Section& net) {
@@ -245,28 +246,6 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_u
             .are_names_overridden = net.is_overridden("names"),
             .column = net.path("column", ""),  // kept as written
             .cfg_path = cfg_path};
-}
-
-void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
-    if (spec.input.resize == Resize::crop && !net.has("resize")) {
-        spec.input.resize = Resize::stretch;
-    }
-    Augmentation& augmentation = spec.augmentation;
-    scene.size_step = augmentation.scene.size_step;
-    augmentation.scene = scene;
-
-    // Only classifiers have these.
-    if (spec.input.crop.fraction != 1) {
-        net.reject("crop_fraction", "a detector must see all of its image; remove the key");
-    }
-    spec.input.crop = {};
-    net.refuse_in_training({"cutmix"});
-    net.skip_in_training(
-        {"min_crop", "max_crop", "min_area", "angle", "shift", "cutout", "label_smooth_eps"});
-    net.skip_in_training({"aspect"}, "1");
-    augmentation.crop.reset();
-    augmentation.least_area.reset();
-    augmentation.aspect = 1;
 }
 
 Shape checked_shape(const Section& section, const Shape& shape) {

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "cfg/section.h"
 #include "compute/shape.h"
@@ -95,6 +96,12 @@ struct TargetSpec {
     /// Whether each pixel predicts a class of its own, with a channel for each class.
     bool is_per_pixel = false;
 
+    /// Whether they lie on an image's pixels and move with them, as ImageTargets do.
+    bool are_on_image = false;
+
+    std::string_view class_noun = "output";  // what messages call each of the `classes`
+    std::string_view task{};                 // as the output layer names it; see tasks/registry.h
+
     /// How many classes a sample is given.
     Index predictions() const {
         return is_per_pixel ? shape.pixels() : 1;
@@ -114,36 +121,51 @@ struct TargetSpec {
     }
 };
 
-/// How a detector's training images are cropped and sized. Darknet has these in its last layer.
+/// The augmentation of images whose targets are of the whole image, as a class is.
+struct WholeAugmentation {
+    std::optional<Bounds<Index>> crop{};  // of the short side, before the input is cut from it
+    std::optional<float> least_area{};    // of a random resized crop, as a share of the image
+    float aspect = 1;
+    float angle = 0;   // in degrees
+    Index shift = 0;   // in pixels
+    Index cutout = 0;  // the square's side
+    bool cutmix = false;
+    float label_smoothing = 0;
+};
+
+/// The augmentation of images whose targets move with their pixels, as boxes do.
 struct SceneAugmentation {
     float jitter = 0;
     float resize = 1;
     float size_factor = 1;  // by which the input's size may grow or shrink during a run
     Index size_step = 32;   // those sizes are multiples of this
+    bool mosaic = false;
 };
 
 /// The keys that change training samples at random. The defaults change nothing.
 struct Augmentation {
-    std::optional<Bounds<Index>> crop{};  // of the short side, before the input is cut from it
-    std::optional<float> least_area{};    // of a random resized crop, as a share of the image
-    float aspect = 1;
-    float angle = 0;  // in degrees
-    Index shift = 0;  // in pixels
     bool flip = false;
     float hue = 0;
     float saturation = 1;
     float exposure = 1;
-    Index cutout = 0;  // the square's side
     bool mixup = false;
-    bool cutmix = false;
-    float label_smoothing = 0;
+    std::variant<WholeAugmentation, SceneAugmentation> geometry{};
 
-    // For detectors.
-    bool mosaic = false;
-    SceneAugmentation scene{};
+    // The one that `geometry` does not hold changes nothing.
+    WholeAugmentation whole() const {
+        const auto* held = std::get_if<WholeAugmentation>(&geometry);
+        return held != nullptr ? *held : WholeAugmentation{};
+    }
+
+    SceneAugmentation scene() const {
+        const auto* held = std::get_if<SceneAugmentation>(&geometry);
+        return held != nullptr ? *held : SceneAugmentation{};
+    }
 
     bool moves_pixels() const {
-        return crop || least_area || aspect != 1 || angle != 0 || shift != 0 || flip;
+        const WholeAugmentation keys = whole();
+        return keys.crop || keys.least_area || keys.aspect != 1 || keys.angle != 0 ||
+               keys.shift != 0 || flip;
     }
 
     bool changes_colours() const {
@@ -151,16 +173,16 @@ struct Augmentation {
     }
 
     bool mixes_samples() const {
-        return mixup || cutmix;
+        return mixup || whole().cutmix;
     }
 
     bool changes_inputs() const {
-        return moves_pixels() || changes_colours() || cutout > 0 || mixes_samples();
+        return moves_pixels() || changes_colours() || whole().cutout > 0 || mixes_samples();
     }
 
     /// Whether a target may be a mixture of classes.
     bool softens_targets() const {
-        return mixes_samples() || label_smoothing > 0;
+        return mixes_samples() || whole().label_smoothing > 0;
     }
 };
 
@@ -184,9 +206,6 @@ struct DataSpec {
 /// Reads the keys of [net] that concern data. The layers settle the kinds of input and targets.
 /// If the first layer takes a flat list of numbers, [net] need not give the input's size.
 DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized);
-
-/// Makes a spec that of a detector whose last layer asks for `scene`.
-void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec);
 
 /// Returns `shape`, or rejects the section if that is too large for a tensor.
 Shape checked_shape(const Section& section, const Shape& shape);

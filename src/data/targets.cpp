@@ -1,7 +1,10 @@
 #include "data/targets.h"
 
+#include <fmt/ranges.h>
+
 #include "base/fail.h"
-#include "data/box_targets.h"
+#include "base/files.h"
+#include "data/canvas.h"
 #include "data/input_array.h"
 
 namespace dusknet {
@@ -68,66 +71,90 @@ void check_values(const Array& values, const DataSpec& spec) {
 
 }  // namespace
 
-Targets::Targets(std::vector<Index> classes) : classes_(std::move(classes)) {
-    for (const Index number : classes_) {
-        class_count_ = std::max(class_count_, number + 1);
+TargetSpec Targets::form_for(const DataSpec& spec) const {
+    TargetSpec form = spec.targets;
+    form.kind = TargetKind::dense;
+    return form;
+}
+
+TargetSpec IdTargets::form_for(const DataSpec& spec) const {
+    return spec.augmentation.softens_targets() ? Targets::form_for(spec) : spec.targets;
+}
+
+void IdTargets::read(Index sample, const TargetSpec& form, float* target) const {
+    std::fill_n(target, form.floats(), 0.0F);
+    for (Index i = 0; i < form.predictions(); ++i) {
+        if (form.kind == TargetKind::dense) {
+            target[form.position_of(i, id_of(sample, i))] = 1;
+        } else {
+            target[i] = static_cast<float>(id_of(sample, i));
+        }
     }
 }
 
-Targets::Targets(Array array, const DataSpec& spec) {
-    if (array.is_integer() && spec.targets.is_per_pixel) {
-        check_tokens(array, spec);
-        tokens_ = {std::make_shared<Array>(std::move(array)), 0, spec.targets.predictions()};
-    } else if (array.is_integer()) {
-        *this = Targets(read_classes(array));
-    } else {
-        check_values(array, spec);
-        are_channels_last_ = holds_sequences_by_step(array, spec.targets.shape, spec.input);
-        values_ = std::move(array);
+ClassLabels::ClassLabels(std::vector<Index> labels)
+    : labels_(std::move(labels)), classes_(labels_.empty() ? 0 : std::ranges::max(labels_) + 1) {}
+
+std::vector<Index> ClassLabels::count_by_class(Index classes) const {
+    std::vector<Index> counts(classes);
+    for (const Index label : labels_) {
+        ++counts[label];
     }
+    return counts;
 }
 
-Targets::Targets(const std::vector<float>& values, double unit, const std::string& source,
-                 const DataSpec& spec)
-    : unit_(unit) {
-    std::string bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
-    check_values(values_.emplace(source, std::move(bytes), 0, float32_type,
-                                 std::vector<Index>{std::ssize(values)}),
-                 spec);
+std::string ClassLabels::caption(Index sample, const ClassNames& names) const {
+    return drawable_name(names, labels_[sample]);
 }
 
-Index Targets::id_of(Index sample, Index prediction) const {
-    if (!has_tokens()) {
-        return classes_[sample];
-    }
+std::string ClassLabels::digest() const {
+    return fmt::format("{}\n", fmt::join(labels_, "\n"));
+}
+
+Index TokenRuns::id_of(Index sample, Index prediction) const {
     float id = 0;
-    tokens_.ids->read(tokens_.first + sample * tokens_.stride + prediction, 1, &id);
+    ids_->read(first_ + sample * stride_ + prediction, 1, &id);
     return static_cast<Index>(id);
 }
 
-void Targets::read(Index sample, const TargetSpec& spec, float* target) const {
-    switch (spec.kind) {
-        case TargetKind::dense:
-            if (are_channels_last_) {
-                values_->read(sample * spec.shape.size(), spec.shape.size(), target);
-            } else if (values_) {
-                read_planar(*values_, sample, spec.shape, target);
-            } else {
-                std::fill_n(target, spec.shape.size(), 0.0F);
-                for (Index i = 0; i < spec.predictions(); ++i) {
-                    target[spec.position_of(i, id_of(sample, i))] = 1;
-                }
-            }
-            break;
-        case TargetKind::class_id:
-            for (Index i = 0; i < spec.predictions(); ++i) {
-                target[i] = static_cast<float>(id_of(sample, i));
-            }
-            break;
-        case TargetKind::boxes:
-            BoxTargets::store(boxes_[sample], target);
-            break;
+std::string TokenRuns::digest() const {
+    const size_t bytes = Array::bytes_for(ids_->type(), ids_->shape());
+    return std::to_string(checksum({reinterpret_cast<const char*>(ids_->row_bytes(0)), bytes}));
+}
+
+ValueTargets::ValueTargets(Array values, const DataSpec& spec) : values_(std::move(values)) {
+    check_values(values_, spec);
+    are_channels_last_ = holds_sequences_by_step(values_, spec.targets.shape, spec.input);
+}
+
+ValueTargets::ValueTargets(const std::vector<float>& values, double unit, const std::string& source,
+                           const DataSpec& spec)
+    : unit(unit),
+      values_(
+          source,
+          std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)),
+          0, float32_type, {std::ssize(values)}) {
+    check_values(values_, spec);
+}
+
+void ValueTargets::read(Index sample, const TargetSpec& form, float* target) const {
+    if (are_channels_last_) {
+        values_.read(sample * form.shape.size(), form.shape.size(), target);
+    } else {
+        read_planar(values_, sample, form.shape, target);
     }
+}
+
+std::shared_ptr<const Targets> targets_from(Array array, const DataSpec& spec) {
+    if (!array.is_integer()) {
+        return std::make_shared<ValueTargets>(std::move(array), spec);
+    }
+    if (!spec.targets.is_per_pixel) {
+        return std::make_shared<ClassLabels>(read_classes(array));
+    }
+    check_tokens(array, spec);
+    return std::make_shared<TokenRuns>(std::make_shared<Array>(std::move(array)), 0,
+                                       spec.targets.predictions());
 }
 
 }  // namespace dusknet

@@ -46,7 +46,7 @@ Json json_of(const std::vector<Index>& layers) {
 Json QuantizeReport::as_json() const {
     return Json::object({{"metric", result.metric.key},
                          {"samples", result.samples},
-                         {"drop", result.judgement.drop},
+                         {"drop", result.score.drop},
                          {"float32", json_of(before)},
                          {"int8", json_of(after)},
                          {"int8_layers", json_of(int8_layers)},
@@ -82,7 +82,7 @@ QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
     write_file(request.output, bytes);
     return {result,
             {float_milliseconds, weights_file_size(model), result.float_score},
-            {milliseconds_for_a_sample(model), std::ssize(bytes), result.judgement.score},
+            {milliseconds_for_a_sample(model), std::ssize(bytes), result.score.value},
             layers_in(model, true),
             layers_in(model, false)};
 }

@@ -1,6 +1,7 @@
 #include "jobs/training_job.h"
 
 #include <filesystem>
+
 #include "base/duration.h"
 #include "base/fail.h"
 #include "base/files.h"
@@ -9,10 +10,9 @@
 #include "image/levels.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
-#include "network/text_check.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
-#include "predict/outputs.h"
+#include "tasks/task_training.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
 #include "train/prepare_files.h"
@@ -27,18 +27,6 @@ void require_a_checkpoint(const RunFiles& files) {
             "there is no run to resume: {} does not exist. Give its folder with --out, or drop "
             "--resume to start one",
             files.state());
-    }
-}
-
-/// A table's number is learned in standardized form, so about half of its targets are negative.
-void require_room_for_numbers(const Model& model, const Encoding& encoding) {
-    if (encoding.predicts_numbers() && gives_probabilities(model)) {
-        fail(
-            "{} gives a probability, but would learn {} as a number. For a number, set "
-            "activation=linear in {}. For yes or no, also give it 2 outputs, and end with "
-            "[softmax]",
-            model.architecture().path, excerpt(encoding.target->name),
-            model.data_spec().output_layer);
     }
 }
 
@@ -71,10 +59,7 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     }
     adopt_from_weights();
     load_data();
-    require_room_for_numbers(model, data_.encoding);
-    if (data_.train->targets.has_tokens()) {
-        check_text_model(model.architecture(), data_path_, request_.loading.warn);
-    }
+    training_of(model.data_spec()).check(model, data_, data_path_, request_.loading.warn);
     schedule_notes_ = scale_schedule(model, data_.train->size());
     if (model.data_spec().targets.fits_data) {
         fitting_.emplace(model, data_);
@@ -184,7 +169,7 @@ void TrainingJob::prepare() {
     if (!data_.valid) {
         warn(fmt::format(
             "there are no samples to validate with, so there will be no {} and no _best weights{}",
-            model_.architecture().is_detector() ? "mAP" : "accuracy",
+            training_of(model_.data_spec()).words().score,
             model_.options().patience > 0 ? ", and patience cannot stop the run" : ""));
     }
     std::ranges::for_each(schedule_notes_, request_.note);

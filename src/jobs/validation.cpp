@@ -2,24 +2,21 @@
 
 #include "base/error.h"
 #include "base/usage_error.h"
-#include "data/formats/darknet_data.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
-#include "network/text_check.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
 
-DataSet load_samples(Model& model, const Validation::Options& options) {
+DataSet load_validation_data(Model& model, const Validation::Options& options) {
     model.architecture().require_objectives();
     DataOptions loading = options.loading;
     loading.names = names_to_match(model, options);
     loading.validates_all = options.takes_all;
     loading.encoding = model.encoding();
     DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
-    if (data.valid->targets.has_tokens()) {
-        check_text_model(model.architecture(), options.data_path, loading.warn);
-    }
+    training_of(model.data_spec()).check(model, data, options.data_path, loading.warn);
     model.offer_input(data.valid->input_kind);
     return data;
 }
@@ -46,14 +43,19 @@ DetectionRules ChosenRules::rules() const {
         throw UsageError("--points 1: expected at least 2 recalls, or 0 for all of them");
     }
     const DetectionRules usual;
-    return {iou.value_or(usual.iou), points.value_or(usual.points),
-            threshold.value_or(usual.threshold), overlap.value_or(usual.overlap), coco};
+    return {iou.value_or(usual.iou),
+            points.value_or(usual.points),
+            threshold.value_or(usual.threshold),
+            overlap.value_or(usual.overlap),
+            coco,
+            false,
+            changes_darknets_rule()};
 }
 
 ClassNames names_to_match(const Model& model, const Validation::Options& options) {
-    const bool data_may_name = options.names.empty() && model.architecture().is_detector() &&
-                               is_darknet_data(options.data_path);
-    const std::string own = data_may_name ? read_darknet_data(options.data_path).shown_names() : "";
+    const std::string own = options.names.empty()
+                                ? training_of(model.data_spec()).names_of_data(options.data_path)
+                                : "";
     if (own.empty()) {
         return names_of_model(model, options);
     }
@@ -67,10 +69,9 @@ ClassNames names_to_match(const Model& model, const Validation::Options& options
 }
 
 Validation::Validation(Model& model, const Options& options)
-    : chosen(options.chosen),
-      data(load_samples(model, options)),
+    : data(load_validation_data(model, options)),
       evaluator(model, *data.valid, inference_batch(model.architecture(), data.valid->size()),
-                chosen.rules()),
+                options.chosen.rules()),
       metrics(evaluator.evaluate()) {}
 
 }  // namespace dusknet

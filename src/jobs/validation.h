@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "data/data_set.h"
-#include "metrics/evaluator.h"
+#include "train/validation/evaluator.h"
 
 namespace dusknet {
 
@@ -26,9 +26,6 @@ struct ChosenRules {
 
 /// A model's results on a data set.
 struct Validation {
-    static constexpr Index usual_mistakes = 10;
-
-    ChosenRules chosen;
     DataSet data;  // with the names to show
     Evaluator evaluator;
     Metrics metrics;
@@ -46,8 +43,9 @@ struct Validation {
     /// own.
     Validation(Model& model, const Options& options);
 
-    /// What `valid --json` prints.
-    Json as_json(Index most_mistakes) const;
+    Report report(const ReportOptions& options) const {
+        return {metrics, data, options};
+    }
 };
 
 /// The names by which the data's classes are matched to the model's. As in Darknet, those in a

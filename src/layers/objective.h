@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <functional>
+
 #include "layers/losses/loss.h"
 
 namespace dusknet {
@@ -24,8 +26,23 @@ struct Objective {
     /// Whether it counts in training although its layer is not the last.
     bool is_auxiliary = false;
 
-    /// What a detector's layer asks of training images.
-    SceneAugmentation augmentation{};
+    /// Whether it counts wherever it is, and in place of the last layer, as each of a detector's
+    /// does.
+    bool is_head = false;
+
+    /// Where fitting finds the classes among the channels that the layer reads. There are `groups`
+    /// of channels, each with `leading` ones that are the same for any classes, and then one for
+    /// each class.
+    struct ClassChannels {
+        Index groups = 1;
+        Index leading = 0;
+        std::string_view key{};  // the layer's own for the number of classes, if it has one
+    };
+    ClassChannels class_channels{};
+
+    /// Settles the keys of [net] whose meaning depends on the targets, if the last objective has
+    /// this.
+    std::function<void(Section& net, DataSpec& spec)> adapt_data{};
 
     /// Of a loss on the outputs of layer `source`, which have that shape.
     static Objective of(std::shared_ptr<const Loss> loss, Index source, const Shape& outputs) {

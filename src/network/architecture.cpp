@@ -67,8 +67,8 @@ Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const Inpu
     find_objectives(cfg.layers);
     complete_data_spec();
     cfg.net.read_for_training([&] { apply_backbone_keys(cfg.net, names, *this); });
-    if (is_detector()) {
-        adapt_to_boxes(cfg.net, objectives.back()->objective->augmentation, data);
+    if (!objectives.empty() && objectives.back()->objective->adapt_data) {
+        objectives.back()->objective->adapt_data(cfg.net, data);
     } else {
         cfg.net.refuse_in_training({"mosaic"});
     }
@@ -105,13 +105,8 @@ void Architecture::add_layer(const LayerSetup& setup, const DevicePlacement& pla
 
 void Architecture::find_objectives(std::vector<Section>& sections) {
     for (const auto& layer : layers) {
-        if (layer->box_coder) {
+        if (layer->objective && layer->objective->is_head) {
             objectives.push_back(layer.get());
-            if (objectives.size() > 1 &&
-                (layer->box_coder->decoded_in || objectives[0]->box_coder->decoded_in)) {
-                sections[layer->index].reject(
-                    "[detect] must be the only head; list all levels in it");
-            }
         }
     }
     if (!objectives.empty() || !layers.back()->objective) {
@@ -146,7 +141,7 @@ void Architecture::complete_data_spec() {
     const auto needs_dense = [](const Layer* layer) {
         return layer->objective->targets.kind == TargetKind::dense;
     };
-    data.targets.is_input = of_net.is_input && !is_detector();
+    data.targets.is_input = of_net.is_input && !data.targets.are_on_image;
     data.targets.fits_data = of_net.fits_data;
     if (data.targets.is_input || std::any_of(objectives.begin(), objectives.end(), needs_dense)) {
         data.targets.kind = TargetKind::dense;
@@ -168,11 +163,12 @@ void Architecture::object_to_idle_losses(std::vector<Section>& sections) const {
         const Layer& layer = *layers[i];
         const bool counts = std::ranges::count(objectives, &layer) > 0;
         if (layer.objective && !counts && (!leads_to_a_loss[i] || layer.is_identity)) {
+            const bool has_heads = objectives.back()->objective->is_head;
             sections[i].read_for_training([&] {
                 sections[i].reject(fmt::format(
                     "{} would never be trained, since {} the loss; remove it{}",
-                    describe_layer(layer), is_detector() ? "the heads set" : "the last layer sets",
-                    is_detector() ? "" : ", or give it auxiliary=1 to add its loss"));
+                    describe_layer(layer), has_heads ? "the heads set" : "the last layer sets",
+                    has_heads ? "" : ", or give it auxiliary=1 to add its loss"));
             });
         }
         for (const Input& input : layer.inputs) {
@@ -199,8 +195,9 @@ void Architecture::object_to_moving_pixels(Cfg& cfg) const {
                 remedy));
         });
     };
-    const bool follow_the_input = is_detector() || targets.is_input;
-    if (!follow_the_input && (data.augmentation.moves_pixels() || data.augmentation.cutmix)) {
+    const bool follow_the_input = targets.are_on_image || targets.is_input;
+    if (!follow_the_input &&
+        (data.augmentation.moves_pixels() || data.augmentation.whole().cutmix)) {
         object(cfg.net,
                "train without flip, shift, angle, aspect, min_crop, max_crop, min_area and cutmix");
     }
@@ -292,21 +289,6 @@ void Architecture::require_trainable() const {
         fail("{} has nothing to learn, because every layer with parameters is frozen", path);
     }
     require_no_training_obstacles();
-}
-
-void Architecture::require_classes_or_boxes() const {
-    if (data.targets.is_per_pixel) {
-        fail(
-            "{} predicts a class for each pixel, which is no list of classes or boxes; run gives "
-            "them as an array",
-            path);
-    }
-    if (layers.back()->type == "token") {
-        fail(
-            "{} gives a token's features, and has no classes to show. run gives the features as an "
-            "array, and train --fit adds a classifier",
-            path);
-    }
 }
 
 Index count_parameters(Layer& layer) {

@@ -56,10 +56,6 @@ struct Architecture {
         return layers.back()->shape;
     }
 
-    bool is_detector() const {
-        return data.targets.kind == TargetKind::boxes;
-    }
-
     /// A detector's classes, or else the outputs.
     Index classes() const {
         return data.targets.classes;
@@ -88,7 +84,6 @@ struct Architecture {
     void require_loss() const;
     void require_no_training_obstacles() const;
     void require_trainable() const;
-    void require_classes_or_boxes() const;
 
 private:
     void add_layer(const LayerSetup& setup, const DevicePlacement& placement);

@@ -9,25 +9,21 @@
 namespace dusknet {
 namespace {
 
-bool has_anchors(const Layer& end) {
-    return end.box_coder && !end.box_coder->anchors.empty();
+Objective::ClassChannels class_channels_of(const Layer& end) {
+    return end.objective ? end.objective->class_channels : Objective::ClassChannels{};
 }
 
 /// For each channel that the layer `end` reads: its channel in the trained model, if it has one.
-ClassOrigins match_channels(const Layer& end, const Layer& trained_end,
-                            const ClassOrigins& classes) {
-    if (!has_anchors(end)) {
-        return classes;
-    }
+ClassOrigins match_channels(const Layer& end, Index trained_classes, const ClassOrigins& classes) {
+    const auto [groups, leading, key] = class_channels_of(end);
     ClassOrigins channels;
-    for (Index anchor = 0; anchor < std::ssize(end.box_coder->anchors); ++anchor) {
-        const Index first = anchor * trained_end.box_coder->fields.count();
-        for (Index field = 0; field < BoxFields::first_class; ++field) {
+    for (Index group = 0; group < groups; ++group) {
+        const Index first = group * (leading + trained_classes);
+        for (Index field = 0; field < leading; ++field) {
             channels.emplace_back(first + field);
         }
         for (const std::optional<Index> origin : classes) {
-            channels.push_back(origin ? std::optional(first + BoxFields::first_class + *origin)
-                                      : std::nullopt);
+            channels.push_back(origin ? std::optional(first + leading + *origin) : std::nullopt);
         }
     }
     return channels;
@@ -72,15 +68,15 @@ Cfg cfg_for_classes(const Model& model, Index classes) {
         return cfg;
     }
     for (const Layer* end : network.ends()) {
-        Index channels = classes;
-        if (has_anchors(*end)) {
-            channels = std::ssize(end->box_coder->anchors) * (BoxFields::first_class + classes);
-            cfg.layers[end->index].set("classes", std::to_string(classes), cfg.path);
+        const auto [groups, leading, key] = class_channels_of(*end);
+        const Index channels = groups * (leading + classes);
+        const bool is_head = end->objective && end->objective->is_head;
+        if (!key.empty()) {
+            cfg.layers[end->index].set(std::string(key), std::to_string(classes), cfg.path);
         }
         for (const Index layer : end->layers_with_classes()) {
             const Layer* sized = network.layer_that_sizes(layer);
-            if (sized == nullptr ||
-                (!end->box_coder && sized->shape.channels != end->shape.size())) {
+            if (sized == nullptr || (!is_head && sized->shape.channels != end->shape.size())) {
                 fail(
                     "{} cannot be fitted to {}: {} needs a [connected] layer before it, or a "
                     "[convolutional] one and [avgpool], with an output for each class",
@@ -133,7 +129,8 @@ void copy_learned_values(const Model& trained, Index layers, Model& model) {
     const ClassOrigins classes = find_class_origins(model, trained);
     std::map<Index, ClassOrigins> channels_of;
     for (const Layer* end : network.ends()) {
-        const ClassOrigins channels = match_channels(*end, *trained_layers[end->index], classes);
+        const ClassOrigins channels =
+            match_channels(*end, trained.architecture().classes(), classes);
         for (const Index last : end->layers_with_classes()) {
             const Layer* sized = network.layer_that_sizes(last);
             for (Index i = last; sized != nullptr && i >= sized->index;

@@ -7,28 +7,13 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "image/save_drawing.h"
-#include "predict/box_painter.h"
 
 namespace dusknet {
 
-void paint_detections(Canvas& canvas, const std::vector<Detection>& detections,
-                      const ClassNames& names) {
-    BoxPainter painter(canvas);
-    // The likeliest come last, and so lie on top.
-    const std::vector<Detection> rising(detections.rbegin(), detections.rend());
-    for (const Detection& found : rising) {
-        painter.outline(found.box, colour_of(found.number));
-    }
-    for (const auto& [number, probability, box] : rising) {
-        const std::string shown = drawable_name(names, number);
-        painter.label(box, fmt::format("{} {:.0f}%", shown, 100 * probability), colour_of(number));
-    }
-}
-
-void draw_detections(const std::string& source, const std::vector<Detection>& detections,
-                     const ClassNames& names, const std::string& target) {
+void draw_result(const std::string& source, const Result& result, const ClassNames& names,
+                 const std::string& target) {
     Canvas canvas(load_picture(source).view);
-    paint_detections(canvas, detections, names);
+    result.draw(canvas, names);
     save_drawing(canvas.view(), target);
 }
 

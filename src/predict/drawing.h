@@ -1,17 +1,12 @@
 #pragma once
 
-#include "data/class_names.h"
-#include "predict/canvas.h"
-#include "predict/detection.h"
+#include "tasks/result.h"
 
 namespace dusknet {
 
-void paint_detections(Canvas& canvas, const std::vector<Detection>& detections,
-                      const ClassNames& names);
-
-/// Saves a copy of the image file `source` with its labelled boxes, as save_drawing() does.
-void draw_detections(const std::string& source, const std::vector<Detection>& detections,
-                     const ClassNames& names, const std::string& target);
+/// Saves a copy of the image file `source` with its result painted on, as save_drawing() does.
+void draw_result(const std::string& source, const Result& result, const ClassNames& names,
+                 const std::string& target);
 
 /// A path in `folder` for the drawing of each image: its own name, with a number if an earlier one
 /// has that. JPEGs stay JPEGs and the rest become PNGs.

@@ -20,8 +20,4 @@ void for_each_output(Model& model, const Samples& samples, std::optional<Index> 
 void to_column_units(const Model& model, std::span<float> values);
 void from_column_units(const Model& model, std::span<float> values);
 
-/// Whether the last layer's values come from a softmax or the logistic function. Others may be any
-/// numbers.
-bool gives_probabilities(const Model& model);
-
 }  // namespace dusknet

@@ -31,11 +31,11 @@ RecognizerPool::Member::~Member() {
     working.wait();
 }
 
-std::future<std::vector<Findings>> RecognizerPool::start(std::vector<ImageView> images) {
+std::future<std::vector<ImageResult>> RecognizerPool::start(std::vector<ImageView> images) {
     Member& member = members_[started_++ % members_.size()];
-    std::packaged_task<std::vector<Findings>()> task(
+    std::packaged_task<std::vector<ImageResult>()> task(
         [&member, images = std::move(images)] { return member.recognizer.recognize_all(images); });
-    std::future<std::vector<Findings>> results = task.get_future();
+    std::future<std::vector<ImageResult>> results = task.get_future();
     member.tasks.put(std::move(task));
     return results;
 }

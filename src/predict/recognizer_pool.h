@@ -17,13 +17,13 @@ public:
 
     /// Hands the images to the next recognizer in turn. They must last until the results are ready,
     /// or until this pool is gone.
-    std::future<std::vector<Findings>> start(std::vector<ImageView> images);
+    std::future<std::vector<ImageResult>> start(std::vector<ImageView> images);
 
 private:
     struct Member {
         Plan plan;
         Recognizer recognizer;
-        Channel<std::packaged_task<std::vector<Findings>()>> tasks{2};
+        Channel<std::packaged_task<std::vector<ImageResult>()>> tasks{2};
         std::future<void> working;
 
         Member(Model& model, const Selection& selection, Index batch);

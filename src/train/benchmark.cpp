@@ -5,6 +5,7 @@
 #include "compute/cpu/scaling_model.h"
 #include "compute/gpu.h"
 #include "network/predictor.h"
+#include "tasks/task_training.h"
 #include "train/trainer.h"
 
 namespace dusknet {
@@ -12,32 +13,6 @@ namespace {
 
 constexpr Random benchmark_random = random_for(default_seed, RandomUse::benchmark_input);
 constexpr size_t least_steps = 3;
-
-/// Of a set of one sample.
-Targets random_targets(const TargetSpec& spec, Index sample) {
-    if (spec.is_per_pixel) {
-        std::vector<float> ids(spec.predictions());
-        for (Index i = 0; float& id : ids) {
-            id = static_cast<float>(benchmark_random.stream(sample).below(spec.classes, i++));
-        }
-        std::string bytes(reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(float));
-        return Targets(TokenRuns{std::make_shared<Array>("", std::move(bytes), 0, float32_type,
-                                                         std::vector{spec.predictions()})});
-    }
-    if (spec.kind != TargetKind::boxes) {
-        return Targets(std::vector{benchmark_random.below(spec.classes, sample)});
-    }
-    std::vector<LabelledBox> objects(spec.most_boxes);
-    for (Index i = 0; LabelledBox & object : objects) {
-        const Random random = benchmark_random.stream(sample).stream(i++);
-        const auto draw = [&](Index field, float least, float most) {
-            return std::lerp(least, most, random.uniform(field));
-        };
-        object = {random.below(spec.classes, 0),
-                  {draw(1, 0.2, 0.8), draw(2, 0.2, 0.8), draw(3, 0.05, 0.4), draw(4, 0.05, 0.4)}};
-    }
-    return Targets(std::vector<std::vector<LabelledBox>>{objects});
-}
 
 void finish_steps(Trainer& trainer, Index left) {
     while (trainer.unfinished() > left) {
@@ -62,8 +37,9 @@ void fill_with_random_inputs(const InputSpec& spec, Index samples, float* inputs
 void fill_with_random_samples(const DataSpec& spec, Index samples, const HostBatch& batch) {
     fill_with_random_inputs(spec.input, samples, batch.inputs);
     for (Index i = 0; i < samples; ++i) {
-        random_targets(spec.targets, i)
-            .read(0, spec.targets, batch.targets + i * spec.targets.floats());
+        training_of(spec)
+            .random_targets(spec.targets, benchmark_random, i)
+            ->read(0, spec.targets, batch.targets + i * spec.targets.floats());
     }
 }
 

@@ -1,20 +1,20 @@
 #include "train/class_weights.h"
 
+#include <numeric>
+
 #include "base/fail.h"
 #include "base/text.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
 
 /// Each class that has samples weighs the same in all, and the mean for a sample is 1.
 std::vector<float> balancing_weights(const Targets& labels, Index classes) {
-    std::vector<Index> counts(classes);
-    for (const Index label : labels.all_classes()) {
-        ++counts[label];
-    }
+    const std::vector<Index> counts = labels.count_by_class(classes);
     const Index present = classes - std::count(counts.begin(), counts.end(), 0);
     const double even_count =
-        static_cast<double>(labels.all_classes().size()) / static_cast<double>(present);
+        std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(present);
     std::vector<float> weights(classes);
     std::transform(counts.begin(), counts.end(), weights.begin(), [&](Index count) {
         return count > 0 ? static_cast<float>(even_count / static_cast<double>(count)) : 1;
@@ -31,7 +31,7 @@ std::vector<float> weigh_classes(const Architecture& network, const Targets* lab
     }
     if (network.data.targets.kind != TargetKind::class_id) {
         fail("{}: class_weights needs a network that ends with [softmax]{}", network.path,
-             network.is_detector() ? "; a detector has counters_per_class in [yolo]" : "");
+             training_of(network.data).words().weighing_advice);
     }
     if (!is_automatic) {
         if (std::ssize(given) != network.classes()) {

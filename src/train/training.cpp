@@ -7,7 +7,6 @@
 #include "data/fingerprint.h"
 #include "data/resident/resident_inputs.h"
 #include "data/sampler.h"
-#include "metrics/evaluator.h"
 #include "network/file_or_bytes.h"
 #include "network/plan/memory_check.h"
 #include "network/weights.h"
@@ -18,13 +17,14 @@
 #include "train/prepare_files.h"
 #include "train/report/chart.h"
 #include "train/trainer.h"
+#include "train/validation/evaluator.h"
 
 namespace dusknet {
 namespace {
 
 InputSizes input_sizes(const Model& model, const DataSet& data, const TrainingRun& run) {
     const DataSpec& spec = model.data_spec();
-    return {spec.input.shape, spec.augmentation.scene,
+    return {spec.input.shape, spec.augmentation.scene(),
             model.options().steps_for(data.train->size()), run.seed};
 }
 
@@ -53,9 +53,7 @@ std::string describe_changed_data(const DataSet& data) {
     if (data.encoding.is_of_table()) {
         return "the table's rows, or the column to predict, have changed";
     }
-    return data.train->targets.has_tokens()
-               ? "the text, or the tokens to predict, have changed"
-               : "the classes' names, or the samples' labels, have changed";
+    return fmt::format("{}, have changed", data.train->targets->digest_subject());
 }
 
 /// For a run that is resumed. It keeps the provenance that its model file has, and gets such a file
@@ -95,7 +93,7 @@ public:
           sizes_(input_sizes(model, data, run)),
           plan_(model, largest_plan(model, sizes_, run)),
           trainer_(plan_,
-                   {run.seed, last_step_, reader_.targets(), run.ranks, &data.train->targets}),
+                   {run.seed, last_step_, reader_.targets(), run.ranks, data.train->targets.get()}),
           loss_parts_(model.architecture().loss_parts()) {
         model.seen = 0;
         if (data.valid) {

@@ -5,13 +5,17 @@
 #include <cmath>
 
 #include "base/files.h"
+#include "layers/outputs/head_keys.h"
 #include "support/image_files.h"
+#include "tasks/detect/box_labels.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 
 BoxSetTest::BoxSetTest() {
     spec.input = {{3, 8, 8}, Resize::stretch};
-    spec.targets = {.kind = TargetKind::boxes, .classes = 80, .fits_data = true};
+    spec.targets = box_targets({}, 80);
+    spec.targets.fits_data = true;
     spec.cfg_path = "net.cfg";
     options.warn = [this](const std::string& message) {
         warnings += message + '\n';
@@ -80,7 +84,7 @@ std::string describe_boxes(const Samples& samples, const ClassNames& names) {
     std::string text;
     for (Index i = 0; i < samples.size(); ++i) {
         text += stem_of(samples.file_of(i)) + ':';
-        for (const LabelledBox& object : samples.targets.boxes_of(i)) {
+        for (const LabelledBox& object : boxes_of(samples, i)) {
             const auto [left, top, width, height] = in_pixels(object.box, samples.image_shape(i));
             text += fmt::format("{} {} {} {} {} {}{}{}", text.ends_with(':') ? "" : ";",
                                 names.of(object.number), tidy(left), tidy(top), tidy(left + width),

@@ -2,8 +2,9 @@
 
 // For scoring boxes that a test makes up.
 
-#include "metrics/average_precision.h"
 #include "support/testing.h"
+#include "tasks/detect/box_labels.h"
+#include "tasks/detect/metrics/average_precision.h"
 
 namespace dusknet {
 
@@ -23,7 +24,7 @@ public:
 
     LabelledFiles(std::vector<std::string> paths, std::vector<std::vector<LabelledBox>> boxes)
         : paths_(std::move(paths)) {
-        targets = Targets(std::move(boxes));
+        targets = std::make_shared<BoxLabels>(std::move(boxes));
     }
 
     Index size() const override {

@@ -5,6 +5,7 @@
 #include "compute/precision.h"
 #include "network/predictor.h"
 #include "support/plain_network.h"
+#include "tasks/detect/detect.h"
 #include "train/check/device_check.h"
 #include "train/trainer.h"
 
@@ -67,7 +68,7 @@ public:
         draw_parameters();
         const Doubles start(parameters_.begin(), parameters_.end());
         inference_ = plain::run(cfg_of(cfg_), start, input_, nullptr, std::nullopt);
-        if (!described_.is_detector()) {
+        if (!is_detector(described_)) {
             adapt_targets();
             training_ = train_plainly(start);
             measure_slopes(start);
@@ -77,7 +78,7 @@ public:
     AssertionResult check(Device& device) const {
         for (const bool fused : {true, false}) {
             AssertionResult result = check_inference(device, fused);
-            result = result && !described_.is_detector() ? check_training(device, fused) : result;
+            result = result && !is_detector(described_) ? check_training(device, fused) : result;
             if (!result) {
                 return result << (fused ? ", fused" : ", unfused");
             }

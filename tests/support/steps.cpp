@@ -1,6 +1,7 @@
 #include "support/steps.h"
 
 #include "network/weights.h"
+#include "tasks/detect/detect.h"
 #include "train/benchmark.h"
 
 namespace dusknet {
@@ -8,7 +9,7 @@ namespace {
 
 /// Boxes and ids cannot be just any floats.
 bool needs_valid_samples(const Model& model) {
-    return model.architecture().is_detector() || model.data_spec().input.kind == InputKind::ids;
+    return is_detector(model.architecture()) || model.data_spec().input.kind == InputKind::ids;
 }
 
 TrainerOptions options_for(const Model& model) {

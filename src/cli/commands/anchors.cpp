@@ -7,7 +7,7 @@
 #include "cli/anchor_search.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "cli/detector_options.h"
+#include "tasks/detect/detect.h"
 
 namespace dusknet::cli {
 namespace {
@@ -59,7 +59,7 @@ int anchors_command(Arguments& arguments) {
     common.parse();
 
     const Model model = common.open_on_cpu({.needs_names = false});
-    require_detector(model, "anchors");
+    require_detector(model.architecture(), "anchors");
     const Layer& head = *model.architecture().objectives.back();
     if (head.box_coder->anchors.empty()) {
         fail("{} needs no anchors, because its head is [detect]", common.cfg_path());

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "predict/generation.h"
+#include "tasks/text/generation.h"
 
 namespace dusknet::cli {
 

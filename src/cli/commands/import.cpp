@@ -7,6 +7,7 @@
 #include "jobs/importing.h"
 #include "network/fit.h"
 #include "network/trained_input.h"
+#include "tasks/task_training.h"
 
 namespace dusknet::cli {
 namespace {
@@ -55,8 +56,8 @@ void print_next_commands(const Architecture& network, const std::string& program
     }
     if (recognizes || (takes_images && gives_features(network))) {
         fmt::print("To fine-tune it on {}:\n  {} train {} --data my-photos{}\n",
-                   network.is_detector() ? "labelled photos" : "a folder for each class", program,
-                   files, words.size() > 1 ? " --fit" : "");
+                   training_of(network.data).words().data, program, files,
+                   words.size() > 1 ? " --fit" : "");
     }
 }
 

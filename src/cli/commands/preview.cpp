@@ -7,37 +7,22 @@
 #include "cli/common.h"
 #include "cli/reports/data_report.h"
 #include "data/batch_reader.h"
-#include "data/box_targets.h"
+#include "data/contact_sheet.h"
 #include "data/sampler.h"
 #include "jobs/fitting.h"
-#include "predict/canvas.h"
-#include "predict/contact_sheet.h"
+#include "tasks/task_training.h"
 
 namespace dusknet::cli {
 namespace {
 
 constexpr Index most_shown = 256;
 
-/// The samples' classes, if they have any.
 std::vector<std::string> caption(const DataSet& data, std::span<const Index> chosen) {
     std::vector<std::string> captions;
-    if (data.train->targets.classes() > 0) {
-        for (const Index sample : chosen) {
-            captions.push_back(drawable_name(data.names, data.train->targets.class_of(sample)));
-        }
+    for (const Index sample : chosen) {
+        captions.push_back(data.train->targets->caption(sample, data.names));
     }
-    return captions;
-}
-
-/// Each sample's objects, if the targets are boxes.
-std::vector<std::vector<LabelledBox>> boxes_of_batch(const TargetSpec& form,
-                                                     const std::vector<float>& targets) {
-    std::vector<std::vector<LabelledBox>> all;
-    for (size_t at = 0; form.kind == TargetKind::boxes && at < targets.size();
-         at += form.floats()) {
-        all.push_back(BoxTargets{&targets[at]}.list());
-    }
-    return all;
+    return captions.front().empty() ? std::vector<std::string>{} : captions;
 }
 
 }  // namespace
@@ -92,8 +77,13 @@ int preview_command(Arguments& arguments) {
     for (size_t i = 0; i < chosen.size(); ++i) {
         spec.input.normalization.undo(input, &inputs[i * input.size()]);
     }
-    save_contact_sheet(out, input, inputs, caption(data, chosen),
-                       boxes_of_batch(reader.targets(), targets), data.names);
+    std::function<void(Index, Canvas&)> annotate;
+    if (const auto* on_image = data.train->targets->as<ImageTargets>()) {
+        annotate = [&, on_image](Index i, Canvas& picture) {
+            on_image->draw(&targets[i * reader.targets().floats()], data.names, picture);
+        };
+    }
+    save_contact_sheet(out, input, inputs, caption(data, chosen), annotate);
     fmt::print("\nSaved {} of the first batch in {}\n", count_of(std::ssize(chosen), "sample"),
                out);
     return 0;

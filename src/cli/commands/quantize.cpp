@@ -22,7 +22,7 @@ void print_quantized(const QuantizeReport& report) {
     print_figures("int8", report.after, result.metric);
     fmt::print("That is {:.2f} times the speed on {}, for a drop of {:.2f} points on {}.\n",
                report.before.milliseconds / report.after.milliseconds, host().description(),
-               100 * result.judgement.drop, count_of(result.samples, "sample"));
+               100 * result.score.drop, count_of(result.samples, "sample"));
     std::vector<Index> unsuited = report.float_layers;
     std::erase_if(unsuited, [&](Index i) { return std::ranges::binary_search(result.spared, i); });
     if (!result.spared.empty()) {

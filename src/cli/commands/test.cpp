@@ -6,16 +6,14 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/detector_options.h"
-#include "cli/reports/findings_report.h"
 #include "cli/row_predictions.h"
 #include "cli/video.h"
 #include "data/rows.h"
-#include "data/text_form.h"
 #include "image/parallel_files.h"
 #include "image/video/video_reader.h"
 #include "predict/drawing.h"
-#include "predict/label_folder.h"
 #include "predict/recognizer.h"
+#include "tasks/detect/formats/label_folder.h"
 
 namespace dusknet::cli {
 namespace {
@@ -61,6 +59,21 @@ std::vector<std::string> find_images(const std::vector<std::string>& paths,
     return images;
 }
 
+/// `source` is an object with the fields that say what was looked at, and `heading` says so in
+/// words.
+void print_result(const Result& result, const Legend& legend, const TestOptions& options,
+                  Json source, const std::string& heading) {
+    if (options.json) {
+        result.add_to(source, legend);
+        print_json(source);
+        return;
+    }
+    fmt::print("{}\n", heading);
+    for (const std::string& line : result.lines(legend)) {
+        fmt::print("  {}\n", line);
+    }
+}
+
 int test_images(Model& model, const std::vector<std::string>& paths, const TestOptions& options) {
     const std::string& draw = options.draw;
     Failures failures;
@@ -85,12 +98,12 @@ int test_images(Model& model, const std::vector<std::string>& paths, const TestO
                        options.guard);
     }
 
+    const Legend legend(model);
     Recognizer recognizer(plan, options.selection);
-    recognizer.for_each_group(images, [&](Index first, const std::vector<Findings>& group) {
+    recognizer.for_each_group(images, [&](Index first, const std::vector<ImageResult>& group) {
         const std::vector<std::string> errors = try_in_parallel(std::ssize(group), [&](Index i) {
             if (!draw.empty() && group[i].error.empty()) {
-                draw_detections(images[first + i], group[i].detections, model.names,
-                                drawings[first + i]);
+                draw_result(images[first + i], *group[i].result, model.names, drawings[first + i]);
             }
         });
         for (Index i = 0; i < std::ssize(group); ++i) {
@@ -100,13 +113,10 @@ int test_images(Model& model, const std::vector<std::string>& paths, const TestO
             if (!group[i].error.empty()) {
                 continue;
             }
-            if (options.json) {
-                print_findings_json(model, Json::object({{"image", image}}), group[i]);
-            } else {
-                print_findings_text(model, image, group[i]);
-            }
+            print_result(*group[i].result, legend, options, Json::object({{"image", image}}),
+                         image);
             if (labels) {
-                labels->save(image, group[i].detections);
+                labels->save(image, group[i].result->detections());
             }
         }
     });
@@ -121,19 +131,14 @@ void test_frames(Model& model, const std::string& source, const TestOptions& opt
         !options.draw.empty() && (is_folder(options.draw) || extension_of(options.draw).empty());
     const std::string drawing =
         draws_in_folder ? join_path(options.draw, name_of_video(source) + ".mp4") : options.draw;
-    test_video(model, {source, options.selection, drawing, options.labels, options.guard},
-               [&](Index frame, double time, const Findings& findings) {
-                   if (options.json) {
-                       print_findings_json(
-                           model,
-                           Json::object(
-                               {{"video", source}, {"frame", frame}, {"time", Json::exact(time)}}),
-                           findings);
-                   } else {
-                       print_findings_text(model, fmt::format("frame {} at {:.3f} s", frame, time),
-                                           findings);
-                   }
-               });
+    const Legend legend(model);
+    const auto print = [&](Index frame, double time, const ImageResult& outcome) {
+        print_result(
+            *outcome.result, legend, options,
+            Json::object({{"video", source}, {"frame", frame}, {"time", Json::exact(time)}}),
+            fmt::format("frame {} at {:.3f} s", frame, time));
+    };
+    test_video(model, {source, options.selection, drawing, options.labels, options.guard}, print);
 }
 
 int test_rows(Model& model, const std::vector<std::string>& paths, const Selection& selection,
@@ -207,21 +212,21 @@ int test_command(Arguments& arguments) {
     }
 
     Model model = common.open({weights, names});
-    for (const auto& [option, is_given] : {std::pair{"--draw", !draw.empty()},
-                                           {"--labels", !labels.empty()},
-                                           {"--tile", selection.is_tiled}}) {
+    for (const auto& [option, is_given] : {std::pair{"draw", !draw.empty()},
+                                           {"labels", !labels.empty()},
+                                           {"tile", selection.is_tiled}}) {
         if (is_given) {
-            require_detector(model, option);
+            require_option(model, option, fmt::format("--{}", option));
         }
     }
-    if (!has_rows && TextForm::of(model.data_spec())) {
-        fail(
-            "{} is a model of text, which takes no images. To write text with it:\n  {} generate "
-            "{}{}",
-            common.cfg_path(), arguments.program(),
-            common.has_model() ? "" : shell_word(common.cfg_path()) + ' ', shell_word(weights));
+    const Task& task = task_of(model);
+    if (!has_rows) {
+        task.check_takes_images(model.architecture(), [&](std::string_view command) {
+            return fmt::format("{} {} {} {}", arguments.program(), command,
+                               shell_word(common.cfg_path()), shell_word(weights));
+        });
     }
-    model.architecture().require_classes_or_boxes();
+    task.check_outputs(model.architecture());
     if (has_rows || (may_be_tables && (csv || model.encoding().is_of_table()))) {
         const RowStyle style = json ? RowStyle::json : RowStyle::text;
         return test_rows(model, paths, selection, csv ? RowStyle::csv : style);

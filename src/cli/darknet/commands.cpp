@@ -1,8 +1,8 @@
 // Darknet's command lines. Each is rewritten in our own options, which then check the values.
 
 #include <iostream>
-
 #include <set>
+
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
@@ -15,14 +15,15 @@
 #include "cli/darknet/output.h"
 #include "cli/detector_options.h"
 #include "cli/video.h"
-#include "data/formats/boxes/text_labels.h"
 #include "data/formats/darknet_data.h"
 #include "jobs/validation.h"
-#include "metrics/accuracy.h"
 #include "network/weights.h"
 #include "predict/drawing.h"
-#include "predict/hidden_labels.h"
-#include "predict/label_folder.h"
+#include "tasks/classify/accuracy.h"
+#include "tasks/detect/detect.h"
+#include "tasks/detect/formats/hidden_labels.h"
+#include "tasks/detect/formats/label_folder.h"
+#include "tasks/detect/formats/text_labels.h"
 
 namespace dusknet::cli {
 namespace {
@@ -103,22 +104,22 @@ struct ImageCommand {
 
         Model model = common.open({weights, names});
         if (detects) {
-            require_detector(model, "this command");
-        } else if (model.architecture().is_detector()) {
-            fail("{} is a detector; use \"detector test\"", common.cfg_path());
+            require_detector(model.architecture(), "this command");
+        } else {
+            refuse_detector(model.architecture(), "use \"detector test\"");
         }
         guard = common.output_guard({weights});
         DarknetJsonFile json(json_path, guard);
         return show_images(model, image, json);
     }
 
-    void save_labels(const std::string& image, const Findings& findings) {
+    void save_labels(const std::string& image, const std::vector<Detection>& found) {
         const std::string path = place_for_box_labels(image);
         if (!is_file(path) && !label_folders.contains(folder_of(path))) {
             require_no_labels_of_other_formats(folder_of(path));
             label_folders.insert(folder_of(path));
         }
-        const std::string text = darknet_labels(findings.detections);
+        const std::string text = darknet_labels(found);
         guard.check_content(path, text);
         write_file(path, text);
     }
@@ -130,22 +131,26 @@ struct ImageCommand {
         for_each_image(given, [&](const std::string& path) {
             try {
                 const Stopwatch stopwatch;
-                Findings findings = recognizer.recognize_file(path);
-                std::erase_if(findings.detections, [&](const Detection& found) {
-                    return model.names.of(found.number).starts_with("dont_show");
+                const ImageResult outcome = recognizer.recognize_file(path);
+                std::vector<Detection> found = outcome.result->detections();
+                std::erase_if(found, [&](const Detection& one) {
+                    return detects && model.names.of(one.number).starts_with("dont_show");
                 });
                 fmt::print("{}: Predicted in {:f} milli-seconds.\n", path,
                            1e3 * stopwatch.seconds());
-                print_as_darknet(findings, model.names, extended);
-                json.add(path, findings, model.names);
+                if (!detects) {
+                    print_as_darknet(found, model.names);
+                    return;
+                }
+                print_as_darknet(found, outcome.image, model.names, extended);
+                json.add(path, found, model.names);
                 if (saves_labels) {
-                    save_labels(path, findings);
+                    save_labels(path, found);
                 }
-                if (detects) {
-                    guard.add_inputs({path});
-                    guard.check("predictions.jpg", FileKind::picture);
-                    draw_detections(path, findings.detections, model.names, "predictions.jpg");
-                }
+                guard.add_inputs({path});
+                guard.check("predictions.jpg", FileKind::picture);
+                draw_result(path, FoundObjects(outcome.image, found), model.names,
+                            "predictions.jpg");
             } catch (const Error& error) {
                 print_error(error.what());
                 failed = true;
@@ -186,16 +191,14 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
     CommonOptions common(arguments);
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
-    if (model.architecture().is_detector()) {
-        fail("{} is a detector; use \"detector map\"", common.cfg_path());
-    }
+    refuse_detector(model.architecture(), "use \"detector map\"");
     const DarknetData data = read_darknet_data(operands[0]);
     const Index top = data.top.value_or(1);
     const Validation validation(model, {.data_path = operands[0],
                                         .weights = operands[2],
                                         .names = data.shown_names(),
                                         .loading = printing_progress()});
-    const Accuracy* accuracy = validation.evaluator.find<Accuracy>();
+    const auto* accuracy = dynamic_cast<const Accuracy*>(&validation.evaluator.metric());
     if (accuracy == nullptr) {
         fail("classifier valid needs classes, but {} learns values", common.cfg_path());
     }
@@ -239,10 +242,10 @@ int detector_demo(DarknetLine& line, const Words& operands) {
     common.parse();
     job.guard = common.output_guard({});
     Model model = common.open({operands[2], names});
-    require_detector(model, "detector demo");
-    test_video(model, job, [&](Index /*frame*/, double /*time*/, const Findings& findings) {
+    require_detector(model.architecture(), "detector demo");
+    test_video(model, job, [&](Index /*frame*/, double /*time*/, const ImageResult& outcome) {
         fmt::print("\nObjects:\n\n");
-        print_as_darknet(findings, model.names, extended);
+        print_as_darknet(outcome.result->detections(), outcome.image, model.names, extended);
     });
     return 0;
 }
@@ -260,16 +263,17 @@ int detector_map(DarknetLine& line, const Words& operands) {
     arguments.option("--names FILE", names, "");
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
-    require_detector(model, "detector map");
+    require_detector(model.architecture(), "detector map");
     const DetectionRules rules = options.chosen().rules();
     const Validation validation(model, {.data_path = operands[0],
                                         .weights = operands[2],
                                         .names = names,
                                         .chosen = options.chosen(),
                                         .loading = printing_progress()});
-    print_as_darknet(
-        validation.evaluator.find<AveragePrecision>()->score().with_absent_classes_as_zero(),
-        validation.data.names, rules);
+    print_as_darknet(dynamic_cast<const AveragePrecision&>(validation.evaluator.metric())
+                         .score()
+                         .with_absent_classes_as_zero(),
+                     validation.data.names, rules);
     return 0;
 }
 

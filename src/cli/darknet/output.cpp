@@ -5,23 +5,28 @@
 
 #include <filesystem>
 #include <utility>
+
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/output_files.h"
+#include "tasks/detect/box_labels.h"
 
 namespace dusknet::cli {
 
-void print_as_darknet(const Findings& findings, const ClassNames& names, bool extended) {
-    for (const auto [number, probability] : findings.predictions) {
-        fmt::print("{}: {:f}\n", names.of(number), probability);
+void print_as_darknet(const std::vector<Detection>& classes, const ClassNames& names) {
+    for (const Detection& one : classes) {
+        fmt::print("{}: {:f}\n", names.of(one.number), one.probability);
     }
-    std::vector<Detection> from_the_left = findings.detections;
-    std::stable_sort(
-        from_the_left.begin(), from_the_left.end(),
-        [](const Detection& a, const Detection& b) { return a.box.left() < b.box.left(); });
-    for (const auto& [number, probability, box] : from_the_left) {
-        const auto [left, top, width, height] = in_pixels(box, findings.image);
+}
+
+void print_as_darknet(std::vector<Detection> objects, const Shape& image, const ClassNames& names,
+                      bool extended) {
+    std::stable_sort(objects.begin(), objects.end(), [](const Detection& a, const Detection& b) {
+        return a.box.left() < b.box.left();
+    });
+    for (const auto& [number, probability, box] : objects) {
+        const auto [left, top, width, height] = in_pixels(box, image);
         const std::string place = fmt::format(
             "\t(left_x: {:4}   top_y: {:4}   width: {:4}   height: {:4})", std::llround(left),
             std::llround(top), std::llround(width), std::llround(height));
@@ -65,10 +70,10 @@ void DarknetJsonFile::finish() {
     std::remove(std::exchange(earlier_, "").c_str());
 }
 
-void DarknetJsonFile::add(const std::string& image, const Findings& findings,
+void DarknetJsonFile::add(const std::string& image, const std::vector<Detection>& found,
                           const ClassNames& names) {
     Json objects = Json::array();
-    for (const auto& [number, probability, box] : findings.detections) {
+    for (const auto& [number, probability, box] : found) {
         const Json coordinates = Json::object({{"center_x", box.x},
                                                {"center_y", box.y},
                                                {"width", box.width},
@@ -116,7 +121,7 @@ void report_as_darknet(const AnchorSearch& search, int decimals, const OutputGua
     const Samples& samples = *search.data.train;
     std::vector<Index> counts(search.data.classes);
     for (Index i = 0; i < samples.size(); ++i) {
-        for (const LabelledBox& object : samples.targets.boxes_of(i)) {
+        for (const LabelledBox& object : boxes_of(samples, i)) {
             ++counts[object.number];
         }
     }

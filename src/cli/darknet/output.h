@@ -7,13 +7,16 @@
 #include "base/output_guard.h"
 #include "cli/anchor_search.h"
 #include "data/class_names.h"
-#include "metrics/average_precision.h"
-#include "predict/recognizer.h"
+#include "tasks/detect/metrics/average_precision.h"
 
 namespace dusknet::cli {
 
 /// `extended` adds each box's pixels.
-void print_as_darknet(const Findings& findings, const ClassNames& names, bool extended);
+void print_as_darknet(std::vector<Detection> objects, const Shape& image, const ClassNames& names,
+                      bool extended);
+
+/// The same for a classifier.
+void print_as_darknet(const std::vector<Detection>& classes, const ClassNames& names);
 
 /// The array that -out writes. It grows with each image, so a run that is cut short keeps its work.
 class DarknetJsonFile {
@@ -24,7 +27,8 @@ public:
     /// Without finish(), it puts back the file that was there before.
     ~DarknetJsonFile();
 
-    void add(const std::string& image, const Findings& findings, const ClassNames& names);
+    void add(const std::string& image, const std::vector<Detection>& found,
+             const ClassNames& names);
     void finish();
 
 private:

@@ -7,21 +7,6 @@
 namespace dusknet::cli {
 namespace {
 
-/// Of the samples, or of a detector's objects. All zeros if there are no samples or no classes.
-std::vector<Index> count_by_class(const Samples* samples, Index classes) {
-    std::vector<Index> counts(classes);
-    for (Index i = 0; samples != nullptr && i < samples->size(); ++i) {
-        if (samples->targets.has_boxes()) {
-            for (const LabelledBox& object : samples->targets.boxes_of(i)) {
-                counts[object.number] += object.difficult ? 0 : 1;
-            }
-        } else if (samples->targets.classes() > 0) {
-            ++counts[samples->targets.class_of(i)];
-        }
-    }
-    return counts;
-}
-
 std::string describe_split(std::string_view heading, const Samples* samples) {
     if (samples == nullptr) {
         return fmt::format("{:<12}none\n", heading);
@@ -51,7 +36,7 @@ std::string describe_classes(const DataSet& data, Index classes) {
         return {};
     }
     constexpr Index most_listed = 40;
-    const std::vector<Index> counts = count_by_class(data.train.get(), classes);
+    const std::vector<Index> counts = data.train->targets->count_by_class(classes);
     std::string text = fmt::format("{:<12}", "Classes:");
     for (Index i = 0; i < std::min(classes, most_listed); ++i) {
         text += fmt::format("{}{} ({})", i > 0 ? ", " : "", data.names.of(i), counts[i]);
@@ -66,16 +51,16 @@ std::string tabulate_classes(const DataSet& data, Index classes) {
     constexpr std::string_view columns = "{:>5}{:>10}{:>12}  {}\n";
     std::string text = fmt::format(columns, "class", "training", "validation", "name");
     if (data.classes > 0) {
-        const std::vector<Index> training = count_by_class(data.train.get(), classes);
-        const std::vector<Index> validation = count_by_class(data.valid.get(), classes);
+        const std::vector<Index> training = data.train->targets->count_by_class(classes);
+        const std::vector<Index> validation =
+            data.valid ? data.valid->targets->count_by_class(classes) : std::vector<Index>(classes);
         for (Index i = 0; i < classes; ++i) {
             text += fmt::format(columns, i, training[i], validation[i], data.names.of(i));
         }
     }
-    const bool are_objects = data.train->targets.has_boxes();
+    const std::string_view note = data.train->targets->count_note();
     return text + fmt::format("{:>5}{:>10}{:>12}{}\n", "all", data.train->size(),
-                              data.valid ? data.valid->size() : 0,
-                              are_objects ? "  images; the rows above count objects" : "");
+                              data.valid ? data.valid->size() : 0, note);
 }
 
 }  // namespace dusknet::cli

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/text_form.h"
+#include "tasks/task_training.h"
 
 namespace dusknet::cli {
 namespace {
@@ -45,20 +45,13 @@ std::string NextCommand::to_resume(const std::string& out, bool fits) const {
 
 std::string NextCommand::to_try(const Architecture& network, const DataSet& data,
                                 const std::string& model) const {
-    const Shape& input = network.input_shape();
-    std::vector<std::string> words{"run", model, "IN.npy", "OUT.npy"};
-    if (network.is_detector()) {
-        words = {"test", model, image_to_try(data, data_path), "--draw", "drawn"};
-    } else if (TextForm::of(network.data) && data.classes == 0) {
-        words = {"generate", model};
-    } else if (data.classes > 0 && input.pixels() > 1 && input.channels <= 4 &&
-               !network.data.input.is_sequence()) {
-        words = {"test", model, image_to_try(data, data_path)};
-    } else if (data.encoding.is_of_table()) {
-        words = {"test", model, data.train->source};
-    } else if (data.valid) {
-        words = {"valid", model, "--data", data_path};
+    std::vector<std::string> words =
+        training_of(network.data).command_to_try(network, data, image_to_try(data, data_path));
+    if (words.empty()) {
+        words = data.valid ? std::vector<std::string>{"valid", "--data", data_path}
+                           : std::vector<std::string>{"run", "IN.npy", "OUT.npy"};
     }
+    words.insert(words.begin() + 1, model);
     return line_of(words);
 }
 

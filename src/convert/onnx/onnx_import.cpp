@@ -163,17 +163,17 @@ void read_metadata(const onnx::ModelFile& model, SourceModel& source) {
     }
 }
 
-SourceModel draft_model(onnx::ModelFile model, bool is_detector, onnx::TensorLoader& loader,
+SourceModel draft_model(onnx::ModelFile model, bool has_heads, onnx::TensorLoader& loader,
                         std::optional<ImageSize> size) {
     keep_needed_nodes(model);
-    if (model.inputs.size() != 1 || (model.outputs.size() != 1 && !is_detector)) {
+    if (model.inputs.size() != 1 || (model.outputs.size() != 1 && !has_heads)) {
         fail("it has {} and {}, but only one of each is supported",
              count_of(std::ssize(model.inputs), "input"),
              count_of(std::ssize(model.outputs), "output"));
     }
     SourceModel source = draft_graph(model, loader, size);
     if (model.producer != onnx::our_producer) {  // ours begin and end as their cfgs did
-        source.ending = is_detector ? Ending::as_it_is : guess_ending(source.draft);
+        source.ending = has_heads ? Ending::as_it_is : guess_ending(source.draft);
         settle_pixel_range(model.inputs[0], source);
     }
     read_metadata(model, source);

@@ -6,6 +6,7 @@
 #include "convert/quantize/histogram.h"
 #include "convert/quantize/sample_runs.h"
 #include "layers/parts/int8_product.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -82,7 +83,8 @@ bool weighs_deep_levels(const Plan& plan, const Layer& layer) {
 bool may_quantize(const Plan& plan, Layer& layer) {
     const bool is_shared = std::ranges::any_of(
         plan.layers(), [&](const auto& other) { return other->shares_with == &layer; });
-    const bool is_head = plan.architecture().is_detector() && plan.keeps_output_of(layer);
+    const bool is_head =
+        !training_of(plan.architecture().data).quantizes_heads() && plan.keeps_output_of(layer);
     return layer.int8_product != nullptr && layer.shares_with == nullptr && !is_shared &&
            !is_head && !weighs_deep_levels(plan, layer);
 }

@@ -63,24 +63,24 @@ Index least_passing(Index all, const std::function<bool(Index)>& passes) {
     return passed;
 }
 
-void require_enough_trials(const Judge& judge, bool are_boxes, const Samples& scored,
+void require_enough_trials(const Scorer& scorer, std::string_view trial, const Samples& scored,
                            const QuantizeOptions& options) {
-    if (!judge.trials || options.most_drop >= 1) {
+    if (!scorer.trials || options.most_drop >= 1) {
         return;
     }
-    if (*judge.trials == 0) {
+    if (*scorer.trials == 0) {
         fail(
             "the float network finds nothing in {}, so there is no telling what quantizing would "
             "lose; give images that show its objects",
             scored.source);
     }
     constexpr Index always_enough = 100;
-    if (*judge.trials < always_enough &&
-        static_cast<double>(*judge.trials) * options.most_drop < 1) {
+    if (*scorer.trials < always_enough &&
+        static_cast<double>(*scorer.trials) * options.most_drop < 1) {
         options.warn(
             fmt::format("the score rests on only {}, so it may miss a larger drop than is allowed; "
                         "give more data if you can",
-                        count_of(*judge.trials, are_boxes ? "detection" : "sample")));
+                        count_of(*scorer.trials, trial)));
     }
 }
 
@@ -107,24 +107,24 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
             model.architecture().path);
     }
 
-    const std::unique_ptr<Judge> judge = Judge::make(model, scored, data.has_labels);
-    require_enough_trials(*judge, model.architecture().is_detector(), scored, options);
+    const Scorer scorer = make_scorer(model, scored, data.has_labels);
+    require_enough_trials(scorer, training_of(model.data_spec()).words().trial, scored, options);
     const auto spare_first = [&](Index count) {
         model.quantization = full;
         for (const Index layer : std::span(layers).first(count)) {
             model.quantization->weights[layer] = nullptr;
         }
     };
-    std::map<Index, Judgement> judgements;  // by the number of layers spared
+    std::map<Index, Score> scores;  // by the number of layers spared
     const auto passes = [&](Index spared) {
         spare_first(spared);
-        const Judgement judgement = judgements[spared] = judge->judge();
-        options.report(fmt::format(
-            "With {} of {} in int8: {} {}, a drop of {:.3f} points", std::ssize(layers) - spared,
-            count_of(std::ssize(layers), "layer"), judge->metric.label,
-            describe_value(judge->metric, judgement.score), 100 * judgement.drop));
+        const Score score = scores[spared] = scorer.measure();
+        options.report(fmt::format("With {} of {} in int8: {} {}, a drop of {:.3f} points",
+                                   std::ssize(layers) - spared,
+                                   count_of(std::ssize(layers), "layer"), scorer.metric.label,
+                                   describe_value(scorer.metric, score.value), 100 * score.drop));
         constexpr double rounding = 1e-9;  // so that 1 sample of 100 is within 1 point
-        return judgement.drop <= options.most_drop + rounding;
+        return score.drop <= options.most_drop + rounding;
     };
     Index spared = 0;
     if (!passes(0)) {
@@ -140,7 +140,7 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
     spare_first(spared);
     layers.resize(spared);
     std::ranges::sort(layers);
-    return {judge->metric, judge->sample_count, judge->float_score, judgements[spared], layers};
+    return {scorer.metric, scorer.sample_count, scorer.float_score, scores[spared], layers};
 }
 
 }  // namespace dusknet

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "convert/quantize/judge.h"
+#include "convert/quantize/scorer.h"
 #include "data/data_set.h"
 
 namespace dusknet {
@@ -28,7 +28,7 @@ struct QuantizeResult {
     MetricName metric;
     Index samples;  // that were scored
     double float_score;
-    Judgement judgement;
+    Score score;
     std::vector<Index> spared;  // the layers that were left in float to keep the drop small
 };
 

@@ -5,6 +5,7 @@
 #include "convert/quantize/sample_runs.h"
 #include "data/image_samples.h"
 #include "image/image_formats.h"
+#include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -32,13 +33,12 @@ private:
 
 /// Some of the images calibrate, and others are scored.
 DataSet split_images(const std::vector<std::string>& images, const std::string& folder,
-                     DataSpec spec, const DataOptions& options) {
+                     const DataSpec& spec, const DataOptions& options) {
     ImageList list{folder, {}};
     for (const Index i :
          spread_over(std::ssize(images), most_calibration_samples + most_compared_samples)) {
         list.images.push_back({images[i]});
     }
-    spec.targets.kind = TargetKind::class_id;
     const std::shared_ptr<const Samples> all =
         load_images({}, list, {folder, spec, options, false}).valid;
     const std::vector<Index> calibrating =

@@ -1,8 +1,7 @@
 #pragma once
 
-// What the steps of quantizing share: running a few samples, and comparing outputs.
+// What the steps of quantizing share: running a few samples.
 
-#include <cmath>
 #include <functional>
 
 #include "data/samples.h"
@@ -36,23 +35,5 @@ inline void run_samples(Plan& plan, const Samples& samples, Index most,
 inline std::span<const float> output_values(const Plan& plan, Index layer) {
     return {plan.output_of(layer).read(), static_cast<size_t>(plan.layers()[layer]->shape.size())};
 }
-
-/// How far some outputs are from the float model's.
-struct SquaredError {
-    double differences = 0;
-    double squares = 0;
-
-    void add(std::span<const float> exact, std::span<const float> found) {
-        for (size_t i = 0; i < exact.size(); ++i) {
-            differences += std::pow(double{found[i]} - exact[i], 2);
-            squares += std::pow(exact[i], 2);
-        }
-    }
-
-    /// The root mean square of the differences, over that of the exact outputs.
-    double relative() const {
-        return squares > 0 ? std::sqrt(differences / squares) : differences;
-    }
-};
 
 }  // namespace dusknet

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cfg/cfg.h"
-#include "data/formats/boxes/set_files.h"
+#include "data/formats/set_files.h"
 
 namespace dusknet {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The ways in which a data set may lie on disk. Each has a file here, and a line in registry.cpp.
+// The ways in which a data set may lie on disk. Those that several tasks read have a file here, and
+// a line in registry.cpp. The others are in their task's folder.
 
 #include "data/data_set.h"
 
@@ -11,6 +12,10 @@ struct DataRequest {
     const DataSpec& spec;
     const DataOptions& options;
     bool for_training;  // or else only the validation samples are wanted
+
+    /// Ends the message if the data has other classes than the network, in place of the usual
+    /// advice.
+    std::string_view advice_on_classes{};
 };
 
 struct DataFormat {
@@ -20,15 +25,24 @@ struct DataFormat {
     /// Gives nothing if the path is not of this format, and throws if it is but has a fault.
     std::optional<DataSet> (*load)(const DataRequest& request);
 
-    /// Formats with boxes are tried for detectors, and the others for all other networks.
-    bool has_boxes = false;
-
     /// Whether it can settle the input's size, for a cfg that gives none.
     bool sizes_input = false;
 };
 
+using DataFormats = std::vector<DataFormat>;
+
+/// Those of classes and values, in the order that they are tried.
+DataFormats common_formats();
+
 /// Loads with the first format that knows the path. Throws, listing the formats, if none does.
-DataSet load_any_format(const DataRequest& request);
+DataSet load_any_format(const DataRequest& request, const DataFormats& formats);
+
+/// Takes the request's arrays if it has any, and otherwise does the same. Then it checks the
+/// inputs.
+DataSet load_samples(const DataRequest& request, const DataFormats& formats);
+
+/// The same, and then counts and names the classes. Throws if the outputs do not suit them.
+DataSet load_classes_or_values(const DataRequest& request, const DataFormats& formats);
 
 /// Throws unless there is an output for each of the data's `classes`, naming the key to change.
 void require_classes(const DataRequest& request, Index classes);

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "data/formats/boxes/set_files.h"
+#include "data/formats/set_files.h"
 #include "image/parallel_files.h"
 #include "image/resize.h"
 

@@ -78,18 +78,19 @@ struct File {
     }
 
     /// `classes` are the different labels, or none if labels are values.
-    Targets targets(const std::vector<float>& classes, const DataSpec& spec) const {
+    std::shared_ptr<const Targets> targets(const std::vector<float>& classes,
+                                           const DataSpec& spec) const {
         if (spec.targets.is_input) {
-            return {};
+            return std::make_shared<Targets>();
         }
         if (classes.empty()) {
-            return {labels, 1, path, spec};
+            return std::make_shared<ValueTargets>(labels, 1, path, spec);
         }
         std::vector<Index> numbers(labels.size());
         std::transform(labels.begin(), labels.end(), numbers.begin(), [&](float label) {
             return std::lower_bound(classes.begin(), classes.end(), label) - classes.begin();
         });
-        return Targets(std::move(numbers));
+        return std::make_shared<ClassLabels>(std::move(numbers));
     }
 
     std::unique_ptr<Samples> unlabelled(SparseIndex first_index, const DataSpec& spec) const {

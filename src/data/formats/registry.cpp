@@ -8,14 +8,7 @@ namespace dusknet {
 
 // One line for each format, in the order that they are tried. Its own file defines NAME_format().
 #define DUSKNET_FORMATS(FORMAT) \
-    FORMAT(text)                \
     FORMAT(table_file)          \
-    FORMAT(ultralytics)         \
-    FORMAT(coco)                \
-    FORMAT(pascal_voc)          \
-    FORMAT(cvat)                \
-    FORMAT(labelme)             \
-    FORMAT(darknet_boxes)       \
     FORMAT(darknet_classes)     \
     FORMAT(idx)                 \
     FORMAT(npy)                 \
@@ -27,13 +20,15 @@ namespace dusknet {
 #define DUSKNET_DECLARE_FORMAT(name) DataFormat name##_format();
 DUSKNET_FORMATS(DUSKNET_DECLARE_FORMAT)
 
-DataSet load_any_format(const DataRequest& request) {
+DataFormats common_formats() {
 #define DUSKNET_LIST_FORMAT(name) name##_format(),
-    const std::array formats{DUSKNET_FORMATS(DUSKNET_LIST_FORMAT)};
+    return {DUSKNET_FORMATS(DUSKNET_LIST_FORMAT)};
+}
+
+DataSet load_any_format(const DataRequest& request, const DataFormats& formats) {
     std::string tried;
     for (const DataFormat& format : formats) {
-        if (format.has_boxes != (request.spec.targets.kind == TargetKind::boxes) ||
-            (request.spec.input.is_unsized && !format.sizes_input)) {
+        if (request.spec.input.is_unsized && !format.sizes_input) {
             continue;
         }
         if (std::optional<DataSet> data = format.load(request)) {

@@ -85,11 +85,11 @@ void make_pixels(Gpu& gpu, const DataSpec& spec, bool normalizes, const InputRec
                       normalizes ? input.normalization : PixelNormalization{}, inputs});
 }
 
-/// A detector's scenes, and an autoencoder's targets, are made only on the host.
+/// Targets that lie on the image, and an autoencoder's, are made only on the host.
 bool can_be_resident(const Samples& samples, const DataSpec& spec) {
     const Index channels = spec.input.shape.channels;
     return samples.size() > 0 && spec.input.kind == InputKind::dense &&
-           !samples.targets.has_boxes() && !spec.targets.is_input &&
+           !spec.targets.are_on_image && !spec.targets.is_input &&
            (channels == 1 || channels == 3 || !spec.augmentation.changes_inputs());
 }
 

@@ -155,9 +155,13 @@ std::unique_ptr<Samples> RowEncoder::labelled(std::span<const Index> rows) {
         fail("{} is not one of the classes that the model is trained on",
              table_.describe_cell(target.first_unknown_row, target.place));
     }
-    samples->targets = target.encoding.holds_numbers()
-                           ? Targets(values, target.encoding.deviation, table_.path(), spec_)
-                           : Targets(std::vector<Index>(values.begin(), values.end()));
+    if (target.encoding.holds_numbers()) {
+        samples->targets =
+            std::make_shared<ValueTargets>(values, target.encoding.deviation, table_.path(), spec_);
+    } else {
+        samples->targets =
+            std::make_shared<ClassLabels>(std::vector<Index>(values.begin(), values.end()));
+    }
     return samples;
 }
 

@@ -48,7 +48,8 @@ struct Detect final : Layer, Exportable {
                      .anchors = {},
                      .overlap = read_overlap_measure(setup.options),
                      .decoded_in = image};
-        add_objective(setup.options, image);
+        objective = head_objective(setup, shape, *box_coder);
+        add_loss(setup.options, image);
     }
 
     void read_inputs(const LayerSetup& setup) {
@@ -108,8 +109,7 @@ struct Detect final : Layer, Exportable {
         }
     }
 
-    void add_objective(Section& options, const Shape& image) {
-        objective = {.targets = {TargetKind::boxes, shape, head.classes}};
+    void add_loss(Section& options, const Shape& image) {
         for (const Input& input : inputs) {
             objective->sources.push_back(input.layer);
         }
@@ -117,7 +117,7 @@ struct Detect final : Layer, Exportable {
         options.ignore({"jitter", "resize", "random", "cells_for_object", "alpha", "beta",
                         "box_weight", "distribution_weight", "class_weight"});
         options.read_for_training([&] {
-            objective->augmentation = read_scene_augmentation(options);
+            read_scene_augmentation(options, *objective);
             objective->loss = make_anchor_free_loss(options, image, head, levels);
         });
     }

@@ -2,13 +2,58 @@
 
 namespace dusknet {
 
-SceneAugmentation read_scene_augmentation(Section& options) {
+namespace {
+
+void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
+    if (spec.input.resize == Resize::crop && !net.has("resize")) {
+        spec.input.resize = Resize::stretch;
+    }
+
+    // Only classifiers have these.
+    if (spec.input.crop.fraction != 1) {
+        net.reject("crop_fraction", "a detector must see all of its image; remove the key");
+    }
+    spec.input.crop = {};
+    net.refuse_in_training({"cutmix"});
+    net.skip_in_training(
+        {"min_crop", "max_crop", "min_area", "angle", "shift", "cutout", "label_smooth_eps"});
+    net.skip_in_training({"aspect"}, "1");
+
+    const Section::TrainingKeys only_for_training(net);
+    scene.mosaic = net.flag("mosaic");
+    scene.size_step = net.integer("resize_step", scene.size_step, {1, 1024});
+    spec.augmentation.geometry = scene;
+}
+
+}  // namespace
+
+Objective head_objective(const LayerSetup& setup, const Shape& output, const BoxCoder& coder) {
+    const auto clashes = [&](const auto& layer) {
+        return layer->box_coder && (coder.decoded_in || layer->box_coder->decoded_in);
+    };
+    if (std::ranges::any_of(setup.earlier, clashes)) {
+        setup.options.reject("[detect] must be the only head; list all levels in it");
+    }
+    Objective objective{.targets = box_targets(output, coder.fields.classes), .is_head = true};
+    if (!coder.anchors.empty()) {
+        objective.class_channels = {std::ssize(coder.anchors), BoxFields::first_class, "classes"};
+    }
+    objective.adapt_data = [](Section& net, DataSpec& spec) {
+        adapt_to_boxes(net, {}, spec);
+    };
+    return objective;
+}
+
+void read_scene_augmentation(Section& options, Objective& objective) {
     constexpr float usual_size_factor = 1.4F;
     const float random = options.real("random", 0, {0, 4});
     const float size_factor = random == 0 ? 1 : std::max(random, 1 / random);
-    return {.jitter = options.real("jitter", 0, {0, 0.5}),
-            .resize = options.real("resize", 1, {0.1, 10}),
-            .size_factor = random == 1 ? usual_size_factor : size_factor};
+    const SceneAugmentation scene{.jitter = options.real("jitter", 0, {0, 0.5}),
+                                  .resize = options.real("resize", 1, {0.1, 10}),
+                                  .size_factor = random == 1 ? usual_size_factor : size_factor};
+    objective.adapt_data = [scene](Section& net, DataSpec& spec) {
+        adapt_to_boxes(net, scene, spec);
+    };
 }
 
 OverlapMeasure read_overlap_measure(Section& options) {

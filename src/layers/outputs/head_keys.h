@@ -1,14 +1,24 @@
 #pragma once
 
-// The keys that all heads of detectors have.
+// What all heads of detectors share.
 
-#include "cfg/section.h"
-#include "data/spec.h"
-#include "layers/outputs/box_coder.h"
+#include "layers/layer.h"
 
 namespace dusknet {
 
-SceneAugmentation read_scene_augmentation(Section& options);
+inline TargetSpec box_targets(const Shape& output, Index classes) {
+    return {.kind = TargetKind::boxes,
+            .shape = output,
+            .classes = classes,
+            .are_on_image = true,
+            .class_noun = "class",
+            .task = "detect"};
+}
+
+/// It has no loss or sources yet.
+Objective head_objective(const LayerSetup& setup, const Shape& output, const BoxCoder& coder);
+
+void read_scene_augmentation(Section& options, Objective& objective);
 
 OverlapMeasure read_overlap_measure(Section& options);
 

@@ -33,6 +33,7 @@ struct Softmax final : Layer, Exportable {
         options.refuse({"tree"}, "");
         options.ignore({"noloss"});
         objective = Objective::of(make_cross_entropy_loss(slices, rows), inputs[0].layer, shape);
+        objective->targets.task = "classify";
         objective->targets.classes = slices.shape.size();
         objective->targets.is_per_pixel = rows > 1;
         objective->is_auxiliary = options.flag("auxiliary");

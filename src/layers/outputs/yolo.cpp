@@ -25,7 +25,8 @@ struct YoloLayer final : Layer, Exportable {
         shape = inputs[0].shape;
         box_coder = std::move(described);
         const Index classes = box_coder->fields.classes;
-        objective = {.targets = {TargetKind::boxes, shape, classes}, .sources = {inputs[0].layer}};
+        objective = head_objective(setup, shape, *box_coder);
+        objective->sources = {inputs[0].layer};
         if (shape.channels != anchors() * box_coder->fields.count()) {
             setup.options.reject(fmt::format(
                 "for {} and {}, the layer before needs filters={}, which is {} * ({} + "
@@ -51,7 +52,7 @@ struct YoloLayer final : Layer, Exportable {
             if (inputs[0].layer == network_input) {
                 options.reject("there is no layer before it to train");
             }
-            objective->augmentation = read_scene_augmentation(options);
+            read_scene_augmentation(options, *objective);
             objective->scale = options.real("delta_normalizer", 1, at_least_zero);
             objective->loss = make_loss();
         });

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "metrics/accuracy.h"
-
 namespace dusknet {
 namespace {
 

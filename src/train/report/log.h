@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "metrics/metric.h"
+#include "tasks/metric.h"
 
 namespace dusknet {
 

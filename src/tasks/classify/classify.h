@@ -1,0 +1,26 @@
+#pragma once
+
+#include "tasks/task.h"
+
+namespace dusknet {
+
+/// Gives each sample a class. Its result lists the likeliest.
+class Classify : public Task {
+public:
+    bool takes(const DataSpec& spec) const override {
+        return spec.targets.task == "classify" && spec.targets.kind == TargetKind::class_id;
+    }
+
+    SharedResult decode(const Outputs& outputs, const Selection& selection) const override;
+    void check_outputs(const Architecture& network) const override;
+
+    bool has_option(std::string_view name) const override {
+        return name == "confusion" || name == "mistakes";
+    }
+
+    std::string_view csv_header(const Architecture& /*network*/) const override {
+        return "prediction,probability";
+    }
+};
+
+}  // namespace dusknet

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "data/box.h"
+#include "data/canvas.h"
+
+namespace dusknet {
+
+/// Of a class. It is light enough for black text, and neighbouring classes get hues far apart.
+Colour colour_of(Index number);
+
+/// Draws boxes and their labels. Lines and letters grow with the canvas.
+class BoxPainter {
+public:
+    struct Stroke {
+        Index thickness;
+        bool is_dashed;
+    };
+
+    explicit BoxPainter(Canvas& canvas);
+
+    void outline(const Box& box, Colour colour, Stroke stroke = {2, false});
+
+    /// On the box's top edge, and moved into the image and off other labels where it must be.
+    void label(const Box& box, const std::string& text, Colour colour);
+
+    /// The same, but left out if it would dwarf its box or hide another label.
+    void label_if_room(const Box& box, const std::string& text, Colour colour);
+
+private:
+    struct Area {
+        Range rows;
+        Range columns;
+    };
+
+    static constexpr Index most_legible_labels = 100;
+
+    Area pixels_of(const Box& box) const;
+    Area area_above(const Box& box, const std::string& text) const;
+    bool hides_a_label(const Area& area) const;
+    void write_label(const Area& area, const std::string& text, Colour colour);
+
+    Canvas& canvas_;
+    Shape shape_;
+    Index scale_;
+    std::vector<Area> labels_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,109 @@
+#include "tasks/detect/detect.h"
+
+#include "base/fail.h"
+#include "tasks/detect/box_painter.h"
+#include "tasks/detect/detection.h"
+#include "tasks/detect/tiles.h"
+
+namespace dusknet {
+namespace {
+
+SharedResult likeliest_objects(const Shape& image, std::vector<Detection> found,
+                               const Selection& selection) {
+    found.resize(std::min(std::ssize(found), selection.top.value_or(largest_count)));
+    return std::make_shared<FoundObjects>(image, std::move(found));
+}
+
+/// Finds the objects in an image, and gives each a class and a box.
+class DetectObjects final : public Task {
+public:
+    bool takes(const DataSpec& spec) const override {
+        return spec.targets.task == "detect";
+    }
+
+    SharedResult decode(const Outputs& outputs, const Selection& selection) const override {
+        constexpr double usual_threshold = 0.25;
+        const Shape image = outputs.image.value_or(outputs.network.input_shape());
+        std::optional<std::vector<Detection>> found =
+            find_objects(outputs.network, outputs.values, image,
+                         static_cast<float>(selection.threshold.value_or(usual_threshold)),
+                         static_cast<float>(selection.overlap));
+        return found ? likeliest_objects(image, std::move(*found), selection) : nullptr;
+    }
+
+    bool has_option(std::string_view name) const override {
+        constexpr std::array own{"draw", "labels", "tile", "iou", "coco"};
+        return std::ranges::find(own, name) != own.end();
+    }
+
+    SharedResult merge(const Shape& image, const std::vector<Tile>& tiles,
+                       const std::vector<SharedResult>& results,
+                       const Selection& selection) const override {
+        std::vector<std::vector<Detection>> found(results.size());
+        std::ranges::transform(results, found.begin(), &Result::detections);
+        return likeliest_objects(
+            image, merge_tiles(image, tiles, found, static_cast<float>(selection.overlap)),
+            selection);
+    }
+};
+
+}  // namespace
+
+std::vector<std::string> FoundObjects::lines(const Legend& legend) const {
+    std::vector<std::string> all;
+    for (const auto& [number, probability, box] : objects_) {
+        const auto [left, top, width, height] = in_pixels(box, image_);
+        all.push_back(fmt::format("{:6.2f}%  {:<14}  left {:4}  top {:4}  width {:4}  height {:4}",
+                                  100 * probability, legend.names.of(number), std::llround(left),
+                                  std::llround(top), std::llround(width), std::llround(height)));
+    }
+    return all.empty() ? std::vector<std::string>{"nothing found"} : all;
+}
+
+void FoundObjects::add_to(Json& object, const Legend& legend) const {
+    Json list = Json::array();
+    for (const auto& [number, probability, box] : objects_) {
+        const auto [left, top, width, height] = in_pixels(box, image_);
+        Json entry = legend.entry(number, probability);
+        entry.set("box", Json::array({left, top, width, height}));
+        list.push_back(entry);
+    }
+    object.set("detections", list);
+}
+
+void FoundObjects::draw(Canvas& canvas, const ClassNames& names) const {
+    BoxPainter painter(canvas);
+    // The likeliest come last, and so lie on top.
+    const std::vector<Detection> rising(objects_.rbegin(), objects_.rend());
+    for (const Detection& found : rising) {
+        painter.outline(found.box, colour_of(found.number));
+    }
+    for (const auto& [number, probability, box] : rising) {
+        const std::string shown = drawable_name(names, number);
+        painter.label(box, fmt::format("{} {:.0f}%", shown, 100 * probability), colour_of(number));
+    }
+}
+
+const Task& detect_task() {
+    static const DetectObjects task;
+    return task;
+}
+
+bool is_detector(const Architecture& network) {
+    return detect_task().takes(network.data);
+}
+
+void require_detector(const Architecture& network, std::string_view wanted_by) {
+    if (!is_detector(network)) {
+        fail("{} needs a detector, but {} has no [detect], [yolo] or [region] layer", wanted_by,
+             network.path);
+    }
+}
+
+void refuse_detector(const Architecture& network, std::string_view advice) {
+    if (is_detector(network)) {
+        fail("{} is a detector; {}", network.path, advice);
+    }
+}
+
+}  // namespace dusknet

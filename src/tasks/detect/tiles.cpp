@@ -1,0 +1,116 @@
+#include "tasks/detect/tiles.h"
+
+#include "image/transform.h"
+#include "tasks/detect/box_grid.h"
+
+namespace dusknet {
+namespace {
+
+/// A detection, as fractions of the whole image.
+struct Sighting {
+    Detection detection;
+    size_t tile;
+    Box seen;                  // the area of its tile
+    bool is_cut;               // by an edge of its tile that is not the image's
+    bool is_absorbed = false;  // into a later one, as another part of its object
+
+    bool is_of_same_object(const Sighting& other, float limit) const {
+        if (detection.number != other.detection.number || tile == other.tile) {
+            return false;
+        }
+        const Box both = shared_area(seen, other.seen);
+        return intersection_over_union(shared_area(detection.box, both),
+                                       shared_area(other.detection.box, both)) > limit;
+    }
+};
+
+Sighting sighting_in(const Shape& image, const Tile& tile, size_t number, Detection detection) {
+    constexpr float margin = 0.02F;  // of a tile, within which a box counts as touching its edge
+    const auto [rows, columns] = tile;
+    const Box seen = PixelArea{rows, columns}.box_in(image);
+    const Box box = detection.box;
+    const bool is_cut = (columns.begin > 0 && box.left() < margin) ||
+                        (rows.begin > 0 && box.top() < margin) ||
+                        (columns.end < image.width && box.right() > 1 - margin) ||
+                        (rows.end < image.height && box.bottom() > 1 - margin);
+    detection.box = Transform::onto(seen)(box);
+    return {detection, number, seen, is_cut};
+}
+
+/// Keeps one sighting of each object.
+class SightedObjects {
+public:
+    explicit SightedObjects(float limit) : limit_(limit) {}
+
+    /// Whole sightings must come first.
+    void add(Sighting sighting) {
+        BoxGrid& grid = grids_[sighting.detection.number];
+        while (const std::optional<Index> same = first_of_same_object(sighting, grid)) {
+            Sighting& part = kept_[*same];
+            if (!part.is_cut) {
+                return;
+            }
+            // Joined, the two parts may reach a third.
+            Detection& joined = sighting.detection;
+            joined.probability = std::max(joined.probability, part.detection.probability);
+            joined.box = hull_of(joined.box, part.detection.box);
+            sighting.seen = hull_of(sighting.seen, part.seen);
+            grid.remove(*same, part.detection.box);
+            part.is_absorbed = true;
+        }
+        grid.add(std::ssize(kept_), sighting.detection.box);
+        kept_.push_back(sighting);
+    }
+
+    /// In the order in which they were added or last joined.
+    std::vector<Detection> detections() const {
+        std::vector<Detection> all;
+        for (const Sighting& sighting : kept_) {
+            if (!sighting.is_absorbed) {
+                all.push_back(sighting.detection);
+            }
+        }
+        return all;
+    }
+
+private:
+    std::optional<Index> first_of_same_object(const Sighting& sighting, BoxGrid& grid) const {
+        std::optional<Index> first;
+        for (const Index other : grid.near(sighting.detection.box)) {
+            if ((!first || other < *first) && sighting.is_of_same_object(kept_[other], limit_)) {
+                first = other;
+            }
+        }
+        return first;
+    }
+
+    float limit_;
+    std::vector<Sighting> kept_;
+    BoxesByClass grids_{0};  // boxes that barely touch may be alike where their tiles overlap
+};
+
+}  // namespace
+
+std::vector<Detection> merge_tiles(const Shape& image, const std::vector<Tile>& tiles,
+                                   const std::vector<std::vector<Detection>>& found, float limit) {
+    std::vector<Sighting> sightings;
+    for (size_t i = 0; i < tiles.size(); ++i) {
+        for (const Detection& detection : found[i]) {
+            sightings.push_back(sighting_in(image, tiles[i], i, detection));
+        }
+    }
+    std::stable_sort(sightings.begin(), sightings.end(), [](const Sighting& a, const Sighting& b) {
+        return a.is_cut != b.is_cut ? b.is_cut : a.detection.probability > b.detection.probability;
+    });
+    SightedObjects objects(limit);
+    for (const Sighting& sighting : sightings) {
+        objects.add(sighting);
+    }
+    std::vector<Detection> merged = objects.detections();
+    std::stable_sort(merged.begin(), merged.end(), [](const Detection& a, const Detection& b) {
+        return a.probability > b.probability;
+    });
+    return merged;
+}
+
+}  // namespace dusknet

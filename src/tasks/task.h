@@ -1,0 +1,84 @@
+#pragma once
+
+// A task is what a model is for, such as telling classes apart or finding objects. This is the half
+// that predicts, which needs nothing of data sets or training. The other is in task_training.h.
+
+#include <functional>
+
+#include "image/image.h"
+#include "tasks/result.h"
+
+namespace dusknet {
+
+/// Which results to keep.
+struct Selection {
+    std::optional<Index> top{};         // by default, 5 classes or all boxes
+    std::optional<double> threshold{};  // by default, 0 for classes and 0.25 for boxes
+    double overlap = 0.45;              // the limit of non-maximum suppression
+    bool is_tiled = false;              // whether a detector looks at the image's tiles too
+};
+
+/// A part of an image, in pixels.
+struct Tile {
+    Range rows;
+    Range columns;
+
+    ImageView of(const ImageView& image) const;
+};
+
+/// What a network has given for one sample.
+struct Outputs {
+    const Model& model;
+    const Architecture& network;  // as it was run, perhaps at another size than the model's
+    std::span<const float* const> values;  // of each of its ends() but the auxiliary ones
+    std::optional<Shape> image{};          // the sample's own size, unless it is a row of numbers
+};
+
+constexpr const char* outputs_not_finite =
+    "the network gives NaN or infinity; check that the weights are whole and belong to this cfg";
+
+class Task {
+public:
+    /// Gives the line that runs a command, such as "generate", on the model.
+    using CommandLine = std::function<std::string(std::string_view command)>;
+
+    virtual ~Task() = default;
+
+    /// Whether a network with this input and these targets is one of its own.
+    virtual bool takes(const DataSpec& spec) const = 0;
+
+    /// Null if any output is not finite.
+    virtual SharedResult decode(const Outputs& outputs, const Selection& selection) const = 0;
+
+    /// Throws if decode() can make nothing of the network's outputs.
+    virtual void check_outputs(const Architecture& /*network*/) const {}
+
+    /// Throws, saying what to run instead, if the model is not meant for images.
+    virtual void check_takes_images(const Architecture& /*network*/,
+                                    const CommandLine& /*line*/) const {}
+
+    /// Whether an option that only some tasks have, such as "draw" or "iou", is one of its own.
+    virtual bool has_option(std::string_view /*name*/) const {
+        return false;
+    }
+
+    /// The result for a whole image from those of its tiles, if it has the option "tile".
+    virtual SharedResult merge(const Shape& /*image*/, const std::vector<Tile>& /*tiles*/,
+                               const std::vector<SharedResult>& results,
+                               const Selection& /*selection*/) const {
+        return results.front();
+    }
+
+    /// The columns that a result adds to a table.
+    virtual std::string_view csv_header(const Architecture& /*network*/) const {
+        return {};
+    }
+};
+
+const Task& task_of(const DataSpec& spec);
+
+inline const Task& task_of(const Model& model) {
+    return task_of(model.data_spec());
+}
+
+}  // namespace dusknet

@@ -1,0 +1,121 @@
+#include "train/validation/evaluator.h"
+
+#include <numeric>
+#include <queue>
+
+#include "compute/ops/axpby.h"
+
+namespace dusknet {
+
+Evaluator::Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules)
+    : plan_(model, {Mode::inference, batch}),
+      setup_{plan_.architecture(), samples, rules},
+      reader_(samples, model.data_spec()),
+      layout_(model.data_spec().input.floats(), reader_.targets(), batch),
+      batch_(layout_.size()),
+      results_(output_offset(plan_.objectives().size())),
+      queue_(make_step_queue(plan_.sole_gpu(), batch_, Span(results_, plan_.loss_device()),
+                             model.warn)) {
+    model.architecture().require_objectives();
+    metric_ = training_of(setup_.network.data).make_metric(setup_);
+    fill(results_.size(), 0, Span(results_, plan_.loss_device()));
+}
+
+void Evaluator::keep_frozen_outputs() {
+    frozen_ = FrozenOutputs::make(plan_, setup_.samples.size(), reader_.targets().floats());
+}
+
+Index Evaluator::loss_floats() const {
+    return 1 + std::ssize(setup_.network.loss_parts());
+}
+
+Index Evaluator::output_offset(size_t objective) const {
+    Index offset = aligned(loss_floats());
+    for (size_t before = 0; before < objective; ++before) {
+        offset += aligned(plan_.options().batch * plan_.objectives()[before]->shape.size());
+    }
+    return offset;
+}
+
+std::vector<MetricName> Evaluator::names() const {
+    std::vector<MetricName> all = metric_->names();
+    if (setup_.network.has_loss()) {
+        all.push_back(loss_name);
+    }
+    return all;
+}
+
+Metrics Evaluator::evaluate(Communicator& ranks) {
+    plan_.refresh();
+    metric_ = training_of(setup_.network.data).make_metric(setup_);
+    const Index count = setup_.samples.size();
+    const Range mine = ranks.share_of(count);
+    double loss = 0;
+    std::queue<PendingBatch> pending;  // on a GPU, one batch is read while another runs
+    for (Index next = mine.begin; next < mine.end || !pending.empty();) {
+        if (next < mine.end && std::ssize(pending) < queue_->capacity()) {
+            pending.push(start_batch({next, std::min(next + plan_.options().batch, mine.end)}));
+            next = pending.back().samples.end;
+        } else {
+            loss += finish_batch(pending.front());
+            pending.pop();
+        }
+    }
+
+    metric_->gather(ranks);
+    std::vector<double> values = metric_->values();
+    ranks.sum({&loss, 1});
+    values.push_back(loss / static_cast<double>(count));
+    Metrics metrics{count};
+    for (const MetricName& name : names()) {
+        metrics.entries.push_back({name, values[metrics.entries.size()]});
+    }
+    return metrics;
+}
+
+Evaluator::PendingBatch Evaluator::start_batch(Range samples) {
+    std::vector<Index> chosen(samples.size());
+    std::iota(chosen.begin(), chosen.end(), samples.begin);
+    const HostBatch batch = layout_.in(queue_->next_input());
+    if (!frozen_ || !frozen_->has(samples)) {
+        reader_.read(chosen, batch);
+    }
+    queue_->submit(samples.size() == plan_.options().batch,
+                   [&] { run_batch(samples, batch.targets); });
+    return {samples, batch.targets};
+}
+
+void Evaluator::run_batch(Range samples, float* targets) {
+    const Pass pass{samples.size()};
+    const Span batch(batch_, host());
+    const Span results(results_, plan_.loss_device());
+    if (frozen_) {
+        frozen_->forward(samples, layout_.inputs(batch), targets);
+    } else {
+        plan_.forward(layout_.inputs(batch), pass);
+    }
+    plan_.measure_loss(pass, layout_.targets(batch), {results.part(0, loss_floats())});
+    for (size_t i = 0; const Layer* layer : plan_.objectives()) {
+        copy_or_add(pass.batch * layer->shape.size(),
+                    plan_.output_of(layer->index).on(results.device()),
+                    {results.from(output_offset(i++))});
+    }
+}
+
+/// Shows the batch's samples to the metric, and returns the sum of their losses.
+double Evaluator::finish_batch(const PendingBatch& batch) {
+    const float* results = queue_->take_result();
+    const TargetSpec& targets = reader_.targets();
+    std::vector<const float*> outputs(plan_.objectives().size());
+    for (Index i = 0; i < batch.samples.size(); ++i) {
+        for (size_t k = 0; k < outputs.size(); ++k) {
+            outputs[k] = results + output_offset(k) + i * plan_.objectives()[k]->shape.size();
+        }
+        const float* target =
+            targets.kind == TargetKind::dense ? batch.targets + i * targets.floats() : nullptr;
+        metric_->add({batch.samples.begin + i, outputs, target});
+    }
+    return results[0];
+}
+
+}  // namespace dusknet

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "compute/step_queue.h"
+#include "network/plan/plan.h"
+#include "tasks/task_training.h"
+#include "train/validation/frozen_outputs.h"
+
+namespace dusknet {
+
+/// Measures a model on samples: by its loss if it has one, and by its task's metric.
+class Evaluator {
+public:
+    /// Makes an inference plan that takes `batch` samples at a time.
+    Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules = {});
+
+    /// For a caller that evaluates again and again while the model trains. See FrozenOutputs.
+    void keep_frozen_outputs();
+
+    /// With the model's parameters as they are now. The ranks divide the samples, and each gets the
+    /// metrics of them all.
+    Metrics evaluate(Communicator& ranks = single_process());
+
+    /// Of the numbers that evaluate() gives.
+    std::vector<MetricName> names() const;
+
+    /// As the last evaluation left it.
+    const Metric& metric() const {
+        return *metric_;
+    }
+
+private:
+    /// A batch that has been submitted, and whose results have not been taken.
+    struct PendingBatch {
+        Range samples;
+        const float* targets;
+    };
+
+    Index loss_floats() const;
+    Index output_offset(size_t objective) const;
+    PendingBatch start_batch(Range samples);
+    void run_batch(Range samples, float* targets);
+    double finish_batch(const PendingBatch& batch);
+
+    Plan plan_;
+    MetricSetup setup_;
+    BatchReader reader_;
+    BatchLayout layout_;
+    Buffer batch_;
+    Buffer results_;  // the loss and its parts, then the batch's outputs for each objective
+    std::unique_ptr<StepQueue> queue_;
+    std::unique_ptr<FrozenOutputs> frozen_;
+    std::unique_ptr<Metric> metric_;
+};
+
+}  // namespace dusknet
