@@ -239,7 +239,17 @@ TEST_F(WholeModels, NoOneElsesFileIsReplaced) {
     EXPECT_EQ(read_file(files.model()), foreign);
     EXPECT_EQ(run_net({"export", float_model_fixture, files.model(), "--force"}).status, 0);
     EXPECT_EQ(run_net({"export", int8_model_fixture, files.model()}).status, 0);
-    EXPECT_TRUE(fails_with(train(classifier, set), 1, {files.model(), "no run wrote"}));
+}
+
+TEST_F(WholeModels, NoModelIsLostToARunOrToItsOwnCopy) {
+    const std::string lone = read_file(float_model_fixture);
+    scratch.write("out/a.safetensors", lone);
+    EXPECT_TRUE(fails_with(run_net({"quantize", int8_model_fixture, files.model()}), 1,
+                           {"not a quantized model"}));
+    ASSERT_EQ(train(classifier, set).status, 0);
+    EXPECT_TRUE(read_file(files.previous().model()) == lone);
+    EXPECT_TRUE(fails_with(run_net({"export", float_model_fixture, files.model()}), 1,
+                           {"the model of a run"}));
 }
 
 TEST_F(WholeModels, ExportGoesByTheEndingAndOnnxRunsAsItIs) {

@@ -121,7 +121,7 @@ std::string RunFiles::lock() const {
 
 bool RunFiles::hold_a_run() const {
     // A run that failed before it saved anything is not worth keeping.
-    const std::array paths{state(), weights("last"), weights("best"), weights("final")};
+    const std::array paths{state(), weights("last"), weights("best"), weights("final"), model()};
     return std::any_of(paths.begin(), paths.end(), is_file);
 }
 

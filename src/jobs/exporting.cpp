@@ -2,15 +2,25 @@
 
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/run_files.h"
 #include "convert/darknet_files.h"
 #include "convert/onnx_export.h"
 #include "network/model_file.h"
 
 namespace dusknet {
 
+void check_model_output(const std::string& path, const OutputGuard& guard) {
+    guard.check(path, FileKind::model);
+    if (is_file(RunFiles::in(folder_of(path), path).log())) {
+        guard.check_unused(path, "is the model of a run");
+    }
+}
+
 void check_export(const std::string& path, const OutputGuard& guard) {
-    if (extension_of(path) != ".weights") {
-        guard.check(path, is_named_as_model_file(path) ? FileKind::model : FileKind::onnx_model);
+    if (is_named_as_model_file(path)) {
+        check_model_output(path, guard);
+    } else if (extension_of(path) != ".weights") {
+        guard.check(path, FileKind::onnx_model);
     }
 }
 

@@ -5,6 +5,9 @@
 
 namespace dusknet {
 
+/// Throws unless a model file may be written at `path`. A run's own must stay as the run left it.
+void check_model_output(const std::string& path, const OutputGuard& guard);
+
 /// Throws if export_to_files() may not write to `path`. It comes before the slow part of a job.
 void check_export(const std::string& path, const OutputGuard& guard);
 

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/output_files.h"
+#include "jobs/exporting.h"
 #include "jobs/paths.h"
 #include "network/open_model.h"
 #include "network/quantized_file.h"
@@ -55,7 +56,15 @@ Json QuantizeReport::as_json() const {
 }
 
 void check_quantized_output(const std::string& path, const OutputGuard& guard) {
-    guard.check(path, is_named_as_model_file(path) ? FileKind::model : FileKind::quantized_model);
+    if (!is_named_as_model_file(path)) {
+        guard.check(path, FileKind::quantized_model);
+        return;
+    }
+    check_model_output(path, guard);
+    if (!guard.is_forced() && is_file(path) && !read_file(path, 1).empty() &&
+        !FileOrBytes(path).is_quantized()) {
+        guard.check_unused(path, "is not a quantized model");
+    }
 }
 
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {

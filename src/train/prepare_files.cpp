@@ -8,11 +8,8 @@
 namespace dusknet {
 
 void check_run_files(const RunFiles& files, const DataSet& data, const OutputGuard& guard) {
-    if (files.hold_a_run()) {
-        OutputGuard(force_if(guard.is_forced())).check(files.model(), FileKind::model);
-    } else {
-        guard.check_unused(files.model());
-    }
+    // Ours is set aside with the earlier run, so it may even be the one that this run starts from.
+    OutputGuard(force_if(guard.is_forced())).check(files.model(), FileKind::model);
     if (files.hold_a_run() || !files.saved_cfg().empty()) {
         return;
     }
