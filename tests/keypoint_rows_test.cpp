@@ -82,7 +82,7 @@ TEST_F(KeypointRows, TwoEyesInAFaceGiveItsBox) {
 }
 
 TEST_F(KeypointRows, WhatAModelSavesAfterARowIsNoPoint) {
-    EXPECT_EQ(read("0 .5 .5 .3 .2 0.93 7\n0 .5 .5 .3 .2 0.91 1"), "a: 0 21 16 39 24\n");
+    EXPECT_TRUE(mentions(error_of([&] { read("0 .5 .5 .3 .2 0.93 7"); }), {"a.txt:1", "track"}));
     EXPECT_TRUE(mentions(error_of([&] { read("0 .3 .4 .5 .4 .7 .4 .7 .6 .5 .6 .3 .6 0.91"); }),
                          {"a.txt:1"}));
 }

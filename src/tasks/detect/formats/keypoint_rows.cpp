@@ -140,16 +140,10 @@ bool has_visibilities(std::span<const double> numbers) {
            std::ranges::all_of(thirds, [](double one) { return one >= 0 && one <= 2; });
 }
 
-bool is_tracked_box(std::span<const double> numbers) {
-    return numbers.size() == 6 && numbers[5] >= 2 && numbers[5] == std::floor(numbers[5]) &&
-           numbers[4] <= 1;
-}
-
 void KeypointSurvey::add(std::span<const double> numbers) {
     const PoseRow row(numbers);
-    const bool is_sure = has_visibilities(numbers) || is_tracked_box(numbers);
-    const bool may_be_first_track = numbers.size() == 6 && numbers[5] == 1;
-    const bool is_possible = is_sure || may_be_first_track || row.is_possible();
+    const bool is_sure = has_visibilities(numbers);
+    const bool is_possible = is_sure || row.is_possible();
     const bool is_likely = is_sure || (is_possible && row.is_likely());
     const bool is_dented = corner_bends(numbers)[0] < -1e-9;
     for (Votes* votes : {&overall_, &by_length_[std::ssize(numbers)]}) {

@@ -17,9 +17,6 @@ using RowLengths = std::set<Index>;
 /// Whether the numbers can only be a box and then points that each have a visibility.
 bool has_visibilities(std::span<const double> numbers);
 
-/// Whether they can only be a box, a confidence and the number of a track.
-bool is_tracked_box(std::span<const double> numbers);
-
 class KeypointSurvey {
 public:
     /// Takes the numbers that follow the class, in a row that could be a polygon.

@@ -33,8 +33,8 @@ public:
         return numbers_.size() >= 6 && numbers_.size() % 2 == 0;
     }
 
-    Annotation parse(bool starts_with_box) const {
-        const bool is_box = starts_with_box || numbers_.size() == 4 || numbers_.size() == 5;
+    Annotation parse(bool has_keypoints) const {
+        const bool is_box = has_keypoints || numbers_.size() == 4 || numbers_.size() == 5;
         if (!is_box && !could_be_polygon()) {
             fail(
                 "{}:{}: expected five numbers with spaces between them, \"class x y width "
@@ -89,6 +89,12 @@ private:
 
     Annotation polygon_bounds() const {
         constexpr double furthest = 10;  // beyond this, the numbers must be pixels
+        if (numbers_.size() == 6 && parse_integer(words_.back()).value_or(0) > 1) {
+            fail(
+                "{}:{}: a corner's y is {}, which is far outside the image. If the row is a box "
+                "with its confidence and track, remove the last column",
+                path_, line_, excerpt(words_.back()));
+        }
         std::vector<LabelPoint> corners;
         for (size_t place = 0; place < numbers_.size(); place += 2) {
             corners.push_back({fraction("a corner's x", place, -furthest, furthest),
@@ -119,7 +125,7 @@ KeypointSurvey read_rows_of(BoxSplit& split, const RowLengths& keypoint_lengths)
             const LabelRow row(line, image.labels, number);
             const bool is_known = keypoint_lengths.contains(std::ssize(row.numbers()));
             const bool has_keypoints = is_known || has_visibilities(row.numbers());
-            image.objects.push_back(row.parse(has_keypoints || is_tracked_box(row.numbers())));
+            image.objects.push_back(row.parse(has_keypoints));
             split.has_keypoints = split.has_keypoints || has_keypoints;
             if (!is_known && row.could_be_polygon()) {
                 survey.add(row.numbers());
