@@ -1,7 +1,5 @@
 #include "base/safetensors.h"
 
-#include <fmt/ranges.h>
-
 #include <cmath>
 #include <cstring>
 
@@ -106,10 +104,13 @@ std::string Safetensors::encode(const std::string& first_key) const {
     for (const bool takes_bytes : {false, true}) {  // which go last, so that the rest are aligned
         for (const auto& [name, tensor] : tensors) {
             if ((tensor.type == "I8") == takes_bytes) {
+                Json shape = Json::array();
+                for (const Index length : tensor.lengths) {
+                    shape.push_back(length);
+                }
                 header += fmt::format(
-                    R"(, {}: {{"dtype": "{}", "shape": [{}], "data_offsets": [{}, {}]}})",
-                    Json(name).text(), tensor.type, fmt::join(tensor.lengths, ", "), size,
-                    size + tensor.bytes.size());
+                    R"(, {}: {{"dtype": "{}", "shape": {}, "data_offsets": [{}, {}]}})",
+                    Json(name).text(), tensor.type, shape.text(), size, size + tensor.bytes.size());
                 size += pieces.emplace_back(tensor.bytes).size();
             }
         }

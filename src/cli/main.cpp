@@ -37,9 +37,9 @@ constexpr std::array commands{
     Command{"run", "Take an array through a network", run_command},
     Command{"bench", "Time inference or training", bench_command},
     Command{"check", "Compare a GPU, or the tuned CPU kernels, with plain loops", check_command},
-    Command{"import", "Make a cfg and weights from a pretrained model", import_command},
+    Command{"import", "Convert a model from ONNX or the hub", import_command},
     Command{"quantize", "Make an 8-bit copy of a network, for a CPU", quantize_command},
-    Command{"export", "Save a trained network as ONNX", export_command},
+    Command{"export", "Save a model as one file, as ONNX or for Darknet", export_command},
 };
 
 void print_overview(std::FILE* stream, const std::string& program) {

@@ -1,7 +1,5 @@
 #include "data/targets.h"
 
-#include <fmt/ranges.h>
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "data/canvas.h"
@@ -108,7 +106,11 @@ std::string ClassLabels::caption(Index sample, const ClassNames& names) const {
 }
 
 std::string ClassLabels::digest() const {
-    return fmt::format("{}\n", fmt::join(labels_, "\n"));
+    std::string text;
+    for (const Index label : labels_) {
+        text += std::to_string(label) + '\n';
+    }
+    return text;
 }
 
 Index TokenRuns::id_of(Index sample, Index prediction) const {
