@@ -132,7 +132,7 @@ TEST(DeepImages, APictureIsVisible) {
 TEST(DeepImages, ASignalOfOneLevelSurvivesAWideSet) {
     const Scratch scratch;
     for (Index i = 0; i < 4; ++i) {
-        DeepImage image{{1, 16, 16}, Floats(256, 5000 + 20'000 * (i / 2) + i % 2)};
+        DeepImage image{{1, 16, 16}, Floats(256, (i < 2 ? 5000 : 25'000) + i % 2)};
         for (const char* split : {"train", "valid"}) {
             scratch.write(fmt::format("{}/{}/{}.png", split, i / 2, i), deep_png_bytes(image));
         }

@@ -28,7 +28,7 @@ struct Retraining : testing::Test {
     }
 
     Outcome run_there(const Words& words) const {
-        const Outcome outcome =
+        Outcome outcome =
             run_shell(fmt::format("cd {} && {}", scratch.folder(), net_command(words)));
         EXPECT_EQ(outcome.status, 0) << outcome.err;
         return outcome;

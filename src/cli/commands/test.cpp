@@ -154,6 +154,17 @@ int test_rows(Model& model, const std::vector<std::string>& paths, const Selecti
     return failures.any ? 1 : 0;
 }
 
+/// Throws if an option is given that the model's task lacks.
+void require_options(const Model& model, const TestOptions& options) {
+    for (const auto& [option, is_given] : {std::pair{"draw", !options.draw.empty()},
+                                           {"labels", !options.labels.empty()},
+                                           {"tile", options.selection.is_tiled}}) {
+        if (is_given) {
+            require_option(model, option, fmt::format("--{}", option));
+        }
+    }
+}
+
 }  // namespace
 
 int test_command(Arguments& arguments) {
@@ -163,7 +174,7 @@ int test_command(Arguments& arguments) {
         {"test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png",
          "test cfg/penguins.cfg backup/penguins_final.weights data/penguins/penguins.csv --csv",
          "test yolov4-tiny.cfg yolov4-tiny.weights photos --names coco.names --draw drawn",
-         "test backup/detector.cfg backup/detector_best.weights clip.mp4 --draw out.mp4"});
+         "test backup/detector.safetensors clip.mp4 --draw out.mp4"});
     CommonOptions common(arguments);
     std::string weights;
     std::vector<std::string> paths;
@@ -212,13 +223,7 @@ int test_command(Arguments& arguments) {
     }
 
     Model model = common.open({weights, names});
-    for (const auto& [option, is_given] : {std::pair{"draw", !draw.empty()},
-                                           {"labels", !labels.empty()},
-                                           {"tile", selection.is_tiled}}) {
-        if (is_given) {
-            require_option(model, option, fmt::format("--{}", option));
-        }
-    }
+    require_options(model, options);
     const Task& task = task_of(model);
     if (!has_rows) {
         task.check_takes_images(model.architecture(), [&](std::string_view command) {
