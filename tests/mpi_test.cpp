@@ -110,8 +110,9 @@ TEST_F(Mpi, AJobThatLosesARankResumesToTheSameBytes) {
     cfg = scratch.write_cfg("a.cfg",
                             "[net] width=28 height=28 channels=1 batch=100 epochs=2 adam=1 "
                             "[connected] output=10 batch_normalize=1 [softmax]");
+    // The rank takes the shell's place, so that the launcher sees it die of the signal.
     const std::string doomed = fmt::format(
-        "{} & until [ -e {} ]; do sleep 0.01; done; kill -9 $!; wait $!",
+        "(until [ -e {1} ]; do sleep 0.01; done; kill -9 $$) & exec {0}",
         train("out", "--set epochs=100000"), shell_word(scratch.path("out/a_last.state")));
     const Outcome killed = mpirun(fmt::format(
         "-n 1 {} : -n 1 sh -c {}", train("out", "--set epochs=100000"), shell_word(doomed)));
