@@ -168,7 +168,7 @@ TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
     const std::string before = read_file(drawn);
     const std::vector<std::string> files = list_names(scratch.folder());
     const std::string command = net_command({"test", cfg, weights, clip, "--draw", drawn});
-    EXPECT_TRUE(mentions(run_shell("(ulimit -f 1; " + command + ") 2>&1 | cat").out,
+    EXPECT_TRUE(mentions(run_shell("(trap '' XFSZ; ulimit -f 1; " + command + ") 2>&1 | cat").out,
                          {"cannot write " + drawn}));
     EXPECT_TRUE(read_file(drawn) == before);
     EXPECT_EQ(list_names(scratch.folder()), files);

@@ -13,7 +13,8 @@ namespace {
 /// Most players take only 4:2:0 colour, which needs even sides.
 std::vector<std::string> encoder_arguments(const std::string& path, const VideoFormat& format) {
     // clang-format off
-    return {"-f", "rawvideo", "-pix_fmt", "rgb24",
+    return {"-xerror",  // or it reports success although the disk was full
+            "-f", "rawvideo", "-pix_fmt", "rgb24",
             "-video_size", fmt::format("{}x{}", format.shape.width, format.shape.height),
             "-framerate", fmt::format("{:.5f}", format.rate),
             "-i", "pipe:0",
