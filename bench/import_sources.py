@@ -36,7 +36,7 @@ def side_of(name: str) -> int:
 
 
 def probe(*shape: int) -> np.ndarray:
-    """The input that tests/import_test.cpp gives the miniatures."""
+    """The input that tests/convert/import_test.cpp gives the miniatures."""
     return (np.arange(np.prod(shape)) * 37 % 101 / 100).astype(np.float32).reshape(shape)
 
 

@@ -1,8 +1,8 @@
 #include "compute/buffer.h"
 
 #include "base/fail.h"
-#include "compute/buffer_uses.h"
-#include "compute/gpu.h"
+#include "compute/gpu/buffer_uses.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet {
 

@@ -1,7 +1,7 @@
 #include "compute/convolution.h"
 
 #include "compute/cpu/convolution/plan.h"
-#include "compute/cudnn_convolution.h"
+#include "compute/gpu/cudnn_convolution.h"
 #include "compute/ops/gpu_convolution.h"
 
 namespace dusknet {

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "compute/cpu/gemm.h"
 #include "compute/cpu/sparse_gemm.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet {
 namespace {

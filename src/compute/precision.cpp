@@ -1,7 +1,7 @@
 #include "compute/precision.h"
 
 #include "compute/cpu/instruction_set.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet {
 

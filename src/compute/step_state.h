@@ -4,8 +4,8 @@
 
 #include "base/random.h"
 #include "compute/device.h"
-#include "compute/portable.h"
-#include "compute/update_rule.h"
+#include "compute/formulas/update_rule.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

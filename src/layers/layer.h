@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cfg/section.h"
-#include "compute/activation.h"
 #include "compute/convolution.h"
+#include "compute/formulas/activation.h"
 #include "compute/int8/coding.h"
 #include "layers/names.h"
 #include "layers/objective.h"

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "compute/buffer.h"
-#include "compute/update_rule.h"
+#include "compute/formulas/update_rule.h"
 
 namespace dusknet {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "compute/activation.h"
 #include "compute/cpu/gemm.h"
+#include "compute/formulas/activation.h"
 #include "matrix/factor_walk.h"
 #include "matrix/products.h"
 

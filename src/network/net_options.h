@@ -5,7 +5,7 @@
 
 #include "cfg/section.h"
 #include "compute/device.h"
-#include "compute/update_rule.h"
+#include "compute/formulas/update_rule.h"
 
 namespace dusknet {
 

@@ -11,7 +11,7 @@
 #include "base/random.h"
 #include "base/run_files.h"
 #include "compute/cpu/threads.h"
-#include "compute/normal.h"
+#include "compute/formulas/normal.h"
 #include "compute/ops/normalization.h"
 #include "network/gate_order.h"
 #include "network/quantized_file.h"

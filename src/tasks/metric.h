@@ -7,7 +7,7 @@
 #include <span>
 
 #include "base/json.h"
-#include "compute/communicator.h"
+#include "compute/mpi/communicator.h"
 #include "data/data_set.h"
 #include "network/architecture.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "compute/cpu/scaling_model.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "network/predictor.h"
 #include "tasks/task_training.h"
 #include "train/trainer.h"

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "compute/step_queue.h"
+#include "compute/gpu/step_queue.h"
 #include "train/distributed/all_reduce.h"
 #include "train/optim/optimizer.h"
 #include "train/optim/rate_schedule.h"

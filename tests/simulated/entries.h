@@ -8,7 +8,7 @@
 
 namespace dusknet {
 
-/// See compute/kernel.h.
+/// See compute/launch/kernel.h.
 template <class Kernel>
 void run_on_host(const void* kernel, Index block, int phase, const int* threads, void* shared);
 
@@ -21,7 +21,7 @@ run_fused(const void* kernel, Index block, int phase, const int* threads, void* 
     run_on_host<Kernel>(kernel, block, phase, threads, shared);
 }
 
-/// The constraint makes this win over the one in compute/kernel.h.
+/// The constraint makes this win over the one in compute/launch/kernel.h.
 template <class Kernel>
 requires true const void* entry_of() {
     return reinterpret_cast<const void*>(&run_fused<Kernel>);

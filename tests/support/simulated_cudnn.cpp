@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "compute/bfloat16.h"
-#include "compute/plain_device.h"
+#include "compute/formulas/bfloat16.h"
+#include "compute/gpu/plain_device.h"
 #include "support/simulated_gpu.h"
 
 namespace dusknet {

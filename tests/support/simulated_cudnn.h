@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/cudnn_calls.h"
+#include "compute/gpu/cudnn_calls.h"
 
 namespace dusknet {
 

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "base/fail.h"
-#include "compute/plain_device.h"
+#include "compute/gpu/plain_device.h"
 
 namespace dusknet {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/random.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "support/simulated_cudnn.h"
 
 namespace dusknet {

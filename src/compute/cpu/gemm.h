@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet::cpu {
 

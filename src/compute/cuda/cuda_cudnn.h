@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "compute/cudnn_calls.h"
+#include "compute/gpu/cudnn_calls.h"
 
 namespace dusknet {
 

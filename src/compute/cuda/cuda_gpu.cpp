@@ -15,7 +15,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "compute/cuda/cuda_cudnn.h"
-#include "compute/cudnn_calls.h"
+#include "compute/gpu/cudnn_calls.h"
 #include "compute/ops/axpby.h"
 
 namespace dusknet {

@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet {
 

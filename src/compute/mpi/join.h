@@ -2,7 +2,7 @@
 
 // Only the program has this, so that the library never depends on MPI.
 
-#include "compute/communicator.h"
+#include "compute/mpi/communicator.h"
 
 namespace dusknet {
 

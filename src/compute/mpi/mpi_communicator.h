@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/communicator.h"
+#include "compute/mpi/communicator.h"
 
 namespace dusknet {
 

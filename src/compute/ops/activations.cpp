@@ -1,8 +1,8 @@
 #include "compute/ops/activations.h"
 
 #include "compute/cpu/simd/channels.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/ops/shares.h"
-#include "compute/pack_kernels.h"
 
 namespace dusknet {
 namespace {

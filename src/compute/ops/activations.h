@@ -2,8 +2,8 @@
 
 // An activation as a pass of its own. Tensors are seen as matrices of pixels (rows) by channels.
 
-#include "compute/activation.h"
 #include "compute/buffer.h"
+#include "compute/formulas/activation.h"
 
 namespace dusknet {
 

@@ -5,7 +5,7 @@
 
 #include "compute/cpu/attention.h"
 #include "compute/gemm.h"
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 
 namespace dusknet {

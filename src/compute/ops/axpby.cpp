@@ -1,7 +1,7 @@
 #include "compute/ops/axpby.h"
 
 #include "compute/cpu/simd/rows.h"
-#include "compute/pack_kernels.h"
+#include "compute/launch/pack_kernels.h"
 
 namespace dusknet {
 namespace {

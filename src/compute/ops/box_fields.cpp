@@ -1,6 +1,6 @@
 #include "compute/ops/box_fields.h"
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/activations.h"
 
 namespace dusknet {

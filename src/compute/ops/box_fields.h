@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compute/buffer.h"
-#include "compute/portable.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

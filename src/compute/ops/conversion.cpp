@@ -1,7 +1,7 @@
 #include "compute/ops/conversion.h"
 
-#include "compute/bfloat16.h"
-#include "compute/pack_kernels.h"
+#include "compute/formulas/bfloat16.h"
+#include "compute/launch/pack_kernels.h"
 
 namespace dusknet {
 namespace {

@@ -1,8 +1,8 @@
 #include "compute/ops/decode_level.h"
 
-#include "compute/activation.h"
 #include "compute/cpu/simd/boxes.h"
-#include "compute/kernel.h"
+#include "compute/formulas/activation.h"
+#include "compute/launch/kernel.h"
 
 namespace dusknet {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/anchor_free_head.h"
 #include "compute/buffer.h"
+#include "compute/formulas/anchor_free_head.h"
 
 namespace dusknet {
 

@@ -1,7 +1,7 @@
+#include "compute/launch/pack_kernels.h"
 #include "compute/ops/epilogue_packs.h"
 #include "compute/ops/gpu_convolution.h"
 #include "compute/ops/windows.h"
-#include "compute/pack_kernels.h"
 
 namespace dusknet {
 namespace {

@@ -1,7 +1,7 @@
 #include "compute/ops/dropout.h"
 
 #include "compute/cpu/simd/dropout.h"
-#include "compute/pack_kernels.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/step_state.h"
 
 namespace dusknet {

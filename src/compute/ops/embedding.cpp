@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 
 namespace dusknet {

@@ -1,9 +1,9 @@
 #include "compute/ops/epilogue.h"
 
-#include "compute/bfloat16.h"
 #include "compute/cpu/channel_ops.h"
+#include "compute/formulas/bfloat16.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/ops/epilogue_packs.h"
-#include "compute/pack_kernels.h"
 
 namespace dusknet {
 namespace {

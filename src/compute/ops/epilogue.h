@@ -4,8 +4,8 @@
 // normalization, an activation, and a fused shortcut with its own activation. Doing them together
 // saves passes over memory. Tensors are seen as matrices of pixels (rows) by channels.
 
-#include "compute/activation.h"
 #include "compute/buffer.h"
+#include "compute/formulas/activation.h"
 
 namespace dusknet {
 

@@ -2,8 +2,8 @@
 
 // The parts of an epilogue, on packs, for the functors that apply one or go back through one.
 
+#include "compute/launch/pack.h"
 #include "compute/ops/epilogue.h"
-#include "compute/pack.h"
 
 namespace dusknet {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compute/cpu/channel_ops.h"
-#include "compute/pack_kernels.h"
+#include "compute/launch/pack_kernels.h"
 
 namespace dusknet {
 namespace {

@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "compute/activation.h"
-#include "compute/kernel.h"
-#include "compute/normal.h"
+#include "compute/formulas/activation.h"
+#include "compute/formulas/normal.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/cells.h"
 
 namespace dusknet {

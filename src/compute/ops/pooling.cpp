@@ -1,8 +1,8 @@
 #include "compute/ops/pooling.h"
 
 #include "compute/cpu/simd/pooling.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/ops/windows.h"
-#include "compute/pack_kernels.h"
 
 namespace dusknet {
 namespace {

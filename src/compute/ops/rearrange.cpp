@@ -1,7 +1,7 @@
 #include "compute/ops/rearrange.h"
 
 #include "compute/cpu/simd/rows.h"
-#include "compute/pack_kernels.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/step_state.h"
 
 namespace dusknet {

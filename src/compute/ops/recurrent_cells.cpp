@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "compute/cpu/simd/lstm_gates.h"
-#include "compute/divisor.h"
-#include "compute/kernel.h"
+#include "compute/launch/divisor.h"
+#include "compute/launch/kernel.h"
 
 namespace dusknet {
 namespace {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/cells.h"
 
 namespace dusknet {

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "compute/cpu/simd/rows.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/ops/axpby.h"
-#include "compute/pack_kernels.h"
 
 namespace dusknet {
 namespace {

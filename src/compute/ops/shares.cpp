@@ -1,6 +1,6 @@
 #include "compute/ops/shares.h"
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 
 namespace dusknet {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "compute/cpu/simd/softmax_rows.h"
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 
 namespace dusknet {
 namespace {

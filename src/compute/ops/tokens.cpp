@@ -1,6 +1,6 @@
 #include "compute/ops/tokens.h"
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 
 namespace dusknet {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "compute/cpu/simd/update.h"
+#include "compute/launch/pack_kernels.h"
 #include "compute/ops/axpby.h"
-#include "compute/pack_kernels.h"
 #include "compute/step_state.h"
 
 namespace dusknet {

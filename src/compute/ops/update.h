@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/buffer.h"
-#include "compute/update_rule.h"
+#include "compute/formulas/update_rule.h"
 
 namespace dusknet {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/divisor.h"
-#include "compute/portable.h"
+#include "compute/launch/divisor.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

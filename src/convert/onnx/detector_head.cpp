@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "compute/activation.h"
-#include "compute/anchor_free_head.h"
+#include "compute/formulas/activation.h"
+#include "compute/formulas/anchor_free_head.h"
 
 namespace dusknet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "image/resize.h"
 
 namespace dusknet {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "compute/buffer.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "data/distortion.h"
 #include "data/samples.h"
 

@@ -7,8 +7,8 @@
 
 #include <utility>
 
-#include "compute/activation.h"
-#include "compute/kernel.h"
+#include "compute/formulas/activation.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "compute/ops/decode_level.h"
 #include "data/box_targets.h"

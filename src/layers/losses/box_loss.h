@@ -6,8 +6,8 @@
 
 #include <cmath>
 
-#include "compute/activation.h"
-#include "compute/kernel.h"
+#include "compute/formulas/activation.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "compute/step_state.h"
 #include "data/box_targets.h"

@@ -5,7 +5,7 @@
 
 #include <numbers>
 
-#include "compute/anchor_free_head.h"
+#include "compute/formulas/anchor_free_head.h"
 
 namespace dusknet {
 

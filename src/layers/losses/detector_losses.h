@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "compute/anchor_free_head.h"
+#include "compute/formulas/anchor_free_head.h"
 #include "layers/losses/loss.h"
 #include "layers/outputs/box_coder.h"
 

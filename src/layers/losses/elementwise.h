@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/activation.h"
-#include "compute/kernel.h"
+#include "compute/formulas/activation.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "layers/losses/loss.h"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "compute/portable.h"
+#include "compute/launch/portable.h"
 #include "data/box.h"
 
 namespace dusknet {

@@ -1,6 +1,6 @@
 #include "layers/losses/task_alignment.h"
 
-#include "compute/kernel.h"
+#include "compute/launch/kernel.h"
 #include "layers/losses/complete_iou.h"
 
 namespace dusknet {

@@ -6,8 +6,8 @@
 
 #include <span>
 
-#include "compute/anchor_free_head.h"
 #include "compute/buffer.h"
+#include "compute/formulas/anchor_free_head.h"
 #include "data/box_targets.h"
 
 namespace dusknet {

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "compute/divisor.h"
+#include "compute/launch/divisor.h"
 
 namespace dusknet {
 namespace {

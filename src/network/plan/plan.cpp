@@ -1,6 +1,6 @@
 #include "network/plan/plan.h"
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "compute/ops/axpby.h"
 #include "layers/capabilities.h"
 #include "network/plan/byte_tensors.h"

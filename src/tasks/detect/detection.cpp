@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/finite.h"
-#include "compute/anchor_free_head.h"
+#include "compute/formulas/anchor_free_head.h"
 #include "image/resize.h"
 #include "tasks/detect/box_grid.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <deque>
 
-#include "compute/plain_device.h"
+#include "compute/gpu/plain_device.h"
 #include "network/predictor.h"
 #include "train/benchmark.h"
 #include "train/trainer.h"

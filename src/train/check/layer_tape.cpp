@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "base/stopwatch.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "compute/ops/axpby.h"
 
 namespace dusknet {

@@ -2,7 +2,7 @@
 
 // Getting the ranks to start from the same place.
 
-#include "compute/communicator.h"
+#include "compute/mpi/communicator.h"
 #include "data/data_set.h"
 #include "train/checkpoint/checkpoint.h"
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "compute/communicator.h"
+#include "compute/mpi/communicator.h"
 #include "network/plan/plan.h"
 
 namespace dusknet {

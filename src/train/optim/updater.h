@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/records.h"
-#include "compute/update_rule.h"
+#include "compute/formulas/update_rule.h"
 #include "network/parameter_store.h"
 
 namespace dusknet {

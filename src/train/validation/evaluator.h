@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/step_queue.h"
+#include "compute/gpu/step_queue.h"
 #include "network/plan/plan.h"
 #include "tasks/task_training.h"
 #include "train/validation/frozen_outputs.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/anchor_free_head.h"
+#include "compute/formulas/anchor_free_head.h"
 
 namespace dusknet::cpu {
 

@@ -8,8 +8,8 @@
 
 #include <numbers>
 
-#include "compute/activation.h"
 #include "compute/cpu/simd/vectors-inl.h"
+#include "compute/formulas/activation.h"
 // After the vector operations, which it needs.
 #include <hwy/contrib/math/math-inl.h>
 

@@ -2,7 +2,7 @@
 
 // Products whose A has so few rows that their time goes to reading B, which they do in place.
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet::cpu {
 

@@ -9,7 +9,7 @@
 #include <hwy/highway.h>
 
 #include "base/index.h"
-#include "compute/activation.h"
+#include "compute/formulas/activation.h"
 
 /// Loops over a register tile must unroll completely, or the tile lives in memory.
 #define DUSKNET_UNROLL _Pragma("GCC unroll 36")

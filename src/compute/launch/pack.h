@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "base/index.h"
-#include "compute/portable.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

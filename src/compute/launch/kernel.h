@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "compute/cpu/threads.h"
-#include "compute/grids.h"
+#include "compute/launch/grids.h"
 
 #ifdef __CUDACC__
 #include "compute/cuda/entries.cuh"

@@ -1,4 +1,4 @@
-#include "compute/convolution_trial.h"
+#include "compute/gpu/convolution_trial.h"
 
 #include <cmath>
 

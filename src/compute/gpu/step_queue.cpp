@@ -1,11 +1,11 @@
-#include "compute/step_queue.h"
+#include "compute/gpu/step_queue.h"
 
 #include <array>
 #include <utility>
 
 #include "base/error.h"
-#include "compute/buffer_uses.h"
-#include "compute/gpu.h"
+#include "compute/gpu/buffer_uses.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "compute/portable.h"
+#include "compute/launch/portable.h"
 #include "compute/zeros.h"
 
 namespace dusknet {

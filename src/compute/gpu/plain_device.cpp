@@ -1,4 +1,4 @@
-#include "compute/plain_device.h"
+#include "compute/gpu/plain_device.h"
 
 #include <array>
 #include <bit>
@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "compute/bfloat16.h"
 #include "compute/cpu/threads.h"
+#include "compute/formulas/bfloat16.h"
 
 namespace dusknet {
 namespace {

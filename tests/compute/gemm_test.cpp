@@ -4,7 +4,7 @@
 
 #include "compute/cpu/gemm.h"
 #include "compute/cpu/openblas.h"
-#include "compute/plain_device.h"
+#include "compute/gpu/plain_device.h"
 #include "support/testing.h"
 
 namespace dusknet {

@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "base/random.h"
-#include "compute/portable.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

@@ -1,6 +1,6 @@
 // What layers_test.cpp does not cover of the recurrent layers.
 
-#include "compute/bfloat16.h"
+#include "compute/formulas/bfloat16.h"
 #include "compute/weight_stack.h"
 #include "network/weights.h"
 #include "support/scratch.h"

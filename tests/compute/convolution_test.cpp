@@ -4,8 +4,8 @@
 #include "compute/cpu/convolution/plan.h"
 #include "compute/cpu/instruction_set.h"
 #include "compute/cpu/simd/zero_skipping.h"
+#include "compute/gpu/plain_device.h"
 #include "compute/ops/gpu_convolution.h"
-#include "compute/plain_device.h"
 #include "compute/precision.h"
 #include "support/testing.h"
 

@@ -6,9 +6,9 @@
 // A kernel's threads come in blocks. Each is called as kernel(block, thread, phase, shared) for
 // each phase in turn, and `shared` has a Shared for each thread of its block.
 
-#include "compute/divisor.h"
-#include "compute/gpu.h"
-#include "compute/portable.h"
+#include "compute/gpu/gpu.h"
+#include "compute/launch/divisor.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "compute/portable.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

@@ -5,8 +5,8 @@
 // leaves vectors to the compiler.
 
 #include "compute/buffer.h"
-#include "compute/kernel.h"
-#include "compute/pack.h"
+#include "compute/launch/kernel.h"
+#include "compute/launch/pack.h"
 
 namespace dusknet {
 

@@ -1,15 +1,15 @@
-#include "compute/cudnn_convolution.h"
+#include "compute/gpu/cudnn_convolution.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/fail.h"
-#include "compute/convolution_trial.h"
-#include "compute/cudnn_calls.h"
-#include "compute/divisor.h"
+#include "compute/gpu/convolution_trial.h"
+#include "compute/gpu/cudnn_calls.h"
+#include "compute/launch/divisor.h"
+#include "compute/launch/pack.h"
 #include "compute/ops/conversion.h"
 #include "compute/ops/gpu_convolution.h"
-#include "compute/pack.h"
 
 namespace dusknet {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/convolution.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace dusknet {
 

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "compute/divisor.h"
-#include "compute/portable.h"
+#include "compute/launch/divisor.h"
+#include "compute/launch/portable.h"
 
 namespace dusknet {
 

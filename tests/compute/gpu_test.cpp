@@ -7,8 +7,8 @@
 #include <future>
 
 #include "base/error.h"
-#include "compute/bfloat16.h"
-#include "compute/kernel.h"
+#include "compute/formulas/bfloat16.h"
+#include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "data/data_set.h"
 #include "matrix/all.h"
