@@ -158,17 +158,17 @@ test-toolchains: | $(FIRST)
 	+@TOOLCHAINS_HOME='$(TOOLCHAINS_HOME)' scripts/toolchains.sh $(TOOLCHAIN)
 
 parity: net
-	$(PYTHON) bench/parity.py ./net --device $(if $(filter 1,$(GPU)),gpu,cpu)
+	$(PYTHON) -m tests.peers.parity ./net --device $(if $(filter 1,$(GPU)),gpu,cpu)
 
 bench: net
-	$(PYTHON) bench/suite.py ./net $(if $(filter 1,$(GPU)),--device gpu) $(BENCH_OPTIONS)
-	$(if $(filter 1,$(GPU)),,$(PYTHON) bench/int8_race.py ./net)
+	$(PYTHON) -m bench.networks.suite ./net $(if $(filter 1,$(GPU)),--device gpu) $(BENCH_OPTIONS)
+	$(if $(filter 1,$(GPU)),,$(PYTHON) -m bench.networks.int8_race ./net)
 
 bench-matrix: $(PROGRAMS)/matrix_contestant net
-	$(PYTHON) bench/matrix_race.py $< ./net $(BENCH_OPTIONS)
+	$(PYTHON) -m bench.matrix.race $< ./net $(BENCH_OPTIONS)
 
 bench-image: $(PROGRAMS)/image_contestant
-	$(PYTHON) bench/image_race.py $< $(BENCH_OPTIONS)
+	$(PYTHON) -m bench.image.race $< $(BENCH_OPTIONS)
 
 clean:
 	rm -rf build net

@@ -7,7 +7,7 @@ test-gpu: $(PROGRAMS)/run_tests $(PROGRAMS)/net
 	PYTHON='$(PYTHON)' NVCC='$(NVCC)' tests/gpu.sh $(PROGRAMS) $(STAGES)
 
 check-gpu-code: $(KERNEL_OBJECTS)
-	$(PYTHON) bench/gpu_code.py $^
+	$(PYTHON) -m tests.gpu_code $^
 else
 test-gpu check-gpu-code:
 	$(error this needs the CUDA build: make GPU=1 $@)

@@ -27,9 +27,9 @@ lint-shell: | lint-deps
 	@shellcheck scripts/*.sh tests/*.sh .ci/run
 
 lint-python: $(PYTHON_TOOLS)/mypy
-	@$(PYTHON_TOOLS)/ruff check --quiet bench python examples
+	@$(PYTHON_TOOLS)/ruff check --quiet bench tests python examples
 	@$(PYTHON_TOOLS)/ruff format --quiet --diff python
-	@$(PYTHON_TOOLS)/mypy --no-error-summary bench python/dusknet python/build_hook.py
+	@$(PYTHON_TOOLS)/mypy --no-error-summary bench tests python/dusknet python/build_hook.py
 
 $(PYTHON_TOOLS)/mypy: | lint-deps
 	python3 -m venv build/lint/python

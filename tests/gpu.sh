@@ -71,13 +71,13 @@ sanitizer() {
 }
 
 race() {
-    attempt "agreement with PyTorch" "$python" bench/parity.py "$programs/net" --device gpu
+    attempt "agreement with PyTorch" "$python" -m tests.peers.parity "$programs/net" --device gpu
     for precision in tf32 bf16; do
-        attempt "the race with PyTorch in $precision" "$python" bench/suite.py "$programs/net" --device gpu --precision "$precision"
+        attempt "the race with PyTorch in $precision" "$python" -m bench.networks.suite "$programs/net" --device gpu --precision "$precision"
     done
     for target in convnet=1.5 resnet20=1.5 resnet9=1.5 resnet50=1; do
         attempt "training ${target%=*} ${target#*=} times as fast as PyTorch" \
-            "$python" bench/race.py train "bench/cfg/${target%=*}.cfg" --net "$programs/net" --device gpu --at-least "${target#*=}"
+            "$python" -m bench.networks.race train "bench/cfg/${target%=*}.cfg" --net "$programs/net" --device gpu --at-least "${target#*=}"
     done
 }
 

@@ -7,12 +7,13 @@
 set -euo pipefail
 
 checkout=$(realpath "$(dirname "$0")/..")
-program=${1:-$checkout/net}
+program=$(realpath "${1:-$checkout/net}")
 venv=$checkout/build/onnx-check
 
 # pip goes to the network only if these versions are not installed yet.
 [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
 "$venv/bin/pip" install --quiet --disable-pip-version-check numpy==2.4.6 onnx==1.24.0 onnxruntime==1.32.0
 
-"$venv/bin/python" "$checkout/bench/onnx_agreement.py" "$program" --no-deep
-"$venv/bin/python" "$checkout/bench/import_agreement.py" "$program"
+cd "$checkout"
+"$venv/bin/python" -m tests.peers.onnx_agreement "$program" --no-deep
+"$venv/bin/python" -m tests.peers.import_agreement "$program"

@@ -1,5 +1,5 @@
 // The fixtures were written by their own frameworks, with those frameworks' outputs, by
-// bench/import_sources.py --small.
+// tests/peers/import_sources.py --small.
 
 #include "convert/import.h"
 

@@ -102,7 +102,7 @@ struct HeadStep {
 };
 
 TEST(AnchorFree, LossesAndGradientsAreThoseOfAutograd) {
-    // From bench/anchor_free_loss.py, in float64.
+    // From tests/peers/anchor_free_loss.py, in float64.
     const std::vector<HeadStep> steps{
         {{12, 2},
          "",

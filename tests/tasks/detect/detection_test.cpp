@@ -399,7 +399,7 @@ TEST_F(Detector, DarknetsOtherCommandsTranslate) {
     EXPECT_TRUE(fails_with(run_there({"partial", cfg, weights}), 2, {"CFG WEIGHTS OUT N"}));
 }
 
-// bench/onnx_agreement.py checks the numbers, with ONNX Runtime.
+// tests/peers/onnx_agreement.py checks the numbers, with ONNX Runtime.
 TEST_F(Detector, ExportNamesItsOutputsClassesAndResizeRule) {
     const std::string path = scratch.path("spots.onnx");
     ASSERT_EQ(run_net({"export", cfg, weights, path, "--set", "letter_box=1"}).status, 0);

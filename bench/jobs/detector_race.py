@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time a detector's training steps, data included, here and in AlexeyAB's Darknet."""
 
 from __future__ import annotations

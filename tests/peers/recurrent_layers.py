@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformer_layers import Learned, Section, as_image, as_tokens
+from tests.peers.transformer_layers import Learned, Section, as_image, as_tokens
 
 
 def flag(section: Section, key: str) -> bool:

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Race Pillow at turning a 12-megapixel JPEG into a network's 224x224 input.
 
 The photo is made here: shapes and textures at every scale under a sensor's noise, saved with 4:2:0

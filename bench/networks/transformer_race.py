@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time transformers beside their peers, in float32.
 
 gpt  A training step of cfg/gpt.cfg, beside the same model as one would write it in PyTorch: with
@@ -25,12 +24,12 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from checks import Checker
-from import_race import Timer, net_timer, onnxruntime_timer, openvino_timer, race
-from race import median_ms
+from tests.peers.checks import Checker
+from bench.networks.import_race import Timer, net_timer, onnxruntime_timer, openvino_timer, race
+from bench.networks.race import median_ms
 from torch import Tensor, nn
 
-GPT_CFG = Path(__file__).parent.parent / "cfg/gpt.cfg"
+GPT_CFG = Path(__file__).parents[2] / "cfg/gpt.cfg"
 VOCABULARY, CONTEXT, WIDTH, HEADS, BLOCKS, BATCH = 256, 64, 128, 4, 4, 12
 VIT = "google/vit-base-patch16-224"
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check `net export` with ONNX's checker and ONNX Runtime.
 
 Outputs must be within 1e-4 of the largest of `net run`. A detector's boxes must, after the same
@@ -21,9 +20,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from checks import Checker, iou, relative_error, write_ppm
+from tests.peers.checks import Checker, iou, relative_error, write_ppm
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 DEEP = 16  # A network with more weighted layers than this is deep.
 IMAGE_INPUT = "width=12 height=8 channels=3 [conv] filters=8 activation=linear"
 ACTIVATIONS = """linear relu leaky revleaky relie logistic tanh loggy ramp elu selu relu6 hardtan lhtan plse stair swish
@@ -108,7 +107,7 @@ def random_weights(checker: Checker, cfg: Path) -> Path:
     """
     path = checker.folder / "random.weights"
     if is_deep(checker, cfg):
-        from reference import Network
+        from tests.peers.reference import Network
 
         Network(cfg).randomize(0).save(path)
         return path

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time a training step of cfg/lstm.cfg beside PyTorch's, and then time generating.
 
 The peer is the same model on nn.LSTM, with a clipped norm and fused AdamW: with oneDNN, with
@@ -22,14 +21,14 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from checks import Checker
-from import_race import Timer, race
-from race import median_ms
-from reference import Network
+from tests.peers.checks import Checker
+from bench.networks.import_race import Timer, race
+from bench.networks.race import median_ms
+from tests.peers.reference import Network
 from torch import Tensor, nn
-from transformer_race import keep_freed_memory
+from bench.networks.transformer_race import keep_freed_memory
 
-CFG = Path(__file__).parent.parent / "cfg/lstm.cfg"
+CFG = Path(__file__).parents[2] / "cfg/lstm.cfg"
 VOCABULARY, STEPS, EMBEDDED, UNITS, LAYERS, BATCH = 256, 64, 64, 256, 2, 32
 PEERS = {"torch-onednn": (True, False), "torch-native": (False, False), "torch-compile": (True, True)}
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Fine-tune a timm model in PyTorch, with the recipe in the cfg that `net import` wrote for it.
 
 This is the peer of fine_tune_race.py, written for speed: photos are decoded once, tensors are
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import timm
 import torch
-from reference import Section, read_cfg
+from tests.peers.reference import Section, read_cfg
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.datasets import ImageFolder

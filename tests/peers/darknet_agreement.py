@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check that Darknet loads a classifier of ours and gives the same probabilities, within 0.001."""
 
 from __future__ import annotations

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check that recurrent cfgs, such as Darknet's rnn.cfg and gru.cfg, give Darknet's outputs.
 
 Darknet's library takes a text a byte at a time, with random weights. `net run` takes all of it at
@@ -15,8 +14,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from checks import Checker, relative_error
-from reference import Network
+from tests.peers.checks import Checker, relative_error
+from tests.peers.reference import Network
 
 TEXT = b"To be, or not to be"
 

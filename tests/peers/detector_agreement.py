@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check that one training step of a small detector changes its weights as AlexeyAB's Darknet does."""
 
 from __future__ import annotations
@@ -10,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from checks import Checker, relative_error, write_ppm
+from tests.peers.checks import Checker, relative_error, write_ppm
 
 TOLERANCE = 0.01  # of the largest change in each array
 SIDE = 64

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compare `net` with PyTorch on the cfgs in bench/cfg, and on small transformers and recurrent networks.
 
 Inference: the outputs of `net run` are within 1e-4 of PyTorch's largest output, both after the
@@ -24,13 +23,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from anchor_free_loss import Cells, Objects, anchor_free_loss
-from checks import write_ppm
-from recurrent_layers import SMALL_RECURRENT
-from reference import Network
-from transformer_layers import SMALL_TRANSFORMERS
+from tests.peers.anchor_free_loss import Cells, Objects, anchor_free_loss
+from tests.peers.checks import write_ppm
+from tests.peers.recurrent_layers import SMALL_RECURRENT
+from tests.peers.reference import Network
+from tests.peers.transformer_layers import SMALL_TRANSFORMERS
 
-CFGS = Path(__file__).parent / "cfg"
+CFGS = Path(__file__).parents[2] / "bench/cfg"
 TRAINED = ("mlp", "convnet", "resnet20")
 TRAINING_OPTIONS = {"batch": "16", "max_batches": "3", "decay": "0.1", "learning_rate": "0.01"}
 # Adam magnifies the rounding of any gradient near zero, unless eps is well above that rounding.

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Find the layers that are slower in `net` than in ONNX Runtime or OpenVINO.
 
 The network is exported, and each side's own profiler times its layers within whole steps, in float32
@@ -25,7 +24,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import openvino
-from checks import Checker
+from tests.peers.checks import Checker
 
 STEPS = 12
 LEAST_MS = 0.02

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Export the families of networks that `net import` must take, as their own frameworks write them.
 
 The weights are random, and the normalization's statistics are measured on random images, so that no
@@ -28,7 +27,7 @@ TIMM = ["tf_efficientnet_b0"]  # Its padding is computed from the input's shape.
 KERAS = "ResNet50 ResNet50V2 DenseNet121 MobileNetV2 MobileNetV3Small EfficientNetB0 InceptionV3".split()
 HUB_MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "microsoft/resnet-50",
               "google/vit-base-patch16-224"]
-PHOTO = Path(__file__).parent.parent / "data/digit-scenes/valid/000.jpg"
+PHOTO = Path(__file__).parents[2] / "data/digit-scenes/valid/000.jpg"
 
 
 def side_of(name: str) -> int:

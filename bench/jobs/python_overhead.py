@@ -18,7 +18,7 @@ import numpy as np
 
 import dusknet
 
-BENCH = Path(__file__).parent
+HERE = Path(__file__).parent
 ROUNDS = 41
 CALLS_IN_ROUND = 500
 CALLS_FOR_MEMORY = 100_000
@@ -28,8 +28,8 @@ def build_c_loops(folder: str) -> ctypes.CDLL:
     """Linked to the library that the package has loaded, so that both sides run the same code."""
     library = Path(dusknet.__file__).parent / "lib/libdusknet.so.0"
     output = f"{folder}/loops.so"
-    flags = ["-O2", "-shared", "-fPIC", f"-I{BENCH.parent}/src/include", "-o", output]
-    subprocess.run(["cc", *flags, BENCH / "python_overhead.c", library], check=True)
+    flags = ["-O2", "-shared", "-fPIC", f"-I{HERE.parents[1]}/src/include", "-o", output]
+    subprocess.run(["cc", *flags, HERE / "python_overhead.c", library], check=True)
     return ctypes.CDLL(output)
 
 

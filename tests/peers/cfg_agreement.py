@@ -1,11 +1,10 @@
-#!/usr/bin/env python3
 """Check Darknet's cfgs: each is either refused with a reason, or runs and agrees with peers.
 
 A cfg gets random weights and one random input. Its last layer, and each head of a detector, must be
 within 1e-4 of the peer's largest output. The peers are reference.py and OpenCV 4's importer.
 
-  cfg_agreement.py ./net /usr/share/darknet/cfg/*.cfg
-  cfg_agreement.py ./net yolov4.cfg --size 128 --peers reference opencv
+  python -m tests.peers.cfg_agreement ./net /usr/share/darknet/cfg/*.cfg
+  python -m tests.peers.cfg_agreement ./net yolov4.cfg --size 128 --peers reference opencv
 """
 
 from __future__ import annotations
@@ -20,8 +19,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from checks import Checker, relative_error
-from reference import Network, head_output
+from tests.peers.checks import Checker, relative_error
+from tests.peers.reference import Network, head_output
 
 HEADS = ("yolo", "region")
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time `net test` on a video beside the same frames as stills in memory, and watch its memory.
 
 The clip is H.264, and drifts over a photo. The stills are its frames as PPM files in /dev/shm, which
@@ -18,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PHOTO = Path(__file__).parent.parent / "data/digit-scenes/valid/000.jpg"
+PHOTO = Path(__file__).parents[2] / "data/digit-scenes/valid/000.jpg"
 
 
 def ffmpeg(*words: str | Path) -> None:

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check `net import` against ONNX Runtime, timm and Transformers.
 
 Outputs must be within 1e-4 of the largest of the source's. From a photo, the top class must be the
@@ -21,11 +20,11 @@ import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime
-from checks import Checker, relative_error, write_ppm
-from import_sources import HUB_MODELS, PHOTO, hub_model, probe
+from tests.peers.checks import Checker, relative_error, write_ppm
+from tests.peers.import_sources import HUB_MODELS, PHOTO, hub_model, probe
 from onnx import numpy_helper
 
-FIXTURES = Path(__file__).parent.parent / "tests/fixtures/import"
+FIXTURES = Path(__file__).parents[2] / "tests/fixtures/import"
 IMAGE = "N, 4, 9, 8"
 # The operator set, the input's lengths, and nodes from x to y. A name such as w_4_4_3_3 is a random
 # constant with those lengths.

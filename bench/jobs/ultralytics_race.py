@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Race cfg/detector.cfg against Ultralytics's YOLO11n, both from scratch and at the same input size.
 
 YOLO11n trains for --minutes, with its schedule fitted to that time. Dusknet trains with its cfg as it
@@ -27,7 +26,7 @@ from xml.etree import ElementTree
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-CFG = Path(__file__).resolve().parent.parent / "cfg/detector.cfg"
+CFG = Path(__file__).resolve().parents[2] / "cfg/detector.cfg"
 THRESHOLD, OVERLAP, MOST_BOXES = 0.001, 0.7, 300
 Found = list[tuple[int, int, float, list[float]]]  # the photo's number, class, probability and box
 

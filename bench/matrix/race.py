@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Race the matrix library against OpenBLAS, Eigen and SciPy, and sparse training against dense.
 
 Each contestant runs in a process of its own, in alternating rounds, with every core. A time is the
@@ -19,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
-from race import median_ms
+from bench.networks.race import median_ms
 
 
 class Case(NamedTuple):

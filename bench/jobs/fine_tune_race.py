@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Race `net import` and `net train --fit` against PyTorch, from the same weights and with the same recipe.
 
 A time is the wall time from starting the first process to the end of the last. The model is downloaded
@@ -64,9 +63,9 @@ def main() -> None:
     for name in ("config.json", "model.safetensors"):
         hf_hub_download(args.model, name)
 
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[2])  # The peer runs in another folder.
     net, data = args.net.resolve(), args.data.resolve()
-    peer: Command = [sys.executable, Path(__file__).resolve().with_name("fine_tune_torch.py"),
-                     args.model, "model.cfg", data]
+    peer: Command = [sys.executable, "-m", "bench.jobs.fine_tune_torch", args.model, "model.cfg", data]
     contestants: dict[str, list[Command]] = {
         "Dusknet": [[net, "import", args.model, "model"],
                     [net, "train", "model.cfg", "model.weights", "--data", data, "--fit", "--device", "cpu"]],

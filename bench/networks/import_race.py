@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time imported networks beside ONNX Runtime and OpenVINO, and beside hand-written cfgs.
 
 FOLDER holds the graphs that `import_sources.py torch` writes. Each family is imported, and the peers
@@ -22,8 +21,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import openvino
-from checks import Checker
-from race import median_ms
+from tests.peers.checks import Checker
+from bench.networks.race import median_ms
 
 Timer = Callable[[], float]  # gives the milliseconds of a step
 
@@ -86,7 +85,7 @@ def main() -> int:
         for name in ("resnet18", "resnet50"):
             if not args.only or name in args.only:
                 imported = net_timer(checker, args, *checker.import_model(f"timm/{name}.a1_in1k")[:2])
-                written = net_timer(checker, args, Path(__file__).parent / f"cfg/{name}.cfg")
+                written = net_timer(checker, args, Path(__file__).parents[1] / f"cfg/{name}.cfg")
                 losses += race(f"timm/{name}", {"imported": imported, "hand-written": written}, args.rounds) < 1 / 1.05
     return int(losses > 0)
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check the mAP of `net valid` against pycocotools, and against the PASCAL VOC procedure in NumPy.
 
 A small detector with random weights looks at noise, and with --model a trained one looks at pieces of
@@ -18,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from checks import Checker, iou, write_ppm
+from tests.peers.checks import Checker, iou, write_ppm
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Check the compiled GPU kernels in object files, with NVIDIA's cuobjdump and nvdisasm.
 
 No kernel may spill registers or keep arrays on a stack. None may divide 64-bit integers. Each that

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Time `net quantize`'s models beside the int8 of OpenVINO (by NNCF) and of ONNX Runtime, at a batch of 1.
 
 Each side quantizes the same float network with its own tool and that tool's defaults, on the same
@@ -18,11 +17,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from checks import Checker, write_ppm
+from tests.peers.checks import Checker, write_ppm
 
-HERE = Path(__file__).parent
-CFGS = [*(HERE / "cfg" / f"{name}.cfg" for name in ("resnet18", "resnet50", "mobilenet")),
-        HERE.parent / "cfg" / "detector.cfg"]
+BENCH = Path(__file__).parents[1]
+CFGS = [*(BENCH / "cfg" / f"{name}.cfg" for name in ("resnet18", "resnet50", "mobilenet")),
+        BENCH.parent / "cfg" / "detector.cfg"]
 IMAGES = 4
 
 
@@ -53,8 +52,8 @@ def quantize_for_openvino(path: Path, inputs: list[np.ndarray]) -> Path:
 
 def race_cfg(checker: Checker, cfg: Path, args: argparse.Namespace) -> float:
     import onnx
-    from import_race import net_timer, onnxruntime_timer, openvino_timer, race
-    from onnx_agreement import random_weights
+    from bench.networks.import_race import net_timer, onnxruntime_timer, openvino_timer, race
+    from tests.peers.onnx_agreement import random_weights
 
     trained = cfg.with_suffix(".weights")
     weights = trained if trained.exists() else random_weights(checker, cfg)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Race `net` on every cfg in bench/cfg, one at a time, and print the tables of docs/performance.md.
 
 Options that are not listed here go to race.py.
@@ -15,7 +14,7 @@ import tempfile
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-HERE = Path(__file__).parent
+BENCH = Path(__file__).parents[1]
 CFGS = ("mlp", "convnet", "resnet20", "resnet9", "mobilenet", "resnet50")
 MODES = {"train": "Training step", "infer": "Inference, batch 1"}
 
@@ -24,7 +23,7 @@ Table = dict[str, Times]  # by cfg
 
 
 def race(net: str, mode: str, cfg: Path, options: list[str]) -> Times:
-    command = [sys.executable, str(HERE / "race.py"), mode, str(cfg), "--net", net, *options]
+    command = [sys.executable, "-m", "bench.networks.race", mode, str(cfg), "--net", net, *options]
     line = subprocess.run(command, text=True, stdout=subprocess.PIPE, check=True).stdout
     print(line, end="", file=sys.stderr)
     pairs = line.split("ms: ")[1].split(";")[0].split(", ")
@@ -35,7 +34,7 @@ def time_darknet(cfg: Path) -> float:
     """The median time that Darknet reports for a forward pass of one image, without its start-up."""
     with tempfile.TemporaryDirectory() as folder:
         weights, names, data, image = (Path(folder, name) for name in ("weights", "names", "data", "image.pgm"))
-        subprocess.run([sys.executable, str(HERE / "reference.py"), cfg, weights], check=True)
+        subprocess.run([sys.executable, "-m", "tests.peers.reference", cfg, weights], check=True)
         names.write_text("class\n" * 1000)
         data.write_text(f"names={names}\n")
         image.write_bytes(b"P5 2 2 255 \x20\x60\xa0\xe0")
@@ -92,7 +91,7 @@ def main() -> None:
     tables: dict[str, Table] = {mode: {} for mode in args.modes}
     for mode, table in tables.items():
         for name in CFGS:
-            cfg = HERE / "cfg" / f"{name}.cfg"
+            cfg = BENCH / "cfg" / f"{name}.cfg"
             table[name] = race(args.net, mode, cfg, ["--device", args.device, *options])
             if mode == "infer" and args.device == "cpu" and shutil.which("darknet"):
                 table[name]["darknet"] = time_darknet(cfg)

@@ -1,0 +1,1 @@
+"""The races of the matrix library."""

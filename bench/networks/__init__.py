@@ -1,0 +1,1 @@
+"""Races of a network's training step or inference."""

@@ -1,0 +1,1 @@
+"""Checks that `net` agrees with other programs."""
