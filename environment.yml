@@ -26,6 +26,5 @@ dependencies:
   - pugixml
   - icu
   - libcurl >=7.61
-  - cli11 >=2.1
   - nlohmann_json >=3.9
   - gtest >=1.11

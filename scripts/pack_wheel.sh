@@ -7,7 +7,7 @@ work=$1
 out=$2
 
 # The libraries that are only headers, and so leave no file of their own in the wheel.
-compiled_in='libcli11-dev nlohmann-json3-dev libprotozero-dev'
+compiled_in='nlohmann-json3-dev libprotozero-dev'
 
 # The libraries that the wheel may carry. Their licences have been read, and none is the GPL, apart from those of
 # GCC's run-time libraries, whose exception lets any program include them.

@@ -20,7 +20,7 @@ kernel_tests='Gemm*:Convolution*:Layers*:Matrix.*:SparseMatrix*:Threads.Workers*
 # build FOLDER COMPILER ARGUMENT...
 build() {
     "$2" --version | sed -n 1p
-    for library in openblas libhwy fmt libjpeg libwebp libtiff-4 yaml-0.1 pugixml CLI11 nlohmann_json gtest; do
+    for library in openblas libhwy fmt libjpeg libwebp libtiff-4 yaml-0.1 pugixml nlohmann_json gtest; do
         printf '%s %s  ' "$library" "$(pkg-config --modversion "$library")"
     done
     echo

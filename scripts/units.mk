@@ -14,7 +14,7 @@ GPU_UNITS := src/compute/ops src/data/resident src/layers/losses
 UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu src/data/formats src/tasks/detect/formats src/tasks/detect/metrics $(patsubst %/,%,$(wildcard src/*/)) tests/support tests
 
 # These take long by themselves, and would hold up their units.
-SLOW := src/base/json.cpp src/cli/arguments.cpp $(addprefix src/compute/cpu/simd/,depthwise.cpp product.cpp winograd.cpp)
+SLOW := src/base/json.cpp $(addprefix src/compute/cpu/simd/,depthwise.cpp product.cpp winograd.cpp)
 
 # The others need flags of their own, or belong to the fuzzer.
 NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices.cpp tests/fuzz/% tests/simulated/% tests/support/readers.cpp

@@ -1,6 +1,4 @@
-"""The exceptions, and the library's messages in Python's terms."""
-
-import re
+"""The exceptions."""
 
 
 class Error(Exception):
@@ -17,17 +15,3 @@ class BadValue(Error, ValueError):
 
 class OutOfMemory(Error, MemoryError):
     """The model or its data does not fit in memory."""
-
-
-def in_python_terms(message: str) -> str:
-    """The library advises in the commands' flags, such as `--fit`. This gives keyword arguments."""
-    message = message.replace("make GPU=1", "GPU=1 pip install .")
-    start = r"(?<![^\s(])"  # so that a file's name is left alone
-    message = re.sub(start + r"--set(?:: \[net\])? ", "", message)
-    message = re.sub(start + r"--(fit|resume|all|force|coco|bgr)\b", r"\1=True", message)
-    return re.sub(
-        start + r"--(data|out|seed|names|size|mean|std|iou|points|antialias|keep-layers|max-drop|crop-fraction)\b"
-        r"( (?=[-\d]|[A-Z]+\b))?",
-        lambda flag: flag[1].replace("-", "_") + ("=" if flag[2] else ""),
-        message,
-    )

@@ -15,7 +15,6 @@ from ctypes import c_char_p, pointer
 from typing import Any, NamedTuple
 
 from ._arguments import encode_options
-from ._errors import in_python_terms
 from ._library import Callback, EventKind, Job, check, text_of
 
 _SECONDS_BETWEEN_UPDATES = 0.1
@@ -36,10 +35,6 @@ class Event(NamedTuple):
 
     def row(self) -> dict[str, float]:
         return {**json.loads(self.text), **self.metrics()}
-
-
-def warn(message: str, stacklevel: int) -> None:
-    warnings.warn(in_python_terms(message), stacklevel=stacklevel + 1)
 
 
 class BackgroundJob:
@@ -65,7 +60,7 @@ class BackgroundJob:
             worker.start()
             while event := self._events.get():
                 if event.kind == EventKind.WARNING:
-                    warn(event.text, stacklevel=3)
+                    warnings.warn(event.text, stacklevel=3)
                 else:
                     show(event)
                 if event.kind == EventKind.EPOCH:

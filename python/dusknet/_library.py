@@ -6,7 +6,7 @@ from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_float, c
 from enum import IntEnum
 from typing import Any
 
-from ._errors import BadValue, Error, OutOfMemory, in_python_terms
+from ._errors import BadValue, Error, OutOfMemory
 from ._files import LIBRARY
 
 
@@ -80,6 +80,7 @@ _Network = c_void_p
 _PROTOTYPES: dict[str, list[Any]] = {
     "version": [c_char_p],
     "error": [c_char_p],
+    "spell_as_python": [None],
     "load": [_Status, c_char_p, c_char_p, Strings, POINTER(_Network)],
     "serialize": [_Status, _Network, POINTER(c_void_p), POINTER(c_size_t)],
     "deserialize": [_Status, c_char_p, c_size_t, POINTER(_Network)],
@@ -118,6 +119,7 @@ def _open_library() -> ctypes.CDLL:
 
 
 library = _open_library()
+library.dusknet_spell_as_python()  # so that messages advise fit=True
 
 _ERROR_OF_STATUS: dict[int, type[Error]] = {2: BadValue, 3: OutOfMemory}
 
@@ -129,4 +131,4 @@ def text_of(raw: bytes) -> str:
 def check(status: int) -> None:
     """Raises the failure that a call on this thread has just reported, if it has."""
     if status != 0:
-        raise _ERROR_OF_STATUS.get(status, Error)(in_python_terms(text_of(library.dusknet_error())))
+        raise _ERROR_OF_STATUS.get(status, Error)(text_of(library.dusknet_error()))

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
@@ -21,10 +22,10 @@ from ._arguments import (
     type_name,
 )
 from ._data import Arrays, DataSet, GivenData, as_inputs
-from ._errors import BadType, BadValue, in_python_terms
+from ._errors import BadType, BadValue
 from ._handle import Handle
 from ._images import Image, PlainImage, as_plain, source_of
-from ._jobs import BackgroundJob, Event, warn
+from ._jobs import BackgroundJob, Event
 from ._library import EventKind, ResultList, Source, check, library, text_of
 from ._progress import Progress
 from ._results import History, Results, Row, read_results
@@ -45,7 +46,7 @@ class Model:
         encoded = encode_options({"backbone": True, **options})
         self._handle = Handle(lambda place: library.dusknet_load(cfg_path, weights_path, encoded, place))
         for line in text_of(library.dusknet_warnings(self._handle.pointer)).splitlines():
-            warn(line, stacklevel=3)
+            warnings.warn(line, stacklevel=3)
 
     @property
     def input_shape(self) -> tuple[int, int, int]:
@@ -176,7 +177,7 @@ class Model:
         return History(rows, report)
 
     def validate(self, data: DataSet | None = None, **options: Option) -> dict[str, Any]:
-        """What `valid --json` prints. The options are that command's: all, mistakes, coco, iou, points, thresh, nms.
+        """What `valid --json` prints. The options are that command's, such as `all=True` or `iou=0.7`.
 
         By default, the data is the last that was given to `train` as a path, or else the cfg's.
         """
@@ -244,7 +245,7 @@ class Model:
             check(library.dusknet_save(self._handle.pointer, encode_path(path, "path")))
 
     def export(self, path: Path) -> None:
-        """Writes an ONNX file; or by the path's ending, a .safetensors file, or .weights with a cfg and names."""
+        """By the path's ending, writes an .onnx file, a .safetensors file, or .weights with a cfg and names."""
         with self._handle.turn():
             check(library.dusknet_export(self._handle.pointer, encode_path(path, "path")))
 
@@ -309,14 +310,11 @@ def import_model(source: Path, out: Path, *, progress: bool = True, **options: O
 
     That is `out` if it ends with .safetensors, and otherwise OUT.cfg and OUT.weights.
 
-    The options are the `import` command's: size, mean, std, bgr, crop_fraction, antialias, names and force.
+    The options are the `import` command's, such as `size=(320, 240)` or `crop_fraction=0.9`.
     """
     paths = encode_path(source, "source"), encode_path(out, "out")
-    size = options.get("size")
-    if isinstance(size, tuple | list):
-        options["size"] = "x".join(map(str, size))
     with Progress(progress) as shown:
         report = BackgroundJob(lambda steering: library.dusknet_import(*paths, steering), options).run(shown)
         for note in report["notes"]:
-            shown.screen.write_line(in_python_terms(note))
+            shown.screen.write_line(note)
     return load(report["cfg"], None if report["weights"] == report["cfg"] else report["weights"])

@@ -6,7 +6,6 @@ import sys
 import time
 from typing import Any
 
-from ._errors import in_python_terms
 from ._jobs import Event
 from ._library import EventKind
 
@@ -98,7 +97,7 @@ class Progress:
             fraction = event.done / event.total if event.total else 0
             self.screen.draw_bar(fraction, f"{event.text}  {event.done / 1e6:.1f} MB")
         elif event.kind == EventKind.NOTE:
-            self.screen.write_line(in_python_terms(event.text))
+            self.screen.write_line(event.text)
 
     def _time_left(self, event: Event) -> str:
         if self._first_step is None:

@@ -109,7 +109,7 @@ def test_validate_takes_the_options_of_the_command(trained):
     assert len(trained.validate((x, (y + 1) % 3), mistakes=2)["mistakes"]) == 2
     with pytest.raises(dusknet.Error, match="Did you mean mistakes"):
         trained.validate(mistake=2)
-    with pytest.raises(dusknet.Error, match="need a detector"):
+    with pytest.raises(dusknet.Error, match="iou needs a detector"):
         trained.validate(iou=0.7)
 
 

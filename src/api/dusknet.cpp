@@ -1,6 +1,7 @@
 // The C API's calls that make, describe, run and free a handle.
 
 #include "include/dusknet.h"
+#include "base/spelling.h"
 
 #include <atomic>
 #include <mutex>
@@ -56,6 +57,11 @@ const char* dusknet_error() {
     return last_failure();
 }
 
+/// Only the Python package calls this, so dusknet.h leaves it out.
+extern "C" [[gnu::visibility("default")]] void dusknet_spell_as_python() {
+    use_spelling(in_python);
+}
+
 dusknet_status dusknet_set_threads(int threads) {
     return guard([&] {
         require(threads >= 1 && threads <= cpu::most_threads, "threads must be from 1 to 1024");
@@ -74,7 +80,7 @@ dusknet_status dusknet_open(const char* model, const char* const* options,
     return guard([&] {
         clear_result(network);
         require(model != nullptr, "the model's name is null");
-        const LoadOptions chosen(Options(options).rest());
+        const LoadOptions chosen(copy_options(options));
         std::vector<std::string> warnings;
         const FileOrBytes file =
             find_model(model, chosen.overrides, {},
@@ -96,7 +102,7 @@ dusknet_status dusknet_load(const char* cfg_path, const char* weights_path,
         if (!is_model) {
             *network = make_network(
                 {read_cfg(cfg_path),
-                 LoadOptions(Options(options).rest()),
+                 LoadOptions(copy_options(options)),
                  {.weights = weights_path != nullptr ? std::optional<FileOrBytes>(weights_path)
                                                      : std::nullopt}});
         }
@@ -112,7 +118,7 @@ dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t 
         require(cfg != nullptr, "the cfg is null");
         require(weights != nullptr || weights_bytes == 0, "the weights are null, but have a size");
         HandleSource source{parse_cfg(split_lines(cfg, "the cfg", "cfg"), "the cfg"),
-                            LoadOptions(Options(options).rest())};
+                            LoadOptions(copy_options(options))};
         OpenOptions& files = source.files;
         // There is no folder to look in.
         files.needs_names =

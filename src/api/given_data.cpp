@@ -24,7 +24,8 @@ std::optional<Array> copy_array(const dusknet_array& array, const char* name) {
 
 }  // namespace
 
-GivenData::GivenData(const dusknet_data* data, const JobCaller& caller) {
+void take_data(const dusknet_data* data, const JobCaller& caller, std::string& path,
+               DataOptions& loading) {
     loading.warn = caller.warn;
     loading.reading_images = [&caller](Index images) {
         caller.note("Reading " + count_of(images, "image"));
@@ -37,7 +38,7 @@ GivenData::GivenData(const dusknet_data* data, const JobCaller& caller) {
     require(data->path == nullptr || !x, "the data is either a path or arrays");
     require(x || !valid_x, "validation arrays go only with training arrays");
     if (!x) {
-        path = data->path != nullptr ? data->path : "";
+        path = data->path != nullptr ? data->path : path;
         return;
     }
     path = "the data";

@@ -5,13 +5,9 @@
 
 namespace dusknet {
 
-/// A dusknet_data as the jobs take it.
-struct GivenData {
-    std::string path;  // empty for the cfg's; or with arrays, what messages call them
-    DataOptions loading;
-
-    /// Copies any arrays. `data` may be null.
-    GivenData(const dusknet_data* data, const JobCaller& caller);
-};
+/// Puts a dusknet_data, which may be null, into a request. Any arrays are copied, and then the path
+/// is what messages call them.
+void take_data(const dusknet_data* data, const JobCaller& caller, std::string& path,
+               DataOptions& loading);
 
 }  // namespace dusknet

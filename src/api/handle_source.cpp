@@ -5,20 +5,13 @@
 #include "base/records.h"
 #include "base/sealed_file.h"
 #include "base/text.h"
-#include "compute/cpu/threads.h"
 
 namespace dusknet {
 namespace {
 
 constexpr SealedFormat serialized_format{"DUSKMODL", 1};
 
-Device& device_named(std::string_view name) {
-    if (const std::optional<DeviceName> parsed = DeviceName::parse(name)) {
-        return open_device(*parsed);
-    }
-    if (name != "auto") {
-        fail("device={}: expected auto, cpu, gpu or gpu:N", excerpt(name));
-    }
+Device& gpu_or_else_cpu() {
     try {
         return open_device({0});
     } catch (const Error&) {
@@ -45,12 +38,12 @@ std::vector<std::string> list_in(const Records& records, const std::string& tag)
 LoadOptions::LoadOptions(std::vector<std::string> given, const std::vector<std::string>& more)
     : list(std::move(given)) {
     list.insert(list.end(), more.begin(), more.end());
-    Options unread(list);
-    device = lower_case(trim(unread.text("device").value_or("auto")));
-    seed = unread.integer("seed", {0, no_size_limit});
-    threads = unread.integer("threads", {1, cpu::most_threads}).value_or(0);
-    allows_backbone = unread.flag("backbone");
-    overrides = unread.rest();
+    overrides =
+        set_options(hardware.options() + OptionList{{"seed N", &seed, "", {0, no_size_limit}},
+                                                    {"backbone", &allows_backbone}},
+                    list);
+    hardware.device = trim(hardware.device);
+    threads = hardware.threads.value_or(0);
 }
 
 Cfg LoadOptions::applied_to(Cfg cfg) const {
@@ -61,8 +54,10 @@ Cfg LoadOptions::applied_to(Cfg cfg) const {
 }
 
 DevicePlacement LoadOptions::placement(const std::optional<FileOrBytes>& weights) const {
-    const bool needs_cpu = device == "auto" && weights && weights->is_quantized();
-    return {needs_cpu ? &host() : &device_named(device)};
+    if (!hardware.is_automatic()) {
+        return {&open_device(*DeviceName::parse(hardware.device))};
+    }
+    return {weights && weights->is_quantized() ? &host() : &gpu_or_else_cpu()};
 }
 
 std::string HandleSource::serialize() const {

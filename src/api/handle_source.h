@@ -9,10 +9,10 @@ namespace dusknet {
 struct LoadOptions {
     std::vector<std::string> list;
     std::vector<std::string> overrides;  // of [net]
-    std::string device;
+    Hardware hardware;
     std::optional<Index> seed;
     Index threads;  // 0 for the process's number
-    bool allows_backbone;
+    bool allows_backbone = false;
 
     explicit LoadOptions(std::vector<std::string> given, const std::vector<std::string>& more = {});
 

@@ -1,13 +1,13 @@
 #include "api/job_caller.h"
 
-#include <fmt/format.h>
-
 #include "api/boundary.h"
+#include "base/fail.h"
+#include "base/text.h"
 
 namespace dusknet {
 
 JobCaller::JobCaller(const dusknet_job* job)
-    : options(job != nullptr ? job->options : nullptr),
+    : options(copy_options(job != nullptr ? job->options : nullptr)),
       note([this](const std::string& text) {
           send_or_stop({DUSKNET_EVENT_NOTE, text.c_str(), 0, 0, 0});
       }),
@@ -20,6 +20,16 @@ JobCaller::JobCaller(const dusknet_job* job)
       job_(job != nullptr ? *job : dusknet_job{}) {
     if (job_.report != nullptr) {
         *job_.report = nullptr;
+    }
+}
+
+void JobCaller::read(const OptionList& known) const {
+    const std::vector<std::string> rest = set_options(known, options);
+    if (!rest.empty()) {
+        std::vector<std::string_view> names;
+        std::ranges::transform(known, std::back_inserter(names), &Option::name);
+        fail("{}: there is no such option. {}", excerpt(rest[0]),
+             suggest_choices(key_of(rest[0]), names));
     }
 }
 

@@ -14,12 +14,15 @@ public:
     /// `job` may be null.
     explicit JobCaller(const dusknet_job* job);
 
-    Options options;
+    std::vector<std::string> options;
 
     /// A note or a download throws Stopped once the callback has asked for that.
     const Warn note;
     const Warn warn;
     const DownloadProgress download;
+
+    /// Sets the job's options. Throws if any other was given.
+    void read(const OptionList& known) const;
 
     void report(const Json& results) const;
 

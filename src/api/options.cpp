@@ -1,62 +1,34 @@
 #include "api/options.h"
 
-#include "base/fail.h"
 #include "base/text.h"
 
 namespace dusknet {
 
-Options::Options(const char* const* list) {
+std::vector<std::string> copy_options(const char* const* list) {
+    std::vector<std::string> given;
     for (; list != nullptr && *list != nullptr; ++list) {
-        rest_.emplace_back(*list);
+        given.emplace_back(*list);
     }
+    return given;
 }
 
-std::string Options::key_of(std::string_view option) {
-    return lower_case(trim(option.substr(0, option.find('='))));
+std::string key_of(std::string_view given) {
+    return lower_case(trim(given.substr(0, given.find('='))));
 }
 
-std::optional<std::string> Options::text(std::string_view key) {
-    known_.push_back(key);
-    std::optional<std::string> value;
-    std::erase_if(rest_, [&](const std::string& option) {
-        const size_t equals = option.find('=');
-        const bool matches = equals != std::string::npos && key_of(option) == key;
-        if (matches) {
-            value = option.substr(equals + 1);
+std::vector<std::string> set_options(const OptionList& options,
+                                     const std::vector<std::string>& given) {
+    std::vector<std::string> rest;
+    for (const std::string& text : given) {
+        const size_t equals = text.find('=');
+        const Option* option = find_option(options, key_of(text));
+        if (option != nullptr && equals != std::string::npos) {
+            option->set(text.substr(equals + 1));
+        } else {
+            rest.push_back(text);
         }
-        return matches;
-    });
-    return value;
-}
-
-std::optional<Index> Options::integer(std::string_view key, Bounds<Index> bounds) {
-    const std::optional<std::string> given = text(key);
-    const std::optional<Index> value = given ? parse_integer(trim(*given)) : std::nullopt;
-    if (given && (!value || *value < bounds.least || *value > bounds.most)) {
-        fail("{}={}: expected a whole number from {} {}", key, excerpt(*given), bounds.least,
-             bounds.most < largest_count ? fmt::format("to {}", bounds.most) : "up");
     }
-    return value;
-}
-
-std::optional<double> Options::number(std::string_view key, double most) {
-    const std::optional<std::string> given = text(key);
-    const std::optional<double> value = given ? parse_finite(trim(*given)) : std::nullopt;
-    if (given && (!value || *value < 0 || *value > most)) {
-        fail("{}={}: expected a number from 0 to {}", key, excerpt(*given), most);
-    }
-    return value;
-}
-
-bool Options::flag(std::string_view key) {
-    return integer(key, {0, 1}) == 1;
-}
-
-void Options::reject_rest() const {
-    if (!rest_.empty()) {
-        fail("{}: there is no such option. {}", excerpt(rest_.front()),
-             suggest_choices(key_of(rest_.front()), known_));
-    }
+    return rest;
 }
 
 }  // namespace dusknet

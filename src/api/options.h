@@ -1,40 +1,19 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+// A call's options are "KEY=VALUE" strings.
 
-#include "cfg/section.h"
+#include "jobs/options.h"
 
 namespace dusknet {
 
-/// A call's "KEY=VALUE" strings. Reading a key checks its value and takes it out. If a key comes
-/// twice, the later counts. Keys are remembered by reference: pass string literals.
-class Options {
-public:
-    /// The list ends with a null, or is null.
-    explicit Options(const char* const* list);
-    explicit Options(std::vector<std::string> list) : rest_(std::move(list)) {}
+/// The list ends with a null, or is null.
+std::vector<std::string> copy_options(const char* const* list);
 
-    std::optional<std::string> text(std::string_view key);
-    std::optional<Index> integer(std::string_view key, Bounds<Index> bounds);
-    std::optional<double> number(std::string_view key, double most);
-    bool flag(std::string_view key);
+/// In lower case.
+std::string key_of(std::string_view given);
 
-    /// Those that have not been read.
-    const std::vector<std::string>& rest() const {
-        return rest_;
-    }
-
-    /// Throws if there are any.
-    void reject_rest() const;
-
-    /// In lower case.
-    static std::string key_of(std::string_view option);
-
-private:
-    std::vector<std::string> rest_;
-    std::vector<std::string_view> known_;
-};
+/// Sets those that are among the options, and returns the rest.
+std::vector<std::string> set_options(const OptionList& options,
+                                     const std::vector<std::string>& given);
 
 }  // namespace dusknet

@@ -12,33 +12,15 @@ using namespace dusknet;
 
 namespace {
 
-/// Takes the options that are not for the model.
-TrainingRequest read_request(JobCaller& caller, const GivenData& data, const HandleSource& start) {
-    Options& options = caller.options;
-    TrainingRequest request{.data = data.path, .loading = data.loading, .note = caller.note};
-    request.out = options.text("out").value_or(default_run_folder);
-    request.resume = options.flag("resume");
-    request.guard = OutputGuard(force_if(options.flag("force")));
-    request.keep_layers = options.integer("keep_layers", any_integer);
-    if (const std::optional<std::string> path = options.text("weights")) {
-        request.weights = *path;
-    } else {
-        request.weights = start.files.weights;
-    }
-    require(request.weights || !request.keep_layers,
-            "keep_layers needs weights to take the layers from");
-    return request;
-}
-
 /// Leaves out those of the handle's options that would work against the run's.
 LoadOptions options_of_run(const HandleSource& start, const std::vector<std::string>& options) {
     const bool fits =
         start.files.weights &&
         LoadOptions(start.options.list, options).applied_to(start.cfg).net.flag("fit");
-    const bool counts_steps = Options(options).text("max_batches").has_value();
+    const bool counts_steps = std::ranges::count(options, "max_batches", key_of) > 0;
     std::vector<std::string> kept = start.options.list;
     std::erase_if(kept, [&](const std::string& option) {
-        const std::string key = Options::key_of(option);
+        const std::string key = key_of(option);
         // Such names are the old classes', but a fitted run would take them for the data's.
         return (key == "names" && fits) || (key == "epochs" && counts_steps);
     });
@@ -46,13 +28,14 @@ LoadOptions options_of_run(const HandleSource& start, const std::vector<std::str
 }
 
 /// Of a run's options, those that the trained model goes on needing.
-std::vector<std::string> lasting_options(std::vector<std::string> options, const GivenData& data) {
+std::vector<std::string> lasting_options(std::vector<std::string> options,
+                                         const TrainingRequest& request) {
     std::erase_if(options, [](const std::string& option) {
-        const std::string key = Options::key_of(option);
-        return !shapes_the_input(key) && key != "fit" && key != "column" && key != "data";
+        const std::string key = key_of(option);
+        return !shapes_the_input(key) && key != "fit" && key != "column";
     });
-    if (!data.path.empty() && !data.loading.arrays) {
-        options.push_back("data=" + data.path);
+    if (!request.data.empty() && !request.loading.arrays) {
+        options.push_back("data=" + request.data);
     }
     return options;
 }
@@ -86,20 +69,25 @@ Json report_of(const TrainingResult& result, const TrainingRun& run) {
                          {"chart", run.files.chart()}});
 }
 
-HandleSource train_from(const HandleSource& start, const GivenData& data, JobCaller& caller) {
-    TrainingRequest request = read_request(caller, data, start);
-    std::vector<std::string> given = caller.options.rest();
+HandleSource train_from(const HandleSource& start, const dusknet_data* data, JobCaller& caller) {
+    TrainingRequest request{.note = caller.note};
+    std::string weights;
+    // The rest are for opening the model.
+    std::vector<std::string> given =
+        set_options(request.options() + OptionList{{"weights FILE", &weights}}, caller.options);
+    take_data(data, caller, request.data, request.loading);
+    request.weights = weights.empty() ? start.files.weights : FileOrBytes(weights);
     const bool is_whole_model = start.files.weights && start.files.weights->name == start.cfg.path;
     if (is_whole_model && !start.options.applied_to(start.cfg).net.has("fit")) {
         given.insert(given.begin(), "fit=1");
     }
     const LoadOptions options = options_of_run(start, given);
-    request.seed = options.seed;
+    request.seed = request.seed ? request.seed : options.seed;
     const cpu::ThreadLimit limit(options.threads);
     Model model =
         open_model(options.applied_to(start.cfg),
                    {.placement = options.placement({}), .needs_names = false, .warn = caller.warn});
-    TrainingJob job(model, std::move(request));
+    TrainingJob job(model, request);
     job.prepare();
     // This is the last chance to stop before the files of an earlier run are moved.
     caller.note(
@@ -109,7 +97,7 @@ HandleSource train_from(const HandleSource& start, const GivenData& data, JobCal
     model.names = names_after(job, model.architecture().classes(), start.names);
     const FileOrBytes trained(result.weights, SharedBytes::of(encode_model(model, result.weights)));
     return {start.cfg,
-            LoadOptions(start.options.list, lasting_options(given, data)),
+            LoadOptions(start.options.list, lasting_options(given, request)),
             {.weights = trained, .needs_names = false},
             model.names};
 }
@@ -120,8 +108,7 @@ dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
                              const dusknet_job* job) {
     return use(network, [&] {
         JobCaller caller(job);
-        const HandleSource trained =
-            train_from(network->handle->source(), GivenData(data, caller), caller);
+        const HandleSource trained = train_from(network->handle->source(), data, caller);
         network->hold(std::make_unique<Handle>(trained));
     });
 }

@@ -6,6 +6,8 @@
 
 #include "base/c_file.h"
 #include "base/files.h"
+#include "base/run_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
 
@@ -79,7 +81,8 @@ bool is_named_as_other_kind(const std::string& path, const KindOfFile& form) {
 
 }  // namespace
 
-OutputGuard::OutputGuard(Force force, const std::vector<std::string>& inputs) : force_(force) {
+OutputGuard::OutputGuard(Force force, const std::vector<std::string>& inputs)
+    : is_forced_(force == Force::on), offers_force_(force != Force::not_offered) {
     add_inputs(inputs);
 }
 
@@ -103,11 +106,18 @@ void OutputGuard::decide(const std::string& path, const std::function<bool()>& i
     if (is_input || !is_ours()) {
         fail("this would replace {}, which {}; choose another place, or {}", path,
              is_input ? "is one of the inputs" : objection,
-             force_ == Force::off ? "add --force" : "delete it first");
+             offers_force_ ? "add " + spell_flag("force") : "delete it first");
     }
 }
 
 void OutputGuard::check(const std::string& path, FileKind kind) const {
+    check_kind(path, kind);
+    if (kind == FileKind::model && is_file(RunFiles::in(folder_of(path), path).log())) {
+        check_unused(path, "is the model of a run");
+    }
+}
+
+void OutputGuard::check_kind(const std::string& path, FileKind kind) const {
     const KindOfFile& form = *std::ranges::find(kinds_of_file, kind, &KindOfFile::kind);
     decide(
         path, [&] { return is_ours_or_empty(path, form); },

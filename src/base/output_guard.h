@@ -28,7 +28,7 @@ enum class FileKind {
 /// Our pictures and videos hold this as a comment, which tells them from a user's own.
 constexpr std::string_view drawing_mark = "Drawn by Dusknet";
 
-/// Whether the user has given --force.
+/// Whether the user has given the option `force`.
 enum class Force { off, on, not_offered };
 
 constexpr Force force_if(bool is_given) {
@@ -44,12 +44,20 @@ public:
     explicit OutputGuard(Force force = Force::off, const std::vector<std::string>& inputs = {});
 
     bool is_forced() const {
-        return force_ == Force::on;
+        return is_forced_;
+    }
+
+    /// For the option `force` to set.
+    bool* force_flag() {
+        return &is_forced_;
     }
 
     void add_inputs(const std::vector<std::string>& inputs);
 
     /// Also refuses a new file whose name says that it is of another kind.
+    void check_kind(const std::string& path, FileKind kind) const;
+
+    /// The same, and a run's model file must stay as the run left it. All but the run call this.
     void check(const std::string& path, FileKind kind) const;
 
     /// For a file that cannot show who wrote it, such as one of labels: only the same bytes may be
@@ -64,7 +72,8 @@ private:
     void decide(const std::string& path, const std::function<bool()>& is_ours,
                 std::string_view objection) const;
 
-    Force force_;
+    bool is_forced_;
+    bool offers_force_;
     std::set<std::string> inputs_;  // with their links followed
 };
 

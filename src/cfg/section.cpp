@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -253,6 +254,9 @@ std::string Section::about(std::string_view key, std::string_view reason) const 
     if (entry == nullptr) {
         return fmt::format("{}: [{}] {}: {}{}", place_, type_, key, reason, misspelling_of({key}));
     }
+    if (entry->place == command_line) {
+        return fmt::format("{}={}: {}", spell_key(key), excerpt(entry->value), reason);
+    }
     return fmt::format("{}: [{}] {}={}: {}", entry->place, type_, key, excerpt(entry->value),
                        reason);
 }
@@ -276,8 +280,8 @@ std::string Section::misspelling_of(Keys missing) const {
     for (const Entry& entry : entries_) {
         if (const auto nearest = nearest_name(entry.key, missing);
             nearest && find(*nearest) == nullptr) {
-            return fmt::format(". {} has {}. Did you mean {}?", entry.place, excerpt(entry.key),
-                               *nearest);
+            return fmt::format(". There is {} in {}. Did you mean {}?", excerpt(entry.key),
+                               entry.place, *nearest);
         }
     }
     return {};
@@ -289,7 +293,7 @@ void Section::reject_unknown_overrides() const {
             const auto nearest = nearest_name(entry.key, known_keys_);
             reject(entry.key,
                    entry.key == "device"
-                       ? "there is no such key; use --device"
+                       ? "there is no such key; use " + spell_option("device")
                        : fmt::format("there is no such key.{} The keys of layers can be changed "
                                      "only in the cfg",
                                      nearest ? fmt::format(" Did you mean {}?", *nearest) : ""));

@@ -40,7 +40,7 @@ using Keys = std::initializer_list<std::string_view>;
 /// Keys are remembered by reference: pass string literals.
 class Section {
 public:
-    /// `place` is where the text came from: "file:line", or "--set".
+    /// `place` is where the text came from: "file:line", or command_line.
     Section(std::string type, std::string place)
         : type_(std::move(type)), place_(std::move(place)) {}
 
@@ -153,7 +153,8 @@ public:
         return training_warnings_;
     }
 
-    static constexpr std::string_view command_line = "--set";
+    /// The place of a key that the caller has overridden.
+    static constexpr std::string_view command_line = "the options";
 
 private:
     struct Entry {

@@ -2,166 +2,156 @@
 
 #include <fmt/format.h>
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dusknet::cli {
 namespace {
 
-using Receiver = std::function<void(const std::string&)>;
-
-std::string option_name(const std::string& name) {
-    return name.substr(0, name.find(' '));
+bool is_list(const Option& operand) {
+    return std::holds_alternative<std::vector<std::string>*>(operand.field);
 }
 
-CLI::Option* add_option(CLI::App& app, const std::string& name, const Receiver& receive,
-                        const std::string& help) {
-    return app.add_option_function<std::string>(option_name(name), receive, help)
-        ->type_name(name.substr(name.find(' ') + 1))
-        ->take_last();
-}
-
-template <class Target>
-Receiver number_receiver(const std::string& name, Target& target, double most) {
-    return [&target, name, most](const std::string& text) {
-        const double value = parse_finite(text).value_or(-1);
-        if (value < 0 || value > most) {
-            throw UsageError(fmt::format("{} {}: expected a number from 0 to {}", option_name(name),
-                                         text, most));
-        }
-        target = value;
-    };
-}
-
-/// Says what is wrong with words that no argument took.
-std::string describe_surplus(const CLI::App& app) {
-    const std::string word = app.remaining().front();
-    if (!word.starts_with('-')) {
-        return fmt::format("unexpected argument \"{}\"", word);
-    }
-    std::vector<std::string> names;
-    for (const CLI::Option* option : app.get_options()) {
-        if (option->nonpositional()) {
-            names.push_back(option->get_name());
-        }
-    }
-    const auto nearest = nearest_name(word.substr(0, word.find('=')), {names.begin(), names.end()});
-    if (nearest) {
-        return fmt::format("unknown option {}; did you mean {}?", word, *nearest);
-    }
-    const bool has_cfg = app.get_option_no_throw("--set") != nullptr;
-    return fmt::format("unknown option {}{}", word,
-                       has_cfg ? "; a key of [net] is given as in --set epochs=3" : "");
+void print_help_line(std::string_view name, std::string_view help) {
+    fmt::print("  {:<21} {}\n", name, help);
 }
 
 }  // namespace
 
-Arguments::Arguments(std::string program, const std::string& command,
-                     std::vector<std::string> words)
-    : program_(std::move(program)),
-      words_(std::move(words)),
-      app_(std::make_unique<CLI::App>("", program_ + " " + command)) {
-    app_->get_formatter()->column_width(24);
-    app_->set_help_flag("-h,--help", "Show this help");
+void Arguments::describe(std::string_view description, std::vector<std::string_view> examples) {
+    description_ = description;
+    examples_ = std::move(examples);
 }
 
-Arguments::~Arguments() = default;
-
-void Arguments::describe(const std::string& description, const std::vector<std::string>& examples) {
-    app_->description(description + "\n");
-    std::string footer = examples.size() == 1 ? "Example:" : "Examples:";
-    for (const std::string& example : examples) {
-        footer += fmt::format("\n  {} {}", program_, example);
-    }
-    app_->footer(footer);
+void Arguments::required(std::string_view name, std::string& value, std::string_view help) {
+    optional(name, value, help);
+    ++required_operands_;
 }
 
-void Arguments::required(const std::string& name, std::string& value, const std::string& help) {
-    app_->add_option(name, value, help)->type_name("")->required();
+void Arguments::required(std::string_view name, std::vector<std::string>& values,
+                         std::string_view help) {
+    operands_.push_back({name, &values, help});
+    ++required_operands_;
 }
 
-void Arguments::required(const std::string& name, std::vector<std::string>& values,
-                         const std::string& help) {
-    app_->add_option(name, values, help)->type_name("")->required();
+void Arguments::optional(std::string_view name, std::string& value, std::string_view help) {
+    operands_.push_back({name, &value, help});
 }
 
-void Arguments::optional(const std::string& name, std::string& value, const std::string& help) {
-    app_->add_option(name, value, help)->type_name("");
+void Arguments::add(const OptionList& options) {
+    options_ = options_ + options;
 }
 
-void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
-    app_->add_flag(name, value, help);
-}
-
-void Arguments::option(const std::string& name, std::string& value, const std::string& help) {
-    const Receiver receive = [&value](const std::string& text) {
-        value = text;
-    };
-    add_option(*app_, name, receive, help);
-}
-
-void Arguments::option(const std::string& name, std::vector<std::string>& values,
-                       const std::string& help) {
-    const Receiver receive = [&values](const std::string& text) {
-        values.push_back(text);
-    };
-    add_option(*app_, name, receive, help)->trigger_on_parse();
-}
-
-void Arguments::option(const std::string& name, std::optional<Index>& value, Range accepted,
-                       const std::string& help) {
-    const Receiver receive = [&value, name, accepted](const std::string& text) {
-        value = parse_integer(text);
-        if (!value || *value < accepted.begin || *value >= accepted.end) {
-            throw UsageError(fmt::format("{} {}: expected a whole number from {} to {}",
-                                         option_name(name), text, accepted.begin,
-                                         accepted.end - 1));
+const Option& Arguments::option_named(const std::string& flag) const {
+    std::vector<std::string> flags;
+    for (const Option& option : options_) {
+        flags.push_back(spell_option(option.name()));
+        if (flag == flags.back() || flag == fmt::format("--{}", option.name())) {
+            return option;
         }
+    }
+    if (const auto nearest = nearest_name(flag, {flags.begin(), flags.end()})) {
+        throw UsageError(fmt::format("unknown option {}; did you mean {}?", flag, *nearest));
+    }
+    const bool has_cfg = find_option(options_, "set") != nullptr;
+    throw UsageError(fmt::format("unknown option {}{}", flag,
+                                 has_cfg ? "; a key of [net] is given as in --set epochs=3" : ""));
+}
+
+std::vector<std::string> Arguments::set_options() {
+    std::vector<std::string> operands;
+    for (auto word = words_.begin(); word != words_.end(); ++word) {
+        if (*word == "-h" || *word == "--help") {
+            print_help();
+            throw HelpShown{};
+        }
+        if (*word == "--") {
+            operands.insert(operands.end(), word + 1, words_.end());
+            break;
+        }
+        if (!word->starts_with('-') || *word == "-" || std::isdigit((*word)[1] & 0xff) != 0) {
+            operands.push_back(*word);
+            continue;
+        }
+        const size_t equals = word->find('=');
+        const Option& option = option_named(word->substr(0, equals));
+        if (equals != std::string::npos) {
+            option.set(word->substr(equals + 1));
+        } else if (option.is_flag()) {
+            option.set("1");
+        } else if (word + 1 == words_.end()) {
+            throw UsageError(*word + " needs a value");
+        } else {
+            option.set(*++word);
+        }
+    }
+    return operands;
+}
+
+void Arguments::set_operands(std::vector<std::string> words, bool starts_with_model) {
+    if (starts_with_model && operands_in_model() == 2) {
+        words.insert(words.begin(), std::string(words[0]));
+    }
+    if (words.size() < required_operands_) {
+        const std::vector<std::string> all = forms();
+        throw UsageError(fmt::format("too few arguments; expected {}{}", all[0],
+                                     all.size() > 1 ? ", or " + all[1] : ""));
+    }
+    for (size_t i = 0; i < words.size(); ++i) {
+        if (i >= operands_.size() && (operands_.empty() || !is_list(operands_.back()))) {
+            throw UsageError(fmt::format("unexpected argument \"{}\"", words[i]));
+        }
+        operands_[std::min(i, operands_.size() - 1)].set(words[i]);
+    }
+}
+
+/// How many of the first operands one MODEL can stand for.
+size_t Arguments::operands_in_model() const {
+    if (find_option(operands_, "CFG") == nullptr) {
+        return 0;
+    }
+    return find_option(operands_, "WEIGHTS") == nullptr ? 1 : 2;
+}
+
+/// The ways to give the operands, such as "MODEL IMAGE..." and "CFG WEIGHTS IMAGE...".
+std::vector<std::string> Arguments::forms() const {
+    const auto from = [&](size_t first) {
+        std::string text;
+        for (size_t i = first; i < operands_.size(); ++i) {
+            const std::string name =
+                fmt::format("{}{}", operands_[i].name(), is_list(operands_[i]) ? "..." : "");
+            text += i < required_operands_ ? " " + name : " [" + name + "]";
+        }
+        return text;
     };
-    add_option(*app_, name, receive, help);
+    const std::string in_full(trim(from(0)));
+    return operands_in_model() > 0 ? std::vector{"MODEL" + from(operands_in_model()), in_full}
+                                   : std::vector{in_full};
 }
 
-void Arguments::option(const std::string& name, double& value, double most,
-                       const std::string& help) {
-    add_option(*app_, name, number_receiver(name, value, most), help);
-}
-
-void Arguments::option(const std::string& name, std::optional<double>& value, double most,
-                       const std::string& help) {
-    add_option(*app_, name, number_receiver(name, value, most), help);
-}
-
-size_t Arguments::place_of_first_operand() const {
-    size_t place = 0;
-    while (place < words_.size() && words_[place].starts_with('-')) {
-        const CLI::Option* option = app_->get_option_no_throw(words_[place]);
-        place += option != nullptr && option->get_items_expected_max() > 0 ? 2 : 1;
+void Arguments::print_help() const {
+    fmt::print("{}\n\n", description_);
+    for (const char* lead = "Usage:"; const std::string& form : forms()) {
+        fmt::print("{:>6} {} {} {} [OPTIONS]\n", lead, program_, command_, form);
+        lead = "or:";
     }
-    return place;
-}
-
-std::string Arguments::first_operand() const {
-    return place_of_first_operand() < words_.size() ? words_[place_of_first_operand()] : "";
-}
-
-void Arguments::repeat_first_operand_as(const std::string& name) {
-    if (app_->get_option_no_throw(name) != nullptr) {
-        words_.insert(words_.begin() + place_of_first_operand(), first_operand());
+    fmt::print("\nArguments:\n");
+    if (operands_in_model() > 0) {
+        print_help_line("MODEL", "A .safetensors or .onnx file, or a name or folder from the hub");
     }
-}
-
-void Arguments::parse() {
-    std::vector<std::string> reversed(words_.rbegin(), words_.rend());  // as CLI11 takes them
-    try {
-        app_->parse(reversed);
-    } catch (const CLI::CallForHelp&) {
-        fmt::print("{}", app_->help());
-        throw HelpShown{};
-    } catch (const CLI::ExtrasError&) {
-        throw UsageError(describe_surplus(*app_));
-    } catch (const CLI::ParseError& error) {
-        throw UsageError(error.what());
+    for (const Option& operand : operands_) {
+        print_help_line(operand.name(), operand.help);
+    }
+    fmt::print("\nOptions:\n");
+    print_help_line("-h, --help", "Show this help");
+    for (const Option& option : options_) {
+        print_help_line(spell_option(option.form), option.help);
+    }
+    fmt::print("\nExample{}:\n", examples_.size() == 1 ? "" : "s");
+    for (const std::string_view example : examples_) {
+        fmt::print("  {} {}\n", program_, example);
     }
 }
 

@@ -1,18 +1,7 @@
 #pragma once
 
-// A thin face on CLI11, which is so slow to compile that only arguments.cpp includes it.
-
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/index.h"
 #include "base/usage_error.h"
-
-namespace CLI {
-class App;
-}
+#include "jobs/options.h"
 
 namespace dusknet::cli {
 
@@ -20,49 +9,75 @@ namespace dusknet::cli {
 struct HelpShown {};
 
 /// One command's arguments. Declare each with the variable that receives it, then call parse().
+/// Names and help are remembered by reference: pass string literals.
 class Arguments {
 public:
     /// `program` is how the user invoked us, and `words` follow the command's name.
-    Arguments(std::string program, const std::string& command, std::vector<std::string> words);
-    ~Arguments();
+    Arguments(std::string program, std::string command, std::vector<std::string> words)
+        : program_(std::move(program)), command_(std::move(command)), words_(std::move(words)) {}
 
     const std::string& program() const {
         return program_;
     }
 
     /// Each example is a command line without the program's name.
-    void describe(const std::string& description, const std::vector<std::string>& examples);
+    void describe(std::string_view description, std::vector<std::string_view> examples);
 
-    void required(const std::string& name, std::string& value, const std::string& help);
-    void required(const std::string& name, std::vector<std::string>& values,
-                  const std::string& help);
-    void optional(const std::string& name, std::string& value, const std::string& help);
+    // The operands, in their order. Optional ones come last, and so does a list.
+    void required(std::string_view name, std::string& value, std::string_view help);
+    void required(std::string_view name, std::vector<std::string>& values, std::string_view help);
+    void optional(std::string_view name, std::string& value, std::string_view help);
+
+    void add(const OptionList& options);
 
     // A name such as "--top K" gives the option and what to call its value.
-    void flag(const std::string& name, bool& value, const std::string& help);
-    void option(const std::string& name, std::string& value, const std::string& help);
-    void option(const std::string& name, std::vector<std::string>& values, const std::string& help);
-    void option(const std::string& name, std::optional<Index>& value, Range accepted,
-                const std::string& help);
-    void option(const std::string& name, double& value, double most, const std::string& help);
-    void option(const std::string& name, std::optional<double>& value, double most,
-                const std::string& help);
+    void flag(const char* name, bool& value, const char* help) {
+        add({{name + 2, &value, help}});
+    }
 
-    /// Before parse(): the first word that is neither an option nor an option's value, if any.
-    std::string first_operand() const;
+    template <class Field>
+    void option(const char* name, Field& value, const char* help) {
+        add({{name + 2, &value, help}});
+    }
 
-    /// Lets that word stand for the next positional argument too, if that has this name.
-    void repeat_first_operand_as(const std::string& name);
+    void option(const char* name, std::optional<Index>& value, Range accepted, const char* help) {
+        add({{name + 2, &value, help, {accepted.begin, accepted.end - 1}}});
+    }
 
-    /// Throws UsageError or HelpShown.
-    void parse();
+    template <class Field>
+    void option(const char* name, Field& value, Index most, const char* help) {
+        add({{name + 2, &value, help, {0, most}}});
+    }
+
+    /// Throws UsageError or HelpShown, as do its two halves.
+    void parse() {
+        set_operands(set_options(), false);
+    }
+
+    /// Returns the words that are neither options nor their values.
+    std::vector<std::string> set_options();
+
+    /// If the first word is a MODEL, it stands for both CFG and WEIGHTS.
+    void set_operands(std::vector<std::string> words, bool starts_with_model);
 
 private:
-    size_t place_of_first_operand() const;
+    const Option& option_named(const std::string& flag) const;
+    size_t operands_in_model() const;
+    std::vector<std::string> forms() const;
+    void print_help() const;
 
     std::string program_;
+    std::string command_;
     std::vector<std::string> words_;
-    std::unique_ptr<CLI::App> app_;
+    std::string_view description_;
+    std::vector<std::string_view> examples_;
+    OptionList operands_;
+    size_t required_operands_ = 0;
+    OptionList options_;
 };
+
+inline Option json_option(bool& json) {
+    return {"json", &json, "Print JSON"};
+}
 
 }  // namespace dusknet::cli

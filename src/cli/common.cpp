@@ -14,23 +14,17 @@
 namespace dusknet::cli {
 
 CommonOptions::CommonOptions(Arguments& arguments) : arguments_(arguments) {
-    arguments.required("CFG", cfg_path_,
-                       "The network's cfg; or in place of CFG WEIGHTS, a MODEL: a .safetensors or "
-                       ".onnx file, or a name or folder from the hub");
+    arguments.required("CFG", cfg_path_, "The network's cfg");
 }
 
 void CommonOptions::parse() {
-    arguments_.option("--set KEY=VALUE", overrides_, "Override a key of [net]; may be repeated");
-    arguments_.option("--threads N", threads_, {1, cpu::most_threads + 1},
-                      "CPU threads (default: OMP_NUM_THREADS, or all cores)");
-    arguments_.option("--device DEVICE", device_name_, "auto (the default), cpu, gpu or gpu:N");
-    const std::string first = arguments_.first_operand();
+    arguments_.add({{"set KEY=VALUE", &overrides_, "Override a key of [net]; may be repeated"}});
+    arguments_.add(hardware_.options());
+    const std::vector<std::string> operands = arguments_.set_options();
+    const std::string first = operands.empty() ? "" : operands[0];
     const bool is_model = names_a_model(first);
-    if (is_model) {
-        arguments_.repeat_first_operand_as("WEIGHTS");
-    }
     try {
-        arguments_.parse();
+        arguments_.set_operands(operands, is_model);
     } catch (const UsageError&) {
         // A mistyped MODEL passes for a cfg, after which a word seems to be missing.
         if (!is_model && !first.empty() && extension_of(first) != ".cfg" &&
@@ -39,17 +33,15 @@ void CommonOptions::parse() {
         }
         throw;
     }
-    if (lower_case(device_name_) != "auto" && !DeviceName::parse(device_name_)) {
-        throw UsageError(
-            fmt::format("--device {}: expected auto, cpu, gpu or gpu:N", device_name_));
-    }
+    hardware_.is_automatic();  // which throws if the device has no such name
     for (const std::string& assignment : overrides_) {
         if (assignment.find('=') == std::string::npos) {
             throw UsageError(fmt::format(
                 "--set {}: expected KEY=VALUE, as in --set max_batches=500", assignment));
         }
     }
-    cpu::set_thread_count(threads_.value_or(cpu::default_thread_count(world().ranks_on_cores)));
+    cpu::set_thread_count(
+        hardware_.threads.value_or(cpu::default_thread_count(world().ranks_on_cores)));
     cpu::limit_instruction_set_by_environment();
     if (is_model) {
         DownloadBar bar;
@@ -81,10 +73,10 @@ Device& CommonOptions::choose_device() const {
     const auto own_gpu = []() -> Device& {
         return open_device({world().rank_on_machine % std::max<Index>(count_gpus(), 1)});
     };
-    if (lower_case(device_name_) == "gpu") {
+    if (lower_case(hardware_.device) == "gpu") {
         return own_gpu();
     }
-    if (const std::optional<DeviceName> name = DeviceName::parse(device_name_)) {
+    if (const std::optional<DeviceName> name = DeviceName::parse(hardware_.device)) {
         return open_device(*name);
     }
     if (!built_for_gpus()) {
@@ -101,8 +93,8 @@ Device& CommonOptions::choose_device() const {
 }
 
 Model CommonOptions::open(const ModelFiles& files) {
-    const bool needs_cpu = lower_case(device_name_) == "auto" && files.weights &&
-                           weights_file(*files.weights).is_quantized();
+    const bool needs_cpu =
+        hardware_.is_automatic() && files.weights && weights_file(*files.weights).is_quantized();
     device_ = needs_cpu ? &host() : &choose_device();
     return open(files, {device_});
 }
@@ -132,21 +124,21 @@ Model CommonOptions::open(const ModelFiles& files, const DevicePlacement& placem
 }
 
 void CommonOptions::offer_force() {
-    arguments_.flag("--force", force_, force_help);
+    arguments_.add({force_option(guard_)});
 }
 
 OutputGuard CommonOptions::output_guard(std::vector<std::string> inputs) const {
     inputs.push_back(cfg_path_);
-    return OutputGuard(force_if(force_), inputs);
+    return OutputGuard(force_if(guard_.is_forced()), inputs);
 }
 
 std::vector<std::string> CommonOptions::hardware_options() const {
     std::vector<std::string> words;
-    if (threads_) {
-        words = {"--threads", std::to_string(*threads_)};
+    if (hardware_.threads) {
+        words = {"--threads", std::to_string(*hardware_.threads)};
     }
-    if (lower_case(device_name_) != "auto") {
-        words.insert(words.end(), {"--device", device_name_});
+    if (!hardware_.is_automatic()) {
+        words.insert(words.end(), {"--device", hardware_.device});
     }
     return words;
 }

@@ -3,7 +3,6 @@
 // What all commands share.
 
 #include "base/json.h"
-#include "base/output_guard.h"
 #include "cli/arguments.h"
 #include "data/data_set.h"
 #include "jobs/model_source.h"
@@ -22,9 +21,6 @@ struct ModelFiles {
 inline std::optional<std::string> if_given(const std::string& argument) {
     return argument.empty() ? std::nullopt : std::optional(argument);
 }
-
-constexpr const char* force_help =
-    "Replace a file even if it is an input, or Dusknet did not write it";
 
 /// The cfg, and the options that every command takes. A MODEL in its place is the WEIGHTS too.
 class CommonOptions {
@@ -95,9 +91,8 @@ private:
     Arguments& arguments_;
     std::string cfg_path_;
     std::vector<std::string> overrides_;
-    std::optional<Index> threads_;
-    std::string device_name_ = "auto";
-    bool force_ = false;
+    Hardware hardware_;
+    OutputGuard guard_;
     std::optional<FileOrBytes> model_;
     std::optional<Cfg> cfg_;
     Device* device_ = nullptr;

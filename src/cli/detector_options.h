@@ -11,22 +11,16 @@ void require_option(const Model& model, std::string_view name, std::string_view 
 /// The options that set the rules by which a detector's mAP is measured.
 class DetectorOptions {
 public:
-    explicit DetectorOptions(Arguments& arguments);
-
-    /// `coco` says whether --coco was given.
-    ChosenRules chosen(bool coco = false) const {
-        return {iou_, points_, threshold_, overlap_, coco};
+    explicit DetectorOptions(Arguments& arguments) {
+        arguments.add(chosen_.options());
     }
 
-    bool are_any_given() const {
-        return iou_ || points_ || threshold_ || overlap_;
+    const ChosenRules& chosen() const {
+        return chosen_;
     }
 
 private:
-    std::optional<double> iou_;
-    std::optional<Index> points_;
-    std::optional<double> threshold_;
-    std::optional<double> overlap_;
+    ChosenRules chosen_;
 };
 
 }  // namespace dusknet::cli

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
@@ -123,6 +124,7 @@ int give_up(std::string_view message, int status) {
 int main(int argc, char** argv) {
     using namespace dusknet;
     cpu::end_openblas_threads();
+    use_spelling(in_commands);
     try {
         const int status = cli::dispatch(shell_word(argv[0]), {argv + 1, argv + argc});
         if (std::fflush(stdout) != 0) {

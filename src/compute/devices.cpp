@@ -1,6 +1,7 @@
 #include "compute/devices.h"
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 #ifdef DUSKNET_CUDA
@@ -28,7 +29,7 @@ Device& open_device(DeviceName name) {
 #ifdef DUSKNET_CUDA
     return open_cuda_gpu(*name.gpu);
 #else
-    throw Error("this build cannot use a GPU; build it with: make GPU=1");
+    throw Error("this build cannot use a GPU; build it with: " + spell_build("GPU=1"));
 #endif
 }
 

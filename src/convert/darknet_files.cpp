@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -27,10 +28,12 @@ std::vector<std::string> save_darknet_files(const Model& model, const std::strin
     for (const auto& [path, bytes] : contents) {
         if (bytes.empty() && is_file(path) && is_file(weights_path) &&
             read_file(weights_path) != weights) {
-            fail(
-                "{} is of the model that was there before; delete it{}, or choose another OUT",
-                path,
-                path.ends_with(".names") ? ", give it as --names if it is right for this one" : "");
+            fail("{} is of the model that was there before; delete it{}, or choose another OUT",
+                 path,
+                 path.ends_with(".names")
+                     ? fmt::format(", give it as {} if it is right for this one",
+                                   spell_option("names"))
+                     : "");
         }
     }
     std::erase_if(contents, [](const auto& content) { return content.second.empty(); });

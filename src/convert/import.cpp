@@ -5,6 +5,7 @@
 #include "base/finite.h"
 #include "base/json.h"
 #include "base/run_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "convert/draft/cfg_writer.h"
 #include "convert/draft/classifier_end.h"
@@ -198,8 +199,8 @@ void name_classes(ImportedModel& imported, const SourceModel& source,
     } else if (options.needs_names && !model.architecture().objectives.empty() &&
                model.encoding().empty()) {
         imported.notes.push_back(
-            fmt::format("The source does not name its {}. To name them, add --names FILE.",
-                        count_of(classes, "class")));
+            fmt::format("The source does not name its {}. To name them, add {}.",
+                        count_of(classes, "class"), spell_option("names", "FILE")));
     }
 }
 
@@ -213,6 +214,9 @@ bool ImportedModel::assumes_mean() const {
 ImportedModel import_model(const std::string& source, const ImportOptions& options) {
     try {
         return import_source(source, options);
+    } catch (const WrongSize& error) {
+        fail("cannot import {}: {}. Give the size as in {}", source, error.what(),
+             options.example_of_size);
     } catch (const Error& error) {
         fail("cannot import {}: {}", source, error.what());
     }

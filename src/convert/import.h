@@ -2,6 +2,7 @@
 
 // Making a Model from another framework's model. See docs/import.md.
 
+#include "base/spelling.h"
 #include "convert/hub/hub_files.h"
 #include "convert/source_model.h"
 #include "network/model.h"
@@ -15,6 +16,7 @@ struct ImportOptions {
     DownloadProgress progress{};
     Warn warn = ignore_warning;
     bool needs_names = true;  // if so, a note says when there are none
+    std::string example_of_size = spell_option("size", "224x224");  // for advice
 };
 
 struct ImportedModel {

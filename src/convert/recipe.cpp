@@ -3,7 +3,7 @@
 namespace dusknet {
 
 std::string classifier_recipe() {
-    return R"(# How `net train --fit` fine-tunes this network. Change any key here, or with --set KEY=VALUE.
+    return R"(# How this network is fine-tuned on other data. Change any key here, or override it for one run.
 batch=8
 epochs=4
 
@@ -32,7 +32,7 @@ flip=1
 }
 
 std::string transformer_recipe() {
-    return R"(# How `net train --fit` fine-tunes this network. Change any key here, or with --set KEY=VALUE.
+    return R"(# How this network is fine-tuned on other data. Change any key here, or override it for one run.
 batch=8
 epochs=3
 
@@ -58,7 +58,7 @@ flip=1
 }
 
 std::string detector_recipe() {
-    return R"(# How `net train --fit` fine-tunes this network. Change any key here, or with --set KEY=VALUE.
+    return R"(# How this network is fine-tuned on other data. Change any key here, or override it for one run.
 batch=4
 epochs=20
 

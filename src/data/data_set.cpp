@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/run_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "data/array_samples.h"
 #include "data/formats/format.h"
@@ -126,11 +127,12 @@ void require_classes(const DataRequest& request, Index classes) {
         remedy = request.advice_on_classes;
     } else if (!request.for_training) {
         remedy = classes < spec.targets.classes
-                     ? "; --names FILE tells which of the model's classes these are"
+                     ? fmt::format("; {} tells which of the model's classes these are",
+                                   spell_option("names", "FILE"))
                      : "";
     } else if (!spec.output_key.empty()) {
-        remedy = fmt::format("; add --fit, or set {}={} in {}", spec.output_key, classes,
-                             spec.output_layer);
+        remedy = fmt::format("; add {}, or set {}={} in {}", spell_flag("fit"), spec.output_key,
+                             classes, spec.output_layer);
     }
     fail("{} has {}, but {} has {}{}", spec.cfg_path, count_of(spec.targets.classes, "output"),
          request.path, count_of(classes, "class"), remedy);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "base/array.h"
+#include "base/error.h"
 #include "data/class_names.h"
 #include "data/encoding.h"
 #include "data/samples.h"
@@ -16,6 +17,11 @@ struct DataSet {
     Encoding encoding{};               // by which the samples were made
     Index classes = 0;                 // with any that have a name but no sample; 0 for values
     LevelRanges levels{};              // of its deep training images, if the spec had none
+};
+
+/// A path is in none of the formats. The message ends with a list of them.
+struct NoDataSet : Error {
+    using Error::Error;
 };
 
 /// A data set that is in memory.

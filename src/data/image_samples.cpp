@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "data/augment.h"
@@ -185,10 +186,9 @@ private:
         if (levels().empty()) {
             spec_.input.levels = found;
         } else if (blanks_out(levels(), found)) {
-            fail(
-                "{} has levels={}, which would leave nothing of images such as {}; add --set "
-                "levels={}",
-                spec_.cfg_path, text_of(levels()), deep.front()->path, text_of(found));
+            fail("{} has levels={}, which would leave nothing of images such as {}; add {}={}",
+                 spec_.cfg_path, text_of(levels()), deep.front()->path, spell_key("levels"),
+                 text_of(found));
         }
         // A file that has gone bad since is reported when it is next read.
         try_each_image(std::ssize(deep), [&](Index i) {

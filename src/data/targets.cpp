@@ -44,8 +44,8 @@ void check_tokens(const Array& labels, const DataSpec& spec) {
         const auto [least, most] = std::ranges::minmax(row);
         if (least < 0 || most >= static_cast<float>(targets.classes)) {
             fail(
-                "{}: sample {} (counting from 0) has class {}, but those of {} are 0 to {}. --fit "
-                "cannot size a class for each pixel or step, so change the last layer",
+                "{}: sample {} (counting from 0) has class {}, but those of {} are 0 to {}. "
+                "Fitting cannot size a class for each pixel or step, so change the last layer",
                 labels.path(), sample, least < 0 ? least : most, spec.cfg_path,
                 targets.classes - 1);
         }

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "image/decoding_memory.h"
 #include "image/image_formats.h"
@@ -72,10 +73,10 @@ void Decoding::check_colours() const {
 
 void Decoding::check_bands(Index bands) const {
     if (bands != channels) {
-        throw WrongChannels(fmt::format(
-            "{} has {} bands or pages, but the network has channels={}; train one with --set "
-            "channels={}, or save the image with only the bands that it takes",
-            path, bands, channels, bands));
+        throw WrongChannels(
+            fmt::format("{} has {} bands or pages, but the network has channels={}; train one with "
+                        "{}={}, or save the image with only the bands that it takes",
+                        path, bands, channels, spell_key("channels"), bands));
     }
 }
 

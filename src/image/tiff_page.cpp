@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "image/resize.h"
 
 namespace dusknet {
@@ -226,9 +227,10 @@ std::uint8_t TiffPage::narrow(Sample level) const {
             return to_byte(static_cast<float>(level));
         }
         fail(
-            "{} is a TIFF with {}, and the network has no range for such levels; train it on such "
-            "images, or give one with --set levels=LOW,HIGH",
-            file_.path,
+            "{0} is a TIFF with {2}, and the network has no range for such levels; train it on "
+            "such "
+            "images, or give one with {1}",
+            file_.path, spell_key("levels=LOW,HIGH"),
             std::is_floating_point_v<Sample>
                 ? fmt::format("floats outside 0 to 1, such as {}", level)
                 : "signed or 32-bit samples");

@@ -231,38 +231,37 @@ dusknet_parameter dusknet_describe_parameter(const dusknet_network* network, int
 dusknet_status dusknet_read_parameters(dusknet_network* network, float* const* values);
 dusknet_status dusknet_write_parameters(dusknet_network* network, const float* const* values);
 
-/* The calls below do what the commands of their names do, with the handle's weights as WEIGHTS. */
+/* The calls below do what the commands of their names do, with the handle's weights as WEIGHTS.
+ * They take those commands' options, with underscores for hyphens, as in "max_drop=2". */
 
 /* A whole run, which leaves its last weights in the handle. If it is fitted to the data, the
  * classes change too. A run that is stopped saves its checkpoint, and is no failure.
  *
- * Options: "out", "resume", "weights", "keep_layers", "force", and those of dusknet_load.
+ * It also takes "weights", a file to start from, and the options of dusknet_load.
  * Report: "finished", "steps", "seconds", and the paths "model", "cfg", "weights", "best", "log",
  * "chart".
  */
 dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
                              const dusknet_job* job);
 
-/* Options: "all", "mistakes", "coco", "iou", "points", "thresh", "nms". Report: as from --json. */
+/* Report: the command's JSON. */
 dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* data,
                                 const dusknet_job* job);
 
 /* Continues `prompt`, which may be null, with a model of the next byte. The callback is given the
  * text as it comes, and stopping there is no failure.
- * Options: "length", "temperature", "top", "seed". Report: "text", which is without the prompt. */
+ * Report: "text", which is without the prompt. */
 dusknet_status dusknet_generate(dusknet_network* network, const char* prompt,
                                 const dusknet_job* job);
 
-/* Writes an 8-bit copy, and leaves the handle as it is.
- * Options: "max_drop", "force". Report: as from --json. */
+/* Writes an 8-bit copy, and leaves the handle as it is. Report: the command's JSON. */
 dusknet_status dusknet_quantize(dusknet_network* network, const char* path,
                                 const dusknet_data* data, const dusknet_job* job);
 
-/* Writes ONNX, unless the path ends with .safetensors or .weights. */
+/* Writes a .safetensors, .onnx or .weights file. A path with no ending gets ONNX. */
 dusknet_status dusknet_export(dusknet_network* network, const char* path);
 
-/* Options: "size", "mean", "std", "bgr", "crop_fraction", "antialias", "names", "force".
- * Report: the paths "cfg" and "weights", which are both `out` if that ends with .safetensors, and a
+/* Report: the paths "cfg" and "weights", which are both `out` if that ends with .safetensors, and a
  * list of "notes" on the model. */
 dusknet_status dusknet_import(const char* source, const char* out, const dusknet_job* job);
 

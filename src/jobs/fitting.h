@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps that --fit adds to `train`.
+// The steps that fitting adds to a run.
 
 #include "data/data_set.h"
 #include "network/open_model.h"

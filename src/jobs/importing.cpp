@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
 #include "convert/darknet_files.h"
@@ -13,13 +14,14 @@ namespace dusknet {
 namespace {
 
 ImageSize parse_image_size(const std::string& text) {
-    const std::string lower = lower_case(text);
+    std::string lower = lower_case(text);
+    std::ranges::replace(lower, ',', 'x');
     const std::vector<std::string_view> sides = split(lower, 'x');
     const Index width = parse_integer(sides.front()).value_or(0);
     const Index height = parse_integer(sides.back()).value_or(0);
     if (sides.size() > 2 || width < 1 || height < 1) {
-        throw UsageError(
-            fmt::format("--size {}: expected a width and a height, as in 224x224", excerpt(text)));
+        throw UsageError(spell_option("size", excerpt(text)) +
+                         ": expected a width and a height, as in 224x224");
     }
     return {width, height};
 }
@@ -37,20 +39,36 @@ std::string output_prefix(const std::string& out) {
 
 Preprocessing chosen_preprocessing(const ImportRequest& request) {
     Preprocessing chosen;
-    const auto override_key = [&](const char* key, const char* flag, const std::string& text) {
+    for (const auto& [key, text] : {std::pair{"mean", request.mean},
+                                    {"std", request.deviation},
+                                    {"bgr", request.is_bgr ? "1" : ""},
+                                    {"crop_fraction", request.crop_fraction},
+                                    {"antialias", request.filter}}) {
         if (!text.empty()) {
-            chosen[key] = {text, flag};
+            chosen[key] = {text, spell_option(key)};
         }
-    };
-    override_key("mean", "--mean", request.mean);
-    override_key("std", "--std", request.deviation);
-    override_key("bgr", "--bgr", request.is_bgr ? "1" : "");
-    override_key("crop_fraction", "--crop-fraction", request.crop_fraction);
-    override_key("antialias", "--antialias", request.filter);
+    }
     return chosen;
 }
 
 }  // namespace
+
+OptionList ImportRequest::options() {
+    return {{"size WxH", &size, "The input's width and height, if not the source's"},
+            {"mean R,G,B", &mean, "Subtracted from pixels, which run from 0 to 1"},
+            {"std R,G,B", &deviation, "Then divides them"},
+            {"bgr", &is_bgr, "The network takes blue first"},
+            {"crop_fraction F", &crop_fraction, "How much of an image's short side is kept"},
+            {"antialias FILTER", &filter, "Resizes with bilinear or bicubic; 0 is Darknet's way"},
+            names_option(names_file),
+            {"force", guard.force_flag(), "Replace files that are already there"}};
+}
+
+std::string usual_mean_advice() {
+    return fmt::format("Most models of torchvision and timm need {} {}.",
+                       spell_option("mean", "0.485,0.456,0.406"),
+                       spell_option("std", "0.229,0.224,0.225"));
+}
 
 ImportReport import_to_files(const ImportRequest& request, const DownloadProgress& progress,
                              const Warn& warn) {
@@ -58,7 +76,8 @@ ImportReport import_to_files(const ImportRequest& request, const DownloadProgres
     const ImportOptions options{
         request.size.empty() ? std::nullopt : std::optional(parse_image_size(request.size)),
         chosen_preprocessing(request), request.names_file, progress, warn};
-    const OutputGuard guard(force_if(request.replaces), {request.source});
+    OutputGuard guard = request.guard;
+    guard.add_inputs({request.source});
     ImportReport report{import_model(request.source, options), {request.out}, {request.out}};
     const Model& model = report.imported.model;
     if (is_named_as_model_file(request.out)) {

@@ -25,6 +25,12 @@ bool looks_like_a_path(const std::string& word) {
            (!ending.empty() && nearest_name(ending, {".cfg", ".onnx", ".safetensors", ".weights"}));
 }
 
+/// Darknet's weights and an .int8 file hold no cfg.
+bool is_weights_alone(const std::string& word) {
+    const std::string ending = lower_case(extension_of(word));
+    return (ending == ".weights" || ending == ".int8") && is_file(word);
+}
+
 bool is_on_the_hub(const std::string& word) {
     return is_hub_name(word) && !looks_like_a_path(word);
 }
@@ -40,22 +46,18 @@ ImportedModel import_with(const std::string& word, const std::vector<std::string
     }
     for (const InputKey& key : input_keys) {
         if (key.is_preprocessing() && given.net.has(key.name)) {
-            options.preprocessing[std::string(key.name)] = {given.net.word(key.name, ""), "--set"};
+            options.preprocessing[std::string(key.name)] = {given.net.word(key.name, ""),
+                                                            spell_key(key.name)};
         }
     }
-    try {
-        return import_model(word, options);
-    } catch (const Error& error) {
-        const bool is_of_size = std::string_view(error.what()).find("--size") != std::string::npos;
-        fail("{}{}", error.what(),
-             is_of_size ? ". Here, that is --set width=W --set height=H" : "");
-    }
+    options.example_of_size = spell_key("width=224") + " " + spell_key("height=224");
+    return import_model(word, options);
 }
 
 }  // namespace
 
 bool names_a_model(const std::string& word) {
-    if (is_named_as_model_file(word) || is_named_as_onnx(word)) {
+    if (is_named_as_model_file(word) || is_named_as_onnx(word) || is_weights_alone(word)) {
         return true;
     }
     constexpr Index telling_bytes = 16;
@@ -67,19 +69,22 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
                        const DownloadProgress& progress, const Warn& warn, const Warn& note) {
     if (!is_folder(word) && !is_named_as_onnx(word) && !is_on_the_hub(word)) {
         FileOrBytes file(word);
-        if (!Safetensors::is_start(file.read())) {
-            fail("{} seems to be {}, not a model file", word, describe_content(file.read()));
+        if (Safetensors::is_start(file.read())) {
+            return file;
         }
-        return file;
+        if (is_weights_alone(word)) {
+            fail("{} holds only weights, and not a whole model; give its cfg before it", word);
+        }
+        fail("{} seems to be {}, not a model file", word, describe_content(file.read()));
     }
     const ImportedModel imported =
         import_with(word, overrides, {.progress = progress, .warn = warn, .needs_names = false});
     std::ranges::for_each(imported.notes, note);
     if (imported.assumes_mean()) {
         warn(fmt::format(
-            "{} does not give its mean and deviation. Most models of torchvision and timm need "
-            "--set mean=0.485,0.456,0.406 --set std=0.229,0.224,0.225",
-            word));
+            "{} does not give its mean and deviation. Most models of torchvision and timm need {} "
+            "{}",
+            word, spell_key("mean=0.485,0.456,0.406"), spell_key("std=0.229,0.224,0.225")));
     }
     return {word, SharedBytes::of(encode_model(imported.model, word))};
 }

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/output_files.h"
-#include "jobs/exporting.h"
 #include "jobs/paths.h"
 #include "network/open_model.h"
 #include "network/quantized_file.h"
@@ -42,6 +41,16 @@ Json json_of(const std::vector<Index>& layers) {
     return numbers;
 }
 
+/// A float model is never replaced by a quantized one.
+void check_quantized_output(const std::string& path, const OutputGuard& guard) {
+    const bool is_whole = is_named_as_model_file(path);
+    guard.check(path, is_whole ? FileKind::model : FileKind::quantized_model);
+    if (is_whole && !guard.is_forced() && is_file(path) && !read_file(path, 1).empty() &&
+        !FileOrBytes(path).is_quantized()) {
+        guard.check_unused(path, "is not a quantized model");
+    }
+}
+
 }  // namespace
 
 Json QuantizeReport::as_json() const {
@@ -55,22 +64,22 @@ Json QuantizeReport::as_json() const {
                          {"spared_layers", json_of(result.spared)}});
 }
 
-void check_quantized_output(const std::string& path, const OutputGuard& guard) {
-    if (!is_named_as_model_file(path)) {
-        guard.check(path, FileKind::quantized_model);
-        return;
-    }
-    check_model_output(path, guard);
-    if (!guard.is_forced() && is_file(path) && !read_file(path, 1).empty() &&
-        !FileOrBytes(path).is_quantized()) {
-        guard.check_unused(path, "is not a quantized model");
-    }
+OptionList QuantizeRequest::options() {
+    return {{"data PATH", &data.data_path,
+             "A data set, or a folder of images (default: the cfg's data=)"},
+            {"max_drop POINTS",
+             &most_points,
+             "The most accuracy or mAP50 to lose, in percentage points (default: 1)",
+             {0, 100}},
+            names_option(data.names),
+            force_option(guard)};
 }
 
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request) {
+    check_quantized_output(request.output, request.guard);
     model.require_float("quantized again");
     model.keep_to_float32();
-    Validation::Options source = request.data;
+    ValidationRequest source = request.data;
     source.data_path = data_path_for(model, source.data_path);
     prepare_output_folder(folder_of(request.output));
     source.loading.names = names_to_match(model, source);

@@ -2,19 +2,19 @@
 
 // From a float model and some data to a file of its 8-bit copy.
 
-#include "base/output_guard.h"
 #include "convert/quantize/quantize.h"
 #include "jobs/validation.h"
 
 namespace dusknet {
 
 struct QuantizeRequest {
-    static constexpr double usual_points = 1;
+    std::string output{};
+    ValidationRequest data{};    // says what to calibrate on and score
+    double most_points = 1;      // of accuracy or mAP50 to lose
+    Warn note = ignore_warning;  // is told of each step, as a sentence
+    OutputGuard guard{};
 
-    std::string output;
-    Validation::Options data;           // whose path may be empty, for the cfg's
-    double most_points = usual_points;  // of accuracy or mAP50 to lose
-    Warn note = ignore_warning;         // is told of each step, as a sentence
+    OptionList options();
 };
 
 /// The model before or after.
@@ -36,9 +36,6 @@ struct QuantizeReport {
     /// What `quantize --json` prints.
     Json as_json() const;
 };
-
-/// Throws if quantize_to_file() may not write to `path`.
-void check_quantized_output(const std::string& path, const OutputGuard& guard);
 
 /// The model must be on the CPU, and is left quantized.
 QuantizeReport quantize_to_file(Model& model, const QuantizeRequest& request);

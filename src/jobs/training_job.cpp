@@ -6,7 +6,9 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
+#include "base/usage_error.h"
 #include "image/levels.h"
 #include "jobs/paths.h"
 #include "network/quantized_file.h"
@@ -24,9 +26,9 @@ namespace {
 void require_a_checkpoint(const RunFiles& files) {
     if (!is_file(files.state())) {
         fail(
-            "there is no run to resume: {} does not exist. Give its folder with --out, or drop "
-            "--resume to start one",
-            files.state());
+            "there is no run to resume: {} does not exist. Give its folder with {}, or drop {} to "
+            "start one",
+            files.state(), spell_option("out"), spell_flag("resume"));
     }
 }
 
@@ -45,7 +47,25 @@ std::string cfg_of_run(const Model& model, const std::string& folder,
     return fmt::format("{}.\n{}", RunFiles::cfg_mark, text_to_save(cfg));
 }
 
+/// The data set that such a cfg names, if the run has saved one.
+std::string data_of_run(const RunFiles& files) {
+    const std::string cfg = files.saved_cfg();
+    return cfg.empty() ? "" : read_cfg(cfg).net.path("data", folder_of(cfg));
+}
+
 }  // namespace
+
+OptionList TrainingRequest::options() {
+    return {data_option(data),
+            {"out DIR", &out, "Where to save (default: backup)"},
+            {"seed N", &seed, "The seed of all random choices (default: 1)", {0, no_size_limit}},
+            {"resume", &resume, "Go on with the run that was stopped, from DIR/NAME_last"},
+            {"keep_layers N",
+             &keep_layers,
+             "Take only the first N layers from WEIGHTS, or all but the last -N",
+             {-10'000, 10'000}},
+            force_option(guard)};
+}
 
 TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     : model_(model),
@@ -79,8 +99,8 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
 void TrainingJob::lock_run() {
     prepare_output_folder(request_.out);
     if (!lock_ && !lock_.emplace(run_.files.lock()).is_held()) {
-        fail("another run is still writing {}_*; wait for it, or choose another folder with --out",
-             run_.files.prefix);
+        fail("another run is still writing {}_*; wait for it, or choose another folder with {}",
+             run_.files.prefix, spell_option("out"));
     }
 }
 
@@ -117,6 +137,9 @@ void TrainingJob::choose_files() {
 
 /// This comes before the data is read, which is slow.
 void TrainingJob::check_request() const {
+    if (request_.keep_layers && !request_.weights) {
+        throw UsageError(spell_option("keep_layers") + " needs WEIGHTS to take the layers from");
+    }
     if (request_.weights && request_.weights->is_quantized()) {
         refuse_quantized(request_.weights->name);
     }
@@ -138,7 +161,9 @@ void TrainingJob::check_request() const {
 }
 
 void TrainingJob::load_data() {
-    data_path_ = data_path_for(model_, request_.data);
+    const bool recalls_data =
+        request_.resume && request_.data.empty() && model_.data_spec().data_path.empty();
+    data_path_ = data_path_for(model_, recalls_data ? data_of_run(run_.files) : request_.data);
     DataOptions loading = request_.loading;
     loading.names = names_for_data(model_, loading.warn);
     loading.encoding = model_.encoding();
@@ -161,7 +186,8 @@ void TrainingJob::read_checkpoint() {
     const std::string path = run_.files.state();
     checkpoint_ = decode_checkpoint(read_file(path), path, model_.architecture().layers);
     if (request_.seed && static_cast<std::uint64_t>(*request_.seed) != checkpoint_->run.seed) {
-        fail("--seed {}: the run in {} has seed {}", *request_.seed, path, checkpoint_->run.seed);
+        fail("{}: the run in {} has seed {}", spell_option("seed", std::to_string(*request_.seed)),
+             path, checkpoint_->run.seed);
     }
 }
 
@@ -187,10 +213,10 @@ void TrainingJob::warn_of_settings() {
     if (const std::optional<double> seconds =
             seconds_if_over_a_day(model_, steps, run_.ranks.size)) {
         const Index epochs = divide_up(steps, divide_up(samples, model_.options().batch));
-        warn(
-            fmt::format("these {} steps are {}, and will take about {} here; for a shorter run, "
-                        "add --set epochs=N",
-                        steps, count_of(epochs, "epoch"), describe_duration(*seconds)));
+        warn(fmt::format(
+            "these {} steps are {}, and will take about {} here; for a shorter run, "
+            "add {}",
+            steps, count_of(epochs, "epoch"), describe_duration(*seconds), spell_key("epochs=N")));
     }
 }
 
@@ -199,10 +225,10 @@ void TrainingJob::set_starting_weights() {
     if (request_.weights) {
         load_kept_layers();
     } else if (Section net = model_.cfg().net; parse_finite(net.word("freeze", "0")) != 0) {
-        warn(
+        warn(fmt::format(
             "freeze will keep layers at random values, because no WEIGHTS were given. To "
-            "fine-tune, put them after the cfg; to train from scratch, add --set freeze=0 --set "
-            "freeze_normalization=0");
+            "fine-tune, put them after the cfg; to train from scratch, add {} {}",
+            spell_key("freeze=0"), spell_key("freeze_normalization=0")));
     }
     if (run_.files.hold_a_run()) {
         request_.note(fmt::format("Moving the earlier run to {}_*", run_.files.previous().prefix));
@@ -224,10 +250,10 @@ void TrainingJob::load_kept_layers() {
                                   count_of(kept, "layer"), file.name, kept, last));
     }
     if (const std::optional<double> rate = gentler_rate(model_, kept)) {
-        warn(
-            fmt::format("learning_rate={} suits training from scratch, and may undo what {} has "
-                        "learned; to fine-tune, add --set learning_rate={:.2g}",
-                        model_.options().rate.learning_rate, file.name, *rate));
+        warn(fmt::format(
+            "learning_rate={} suits training from scratch, and may undo what {} has "
+            "learned; to fine-tune, add {}={:.2g}",
+            model_.options().rate.learning_rate, file.name, spell_key("learning_rate"), *rate));
     }
 }
 

@@ -3,8 +3,8 @@
 // A whole run, from finding the data to the saved weights.
 
 #include "base/file_lock.h"
-#include "base/output_guard.h"
 #include "jobs/fitting.h"
+#include "jobs/options.h"
 #include "train/training.h"
 
 namespace dusknet {
@@ -20,6 +20,8 @@ struct TrainingRequest {
     Warn note = ignore_warning;  // is told of each choice that the job makes, as a sentence
     Communicator& ranks = single_process();
     OutputGuard guard{};
+
+    OptionList options();
 };
 
 class TrainingJob {

@@ -1,46 +1,122 @@
 #include "jobs/validation.h"
 
-#include "base/error.h"
+#include "base/fail.h"
+#include "base/files.h"
+#include "base/spelling.h"
+#include "base/text.h"
 #include "base/usage_error.h"
+#include "jobs/paths.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
+#include "tasks/task.h"
 #include "tasks/task_training.h"
 
 namespace dusknet {
 namespace {
 
-DataSet load_validation_data(Model& model, const Validation::Options& options) {
+/// `path` is empty if the option was not given.
+void check_svg_output(std::string_view option, const std::string& path, const OutputGuard& guard) {
+    if (!path.empty() && lower_case(extension_of(path)) != ".svg") {
+        throw UsageError(spell_option(option, path) +
+                         ": the picture is SVG, so its name must end with .svg");
+    }
+    guard.check(path, FileKind::svg_picture);
+}
+
+OptionList options_for_detectors(ValidationRequest& request) {
+    return request.chosen.options() +
+           OptionList{{"curves FILE", &request.shown.curves,
+                       "Detectors: save the precision-recall curves as SVG"},
+                      {"worst FILE", &request.shown.worst,
+                       "Detectors: save the worst images as one PNG or JPEG"}};
+}
+
+/// Checks the request, which is quick, and fills in what it leaves open.
+ValidationRequest settled(ValidationRequest request, const Model& model) {
+    const std::string& cfg = model.architecture().path;
+    ReportOptions& shown = request.shown;
+    request.guard.add_inputs({cfg, request.weights});
+    check_svg_output("confusion", shown.confusion, request.guard);
+    check_svg_output("curves", shown.curves, request.guard);
+    const std::string& worst = shown.worst;
+    if (!worst.empty() && !is_named_as_jpeg(worst) && lower_case(extension_of(worst)) != ".png") {
+        throw UsageError(spell_option("worst", worst) + ": the name must end with .png or .jpg");
+    }
+    request.guard.check(worst, FileKind::picture);
+    request.chosen.rules();  // which throws if they contradict each other
+    if (!task_of(model).has_option("iou")) {
+        require_task_options(model, options_for_detectors(request));
+    }
+    if ((shown.mistakes || !shown.confusion.empty()) && !task_of(model).has_option("confusion")) {
+        fail("{} and {} need a classifier, but {} is a detector", spell_option("confusion"),
+             spell_option("mistakes"), cfg);
+    }
+    request.data_path = data_path_for(model, request.data_path);
+    shown.title = stem_of(request.weights.empty() ? cfg : request.weights);
+    return request;
+}
+
+DataSet load_validation_data(Model& model, const ValidationRequest& request) {
     model.architecture().require_objectives();
-    DataOptions loading = options.loading;
-    loading.names = names_to_match(model, options);
-    loading.validates_all = options.takes_all;
+    DataOptions loading = request.loading;
+    loading.names = names_to_match(model, request);
+    loading.validates_all = request.takes_all;
     loading.encoding = model.encoding();
-    DataSet data = load_validation_set(options.data_path, model.data_spec(), loading);
-    training_of(model.data_spec()).check(model, data, options.data_path, loading.warn);
+    DataSet data = load_validation_set(request.data_path, model.data_spec(), loading);
+    training_of(model.data_spec()).check(model, data, request.data_path, loading.warn);
     model.offer_input(data.valid->input_kind);
     return data;
 }
 
-ClassNames names_of_model(const Model& model, const Validation::Options& options) {
+ClassNames names_of_model(const Model& model, const ValidationRequest& request) {
     if (!model.names.names.empty() &&
-        (options.names.empty() || options.names == model.names.path)) {
+        (request.names.empty() || request.names == model.names.path)) {
         return model.names;
     }
-    OpenOptions files{.weights = FileOrBytes{options.weights}, .warn = options.loading.warn};
-    if (!options.names.empty()) {
-        files.names = {options.names};
+    OpenOptions files{.weights = FileOrBytes{request.weights}, .warn = request.loading.warn};
+    if (!request.names.empty()) {
+        files.names = {request.names};
     }
     return open_names(model, files);
 }
 
 }  // namespace
 
+OptionList ChosenRules::options() {
+    return {{"iou T", &iou, "Detectors: the IoU that a match must pass (default: 0.5)", {0, 1}},
+            {"points N",
+             &points,
+             "Detectors: average at N recalls, such as 11 or 101 (default: 0, all)",
+             {0, 10'001}},
+            {"thresh T",
+             &threshold,
+             "Detectors: count hits and misses above T (default: 0.25)",
+             {0, 1}},
+            {"nms T", &overlap, "Detectors: as for test (default: 0.45)", {0, 1}},
+            {"coco", &coco, "Detectors: match by COCO's rule for mAP50 too"}};
+}
+
+OptionList ValidationRequest::options() {
+    return OptionList{
+               data_option(data_path),
+               {"all", &takes_all, "Take every image or row, not the held-out tenth"},
+               names_option(names),
+               {"confusion FILE", &shown.confusion, "Save the confusion matrix as an SVG picture"},
+               {"mistakes N", &shown.mistakes,
+                "How many of the worst mistakes to list (default: 10)"}} +
+           options_for_detectors(*this) + OptionList{force_option(guard)};
+}
+
 DetectionRules ChosenRules::rules() const {
-    if (coco && changes_darknets_rule()) {
-        throw UsageError("--coco has its own IoUs and recalls, so leave out --iou and --points");
+    const bool changes_darknets_rule = iou || points;
+    if (coco && changes_darknets_rule) {
+        throw UsageError(fmt::format("{} has its own IoUs and recalls, so leave out {} and {}",
+                                     spell_flag("coco"), spell_option("iou"),
+                                     spell_option("points")));
     }
     if (points == 1) {
-        throw UsageError("--points 1: expected at least 2 recalls, or 0 for all of them");
+        throw UsageError(spell_option("points", "1") +
+                         ": expected at least 2 recalls, or 0 for all of them");
     }
     const DetectionRules usual;
     return {iou.value_or(usual.iou),
@@ -49,18 +125,18 @@ DetectionRules ChosenRules::rules() const {
             overlap.value_or(usual.overlap),
             coco,
             false,
-            changes_darknets_rule()};
+            changes_darknets_rule};
 }
 
-ClassNames names_to_match(const Model& model, const Validation::Options& options) {
-    const std::string own = options.names.empty()
-                                ? training_of(model.data_spec()).names_of_data(options.data_path)
+ClassNames names_to_match(const Model& model, const ValidationRequest& request) {
+    const std::string own = request.names.empty()
+                                ? training_of(model.data_spec()).names_of_data(request.data_path)
                                 : "";
     if (own.empty()) {
-        return names_of_model(model, options);
+        return names_of_model(model, request);
     }
     try {
-        const ClassNames names = names_of_model(model, options);
+        const ClassNames names = names_of_model(model, request);
         const std::vector<Index> numbers = find_classes(read_names(own), names.names);
         return std::count(numbers.begin(), numbers.end(), -1) == 0 ? names : ClassNames{};
     } catch (const Error&) {
@@ -68,10 +144,13 @@ ClassNames names_to_match(const Model& model, const Validation::Options& options
     }
 }
 
-Validation::Validation(Model& model, const Options& options)
-    : data(load_validation_data(model, options)),
+Validation::Validation(Model& model, const ValidationRequest& asked)
+    : request(settled(asked, model)),
+      data(load_validation_data(model, request)),
       evaluator(model, *data.valid, inference_batch(model.architecture(), data.valid->size()),
-                options.chosen.rules()),
-      metrics(evaluator.evaluate()) {}
+                request.chosen.rules()),
+      metrics(evaluator.evaluate()) {
+    evaluator.metric().check(request.shown);
+}
 
 }  // namespace dusknet

@@ -1,6 +1,7 @@
 #include "network/architecture.h"
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "layers/registry.h"
 #include "network/backbone.h"
 
@@ -256,7 +257,9 @@ void Architecture::require_objectives() const {
             "{} ends with [{}], which has no loss; end it with [softmax] to learn classes, or with "
             "[cost] to learn values{}",
             path, layers.back()->type,
-            layers.back()->type == "token" ? ". train --fit adds a classifier" : "");
+            layers.back()->type == "token"
+                ? fmt::format(". Training with {} adds a classifier", spell_flag("fit"))
+                : "");
     }
     if (has_loss() && objectives.front()->objective->sources.front() == network_input) {
         fail("{} has no layer before its loss", path);

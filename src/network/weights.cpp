@@ -10,6 +10,7 @@
 #include "base/output_files.h"
 #include "base/random.h"
 #include "base/run_files.h"
+#include "base/spelling.h"
 #include "compute/cpu/threads.h"
 #include "compute/formulas/normal.h"
 #include "compute/ops/normalization.h"
@@ -297,12 +298,14 @@ Index load_first_layers(Model& model, std::string_view bytes, const std::string&
     Index kept = file.whole_layers();
     if (keep_layers) {
         if (*keep_layers > count || *keep_layers < -count) {
-            fail("--keep-layers {}: {} has {} layers, so it can be from -{} to {}", *keep_layers,
+            fail("{}: {} has {} layers, so it can be from -{} to {}",
+                 spell_option("keep_layers", std::to_string(*keep_layers)),
                  model.architecture().path, count, count, count);
         }
         kept = *keep_layers < 0 ? count + *keep_layers : *keep_layers;
         if (kept > file.whole_layers()) {
-            file.reject_size(fmt::format("--keep-layers can be at most {}.", file.whole_layers()));
+            file.reject_size(fmt::format("{} can be at most {}.", spell_option("keep_layers"),
+                                         file.whole_layers()));
         }
         if (!file.ends_at_a_layer()) {
             kept = keep_unchanged_layers(file, kept, warn);
@@ -311,9 +314,9 @@ Index load_first_layers(Model& model, std::string_view bytes, const std::string&
                last && !file.ends_at_a_layer()) {
         kept = count_pretrained_layers(file, *last);
     } else if (!file.ends_at_a_layer()) {
-        file.reject_size(
-            "If it was trained for other classes, add --fit. To take only its first N layers, add "
-            "--keep-layers N.");
+        file.reject_size(fmt::format(
+            "If it was trained for other classes, add {}. To take only its first N layers, add {}.",
+            spell_flag("fit"), spell_option("keep_layers", "N")));
     }
     file.load(kept);
     return kept;

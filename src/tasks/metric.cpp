@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -57,7 +58,8 @@ Json Metric::json(const Report& report) const {
 
 void ReportOptions::require_no_classes(const std::string& cfg, std::string_view learned) const {
     if (mistakes || !confusion.empty()) {
-        fail("--confusion and --mistakes need classes, but {} learns {}", cfg, learned);
+        fail("{} and {} need classes, but {} learns {}", spell_option("confusion"),
+             spell_option("mistakes"), cfg, learned);
     }
 }
 

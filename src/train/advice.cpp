@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "network/backbone.h"
@@ -70,20 +71,20 @@ std::vector<std::string> doubtful_settings(const Model& model, Index steps) {
     if (options.batch == 1 && normalizes) {
         warnings.emplace_back(
             "batch=1 is a setting for testing, and batch normalization learns badly from one "
-            "sample "
-            "at a time; add --set batch=16");
+            "sample at a time; add " +
+            spell_key("batch=16"));
     }
     if (2 * rate.burn_in > steps) {
-        warnings.push_back(fmt::format(
-            "burn_in={} keeps the learning rate low for {} of a run of {}; add --set burn_in={}",
-            rate.burn_in, rate.burn_in >= steps ? "all" : "most", count_of(steps, "step"),
-            steps / 10));
+        warnings.push_back(
+            fmt::format("burn_in={} keeps the learning rate low for {} of a run of {}; add {}={}",
+                        rate.burn_in, rate.burn_in >= steps ? "all" : "most",
+                        count_of(steps, "step"), spell_key("burn_in"), steps / 10));
     }
     if (rate.policy == Policy::steps && rate.steps.front() > steps) {
-        warnings.push_back(fmt::format(
-            "the learning rate first falls at step {}, but the run ends at step {}; add --set "
-            "steps=N,N, or give the run's length as --set epochs=N",
-            rate.steps.front(), steps));
+        warnings.push_back(
+            fmt::format("the learning rate first falls at step {}, but the run ends at step {}; "
+                        "add {}, or give the run's length as {}",
+                        rate.steps.front(), steps, spell_key("steps=N,N"), spell_key("epochs=N")));
     }
     return warnings;
 }

@@ -1,6 +1,7 @@
 #include "train/benchmark.h"
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/stopwatch.h"
 #include "compute/cpu/scaling_model.h"
 #include "compute/gpu/gpu.h"
@@ -19,7 +20,8 @@ void finish_steps(Trainer& trainer, Index left) {
         if (!std::isfinite(trainer.finish_step())) {  // from then on a step would skip its update
             throw Error(
                 "the loss is no longer finite, so the timing would be false; try a lower "
-                "rate, such as --set learning_rate=0.0001");
+                "rate, such as " +
+                spell_key("learning_rate=0.0001"));
         }
     }
 }

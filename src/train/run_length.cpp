@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "base/spelling.h"
+
 namespace dusknet {
 namespace {
 
@@ -43,9 +45,9 @@ std::vector<std::string> scale_schedule(Model& model, Index samples) {
     std::vector<std::string> notes;
     if (chosen) {
         cfg.net.set("epochs", std::to_string(*chosen), cfg.path);
-        notes.push_back(fmt::format(
-            "Taking {} epochs in place of max_batches={}; --set epochs=N chooses another length",
-            *chosen, options.max_batches));
+        notes.push_back(
+            fmt::format("Taking {} epochs in place of max_batches={}; {} chooses another length",
+                        *chosen, options.max_batches, spell_key("epochs=N")));
     }
     const Index run = chosen.value_or(options.epochs) * steps_in_epoch;
     const auto scaled = [&](Index step) -> Index {

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "base/stopwatch.h"
 #include "data/fingerprint.h"
 #include "data/resident/resident_inputs.h"
@@ -116,8 +117,8 @@ public:
         const auto refuse = [&](const std::string& reason) {
             fail(
                 "cannot resume from {}: {}. To start a new run from its weights, give {} in place "
-                "of --resume",
-                run_.files.state(), reason, run_.files.weights("last"));
+                "of {}",
+                run_.files.state(), reason, run_.files.weights("last"), spell_flag("resume"));
         };
         if (saved.samples != state_.samples || saved.batch != state_.batch) {
             refuse(fmt::format(
@@ -390,12 +391,10 @@ private:
         if (run_.ranks.is_root()) {
             save_log();
         }
-        fail(
-            "the loss became {} at step {}{}. Try a lower rate, such as --set "
-            "learning_rate={:.2g}{}",
-            std::isnan(loss) ? "NaN" : "infinite", step, place,
-            model_.options().rate.learning_rate / 10,
-            has_checkpoint_ ? ". The last good checkpoint is " + run_.files.weights("last") : "");
+        fail("the loss became {} at step {}{}. Try a lower rate, such as {}={:.2g}{}",
+             std::isnan(loss) ? "NaN" : "infinite", step, place, spell_key("learning_rate"),
+             model_.options().rate.learning_rate / 10,
+             has_checkpoint_ ? ". The last good checkpoint is " + run_.files.weights("last") : "");
     }
 
     Model& model_;

@@ -169,6 +169,10 @@ TEST_F(WholeModels, AClassifierOfDeepImagesIsTheSameAloneInFloatAndInt8) {
     EXPECT_EQ(printed("test", {moved(small)}, {photo, "--json"}),
               printed("test", {files.cfg(), scratch.path("a.int8")}, {photo, "--json"}));
     EXPECT_TRUE(mentions(printed("info", {small}, {}), {"int8"}));
+    for (const std::string& weights : {scratch.path("a.int8"), files.weights("best")}) {
+        EXPECT_TRUE(
+            fails_with(run_net({"test", weights, photo}), 1, {weights, "give its cfg before it"}));
+    }
     EXPECT_TRUE(fails_with(run_net({"train", small, "--data", set}), 1, {"is a quantized model"}));
 }
 
@@ -223,6 +227,15 @@ TEST_F(WholeModels, ARunKeepsItsBestThroughAResumeAndIsSetAsideWhole) {
     expect_same_alone("test", {photo, "--json"});
 }
 
+TEST_F(WholeModels, ARunsModelResumesWithItsData) {
+    train(classifier, set);
+    EXPECT_TRUE(mentions(printed("train", {files.model()},
+                                 {"--resume", "--out", scratch.path("out"), "--set", "epochs=6"}),
+                         {"Trained for"}));
+    const Outcome unaided = run_net({"valid", files.model()});
+    EXPECT_TRUE(fails_with(unaided, 1, {"names no data set; give one with --data PATH\n"}));
+}
+
 TEST_F(WholeModels, NoOneElsesFileIsReplaced) {
     const std::string foreign = read_file("tests/fixtures/import/timm/model.safetensors");
     scratch.write("out/a.safetensors", foreign);
@@ -250,6 +263,11 @@ TEST_F(WholeModels, NoModelIsLostToARunOrToItsOwnCopy) {
     EXPECT_TRUE(read_file(files.previous().model()) == lone);
     EXPECT_TRUE(fails_with(run_net({"export", float_model_fixture, files.model()}), 1,
                            {"the model of a run"}));
+    dusknet_network* network = nullptr;
+    ASSERT_EQ(dusknet_open(float_model_fixture.c_str(), nullptr, &network), DUSKNET_OK);
+    EXPECT_EQ(dusknet_save(network, files.model().c_str()), DUSKNET_FAILED);
+    EXPECT_TRUE(mentions(dusknet_error(), {"the model of a run"}));
+    dusknet_free(network);
 }
 
 TEST_F(WholeModels, ExportGoesByTheEndingAndOnnxRunsAsItIs) {
@@ -261,6 +279,9 @@ TEST_F(WholeModels, ExportGoesByTheEndingAndOnnxRunsAsItIs) {
               expected);
     printed("export", {files.model(), scratch.path("d.onnx")}, {});
     EXPECT_EQ(printed("test", {scratch.path("d.onnx")}, {photo}), expected);
+    EXPECT_TRUE(fails_with(run_net({"export", files.model(), scratch.path("e.safetensor")}), 2,
+                           {"Did you mean .safetensors?"}));
+    EXPECT_FALSE(is_file(scratch.path("e.safetensor")));
 }
 
 TEST_F(WholeModels, AHubNameIsFittedButAMistypedFileAsksNoServer) {

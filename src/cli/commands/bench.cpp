@@ -48,13 +48,15 @@ int bench_command(Arguments& arguments) {
     bool scaling = false;
     bool json = false;
     arguments.optional("WEIGHTS", weights, "The weights (default: random ones)");
-    arguments.flag("--train", training, "Time training steps: forward, backward and update");
-    arguments.option("--batch N", chosen_batch, {1, 1'000'001},
-                     "Samples in a step (default: 1, or the cfg's with --train)");
-    arguments.option("--seconds S", seconds, 86'400, "How long to measure (default: 2)");
-    arguments.flag("--layers", by_layer, "Time each layer too");
-    arguments.flag("--scaling", scaling, "Estimate the time on as many cores as --threads gives");
-    arguments.flag("--json", json, "Print JSON");
+    arguments.add({{"train", &training, "Time training steps: forward, backward and update"},
+                   {"batch N",
+                    &chosen_batch,
+                    "Samples in a step (default: 1, or the cfg's with --train)",
+                    {1, 1'000'000}},
+                   {"seconds S", &seconds, "How long to measure (default: 2)", {0, 86'400}},
+                   {"layers", &by_layer, "Time each layer too"},
+                   {"scaling", &scaling, "Estimate the time on as many cores as --threads gives"},
+                   json_option(json)});
     common.parse();
 
     if (chosen_batch) {

@@ -86,9 +86,11 @@ int check_command(Arguments& arguments) {
     std::optional<Index> chosen_batch;
     bool json = false;
     arguments.optional("WEIGHTS", weights, "The weights (default: random ones)");
-    arguments.option("--batch N", chosen_batch, {1, 1'000'001},
-                     "Samples in a step (default: the cfg's, or fewer for a large network)");
-    arguments.flag("--json", json, "Print JSON");
+    arguments.add({{"batch N",
+                    &chosen_batch,
+                    "Samples in a step (default: the cfg's, or fewer for a large network)",
+                    {1, 1'000'000}},
+                   json_option(json)});
     common.parse();
 
     // With a warm-up, the first updates would be too small to see.

@@ -22,14 +22,13 @@ int export_command(Arguments& arguments) {
     std::string names_file;
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.required("OUT", output, "The .safetensors, .onnx or .weights file to write");
-    arguments.option("--names FILE", names_file, "The classes' names, one to a line");
+    arguments.add({names_option(names_file)});
     common.offer_force();
     common.parse();
-    const OutputGuard guard = common.output_guard({weights});
-    check_export(output, guard);
 
     Model model = common.open_on_cpu({weights, names_file});
-    const std::vector<std::string> paths = export_to_files(model, output, guard);
+    const std::vector<std::string> paths =
+        export_to_files(model, output, common.output_guard({weights}));
     const auto size = static_cast<double>(is_file(output) ? std::filesystem::file_size(output) : 0);
     fmt::print(stderr, "Saved {}{}\n", fmt::join(paths, ", "),
                size > 0 ? fmt::format(" ({})", describe_bytes(size)) : "");

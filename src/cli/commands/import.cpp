@@ -36,7 +36,7 @@ void print_import(const ImportReport& report) {
         }
     }
     if (imported.assumes_mean()) {
-        fmt::print("{}\n", usual_mean_advice);
+        fmt::print("{}\n", usual_mean_advice());
     }
     for (const std::string& note : imported.notes) {
         fmt::print("{}\n", note);
@@ -75,17 +75,7 @@ int import_command(Arguments& arguments) {
     arguments.required(
         "OUT", request.out,
         "A .safetensors file; or else writes OUT.cfg, OUT.weights and any OUT.names");
-    arguments.option("--size WxH", request.size,
-                     "The input's width and height, if not the source's");
-    arguments.option("--mean R,G,B", request.mean, "Subtracted from pixels, which run from 0 to 1");
-    arguments.option("--std R,G,B", request.deviation, "Then divides them");
-    arguments.flag("--bgr", request.is_bgr, "The network takes blue first");
-    arguments.option("--crop-fraction F", request.crop_fraction,
-                     "How much of an image's short side is kept");
-    arguments.option("--antialias FILTER", request.filter,
-                     "Resizes with bilinear or bicubic; 0 is Darknet's way");
-    arguments.option("--names FILE", request.names_file, "The classes' names, one to a line");
-    arguments.flag("--force", request.replaces, "Replace files that are already there");
+    arguments.add(request.options());
     arguments.parse();
 
     const ImportReport report = import_showing_downloads(request);

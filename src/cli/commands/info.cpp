@@ -173,7 +173,7 @@ int info_command(Arguments& arguments) {
     bool json = false;
     arguments.optional("WEIGHTS", weights,
                        "Weights, to show the range, mean and deviation of each array");
-    arguments.flag("--json", json, "Print JSON");
+    arguments.add({json_option(json)});
     common.parse();
 
     Model model = common.open_on_cpu({.weights = if_given(weights), .needs_names = false});

@@ -40,7 +40,7 @@ int init_command(Arguments& arguments) {
     std::string folder;
     bool force = false;
     arguments.required("DIR", folder, "The folder, which is made if it is missing");
-    arguments.flag("--force", force, "Replace the samples that are already there");
+    arguments.add({{"force", &force, "Replace the samples that are already there"}});
     arguments.parse();
 
     const std::string samples = find_samples();

@@ -37,10 +37,10 @@ int preview_command(Arguments& arguments) {
     std::string out = "preview.png";
     bool fit = false;
     std::optional<Index> chosen_seed;
-    arguments.option("--data PATH", data_path, "The data set (default: the cfg's data=)");
-    arguments.flag("--fit", fit, "Take the data's classes, as train --fit does");
-    arguments.option("--out FILE", out, "The picture to write (default: preview.png)");
-    arguments.option("--seed N", chosen_seed, {0, no_size_limit}, "As in train (default: 1)");
+    arguments.add({data_option(data_path),
+                   {"fit", &fit, "Take the data's classes, as train --fit does"},
+                   {"out FILE", &out, "The picture to write (default: preview.png)"},
+                   {"seed N", &chosen_seed, "As in train (default: 1)", {0, no_size_limit}}});
     common.offer_force();
     common.parse();
     if (!is_named_as_jpeg(out) && lower_case(extension_of(out)) != ".png") {

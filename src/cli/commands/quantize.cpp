@@ -42,33 +42,18 @@ int quantize_command(Arguments& arguments) {
         {"quantize backup/mnist.safetensors small.safetensors --data data/mnist-5k",
          "quantize cfg/mnist.cfg backup/mnist_final.weights mnist.int8"});
     CommonOptions common(arguments);
-    std::string weights;
-    std::string output;
-    std::string data_path;
-    std::string names;
-    double most_points = QuantizeRequest::usual_points;
+    QuantizeRequest request{.data = {.loading = printing_progress()}, .note = print_note};
     bool json = false;
-    arguments.required("WEIGHTS", weights, "The trained weights");
-    arguments.required("OUT", output,
+    arguments.required("WEIGHTS", request.data.weights, "The trained weights");
+    arguments.required("OUT", request.output,
                        "The .safetensors file to write, or an .int8 file for the cfg");
-    arguments.option("--data PATH", data_path,
-                     "A data set, or a folder of images (default: the cfg's data=)");
-    arguments.option("--max-drop POINTS", most_points, 100,
-                     "The most accuracy or mAP50 to lose, in percentage points (default: 1)");
-    arguments.option("--names FILE", names, "The classes' names, one to a line");
-    arguments.flag("--json", json, "Print JSON");
-    common.offer_force();
+    arguments.add(request.options());
+    arguments.add({json_option(json)});
     common.parse();
-    check_quantized_output(output, common.output_guard({weights}));
+    request.guard.add_inputs({common.cfg_path(), request.data.weights});
 
-    Model model = common.open_on_cpu({weights, names});
-    const QuantizeReport report = quantize_to_file(model, {output,
-                                                           {.data_path = data_path,
-                                                            .weights = weights,
-                                                            .names = names,
-                                                            .loading = printing_progress()},
-                                                           most_points,
-                                                           print_note});
+    Model model = common.open_on_cpu({request.data.weights, request.data.names});
+    const QuantizeReport report = quantize_to_file(model, request);
     json ? print_json(report.as_json()) : print_quantized(report);
     std::fflush(stdout);
     if (report.after.milliseconds >= report.before.milliseconds) {
@@ -76,7 +61,7 @@ int quantize_command(Arguments& arguments) {
             "on this CPU the int8 model is smaller, but no faster; that is usual for tiny "
             "networks, and for those of narrow layers");
     }
-    fmt::print(stderr, "Saved {}\n", output);
+    fmt::print(stderr, "Saved {}\n", request.output);
     return 0;
 }
 

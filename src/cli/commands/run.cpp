@@ -31,8 +31,10 @@ int run_command(Arguments& arguments) {
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.required("IN", input_path, "The inputs, as an npy, CSV, TSV or LIBSVM file");
     arguments.required("OUT", output_path, "The npy file to write");
-    arguments.option("--layer I", chosen, {-10'000, 10'000},
-                     "Save this layer's output, counting from 0, or back from -1 (the default)");
+    arguments.add({{"layer I",
+                    &chosen,
+                    "Save this layer's output, counting from 0, or back from -1 (the default)",
+                    {-10'000, 9'999}}});
     common.offer_force();
     common.parse();
     common.output_guard({weights, input_path}).check(output_path, FileKind::array);

@@ -14,54 +14,6 @@
 namespace dusknet::cli {
 namespace {
 
-struct TrainOptions {
-    std::string weights;
-    std::string data;
-    std::string out = default_run_folder;
-    std::optional<Index> seed;
-    std::optional<Index> keep_layers;
-    bool fit = false;
-    bool resume = false;
-
-    explicit TrainOptions(Arguments& arguments) {
-        arguments.optional("WEIGHTS", weights, "Weights to start from (default: random ones)");
-        arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
-        arguments.option("--out DIR", out, "Where to save (default: backup)");
-        arguments.option("--seed N", seed, {0, no_size_limit},
-                         "The seed of all random choices (default: 1)");
-        arguments.flag("--fit", fit,
-                       "Size the last layers to the data's classes, and save that as DIR/NAME.cfg");
-        arguments.flag("--resume", resume,
-                       "Go on with the run that was stopped, from DIR/NAME_last");
-        arguments.option("--keep-layers N", keep_layers, {-10'000, 10'001},
-                         "Take only the first N layers from WEIGHTS, or all but the last -N");
-    }
-
-    void check(const CommonOptions& common) const {
-        if (keep_layers && weights.empty()) {
-            throw UsageError("--keep-layers needs WEIGHTS to take the layers from");
-        }
-        if (is_folder(weights) && !common.has_model()) {
-            throw UsageError(
-                fmt::format("{0} is a folder, not WEIGHTS; to train on it, write --data {0}",
-                            shell_word(weights)));
-        }
-    }
-
-    TrainingRequest request(Communicator& ranks, const CommonOptions& common) const {
-        return {weights.empty() ? std::nullopt : std::optional(common.weights_file(weights)),
-                data,
-                out,
-                seed,
-                keep_layers,
-                resume,
-                printing_progress(),
-                print_note,
-                ranks,
-                common.output_guard({})};
-    }
-};
-
 TrainingResult train_with_progress(TrainingJob& job, const InputSpec& input) {
     Progress progress(input.samples_name());  // which erases its bar when it goes
     return job.train(progress);
@@ -93,12 +45,12 @@ void announce_run(const CommonOptions& common, const Architecture& network, cons
 
 /// Returns the exit status.
 int report_end(const TrainingResult& result, const TrainingJob& job, const Architecture& network,
-               const TrainOptions& options, const NextCommand& command) {
+               const std::string& resume_command, const NextCommand& command) {
     const TrainingRun& run = job.run();
     if (!result.finished) {
         fmt::print(stderr, "Stopped after step {}, and saved {}. To go on{}:\n  {}\n", result.steps,
                    result.weights, run.ranks.size > 1 ? ", give this to mpirun as before" : "",
-                   command.to_resume(options.out, options.fit));
+                   resume_command);
         return 1;
     }
     if (result.stopped_early) {
@@ -121,14 +73,26 @@ int train_command(Arguments& arguments) {
          "train cfg/photos.cfg --data my-photos --set epochs=60 --resume"});
     Communicator& ranks = join_ranks();
     CommonOptions common(arguments);
-    TrainOptions options(arguments);
-    common.offer_force();
+    TrainingRequest request{.loading = printing_progress(), .note = print_note, .ranks = ranks};
+    std::string weights;
+    bool fit = false;
+    arguments.optional("WEIGHTS", weights, "Weights to start from (default: random ones)");
+    arguments.add(request.options());
+    arguments.add({{"fit", &fit,
+                    "Size the last layers to the data's classes, and save that as DIR/NAME.cfg"}});
     common.parse();
-    options.check(common);
-    common.fit_if(options.fit);
+    if (is_folder(weights) && !common.has_model()) {
+        throw UsageError(fmt::format(
+            "{0} is a folder, not WEIGHTS; to train on it, write --data {0}", shell_word(weights)));
+    }
+    if (!weights.empty()) {
+        request.weights = common.weights_file(weights);
+    }
+    request.guard.add_inputs({common.cfg_path()});
+    common.fit_if(fit);
 
     Model model = common.open({.needs_names = false});
-    TrainingJob job(model, options.request(ranks, common));
+    TrainingJob job(model, request);
     if (!ranks.is_root()) {
         Interruptible silent;
         job.train(silent);
@@ -138,8 +102,8 @@ int train_command(Arguments& arguments) {
     job.prepare();
     const TrainingResult result = train_with_progress(job, model.data_spec().input);
 
-    return report_end(result, job, model.architecture(), options,
-                      {arguments.program(), common, job.data_path()});
+    const NextCommand next{arguments.program(), common, job.data_path()};
+    return report_end(result, job, model.architecture(), next.to_resume(request.out, fit), next);
 }
 
 }  // namespace dusknet::cli

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "compute/cuda/cuda_cudnn.h"
 #include "compute/gpu/cudnn_calls.h"
@@ -54,10 +55,8 @@ public:
         const auto turn = select();
         CHECKED(cudaGetDeviceProperties, &properties_, number);
         if (CUDART_VERSION >= 13'000 && 10 * properties_.major + properties_.minor < 75) {
-            fail(
-                "{} is too old for CUDA 13, which this build uses; build it with CUDA 12: make "
-                "GPU=1 CUDA_HOME=/path/to/cuda-12",
-                properties_.name);
+            fail("{} is too old for CUDA 13, which this build uses; build it with CUDA 12: {}",
+                 properties_.name, spell_build("GPU=1 CUDA_HOME=/path/to/cuda-12"));
         }
         for (cudaStream_t& stream : streams_) {
             CHECKED(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
@@ -133,8 +132,8 @@ public:
             cudaLaunchKernel(call.entry, dim3(call.blocks), dim3(block_threads), &argument, 0,
                              stream(Stream::compute));
         if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion) {
-            fail("this build has no code for {}; build it with: make GPU=1 ARCH={}{}",
-                 description(), properties_.major, properties_.minor);
+            fail("this build has no code for {}; build it with: {}", description(),
+                 spell_build(fmt::format("GPU=1 ARCH={}{}", properties_.major, properties_.minor)));
         }
         check(status, "cudaLaunchKernel");
     }

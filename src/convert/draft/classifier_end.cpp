@@ -1,5 +1,6 @@
 #include "convert/draft/classifier_end.h"
 
+#include "base/spelling.h"
 #include "convert/draft/fusion.h"
 
 namespace dusknet {
@@ -18,7 +19,7 @@ void end_before_sigmoid(Draft& draft) {
 }
 
 /// Takes a fused draft from one score z to the scores 0 and z, whose softmax is 1 - sigmoid(z) and
-/// sigmoid(z). If it can, it widens the layer that weighs the features, which --fit then resizes.
+/// sigmoid(z). If it can, it widens the layer that weighs the features, which fitting then resizes.
 void add_score_of_zero(Draft& draft) {
     std::vector<DraftLayer*> ending;  // from the last layer back to the one before any pooling
     for (Index i = draft.outputs[0]; i != network_input; i = draft.layers[i].inputs[0]) {
@@ -49,8 +50,9 @@ void end_with_probabilities(SourceModel& source) {
     if (source.ending == Ending::logits) {
         draft.outputs = {draft.softmax(draft.outputs[0])};
         source.notes.emplace_back(
-            "A [softmax] was added, to give probabilities. For the source's own output, use run "
-            "--layer -2.");
+            "A [softmax] was added, to give probabilities. For the source's own output, use net "
+            "run " +
+            spell_option("layer", "-2", in_commands) + ".");
     } else if (source.ending == Ending::independent_logits) {
         draft.outputs = {draft.activation(draft.outputs[0], Activation::logistic)};
         source.notes.emplace_back(
@@ -63,7 +65,8 @@ void end_with_probabilities(SourceModel& source) {
         draft.outputs = {draft.softmax(draft.outputs[0])};
         source.notes.emplace_back(
             "The source's one score became two classes: 0 for no, and 1 for yes. Its logit is the "
-            "second output of run --layer -2.");
+            "second output of net run " +
+            spell_option("layer", "-2", in_commands) + ".");
     }
 }
 

@@ -31,8 +31,9 @@ Index count_windows(const WindowAxis& axis, Index inputs, Index after) {
     }
     const Index spare = axis.padding + inputs + after - axis.extent();
     if (spare < 0) {
-        fail("its window spans {} pixels, but its input only {}; give a larger --size",
-             axis.extent(), inputs);
+        throw WrongSize(fmt::format(
+            "its window spans {} pixels, but its input only {}, so the image is too small",
+            axis.extent(), inputs));
     }
     return spare / axis.stride + 1;
 }
@@ -390,6 +391,11 @@ Index Draft::named(Index layer, std::string name) {
         layers[layer].name = std::move(name);
     }
     return layer;
+}
+
+void rethrow_at(const std::string& place, Error& error) {
+    error = Error(fmt::format("{}: {}", place, error.what()));
+    throw;
 }
 
 }  // namespace dusknet

@@ -4,10 +4,19 @@
 // source's operations, in any order in which inputs come first. fusion.h then merges them into the
 // layers that a person would write, and cfg_writer.h writes those.
 
+#include "base/error.h"
 #include "base/host_tensor.h"
 #include "layers/parts/window.h"
 
 namespace dusknet {
+
+/// An input of another size might get past this fault. import_model() adds how to ask for one.
+struct WrongSize : Error {
+    using Error::Error;
+};
+
+/// In a handler: throws the error on as the type that it has, with `place` before its message.
+[[noreturn]] void rethrow_at(const std::string& place, Error& error);
 
 /// Batch normalization's values for each channel, other than the biases.
 struct DraftNormalization {

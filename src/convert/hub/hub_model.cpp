@@ -1,6 +1,7 @@
 #include "convert/hub/hub_model.h"
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "convert/hub/configs.h"
 
@@ -58,8 +59,8 @@ SourceModel read_hub_model(HubFiles& files, std::optional<ImageSize> size) {
         Safetensors tensors(bytes);
         family.add_layers(config, tensors, model.draft);
         require_all_taken(tensors);
-    } catch (const Error& error) {
-        fail("model.safetensors: {}", error.what());
+    } catch (Error& error) {
+        rethrow_at("model.safetensors", error);
     }
     const DraftLayer& last = model.draft.layers[model.draft.outputs[0]];
     model.licence = files.licence();
@@ -67,7 +68,8 @@ SourceModel read_hub_model(HubFiles& files, std::optional<ImageSize> size) {
     if (last.type == "token") {
         model.notes.emplace_back(
             "The source has no classifier, so the output is its class token's features. For those "
-            "of all tokens, use run --layer -2.");
+            "of all tokens, use net run " +
+            spell_option("layer", "-2", in_commands) + ".");
     }
     return model;
 }

@@ -38,8 +38,8 @@ struct ResNetDrafter {
             return draft.named(
                 draft.convolution(x, std::move(weights), biases, {{axis, axis}, padding, padding}),
                 name);
-        } catch (const Error& error) {
-            fail("{}: {}", module, error.what());
+        } catch (Error& error) {
+            rethrow_at(module, error);
         }
     }
 

@@ -87,8 +87,9 @@ Integers reshaped_lengths(const Operands& operands) {
                                   : lengths_for_unsqueeze(operands, before);
     }
     if (count_elements(lengths) != count_elements(before)) {
-        fail("it cannot make {} from {}; the graph may be for an input of another --size",
-             describe_lengths(lengths), describe_lengths(before));
+        throw WrongSize(
+            fmt::format("it cannot make {} from {}; the graph may be for an input of another size",
+                        describe_lengths(lengths), describe_lengths(before)));
     }
     return lengths;
 }

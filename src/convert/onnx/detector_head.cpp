@@ -288,7 +288,7 @@ void draft_matched_head(const std::vector<ProbedLevel>& levels, const BoxTable& 
     if (form == BoxForm::undecoded) {
         source.notes.emplace_back(
             "The graph leaves its boxes undecoded, so they are taken to be as YOLOX has them. "
-            "Check that on a photo, with test --draw.");
+            "Check that by drawing them on a photo.");
     }
 }
 

@@ -239,10 +239,10 @@ GraphValues import_product(const Operands& operands) {
     const bool is_transposed = node.integer("transB", 0) != 0;
     if (matrix.rank() != 2 || matrix.lengths[is_transposed ? 1 : 0] != inputs ||
         x.lengths().back() != inputs || node.integer("transA", 0) != 0) {
-        fail(
+        throw WrongSize(fmt::format(
             "it multiplies {} by {}, but must take each whole sample to a list of outputs. The "
-            "graph may be for an input of another --size",
-            describe_lengths(x.lengths()), describe_lengths(matrix.lengths));
+            "graph may be for an input of another size",
+            describe_lengths(x.lengths()), describe_lengths(matrix.lengths)));
     }
     HostTensor weights = is_transposed ? matrix : transpose_constant(matrix, {1, 0});
     weights.values = times(std::move(weights.values), node.number("alpha", 1));

@@ -24,7 +24,7 @@ onnx::Integers settle_lengths(onnx::Integers lengths, Index channel_axis,
     if (!is_image && (lengths.size() != 2 || lengths[1] == 0 || size)) {
         fail(
             "its input has {} axes, but must be a batch of images, or of lists that have a fixed "
-            "length and no --size",
+            "length and are given no size",
             lengths.size());
     }
     lengths[0] = std::max<Index>(lengths[0], 1);
@@ -34,7 +34,7 @@ onnx::Integers settle_lengths(onnx::Integers lengths, Index channel_axis,
         lengths[y + 1] = size->width;
     }
     if (is_image && (lengths[y] == 0 || lengths[y + 1] == 0)) {
-        fail("it leaves the size of its input open; give one, as in --size 224x224");
+        throw WrongSize("it leaves the size of its input open");
     }
     lengths[channel_axis] = lengths[channel_axis] > 0 ? lengths[channel_axis] : 3;
     if (lengths[0] > largest_count / count_elements({lengths.begin() + 1, lengths.end()})) {

@@ -67,10 +67,10 @@ GraphValues make_probe(const Operands& operands) {
     HostTensor probe{operands.tensor(0).lengths(), {}};
     const Index count = count_elements(probe.lengths);
     if (count > most_values) {
-        fail(
+        throw WrongSize(fmt::format(
             "its {} values are too many to try the decoding on; export it with a batch of 1, or "
-            "give a smaller --size",
-            count);
+            "take a smaller input",
+            count));
     }
     for (Index i = 0; i < count; ++i) {
         probe.values.push_back(4 * random.uniform(i) - 2);

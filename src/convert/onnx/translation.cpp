@@ -108,8 +108,8 @@ public:
         for (const Node& node : model_.nodes) {
             try {
                 run(node);
-            } catch (const Error& error) {
-                fail("{}: {}", describe_node(node), error.what());
+            } catch (Error& error) {
+                rethrow_at(describe_node(node), error);
             }
         }
         GraphValues outputs;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "convert/quantize/calibration.h"
 #include "convert/quantize/sample_runs.h"
@@ -134,8 +135,8 @@ QuantizeResult quantize_model(Model& model, const QuantizingData& data,
     }
     if (spared == std::ssize(layers)) {
         model.quantization.reset();
-        fail("even with just one layer in int8, the drop of {} is over {:g}; raise --max-drop",
-             model.architecture().path, 100 * options.most_drop);
+        fail("even with just one layer in int8, the drop of {} is over {:g}; raise {}",
+             model.architecture().path, 100 * options.most_drop, spell_option("max_drop"));
     }
     spare_first(spared);
     layers.resize(spared);

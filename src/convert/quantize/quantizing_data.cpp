@@ -76,19 +76,19 @@ QuantizingData QuantizingData::load(const std::string& path, const Model& model,
     if (images.empty() || others > 0 || !is_flat) {
         try {
             return {load_labelled(path, model, options), true};
-        } catch (const Error& error) {
-            const std::string_view message = error.what();
-            const size_t list_of_formats = message.find(". A data set is");
+        } catch (const NoDataSet& error) {
             if (images.empty()) {
-                fail("{}{}", message,
-                     list_of_formats == std::string::npos
-                         ? ""
-                         : "\n  for quantize, any folder with images in it");
+                fail("{}\n  for quantize, any folder with images in it", error.what());
             }
-            // What follows the fault is advice for training.
             options.warn(fmt::format(
-                "the images in {} are used without labels, because {}", path,
-                message.substr(0, std::min(list_of_formats, message.find_first_of(";\n")))));
+                "the images in {} are used without labels, because it holds no data set", path));
+        } catch (const Error& error) {
+            if (images.empty()) {
+                throw;
+            }
+            options.warn(fmt::format(
+                "the images in {} are used without labels, because training would refuse them: {}",
+                path, error.what()));
         }
     }
     return {split_images(images, path, model.data_spec(), options), false};

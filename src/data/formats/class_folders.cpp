@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/folder_splits.h"
@@ -73,7 +74,7 @@ std::vector<std::string> order_classes(const std::set<std::string>& folders,
         fail("{} has the class \"{}\", which is not among the names in {}{}", request.path,
              unnamed.front(), given.path,
              request.for_training && !request.spec.targets.fits_data
-                 ? ". To learn other classes, add --fit"
+                 ? ". To learn other classes, add " + spell_flag("fit")
                  : "");
     }
     require_classes(request, std::ssize(unnamed));

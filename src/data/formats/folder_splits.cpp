@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "data/formats/split_names.h"
 #include "image/image.h"
@@ -161,13 +162,13 @@ private:
                                         const std::vector<std::string>& sets) const {
         std::string choices;
         for (const std::string& path : sets) {
-            choices += fmt::format("\n  --data {}", shell_word(path));
+            choices += "\n  " + spell_option("data", shell_word(path));
         }
         fail(
             "{0} can be read in more than one way. Choose a folder that holds the classes' "
             "folders:{1}\nOr, if the folders directly in {0} are the classes, list them in a file, "
-            "one to a line:\n  --data {2} --set names=FILE",
-            top.path, choices, shell_word(top.path));
+            "one to a line:\n  {2} {3}",
+            top.path, choices, spell_option("data", shell_word(top.path)), spell_key("names=FILE"));
     }
 
     std::optional<SplitFolder> find_training(const FolderListing& top,

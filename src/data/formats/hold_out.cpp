@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "base/spelling.h"
 
 namespace dusknet {
 
@@ -31,8 +32,8 @@ std::string describe_held_out(const std::string& source) {
 void warn_of_taking_a_tenth(const DataRequest& request) {
     if (!request.for_training) {
         request.options.warn(fmt::format(
-            "taking only the tenth of {} that train keeps out; if it was not trained on, add --all",
-            request.path));
+            "taking only the tenth of {} that train keeps out; if it was not trained on, add {}",
+            request.path, spell_flag("all")));
     }
 }
 

@@ -43,8 +43,8 @@ DataSet load_any_format(const DataRequest& request, const DataFormats& formats) 
             "width, height and channels, in [net]",
             request.spec.cfg_path, request.path);
     }
-    fail("{} {}. A data set is one of these:{}", request.path,
-         exists ? "holds no data set" : "does not exist", tried);
+    throw NoDataSet(fmt::format("{} {}. A data set is one of these:{}", request.path,
+                                exists ? "holds no data set" : "does not exist", tried));
 }
 
 }  // namespace dusknet

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -168,7 +169,7 @@ ClassNames find_names_in(const std::vector<std::string>& folders) {
 void fail_as_several_sets(const std::string& folder, const std::vector<std::string>& sets) {
     std::string choices;
     for (const std::string& path : sets) {
-        choices += fmt::format("\n  --data {}", shell_word(path));
+        choices += "\n  " + spell_option("data", shell_word(path));
     }
     fail("{} holds more than one data set. Choose one:{}", folder, choices);
 }

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "data/formats/format.h"
 #include "data/table/held_out_rows.h"
@@ -167,8 +168,8 @@ std::unique_ptr<Samples> encode_validation_rows(const Table& table, const Encodi
         rows = hold_out_rows(table, rows, encoding).valid;
         request.options.warn(
             fmt::format("taking only the tenth of {} that train keeps out; "
-                        "if it was not trained on, add --all",
-                        table.path()));
+                        "if it was not trained on, add {}",
+                        table.path(), spell_flag("all")));
     }
     RowEncoder encoder(table, encoding, request.spec);
     std::unique_ptr<Samples> samples = rows.empty() ? nullptr : encoder.labelled(rows);

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/finite.h"
+#include "base/spelling.h"
 #include "data/table/csv.h"
 
 namespace dusknet {
@@ -86,8 +87,8 @@ void Classify::check_outputs(const Architecture& network) const {
     if (network.layers.back()->type == "token") {
         fail(
             "{} gives a token's features, and has no classes to show. run gives the features as an "
-            "array, and train --fit adds a classifier",
-            network.path);
+            "array, and training with {} adds a classifier",
+            network.path, spell_flag("fit"));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "tasks/classify/confusion.h"
 
 namespace dusknet {
@@ -99,7 +100,8 @@ std::string Accuracy::text(const Report& report) const {
                             percent_or_dash(mistake.probability));
     }
     if (report.options.confusion.empty()) {
-        text += "\nFor a picture of the confusion matrix, add: --confusion confusion.svg\n";
+        text += fmt::format("\nFor a picture of the confusion matrix, add: {}\n",
+                            spell_option("confusion", "confusion.svg"));
     }
     return text;
 }

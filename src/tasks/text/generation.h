@@ -11,8 +11,6 @@ namespace dusknet {
 
 /// How a token is drawn from a model's probabilities.
 struct Sampling {
-    static constexpr double most_temperature = 100;
-
     double temperature = 0.8;  // 1 keeps them as they are, and 0 takes the likeliest
     Index top = 0;             // if not 0, only this many of the likeliest take part
 
@@ -24,7 +22,7 @@ struct GenerationRequest {
     std::string prompt{};
     Index length = 500;  // in bytes
     Sampling sampling{};
-    std::uint64_t seed = default_seed;
+    Index seed = default_seed;
 };
 
 /// Is given each character as it is completed, and how many bytes have been drawn by then. Returns

@@ -1,5 +1,6 @@
 // A text file, for a model of the next byte.
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 #include "base/fail.h"
@@ -70,8 +71,8 @@ std::optional<DataSet> load_text(const DataRequest& request) {
     if (lower_case(extension_of(path)) == ".data") {
         fail(
             "{} is a model of text, so give it the text file itself, and not {}. To score another "
-            "text, use valid --all",
-            request.spec.cfg_path, path);
+            "text, validate with {}",
+            request.spec.cfg_path, path, spell_flag("all"));
     }
     if (request.for_training && request.spec.augmentation.changes_inputs()) {
         fail("{} takes text, which cannot be augmented; remove those keys", request.spec.cfg_path);

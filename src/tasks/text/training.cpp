@@ -1,6 +1,7 @@
 #include "tasks/classify/training.h"
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "tasks/text/text_form.h"
 
 namespace dusknet {
@@ -41,8 +42,8 @@ public:
         if (form->context == 1 && std::ranges::any_of(network.layers, is_recurrent)) {
             warn(
                 "each sample is a single byte, so the recurrent layers have nothing to remember; "
-                "add "
-                "--set time_steps=64");
+                "add " +
+                spell_key("time_steps=64"));
         }
     }
 

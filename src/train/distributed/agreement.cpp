@@ -24,7 +24,7 @@ void require_agreement(Communicator& ranks, const Architecture& network, const D
     if (ranks.size == 1) {
         return;
     }
-    require_same(ranks, checksum(network.settings), "keys in its cfg or --set");
+    require_same(ranks, checksum(network.settings), "keys in its cfg or options");
     require_same(ranks, fingerprint(data.train.get(), network.data), "training data");
     require_same(ranks, fingerprint(data.valid.get(), network.data), "validation data");
     if (network.options.batch < ranks.size) {

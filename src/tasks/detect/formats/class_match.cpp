@@ -5,13 +5,16 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
 namespace dusknet {
 namespace {
 
-constexpr std::string_view advice_to_fit = "; add --fit to size the network to the data";
+std::string advice_to_fit() {
+    return fmt::format("; add {} to size the network to the data", spell_flag("fit"));
+}
 
 /// "cat, dog and 78 more"
 std::string list_briefly(const std::vector<std::string>& names) {
@@ -139,7 +142,7 @@ private:
                 request_.options.warn(problem + ", so classes are matched by their numbers");
                 return std::nullopt;
             }
-            fail("{}{}", problem, request_.for_training && !fits() ? advice_to_fit : "");
+            fail("{}{}", problem, request_.for_training && !fits() ? advice_to_fit() : "");
         }
         return ClassMatch{given_, std::ssize(given_.names), std::move(numbers)};
     }
@@ -164,7 +167,7 @@ private:
                     request_);
             }
             require_numbers_below(match.count, request_.spec.cfg_path,
-                                  request_.for_training ? advice_to_fit : "");
+                                  request_.for_training ? advice_to_fit() : "");
         }
         match.names.names.resize(named >= match.count ? match.count : 0);
         match.numbers.resize(first_uses_.size());
@@ -218,8 +221,9 @@ void fail_as_other_classes(const std::string& fact, const DataRequest& request) 
     fail("{}, but {} has {}{}", fact, request.spec.cfg_path,
          count_of(request.spec.targets.classes, "class"),
          request.for_training
-             ? advice_to_fit
-             : "; if both have names, as from --names FILE, they are matched by those");
+             ? advice_to_fit()
+             : fmt::format("; if both have names, as from {}, they are matched by those",
+                           spell_option("names", "FILE")));
 }
 
 }  // namespace dusknet

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "tasks/detect/metrics/curves_chart.h"
 #include "tasks/detect/metrics/worst_picture.h"
@@ -50,8 +51,8 @@ std::string AveragePrecision::text(const Report& report) const {
     }
     text += fmt::format("COCO's mAP50-95 is {}.\n", percent_or_dash(all.average_precision_50_95));
     if (const std::optional<BestThreshold> best = best_threshold()) {
-        text += fmt::format("The best F1 is {}, at --thresh {}, with precision {} and recall {}.\n",
-                            percent_or_dash(best->f1), best->threshold,
+        text += fmt::format("The best F1 is {}, at {} {}, with precision {} and recall {}.\n",
+                            percent_or_dash(best->f1), spell_option("thresh"), best->threshold,
                             percent_or_dash(best->precision), percent_or_dash(best->recall));
     }
     for (const auto& [name, value] : report.metrics.entries) {
@@ -60,9 +61,9 @@ std::string AveragePrecision::text(const Report& report) const {
         }
     }
     if (report.options.curves.empty() && report.options.worst.empty()) {
-        text +=
-            "\nFor pictures of the precision-recall curves and the worst images, add: --curves "
-            "curves.svg --worst worst.jpg\n";
+        text += fmt::format(
+            "\nFor pictures of the precision-recall curves and the worst images, add: {} {}\n",
+            spell_option("curves", "curves.svg"), spell_option("worst", "worst.jpg"));
     }
     return text;
 }
