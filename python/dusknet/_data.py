@@ -1,6 +1,7 @@
 """Data sets and tensors, checked and put as the C API takes them."""
 
 import os
+import warnings
 from ctypes import c_int64
 from typing import Any
 
@@ -9,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import Path, as_numbers, encode_path, type_name
 from ._errors import BadType, BadValue
-from ._jobs import warn
 from ._library import ARRAY_TYPES, Array, Data
 
 Arrays = tuple[ArrayLike, ArrayLike | None]
@@ -27,7 +27,7 @@ def _as_stored(value: object, role: str) -> NDArray[Any]:
 
 def _warn_of_unscaled_pixels(x: NDArray[Any]) -> None:
     if x.dtype.kind == "f" and x.ndim >= 3 and x.size > 0 and x.min() >= 0 and 100 < x.max() <= 255:
-        warn(
+        warnings.warn(
             f"x holds floats up to {x.max():g}, which are taken as they are, but predict scales images to 0 to 1; "
             "if these are pixels, give them as uint8",
             stacklevel=5,
