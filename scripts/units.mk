@@ -11,7 +11,7 @@ JOIN ?= src $(if $(SANITIZERS),tests)
 GPU_UNITS := src/compute/ops src/data/resident src/layers/losses
 
 # A source belongs to the first of these that holds it.
-UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu src/data/formats src/tasks/detect/formats src/tasks/detect/metrics $(patsubst %/,%,$(wildcard src/*/)) tests/support tests
+UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu src/data/formats src/tasks/detect/training/formats src/tasks/detect/training/metrics $(patsubst %/,%,$(wildcard src/*/)) tests/support tests
 
 # These take long by themselves, and would hold up their units.
 SLOW := src/base/json.cpp $(addprefix src/compute/cpu/simd/,depthwise.cpp product.cpp winograd.cpp)
@@ -21,7 +21,7 @@ NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices
 
 # A run spends little time in these, which leave the arithmetic on tensors and pixels to others.
 # COOL takes -O1, which compiles in about two thirds of the time, and COLD takes -Og, in about half.
-COOL := src/base/json% src/convert% src/data/formats% src/layers% src/network% src/onnx% src/tasks/detect/formats% src/tasks/detect/metrics% tests%
+COOL := src/base/json% src/convert% src/data/formats% src/layers% src/network% src/onnx% src/tasks/detect/training/formats% src/tasks/detect/training/metrics% tests%
 COLD := src/api% src/cfg% src/cli% src/jobs%
 
 EDITED := $(shell find src tests -name '*.cpp' -newer $(BUILD)/started 2>/dev/null)

@@ -38,7 +38,7 @@ dusknet_status guard(const Work& work) {
     }
 }
 
-/// The same for work on a network, with the threads that it is planned for.
+/// Like guard(), for work on a network, with the threads that it is planned for.
 template <class Work>
 dusknet_status use(dusknet_network* network, const Work& work) {
     return guard([&] {

@@ -2,9 +2,9 @@
 
 // Pixels that a caller of the C API holds in memory.
 
-#include "data/spec.h"
 #include "image/image.h"
 #include "include/dusknet.h"
+#include "spec/data_spec.h"
 
 namespace dusknet {
 

@@ -52,18 +52,18 @@ struct RunFiles {
         return prefix + ".cfg";
     }
 
-    /// Where that goes if cfg() is the user's own file.
+    /// Where the trained cfg goes if cfg() is the user's own file.
     std::string spare_cfg() const {
         return prefix + "_trained.cfg";
     }
 
-    /// How such a cfg begins, which tells it from one of the user's.
+    /// How a saved cfg begins, which tells it from one of the user's.
     static constexpr const char* cfg_mark = "# Written by train";
 
-    /// Whichever of the two a run has saved, or nothing.
+    /// Whichever of cfg() and spare_cfg() a run has saved, or nothing.
     std::string saved_cfg() const;
 
-    /// The one that a run of the cfg file `source` is to save.
+    /// Where a run of the cfg file `source` is to save its cfg.
     std::string place_for_cfg(const std::string& source) const;
 
     std::string encoding() const {
@@ -73,12 +73,12 @@ struct RunFiles {
     /// The FileLock that keeps a second run away.
     std::string lock() const;
 
-    /// Without names() and cfg(), which may be the user's own files.
+    /// Every file but names() and cfg(), which may be the user's own files.
     std::vector<std::string> all() const;
 
     bool hold_a_run() const;
 
-    /// Where set_aside() puts them.
+    /// Where set_aside() puts the files.
     RunFiles previous() const;
 
     /// Makes room for a new run, so that the files of two are never mixed. The run that was set

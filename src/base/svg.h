@@ -19,7 +19,7 @@ public:
     /// Any bytes may be given. Those that XML cannot hold become U+FFFD.
     void text(double x, double y, std::string_view words, std::string_view style = "");
 
-    /// The same, reading upwards.
+    /// Text that reads upwards.
     void upright_text(double x, double y, std::string_view words, std::string_view style = "");
 
     std::string finish() const {

@@ -93,6 +93,16 @@ std::optional<double> parse_finite(std::string_view text) {
     return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
+std::optional<double> parse_plain_number(std::string_view cell) {
+    const size_t comma = cell.find(',');
+    if (comma == std::string_view::npos) {
+        return parse_finite(cell);
+    }
+    std::string with_point(cell);
+    with_point[comma] = '.';
+    return parse_finite(with_point);
+}
+
 std::optional<std::string_view> nearest_name(std::string_view word,
                                              const std::vector<std::string_view>& candidates) {
     constexpr size_t longest_name = 40;
@@ -162,6 +172,15 @@ std::string shell_word(std::string_view text) {
         quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
     }
     return quoted + "'";
+}
+
+std::string as_csv_cell(std::string_view text) {
+    const bool is_formula = text.find_first_of("=+-@") == 0 && !parse_plain_number(text);
+    std::string cell = is_formula ? "'" : "";
+    for (const char byte : text) {
+        cell.append(byte == '"' ? 2 : 1, byte);
+    }
+    return cell.find_first_of(",;\t\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
 
 }  // namespace dusknet

@@ -24,6 +24,9 @@ std::string_view take_word(std::string_view& text);
 std::optional<Index> parse_integer(std::string_view text);
 std::optional<double> parse_finite(std::string_view text);
 
+/// Parses a number without a unit or thousands marks, and with either decimal mark.
+std::optional<double> parse_plain_number(std::string_view cell);
+
 /// The candidate that `word` is most likely a misspelling of, if one is close.
 std::optional<std::string_view> nearest_name(std::string_view word,
                                              const std::vector<std::string_view>& candidates);
@@ -42,5 +45,9 @@ std::string count_of(Index count, std::string_view noun);
 
 /// One word of a shell command, quoted only if it needs to be.
 std::string shell_word(std::string_view text);
+
+/// A CSV cell, for writing between commas. Text that a spreadsheet would run as a formula gets an
+/// apostrophe before it.
+std::string as_csv_cell(std::string_view text);
 
 }  // namespace dusknet

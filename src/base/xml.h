@@ -21,7 +21,7 @@ struct XmlElement {
     /// The first child of that name, or null.
     const XmlElement* find(std::string_view wanted) const;
 
-    /// That child's text, or nothing.
+    /// The text of the first child of that name, or nothing.
     std::string text_of(std::string_view wanted) const;
 
     /// The trimmed value of an attribute, or nothing.

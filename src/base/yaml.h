@@ -27,7 +27,7 @@ struct YamlNode {
 /// up to 16 MB and a million values.
 YamlNode read_yaml(const std::string& path);
 
-/// The same for text in memory, which errors call `name`.
+/// Like read_yaml(), for text in memory, which errors call `name`.
 YamlNode parse_yaml(std::string text, const std::string& name);
 
 }  // namespace dusknet

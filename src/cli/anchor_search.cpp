@@ -5,12 +5,12 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "layers/outputs/head_keys.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet::cli {
 namespace {
 
-/// Of any classes, and without keeping the images.
+/// Loads boxes of any classes, without keeping the images.
 DataSet load_boxes_only(const AnchorSearch::Options& options) {
     DataSpec spec;
     spec.input = options.input;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common.h"
-#include "tasks/detect/anchors.h"
+#include "tasks/detect/training/anchors.h"
 
 namespace dusknet::cli {
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "cli/common.h"
 #include "data/rows.h"
 #include "predict/outputs.h"

@@ -10,7 +10,7 @@
 #include "image/video/video_writer.h"
 #include "predict/drawing.h"
 #include "predict/recognizer_pool.h"
-#include "tasks/detect/formats/label_folder.h"
+#include "tasks/detect/training/formats/label_folder.h"
 
 namespace dusknet::cli {
 namespace {

@@ -15,7 +15,7 @@ struct SparseRow {
     const float* values = nullptr;
     Index size = 0;
 
-    /// Those in a range of columns.
+    /// The row's values in a range of columns.
     SparseRow within(Range range) const {
         const SparseIndex* first = std::lower_bound(columns, columns + size, range.begin);
         const SparseIndex* end = std::lower_bound(first, columns + size, range.end);

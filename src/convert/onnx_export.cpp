@@ -9,7 +9,7 @@
 #include "layers/capabilities.h"
 #include "network/plan/plan.h"
 #include "network/trained_input.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -55,28 +55,29 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
     });
 }
 
-void BatchReader::read_recipes(const ResidentInputs& resident, std::span<const Index> chosen,
-                               const BatchKey& key, const HostBatch& batch) const {
+void BatchReader::read_descriptors(const ResidentInputs& resident, std::span<const Index> chosen,
+                                   const BatchKey& key, const HostBatch& batch) const {
     const auto read_part = [&](Index sample, Random random, float* target) {
         samples_.targets->read(sample, spec_.targets, target);
         smooth_labels(target);
         const ResidentImage& image = resident.image(sample);
         const Shape shape{spec_.input.shape.channels, image.height, image.width};
-        return InputRecipe::Part{image, draw_distortion(shape, spec_, random)};
+        return InputDescriptor::Part{image, draw_distortion(shape, spec_, random)};
     };
-    fill(std::ssize(chosen), InputRecipe::floats, batch, [&](Index i, const HostBatch& to) {
+    fill(std::ssize(chosen), InputDescriptor::floats, batch, [&](Index i, const HostBatch& to) {
         const Random random = key.random_of(i);
-        InputRecipe recipe{read_part(chosen[i], random.stream(own_stream), to.targets),
-                           {},
-                           draw_mixing(samples_.size(), spec_, random.stream(mixing_stream))};
-        if (recipe.mixing.partner >= 0) {
+        InputDescriptor descriptor{
+            read_part(chosen[i], random.stream(own_stream), to.targets),
+            {},
+            draw_mixing(samples_.size(), spec_, random.stream(mixing_stream))};
+        if (descriptor.mixing.partner >= 0) {
             thread_local std::vector<float> other;
             other.resize(spec_.targets.floats());
-            recipe.partner =
-                read_part(recipe.mixing.partner, random.stream(partner_stream), other.data());
-            mix_targets(recipe.mixing, other.data(), to.targets);
+            descriptor.partner =
+                read_part(descriptor.mixing.partner, random.stream(partner_stream), other.data());
+            mix_targets(descriptor.mixing, other.data(), to.targets);
         }
-        std::memcpy(to.inputs, &recipe, sizeof recipe);
+        std::memcpy(to.inputs, &descriptor, sizeof descriptor);
     });
 }
 

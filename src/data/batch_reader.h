@@ -44,13 +44,13 @@ public:
 
     void read(std::span<const Index> chosen, const HostBatch& batch) const;
 
-    /// The same, with the augmentation that the cfg asks for.
+    /// Reads with the augmentation that the cfg asks for.
     void read_augmented(std::span<const Index> chosen, const BatchKey& key,
                         const HostBatch& batch) const;
 
-    /// The same again, but with an InputRecipe in place of each input.
-    void read_recipes(const ResidentInputs& resident, std::span<const Index> chosen,
-                      const BatchKey& key, const HostBatch& batch) const;
+    /// Like read_augmented(), but writes an InputDescriptor in place of each input.
+    void read_descriptors(const ResidentInputs& resident, std::span<const Index> chosen,
+                          const BatchKey& key, const HostBatch& batch) const;
 
 private:
     template <class Read>

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "data/canvas.h"
+#include "image/canvas.h"
 
 namespace dusknet {
 

@@ -4,9 +4,9 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "data/class_names.h"
-#include "data/encoding.h"
 #include "data/samples.h"
+#include "spec/class_names.h"
+#include "spec/encoding.h"
 
 namespace dusknet {
 

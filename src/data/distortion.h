@@ -14,7 +14,8 @@ struct ColourChange {
     float saturation = 1;
     float exposure = 1;
 
-    /// To a run of pixels. Grey ones, and those of more than four bands, change only in exposure.
+    /// Changes a run of pixels. Grey ones, and those of more than four bands, change only in
+    /// exposure.
     constexpr void apply(float* pixels, Index count, Index channels) const {
         for (Index i = 0; is_wanted && i < count; ++i) {
             float* pixel = pixels + i * channels;

@@ -7,11 +7,11 @@
 
 namespace dusknet {
 
-/// Of every input and target. `samples` may be null.
+/// Covers every input and target. `samples` may be null.
 std::uint32_t fingerprint(const Samples* samples, const DataSpec& spec);
 
-/// Of what must stay the same for a run to be resumed: the classes' names, each training sample's
-/// class and, since tables are often edited, all of a table's training samples.
+/// Covers what must stay the same for a run to be resumed: the classes' names, each training
+/// sample's class and, since tables are often edited, all of a table's training samples.
 std::uint32_t fingerprint_run(const DataSet& data, const DataSpec& spec);
 
 }  // namespace dusknet

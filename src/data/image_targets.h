@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/random.h"
-#include "data/canvas.h"
 #include "data/samples.h"
+#include "image/canvas.h"
 
 namespace dusknet {
 
@@ -18,7 +18,7 @@ public:
     virtual void read_augmented(const Samples& samples, Index sample, const DataSpec& spec,
                                 Random random, float* input, float* target) const = 0;
 
-    /// Paints a target that one of those has written on a picture of its input.
+    /// Paints a target that either reader has written on a picture of its input.
     virtual void draw(const float* target, const ClassNames& names, Canvas& canvas) const = 0;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/array.h"
-#include "data/spec.h"
 #include "image/image.h"
+#include "spec/data_spec.h"
 
 namespace dusknet {
 

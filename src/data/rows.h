@@ -2,8 +2,8 @@
 
 // Files with a row for each sample to predict: tables and LIBSVM files.
 
-#include "data/encoding.h"
 #include "data/samples.h"
+#include "data/table/csv.h"
 
 namespace dusknet {
 

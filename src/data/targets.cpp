@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "data/canvas.h"
 #include "data/input_array.h"
+#include "image/canvas.h"
 
 namespace dusknet {
 namespace {

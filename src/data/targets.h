@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/array.h"
-#include "data/class_names.h"
+#include "spec/class_names.h"
 
 namespace dusknet {
 
@@ -45,12 +45,12 @@ public:
         return {};
     }
 
-    /// For the message when it has changed.
+    /// What the digest covers, for the message when it has changed.
     virtual std::string_view digest_subject() const {
         return "the classes' names, or the samples' labels";
     }
 
-    /// Null if they are of another kind.
+    /// Null if the targets are of another kind.
     template <class Kind>
     const Kind* as() const {
         return dynamic_cast<const Kind*>(this);
@@ -89,8 +89,7 @@ private:
     Index classes_ = 0;
 };
 
-/// Runs of one list of ids, such as a text's bytes. That of sample i begins at `first + i *
-/// stride`.
+/// Runs of one list of ids, such as a text's bytes. Sample i's run begins at `first + i * stride`.
 class TokenRuns final : public IdTargets {
 public:
     TokenRuns(std::shared_ptr<const Array> ids, Index first, Index stride)

@@ -17,7 +17,7 @@ struct ColourCoding {
     bool needs_mapping() const;
 };
 
-/// Turns such levels into ordinary ones. The white of paper, 203 cd/m2 in BT.2408, becomes almost
+/// Turns HDR levels into ordinary ones. The white of paper, 203 cd/m2 in BT.2408, becomes almost
 /// 255, and brighter highlights share the last few levels.
 class ToneMap {
 public:

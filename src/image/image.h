@@ -35,12 +35,12 @@ struct ImageView {
     Index channel_stride;
     bool is_deep = false;  // its levels are floats, because 8 bits would not hold them
 
-    /// Of pixels laid out [height][width][channels].
+    /// A view of pixels laid out [height][width][channels].
     static ImageView interleaved(const Shape& shape, const std::uint8_t* pixels) {
         return {shape, pixels, shape.width * shape.channels, shape.channels, 1};
     }
 
-    /// The same, of floats.
+    /// A view of floats laid out [height][width][channels].
     static ImageView deep(const Shape& shape, const void* levels) {
         constexpr Index size = sizeof(float);
         const Index pixel = shape.channels * size;
@@ -48,7 +48,7 @@ struct ImageView {
                 true};
     }
 
-    /// Of pixels laid out [channels][height][width].
+    /// A view of pixels laid out [channels][height][width].
     static ImageView planar(const Shape& shape, const std::uint8_t* pixels) {
         return {shape, pixels, shape.width, 1, shape.pixels()};
     }
@@ -80,7 +80,7 @@ struct Image {
     PixelInterval rows;
     PixelInterval columns;
 
-    /// Of pixels that stay someone else's.
+    /// An image of pixels that stay someone else's.
     static Image borrowing(const ImageView& view) {
         const auto all = [](Index length) {
             return PixelInterval{0, static_cast<double>(length)};
@@ -119,7 +119,7 @@ struct WrongChannels : Error {
 Image load_image(const ImageFile& file, Index channels, const NeededShape& needed = {},
                  const LevelRanges& levels = {});
 
-/// The same, but a file of more than 8 bits gives its levels as they are.
+/// Like load_image(), but a file of more than 8 bits gives its levels as they are.
 Image load_unscaled(const ImageFile& file, Index channels, const NeededShape& needed = {});
 
 /// For people to look at: RGB bytes, whatever the file's bands and levels.

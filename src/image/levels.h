@@ -17,7 +17,7 @@ constexpr float scale_level(float level, const LevelRange& range) {
     return scaled > -1 ? std::min(scaled, 2.0F) : -1;
 }
 
-/// Does that to a deep image, and nothing to any other.
+/// Scales each level of a deep image, and leaves any other image alone.
 void scale_levels(Image& image, const LevelRanges& ranges);
 
 /// Where the levels of one channel lie. A range with nothing in it has its low above its high.
@@ -31,7 +31,7 @@ struct LevelSpread {
 /// One for each channel.
 using LevelSpreads = std::vector<LevelSpread>;
 
-/// Of a deep image that has not been scaled.
+/// The image must be a deep one that has not been scaled.
 LevelSpreads measure_levels(const ImageView& image);
 
 /// The ranges that take in all levels of one or more images, except strays that lie far outside.

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "network/fit.h"
+#include "network/open_model.h"
 #include "network/weights.h"
 
 namespace dusknet {
@@ -59,9 +60,8 @@ Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers
                               .value_or(before_.targets.classes);
     Model trained(cfg_for_classes(model_, classes), DevicePlacement::all_on_cpu());
     const ModelFile* file = weights.model_file();
-    trained.names = file != nullptr
-                        ? file->names()
-                        : names_if_enough(find_names_file(before_, weights.path()), classes);
+    trained.names = file != nullptr ? file->names()
+                                    : names_if_enough(find_names_file(before_, weights), classes);
     const Index layers =
         load_first_layers(trained, darknet.read(), darknet.name, keep_layers, warn);
     copy_learned_values(trained, layers, model_);

@@ -7,7 +7,7 @@
 #include "convert/import.h"
 #include "data/data_set.h"
 #include "network/trained_input.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -14,7 +14,7 @@
 #include "network/quantized_file.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
 #include "train/prepare_files.h"

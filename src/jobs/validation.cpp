@@ -9,7 +9,7 @@
 #include "network/open_model.h"
 #include "network/predictor.h"
 #include "tasks/task.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

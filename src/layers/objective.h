@@ -44,7 +44,7 @@ struct Objective {
     /// this.
     std::function<void(Section& net, DataSpec& spec)> adapt_data{};
 
-    /// Of a loss on the outputs of layer `source`, which have that shape.
+    /// The objective of a loss on the outputs of layer `source`, which have that shape.
     static Objective of(std::shared_ptr<const Loss> loss, Index source, const Shape& outputs) {
         return {{loss->target_kind(), outputs, outputs.size()}, std::move(loss), {source}};
     }

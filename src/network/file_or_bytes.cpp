@@ -1,5 +1,7 @@
 #include "network/file_or_bytes.h"
 
+#include <utility>
+
 #include "base/files.h"
 #include "network/quantized_file.h"
 #include "network/weights.h"
@@ -11,6 +13,13 @@ std::string_view FileOrBytes::read() const {
         content_->bytes = map_file(name);
     }
     return content_->bytes->view;
+}
+
+const std::optional<RunFiles>& FileOrBytes::run() const {
+    if (!std::exchange(content_->has_sought_run, true)) {
+        content_->run = RunFiles::that_wrote(path());
+    }
+    return content_->run;
 }
 
 const ModelFile* FileOrBytes::model_file() const {

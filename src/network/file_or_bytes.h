@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/mapped_file.h"
+#include "base/run_files.h"
 #include "network/model_file.h"
 
 namespace dusknet {
@@ -23,6 +24,9 @@ public:
 
     std::string_view read() const;
 
+    /// The run that wrote these weights, if one is found. It too is looked for only once.
+    const std::optional<RunFiles>& run() const;
+
     /// Null unless it holds a model file or an .int8 file.
     const ModelFile* model_file() const;
 
@@ -40,6 +44,8 @@ private:
     struct Content {
         std::optional<SharedBytes> bytes;
         std::optional<ModelFile> model;
+        std::optional<RunFiles> run;
+        bool has_sought_run = false;
     };
 
     bool is_on_disk_ = true;

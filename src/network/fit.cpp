@@ -49,7 +49,8 @@ bool gives_features(const Architecture& network) {
            network.layers.back()->size_key.empty() && count_parameters(network.layers) > 0;
 }
 
-/// Its weights start at 0, so that the first steps send no noise back into the pretrained layers.
+/// The classifier's weights start at 0, so that the first steps send no noise back into the
+/// pretrained layers.
 Cfg cfg_with_classifier(const Model& model) {
     Cfg cfg = model.cfg();
     Section& scores = cfg.layers.emplace_back("connected", cfg.path);

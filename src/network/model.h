@@ -2,11 +2,11 @@
 
 #include <deque>
 
-#include "data/class_names.h"
-#include "data/encoding.h"
 #include "network/architecture.h"
 #include "network/parameter_store.h"
 #include "network/quantization.h"
+#include "spec/class_names.h"
+#include "spec/encoding.h"
 
 namespace dusknet {
 
@@ -67,7 +67,7 @@ public:
     /// Gives the network this many inputs, if its cfg has left that open.
     void size_input(Index inputs);
 
-    /// Throws if that is still open.
+    /// Throws if the input's size is still open.
     void require_input_size() const;
 
     /// Throws if the model is quantized, saying that it cannot be `done`, as in "trained".
@@ -105,7 +105,7 @@ public:
     /// plans know that what they have derived from them, such as packed weights, is out of date.
     void begin_change();
 
-    /// The same for a change that leaves the frozen parameters alone, as a training step does.
+    /// Comes before a change that leaves the frozen parameters alone, as a training step does.
     void begin_update();
 
     /// Rises with each change.

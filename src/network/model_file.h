@@ -13,7 +13,7 @@ bool is_named_as_model_file(const std::string& path);
 /// A parameter's name in a model file and in Python, such as "0.rolling_mean".
 std::string tensor_name(Index layer, std::string_view array);
 
-/// A parameter's dimensions there, which are PyTorch's.
+/// A parameter's dimensions in a model file, which are PyTorch's.
 std::vector<Index> tensor_lengths(const Model& model, const Parameter& parameter);
 
 /// The model's cfg as a file keeps it: without paths, devices or a wish to be fitted.

@@ -13,9 +13,24 @@
 namespace dusknet {
 namespace {
 
+/// Looks for one of a run's files, such as RunFiles::names: in the run that wrote the weights, then
+/// beside the weights, and then beside the cfg. Empty if there is none.
+std::string find_run_file(std::string (RunFiles::*file)() const, const DataSpec& spec,
+                          const std::optional<FileOrBytes>& weights) {
+    std::vector<RunFiles> places;
+    if (weights && weights->run()) {
+        places.push_back(*weights->run());
+    }
+    if (weights && !weights->path().empty()) {
+        places.push_back(RunFiles::in(folder_of(weights->path()), spec.cfg_path));
+    }
+    places.push_back(RunFiles::in(folder_of(spec.cfg_path), spec.cfg_path));
+    const auto found = std::ranges::find_if(places, is_file, file);
+    return found != places.end() ? std::invoke(file, *found) : "";
+}
+
 ClassNames read_names(const Model& model, const OpenOptions& options) {
     const DataSpec& spec = model.data_spec();
-    const std::optional<FileOrBytes>& weights = options.weights;
     const std::optional<FileOrBytes>& names = options.names;
     const Warn& warn = options.warn;
     if (names && names->path().empty()) {
@@ -27,8 +42,7 @@ ClassNames read_names(const Model& model, const OpenOptions& options) {
     if (!names && !are_in_cfg && !model.names.path.empty()) {
         return model.names;  // a model file's, beside which nothing is looked for
     }
-    const std::string path =
-        names ? names->name : find_names_file(spec, weights ? weights->path() : "");
+    const std::string path = names ? names->name : find_names_file(spec, options.weights);
     return path.empty() ? ClassNames{} : read_class_names(path, spec, warn);
 }
 
@@ -40,7 +54,7 @@ void fit_to_weights(Model& model, const FileOrBytes& weights) {
     const DataSpec& spec = model.data_spec();
     const bool has_names =
         file != nullptr && !file->names().path.empty() && !spec.are_names_overridden;
-    const std::string names = has_names ? "" : find_names_file(spec, weights.path());
+    const std::string names = has_names ? "" : find_names_file(spec, weights);
     Cfg cfg = cfg_for_classes(
         model, classes_for_size(model, values).value_or(model.architecture().classes()));
     cfg.net.set("names", names, std::string(Section::command_line));
@@ -107,6 +121,14 @@ void load_trained(Model& model, const OpenOptions& options) {
 
 }  // namespace
 
+std::string find_names_file(const DataSpec& spec, const std::optional<FileOrBytes>& weights) {
+    // Weights that have been fitted have other classes than the cfg names.
+    const bool are_fitted = spec.targets.fits_data && !spec.are_names_overridden && weights &&
+                            weights->run() && is_file(weights->run()->names());
+    return are_fitted || spec.names_path.empty() ? find_run_file(&RunFiles::names, spec, weights)
+                                                 : spec.names_path;
+}
+
 ClassNames open_names(const Model& model, const OpenOptions& options) {
     ClassNames names = read_names(model, options);
     if (std::ssize(names.names) < model.architecture().classes()) {
@@ -145,8 +167,13 @@ Model open_model(Cfg cfg, const OpenOptions& options) {
 
 void adopt_saved_input(Model& model, const FileOrBytes& weights, const Warn& note) {
     const ModelFile* file = weights.model_file();
-    const SavedCfg saved = file != nullptr ? SavedCfg{weights.name, file->cfg_text()}
-                                           : SavedCfg::of_run(weights.path());
+    SavedCfg saved;
+    if (file != nullptr) {
+        saved = {weights.name, file->cfg_text()};
+    } else if (const std::string path = weights.run() ? weights.run()->saved_cfg() : "";
+               !path.empty()) {
+        saved = {path, read_file(path)};
+    }
     if (Cfg cfg = model.cfg(); saved.give_input_to(cfg, note)) {
         model.revise(std::move(cfg));
     }
@@ -155,7 +182,8 @@ void adopt_saved_input(Model& model, const FileOrBytes& weights, const Warn& not
 void adopt_saved_encoding(Model& model, const FileOrBytes& weights) {
     if (const ModelFile* file = weights.model_file()) {
         model.adopt(file->encoding());
-    } else if (const std::string path = find_encoding_file(model.data_spec(), weights.path());
+    } else if (const std::string path =
+                   find_run_file(&RunFiles::encoding, model.data_spec(), weights);
                !path.empty()) {
         model.adopt(read_encoding(path));
     }

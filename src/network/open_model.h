@@ -21,7 +21,7 @@ struct OpenOptions {
     /// Hears if the cfg's input gives way to the one that the weights were trained with.
     Warn note = ignore_warning;
 
-    /// Without one, find_encoding_file() looks for the weights' encoding.
+    /// Without one, the encoding that was saved with the weights is looked for.
     std::optional<Encoding> encoding{};
 
     /// If this is set, weights that supply only the first layers are no error. It is given their
@@ -35,7 +35,12 @@ struct OpenOptions {
 /// How every command, and the C API, gets from a cfg to a model.
 Model open_model(Cfg cfg, const OpenOptions& options);
 
-/// The part of that which finds and reads the names, for a caller that has put it off.
+/// The first of these files, or nothing: the cfg's `names`; the names that `train` saved with the
+/// weights; and NAME.names beside the weights or beside the cfg, where NAME is the cfg's. With
+/// fit=1 the saved names come first, unless the `names` key is overridden.
+std::string find_names_file(const DataSpec& spec, const std::optional<FileOrBytes>& weights);
+
+/// Finds and reads the names as open_model() does, for a caller that has put that off.
 /// Without a names file, a table's classes are named by its encoding.
 ClassNames open_names(const Model& model, const OpenOptions& options);
 

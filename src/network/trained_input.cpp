@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "base/run_files.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -41,12 +40,6 @@ std::string text_to_save(const Cfg& cfg) {
         keys += cfg.net.is_overridden(key.name) ? fmt::format(" {}", key.name) : "";
     }
     return fmt::format("{}{}\n\n{}", overrides_heading, keys.empty() ? " none" : keys, cfg.text());
-}
-
-SavedCfg SavedCfg::of_run(const std::string& weights) {
-    const std::optional<RunFiles> run = RunFiles::that_wrote(weights);
-    const std::string path = run ? run->saved_cfg() : "";
-    return {path, path.empty() ? "" : read_file(path)};
 }
 
 bool SavedCfg::give_input_to(Cfg& cfg, const Warn& note) const {

@@ -39,7 +39,7 @@ constexpr std::array<InputKey, 15> input_keys{{{"width", InputKey::Kind::size},
                                                {"std", InputKey::Kind::normalization},
                                                {"target", InputKey::Kind::target}}};
 
-/// Whether the key is one of those.
+/// Whether the key is one of the input_keys.
 bool shapes_the_input(std::string_view key);
 
 /// The cfg's text, after a comment that lists the input's keys which did not come from its file.
@@ -49,9 +49,6 @@ std::string text_to_save(const Cfg& cfg);
 struct SavedCfg {
     std::string path{};
     std::string text{};
-
-    /// The one that `train` has saved beside this file.
-    static SavedCfg of_run(const std::string& weights);
 
     /// Gives a cfg of the same layers the input of this one, and says so. Keys that are overridden
     /// stay. So does the input's size if training took it from a cfg, since people edit that to

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "data/box.h"
-#include "data/canvas.h"
+#include "image/box.h"
+#include "image/canvas.h"
 #include "network/model.h"
 
 namespace dusknet {

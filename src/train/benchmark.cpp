@@ -6,7 +6,7 @@
 #include "compute/cpu/scaling_model.h"
 #include "compute/gpu/gpu.h"
 #include "network/predictor.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 #include "train/trainer.h"
 
 namespace dusknet {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/batch_reader.h"
 #include "network/plan/plan.h"
 
 namespace dusknet {

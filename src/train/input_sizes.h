@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/spec.h"
+#include "spec/data_spec.h"
 
 namespace dusknet {
 
@@ -11,7 +11,7 @@ struct InputSizes {
     Index steps;
     std::uint64_t seed;
 
-    /// Of update number `step`, which counts from 1.
+    /// The size at update number `step`, which counts from 1.
     Shape at(Index step) const;
 
     Shape largest() const;

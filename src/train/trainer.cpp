@@ -32,7 +32,8 @@ Trainer::Trainer(Plan& plan, const TrainerOptions& options)
 void Trainer::make_queue() {
     const Index samples = divide_up(plan_.model().options().batch, ranks_.size);
     const Index input_floats = plan_.architecture().data.input.floats();
-    layout_.emplace(resident_ != nullptr ? InputRecipe::floats : input_floats, targets_, samples);
+    layout_.emplace(resident_ != nullptr ? InputDescriptor::floats : input_floats, targets_,
+                    samples);
     made_inputs_ = Buffer(resident_ != nullptr ? samples * input_floats : 0);
     batch_ = Buffer(layout_->size());
     queue_ = make_step_queue(plan_.sole_gpu(), batch_, Span(loss_, plan_.loss_device()),
@@ -45,7 +46,7 @@ void Trainer::resize(const Shape& input) {
     make_queue();
 }
 
-void Trainer::take_recipes_for(const ResidentInputs& resident) {
+void Trainer::take_descriptors_for(const ResidentInputs& resident) {
     queue_.reset();
     resident_ = &resident;
     make_queue();

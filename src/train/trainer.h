@@ -3,6 +3,7 @@
 #include <span>
 
 #include "compute/gpu/step_queue.h"
+#include "train/batch_layout.h"
 #include "train/distributed/all_reduce.h"
 #include "train/optim/optimizer.h"
 #include "train/optim/rate_schedule.h"
@@ -44,7 +45,7 @@ public:
     /// finite, neither that step nor any later one changes what is learned.
     float finish_step();
 
-    /// Of the step that has just been finished: the same sum for each of the loss's parts.
+    /// The sum of each of the loss's parts, for the step that has just been finished.
     std::span<const float> loss_parts() const {
         return loss_parts_;
     }
@@ -52,9 +53,9 @@ public:
     /// Takes inputs of another size from now on. No step may be unfinished.
     void resize(const Shape& input);
 
-    /// From now on a batch holds recipes, from which a step makes its inputs on the GPU. No step
-    /// may be unfinished.
-    void take_recipes_for(const ResidentInputs& resident);
+    /// From now on a batch holds descriptors, from which a step makes its inputs on the GPU. No
+    /// step may be unfinished.
+    void take_descriptors_for(const ResidentInputs& resident);
 
     const RateSchedule& schedule() const {
         return schedule_;
@@ -77,7 +78,7 @@ private:
     std::optional<BatchLayout> layout_;
     Buffer batch_;
     const ResidentInputs* resident_ = nullptr;
-    Buffer made_inputs_;  // from recipes
+    Buffer made_inputs_;  // from descriptors
     Buffer loss_;         // and then its parts
     std::span<const float> loss_parts_;
     Buffer halted_{1};

@@ -247,7 +247,7 @@ private:
         resident_ = ResidentInputs::upload(*gpu, *data_.train, model_.data_spec(),
                                            gpu->available_bytes() / 2);
         if (resident_) {
-            trainer_.take_recipes_for(*resident_);
+            trainer_.take_descriptors_for(*resident_);
         }
     }
 
@@ -261,7 +261,7 @@ private:
         const std::span<const Index> chosen = sampler_.batch_of(++started_);
         const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin};
         if (resident_) {
-            reader_.read_recipes(*resident_, own_part(chosen), key, trainer_.next_batch());
+            reader_.read_descriptors(*resident_, own_part(chosen), key, trainer_.next_batch());
         } else {
             reader_.read_augmented(own_part(chosen), key, trainer_.next_batch());
         }

@@ -9,7 +9,7 @@
 #include "base/yaml.h"
 #include "data/data_set.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -3,7 +3,7 @@
 #include "network/open_model.h"
 #include "support/box_sets.h"
 #include "support/steps.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

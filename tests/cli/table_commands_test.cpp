@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/npy.h"
-#include "data/encoding.h"
+#include "spec/encoding.h"
 #include "support/scratch.h"
 
 namespace dusknet {

@@ -18,8 +18,8 @@
 #include "support/scratch.h"
 #include "support/simulated_gpu.h"
 #include "support/steps.h"
-#include "tasks/metric.h"
-#include "tasks/task_training.h"
+#include "tasks/training/metric.h"
+#include "tasks/training/task_training.h"
 #include "train/training.h"
 
 namespace dusknet {
@@ -218,7 +218,7 @@ TEST(Gpu, ASetThatFitsIsUploadedOnce) {
     const Floats expected = train_on(host());
     EXPECT_TRUE(all_close(train_on(roomy), expected, 2e-5));
     EXPECT_TRUE(all_close(train_on(cramped), expected, 2e-5));
-    EXPECT_LT(roomy.counts.uploaded_floats, pixels / 2);  // as bytes, and then the recipes
+    EXPECT_LT(roomy.counts.uploaded_floats, pixels / 2);  // as bytes, and then the descriptors
     EXPECT_GT(cramped.counts.uploaded_floats, 2 * pixels);
 }
 

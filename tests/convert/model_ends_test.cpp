@@ -7,12 +7,12 @@
 #include "base/json.h"
 #include "base/npy.h"
 #include "convert/import.h"
+#include "convert/onnx/reader.h"
 #include "convert/onnx_export.h"
 #include "include/dusknet.h"
 #include "jobs/importing.h"
 #include "network/predictor.h"
 #include "network/weights.h"
-#include "onnx/reader.h"
 #include "onnx/schema.h"
 #include "support/scratch.h"
 

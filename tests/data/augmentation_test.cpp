@@ -6,7 +6,7 @@
 #include "data/batch_reader.h"
 #include "data/data_set.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

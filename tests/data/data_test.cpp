@@ -1,10 +1,11 @@
 #include "base/files.h"
 #include "base/idx.h"
 #include "base/npy.h"
-#include "data/class_names.h"
 #include "data/data_set.h"
+#include "network/open_model.h"
+#include "spec/class_names.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/random.h"
 #include "data/formats/hold_out.h"
 #include "support/box_sets.h"
 #include "support/image_files.h"

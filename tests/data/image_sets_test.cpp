@@ -10,7 +10,7 @@
 #include "data/data_set.h"
 #include "data/formats/darknet_data.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "image/image.h"
 #include "support/box_sets.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -7,7 +7,7 @@
 #include "data/resident/resident_inputs.h"
 #include "support/deep_files.h"
 #include "support/simulated_gpu.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -57,11 +57,11 @@ void expect_the_hosts_batch(const std::string& path, const DataSpec& spec) {
         const auto resident =
             ResidentInputs::upload(*gpu.gpu(), *data.train, spec, 2 * bytes_of(std::ssize(inputs)));
         ASSERT_NE(resident, nullptr);
-        Floats recipes(count * InputRecipe::floats);
+        Floats descriptors(count * InputDescriptor::floats);
         Floats its_targets(targets.size());
-        reader.read_recipes(*resident, chosen, key, {recipes.data(), its_targets.data()});
+        reader.read_descriptors(*resident, chosen, key, {descriptors.data(), its_targets.data()});
         TestBuffer made(std::ssize(inputs), gpu);
-        resident->make_inputs(TestBuffer(recipes, gpu).span(), count, made.span());
+        resident->make_inputs(TestBuffer(descriptors, gpu).span(), count, made.span());
         EXPECT_TRUE(all_close(made.values(), inputs, 2e-5));  // a GPU fuses multiply-adds
         EXPECT_EQ(its_targets, targets);
     });

@@ -10,7 +10,7 @@
 #include "data/table/table_samples.h"
 #include "data/table/values.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -13,7 +13,7 @@
 #include "image/resize.h"
 #include "image/warp.h"
 #include "support/deep_files.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

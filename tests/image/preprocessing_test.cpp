@@ -3,7 +3,7 @@
 #include "image/resize.h"
 #include "predict/recognizer.h"
 #include "support/image_files.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

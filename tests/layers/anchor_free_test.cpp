@@ -7,9 +7,9 @@
 #include "convert/import.h"
 #include "convert/onnx/recorded_layers.h"
 #include "convert/onnx_export.h"
-#include "data/box_targets.h"
 #include "network/fit.h"
 #include "network/predictor.h"
+#include "spec/box_targets.h"
 #include "support/spot_finder.h"
 #include "train/trainer.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "data/box_targets.h"
+#include "spec/box_targets.h"
 #include "support/testing.h"
 #include "train/trainer.h"
 

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "layers/outputs/head_keys.h"
 #include "support/image_files.h"
-#include "tasks/detect/box_labels.h"
-#include "tasks/task_training.h"
+#include "tasks/detect/training/box_labels.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 

@@ -3,8 +3,8 @@
 // For scoring boxes that a test makes up.
 
 #include "support/testing.h"
-#include "tasks/detect/box_labels.h"
-#include "tasks/detect/metrics/average_precision.h"
+#include "tasks/detect/training/box_labels.h"
+#include "tasks/detect/training/metrics/average_precision.h"
 
 namespace dusknet {
 

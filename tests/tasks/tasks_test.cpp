@@ -2,7 +2,7 @@
 
 #include "support/testing.h"
 #include "tasks/task.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

@@ -13,9 +13,9 @@
 #include "network/weights.h"
 #include "support/layer_check.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
 #include "tasks/text/generation.h"
 #include "tasks/text/next_byte.h"
+#include "tasks/training/task_training.h"
 #include "train/validation/evaluator.h"
 
 namespace dusknet {

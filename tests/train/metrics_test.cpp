@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "data/data_set.h"
 #include "support/scratch.h"
-#include "tasks/metric.h"
-#include "tasks/task_training.h"
+#include "tasks/training/metric.h"
+#include "tasks/training/task_training.h"
 #include "train/report/log.h"
 #include "train/validation/evaluator.h"
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "network/weights.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 #include "train/training.h"
 
 namespace dusknet {

@@ -5,7 +5,7 @@
 #include "network/weights.h"
 #include "support/matrices.h"
 #include "support/scratch.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 #include "train/training.h"
 
 namespace dusknet {

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "base/json.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"

@@ -7,7 +7,7 @@
 #include "jobs/importing.h"
 #include "network/fit.h"
 #include "network/trained_input.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet::cli {
 namespace {

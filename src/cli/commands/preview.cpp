@@ -10,7 +10,7 @@
 #include "data/contact_sheet.h"
 #include "data/sampler.h"
 #include "jobs/fitting.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet::cli {
 namespace {

@@ -13,7 +13,7 @@
 #include "image/video/video_reader.h"
 #include "predict/drawing.h"
 #include "predict/recognizer.h"
-#include "tasks/detect/formats/label_folder.h"
+#include "tasks/detect/training/formats/label_folder.h"
 
 namespace dusknet::cli {
 namespace {

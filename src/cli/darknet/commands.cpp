@@ -19,11 +19,11 @@
 #include "jobs/validation.h"
 #include "network/weights.h"
 #include "predict/drawing.h"
-#include "tasks/classify/accuracy.h"
+#include "tasks/classify/training/accuracy.h"
 #include "tasks/detect/detect.h"
-#include "tasks/detect/formats/hidden_labels.h"
-#include "tasks/detect/formats/label_folder.h"
-#include "tasks/detect/formats/text_labels.h"
+#include "tasks/detect/training/formats/hidden_labels.h"
+#include "tasks/detect/training/formats/label_folder.h"
+#include "tasks/detect/training/formats/text_labels.h"
 
 namespace dusknet::cli {
 namespace {

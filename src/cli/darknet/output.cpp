@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/output_files.h"
-#include "tasks/detect/box_labels.h"
+#include "tasks/detect/training/box_labels.h"
 
 namespace dusknet::cli {
 

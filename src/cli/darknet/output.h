@@ -6,8 +6,8 @@
 
 #include "base/output_guard.h"
 #include "cli/anchor_search.h"
-#include "data/class_names.h"
-#include "tasks/detect/metrics/average_precision.h"
+#include "spec/class_names.h"
+#include "tasks/detect/training/metrics/average_precision.h"
 
 namespace dusknet::cli {
 
@@ -15,7 +15,7 @@ namespace dusknet::cli {
 void print_as_darknet(std::vector<Detection> objects, const Shape& image, const ClassNames& names,
                       bool extended);
 
-/// The same for a classifier.
+/// Prints a classifier's likeliest classes.
 void print_as_darknet(const std::vector<Detection>& classes, const ClassNames& names);
 
 /// The array that -out writes. It grows with each image, so a run that is cut short keeps its work.

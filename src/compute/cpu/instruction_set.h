@@ -18,7 +18,7 @@ bool has_bf16();
 /// a network: weights are packed for one vector width.
 void limit_instruction_set(std::string_view name);
 
-/// The same for the name in DUSKNET_ISA, if there is one.
+/// Limits the instruction set to the one named in DUSKNET_ISA, if there is one.
 void limit_instruction_set_by_environment();
 
 }  // namespace dusknet::cpu

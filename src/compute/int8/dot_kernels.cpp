@@ -23,7 +23,7 @@
 namespace dusknet::cpu {
 namespace {
 
-/// Those past the end repeat the last.
+/// Rows past the end repeat the last.
 template <int rows>
 HWY_INLINE std::array<const std::uint8_t*, rows> rows_of_tile(const DotProduct& p, Index first) {
     std::array<const std::uint8_t*, rows> starts{};

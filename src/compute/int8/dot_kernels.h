@@ -46,7 +46,7 @@ struct DotKernel {
     }
 };
 
-/// Those that this CPU can run, fastest first. The last is a plain loop.
+/// The kernels that this CPU can run, fastest first. The last is a plain loop.
 std::vector<DotKernel> dot_kernels();
 
 /// The fastest for weights that are safe for so many steps.

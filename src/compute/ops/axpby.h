@@ -26,7 +26,7 @@ struct Region {
     Index step = 1;
 };
 
-/// The same sum over regions that both have the size `extent`.
+/// alpha * x + beta * y, over regions that both have the size `extent`.
 void axpby(Index batch, const Shape& extent, float alpha, const Region& x, float beta,
            const Region& y);
 

@@ -33,7 +33,7 @@ struct BoxFields {
         return first_class + classes;
     }
 
-    /// Of one box's class scores.
+    /// The softmax of one box's class scores.
     DUSKNET_PORTABLE void take_softmax(const float* in, float* out) const {
         float greatest = in[0];
         for (Index i = 1; i < classes; ++i) {

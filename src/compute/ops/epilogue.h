@@ -33,7 +33,7 @@ RawEpilogue resolve(const Epilogue& epilogue);
 /// `x` and `y` may be the same.
 void apply_epilogue(Index rows, Index channels, Span x, const Epilogue& epilogue, Span y);
 
-/// The same on a GPU, for an x that holds Bfloat16s.
+/// Applies an epilogue on a GPU, to an x that holds Bfloat16s.
 void apply_epilogue_to_bfloat16(Index rows, Index channels, Span x, const Epilogue& epilogue,
                                 Span y);
 

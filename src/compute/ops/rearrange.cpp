@@ -90,7 +90,7 @@ struct MoveToDepth {
         return (plane % view.channels * view.height + y) * view.width + x;
     }
 
-    /// The same for offsets in one sample's memory.
+    /// Like source_of(), for offsets in one sample's memory.
     constexpr Index source_in_memory(Index pixel, Index channel) const {
         return shapes.input.position_of(source_of(channel * shapes.output.pixels() + pixel));
     }

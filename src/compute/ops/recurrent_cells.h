@@ -48,7 +48,8 @@ void gru_blend(const GruCell& step, Span state);
 /// Overwrites the update gate and the candidate with the gradients of their sums.
 void gru_blend_backward(const GruCell& step, Span state_gradient, Span old_state_gradient);
 
-/// The same for the reset gate. Both add to the gradient of the old state, unless it is absent.
+/// Overwrites the reset gate with the gradient of its sum. Both backward steps add to the gradient
+/// of the old state, unless it is absent.
 void gru_reset_backward(const GruCell& step, Span reset_state_gradient, Span old_state_gradient);
 
 }  // namespace dusknet

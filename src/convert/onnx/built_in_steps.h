@@ -5,8 +5,8 @@
 // records them, and an import takes them out of the graph again.
 
 #include "base/json.h"
+#include "convert/onnx/reader.h"
 #include "network/model.h"
-#include "onnx/reader.h"
 
 namespace dusknet {
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "convert/onnx/curves.h"
+#include "convert/onnx/reader.h"
 #include "convert/onnx/view.h"
-#include "onnx/reader.h"
 
 namespace dusknet {
 

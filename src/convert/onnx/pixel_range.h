@@ -3,8 +3,8 @@
 // An ONNX file does not say what range of pixels it takes, but its input's type or its first steps
 // may show that.
 
+#include "convert/onnx/reader.h"
 #include "convert/source_model.h"
-#include "onnx/reader.h"
 
 namespace dusknet {
 

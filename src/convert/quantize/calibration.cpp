@@ -6,7 +6,7 @@
 #include "convert/quantize/histogram.h"
 #include "convert/quantize/sample_runs.h"
 #include "layers/parts/int8_product.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

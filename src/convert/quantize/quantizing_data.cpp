@@ -5,7 +5,7 @@
 #include "convert/quantize/sample_runs.h"
 #include "data/image_samples.h"
 #include "image/image_formats.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {

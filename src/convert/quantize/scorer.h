@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 
@@ -13,7 +13,7 @@ struct Scorer {
     /// How many samples or objects the score counts, if each is simply right or wrong.
     std::optional<Index> trials;
 
-    /// Of the model with the quantization that it has now.
+    /// Scores the model with the quantization that it has now.
     std::function<Score()> measure;
 };
 

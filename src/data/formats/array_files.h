@@ -10,7 +10,7 @@ namespace dusknet {
 /// The path of a file in a folder, under any of the names that it may have been unpacked to.
 std::optional<std::string> find_file(const std::string& folder, const std::string& name);
 
-/// The same, but it throws if there is none.
+/// Like find_file(), but throws if there is none.
 std::string require_file(const std::string& folder, const std::string& name);
 
 struct FilePair {

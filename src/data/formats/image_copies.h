@@ -14,7 +14,7 @@ namespace dusknet {
 /// Photos that merely resemble each other are not. A file that cannot be read has no copies.
 class ImageCopies {
 public:
-    /// Of the images in both lists.
+    /// Finds the copies among the images of both lists.
     ImageCopies(const ImageList& train, const ImageList& valid);
 
     /// The one with the shortest name among an image and its copies.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/encoding.h"
 #include "data/samples.h"
+#include "spec/encoding.h"
 
 namespace dusknet {
 

@@ -11,7 +11,7 @@ namespace {
 /// A thread makes one pixel, by the steps that augment.cpp takes on the host.
 template <class Level, int channels>
 struct MakePixel {
-    const InputRecipe* recipes;
+    const InputDescriptor* descriptors;
     Divisor width;
     Index pixels;  // of an input
     bool moves_pixels;
@@ -19,7 +19,8 @@ struct MakePixel {
     PixelNormalization normalization;
     float* inputs;
 
-    DUSKNET_PORTABLE void distort(const InputRecipe::Part& part, int y, int x, float* pixel) const {
+    DUSKNET_PORTABLE void distort(const InputDescriptor::Part& part, int y, int x,
+                                  float* pixel) const {
         const ResidentImage image = part.image;
         const auto* levels = static_cast<const Level*>(image.pixels);
         const Index row_stride = Index{image.width} * channels;
@@ -45,15 +46,15 @@ struct MakePixel {
     }
 
     DUSKNET_PORTABLE void operator()(Index sample, Index place) const {
-        const InputRecipe& recipe = recipes[sample];
+        const InputDescriptor& descriptor = descriptors[sample];
         const auto [y, x] = width.divide(place);
         float pixel[3]{};
-        distort(recipe.own, y, x, pixel);
-        if (recipe.mixing.partner >= 0 && recipe.mixing.area.contains(y, x)) {
+        distort(descriptor.own, y, x, pixel);
+        if (descriptor.mixing.partner >= 0 && descriptor.mixing.area.contains(y, x)) {
             float other[3]{};
-            distort(recipe.partner, y, x, other);
+            distort(descriptor.partner, y, x, other);
             for (int c = 0; c < channels; ++c) {
-                pixel[c] = blend(pixel[c], other[c], recipe.mixing.input_weight);
+                pixel[c] = blend(pixel[c], other[c], descriptor.mixing.input_weight);
             }
         }
         for (int c = 0; c < channels; ++c) {
@@ -64,22 +65,23 @@ struct MakePixel {
 
 /// For inputs that are not augmented, which may have any number of channels.
 struct CopyInput {
-    const InputRecipe* recipes;
+    const InputDescriptor* descriptors;
     Index size;
     float* inputs;
 
     DUSKNET_PORTABLE void operator()(Index sample, Index i) const {
-        inputs[sample * size + i] = static_cast<const float*>(recipes[sample].own.image.pixels)[i];
+        inputs[sample * size + i] =
+            static_cast<const float*>(descriptors[sample].own.image.pixels)[i];
     }
 };
 
 template <class Level, int channels>
-void make_pixels(Gpu& gpu, const DataSpec& spec, bool normalizes, const InputRecipe* recipes,
-                 Index count, float* inputs) {
+void make_pixels(Gpu& gpu, const DataSpec& spec, bool normalizes,
+                 const InputDescriptor* descriptors, Index count, float* inputs) {
     const InputSpec& input = spec.input;
     for_each_cell(gpu, count, input.shape.pixels(),
                   MakePixel<Level, channels>{
-                      recipes, Divisor(input.shape.width), input.shape.pixels(),
+                      descriptors, Divisor(input.shape.width), input.shape.pixels(),
                       spec.augmentation.moves_pixels(),
                       input.resize == Resize::letterbox ? letterbox_grey : 0,
                       normalizes ? input.normalization : PixelNormalization{}, inputs});
@@ -171,8 +173,8 @@ std::optional<Index> ResidentInputs::add_samples(const Samples& samples, Range c
     return bytes_of(std::ssize(all));
 }
 
-void ResidentInputs::make_inputs(Span recipes, Index count, Span inputs) const {
-    const auto* listed = reinterpret_cast<const InputRecipe*>(recipes.on(gpu_).read());
+void ResidentInputs::make_inputs(Span descriptors, Index count, Span inputs) const {
+    const auto* listed = reinterpret_cast<const InputDescriptor*>(descriptors.on(gpu_).read());
     float* made = inputs.on(gpu_).overwrite();
     const Shape& shape = spec_.input.shape;
     if (!spec_.augmentation.changes_inputs()) {

@@ -17,7 +17,7 @@ struct ResidentImage {
 };
 
 /// All that a GPU needs to make one input. A batch holds these in place of the inputs.
-struct InputRecipe {
+struct InputDescriptor {
     struct Part {
         ResidentImage image;
         Distortion distortion;
@@ -30,7 +30,7 @@ struct InputRecipe {
     static const Index floats;
 };
 
-inline constexpr Index InputRecipe::floats = sizeof(InputRecipe) / sizeof(float);
+inline constexpr Index InputDescriptor::floats = sizeof(InputDescriptor) / sizeof(float);
 
 /// The inputs of a training set, kept on a GPU and augmented there. The host then draws each
 /// sample's random choices, and touches no pixel.
@@ -44,8 +44,8 @@ public:
         return images_[sample];
     }
 
-    /// Writes the inputs of `count` recipes.
-    void make_inputs(Span recipes, Index count, Span inputs) const;
+    /// Writes the inputs of `count` descriptors.
+    void make_inputs(Span descriptors, Index count, Span inputs) const;
 
 private:
     struct StoredSample {

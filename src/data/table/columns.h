@@ -1,6 +1,6 @@
 #pragma once
 
-// How a table's columns become numbers for a network, and how the training rows settle that.
+// How the training rows settle each column's encoding.
 
 #include <span>
 
@@ -8,35 +8,6 @@
 #include "data/table/csv.h"
 
 namespace dusknet {
-
-/// A column of numbers or dates is one input, (number - mean) / deviation. A column of text is an
-/// input for each category, which is 1 for the row's own and 0 for the others.
-struct ColumnEncoding {
-    std::string name;
-    double mean = 0;
-    double deviation = 1;
-
-    /// None for numbers. An input's commonest comes first, and stands in for missing cells.
-    std::vector<std::string> categories{};
-
-    std::string unit{};                // that the numbers were written with, such as $ or %
-    std::optional<DateOrder> dates{};  // if they are dates: the order that those were written in
-
-    bool holds_numbers() const {
-        return categories.empty();
-    }
-
-    Index width() const {
-        return holds_numbers() ? 1 : std::ssize(categories);
-    }
-
-    /// From a network's output back to the column's own units.
-    double restore(float output) const {
-        return output * deviation + mean;
-    }
-
-    bool operator==(const ColumnEncoding&) const = default;
-};
 
 /// What the spellings of one category share: "Male" and "male", or "1" and "1.0", but not "1.1" and
 /// "1.10", or "7" and "007". Single letters keep their case.

@@ -344,13 +344,4 @@ bool is_missing(std::string_view cell) {
            (cell.find("\u00a0") != std::string_view::npos && is_mark(normal_name(cell)));
 }
 
-std::string as_csv_cell(std::string_view text) {
-    const bool is_formula = text.find_first_of("=+-@") == 0 && !parse_plain_number(text);
-    std::string cell = is_formula ? "'" : "";
-    for (const char byte : text) {
-        cell.append(byte == '"' ? 2 : 1, byte);
-    }
-    return cell.find_first_of(",;\t\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
-
 }  // namespace dusknet

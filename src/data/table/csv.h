@@ -57,7 +57,7 @@ public:
     }
 
     /// The cell as a number, if it is one.
-    std::optional<Reading> number(Index row, Index column) const {
+    std::optional<CellNumber> number(Index row, Index column) const {
         return number_styles_[column].read(cell(row, column));
     }
 
@@ -88,9 +88,5 @@ bool is_named_as_table(const std::string& path, bool needs_table = false);
 
 /// Whether a cell is empty, or one of the usual marks for no value, such as NA.
 bool is_missing(std::string_view cell);
-
-/// A cell for writing between commas. Text that a spreadsheet would run as a formula gets an
-/// apostrophe before it.
-std::string as_csv_cell(std::string_view text);
 
 }  // namespace dusknet

@@ -165,11 +165,6 @@ std::optional<double> take_time(DateScanner& text) {
 
 }  // namespace
 
-std::string_view name_of(DateOrder order) {
-    constexpr std::array<std::string_view, 3> names{"year first", "day first", "month first"};
-    return names[static_cast<size_t>(order)];
-}
-
 std::optional<double> parse_date(std::string_view cell, DateOrder order) {
     constexpr size_t shortest = 6;
     constexpr size_t longest = 50;

@@ -6,17 +6,9 @@
 #include <optional>
 #include <string_view>
 
-#include "base/index.h"
+#include "spec/encoding.h"
 
 namespace dusknet {
-
-enum class DateOrder { year_first, day_first, month_first };
-
-constexpr std::array date_orders{DateOrder::year_first, DateOrder::day_first,
-                                 DateOrder::month_first};
-
-/// Such as "day first".
-std::string_view name_of(DateOrder order);
 
 /// Days since the start of 1970, in UTC if the cell has a time zone. A cell that shows its own
 /// order, by a month's name or by starting with a year of four digits, is the same in every order.

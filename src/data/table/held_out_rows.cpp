@@ -21,7 +21,7 @@ std::uint64_t hash_word(std::string_view word) {
 
 std::uint64_t hash_cell(const Table& table, Index row, Index column) {
     const std::string_view cell = table.cell(row, column);
-    if (const std::optional<Reading> number = table.number(row, column)) {
+    if (const std::optional<CellNumber> number = table.number(row, column)) {
         return hash_number(number->value);
     }
     const DateStyle& dates = table.date_style(column);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/encoding.h"
+#include "data/table/columns.h"
 
 namespace dusknet {
 

@@ -168,16 +168,6 @@ std::optional<WrittenNumber> WrittenNumber::parse(std::string_view cell) {
     return parse_decorated(with_ascii_marks(cell));
 }
 
-std::optional<double> parse_plain_number(std::string_view cell) {
-    const size_t comma = cell.find(',');
-    if (comma == std::string_view::npos) {
-        return parse_finite(cell);
-    }
-    std::string with_point(cell);
-    with_point[comma] = '.';
-    return parse_finite(with_point);
-}
-
 bool is_currency(std::string_view unit) {
     constexpr std::array<std::string_view, 20> names{
         "USD", "EUR", "GBP", "JPY", "CNY", "INR", "CHF", "CAD", "AUD", "BRL",
@@ -253,13 +243,13 @@ void NumberStyle::settle(char separator, const DecimalMarks& file) {
     }
 }
 
-std::optional<Reading> NumberStyle::read(std::string_view cell) const {
+std::optional<CellNumber> NumberStyle::read(std::string_view cell) const {
     if (numbers_ == 0) {
         return std::nullopt;
     }
     if (!has_decorated_ && (!has_marks_ || point_groups_ == false)) {  // as in most columns
         const std::optional<double> plain = parse_finite(cell);
-        return plain ? std::optional(Reading{*plain}) : std::nullopt;
+        return plain ? std::optional(CellNumber{*plain}) : std::nullopt;
     }
     std::optional<WrittenNumber> number = WrittenNumber::parse(cell);
     if (!number) {
@@ -270,15 +260,15 @@ std::optional<Reading> NumberStyle::read(std::string_view cell) const {
         return std::nullopt;
     }
     if (!by_point || !by_comma || by_point == by_comma) {
-        return Reading{by_point.value_or(by_comma.value_or(0)), std::nullopt, std::move(unit)};
+        return CellNumber{by_point.value_or(by_comma.value_or(0)), std::nullopt, std::move(unit)};
     }
     const bool has_point = std::abs(*by_point) < std::abs(*by_comma);
     const double fraction = has_point ? *by_point : *by_comma;
     const double thousands = has_point ? *by_comma : *by_point;
     if (const std::optional<bool>& groups = has_point ? point_groups_ : comma_groups_) {
-        return Reading{*groups ? thousands : fraction, std::nullopt, std::move(unit)};
+        return CellNumber{*groups ? thousands : fraction, std::nullopt, std::move(unit)};
     }
-    return Reading{fraction, thousands, std::move(unit)};
+    return CellNumber{fraction, thousands, std::move(unit)};
 }
 
 }  // namespace dusknet

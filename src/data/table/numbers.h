@@ -12,7 +12,7 @@
 namespace dusknet {
 
 /// What a cell means in its column, where that may leave a doubt.
-struct Reading {
+struct CellNumber {
     double value = 0;
     std::optional<double> other{};  // what it may mean instead
     std::string unit{};             // such as $, % or mm
@@ -27,9 +27,6 @@ struct WrittenNumber {
     /// Nothing if the cell is not a number.
     static std::optional<WrittenNumber> parse(std::string_view cell);
 };
-
-/// A number without a unit or thousands marks, and with either decimal mark.
-std::optional<double> parse_plain_number(std::string_view cell);
 
 bool is_currency(std::string_view unit);
 bool is_money_or_percent(std::string_view unit);
@@ -69,7 +66,7 @@ public:
     }
 
     /// Nothing for a word, or for a number that has another word than the unit beside it.
-    std::optional<Reading> read(std::string_view cell) const;
+    std::optional<CellNumber> read(std::string_view cell) const;
 
 private:
     void note(std::optional<double> by_point, std::optional<double> by_comma);

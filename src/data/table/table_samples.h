@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "data/encoding.h"
 #include "data/samples.h"
+#include "data/table/columns.h"
 
 namespace dusknet {
 

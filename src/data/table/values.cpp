@@ -20,9 +20,9 @@ std::string describe_unit(const std::string& unit) {
     return unit.empty() ? "no unit" : "the unit " + unit;
 }
 
-Reading read_in_columns_unit(const Table& table, Index row, Index column) {
+CellNumber read_in_columns_unit(const Table& table, Index row, Index column) {
     constexpr double largest = 1e100;  // so that sums of squares stay finite
-    std::optional<Reading> number = table.number(row, column);
+    std::optional<CellNumber> number = table.number(row, column);
     if (!number) {
         fail_as_stray(table, row, column, "a number");
     }
@@ -38,7 +38,7 @@ Reading read_in_columns_unit(const Table& table, Index row, Index column) {
     return std::move(*number);
 }
 
-double require_one_reading(const Reading& number, const Table& table, Index row, Index column) {
+double require_one_reading(const CellNumber& number, const Table& table, Index row, Index column) {
     if (number.other) {
         fail(
             "{} could be {} or {}; write it as {:.4f} for the first, and remove the column's "
@@ -48,7 +48,7 @@ double require_one_reading(const Reading& number, const Table& table, Index row,
     return number.value;
 }
 
-void require_trained_unit(const Reading& number, const Table& table, Index row, Index column,
+void require_trained_unit(const CellNumber& number, const Table& table, Index row, Index column,
                           const ColumnEncoding& trained) {
     const NumberStyle& style = table.number_style(column);
     const std::string& unit = style.unit();
@@ -109,7 +109,7 @@ double require_value(const Table& table, Index row, Index column, const ColumnEn
                    ? require_date_in(*trained.dates, table, row, column)
                    : require_date(table, row, column);
     }
-    Reading number = read_in_columns_unit(table, row, column);
+    CellNumber number = read_in_columns_unit(table, row, column);
     require_trained_unit(number, table, row, column, trained);
     // 4.439 is what it seems, if 4439 would be far beyond the training rows.
     const double beyond = 10 * (std::abs(trained.mean) + 3 * trained.deviation);

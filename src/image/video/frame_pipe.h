@@ -28,7 +28,7 @@ public:
     /// Reads all that comes before the first frame. Nothing if the pipe ends before that.
     std::optional<VideoFormat> read_format();
 
-    /// Its pixels are still to go through FrameColours. Nothing once the pipe has ended.
+    /// The frame's pixels are still to go through FrameColours. Nothing once the pipe has ended.
     std::optional<Frame> read_frame();
 
 private:

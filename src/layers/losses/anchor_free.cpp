@@ -11,10 +11,10 @@
 #include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "compute/ops/decode_level.h"
-#include "data/box_targets.h"
 #include "layers/losses/complete_iou.h"
 #include "layers/losses/detector_losses.h"
 #include "layers/losses/task_alignment.h"
+#include "spec/box_targets.h"
 
 namespace dusknet {
 namespace {

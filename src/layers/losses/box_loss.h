@@ -10,9 +10,9 @@
 #include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "compute/step_state.h"
-#include "data/box_targets.h"
 #include "layers/losses/loss.h"
 #include "layers/outputs/box_coder.h"
+#include "spec/box_targets.h"
 
 namespace dusknet {
 

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "compute/launch/portable.h"
-#include "data/box.h"
+#include "image/box.h"
 
 namespace dusknet {
 
@@ -51,7 +51,8 @@ private:
         float centre;
         float size;
 
-        /// Of a length whose ends follow the predicted box's low edge, its high edge, or both.
+        /// The slopes of a length whose ends follow the predicted box's low edge, its high edge, or
+        /// both.
         DUSKNET_PORTABLE static Slopes of_edges(bool low, bool high) {
             const float by_low = low ? 1.0F : 0.0F;
             const float by_high = high ? 1.0F : 0.0F;

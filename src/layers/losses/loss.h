@@ -6,7 +6,7 @@
 #include <span>
 
 #include "compute/buffer.h"
-#include "data/spec.h"
+#include "spec/data_spec.h"
 
 namespace dusknet {
 

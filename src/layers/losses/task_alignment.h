@@ -8,7 +8,7 @@
 
 #include "compute/buffer.h"
 #include "compute/formulas/anchor_free_head.h"
-#include "data/box_targets.h"
+#include "spec/box_targets.h"
 
 namespace dusknet {
 

@@ -3,13 +3,18 @@
 #include <deque>
 #include <functional>
 
-#include "network/batch_layout.h"
 #include "network/model.h"
 #include "network/plan/chains.h"
 #include "network/plan/execution_order.h"
 #include "network/plan/memory_plan.h"
 
 namespace dusknet {
+
+/// The targets of a pass, as a plan takes them.
+struct TargetBatch {
+    Span values;
+    TargetSpec form;
+};
 
 struct PlanOptions {
     Mode mode = Mode::inference;
@@ -43,7 +48,7 @@ public:
         return model_;
     }
 
-    /// The model's, at this plan's input size.
+    /// The model's architecture, at this plan's input size.
     const Architecture& architecture() const {
         return architecture_;
     }
@@ -80,8 +85,8 @@ public:
     /// A fused training plan stops at the layers that the losses read.
     void forward(Span input, const Pass& pass);
 
-    /// The same without chains, but calls `run` in place of each layer's forward(). It must leave
-    /// the layer's output, if a layer that it runs later reads that.
+    /// A forward pass without chains, which calls `run` in place of each layer's forward(). It must
+    /// leave the layer's output, if a layer that it runs later reads that.
     void forward_by(Span input, const std::function<void(Layer&)>& run);
 
     /// The layers that forward() runs, in order.
@@ -89,7 +94,7 @@ public:
         return order_.forward;
     }
 
-    /// Those of them that forward() runs together.
+    /// The groups of layers that forward() runs together.
     const std::vector<LayerChain>& chains() const {
         return chains_;
     }

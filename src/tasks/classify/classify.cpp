@@ -3,7 +3,7 @@
 #include "base/fail.h"
 #include "base/finite.h"
 #include "base/spelling.h"
-#include "data/table/csv.h"
+#include "base/text.h"
 
 namespace dusknet {
 namespace {

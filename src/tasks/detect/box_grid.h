@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "data/box.h"
+#include "image/box.h"
 
 namespace dusknet {
 

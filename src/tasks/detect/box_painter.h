@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/box.h"
-#include "data/canvas.h"
+#include "image/box.h"
+#include "image/canvas.h"
 
 namespace dusknet {
 

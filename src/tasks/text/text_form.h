@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "data/spec.h"
+#include "spec/data_spec.h"
 
 namespace dusknet {
 
@@ -17,10 +17,10 @@ struct TextForm {
     /// Nothing unless the network is such a model.
     static std::optional<TextForm> of(const DataSpec& spec);
 
-    /// Throws in place of giving nothing.
+    /// Throws unless the network is a model of the next byte.
     static TextForm required_of(const DataSpec& spec);
 
-    /// Of an input of a single byte.
+    /// The shape of an input of a single byte.
     Shape token_shape() const {
         return {is_one_hot ? vocabulary : 1, 1, 1};
     }

@@ -56,7 +56,7 @@ public:
 /// SGD, Nesterov, Adam or AdamW, on every value at every step.
 std::unique_ptr<Updater> make_dense_updater(const UpdaterSetup& setup);
 
-/// The same results as SGD, touching only the rows that a sparse batch has features for. Null
+/// Gives the results of SGD while touching only the rows that a sparse batch has features for. Null
 /// unless the group and the rule allow that.
 std::unique_ptr<Updater> make_lazy_sgd_updater(const UpdaterSetup& setup);
 

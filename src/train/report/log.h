@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "tasks/metric.h"
+#include "tasks/training/metric.h"
 
 namespace dusknet {
 

@@ -2,7 +2,8 @@
 
 #include "compute/gpu/step_queue.h"
 #include "network/plan/plan.h"
-#include "tasks/task_training.h"
+#include "tasks/training/task_training.h"
+#include "train/batch_layout.h"
 #include "train/validation/frozen_outputs.h"
 
 namespace dusknet {
@@ -20,10 +21,10 @@ public:
     /// metrics of them all.
     Metrics evaluate(Communicator& ranks = single_process());
 
-    /// Of the numbers that evaluate() gives.
+    /// The names of the numbers that evaluate() gives.
     std::vector<MetricName> names() const;
 
-    /// As the last evaluation left it.
+    /// The metric as the last evaluation left it.
     const Metric& metric() const {
         return *metric_;
     }

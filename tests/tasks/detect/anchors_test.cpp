@@ -1,6 +1,6 @@
 // Clustering a data set's boxes into anchors, and the commands that do it.
 
-#include "tasks/detect/anchors.h"
+#include "tasks/detect/training/anchors.h"
 
 #include <fmt/format.h>
 

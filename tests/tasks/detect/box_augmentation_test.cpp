@@ -4,10 +4,10 @@
 
 #include "compute/cpu/simd/colours.h"
 #include "data/batch_reader.h"
-#include "data/box_targets.h"
 #include "data/distortion.h"
+#include "spec/box_targets.h"
 #include "support/testing.h"
-#include "tasks/detect/box_labels.h"
+#include "tasks/detect/training/box_labels.h"
 #include "train/input_sizes.h"
 
 namespace dusknet {

@@ -4,7 +4,7 @@
 
 #include "support/box_sets.h"
 #include "support/image_files.h"
-#include "tasks/detect/box_labels.h"
+#include "tasks/detect/training/box_labels.h"
 
 namespace dusknet {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "support/box_sets.h"
-#include "tasks/detect/box_labels.h"
+#include "tasks/detect/training/box_labels.h"
 
 namespace dusknet {
 namespace {

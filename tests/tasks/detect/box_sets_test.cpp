@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "layers/outputs/head_keys.h"
 #include "network/weights.h"
-#include "tasks/detect/box_labels.h"
+#include "tasks/detect/training/box_labels.h"
 
 namespace dusknet {
 namespace {

@@ -8,8 +8,8 @@
 #include "support/testing.h"
 #include "tasks/detect/box_grid.h"
 #include "tasks/detect/detection.h"
-#include "tasks/detect/metrics/matching.h"
 #include "tasks/detect/tiles.h"
+#include "tasks/detect/training/metrics/matching.h"
 
 namespace dusknet {
 namespace {

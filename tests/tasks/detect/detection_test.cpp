@@ -9,8 +9,8 @@
 #include "predict/drawing.h"
 #include "predict/recognizer.h"
 #include "support/scratch.h"
-#include "tasks/detect/formats/text_labels.h"
-#include "tasks/detect/metrics/average_precision.h"
+#include "tasks/detect/training/formats/text_labels.h"
+#include "tasks/detect/training/metrics/average_precision.h"
 
 namespace dusknet {
 namespace {

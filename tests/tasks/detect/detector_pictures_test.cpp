@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
-#include "data/box_targets.h"
 #include "data/contact_sheet.h"
 #include "network/weights.h"
+#include "spec/box_targets.h"
 #include "support/detector_results.h"
 #include "support/scratch.h"
 #include "tasks/detect/box_painter.h"
-#include "tasks/detect/metrics/curves_chart.h"
-#include "tasks/detect/metrics/worst_picture.h"
+#include "tasks/detect/training/metrics/curves_chart.h"
+#include "tasks/detect/training/metrics/worst_picture.h"
 #include "train/report/chart.h"
 
 namespace dusknet {

@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 #include "support/box_sets.h"
-#include "tasks/detect/formats/label_rows.h"
+#include "tasks/detect/training/formats/label_rows.h"
 
 namespace dusknet {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "support/detector_results.h"
-#include "tasks/detect/metrics/average_precision.h"
+#include "tasks/detect/training/metrics/average_precision.h"
 
 namespace dusknet {
 namespace {

@@ -73,7 +73,7 @@ protected:
     Index run_length_;
 };
 
-/// The same for a source that has many zeros. Its padding is skipped too.
+/// A direct correlator for a source that has many zeros. Its padding is skipped too.
 class ZeroSkippingCorrelator final : public DirectCorrelator {
 public:
     using DirectCorrelator::DirectCorrelator;

@@ -74,9 +74,9 @@ protected:
     std::vector<Index> rows_;
 };
 
-/// The same product in bf16. Each value of x is paired with the same one of the next window, so a
-/// step of the product covers two pixels. A line's odd last pixel gets some other value of x as its
-/// partner, which does no harm because the partner in dy is zero.
+/// The weight gradient in bf16. Each value of x is paired with the same one of the next window, so
+/// a step of the product covers two pixels. A line's odd last pixel gets some other value of x as
+/// its partner, which does no harm because the partner in dy is zero.
 class PairedWeightGradient final : public DirectWeightGradient {
 public:
     using DirectWeightGradient::DirectWeightGradient;
@@ -115,7 +115,7 @@ private:
     }
 };
 
-/// The same product for a 1x1 convolution, in either precision. The micro-kernel takes a few
+/// The weight gradient of a 1x1 convolution, in either precision. The micro-kernel takes a few
 /// channels of every pixel. In a wide x those lie so far apart that they compete for a few sets of
 /// the cache, so this copies x to narrow strips of channels, laid out [strip][pixel][channel].
 class PackedWeightGradient final : public SummedWeightGradient {
@@ -172,8 +172,8 @@ private:
     Index channels_;
 };
 
-/// The same product for an x that has many zeros. The zero-skipping kernel reads along its rows, so
-/// here the transposed windows are formed.
+/// The weight gradient for an x that has many zeros. The zero-skipping kernel reads along its rows,
+/// so here the transposed windows are formed.
 class ZeroSkippingWeightGradient final : public SummedWeightGradient {
 public:
     ZeroSkippingWeightGradient(const Correlation& correlation, Index batch)
@@ -184,7 +184,8 @@ public:
 private:
     static constexpr Index most_cells = 256;
 
-    /// Of the transposed windows. It is an odd number of cache lines, against cache conflicts.
+    /// Rows of the transposed windows lie apart by an odd number of cache lines, against cache
+    /// conflicts.
     Index row_stride() const {
         return aligned(cells_) | aligned(1);
     }

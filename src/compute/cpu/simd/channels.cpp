@@ -157,7 +157,7 @@ void apply(Block block, const float* x, RawEpilogue epilogue, float* y) {
     });
 }
 
-/// The same for a curve that whole networks are built on, which is inlined here. There must be no
+/// An epilogue that inlines its activation, since whole networks are built on it. There must be no
 /// final activation.
 template <Activation activation>
 void apply_curve(Block block, const float* x, RawEpilogue epilogue, float* y) {

@@ -8,7 +8,7 @@ namespace dusknet::cpu {
 void pack_rows(Index rows, Index columns, const float* from, Index from_stride, float* to,
                Index to_stride);
 
-/// The same from a matrix that is stored transposed: to[i][j] = from[j][i].
+/// Packs a matrix that is stored transposed: to[i][j] = from[j][i].
 void pack_transposed(Index rows, Index columns, const float* from, Index from_stride, float* to,
                      Index to_stride);
 

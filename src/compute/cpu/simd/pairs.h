@@ -25,7 +25,7 @@ void pair_columns(Index rows, Index columns, const float* from, Index from_strid
 void pair_rows(Index rows, Index columns, const float* from, Index from_stride, float* to,
                Index to_stride);
 
-/// The same from a matrix that is stored transposed: to[i][j] = (from[j][2i], from[j][2i + 1]).
+/// Pairs the rows of a matrix that is stored transposed: to[i][j] = (from[j][2i], from[j][2i + 1]).
 void pair_transposed(Index rows, Index columns, const float* from, Index from_stride, float* to,
                      Index to_stride);
 

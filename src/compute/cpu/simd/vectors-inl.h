@@ -191,7 +191,7 @@ HWY_INLINE Vector rectify(Vector x, Vector slope) {
 constexpr bool passes_second_nan =
     HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4;
 
-/// This and the three below leave NaN as it is.
+/// at_least(), at_most(), relu() and relu6() leave NaN as it is.
 HWY_INLINE Vector at_least(float bound, Vector x) {
     if constexpr (passes_second_nan) {
         return hn::Max(splat(bound), x);

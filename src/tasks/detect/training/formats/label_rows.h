@@ -1,0 +1,21 @@
+#pragma once
+
+// The rows of Darknet's and Ultralytics' files of labels.
+
+#include "tasks/detect/training/formats/box_set.h"
+#include "tasks/detect/training/formats/keypoint_rows.h"
+
+namespace dusknet {
+
+/// Fills in the objects of each image from its file of labels, if it has one. A row is "class x y
+/// width height", which a confidence or keypoints may follow, or a class and a polygon's corners.
+/// Rows of the `keypoint_lengths` have keypoints, and the labels tell which others do.
+void read_label_rows(BoxSplit& split, RowLengths keypoint_lengths = {});
+
+/// The same for one file.
+std::vector<Annotation> read_box_labels(const std::string& path);
+
+/// As lists and names, which lie among labels, do not.
+bool holds_boxes(const std::string& path);
+
+}  // namespace dusknet

@@ -1,0 +1,26 @@
+#pragma once
+
+// The labels of Darknet and Ultralytics: for each image, a text file of the objects in it.
+
+#include "tasks/detect/training/formats/label_rows.h"
+
+namespace dusknet {
+
+/// The first that exists of the places where Darknet's forks look for an image's labels, or
+/// nothing.
+std::optional<std::string> find_box_labels(const std::string& image);
+
+/// That file, or else a new one beside the image.
+std::string place_for_box_labels(const std::string& image);
+
+/// How many of the images have such a file.
+Index count_with_text_labels(const std::vector<std::string>& images);
+
+/// Warns of files of labels that lie among the set's, and whose images are gone.
+void report_labels_without_images(const BoxSet& set, const Warn& warn);
+
+/// The images that `source` lists or holds, each with its objects.
+BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images,
+                          const RowLengths& keypoint_lengths = {});
+
+}  // namespace dusknet

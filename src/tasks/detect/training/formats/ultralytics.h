@@ -1,0 +1,27 @@
+#pragma once
+
+// The data.yaml of Ultralytics and Roboflow, which names folders of images with text labels.
+
+#include "base/yaml.h"
+#include "spec/class_names.h"
+
+namespace dusknet {
+
+struct DataYaml {
+    std::string path;
+    std::string root{};  // its key `path`
+
+    // Each is a scalar that names a folder, an image or a list of images.
+    std::vector<YamlNode> train{};
+    std::vector<YamlNode> valid{};
+    std::vector<YamlNode> test{};
+
+    ClassNames names{};
+    Index classes = 0;           // `nc`, or 0
+    Index keypoint_numbers = 0;  // that follow each box, by `kpt_shape`
+};
+
+/// Reads only this file. Its `download` script is never run.
+DataYaml read_data_yaml(const std::string& path);
+
+}  // namespace dusknet

@@ -1,0 +1,36 @@
+#include "tasks/detect/training/metrics/worst_images.h"
+
+namespace dusknet {
+
+void WorstImages::add(Index sample, const std::vector<Detection>& detections,
+                      const std::vector<BoxMatch>& matches,
+                      const std::vector<LabelledBox>& labels) {
+    ScoredImage image{sample};
+    std::vector<bool> is_found(labels.size());
+    for (size_t i = 0; i < detections.size() && detections[i].probability > threshold_; ++i) {
+        if (matches[i].verdict == Verdict::true_positive) {
+            image.true_positives.push_back(detections[i]);
+            is_found[matches[i].label] = true;
+        } else if (matches[i].verdict == Verdict::false_positive) {
+            image.false_positives.push_back(detections[i]);
+        }
+    }
+    for (size_t i = 0; i < labels.size(); ++i) {
+        if (counts_as_object(labels[i])) {
+            (is_found[i] ? image.found : image.missed).push_back(labels[i]);
+        }
+    }
+    if (image.mistakes() == 0) {
+        return;
+    }
+    const auto better = std::find_if(images_.begin(), images_.end(), [&](const ScoredImage& other) {
+        return other.mistakes() < image.mistakes();
+    });
+    images_.insert(better, std::move(image));
+    constexpr size_t most_kept = 9;
+    if (images_.size() > most_kept) {
+        images_.pop_back();
+    }
+}
+
+}  // namespace dusknet

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "tasks/detect/training/metrics/matching.h"
+
+namespace dusknet {
+
+/// An image's objects and its detections above a threshold, sorted by how they fared.
+struct ScoredImage {
+    Index sample;
+    std::vector<LabelledBox> found{};
+    std::vector<LabelledBox> missed{};
+    std::vector<Detection> true_positives{};
+    std::vector<Detection> false_positives{};
+
+    Index mistakes() const {
+        return std::ssize(missed) + std::ssize(false_positives);
+    }
+};
+
+/// Keeps the few images that have the most mistakes.
+class WorstImages {
+public:
+    explicit WorstImages(double threshold) : threshold_(threshold) {}
+
+    /// There is a match for each detection.
+    void add(Index sample, const std::vector<Detection>& detections,
+             const std::vector<BoxMatch>& matches, const std::vector<LabelledBox>& labels);
+
+    /// The probability above which detections count.
+    double threshold() const {
+        return threshold_;
+    }
+
+    /// The worst first, and the earlier of two that tie. Each has a mistake.
+    const std::vector<ScoredImage>& images() const {
+        return images_;
+    }
+
+private:
+    double threshold_;
+    std::vector<ScoredImage> images_;
+};
+
+}  // namespace dusknet

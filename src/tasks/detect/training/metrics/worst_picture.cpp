@@ -1,0 +1,133 @@
+#include "tasks/detect/training/metrics/worst_picture.h"
+
+#include <filesystem>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "image/save_drawing.h"
+#include "tasks/detect/box_painter.h"
+
+namespace dusknet {
+namespace {
+
+constexpr Index photo_side = 560;
+constexpr Index photo_gap = 12;
+constexpr Index text_scale = 2;
+constexpr Index text_height = Canvas::line_height * text_scale;
+constexpr Colour backdrop{34, 34, 38};
+constexpr Colour lettering{235, 235, 235};
+
+/// True boxes are dashed and found ones are solid. Mistakes are thicker, and in warm colours.
+struct BoxStyle {
+    const char* meaning;
+    Colour colour;
+    BoxPainter::Stroke stroke;
+};
+
+constexpr BoxStyle found_style{"true box, found", {255, 255, 255}, {1, true}};
+constexpr BoxStyle missed_style{"true box, missed", {255, 214, 0}, {3, true}};
+constexpr BoxStyle right_style{"right detection", {0, 190, 255}, {2, false}};
+constexpr BoxStyle false_style{"false detection", {255, 84, 84}, {3, false}};
+
+void draw_box_key(Canvas& sheet, Index top) {
+    Index left = photo_gap;
+    for (const BoxStyle& style : {found_style, missed_style, right_style, false_style}) {
+        Canvas swatch(16, 36, backdrop);
+        BoxPainter(swatch).outline({0.5F, 0.5F, 1, 1}, style.colour, style.stroke);
+        sheet.paste(swatch, top, left);
+        left += swatch.shape().width + photo_gap;
+        sheet.write(style.meaning, top, left, text_scale, lettering);
+        left += Canvas::text_width(style.meaning) * text_scale + 3 * photo_gap;
+    }
+}
+
+Canvas load_photo(const std::string& path) {
+    const Image image = load_picture(path);
+    const Shape& shape = image.view.shape;
+    const Index side = std::max(shape.height, shape.width);
+    return Canvas::resized(image.view, divide_up(shape.height * photo_side, side),
+                           divide_up(shape.width * photo_side, side));
+}
+
+/// Only the mistakes are labelled.
+void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& names) {
+    BoxPainter painter(photo);
+    const auto outline = [&](const auto& items, const BoxStyle& style) {
+        for (const auto& item : items) {
+            painter.outline(item.box, style.colour, style.stroke);
+        }
+    };
+    outline(image.found, found_style);
+    outline(image.true_positives, right_style);
+    outline(image.false_positives, false_style);
+    outline(image.missed, missed_style);
+    for (const LabelledBox& object : image.missed) {
+        painter.label(object.box, drawable_name(names, object.number), missed_style.colour);
+    }
+    for (const auto& [number, probability, box] : image.false_positives) {
+        const std::string text =
+            fmt::format("{} {:.0f}%", drawable_name(names, number), 100 * probability);
+        painter.label_if_room(box, text, false_style.colour);
+    }
+}
+
+/// The photo with its boxes, below its file's name and the counts of its mistakes.
+Canvas draw_scored_image(const ScoredImage& image, const std::string& file,
+                         const ClassNames& names) {
+    Canvas photo = load_photo(file);
+    photo.dim(0.62F);  // so that the lines show on a bright one
+    draw_verdicts(photo, image, names);
+
+    const std::string name = drawable_text(std::filesystem::path(file).filename().string());
+    const std::string counts = fmt::format("{} missed, {} false, {} right", image.missed.size(),
+                                           image.false_positives.size(), image.found.size());
+    Canvas tile(2 * text_height + photo.shape().height, photo_side, backdrop);
+    tile.write(Canvas::shortened_to(photo_side / text_scale, name), 0, 0, text_scale, lettering);
+    tile.write(counts, text_height, 0, text_scale, {165, 165, 170});
+    tile.paste(photo, 2 * text_height, 0);
+    return tile;
+}
+
+void protect_samples_from(const std::string& path, const Samples& samples) {
+    if (!is_file(path)) {
+        return;
+    }
+    for (Index i = 0; i < samples.size(); ++i) {
+        if (is_same_file(path, samples.file_of(i))) {
+            fail("{} is one of the data set's images; save the picture somewhere else", path);
+        }
+    }
+}
+
+}  // namespace
+
+void save_worst_picture(const WorstImages& worst, const Samples& samples, const ClassNames& names,
+                        const std::string& path) {
+    protect_samples_from(path, samples);
+    const Index count = std::ssize(worst.images());
+    const Index columns = count > 4 ? 3 : 2;  // the key needs two
+    std::vector<Canvas> tiles;
+    std::vector<Index> row_tops{2 * text_height + 3 * photo_gap};  // and then the sheet's height
+    for (Index i = 0; i < count; ++i) {
+        const ScoredImage& image = worst.images()[i];
+        tiles.push_back(draw_scored_image(image, samples.file_of(image.sample), names));
+        const Index row = i / columns;
+        row_tops.resize(row + 2);
+        row_tops.back() =
+            std::max(row_tops.back(), row_tops[row] + tiles[i].shape().height + 2 * photo_gap);
+    }
+
+    constexpr Index column_width = photo_side + photo_gap;
+    Canvas sheet(row_tops.back(), photo_gap + columns * column_width, backdrop);
+    const char* title = count > 0 ? "The images with the most mistakes" : "No image has a mistake";
+    sheet.write(
+        fmt::format("{}, counting detections above probability {}", title, worst.threshold()),
+        photo_gap, photo_gap, text_scale, lettering);
+    draw_box_key(sheet, text_height + 3 * photo_gap / 2);
+    for (Index i = 0; i < count; ++i) {
+        sheet.paste(tiles[i], row_tops[i / columns], photo_gap + i % columns * column_width);
+    }
+    save_drawing(sheet.view(), path);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,127 @@
+#include "base/fail.h"
+#include "data/formats/darknet_data.h"
+#include "tasks/detect/training/box_labels.h"
+#include "tasks/detect/training/metrics/average_precision.h"
+#include "tasks/detect/training/onnx_outputs.h"
+#include "tasks/training/task_training.h"
+
+namespace dusknet {
+
+// Each is defined in formats/.
+DataFormat ultralytics_format();
+DataFormat coco_format();
+DataFormat pascal_voc_format();
+DataFormat cvat_format();
+DataFormat labelme_format();
+DataFormat darknet_boxes_format();
+
+namespace {
+
+using Detections = std::vector<Detection>;
+
+constexpr float sure_probability = 0.25F;  // at which `test` shows a box
+constexpr float faint_probability = sure_probability / 2;
+
+bool is_sure(const Detection& detection) {
+    return detection.probability >= sure_probability;
+}
+
+/// The score is the share of either model's sure boxes that the other finds too, if only faintly.
+/// So a box that just crosses the threshold is no disagreement.
+Score compare_boxes(const std::vector<Detections>& before, const std::vector<Detections>& now) {
+    double sure = 0;
+    double missed = 0;
+    const auto look_for = [&](const Detections& wanted, const Detections& found) {
+        for (const Detection& one : wanted) {
+            const auto matches = [&](const Detection& other) {
+                return other.number == one.number &&
+                       intersection_over_union(one.box, other.box) > DetectionRules{}.overlap;
+            };
+            if (is_sure(one)) {
+                ++sure;
+                missed += std::ranges::any_of(found, matches) ? 0 : 1;
+            }
+        }
+    };
+    for (size_t i = 0; i < before.size(); ++i) {
+        look_for(before[i], now[i]);
+        look_for(now[i], before[i]);
+    }
+    const double drop = missed / std::max(sure, 1.0);
+    return {1 - drop, drop};
+}
+
+class DetectTraining final : public TaskTraining {
+public:
+    Words words() const override {
+        return {"mAP", "labelled photos", "detection",
+                "; a detector has counters_per_class in [yolo]"};
+    }
+
+    DataSet load(const DataRequest& request) const override {
+        if (request.options.arrays) {
+            fail("{} is a detector, whose data must be the path of labelled images, and not arrays",
+                 request.spec.cfg_path);
+        }
+        return load_samples(request, {ultralytics_format(), coco_format(), pascal_voc_format(),
+                                      cvat_format(), labelme_format(), darknet_boxes_format()});
+    }
+
+    std::string names_of_data(const std::string& path) const override {
+        return is_darknet_data(path) ? read_darknet_data(path).shown_names() : "";
+    }
+
+    std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const override {
+        return std::make_unique<AveragePrecision>(setup);
+    }
+
+    std::shared_ptr<const Targets> random_targets(const TargetSpec& spec, Random random,
+                                                  Index sample) const override {
+        std::vector<LabelledBox> objects(spec.most_boxes);
+        for (Index i = 0; LabelledBox & object : objects) {
+            const Random own = random.stream(sample).stream(i++);
+            const auto draw = [&](Index field, float least, float most) {
+                return std::lerp(least, most, own.uniform(field));
+            };
+            object = {
+                own.below(spec.classes, 0),
+                {draw(1, 0.2, 0.8), draw(2, 0.2, 0.8), draw(3, 0.05, 0.4), draw(4, 0.05, 0.4)}};
+        }
+        return std::make_shared<BoxLabels>(std::vector<std::vector<LabelledBox>>{objects});
+    }
+
+    std::vector<std::string> command_to_try(const Architecture& /*network*/,
+                                            const DataSet& /*data*/,
+                                            const std::string& image) const override {
+        return {"test", image, "--draw", "drawn"};
+    }
+
+    Agreement agreement(const Architecture& network, const SampleRun& run) const override {
+        const auto faint_detections = [&network](EndOutputs outputs) {
+            const auto overlap = static_cast<float>(DetectionRules{}.overlap);
+            return find_objects(network, outputs, network.input_shape(), faint_probability, overlap)
+                .value_or(Detections{});
+        };
+        return agreement_on(run, faint_detections, compare_boxes, [](const Detections& found) {
+            return std::ranges::count_if(found, is_sure);
+        });
+    }
+
+    bool quantizes_heads() const override {
+        return false;
+    }
+
+    void export_outputs(onnx::Graph& graph, const Architecture& network,
+                        const onnx::Values& outputs) const override {
+        add_detector_outputs(graph, network, outputs);
+    }
+};
+
+}  // namespace
+
+const TaskTraining& detect_training() {
+    static const DetectTraining training;
+    return training;
+}
+
+}  // namespace dusknet
