@@ -65,34 +65,96 @@ Section section_of(const Layer& layer, const Cfg& cfg) {
     return section;
 }
 
-/// Returns each layer's output.
-onnx::Values add_layers(Graph& graph, const Value& input, const Architecture& architecture,
-                        const Cfg& cfg, const std::vector<std::optional<Coding>>& codings) {
-    onnx::Values outputs;
+/// Gives each layer's output in the form that a reader wants. General layers have their channels
+/// last and the others have them first, so nodes that convert are added where the two kinds meet.
+class ExportedTensors {
+public:
+    ExportedTensors(Graph& graph, const Value& input, const Shape& shape) : graph_(graph) {
+        tensors_[network_input] = {dims_from(shape), input, {}};
+    }
+
+    void add(const Layer& layer, const Value& output) {
+        Tensor& tensor = tensors_[layer.index] = {layer.dims, {}, {}};
+        (layer.is_general ? tensor.by_axes : tensor.planes) = output;
+    }
+
+    Value planes(Index layer) {
+        Tensor& tensor = tensors_.at(layer);
+        if (tensor.planes.empty()) {
+            tensor.planes = graph_.channels_first(by_axes(layer, as_image(tensor)));
+        }
+        return tensor.planes;
+    }
+
+    Value by_axes(Index layer, const Dims& wanted) {
+        Tensor& tensor = tensors_.at(layer);
+        if (tensor.by_axes.empty()) {
+            tensor.dims = as_image(tensor);
+            tensor.by_axes = graph_.channels_last(tensor.planes);
+        }
+        return tensor.dims == wanted ? tensor.by_axes : graph_.reshape(tensor.by_axes, wanted);
+    }
+
+private:
+    struct Tensor {
+        Dims dims;
+        Value planes;
+        Value by_axes;
+    };
+
+    static Dims as_image(const Tensor& tensor) {
+        return dims_from(shape_from(tensor.dims));
+    }
+
+    Graph& graph_;
+    std::map<Index, Tensor> tensors_;
+};
+
+void add_layers(Graph& graph, ExportedTensors& tensors, const Architecture& architecture,
+                const Cfg& cfg, const std::vector<std::optional<Coding>>& codings) {
     Json records = Json::array();
     for (const auto& layer : architecture.layers) {
-        onnx::Values from;
-        for (const Input& read : layer->inputs) {
-            from.push_back(read.layer == network_input ? input : outputs[read.layer]);
-        }
         graph.set_scope(layer->name.empty() ? fmt::format("{}_{}", layer->type, layer->index)
                                             : valid_utf8(layer->name));
+        onnx::Values from;
+        for (const Input& read : layer->inputs) {
+            from.push_back(layer->is_general && !read.dims.empty()
+                               ? tensors.by_axes(read.layer, read.dims)
+                               : tensors.planes(read.layer));
+        }
         const auto* exportable = dynamic_cast<const Exportable*>(layer.get());
         if (exportable == nullptr) {
             fail("layer {} [{}] cannot be exported to ONNX", layer->index, layer->type);
         }
         Value output = exportable->export_to(graph, from);
         const onnx::Values parameters = graph.take_parameters();
-        if (needs_record(*layer, parameters)) {
+        if (!layer->is_general && needs_record(*layer, parameters)) {
             output = output == from[0] ? graph.node("Identity", {output}) : output;
             records.push_back(
                 record_layer(*layer, section_of(*layer, cfg), from, parameters, output));
         }
         const std::optional<Coding>& coding = codings[layer->index];
-        outputs.push_back(coding ? graph.quantized(output, *coding) : output);
+        tensors.add(*layer, coding ? graph.quantized(output, *coding) : output);
     }
     graph.add_metadata(recorded_layers_key, records.text());
-    return outputs;
+}
+
+/// Those of the task, and then the named ones, which take their place if there is no objective.
+void add_outputs(Graph& graph, ExportedTensors& tensors, const Architecture& architecture,
+                 BuiltInSteps& steps) {
+    const std::vector<const Layer*> named = named_outputs(architecture.layers);
+    if (named.empty() || !architecture.objectives.empty()) {
+        onnx::Values outputs(architecture.layers.size());
+        for (const Layer* end : architecture.ends()) {
+            outputs[end->index] = tensors.planes(end->index);
+        }
+        outputs.back() = steps.restore_units(tensors.planes(architecture.layers.back()->index));
+        training_of(architecture.data).export_outputs(graph, architecture, outputs);
+    }
+    for (const Layer* layer : named) {
+        const Dims& dims = layer->inputs[0].dims;
+        graph.add_output(valid_utf8(layer->name), tensors.by_axes(layer->index, dims), dims);
+    }
 }
 
 void add_names(Graph& graph, const Model& model) {
@@ -112,10 +174,9 @@ Graph export_model(Model& model) {
     Graph graph;
     BuiltInSteps steps(model, graph);
     const Value input = graph.add_input("input", onnx::lengths_of(architecture.input_shape()));
-    onnx::Values outputs =
-        add_layers(graph, steps.normalize(input), architecture, model.cfg(), output_codings(model));
-    outputs.back() = steps.restore_units(outputs.back());
-    training_of(architecture.data).export_outputs(graph, architecture, outputs);
+    ExportedTensors tensors(graph, steps.normalize(input), architecture.input_shape());
+    add_layers(graph, tensors, architecture, model.cfg(), output_codings(model));
+    add_outputs(graph, tensors, architecture, steps);
     add_preprocessing(graph, model);
     steps.add_metadata();
     if (!model.names.names.empty()) {

@@ -25,18 +25,28 @@ std::string Layer::list_inputs(size_t first) const {
     return text;
 }
 
+std::vector<const Layer*> named_outputs(const Layers& layers) {
+    std::vector<const Layer*> named;
+    for (const auto& layer : layers) {
+        if (layer->is_named_output) {
+            named.push_back(layer.get());
+        }
+    }
+    return named;
+}
+
 Input LayerSetup::previous() const {
     if (earlier.empty()) {
-        return {network_input, input.shape};
+        return {network_input, input.shape, dims_from(input.shape)};
     }
-    return {earlier.back()->index, earlier.back()->shape};
+    return {earlier.back()->index, earlier.back()->shape, earlier.back()->dims};
 }
 
 std::vector<Input> LayerSetup::all_referred_to(std::string_view key) const {
     std::vector<Input> found;
     for (const std::string& reference : options.words(key)) {
         const Index layer = names.resolve(options, key, reference, std::ssize(earlier));
-        found.push_back({layer, earlier[layer]->shape});
+        found.push_back({layer, earlier[layer]->shape, earlier[layer]->dims});
     }
     return found;
 }

@@ -7,6 +7,7 @@
 
 #include "cfg/section.h"
 #include "compute/convolution.h"
+#include "compute/dims.h"
 #include "compute/formulas/activation.h"
 #include "compute/int8/coding.h"
 #include "layers/names.h"
@@ -27,6 +28,7 @@ constexpr Index network_input = -1;
 struct Input {
     Index layer = network_input;
     Shape shape;
+    Dims dims{};
 
     // A first layer changes these if it reads the network's input in another form.
     InputKind kind = InputKind::dense;
@@ -83,6 +85,7 @@ struct Layer {
     // Set by the layer's constructor.
     std::vector<Input> inputs;
     Shape shape;  // of the output
+    Dims dims;    // the same values by their axes; only a general layer need set them
     std::optional<Objective> objective;
     std::optional<BoxCoder> box_coder;  // if boxes are read from the output
     std::string_view size_key;          // the key that sets the output's channels, if one does
@@ -90,7 +93,9 @@ struct Layer {
     ReceptiveField receptive_field = ReceptiveField::all;
     double multiply_adds = 0;  // for one sample's forward pass, in the operation's textbook form
     bool is_random = false;    // it draws random numbers in training, even if it is frozen
-    bool is_identity = false;  // apart from those, the output equals the only input
+    bool is_identity = false;  // apart from those, the output has the only input's values in order
+    bool is_general = false;   // see general/general_layer.h
+    bool is_named_output = false;  // inference keeps it, and its input's axes are its own in files
 
     /// If it ends a network, and other layers' channels go by the number of classes: those layers.
     std::vector<Index> class_sources;
@@ -178,6 +183,9 @@ struct Layer {
 };
 
 using Layers = std::vector<std::unique_ptr<Layer>>;
+
+/// The [output] layers.
+std::vector<const Layer*> named_outputs(const Layers& layers);
 
 /// What a layer's constructor has to go on.
 struct LayerSetup {

@@ -9,6 +9,7 @@ namespace dusknet {
 // The layer's own file defines make_NAME.
 #define DUSKNET_LAYERS(LAYER)         \
     LAYER(convolutional, "conv")      \
+    LAYER(deconvolutional, "deconv")  \
     LAYER(connected, "conn")          \
     LAYER(embedding, nullptr)         \
     LAYER(position, nullptr)          \
@@ -34,6 +35,20 @@ namespace dusknet {
     LAYER(channel_shuffle, nullptr)   \
     LAYER(crop, nullptr)              \
     LAYER(dropout, nullptr)           \
+    LAYER(reshape, nullptr)           \
+    LAYER(transpose, nullptr)         \
+    LAYER(slice, nullptr)             \
+    LAYER(concat, nullptr)            \
+    LAYER(constant, nullptr)          \
+    LAYER(coordinates, nullptr)       \
+    LAYER(elementwise, nullptr)       \
+    LAYER(reduce, nullptr)            \
+    LAYER(matmul, nullptr)            \
+    LAYER(topk, nullptr)              \
+    LAYER(gather, nullptr)            \
+    LAYER(grid_sample, nullptr)       \
+    LAYER(resize, nullptr)            \
+    LAYER(output, nullptr)            \
     LAYER(softmax, "soft")            \
     LAYER(cost, nullptr)              \
     LAYER(detect, nullptr)            \
@@ -55,11 +70,10 @@ struct LayerKind {
 constexpr std::array kinds{DUSKNET_LAYERS(DUSKNET_KIND)};
 
 /// Darknet's other sections, which are refused by name rather than as misspellings.
-constexpr std::array unsupported{"contrastive",     "conv_lstm", "crnn",  "deconv",
-                                 "deconvolutional", "detection", "empty", "gaussian_yolo",
-                                 "history",         "implicit",  "iseg",  "l2norm",
-                                 "local",           "logistic",  "lrn",   "normalization",
-                                 "silence"};
+constexpr std::array unsupported{"contrastive", "conv_lstm",     "crnn",    "detection",
+                                 "empty",       "gaussian_yolo", "history", "implicit",
+                                 "iseg",        "l2norm",        "local",   "logistic",
+                                 "lrn",         "normalization", "silence"};
 
 const LayerKind& find_kind(const Section& section) {
     const std::string& type = section.type();
@@ -76,11 +90,26 @@ const LayerKind& find_kind(const Section& section) {
     section.reject("unknown kind of layer. " + suggest_choices(type, names));
 }
 
+/// A layer that keeps its input's pixels keeps the axes that those lie along.
+Dims infer_dims(const Layer& layer) {
+    const Input& input = layer.inputs[0];
+    if (layer.shape.height != input.shape.height || layer.shape.width != input.shape.width ||
+        input.dims.empty()) {
+        return dims_from(layer.shape);
+    }
+    Dims dims = input.dims;
+    dims.back() = layer.shape.channels;
+    return dims;
+}
+
 }  // namespace
 
 std::unique_ptr<Layer> make_layer(const LayerSetup& setup) {
     const LayerKind& kind = find_kind(setup.options);
     std::unique_ptr<Layer> layer = kind.make(setup);
+    if (!layer->is_general) {
+        layer->dims = infer_dims(*layer);
+    }
     layer->type = kind.name;
     layer->index = std::ssize(setup.earlier);
     layer->name = setup.options.word("name", "");

@@ -12,8 +12,10 @@ namespace {
 
 using protozero::pbf_builder;
 
-constexpr Index ir_version = 7;
-constexpr Index operator_set = 13;
+/// The version of the file format that came with an operator set.
+Index ir_version_for(Index operator_set) {
+    return operator_set < 15 ? 7 : 8;
+}
 
 template <class Field>
 void add_text(pbf_builder<Field>& message, Field field, std::string_view text) {
@@ -69,13 +71,22 @@ void write_attribute(pbf_builder<NodeField>& node, const Attribute& attribute) {
 
 }  // namespace
 
+void Graph::claim_name(const std::string& name) {
+    if (std::ranges::count(ends_, name) > 0) {
+        fail("the ONNX graph needs the name {} for itself; give that [output] another", name);
+    }
+    ends_.push_back(name);
+}
+
 Value Graph::add_input(const std::string& name, const Integers& lengths) {
+    claim_name(name);
     write_value_info(graph_fields_, GraphField::input, name, lengths);
     return name;
 }
 
 void Graph::add_output(const std::string& name, const Value& value, const Integers& lengths) {
-    write_node("Identity", {value}, name, {});
+    claim_name(name);
+    write_node("Identity", {value}, {name}, {});
     write_value_info(graph_fields_, GraphField::output, name, lengths);
 }
 
@@ -146,15 +157,17 @@ Value Graph::quantized(const Value& x, Coding coding) {
     return quantized_[x];
 }
 
-void Graph::write_node(std::string_view op, const Values& inputs, const Value& output,
+void Graph::write_node(std::string_view op, const Values& inputs, const Values& outputs,
                        const std::vector<Attribute>& attributes) {
     pbf_builder<GraphField> graph(graph_fields_);
     pbf_builder<NodeField> node(graph, GraphField::node);
     for (const Value& input : inputs) {
         node.add_string(NodeField::input, input);
     }
-    node.add_string(NodeField::output, output);
-    node.add_string(NodeField::name, output);
+    for (const Value& output : outputs) {
+        node.add_string(NodeField::output, output);
+    }
+    node.add_string(NodeField::name, outputs[0]);
     add_text(node, NodeField::op_type, op);
     for (const Attribute& attribute : attributes) {
         write_attribute(node, attribute);
@@ -163,9 +176,30 @@ void Graph::write_node(std::string_view op, const Values& inputs, const Value& o
 
 Value Graph::node(std::string_view op, const Values& inputs,
                   const std::vector<Attribute>& attributes) {
-    Value output = fresh_name(op);
-    write_node(op, inputs, output, attributes);
-    return output;
+    return node_with_outputs(1, op, inputs, attributes)[0];
+}
+
+Values Graph::node_with_outputs(Index count, std::string_view op, const Values& inputs,
+                                const std::vector<Attribute>& attributes) {
+    Values outputs(count);
+    std::ranges::generate(outputs, [&] { return fresh_name(op); });
+    write_node(op, inputs, outputs, attributes);
+    return outputs;
+}
+
+Value Graph::cast(const Value& x, Cast kind) {
+    const Index type = kind == Cast::to_floats     ? float32
+                       : kind == Cast::to_integers ? int64
+                                                   : boolean;
+    return node("Cast", {x}, {{"to", type}});
+}
+
+Value Graph::channels_first(const Value& x) {
+    return node("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}});
+}
+
+Value Graph::channels_last(const Value& x) {
+    return node("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
 }
 
 Value Graph::affine(const Value& x, float factor, float shift) {
@@ -215,10 +249,10 @@ std::string Graph::serialize(std::string_view name) const {
 
     std::string bytes;
     pbf_builder<ModelField> model(bytes);
-    model.add_int64(ModelField::ir_version, ir_version);
+    model.add_int64(ModelField::ir_version, ir_version_for(operator_set_));
     add_text(model, ModelField::producer_name, our_producer);
     pbf_builder<OpsetField>(model, ModelField::opset_import)
-        .add_int64(OpsetField::version, operator_set);
+        .add_int64(OpsetField::version, operator_set_);
     model.add_bytes_vectored(ModelField::graph, name_field, graph_fields_);
     bytes += model_fields_;
     check_size(bytes.size());

@@ -25,9 +25,9 @@ struct Attribute {
     std::variant<Index, float, std::string_view, Integers> value;
 };
 
-/// Builds an ONNX model, in operator set 13. Each method that returns a Value adds a constant or
-/// some nodes, and returns the name of the result for later nodes to use. Tensors are NCHW. The
-/// first axis is the batch, which may have any size.
+/// Builds an ONNX model, in operator set 13 unless a node needs a later one. Each method that
+/// returns a Value adds a constant or some nodes, and returns the name of the result for later
+/// nodes to use. Tensors are NCHW. The first axis is the batch, which may have any size.
 class Graph {
 public:
     /// Sets the prefix of the names made from now on, so that a viewer shows which layer made a
@@ -70,6 +70,22 @@ public:
     Value node(std::string_view op, const Values& inputs,
                const std::vector<Attribute>& attributes = {});
 
+    Values node_with_outputs(Index count, std::string_view op, const Values& inputs,
+                             const std::vector<Attribute>& attributes);
+
+    /// Up to 17, the other operators mean what they do in 13.
+    void require_operator_set(Index version) {
+        operator_set_ = std::max(operator_set_, version);
+    }
+
+    enum class Cast { to_floats, to_integers, to_booleans };
+
+    Value cast(const Value& x, Cast kind);
+
+    /// From NHWC to NCHW, and back.
+    Value channels_first(const Value& x);
+    Value channels_last(const Value& x);
+
     /// Computes factor * x + shift. A factor of 1 or a shift of 0 adds no node.
     Value affine(const Value& x, float factor, float shift = 0);
 
@@ -90,13 +106,16 @@ public:
     std::string serialize(std::string_view name) const;
 
 private:
+    void claim_name(const std::string& name);
     Value fresh_name(std::string_view kind);
     Value constant(int type, const Integers& lengths, std::string_view bytes);
-    void write_node(std::string_view op, const Values& inputs, const Value& output,
+    void write_node(std::string_view op, const Values& inputs, const Values& outputs,
                     const std::vector<Attribute>& attributes);
 
     std::string scope_;
     Index names_made_ = 0;
+    Index operator_set_ = 13;
+    Values ends_;  // the names of the graph's inputs and outputs
     Values parameters_;
     std::map<Value, Value> quantized_;  // the results of quantized(), by its argument
     std::string graph_fields_;          // the GraphProto so far, in protobuf's wire format

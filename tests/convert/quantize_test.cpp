@@ -114,6 +114,21 @@ TEST(Quantized, HeadsGroupsAndWhatTheyReadStayInFloat) {
     EXPECT_TRUE(all_close(outputs_on_noise(model), exact, 0.02));
 }
 
+TEST(Quantized, GeneralLayersStayInFloatAndBytesPassAReshape) {
+    Model model = random_model(
+        "[net] width=4 height=4 channels=8 [conv] filters=8 activation=relu [reshape] shape=-1,32 "
+        "[conv] filters=8 activation=linear [transpose] order=1,0 [softmax] axis=0 "
+        "[conv] filters=6 activation=linear");
+    const Floats exact = outputs_on_noise(model);
+    model.quantization = calibrate(model, NoiseSamples(model));
+    const Plan plan(model, {});
+    for (const Layer* layer : plan.running_layers()) {
+        EXPECT_EQ(layer->kernel_name.starts_with("int8"), !layer->is_general) << layer->index;
+        EXPECT_EQ(layer->coding.has_value(), layer->index == 0) << layer->index;
+    }
+    EXPECT_TRUE(all_close(outputs_on_noise(model), exact, 0.02));
+}
+
 /// Layer 1 reads one channel that is tiny beside the other, and that alone decides the output.
 TEST(Quantized, TheLayerThatHurtsMostIsSpared) {
     const std::string layer = " [connected] output=2 activation=linear";

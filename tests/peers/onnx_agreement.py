@@ -59,6 +59,21 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     "[conv] filters=4 [route] layers=0 [conv] filters=3 [conv] [detect] boxes=1 scores=3 objectness=4"
     " box_coding=offsets",
 ]
+ONE_OPERAND = "abs sign floor ceil round sqrt reciprocal exp log sin cos erf softplus detach".split()
+TWO_OPERANDS = "add subtract multiply divide power minimum maximum modulo equal less greater".split()
+SMALL_NETWORKS += [f"[elementwise] op=exp [elementwise] op={op} scale=2 shift=1" for op in ONE_OPERAND] + [
+    f"[elementwise] op=exp [constant] shape=12,1 [elementwise] op=exp [elementwise] op={op} from=1"
+    for op in TWO_OPERANDS] + [
+    "[elementwise] op=clamp min=0 [elementwise] op=logit value=0.1 [elementwise] op=where from=0 value=2",
+    "[reshape] shape=4,2,-1,4 [transpose] order=2,0,1 [conv] filters=3 [reduce] op=mean axis=1 keep=0",
+    "[slice] axis=0 step=-3 [slice] start=2 end=-1 [concat] from=2,2 axis=1 [reduce] op=max [reduce] axis=0",
+    "[coordinates] [constant] shape=2,8 [matmul] from=1,2 [matmul] from=0 transpose_b=1 [softmax] axis=1",
+    "[reduce] op=min [topk] k=3 axis=1 [gather] from=0,2 axis=1 [topk] k=2 smallest=1 output=values",
+    "[reshape] shape=2,4,12,8 [slice] end=2 [grid_sample] from=1,2 [reduce] [elementwise] shape=2,4,12,3",
+    "[slice] end=2 [grid_sample] from=0,1 align_corners=1 padding=border mode=nearest",
+    "[resize] scale=2 [resize] height=5 width=31 coordinates=align_corners [resize] like=0 mode=nearest",
+    "[deconv] filters=3 size=3 stride=2 pad=1 output_padding=1", "[constant] shape=5,8 [attention] heads=2 from=0,0",
+]
 FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
 NORMALIZING_NETWORK = f"bgr=1 mean=0.1,0.2,0.3 std=0.5,0.4,0.3 {IMAGE_INPUT} [conv] size=3 pad=1"
 STEPS_NETWORK = "inputs=3 time_steps=5 [connected] output=7 batch_normalize=1 [softmax]"
@@ -71,7 +86,8 @@ QUANTIZED_LAYERS = """[conv] filters=8 groups=8 size=3 pad=1 batch_normalize=1 a
     [maxpool] size=2 stride=2 [upsample] stride=2 [route] layers=5,0
     [conv] filters=4 activation=relu [conv] filters=4 groups=2 [connected] output=40 activation=linear"""
 # Networks with any of these cannot be imported again.
-ONE_WAY = re.compile(r"normalize_channels|weights_type|padding=6 dilation=3")
+ONE_WAY = re.compile(r"normalize_channels|weights_type|padding=6 dilation=3"
+                     r"|\[(elementwise|reshape|slice|constant|reduce|resize|deconv)\]")
 
 
 def is_recurrent(checker: Checker, cfg: Path) -> bool:

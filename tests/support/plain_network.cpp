@@ -3,26 +3,10 @@
 #include <map>
 #include <stdexcept>
 
+#include "support/plain_context.h"
+
 namespace dusknet::plain {
 namespace {
-
-/// What one layer can see.
-struct Context {
-    Section& options;
-    const Tensor& x;
-    const std::vector<Tensor>& earlier;
-    double*& unread;  // parameters
-    std::optional<Random> step;
-    bool has_time_steps;
-
-    double* take(Index count) const {
-        return std::exchange(unread, unread + count);
-    }
-
-    const Tensor& layer(Index number) const {
-        return earlier[number < 0 ? std::ssize(earlier) + number : number];
-    }
-};
 
 double logistic(double x) {
     return 1 / (1 + std::exp(-x));
@@ -190,6 +174,31 @@ Tensor convolutional(const Context& layer) {
             for (Index c = 0; c < channels && is_inside(in, in_y, in_x); ++c) {
                 z.at(n, f, y, x) += weights[(f * channels + c) * cells + cell] *
                                     layer.x.at(n, first + c, in_y, in_x);
+            }
+        }
+    });
+    return finish(layer, z, biases, normalization);
+}
+
+Tensor deconvolutional(const Context& layer) {
+    Section& options = layer.options;
+    const Shape& in = layer.x.shape;
+    const Index filters = options.integer("filters", 1);
+    const Index size = options.integer("size", 1);
+    const Index stride = options.integer("stride", 1);
+    const Index padding = options.flag("pad") ? size / 2 : options.integer("padding", 0);
+    const Index more = size - stride - 2 * padding + options.integer("output_padding", 0);
+    const double* biases = layer.take(filters);
+    double* normalization = layer.take(options.flag("batch_normalize") ? 3 * filters : 0);
+    const double* weights = layer.take(in.channels * filters * size * size);
+    Tensor z(layer.x.batch, {filters, in.height * stride + more, in.width * stride + more});
+    layer.x.for_each([&](Index n, Index c, Index y, Index x) {
+        for (Index i = 0; i < filters * size * size; ++i) {
+            const Index out_y = y * stride - padding + i / size % size;
+            const Index out_x = x * stride - padding + i % size;
+            if (is_inside(z.shape, out_y, out_x)) {
+                z.at(n, i / (size * size), out_y, out_x) +=
+                    weights[c * filters * size * size + i] * layer.x.at(n, c, y, x);
             }
         }
     });
@@ -428,27 +437,31 @@ Tensor token(const Context& layer) {
 }
 
 Tensor attention(const Context& layer) {
-    const Tensor& in = layer.x;
-    const Index channels = in.shape.channels / 3;
+    const bool is_packed = !layer.options.has("from");
+    const std::vector<Tensor> parts = is_packed ? std::vector(3, layer.x) : layer.operands(3);
+    const Tensor& in = parts[0];
+    const Index channels = in.shape.channels / (is_packed ? 3 : 1);
+    const Index apart = is_packed ? channels : 0;
     const Index heads = layer.options.integer("heads", 1);
     const Index size = channels / heads;
     const Index tokens = in.shape.pixels();
     const bool causal = layer.options.flag("causal");
     Tensor out(in.batch, {channels, in.shape.height, in.shape.width});
     Tensor(in.batch, {heads, 1, tokens}).for_each([&](Index n, Index head, Index, Index query) {
-        Doubles weights(causal ? query + 1 : tokens);
+        Doubles weights(causal ? query + 1 : parts[1].shape.pixels());
         double sum = 0;
         for (Index key = 0; key < std::ssize(weights); ++key) {
             double dot = 0;
             for (Index c = head * size; c < (head + 1) * size; ++c) {
-                dot += in.at(n, c, 0, query) * in.at(n, channels + c, 0, key);
+                dot += in.at(n, c, 0, query) * parts[1].at(n, apart + c, 0, key);
             }
             weights[key] = std::exp(dot / std::sqrt(size));
             sum += weights[key];
         }
         for (Index c = head * size; c < (head + 1) * size; ++c) {
             for (Index key = 0; key < std::ssize(weights); ++key) {
-                out.at(n, c, 0, query) += weights[key] / sum * in.at(n, 2 * channels + c, 0, key);
+                out.at(n, c, 0, query) +=
+                    weights[key] / sum * parts[2].at(n, 2 * apart + c, 0, key);
             }
         }
     });
@@ -698,6 +711,7 @@ Result run(Cfg cfg, const Doubles& parameters, const Tensor& input, const Tensor
            std::optional<Random> step) {
     const std::map<std::string, Tensor (*)(const Context&)> kinds{
         {"convolutional", convolutional},
+        {"deconvolutional", deconvolutional},
         {"connected", connected},
         {"rnn", rnn},
         {"gru", gru},
@@ -730,8 +744,17 @@ Result run(Cfg cfg, const Doubles& parameters, const Tensor& input, const Tensor
     double* unread = result.parameters.data();
     for (Section& section : cfg.layers) {
         const Tensor& x = result.outputs.empty() ? input : result.outputs.back();
-        result.outputs.push_back(kinds.at(section.type())(
-            {section, x, result.outputs, unread, step, cfg.net.has("time_steps")}));
+        const Context layer{section, x, result.outputs, unread, step, cfg.net.has("time_steps")};
+        std::optional<Tensor> output = run_general(layer);
+        if (!output) {
+            output = kinds.at(section.type())(layer);
+            const Shape& shape = output->shape;
+            const bool keeps_pixels =
+                shape.height == x.shape.height && shape.width == x.shape.width;
+            output->dims = keeps_pixels && !x.dims.empty() ? x.dims : dims_from(shape);
+            output->dims.back() = shape.channels;
+        }
+        result.outputs.push_back(*output);
     }
     for (size_t i = 0; targets != nullptr && i < cfg.layers.size(); ++i) {
         if (i + 1 == cfg.layers.size() || cfg.layers[i].flag("auxiliary")) {

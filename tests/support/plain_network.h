@@ -14,6 +14,7 @@ struct Tensor {
     Index batch;
     Shape shape;
     Doubles values;
+    Dims dims{};  // with channels last; empty for an image
 
     Tensor(Index batch, const Shape& shape)
         : batch(batch), shape(shape), values(batch * shape.size()) {}

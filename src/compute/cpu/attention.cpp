@@ -35,6 +35,27 @@ struct RowsOf {
 using ReadRows = RowsOf<const float>;
 using WrittenRows = RowsOf<float>;
 
+/// One head of one sample.
+template <class Value>
+struct HeadRows {
+    RowsOf<Value> queries;
+    RowsOf<Value> keys;
+    RowsOf<Value> values;
+
+    /// `head` is counted through the batch.
+    static HeadRows of(const AttentionShape& shape, const Sequence<Value*>& sequence, Index head) {
+        const auto rows = [&](Index part) {
+            const RowsOf<Value> all{sequence[part] + head % shape.heads * shape.head_size,
+                                    shape.stride()};
+            return all.from(head / shape.heads * shape.rows_in(part));
+        };
+        return {rows(0), rows(1), rows(2)};
+    }
+};
+
+using ReadHead = HeadRows<const float>;
+using WrittenHead = HeadRows<float>;
+
 /// One thread's memory, and the products on tiles that use it.
 class HeadWorker {
 public:
@@ -47,17 +68,17 @@ public:
         : shape_(shape), tile_(tile_shape()), unused_(memory) {}
 
     /// The result, and the log-sums if they are wanted, start at the first of the queries.
-    void forward(ReadRows sequence, Range queries, WrittenRows y, float* log_sums) const {
+    void forward(const ReadHead& sequence, Range queries, WrittenRows y, float* log_sums) const {
         const RunningSoftmax softmax{of_queries_[0], of_queries_[1], of_queries_[2]};
-        transpose(sequence.from(queries.begin), queries, queries_);
+        transpose(sequence.queries.from(queries.begin), queries, queries_);
         for_each_tile(queries, [&](const ScoreBlock& tile) {
-            take_dots(tile, keys_of(sequence).from(tile.keys.begin), queries_, weights_);
+            take_dots(tile, sequence.keys.from(tile.keys.begin), queries_, weights_);
             weigh_scores(tile, softmax, weights_);
             const bool is_first = tile.keys.begin == 0;
             if (!is_first) {
                 multiply_rows(queries.size(), shape_.head_size, softmax.factors, y.data, y.stride);
             }
-            add_to_queries(tile, weights_, values_of(sequence), is_first ? 0 : 1, y);
+            add_to_queries(tile, weights_, sequence.values, is_first ? 0 : 1, y);
         });
         finish_softmax(queries.size(), softmax);
         multiply_rows(queries.size(), shape_.head_size, softmax.factors, y.data, y.stride);
@@ -67,40 +88,30 @@ public:
     }
 
     /// Adds what these queries give to the gradient. Here all operands start at token 0.
-    void backward(ReadRows sequence, Range queries, ReadRows y, const float* log_sums, ReadRows dy,
-                  WrittenRows gradient) const {
+    void backward(const ReadHead& sequence, Range queries, ReadRows y, const float* log_sums,
+                  ReadRows dy, const WrittenHead& gradient) const {
         const Index channels = shape_.channels();
         float* const padded_log_sums = of_queries_[0];
         float* const means = of_queries_[1];
         pack_rows(1, queries.size(), log_sums + queries.begin, 0, padded_log_sums, 0);
         dot_rows(queries.size(), shape_.head_size, y.from(queries.begin).data,
                  dy.from(queries.begin).data, channels, means);
-        transpose(sequence.from(queries.begin), queries, queries_);
+        transpose(sequence.queries.from(queries.begin), queries, queries_);
         transpose(dy.from(queries.begin), queries, result_gradients_);
         for_each_tile(queries, [&](const ScoreBlock& tile) {
             const Index key = tile.keys.begin;
-            take_dots(tile, keys_of(sequence).from(key), queries_, weights_);
-            take_dots(tile, values_of(sequence).from(key), result_gradients_, slopes_);
+            take_dots(tile, sequence.keys.from(key), queries_, weights_);
+            take_dots(tile, sequence.values.from(key), result_gradients_, slopes_);
             back_through_scores(tile, padded_log_sums, means, weights_, slopes_);
-            add_to_queries(tile, slopes_, keys_of(sequence), 1, gradient.from(queries.begin));
-            add_to_keys(tile, slopes_, sequence, keys_of(gradient).from(key));
-            add_to_keys(tile, weights_, dy, values_of(gradient).from(key));
+            add_to_queries(tile, slopes_, sequence.keys, 1, gradient.queries.from(queries.begin));
+            add_to_keys(tile, slopes_, sequence.queries, gradient.keys.from(key));
+            add_to_keys(tile, weights_, dy, gradient.values.from(key));
         });
     }
 
 private:
     float* take(Index floats) {
         return std::exchange(unused_, unused_ + floats);
-    }
-
-    template <class Value>
-    RowsOf<Value> keys_of(RowsOf<Value> sequence) const {
-        return {sequence.data + shape_.channels(), sequence.stride};
-    }
-
-    template <class Value>
-    RowsOf<Value> values_of(RowsOf<Value> sequence) const {
-        return keys_of(keys_of(sequence));
     }
 
     Index width_for(Range queries) const {
@@ -222,11 +233,10 @@ void attend(const AttentionShape& shape, const RawAttentionForward& operands, fl
         const Index sample = item / tiles / shape.heads;
         const Index channel = item / tiles % shape.heads * shape.head_size;
         const Index first = item % tiles * step;
-        const ReadRows sequence{operands.sequence + channel, shape.stride()};
         const WrittenRows y{operands.y + channel, shape.channels()};
         float* const log_sums = operands.log_sums;
         worker.forward(
-            sequence.from(sample * shape.tokens),
+            ReadHead::of(shape, operands.sequence, item / tiles),
             {all.begin + first, std::min(all.begin + first + step, all.end)},
             y.from(sample * all.size() + first),
             log_sums != nullptr ? log_sums + item / tiles * all.size() + first : nullptr);
@@ -237,23 +247,24 @@ void attend(const AttentionShape& shape, const RawAttentionForward& operands, fl
 /// Every tile of queries adds to the gradients of the keys, so one worker takes a whole head.
 void attend_backward(const AttentionShape& shape, const RawAttentionBackward& operands,
                      float* workspace) {
-    const Index tokens = shape.tokens;
+    const Index queries = shape.queries;
     const Index step = queries_in_tile(shape);
-    const Index products = operands.batch * tokens * tokens * shape.channels();
+    const Index products = operands.batch * queries * shape.tokens * shape.channels();
     const auto job = [&](const HeadWorker& worker, Index head) {
-        const Index token = head / shape.heads * tokens;
-        const Index channel = head % shape.heads * shape.head_size;
-        const Index in_sequence = token * shape.stride() + channel;
-        const Index in_result = token * shape.channels() + channel;
-        const WrittenRows gradient{operands.gradient + in_sequence, shape.stride()};
-        if (!operands.accumulate) {
-            clear_rows(3 * tokens, shape.head_size, gradient.data, shape.channels());
+        const Index in_result =
+            head / shape.heads * queries * shape.channels() + head % shape.heads * shape.head_size;
+        const WrittenHead gradient = WrittenHead::of(shape, operands.gradient, head);
+        const Sequence<WrittenRows> parts{gradient.queries, gradient.keys, gradient.values};
+        for (Index i = 0; i < std::ssize(parts); ++i) {
+            if (!operands.accumulate[i]) {
+                clear_rows(shape.rows_in(i), shape.head_size, parts[i].data, parts[i].stride);
+            }
         }
-        for (Index first = 0; first < tokens; first += step) {
-            worker.backward({operands.sequence + in_sequence, shape.stride()},
-                            {first, std::min(first + step, tokens)},
+        for (Index first = 0; first < queries; first += step) {
+            worker.backward(ReadHead::of(shape, operands.sequence, head),
+                            {first, std::min(first + step, queries)},
                             {operands.y + in_result, shape.channels()},
-                            operands.log_sums + head * tokens,
+                            operands.log_sums + head * queries,
                             {operands.dy + in_result, shape.channels()}, gradient);
         }
     };

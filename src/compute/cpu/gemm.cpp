@@ -238,11 +238,12 @@ void run_split_k(GemmKernel kernel, const GemmCall& call, Index workers) {
     }
 }
 
+constexpr Index gemm_worth_a_thread = Index{1} << 17;
+
 /// Divides a product among the threads. It uses split-K if k is much the longest side. Otherwise it
 /// cuts C along its longer side, so that the operand that every worker reads whole is the smaller
 /// one.
 void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
-    constexpr Index products_worth_a_thread = Index{1} << 17;
     constexpr Index rows_that_hide_loading = 8;  // with fewer, the time goes to reading B
     const bool by_columns = call.n >= call.m && (kernel != outer_product || call.m == 1);
     const Index column_unit = skips_zeros(call) ? zero_skipping_width() : aligned(1);
@@ -250,7 +251,7 @@ void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
     const Index length = by_columns ? call.n : call.m;
     const Index units = divide_up(length, unit);
     const Index work = std::max(call.m, rows_that_hide_loading) * call.n * call.k;
-    const Index wanted = workers_for(work, products_worth_a_thread);
+    const Index wanted = workers_for(work, gemm_worth_a_thread);
     constexpr Index deep = 8;
     const bool is_deep =
         call.k >= deep * length || (call.m == 1 && !call.transpose_b && call.k >= wanted);
@@ -270,14 +271,24 @@ void run_in_parallel(GemmKernel kernel, const GemmCall& call) {
 }  // namespace
 
 void gemm(const GemmCall& call) {
-    GemmCall one = call;
-    one.precision = suits_bf16(call.m, call.n, call.k) ? call.precision : Precision::fp32;
-    for (Index i = 0; i < call.count; ++i) {
-        one.a = call.a + i * call.stride_a;
-        one.b = call.b + i * call.stride_b;
-        one.c = call.c + i * call.stride_c;
-        const GemmCall canonical = canonical_form(one);
-        run_in_parallel(choose_kernel(canonical), canonical);
+    const auto multiply_some = [&](Range products, const auto& run) {
+        GemmCall one = call;
+        one.precision = suits_bf16(call.m, call.n, call.k) ? call.precision : Precision::fp32;
+        for (Index i = products.begin; i < products.end; ++i) {
+            one.a = call.a + i * call.stride_a;
+            one.b = call.b + i * call.stride_b;
+            one.c = call.c + i * call.stride_c;
+            const GemmCall canonical = canonical_form(one);
+            run(choose_kernel(canonical), canonical);
+        }
+    };
+    const Index work = call.m * call.n * call.k;
+    if (call.count > 1 && work < 2 * gemm_worth_a_thread) {  // so threads take whole products
+        parallel_rows(call.count, work, [&](Range mine) {
+            multiply_some(mine, [](GemmKernel kernel, const GemmCall& one) { kernel(one); });
+        });
+    } else {
+        multiply_some({0, call.count}, run_in_parallel);
     }
 }
 

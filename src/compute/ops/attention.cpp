@@ -74,21 +74,21 @@ struct ScoreTile {
                 all_queries.size() * channels};
     }
 
-    HeadMatrices q(Span sequence) const {
+    HeadMatrices q(const Sequence<Span>& sequence) const {
         return part(sequence, queries.begin, 0);
     }
 
-    HeadMatrices k(Span sequence) const {
+    HeadMatrices k(const Sequence<Span>& sequence) const {
         return part(sequence, keys.begin, 1);
     }
 
-    HeadMatrices v(Span sequence) const {
+    HeadMatrices v(const Sequence<Span>& sequence) const {
         return part(sequence, keys.begin, 2);
     }
 
-    HeadMatrices part(Span sequence, Index token, Index third) const {
-        return {sequence.from(token * shape.stride() + third * shape.channels()), shape.stride(),
-                shape.head_size, shape.tokens * shape.stride()};
+    HeadMatrices part(const Sequence<Span>& sequence, Index token, Index third) const {
+        return {sequence[third].from(token * shape.stride()), shape.stride(), shape.head_size,
+                shape.rows_in(third) * shape.stride()};
     }
 
     /// c = alpha * a * b + beta * c for each head of each sample. A batch of products has only one
@@ -130,9 +130,10 @@ struct ScoreTile {
 
 template <class Visit>
 void for_each_score_tile(const AttentionShape& shape, Index batch, Range all, const Visit& visit) {
+    const Index height = even_piece(shape.queries, longest_tile);
     const Index side = even_piece(shape.tokens, longest_tile);
-    for (Index query = all.begin; query < all.end; query += side) {
-        const Range queries{query, std::min(query + side, all.end)};
+    for (Index query = all.begin; query < all.end; query += height) {
+        const Range queries{query, std::min(query + height, all.end)};
         const Index keys = shape.keys_for(queries.end);
         for (Index key = 0; key < keys; key += side) {
             visit(ScoreTile{shape, batch, all, queries, {key, std::min(key + side, keys)}});
@@ -146,9 +147,9 @@ struct AttentionScratch {
     Index queries;
 
     AttentionScratch(const AttentionShape& shape, Index batch) {
-        const Index side = even_piece(shape.tokens, longest_tile);
-        tile = aligned(batch * shape.heads * side * side);
-        queries = aligned(batch * shape.heads * shape.tokens);
+        tile = aligned(batch * shape.heads * even_piece(shape.queries, longest_tile) *
+                       even_piece(shape.tokens, longest_tile));
+        queries = aligned(batch * shape.heads * shape.queries);
     }
 
     Index size() const {
@@ -251,6 +252,10 @@ struct BackThroughWeights {
     }
 };
 
+Sequence<const float*> read_parts(const Sequence<Span>& sequence) {
+    return {sequence[0].read(), sequence[1].read(), sequence[2].read()};
+}
+
 }  // namespace
 
 Index attention_workspace(Device& device, const AttentionShape& shape, Index batch) {
@@ -259,12 +264,12 @@ Index attention_workspace(Device& device, const AttentionShape& shape, Index bat
 }
 
 void attend(const AttentionShape& shape, const AttentionForward& operands, Span workspace) {
-    const Span sequence = operands.sequence;
+    const Sequence<Span>& sequence = operands.sequence;
     const Span y = operands.y;
     Gpu* gpu = y.device().gpu();
     if (gpu == nullptr) {
         cpu::attend(shape,
-                    {operands.batch, operands.queries, sequence.read(), y.overwrite(),
+                    {operands.batch, operands.queries, read_parts(sequence), y.overwrite(),
                      operands.log_sums.overwrite()},
                     workspace.overwrite());
         return;
@@ -288,26 +293,32 @@ void attend(const AttentionShape& shape, const AttentionForward& operands, Span 
 void attend_backward(const AttentionShape& shape, const AttentionBackward& operands,
                      Span workspace) {
     const Index batch = operands.batch;
-    const Span sequence = operands.sequence;
+    const Sequence<Span>& sequence = operands.sequence;
     const Span dy = operands.dy;
-    const Span gradient = operands.gradient;
+    const Sequence<Span>& gradient = operands.gradient;
     Gpu* gpu = dy.device().gpu();
     if (gpu == nullptr) {
-        cpu::attend_backward(
-            shape,
-            {batch, sequence.read(), operands.y.read(), operands.log_sums.read(), dy.read(),
-             gradient.modify_if(operands.accumulate), operands.accumulate},
-            workspace.overwrite());
+        cpu::attend_backward(shape,
+                             {batch,
+                              read_parts(sequence),
+                              operands.y.read(),
+                              operands.log_sums.read(),
+                              dy.read(),
+                              {gradient[0].modify(), gradient[1].modify(), gradient[2].modify()},
+                              operands.accumulate},
+                             workspace.overwrite());
         return;
     }
-    if (!operands.accumulate) {
-        fill(batch * shape.tokens * shape.stride(), 0, gradient);
+    for (Index part = 0; part < (shape.is_packed ? 1 : std::ssize(gradient)); ++part) {
+        if (!operands.accumulate[part]) {
+            fill(batch * shape.rows_in(part) * shape.stride(), 0, gradient[part]);
+        }
     }
     const AttentionScratch scratch(shape, batch);
     const Span weights = scratch.scores(workspace, 0);
     const Span slopes = scratch.scores(workspace, 1);
     const Span means = scratch.of_queries(workspace, 0);
-    const Range all{0, shape.tokens};
+    const Range all{0, shape.queries};
     const ScoreTile whole{shape, batch, all, all, all};
     reduce_rows(*gpu, whole.rows(), shape.head_size,
                 MeanWeightGradients{whole, operands.y.read(), dy.read(), means.overwrite()});

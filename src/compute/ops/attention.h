@@ -1,12 +1,13 @@
 #pragma once
 
-// Scaled dot-product attention. A sequence is a matrix with a row for each token, which holds
-// [query, key, value][head][channel]. The result has a row of [head][channel] for each query.
+// Scaled dot-product attention. The queries, the keys, the values and the result are each a matrix
+// with a row of [head][channel] for each token.
 //
 // Both devices work on tiles of queries by keys, and keep a running softmax for each query, as in
 // FlashAttention. Going back, they compute each tile's scores again. So no memory grows with the
 // square of the length.
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -15,10 +16,12 @@
 namespace dusknet {
 
 struct AttentionShape {
-    Index tokens = 0;  // rows in each sample's sequence
+    Index tokens = 0;  // that have keys and values, in each sample
     Index heads = 1;
     Index head_size = 0;
-    bool causal = false;                    // whether a token sees only itself and those before it
+    bool causal = false;  // whether a token sees only itself and those before it
+    Index queries = tokens;
+    bool is_packed = true;  // whether one row holds a token's query, key and value, in that order
     Precision precision = Precision::fp32;  // of a GPU's products
 
     /// Of a row of the result.
@@ -26,9 +29,14 @@ struct AttentionShape {
         return heads * head_size;
     }
 
-    /// Of a row of the sequence.
+    /// From one row to the next, of the queries, the keys or the values.
     constexpr Index stride() const {
-        return 3 * channels();
+        return is_packed ? 3 * channels() : channels();
+    }
+
+    /// A sample's rows in part 0, 1 or 2 of a Sequence.
+    constexpr Index rows_in(Index part) const {
+        return part == 0 ? queries : tokens;
     }
 
     /// How many keys the queries before number `end` can see.
@@ -47,25 +55,29 @@ struct AttentionShape {
     }
 };
 
+/// The queries, the keys and the values.
+template <class Array>
+using Sequence = std::array<Array, 3>;
+
 template <class In, class Out>
 struct AttentionForwardOf {
     Index batch = 0;
     Range queries;  // the tokens that get a result; if causal, later rows are not read
-    In sequence{};
+    Sequence<In> sequence{};
     Out y{};
     Out log_sums{};  // [sample][head][query]: log2 of the softmax's denominator; may be absent
 };
 
-/// All tokens are queries here.
+/// All queries have a result here.
 template <class In, class Out>
 struct AttentionBackwardOf {
     Index batch = 0;
-    In sequence{};
+    Sequence<In> sequence{};
     In y{};
     In log_sums{};
     In dy{};
-    Out gradient{};  // of the sequence; it is added to if `accumulate`
-    bool accumulate = false;
+    Sequence<Out> gradient{};  // whose parts may be the same
+    Sequence<bool> accumulate{};
 };
 
 using AttentionForward = AttentionForwardOf<Span, Span>;

@@ -11,14 +11,13 @@
 namespace dusknet {
 namespace {
 
-/// What has been seen of one tensor.
-struct TensorStatistics {
-    Histogram histogram;
+/// What a layer has read, by the channels that it sees. Its writer may see others, if a reshape
+/// lies between them.
+struct InputStatistics {
     std::vector<double> channel_sums;
     double pixels = 0;
 
     void add(const Shape& shape, const float* values) {
-        histogram.add({values, static_cast<size_t>(shape.size())});
         channel_sums.resize(shape.channels);
         for (Index pixel = 0; pixel < shape.pixels(); ++pixel, values += shape.channels) {
             std::transform(channel_sums.begin(), channel_sums.end(), values, channel_sums.begin(),
@@ -58,17 +57,16 @@ std::vector<size_t> group_tensors(const Plan& plan) {
     return groups;
 }
 
-std::vector<Coding> choose_codings(const Plan& plan, std::vector<TensorStatistics>& seen) {
+std::vector<Coding> choose_codings(const Plan& plan, std::vector<Histogram>& seen) {
     const std::vector<size_t> groups = group_tensors(plan);
     for (size_t i = 0; i < seen.size(); ++i) {
         if (groups[i] != i) {
-            seen[groups[i]].histogram.add(seen[i].histogram);
+            seen[groups[i]].add(seen[i]);
         }
     }
     std::vector<Coding> codings;
     for (Index layer = network_input; layer < std::ssize(plan.layers()); ++layer) {
-        codings.push_back(
-            seen[groups[tensor_of(plan.stand_in_for(layer))]].histogram.best_coding());
+        codings.push_back(seen[groups[tensor_of(plan.stand_in_for(layer))]].best_coding());
     }
     return codings;
 }
@@ -93,26 +91,32 @@ bool may_quantize(const Plan& plan, Layer& layer) {
 
 Quantization calibrate(Model& model, const Samples& samples) {
     Plan plan(model, {});
-    std::vector<TensorStatistics> seen(plan.layers().size() + 1);
+    std::vector<Histogram> seen(plan.layers().size() + 1);
+    std::vector<InputStatistics> read(plan.layers().size());
     plan.layer_observer = [&](const Layer& layer, Plan::Direction /*direction*/) {
-        seen[tensor_of(layer.index)].add(layer.shape, layer.output.read());
+        seen[tensor_of(layer.index)].add(
+            {layer.output.read(), static_cast<size_t>(layer.shape.size())});
+        if (const Input& input = layer.inputs[0]; layer.int8_product != nullptr) {
+            read[layer.index].add(input.shape, input.values.read());
+        }
     };
     run_samples(plan, samples, most_calibration_samples, [&](const float* input) {
-        seen[tensor_of(network_input)].add(plan.architecture().input_shape(), input);
+        seen[tensor_of(network_input)].add(
+            {input, static_cast<size_t>(plan.architecture().input_shape().size())});
     });
 
     Quantization quantization;
     quantization.weights.resize(plan.layers().size());
     for (Layer* layer : plan.running_layers()) {
-        if (!seen[tensor_of(layer->index)].histogram.is_finite()) {
+        // General layers stay in float, and may mask values with infinities.
+        if (!layer->is_general && !seen[tensor_of(layer->index)].is_finite()) {
             fail(
                 "{} gives NaN or infinity on {}, so it has no range to quantize; check that the "
                 "weights belong to this cfg",
                 describe_layer(*layer), samples.source);
         }
         if (may_quantize(plan, *layer)) {
-            const std::vector<double> means =
-                seen[tensor_of(layer->inputs[0].layer)].channel_means();
+            const std::vector<double> means = read[layer->index].channel_means();
             quantization.weights[layer->index] =
                 std::make_shared<QuantizedWeights>(layer->int8_product->quantize(means));
         }

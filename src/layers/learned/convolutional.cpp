@@ -82,11 +82,7 @@ struct Convolutional final : Layer, Exportable, Tunable, Chainable {
     }
 
     std::vector<Parameter*> parameters() override {
-        if (stage.batch_normalize) {
-            return {&stage.biases, &stage.scales, &stage.rolling_mean, &stage.rolling_variance,
-                    &weights};
-        }
-        return {&stage.biases, &weights};
+        return stage.parameters_before(weights);
     }
 
     void plan(Index batch, TensorRequests& tensors) override {

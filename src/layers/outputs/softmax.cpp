@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "layers/capabilities.h"
+#include "layers/general/general_layer.h"
 #include "layers/losses/cross_entropy.h"
 
 namespace dusknet {
@@ -67,6 +67,9 @@ struct Softmax final : Layer, Exportable {
 }  // namespace
 
 std::unique_ptr<Layer> make_softmax(const LayerSetup& setup) {
+    if (setup.options.has("axis")) {
+        return make_axis_softmax(setup);
+    }
     return std::make_unique<Softmax>(setup);
 }
 

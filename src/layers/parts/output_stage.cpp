@@ -23,6 +23,13 @@ void OutputStage::declare_parameters(Section& options) {
     epsilon = options.real("epsilon", variance_epsilon, {1e-12, 1});
 }
 
+std::vector<Parameter*> OutputStage::parameters_before(Parameter& weights) {
+    if (batch_normalize) {
+        return {&biases, &scales, &rolling_mean, &rolling_variance, &weights};
+    }
+    return {&biases, &weights};
+}
+
 void OutputStage::plan(Index batch, TensorRequests& tensors) {
     const Index channels = layer_.shape.channels;
     if (!is_training()) {

@@ -33,6 +33,9 @@ public:
     /// Call this once the layer has its shape.
     void declare_parameters(Section& options);
 
+    /// Its own parameters and then `weights`, which is the order of a convolution's in a file.
+    std::vector<Parameter*> parameters_before(Parameter& weights);
+
     // A layer passes these calls on. See Layer.
     void plan(Index batch, TensorRequests& tensors);
     void prepare();

@@ -16,7 +16,8 @@ std::vector<const Convolution*> linked_convolutions(std::span<Layer* const> laye
         const bool follows =
             before == nullptr ||
             (layer->inputs[0].layer == before->index && readers[before->index] == 1 &&
-             before->inputs.size() == 1 && layer->device == before->device);
+             layer->inputs[0].shape == before->shape && before->inputs.size() == 1 &&
+             layer->device == before->device);
         const auto* link = dynamic_cast<const Chainable*>(layer);
         if (link == nullptr || link->sole_convolution() == nullptr || !follows) {
             break;

@@ -78,7 +78,8 @@ double bytes_needed(Model& model, const PlanOptions& plan) {
 void require_countable_pixels(const Architecture& architecture, Index batch) {
     Index pixels = architecture.input_shape().pixels();
     for (const auto& layer : architecture.layers) {
-        pixels = std::max(pixels, layer->shape.pixels());
+        // To a general layer, any value may be a row of its own.
+        pixels = std::max(pixels, layer->is_general ? layer->shape.size() : layer->shape.pixels());
     }
     if (batch * pixels >= dividend_limit) {
         fail("{} would have {} pixels in a pass, but the limit is {}; raise subdivisions",

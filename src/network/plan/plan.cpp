@@ -104,8 +104,10 @@ void Plan::choose_order() {
             want(training ? sources.front() : layer->index);
         }
     }
-    if (!training) {
-        want(layers().back()->index);
+    for (const auto& layer : layers()) {
+        if (!training && (layer->is_named_output || layer == layers().back())) {
+            want(layer->index);
+        }
     }
     order_ = options_.fused ? order_fused(layers(), kept_) : order_as_written(layers());
     if (training) {
