@@ -232,8 +232,11 @@ ImportedModel finish_import(SourceModel source, const std::string& name,
     }
     const Preprocessing preprocessing = settle_preprocessing(source, options);
     const WrittenLayers layers = write_layers(draft);
-    const std::string text = fmt::format("# Imported from {}\n\n{}{}", valid_utf8(excerpt(name)),
-                                         write_net_section(draft, preprocessing), layers.text);
+    const std::string licence =
+        source.licence.empty() ? "" : "\n# Licence: " + excerpt(source.licence);
+    const std::string text =
+        fmt::format("# Imported from {}{}\n\n{}{}", valid_utf8(excerpt(name)), licence,
+                    write_net_section(draft, preprocessing), layers.text);
 
     Cfg cfg = parse_cfg(split_lines(text, "the imported cfg", "cfg"), "the imported cfg");
     for (const auto& [key, value] : preprocessing) {

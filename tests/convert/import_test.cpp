@@ -1,5 +1,5 @@
 // The fixtures were written by their own frameworks, with those frameworks' outputs, by
-// tests/peers/import_sources.py --small.
+// tests/peers/import_sources.py --small and hub_sources.py.
 
 #include "convert/import.h"
 
@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/npy.h"
 #include "convert/onnx_export.h"
 #include "network/predictor.h"
@@ -53,11 +54,16 @@ Index count_sections(const ImportedModel& imported, const std::string& type) {
 }
 
 TEST(Import, AgreesWithEachFramework) {
-    for (const auto& [source, framework] : {std::pair{"small.old.onnx", "torch"},
-                                            {"small.new.onnx", "torch"},
-                                            {"small.keras.onnx", "keras"},
-                                            {"timm", "timm"},
-                                            {"transformers", "transformers"}}) {
+    for (const auto& [source, framework] :
+         {std::pair{"small.old.onnx", "torch"},
+          {"small.new.onnx", "torch"},
+          {"small.keras.onnx", "keras"},
+          {"timm", "timm"},
+          {"transformers", "transformers"},
+          {"tf_mobilenetv3_small_100", "tf_mobilenetv3_small_100"},
+          {"mobilenetv4_conv_small", "mobilenetv4_conv_small"},
+          {"efficientnetv2_s", "efficientnetv2_s"},
+          {"convnext_large_mlp", "convnext_large_mlp"}}) {
         ImportedModel imported = import_model(import_fixtures + source, {});
         EXPECT_TRUE(
             all_close(output_for_probe(imported.model), recorded_probabilities(framework), 1e-5))
@@ -194,6 +200,39 @@ TEST(Import, DamagedAndMistakenSourcesAreExplained) {
     scratch.write("m/config.json",
                   R"({"architecture": "resnet18", "model_args": {"output_stride": 8}})");
     EXPECT_TRUE(mentions(refusal(scratch.path("m")), {"output_stride", "ONNX"}));
+}
+
+TEST(Import, VariantsThatTheTensorsDoNotShowAreRefusedByName) {
+    const Scratch scratch;
+    for (const std::string name :
+         {"mobilenetv3_rw", "mobilenetv4_conv_aa_large", "efficientnet_b0_gn",
+          "efficientnet_blur_b0", "convnext_atto_rms", "convnextv2_atto"}) {
+        scratch.write("config.json", fmt::format(R"({{"architecture": "{}"}})", name));
+        EXPECT_TRUE(
+            mentions(error_of([&] { import_model(scratch.folder(), {}); }), {name, "ONNX"}));
+    }
+}
+
+TEST(Import, TheLicenceComesFromTheCardOrElseTheConfigAndIsShown) {
+    const Scratch scratch;
+    const std::string source = scratch.path("source");
+    std::filesystem::copy(import_fixtures + "convnext_large_mlp", source);
+    for (const auto& [card, licence] :
+         {std::pair{"# A card with no header\n", "mit"},
+          {"\r\n---\r\nlicense: other\r\nlicense_name: ours\r\n---\r\n: [", "ours"},
+          {"---\nlicense:\n- mit\n- bsd\n---\n", "mit, bsd"},
+          {"---\nlicense: \"a\\n[b]\"\n---\n", "a\n[b]"}}) {
+        scratch.write("source/README.md", card);
+        EXPECT_EQ(import_model(source, {}).model.provenance.licence, licence);
+    }
+    const std::string file = scratch.path("a.safetensors");
+    const std::string shown = "Licence: a\\x0a[b]\n";
+    EXPECT_TRUE(mentions(import_model(source, {}).cfg_text, {"# " + shown}));
+    EXPECT_TRUE(mentions(run_shell(fmt::format("{} import {} {}", net_program(), source, file)).out,
+                         {shown}));
+    EXPECT_TRUE(mentions(run_net({"info", file}).out, {"Source: source\n" + shown}));
+    EXPECT_EQ(Json::parse(run_net({"info", file, "--json"}).out).field("licence").as_string(),
+              "a\n[b]");
 }
 
 TEST(Import, EditedFilesAreReplacedOnlyByForce) {

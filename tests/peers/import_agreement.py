@@ -4,7 +4,8 @@ Outputs must be within 1e-4 of the largest of the source's. From a photo, the to
 same, and its probability within 0.01. It always checks the miniatures in tests/fixtures/import, a
 graph for each operator's odd cases, and timm's resnet18 from the hub against timm's recorded outputs.
 That needs no PyTorch. --graphs adds the ONNX files in a folder, as import_sources.py writes them, and
---hub adds five models from the hub, run by their own libraries.
+--hub adds models from the hub, run by their own libraries. --variants adds one with random weights for each
+kind within the hub's families.
 """
 
 from __future__ import annotations
@@ -160,11 +161,25 @@ def check_dinov2(checker: Checker, name: str, photos: list[Path]) -> None:
     checker.report(name, {f"output for {len(photos)} photos": error})
 
 
+def check_timm_variants(checker: Checker) -> None:
+    """One side is odd and one even, since TensorFlow's padding differs between them."""
+    import timm
+
+    from tests.peers.hub_sources import TIMM_VARIANTS, save_timm
+
+    for name in TIMM_VARIANTS:
+        theirs = save_timm(timm.create_model(name), name, checker.folder / "source", 64, 75)
+        cfg, weights, _ = checker.import_model(checker.folder / "source")
+        ours = checker.run(cfg, weights, probe(1, 3, 64, 75), "--layer=-2")
+        checker.report(name, {"output": relative_error(ours, theirs)})
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("net", help="the program to check")
     parser.add_argument("--graphs", type=Path)
     parser.add_argument("--hub", action="store_true")
+    parser.add_argument("--variants", action="store_true")
     parser.add_argument("--photos", nargs="+", type=Path, default=[PHOTO], help="for --hub")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -186,6 +201,8 @@ def main() -> int:
             check_hub_model(checker, name, run(probe(1, 3, 224, 224)), args.photos, classify)
         if args.hub:
             check_dinov2(checker, "facebook/dinov2-small", args.photos)
+        if args.variants:
+            check_timm_variants(checker)
     return checker.finish()
 
 

@@ -26,7 +26,8 @@ TORCHVISION = """resnet18 resnet50 resnext50_32x4d vgg11_bn densenet121 squeezen
 TIMM = ["tf_efficientnet_b0"]  # Its padding is computed from the input's shape.
 KERAS = "ResNet50 ResNet50V2 DenseNet121 MobileNetV2 MobileNetV3Small EfficientNetB0 InceptionV3".split()
 HUB_MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "microsoft/resnet-50",
-              "google/vit-base-patch16-224"]
+              "google/vit-base-patch16-224", "timm/mobilenetv3_small_100.lamb_in1k", "timm/efficientnet_b0.ra_in1k",
+              "timm/mobilenetv4_conv_small.e2400_r224_in1k", "timm/convnext_atto.d2_in1k"]
 PHOTO = Path(__file__).parents[2] / "data/digit-scenes/valid/000.jpg"
 
 

@@ -24,6 +24,9 @@ void print_import(const ImportReport& report) {
                fmt::join(report.paths, ", "), count_of(std::ssize(network.layers), "layer"),
                count_of(count_parameters(network.layers), "parameter"),
                network.input_shape().text(), network.output_shape().text());
+    if (const std::string& licence = imported.model.provenance.licence; !licence.empty()) {
+        fmt::print("Licence: {}\n", excerpt(licence));
+    }
     if (network.input_shape().pixels() > 1) {
         fmt::print("Images are prepared by these keys of [net]:\n");
     }

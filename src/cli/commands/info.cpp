@@ -39,6 +39,7 @@ struct Spread {
 struct Info {
     const Architecture& network;
     const std::optional<Quantization>& quantization;
+    const Provenance& provenance;
     bool has_weights;
     double inference_bytes;
     std::optional<double> training_bytes;  // absent if the network has no loss
@@ -93,13 +94,19 @@ void print_info_json(const Info& info) {
         }
         layers.push_back(entry);
     }
-    const Json object = Json::object(
+    Json object = Json::object(
         {{"parameters", count_parameters(info.network.layers)},
          {"flops", count_as_json(info.flops())},
          {"inference_bytes", count_as_json(info.inference_bytes)},
          {"training_bytes", info.training_bytes ? count_as_json(*info.training_bytes) : Json()},
          {"input", shape_as_json(info.network.input_shape())},
          {"layers", layers}});
+    for (const auto& [key, text] :
+         {std::pair{"source", info.provenance.source}, {"licence", info.provenance.licence}}) {
+        if (!text.empty()) {
+            object.set(key, text);
+        }
+    }
     print_json(object);
 }
 
@@ -160,6 +167,10 @@ void print_info_table(const Info& info) {
     if (info.has_weights) {
         print_spreads(network.layers);
     }
+    if (const auto& [source, licence] = info.provenance; !source.empty()) {
+        fmt::print("\nSource: {}\nLicence: {}\n", excerpt(source),
+                   licence.empty() ? "not known" : excerpt(licence));
+    }
 }
 
 }  // namespace
@@ -184,7 +195,8 @@ int info_command(Arguments& arguments) {
             "the cfg leaves the input's size to a table, so these figures are for one input; to "
             "count a table's, add --set data=FILE.csv");
     }
-    Info info{network, model.quantization, !weights.empty(), bytes_needed(model, {}), std::nullopt};
+    Info info{network,          model.quantization,      model.provenance,
+              !weights.empty(), bytes_needed(model, {}), std::nullopt};
     if (network.has_loss() && network.learns() && !model.quantization) {
         for (const std::string& obstacle : network.training_obstacles) {
             print_warning(fmt::format("it runs, but will not train: {}", obstacle));

@@ -183,6 +183,27 @@ std::string word_in(const Json& config, std::string_view key, const std::string&
     return word.empty() ? fallback : word;
 }
 
+Activation activation_in(const Json& config, std::string_view key, const std::string& fallback) {
+    const std::string name = word_in(config, key, fallback);
+    using enum Activation;
+    for (const auto& [known, activation] : {Named<Activation>{"relu", relu},
+                                            {"relu6", relu6},
+                                            {"gelu", exact_gelu},
+                                            {"gelu_new", gelu},
+                                            {"gelu_pytorch_tanh", gelu},
+                                            {"silu", swish},
+                                            {"swish", swish},
+                                            {"mish", mish}}) {
+        if (name == known) {
+            return activation;
+        }
+    }
+    fail(
+        "its {} is {}, but must be relu, relu6, gelu, gelu_new, gelu_pytorch_tanh, silu, "
+        "swish or mish",
+        key, excerpt(name));
+}
+
 SourceModel describe_timm_model(const Json& config, HubFiles& files) {
     require_usual_architecture(config);
     const Json pretrained = config.has("pretrained_cfg") ? config.field("pretrained_cfg") : config;
@@ -206,6 +227,7 @@ SourceModel describe_timm_model(const Json& config, HubFiles& files) {
     set("antialias", antialias_for(word_in(pretrained, "interpolation", "bicubic"), model));
     set("mean", as_cfg_list(pretrained.field("mean")));
     set("std", as_cfg_list(pretrained.field("std")));
+    model.licence = word_in(pretrained, "license", "");
     model.class_names = read_timm_names(config, pretrained, files);
     return model;
 }

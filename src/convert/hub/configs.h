@@ -14,6 +14,9 @@ Json parse_config(std::string_view text, std::string_view name);
 /// A field as text, or `fallback` if it is missing or null.
 std::string word_in(const Json& config, std::string_view key, const std::string& fallback);
 
+/// A field that names one of Transformers' activations.
+Activation activation_in(const Json& config, std::string_view key, const std::string& fallback);
+
 /// Each gives a model with its input, preprocessing and class names, but no layers.
 SourceModel describe_timm_model(const Json& config, HubFiles& files);
 SourceModel describe_transformers_model(const Json& config, HubFiles& files);

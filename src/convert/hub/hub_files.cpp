@@ -57,6 +57,23 @@ void require_file(const std::string& url, Download& answer) {
     }
 }
 
+/// A card starts with YAML between two lines of dashes. It may list several licences, and gives one
+/// that the hub does not know as "other", with its name beside it.
+std::string licence_in_card(const std::string& card) {
+    const YamlNode header =
+        parse_yaml(card.substr(0, card.find("\n---", card.find("---"))), "README.md");
+    const YamlNode* licence = header.find("license");
+    if (licence == nullptr) {
+        return "";
+    }
+    const YamlNode* name = header.find("license_name");
+    std::string text = licence->text == "other" && name != nullptr ? name->text : licence->text;
+    for (const YamlNode& item : licence->items) {
+        text += (text.empty() ? "" : ", ") + item.text;
+    }
+    return text;
+}
+
 void write_to_cache(const std::string& path, std::string_view bytes) {
     try {
         prepare_output_folder(folder_of(path));
@@ -193,10 +210,7 @@ std::string HubFiles::licence() {
         return "";
     }
     try {
-        const std::string card = find("README.md").value_or("");
-        const YamlNode header = parse_yaml(card.substr(0, card.find("\n---")), "README.md");
-        const YamlNode* licence = header.find("license");
-        return licence != nullptr ? licence->text : "";
+        return licence_in_card(find("README.md").value_or(""));
     } catch (const Error&) {
         return "";  // the model is of use without its card
     }

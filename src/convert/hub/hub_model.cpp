@@ -63,7 +63,9 @@ SourceModel read_hub_model(HubFiles& files, std::optional<ImageSize> size) {
         rethrow_at("model.safetensors", error);
     }
     const DraftLayer& last = model.draft.layers[model.draft.outputs[0]];
-    model.licence = files.licence();
+    if (std::string licence = files.licence(); !licence.empty()) {
+        model.licence = std::move(licence);
+    }
     model.ending = find_ending(config, last);
     if (last.type == "token") {
         model.notes.emplace_back(

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/safetensors.h"
-#include "convert/draft/draft.h"
+#include "base/json.h"
+#include "convert/hub/modules.h"
 
 namespace dusknet {
 
@@ -13,6 +13,7 @@ struct UnitNames {
 
 /// What a library calls the parts of a ResNet. Depths and widths follow from the tensors.
 struct ResNetNames {
+    std::string body;             // comes before all the others
     std::vector<UnitNames> stem;  // those that the file has, in this order
     std::string_view block;       // from the numbers of the stage and of the block within it
     Index first_stage;
@@ -20,11 +21,7 @@ struct ResNetNames {
     // These follow the block's name.
     std::vector<UnitNames> branch;
     UnitNames shortcut;
-    UnitNames pooled_shortcut{};  // one that shrinks by average pooling, and not by its stride
-    std::string_view squeeze{};
-    std::string_view excite{};
-
-    std::string_view classifier;
+    UnitNames pooled_shortcut;  // one that shrinks by average pooling, and not by its stride
 };
 
 /// What only a config can tell.
@@ -34,8 +31,18 @@ struct ResNetOptions {
     bool first_convolution_shrinks = false;  // in a bottleneck; otherwise the 3x3 one does
 };
 
-/// Adds the network to an empty draft, as far as the logits.
-void draft_resnet(Draft& draft, Safetensors& tensors, const ResNetNames& names,
-                  const ResNetOptions& options);
+/// Takes names such as resnet50d, wide_resnet50_2 and seresnext50_32x4d. Other ResNets of timm's
+/// differ in ways that their tensors do not show, as resnetblur50 and resnet50_gn do.
+bool is_timm_resnet_name(std::string_view architecture);
+
+ResNetNames timm_resnet_names(std::string body);
+ResNetNames transformers_resnet_names(std::string body);
+
+/// From a config of Transformers.
+ResNetOptions read_resnet_options(const Json& config);
+
+/// Adds the layers to an empty draft. Returns the output of the stem, and of each stage.
+std::vector<Index> add_resnet_stages(const Modules& modules, const ResNetNames& names,
+                                     const ResNetOptions& options);
 
 }  // namespace dusknet

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "convert/hub/modules.h"
 
 namespace dusknet {
 namespace {
@@ -48,43 +49,12 @@ std::vector<float> interpolate_positions(const HostTensor& learned, const Shape&
     return table;
 }
 
-struct VitDrafter {
-    Draft& draft;
-    Safetensors& tensors;
+struct VitDrafter : Modules {
     const VitNames& names;
     const VitOptions& options;
     const bool classifies = tensors.has("classifier.weight");
     const std::string body =
         tensors.has(fmt::format("{}layernorm.weight", names.body)) ? std::string(names.body) : "";
-
-    std::vector<float> take_any(const std::string& name) const {
-        return tensors.has(name) ? tensors.take(name).values : std::vector<float>{};
-    }
-
-    /// One 1x1 convolution for linear modules that all read x.
-    Index linear(Index x, const std::vector<std::string>& modules, const std::string& name) const {
-        const Index channels = draft.shape_of(x).channels;
-        HostTensor weights{{0, channels, 1, 1}, {}};
-        std::vector<float> biases;
-        for (const std::string& module : modules) {
-            const HostTensor part = tensors.take(module + ".weight");
-            if (part.rank() != 2 || part.lengths[1] != channels) {
-                fail("{}: weights of {} do not suit {} inputs", module,
-                     describe_lengths(part.lengths), channels);
-            }
-            weights.lengths[0] += part.lengths[0];
-            weights.values.insert(weights.values.end(), part.values.begin(), part.values.end());
-            const std::vector<float> more = take_any(module + ".bias");
-            biases.insert(biases.end(), more.begin(), more.end());
-        }
-        return draft.named(draft.convolution(x, std::move(weights), biases, {}), name);
-    }
-
-    Index norm(Index x, const std::string& module, const std::string& name) const {
-        return draft.named(draft.layer_norm(x, tensors.take(module + ".weight").values,
-                                            tensors.take(module + ".bias").values, options.epsilon),
-                           name);
-    }
 
     /// DINOv2 scales each branch before it adds it. Fusion moves that into the branch's weights.
     Index add_branch(Index x, Index branch, const std::string& scale,
@@ -123,7 +93,7 @@ struct VitDrafter {
         const auto module = [&](std::string_view part) {
             return prefix + std::string(part);
         };
-        Index branch = norm(x, module(names.attention_norm), name + ".norm1");
+        Index branch = layer_norm(x, module(names.attention_norm), name + ".norm1");
         branch = linear(branch,
                         {module("attention.attention.query"), module("attention.attention.key"),
                          module("attention.attention.value")},
@@ -133,13 +103,13 @@ struct VitDrafter {
             x = draft.named(draft.first_token(x), "class_token");
             branch = draft.first_token(branch);
         }
-        branch = linear(branch, {module("attention.output.dense")}, name + ".projection");
+        branch = linear(branch, module("attention.output.dense"), name + ".projection");
         x = add_branch(x, branch, module("layer_scale1.lambda1"), name + ".attended");
 
-        branch = norm(x, module(names.mlp_norm), name + ".norm2");
-        branch = linear(branch, {module(names.expand)}, name + ".expand");
+        branch = layer_norm(x, module(names.mlp_norm), name + ".norm2");
+        branch = linear(branch, module(names.expand), name + ".expand");
         branch = draft.activation(branch, options.activation);
-        branch = linear(branch, {module(names.contract)}, name + ".contract");
+        branch = linear(branch, module(names.contract), name + ".contract");
         return add_branch(x, branch, module("layer_scale2.lambda1"), name);
     }
 
@@ -174,7 +144,7 @@ struct VitDrafter {
             x = block(x, prefix_of(i), fmt::format("block{}", i + 1),
                       classifies && !reads_patches && !has_block(i + 1));
         }
-        x = norm(x, body + "layernorm", "norm");
+        x = layer_norm(x, body + "layernorm", "norm");
         if (!classifies) {
             take_any("pooler.dense.weight");  // classifiers are not built on it
             take_any("pooler.dense.bias");
@@ -190,7 +160,9 @@ struct VitDrafter {
 
 void draft_vit(Draft& draft, Safetensors& tensors, const VitNames& names,
                const VitOptions& options) {
-    draft.outputs = {VitDrafter{draft, tensors, names, options}.network()};
+    const Modules modules{
+        .draft = draft, .tensors = tensors, .layer_norm_epsilon = options.epsilon};
+    draft.outputs = {VitDrafter{modules, names, options}.network()};
 }
 
 }  // namespace dusknet
