@@ -13,10 +13,10 @@
 namespace dusknet {
 namespace {
 
-/// Keeps what a cfg is sure to read back: lower-case letters, digits, points and underscores.
+/// Keeps what a cfg is sure to read back: letters, digits, points and underscores.
 std::string tidy_name(std::string_view suggestion) {
     constexpr size_t longest = 100;
-    std::string name = lower_case(suggestion.substr(0, longest));
+    std::string name(suggestion.substr(0, longest));
     std::replace_if(
         name.begin(), name.end(),
         [](unsigned char letter) {
@@ -38,6 +38,9 @@ public:
     explicit CfgWriter(const Draft& draft) : draft_(draft) {
         for (Index i = 0; i < std::ssize(draft.layers); ++i) {
             const DraftLayer& layer = draft.layers[i];
+            if (layer.type == "output") {  // whose name no other layer may take first
+                reserve_name(i, tidy_name(layer.name.empty() ? "output" : layer.name));
+            }
             for (size_t k = 0; k < layer.inputs.size(); ++k) {
                 const bool is_implied =
                     k == 0 && layer.inputs[0] == i - 1 && layer.input_keys.empty();
@@ -52,7 +55,8 @@ public:
         if (referred_to_.contains(network_input)) {
             written_.text += "\n# This passes the input on, so that later layers can refer to it.";
             begin_section("activation");
-            add_name(network_input, "input");
+            reserve_name(network_input, "input");
+            add_line("name=" + names_.at(network_input));
         }
         for (Index i = 0; i < std::ssize(draft_.layers); ++i) {
             write_layer(i);
@@ -70,13 +74,12 @@ private:
         written_.text += fmt::format("{}\n", line);
     }
 
-    void add_name(Index layer, const std::string& wanted) {
+    void reserve_name(Index layer, const std::string& wanted) {
         std::string name = wanted;
         while (!taken_.insert(name).second) {
             name = fmt::format("{}_{}", wanted, ++counts_[wanted] + 1);
         }
         names_[layer] = name;
-        add_line("name=" + name);
     }
 
     void add_references(std::string_view key, std::span<const Index> layers) {
@@ -90,7 +93,10 @@ private:
     void write_layer(Index number) {
         const DraftLayer& layer = draft_.layers[number];
         const std::span<const Index> inputs = layer.inputs;
-        if (layer.input_keys.empty() && layer.inputs[0] != number - 1) {
+        // A general layer can name its first input, but another reads the layer before it.
+        const bool branches =
+            layer.input_keys.empty() && !inputs.empty() && inputs[0] != number - 1;
+        if (branches && !layer.is_general) {
             begin_section("route");
             add_references("layers", inputs.first(1));
         }
@@ -99,16 +105,22 @@ private:
         }
         written_.sections.push_back(sections_);
         begin_section(layer.type);
-        if (!layer.biases.empty() || !layer.parameters.empty() || referred_to_.contains(number)) {
-            add_name(number, layer.name.empty()
-                                 ? fmt::format("{}{}", layer.type, ++counts_[layer.type])
-                                 : tidy_name(layer.name));
+        if (!names_.contains(number) &&
+            (!layer.biases.empty() || !layer.parameters.empty() || referred_to_.contains(number))) {
+            reserve_name(number, layer.name.empty()
+                                     ? fmt::format("{}{}", layer.type, ++counts_[layer.type])
+                                     : tidy_name(lower_case(layer.name)));
+        }
+        if (names_.contains(number)) {
+            add_line("name=" + names_.at(number));
         }
         for (size_t i = 0; i < layer.input_keys.size(); ++i) {
             const size_t count = inputs.size() / layer.input_keys.size();
             add_references(layer.input_keys[i], inputs.subspan(i * count, count));
         }
-        if (layer.input_keys.empty() && inputs.size() > 1) {
+        if (branches && layer.is_general) {
+            add_references("from", inputs);
+        } else if (layer.input_keys.empty() && inputs.size() > 1) {
             add_references("from", inputs.subspan(1));
         }
         for (const std::string& key : layer.keys) {

@@ -8,8 +8,9 @@ namespace {
 
 constexpr float least_epsilon = 1e-12F;  // that a cfg takes
 
-void check_sample_size(const Shape& shape) {
-    constexpr Index most_channels = 1'000'000;  // some layers have several values for each
+void check_sample_size(const Shape& shape, bool is_general = false) {
+    // The other layers may have several values for each channel.
+    const Index most_channels = is_general ? largest_count : 1'000'000;
     const Index size = count_elements(onnx::lengths_of(shape));
     if (size == 0 || size > largest_count || shape.channels > most_channels) {
         fail("a sample of {} is empty, or over the limits of {} channels and {} values",
@@ -62,12 +63,29 @@ Draft::Draft(const Shape& input) : input(input) {
     check_sample_size(input);
 }
 
+Dims without_leading_ones(Dims dims) {
+    dims.erase(dims.begin(), std::ranges::find_if(dims, [](Index length) { return length != 1; }));
+    return dims.empty() ? Dims{1} : dims;
+}
+
+Dims Draft::dims_of(Index layer) const {
+    return layer == network_input ? without_leading_ones(dims_from(input)) : layers[layer].dims;
+}
+
 Index Draft::add(DraftLayer layer) {
     constexpr Index most_layers = 50'000;  // before fusion
     if (std::ssize(layers) == most_layers) {
         fail("the network has more than {} operations, which is the limit", most_layers);
     }
-    check_sample_size(layer.shape);
+    check_sample_size(layer.shape, layer.is_general);
+    if (!layer.is_general) {
+        const auto [channels, height, width] = layer.shape;
+        const Shape read = shape_of(layer.inputs[0]);
+        Dims dims = read.height == height && read.width == width ? dims_of(layer.inputs[0])
+                                                                 : Dims{height, width, channels};
+        dims.back() = channels;
+        layer.dims = without_leading_ones(std::move(dims));
+    }
     layers.push_back(std::move(layer));
     return std::ssize(layers) - 1;
 }

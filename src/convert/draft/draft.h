@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/host_tensor.h"
+#include "compute/dims.h"
 #include "layers/parts/window.h"
 
 namespace dusknet {
@@ -71,11 +72,19 @@ struct DraftLayer {
     /// If it lists all of its inputs: the keys that do so, each with an equal share of them.
     std::vector<std::string> input_keys{};
 
+    /// The axes of a sample, without leading ones of length 1. Draft::add() finds those of a layer
+    /// that is not one of general_layers.h.
+    Dims dims{};
+    bool is_general = false;
+
     /// Whether it just multiplies each channel by its scale, and adds its bias.
     bool is_affine() const {
         return type == "batchnorm" && is_frozen;
     }
 };
+
+/// One axis always stays.
+Dims without_leading_ones(Dims dims);
 
 /// Each method that returns an Index adds a layer that reads `x`, and returns its number. It throws
 /// if the operands do not fit together.
@@ -89,6 +98,12 @@ public:
 
     Shape shape_of(Index layer) const {
         return layer == network_input ? input : layers[layer].shape;
+    }
+
+    Dims dims_of(Index layer) const;
+
+    bool is_general(Index layer) const {
+        return layer != network_input && layers[layer].is_general;
     }
 
     Index add(DraftLayer layer);

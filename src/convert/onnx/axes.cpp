@@ -161,20 +161,4 @@ Index joined_axis(const Operands& operands) {
     return axis;
 }
 
-Integers broadcast_lengths(Integers a, Integers b) {
-    if (a.size() < b.size()) {
-        std::swap(a, b);
-    }
-    Integers lengths = a;
-    for (size_t i = 0; i < b.size(); ++i) {
-        Index& length = lengths[a.size() - b.size() + i];
-        if (length != b[i] && length != 1 && b[i] != 1) {
-            fail("its operands, {} and {}, do not fit together", describe_lengths(a),
-                 describe_lengths(b));
-        }
-        length = length == 1 ? b[i] : length;
-    }
-    return lengths;
-}
-
 }  // namespace dusknet

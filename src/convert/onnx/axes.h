@@ -3,6 +3,7 @@
 // What the operators that rearrange a tensor ask for, whether or not it is a constant. Each reads
 // the lengths of the node's first input, and throws if the request does not suit them.
 
+#include "convert/draft/general_layers.h"
 #include "convert/onnx/operands.h"
 
 namespace dusknet {
@@ -16,14 +17,6 @@ onnx::Integers reshaped_lengths(const Operands& operands);
 /// For Transpose.
 onnx::Integers transposed_order(const Operands& operands);
 
-/// Evenly spaced positions along an axis.
-struct AxisSlice {
-    Index axis;
-    Index first;
-    Index count;
-    Index step = 1;
-};
-
 /// For Slice: one for each axis that it cuts.
 std::vector<AxisSlice> slices_of(const Operands& operands);
 
@@ -32,8 +25,5 @@ std::vector<AxisSlice> splits_of(const Operands& operands);
 
 /// For Concat: the axis. The inputs' other lengths are equal.
 Index joined_axis(const Operands& operands);
-
-/// The lengths that two operands are broadcast to.
-onnx::Integers broadcast_lengths(onnx::Integers a, onnx::Integers b);
 
 }  // namespace dusknet
