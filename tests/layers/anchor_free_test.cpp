@@ -125,6 +125,34 @@ TEST(AnchorFree, LossesAndGradientsAreThoseOfAutograd) {
     });
 }
 
+TEST(AnchorFree, DistancesLearnAsTheOffsetsOfTheSameBoxesDo) {
+    const auto gradients = [](const std::string& coding, const Floats& biases) {
+        Model model = model_of(one_level({4, 2}, "box_coding=" + coding));
+        Floats before = biases;
+        before.resize(count_parameters(model.architecture().layers));
+        set_parameters(model, before);
+        Plan plan(model, training_plan(model));
+        Trainer trainer(plan, {.targets = TargetSpec{.kind = TargetKind::boxes, .most_boxes = 1}});
+        const HostBatch batch = trainer.next_batch();
+        std::fill_n(batch.inputs, model.architecture().input_shape().size(), 0.0F);
+        BoxTargets::store(std::vector<LabelledBox>{{0, {0.53F, 0.47F, 0.3F, 0.62F}}},
+                          batch.targets);
+        trainer.start_step(1, 1);
+        trainer.finish_step();
+        Doubles found(4);
+        std::transform(biases.begin(), biases.end(), parameter_values(model).begin(), found.begin(),
+                       std::minus());
+        return found;
+    };
+    const Doubles edges = gradients("distances", {0.5F, 0.75F, 1.5F, 0.25F});
+    const Doubles offsets = gradients("offsets", {1, 0.25F, std::log(2.0F), 0});
+    EXPECT_GT(std::abs(edges[0]), 0.01);
+    EXPECT_TRUE(all_close(Floats(offsets.begin(), offsets.end()),
+                          Doubles{edges[2] - edges[0], edges[3] - edges[1], edges[0] + edges[2],
+                                  (edges[1] + edges[3]) / 2},
+                          1e-4));
+}
+
 TEST(AnchorFree, ItsInputsMustSuitIt) {
     for (const auto& [words, problem] : std::vector<std::pair<std::string, std::string>>{
              {one_level({10, 2}), "two or more bins"},

@@ -23,7 +23,9 @@ enum class BoxCoding {
     /// stands for i cells, and the edge lies at the mean. From Li et al., "Generalized Focal Loss".
     distribution,
     /// The box's centre, in cells from the cell's corner, and the logarithms of its sides in cells.
-    offsets
+    offsets,
+    /// Each edge's distance in cells from the cell's centre.
+    distances
 };
 
 struct AnchorFreeHead {
@@ -31,7 +33,7 @@ struct AnchorFreeHead {
     static constexpr Index first_class = 4;
 
     BoxCoding coding;
-    Index bins;  // 1 for offsets
+    Index bins;  // 1 unless the coding is a distribution
     Index classes;
     Index cells;  // in all grids
 
@@ -88,14 +90,19 @@ struct LevelDecoder {
         box[3] = (distances.top + distances.bottom) * level.cell_height;
     }
 
-    DUSKNET_PORTABLE void store_box_from_offsets(Index row) const {
+    /// For the codings that have four numbers.
+    DUSKNET_PORTABLE void store_box_without_bins(Index row) const {
+        const float* numbers = boxes + 4 * row;
+        if (head.coding == BoxCoding::distances) {
+            store_box(row, {numbers[0], numbers[1], numbers[2], numbers[3]});
+            return;
+        }
         const auto [sample, y, x] = level.grid.place_of(row);
-        const float* offsets = boxes + 4 * row;
         float* box = cell_at(row);
-        box[0] = (static_cast<float>(x) + offsets[0]) * level.cell_width;
-        box[1] = (static_cast<float>(y) + offsets[1]) * level.cell_height;
-        box[2] = std::exp(offsets[2]) * level.cell_width;
-        box[3] = std::exp(offsets[3]) * level.cell_height;
+        box[0] = (static_cast<float>(x) + numbers[0]) * level.cell_width;
+        box[1] = (static_cast<float>(y) + numbers[1]) * level.cell_height;
+        box[2] = std::exp(numbers[2]) * level.cell_width;
+        box[3] = std::exp(numbers[3]) * level.cell_height;
     }
 };
 

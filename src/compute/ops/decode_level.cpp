@@ -13,8 +13,8 @@ struct DecodeCell : LevelDecoder {
             const auto bins = static_cast<int>(head.bins);
             return BinDistribution(boxes + (4 * row + edge) * bins, bins).mean();
         };
-        if (head.coding == BoxCoding::offsets) {
-            store_box_from_offsets(row);
+        if (head.coding != BoxCoding::distribution) {
+            store_box_without_bins(row);
         } else {
             store_box(row, {distance(0), distance(1), distance(2), distance(3)});
         }

@@ -113,6 +113,13 @@ struct MeasureCell {
             boxes.set_slope(first + 3, by_y * half_height * (slopes.bottom - slopes.top));
             return {box_scale * loss};
         }
+        if (scene.head.coding == BoxCoding::distances) {
+            boxes.set_slope(first, -by_x * slopes.left);
+            boxes.set_slope(first + 1, -by_y * slopes.top);
+            boxes.set_slope(first + 2, by_x * slopes.right);
+            boxes.set_slope(first + 3, by_y * slopes.bottom);
+            return {box_scale * loss};
+        }
         const float x = level.centre_x(place.x);
         const float y = level.centre_y(place.y);
         const auto edge = [&](Index number, float distance, float slope) {

@@ -28,9 +28,10 @@ struct Detect final : Layer, Exportable {
     explicit Detect(const LayerSetup& setup)
         : inputs_in_level(setup.options.has("objectness") ? 3 : 2) {
         read_inputs(setup);
-        head.coding = setup.options.choice<BoxCoding>(
-            "box_coding", BoxCoding::distribution,
-            {{"distribution", BoxCoding::distribution}, {"offsets", BoxCoding::offsets}});
+        head.coding = setup.options.choice<BoxCoding>("box_coding", BoxCoding::distribution,
+                                                      {{"distribution", BoxCoding::distribution},
+                                                       {"offsets", BoxCoding::offsets},
+                                                       {"distances", BoxCoding::distances}});
         head.bins = inputs[0].shape.channels / 4;
         head.classes = inputs[1].shape.channels;
         check_channels(setup.options);
@@ -92,9 +93,9 @@ struct Detect final : Layer, Exportable {
 
     void check_channels(const Section& options) const {
         const Index channels = inputs[0].shape.channels;
-        if (head.coding == BoxCoding::offsets && channels != 4) {
+        if (head.coding != BoxCoding::distribution && channels != 4) {
             options.reject("boxes",
-                           fmt::format("with box_coding=offsets these layers need filters=4, but "
+                           fmt::format("with this box_coding these layers need filters=4, but "
                                        "they have {}",
                                        channels));
         }
@@ -168,7 +169,7 @@ struct Detect final : Layer, Exportable {
             origins[cells + cell] = static_cast<float>(place.y) + (has_offsets ? 0 : 0.5F);
         }
         const onnx::Value fields =
-            has_offsets ? graph.reshape(logits, {4, cells}) : export_means(graph, cells, logits);
+            head.bins == 1 ? graph.reshape(logits, {4, cells}) : export_means(graph, cells, logits);
         const onnx::Value first = graph.slice(fields, 1, {0, 2});
         const onnx::Value second = graph.slice(fields, 1, {2, 4});
         const onnx::Value offsets =

@@ -37,8 +37,8 @@ void decode_cells(const LevelDecoder& decoder, Range rows) {
     const Index bins = decoder.head.bins;
     const Index classes = decoder.head.classes;
     for (Index row = rows.begin; row < rows.end; ++row) {
-        if (decoder.head.coding == BoxCoding::offsets) {
-            decoder.store_box_from_offsets(row);
+        if (decoder.head.coding != BoxCoding::distribution) {
+            decoder.store_box_without_bins(row);
         } else {
             const float* logits = decoder.boxes + 4 * row * bins;
             decoder.store_box(
