@@ -105,8 +105,7 @@ Array read_npy(const std::string& path) {
     return array;
 }
 
-void write_npy(const std::string& path, const std::vector<Index>& shape,
-               const std::vector<float>& values) {
+std::string npy_bytes(const std::vector<Index>& shape, const std::vector<float>& values) {
     std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (";
     for (const Index length : shape) {
         header += fmt::format("{}, ", length);
@@ -121,7 +120,12 @@ void write_npy(const std::string& path, const std::vector<Index>& shape,
     bytes += {1, 0, static_cast<char>(length & 0xff), static_cast<char>(length >> 8)};
     bytes += header + '\n';
     bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
-    write_file(path, bytes);
+    return bytes;
+}
+
+void write_npy(const std::string& path, const std::vector<Index>& shape,
+               const std::vector<float>& values) {
+    write_file(path, npy_bytes(shape, values));
 }
 
 }  // namespace dusknet

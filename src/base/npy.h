@@ -8,6 +8,7 @@ namespace dusknet {
 Array read_npy(const std::string& path);
 
 /// Writes float32 values in C order.
+std::string npy_bytes(const std::vector<Index>& shape, const std::vector<float>& values);
 void write_npy(const std::string& path, const std::vector<Index>& shape,
                const std::vector<float>& values);
 

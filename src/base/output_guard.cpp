@@ -25,9 +25,10 @@ struct KindOfFile {
     std::string_view mark{};                   // and holds this, near its start or its end
 };
 
-constexpr std::array<KindOfFile, 11> kinds_of_file{{
+constexpr std::array<KindOfFile, 12> kinds_of_file{{
     // NumPy puts no space after a shape's last comma.
     {FileKind::array, "an npy array", ".npy", {"\x93NUMPY"}, ", ), }"},
+    {FileKind::arrays, "an npz file", ".npz", {"PK"}, archive_mark},
     {FileKind::weights, "a weights file", ".weights", {"\0\0\0\0\2\0\0\0"sv}},
     {FileKind::model, "a model file", ".safetensors", {}, R"({"__metadata__": {"dusknet": )"},
     {FileKind::quantized_model, "a quantized model", ".int8", {"DUSKINT8"}},

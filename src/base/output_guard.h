@@ -13,6 +13,7 @@ namespace dusknet {
 /// What is about to be written.
 enum class FileKind {
     array,
+    arrays,
     weights,
     model,
     quantized_model,
@@ -27,6 +28,9 @@ enum class FileKind {
 
 /// Our pictures and videos hold this as a comment, which tells them from a user's own.
 constexpr std::string_view drawing_mark = "Drawn by Dusknet";
+
+/// And our npz files hold this.
+constexpr std::string_view archive_mark = "Written by Dusknet";
 
 /// Whether the user has given the option `force`.
 enum class Force { off, on, not_offered };

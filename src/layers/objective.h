@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "compute/convolution.h"
 #include "layers/losses/loss.h"
 
 namespace dusknet {
@@ -20,6 +21,9 @@ struct Objective {
     /// cross-entropy is cheaper and more exact from there.
     std::vector<Index> sources{};
 
+    /// More that it reads in training alone, such as the earlier predictions of a [detr].
+    std::vector<Index> training_sources{};
+
     /// Multiplies the gradient but not the reported loss, as in Darknet.
     float scale = 1;
 
@@ -31,18 +35,27 @@ struct Objective {
     bool is_head = false;
 
     /// Where fitting finds the classes among the channels that the layer reads. There are `groups`
-    /// of channels, each with `leading` ones that are the same for any classes, and then one for
-    /// each class.
+    /// of channels, each with `leading` ones that are the same for any classes, then one for each
+    /// class, and then `trailing` ones that are the same again.
     struct ClassChannels {
         Index groups = 1;
         Index leading = 0;
         std::string_view key{};  // the layer's own for the number of classes, if it has one
+        Index trailing = 0;
     };
     ClassChannels class_channels{};
 
     /// Settles the keys of [net] whose meaning depends on the targets, if the last objective has
     /// this.
     std::function<void(Section& net, DataSpec& spec)> adapt_data{};
+
+    std::vector<Index> sources_in(Mode mode) const {
+        std::vector<Index> all = sources;
+        if (mode == Mode::training) {
+            all.insert(all.end(), training_sources.begin(), training_sources.end());
+        }
+        return all;
+    }
 
     /// The objective of a loss on the outputs of layer `source`, which have that shape.
     static Objective of(std::shared_ptr<const Loss> loss, Index source, const Shape& outputs) {

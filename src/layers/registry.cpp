@@ -52,6 +52,7 @@ namespace dusknet {
     LAYER(softmax, "soft")            \
     LAYER(cost, nullptr)              \
     LAYER(detect, nullptr)            \
+    LAYER(detr, nullptr)              \
     LAYER(yolo, nullptr)              \
     LAYER(region, nullptr)
 

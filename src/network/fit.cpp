@@ -15,15 +15,18 @@ Objective::ClassChannels class_channels_of(const Layer& end) {
 
 /// For each channel that the layer `end` reads: its channel in the trained model, if it has one.
 ClassOrigins match_channels(const Layer& end, Index trained_classes, const ClassOrigins& classes) {
-    const auto [groups, leading, key] = class_channels_of(end);
+    const auto [groups, leading, key, trailing] = class_channels_of(end);
     ClassOrigins channels;
     for (Index group = 0; group < groups; ++group) {
-        const Index first = group * (leading + trained_classes);
+        const Index first = group * (leading + trained_classes + trailing);
         for (Index field = 0; field < leading; ++field) {
             channels.emplace_back(first + field);
         }
         for (const std::optional<Index> origin : classes) {
             channels.push_back(origin ? std::optional(first + leading + *origin) : std::nullopt);
+        }
+        for (Index field = 0; field < trailing; ++field) {
+            channels.emplace_back(first + leading + trained_classes + field);
         }
     }
     return channels;
@@ -69,8 +72,8 @@ Cfg cfg_for_classes(const Model& model, Index classes) {
         return cfg;
     }
     for (const Layer* end : network.ends()) {
-        const auto [groups, leading, key] = class_channels_of(*end);
-        const Index channels = groups * (leading + classes);
+        const auto [groups, leading, key, trailing] = class_channels_of(*end);
+        const Index channels = groups * (leading + classes + trailing);
         const bool is_head = end->objective && end->objective->is_head;
         if (!key.empty()) {
             cfg.layers[end->index].set(std::string(key), std::to_string(classes), cfg.path);

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/npz.h"
 #include "data/samples.h"
 #include "network/model.h"
 
@@ -14,6 +15,9 @@ using OutputVisitor = std::function<void(Index, const float*)>;
 /// last. The model is offered their kind of input, so no plan of it may exist.
 void for_each_output(Model& model, const Samples& samples, std::optional<Index> layer,
                      const OutputVisitor& visit);
+
+/// Likewise, gives what each [output] layer holds for all samples, as [sample] and then its axes.
+std::vector<NamedTensor> collect_named_outputs(Model& model, const Samples& samples);
 
 /// A table's number is learned in standardized form. These take the last layer's values to the
 /// column's own units, and back. They leave those of any other model as they are.

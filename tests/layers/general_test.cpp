@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/files.h"
+#include "base/npy.h"
+#include "network/weights.h"
 #include "support/layer_check.h"
+#include "support/scratch.h"
 #include "support/steps.h"
 
 namespace dusknet {

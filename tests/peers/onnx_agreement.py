@@ -62,7 +62,7 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
 ONE_OPERAND = "abs sign floor ceil round sqrt reciprocal exp log sin cos erf softplus detach".split()
 TWO_OPERANDS = "add subtract multiply divide power minimum maximum modulo equal less greater".split()
 SMALL_NETWORKS += [f"[elementwise] op=exp [elementwise] op={op} scale=2 shift=1" for op in ONE_OPERAND] + [
-    f"[elementwise] op=exp [constant] shape=12,1 [elementwise] op=exp [elementwise] op={op} from=1"
+    f"[elementwise] op=exp [constant] shape=12,1 [elementwise] op=exp [elementwise] op={op} from=1 shift=1"
     for op in TWO_OPERANDS] + [
     "[elementwise] op=clamp min=0 [elementwise] op=logit value=0.1 [elementwise] op=where from=0 value=2",
     "[reshape] shape=4,2,-1,4 [transpose] order=2,0,1 [conv] filters=3 [reduce] op=mean axis=1 keep=0",
@@ -73,6 +73,7 @@ SMALL_NETWORKS += [f"[elementwise] op=exp [elementwise] op={op} scale=2 shift=1"
     "[slice] end=2 [grid_sample] from=0,1 align_corners=1 padding=border mode=nearest",
     "[resize] scale=2 [resize] height=5 width=31 coordinates=align_corners [resize] like=0 mode=nearest",
     "[deconv] filters=3 size=3 stride=2 pad=1 output_padding=1", "[constant] shape=5,8 [attention] heads=2 from=0,0",
+    *(f"[slice] end=4 [detr] boxes=1 scores=0 scoring={kind}" for kind in ("sigmoid", "softmax")),
 ]
 FLAT_NETWORK = "inputs=11 [connected] output=7 activation=leaky [connected] output=3 activation=linear [softmax]"
 NORMALIZING_NETWORK = f"bgr=1 mean=0.1,0.2,0.3 std=0.5,0.4,0.3 {IMAGE_INPUT} [conv] size=3 pad=1"
@@ -190,7 +191,7 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
         theirs = session.run(["output"], {"input": x})[0]
         # `run` normalizes an image's bytes, as the graph does its input. Floats go in unchanged.
         ours = checker.run(cfg, weights, pixels.transpose(0, 3, 1, 2) if height > 1 else x, "--set=crop_fraction=1")
-        if info["layers"][-1]["type"] == "detect":  # whose probabilities the boxes' pixels would dwarf
+        if info["layers"][-1]["type"] in ("detect", "detr"):  # whose probabilities the boxes' pixels would dwarf
             ours = ours.squeeze(2)
             errors[f"scores, batch {batch}"] = relative_error(theirs[:, 4:], ours[:, 4:])
         errors[f"batch {batch}"] = relative_error(theirs, ours) if theirs.shape == ours.shape else np.inf

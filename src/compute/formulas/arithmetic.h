@@ -55,6 +55,11 @@ constexpr float within(float x, float least, float most) {
     return raised > most ? most : raised;
 }
 
+/// ln(1 + e^x)
+DUSKNET_PORTABLE inline float softplus_of(float x) {
+    return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x)));
+}
+
 // CUDA's own sine and cosine need a stack for huge angles, and those of half turns don't.
 #ifdef __CUDA_ARCH__
 DUSKNET_PORTABLE inline float sine(float angle) {
@@ -91,7 +96,7 @@ DUSKNET_PORTABLE inline float result_of(Arithmetic op, float a, float b, float c
         case Arithmetic::sin:        return sine(a);
         case Arithmetic::cos:        return cosine(a);
         case Arithmetic::erf:        return std::erf(a);
-        case Arithmetic::softplus:   return (a > 0 ? a : 0) + std::log1p(std::exp(-std::fabs(a)));
+        case Arithmetic::softplus:   return softplus_of(a);
         case Arithmetic::add:        return a + b;
         case Arithmetic::subtract:   return a - b;
         case Arithmetic::multiply:   return a * b;

@@ -8,11 +8,13 @@
 #include <utility>
 
 #include "compute/formulas/activation.h"
+#include "compute/formulas/arithmetic.h"
 #include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
 #include "compute/ops/decode_level.h"
 #include "layers/losses/complete_iou.h"
 #include "layers/losses/detector_losses.h"
+#include "layers/losses/loss_tensor.h"
 #include "layers/losses/task_alignment.h"
 #include "spec/box_targets.h"
 
@@ -25,35 +27,14 @@ struct LossParts {
     float classes = 0;
 };
 
-/// A tensor that the loss reads, with its gradient if that is wanted.
-struct Logits {
-    const float* values = nullptr;
-    float* gradient = nullptr;
-    bool accumulate = false;
-
-    static Logits of(const LossSource& source) {
-        return {source.outputs.read(), source.gradient.open(), source.gradient.accumulate};
-    }
-
-    DUSKNET_PORTABLE void set_slope(Index at, float slope) const {
-        if (gradient != nullptr) {
-            add_or_set(gradient[at], slope, accumulate);
-        }
-    }
-};
-
-DUSKNET_PORTABLE inline float minus_log_logistic(float x) {
-    return std::max(-x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
-}
-
 /// Writes the losses and the gradients of one cell.
 struct MeasureCell {
     CellsAndObjects scene;
     Level level;
     LossParts weights;
-    Logits boxes;
-    Logits scores;
-    Logits objectness;
+    LossTensor boxes;
+    LossTensor scores;
+    LossTensor objectness;
     const float* objects;
     const float* qualities;
     const float* total_quality;
@@ -171,9 +152,8 @@ struct MeasureCell {
             const float not_p = not_class + (1 - not_class) * no_object;
             loss += (1 - wanted) * (is_small ? p * (1 + p * (0.5F + p / 3)) : -std::log(not_p));
             if (wanted > 0) {
-                loss +=
-                    wanted * (minus_log_logistic(score) +
-                              (has_objectness ? minus_log_logistic(objectness.values[row]) : 0));
+                loss += wanted * (softplus_of(-score) +
+                                  (has_objectness ? softplus_of(-objectness.values[row]) : 0));
             }
             loss += 0 * score;  // a logistic would hide an infinite output
             const float slope = gradient_weight * scale * (p - wanted);
@@ -243,8 +223,8 @@ public:
         for (size_t i = 0; i < levels_.size(); ++i) {
             for_each_cell(
                 decoded.device(), batch * levels_[i].cells(), 1,
-                MeasureCell{scene, levels_[i], weights_, Logits::of(source(i, 0)),
-                            Logits::of(source(i, 1)), Logits::of(source(i, 2)),
+                MeasureCell{scene, levels_[i], weights_, LossTensor::of(source(i, 0)),
+                            LossTensor::of(source(i, 1)), LossTensor::of(source(i, 2)),
                             assignment.objects.read(), assignment.qualities.read(),
                             total_quality.read(), operands.weight, batch, of_cells.modify()});
         }

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "compute/formulas/anchor_free_head.h"
+#include "layers/losses/box_extents.h"
 
 namespace dusknet {
 
@@ -42,35 +43,6 @@ public:
     }
 
 private:
-    /// The two boxes along one axis.
-    struct Extent {
-        float low;
-        float high;
-        float true_low;
-        float true_high;
-
-        constexpr float size() const {
-            return high - low;
-        }
-
-        constexpr float true_size() const {
-            return true_high - true_low;
-        }
-
-        constexpr float shared() const {
-            return std::max(std::min(high, true_high) - std::max(low, true_low), 0.0F);
-        }
-
-        constexpr float hull() const {
-            return std::max(high, true_high) - std::min(low, true_low);
-        }
-
-        /// From the true centre to the predicted one.
-        constexpr float offset() const {
-            return (low + high - true_low - true_high) / 2;
-        }
-    };
-
     struct Pair {
         float low;
         float high;
@@ -85,7 +57,8 @@ private:
     }
 
     /// `aspect_slope` is that of the aspect ratio's term by this axis's size.
-    constexpr Pair slopes_along(const Extent& own, const Extent& other, float aspect_slope) const {
+    constexpr Pair slopes_along(const BoxExtents& own, const BoxExtents& other,
+                                float aspect_slope) const {
         const float diagonal = squared(own.hull(), other.hull());
         const float by_offset = own.offset() / diagonal;
         const float by_size = intersection_ * other.size() / (union_ * union_) + aspect_slope;
@@ -98,8 +71,8 @@ private:
                 by_offset + by_size + (own.high < own.true_high ? by_shared : by_hull)};
     }
 
-    Extent across_;
-    Extent down_;
+    BoxExtents across_;
+    BoxExtents down_;
     float intersection_;
     float union_;
 };

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "compute/formulas/anchor_free_head.h"
+#include "compute/formulas/query_head.h"
 #include "layers/losses/loss.h"
 #include "layers/outputs/box_coder.h"
 
@@ -20,5 +21,9 @@ std::unique_ptr<Loss> make_region_loss(Section& options, const Shape& grid, cons
 /// `input` is the network's.
 std::unique_ptr<Loss> make_anchor_free_loss(Section& options, const Shape& input,
                                             const AnchorFreeHead& head, std::vector<Level> levels);
+
+/// A prediction is a layer of boxes and one of scores.
+std::unique_ptr<Loss> make_set_prediction_loss(Section& options, const QueryHead& head,
+                                               Index predictions);
 
 }  // namespace dusknet

@@ -34,6 +34,10 @@ struct BoxCoder {
     /// If this is set there are no anchors, and the output has the decoded cells of an
     /// AnchorFreeHead, in pixels of an input of this shape.
     std::optional<Shape> decoded_in{};
+
+    /// If this is set, the head has learned to report each object once. Nothing is then suppressed,
+    /// and this many of the likeliest detections are kept.
+    std::optional<Index> set_size{};
 };
 
 }  // namespace dusknet

@@ -133,10 +133,8 @@ struct Detect final : Layer, Exportable {
         }
     }
 
-    /// The loss reads its inputs, so this is reached only if a later layer reads the boxes.
     void backward(const Pass& /*pass*/) override {
-        fail("layer {} [{}] cannot be trained, because a later layer reads its output", index,
-             type);
+        refuse_to_train_through(*this);
     }
 
     /// Gives [sample][field][cell].

@@ -1,5 +1,7 @@
 #include "layers/outputs/head_keys.h"
 
+#include "base/fail.h"
+
 namespace dusknet {
 
 namespace {
@@ -32,7 +34,12 @@ Objective head_objective(const LayerSetup& setup, const Shape& output, const Box
         return layer->box_coder && (coder.decoded_in || layer->box_coder->decoded_in);
     };
     if (std::ranges::any_of(setup.earlier, clashes)) {
-        setup.options.reject("[detect] must be the only head; list all levels in it");
+        const auto is_set = [](const auto& layer) {
+            return layer->box_coder && layer->box_coder->set_size;
+        };
+        setup.options.reject(coder.set_size || std::ranges::any_of(setup.earlier, is_set)
+                                 ? "[detr] must be the only head; list all predictions in it"
+                                 : "[detect] must be the only head; list all levels in it");
     }
     Objective objective{.targets = box_targets(output, coder.fields.classes), .is_head = true};
     if (!coder.anchors.empty()) {
@@ -54,6 +61,11 @@ void read_scene_augmentation(Section& options, Objective& objective) {
     objective.adapt_data = [scene](Section& net, DataSpec& spec) {
         adapt_to_boxes(net, scene, spec);
     };
+}
+
+void refuse_to_train_through(const Layer& head) {
+    fail("layer {} [{}] cannot be trained, because a later layer reads its output", head.index,
+         head.type);
 }
 
 OverlapMeasure read_overlap_measure(Section& options) {

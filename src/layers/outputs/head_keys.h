@@ -20,6 +20,10 @@ Objective head_objective(const LayerSetup& setup, const Shape& output, const Box
 
 void read_scene_augmentation(Section& options, Objective& objective);
 
+/// A head's backward(). Its loss reads its inputs, so that is reached only if a later layer reads
+/// the boxes.
+[[noreturn]] void refuse_to_train_through(const Layer& head);
+
 OverlapMeasure read_overlap_measure(Section& options);
 
 }  // namespace dusknet

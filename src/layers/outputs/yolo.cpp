@@ -67,10 +67,8 @@ struct YoloLayer final : Layer, Exportable {
                      output);
     }
 
-    /// The loss reads the layer before, so this is reached only if a later layer reads the boxes.
     void backward(const Pass& /*pass*/) override {
-        fail("layer {} [{}] cannot be trained, because a later layer reads its output", index,
-             type);
+        refuse_to_train_through(*this);
     }
 
     onnx::Value export_to(onnx::Graph& graph, const onnx::Values& from) const override {

@@ -99,7 +99,7 @@ void Plan::choose_order() {
     for (const Layer* layer : architecture_.objectives) {
         if (training || !layer->objective->is_auxiliary) {
             objectives_.push_back(layer);
-            const std::vector<Index>& sources = layer->objective->sources;
+            const std::vector<Index> sources = layer->objective->sources_in(options_.mode);
             std::for_each(sources.begin(), sources.end(), want);
             want(training ? sources.front() : layer->index);
         }
@@ -120,7 +120,7 @@ void Plan::choose_order() {
         const Objective& objective = *layer->objective;
         if (architecture_.has_loss() && objective.sources.front() != network_input) {
             losses_.push_back({&objective});
-            for (const Index source : objective.sources) {
+            for (const Index source : objective.sources_in(options_.mode)) {
                 losses_.back().layers.push_back(layers()[order_.resolve(source)].get());
             }
         }

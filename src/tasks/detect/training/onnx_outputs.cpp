@@ -84,6 +84,11 @@ void add_detector_outputs(Graph& graph, const Architecture& architecture,
     } else {
         add_anchored_boxes(graph, architecture, outputs);
     }
+    if (const std::optional<Index> most = head.box_coder->set_size) {
+        graph.add_metadata("nms_kind", "none");
+        graph.add_metadata("top", std::to_string(*most));
+        return;
+    }
     const std::optional<float> exponent = head.box_coder->overlap.distance_exponent;
     graph.add_metadata("nms_kind", exponent ? "diounms" : "default");
     if (exponent) {
