@@ -93,14 +93,9 @@ const LayerKind& find_kind(const Section& section) {
 
 /// A layer that keeps its input's pixels keeps the axes that those lie along.
 Dims infer_dims(const Layer& layer) {
-    const Input& input = layer.inputs[0];
-    if (layer.shape.height != input.shape.height || layer.shape.width != input.shape.width ||
-        input.dims.empty()) {
-        return dims_from(layer.shape);
-    }
-    Dims dims = input.dims;
+    Dims dims = with_rank(layer.inputs[0].dims, 1);
     dims.back() = layer.shape.channels;
-    return dims;
+    return shape_from(dims) == layer.shape ? dims : dims_from(layer.shape);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/npy.h"
+#include "network/predictor.h"
 #include "network/weights.h"
 #include "support/layer_check.h"
 #include "support/scratch.h"
@@ -110,6 +111,26 @@ TEST(GeneralLayers, AFusedPlanSkipsWhatMovesNoValue) {
         "[net] width=4 height=1 channels=6 [conv] filters=6 [reshape] shape=4,1,6 [transpose] "
         "order=1,0,2 [slice] [output] name=a [conv] filters=2");
     EXPECT_EQ(Plan(model, {}).running_layers().size(), 2);
+}
+
+TEST(GeneralLayers, WhatDependsOnlyOnConstantsFollowsTheWeights) {
+    on_every_device([](Device& device) {
+        Model model = model_of(
+            "[net] inputs=2 [elementwise] scale=2 [constant] shape=2 [elementwise] op=power "
+            "value=2 "
+            "[elementwise] op=add from=0 [elementwise] shift=1 [elementwise] shift=1",
+            device);
+        Plan plan(model, {});
+        Predictor predictor(plan);
+        for (const float weight : {3.0F, 5.0F}) {
+            set_parameters(model, {weight, 1});
+            for (const float x : {1.0F, 2.0F, 3.0F}) {
+                std::fill_n(predictor.next_input(), 2, x);
+                EXPECT_TRUE(all_close({predictor.predict(1), 2},
+                                      Floats{weight * weight + 2 * x + 2, 2 * x + 3}, 1e-6));
+            }
+        }
+    });
 }
 
 TEST(GeneralLayers, FaultsAreExplained) {

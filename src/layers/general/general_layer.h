@@ -41,6 +41,11 @@ struct GeneralLayer : Layer, Exportable {
     std::string detail;
 };
 
+/// Whether the layer has called read_nothing(), and so gives every sample the same values.
+inline bool reads_nothing(const Layer& layer) {
+    return layer.is_general && layer.inputs[0].dims.empty();
+}
+
 /// A [softmax] that has the key `axis`.
 std::unique_ptr<Layer> make_axis_softmax(const LayerSetup& setup);
 

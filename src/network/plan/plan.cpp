@@ -2,7 +2,7 @@
 
 #include "compute/gpu/gpu.h"
 #include "compute/ops/axpby.h"
-#include "layers/capabilities.h"
+#include "layers/general/general_layer.h"
 #include "network/plan/byte_tensors.h"
 #include "network/plan/memory_check.h"
 
@@ -26,6 +26,19 @@ struct Timeline {
         return backward(0) + 1;
     }
 };
+
+/// For each layer: whether it runs, and its output is the same for any input.
+std::vector<bool> find_constant_layers(const ExecutionOrder& order) {
+    std::vector<bool> is_constant(order.stand_in.size());
+    const auto is_fixed = [&](const Input& input) {
+        return input.layer != network_input && is_constant[input.layer];
+    };
+    for (const Layer* layer : order.forward) {
+        is_constant[layer->index] =
+            reads_nothing(*layer) || std::ranges::all_of(layer->inputs, is_fixed);
+    }
+    return is_constant;
+}
 
 }  // namespace
 
@@ -113,6 +126,9 @@ void Plan::choose_order() {
     if (training) {
         order_backward(layers(), kept_, order_);
     }
+    const bool folds_constants = !training && options_.fused && !options_.is_streaming;
+    is_constant_ =
+        folds_constants ? find_constant_layers(order_) : std::vector<bool>(layers().size());
     if (model_.quantization) {
         assign_bytes(*model_.quantization, order_, options_.fused ? kept_ : order_.stand_in);
     }
@@ -191,7 +207,7 @@ void Plan::place_tensors() {
         layer->saved = requests.saved;
         const Index values = batch * layer->shape.size();
         memory_.reserve(layer->output, device, layer->coding ? floats_for_bytes(values) : values,
-                        lifetimes[i]);
+                        is_constant_[i] ? Range{0, time.end()} : lifetimes[i]);
         for (const auto [tensor, floats] : requests.saved) {
             memory_.reserve(*tensor, device, floats, {i, time.backward(i) + 1});
         }
@@ -294,6 +310,9 @@ void Plan::refresh() {
         if (layer->mode == Mode::inference) {
             layer->prepare();
         }
+        if (is_constant_[layer->index]) {
+            layer->forward({options_.batch});
+        }
     }
     packed_version_ = version;
 }
@@ -301,14 +320,17 @@ void Plan::refresh() {
 void Plan::forward(Span input, const Pass& pass) {
     // A chain runs when its last layer's turn comes.
     std::span<const LayerChain> chains = layer_observer ? std::span<LayerChain>{} : chains_;
-    forward_by(input, [&pass, &chains](Layer& layer) {
+    const auto run = [&](Layer& layer) {
         if (chains.empty() || layer.index < chains.front().layers.front()->index) {
-            layer.forward(pass);
+            if (!is_constant_[layer.index]) {
+                layer.forward(pass);
+            }
         } else if (&layer == chains.front().layers.back()) {
             chains.front().forward(pass);
             chains = chains.subspan(1);
         }
-    });
+    };
+    forward_by(input, std::cref(run));  // since a copy would allocate
 }
 
 void Plan::forward_by(Span input, const std::function<void(Layer&)>& run) {

@@ -78,8 +78,9 @@ public:
     /// The GPU that runs every layer, if there is one.
     Gpu* sole_gpu() const;
 
-    /// Packs the weights of the layers in inference mode again, if the model has changed them. Call
-    /// it before each step and not within one, since a GPU replays a step without the host's code.
+    /// Packs the weights of the layers in inference mode again, if the model has changed them, and
+    /// runs the layers that depend only on constants. Call it before each step and not within one,
+    /// since a GPU replays a step without the host's code.
     void refresh();
 
     /// A fused training plan stops at the layers that the losses read.
@@ -159,6 +160,7 @@ private:
     std::vector<const Layer*> objectives_;
     std::vector<Index> kept_;  // the layers whose outputs are read after forward()
     ExecutionOrder order_;
+    std::vector<bool> is_constant_;  // for each layer: whether refresh() gives its output for good
     std::vector<LayerChain> chains_;
     std::vector<PlannedLoss> losses_;
     MemoryPlan memory_;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "layers/general/general_layer.h"
+
 namespace dusknet {
 
 std::unique_ptr<FrozenOutputs> FrozenOutputs::make(Plan& plan, Index samples, Index target_floats) {
@@ -19,7 +21,7 @@ std::unique_ptr<FrozenOutputs> FrozenOutputs::make(Plan& plan, Index samples, In
         is_frozen[layer->index] = !layer->learns() && !plan.keeps_output_of(*layer) &&
                                   std::ranges::all_of(layer->inputs, never_changes);
         for (const Input& input : layer->inputs) {
-            if (!is_frozen[layer->index] && never_changes(input)) {
+            if (!is_frozen[layer->index] && never_changes(input) && !reads_nothing(*layer)) {
                 wanted.insert(input.layer);
             }
         }
