@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
+import transformers
 from safetensors.torch import save_file
 from timm.models._efficientnet_blocks import SqueezeExcite
 from timm.models._efficientnet_builder import decode_arch_def
@@ -41,6 +42,7 @@ def randomize(model: nn.Module, x: torch.Tensor) -> nn.Module:
             values.uniform_(0.5, 1)
 
     def settle(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
+        layer.bias.add_(0.5)  # with half of all ReLUs off, a deep random network magnifies rounding a thousandfold
         variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
         layer.running_mean.copy_(mean + 0.1 * torch.randn_like(mean))
         layer.running_var.copy_((variance + 0.1) * torch.empty_like(mean).uniform_(0.8, 1.2))
@@ -83,12 +85,80 @@ def small_timm_models() -> dict[str, nn.Module]:
     }
 
 
+def small_detector_configs() -> dict[str, transformers.PretrainedConfig]:
+    """D-FINE's and RT-DETR's have two levels, with strides of 8 and 16."""
+    both = {"d_model": 8, "encoder_ffn_dim": 6, "decoder_ffn_dim": 6, "encoder_attention_heads": 2,
+            "decoder_attention_heads": 2, "encoder_layers": 1, "decoder_layers": 2, "num_queries": 5,
+            "id2label": {0: "ant", 1: "bee", 2: "wasp"}}
+    later = {**both, "encoder_hidden_dim": 8, "encoder_in_channels": [4, 6], "decoder_in_channels": [8, 8],
+             "feat_strides": [8, 16], "encode_proj_layers": [1], "num_feature_levels": 2, "hidden_expansion": 0.5}
+    stages = {"depths": [1, 1, 1], "hidden_sizes": [2, 4, 6], "embedding_size": 2, "out_indices": [2, 3]}
+    hgnet = transformers.HGNetV2Config(
+        **stages, stem_channels=[3, 2, 2], stage_in_channels=[2, 2, 4], stage_mid_channels=[2, 2, 2],
+        stage_out_channels=[2, 4, 6], stage_num_blocks=[1, 1, 2], stage_downsample=[False, True, True],
+        stage_light_block=[False, False, True], stage_kernel_size=[3, 3, 5], stage_numb_of_layers=[1, 2, 1],
+        stage_downsample_strides=[2, 2, 2], use_learnable_affine_block=True)
+    return {
+        "detr": transformers.DetrConfig(
+            **both, backbone_config=transformers.ResNetConfig(**stages, layer_type="basic")),
+        "rt_detr": transformers.RTDetrConfig(
+            **later, backbone_config=transformers.RTDetrResNetConfig(**stages, layer_type="basic")),
+        "d_fine": transformers.DFineConfig(**later, backbone_config=hgnet, decoder_n_points=[2, 3], depth_mult=0.3,
+                                           max_num_bins=8, lqe_hidden_dim=4),
+    }
+
+
+def detector_variants() -> dict[str, transformers.PretrainedConfig]:
+    """With the widths and depths of published models."""
+    nano = transformers.HGNetV2Config(
+        stem_channels=[3, 16, 16], stage_in_channels=[16, 64, 256, 512], stage_mid_channels=[16, 32, 64, 128],
+        stage_out_channels=[64, 256, 512, 1024], hidden_sizes=[64, 256, 512, 1024], stage_num_blocks=[1, 1, 2, 1],
+        stage_numb_of_layers=[3, 3, 3, 3], use_learnable_affine_block=True, out_indices=[3, 4])
+    r18 = {"encoder_in_channels": [128, 256, 512], "hidden_expansion": 0.5, "decoder_layers": 3, "num_labels": 80,
+           "backbone_config": transformers.RTDetrResNetConfig(
+               depths=[2, 2, 2, 2], hidden_sizes=[64, 128, 256, 512], layer_type="basic", out_indices=[2, 3, 4])}
+    return {
+        "DETR, saved again": transformers.DetrConfig.from_pretrained("facebook/detr-resnet-50", encoder_layers=1),
+        "D-FINE-N": transformers.DFineConfig(
+            backbone_config=nano, d_model=128, encoder_hidden_dim=128, encoder_ffn_dim=512, decoder_ffn_dim=512,
+            encoder_in_channels=[512, 1024], decoder_in_channels=[128, 128], feat_strides=[16, 32], num_labels=80,
+            encode_proj_layers=[1], num_feature_levels=2, decoder_n_points=[6, 6], decoder_layers=3,
+            hidden_expansion=0.34, depth_mult=0.5),
+        "D-FINE-L, wider": transformers.DFineConfig(
+            encoder_hidden_dim=384, decoder_in_channels=[384] * 3, decoder_n_points=[3, 6, 3], reg_scale=8.0),
+        "RT-DETR-R18": transformers.RTDetrConfig(**r18),
+        "RT-DETRv2-R18": transformers.RTDetrV2Config(**r18),
+        "RT-DETR-R50": transformers.RTDetrConfig(),
+    }
+
+
+def detections(model: nn.Module, x: np.ndarray) -> np.ndarray:
+    """As [detr] gives them: for each query, its box in pixels and its classes' probabilities."""
+    outputs = model(torch.from_numpy(x))
+    scores = outputs.logits[0].sigmoid()
+    if model.config.model_type == "detr":
+        scores = outputs.logits[0].softmax(1)[:, :-1]
+        scores *= scores == scores.max(1, keepdim=True).values
+    return torch.cat([outputs.pred_boxes[0] * torch.tensor([x.shape[3], x.shape[2]] * 2), scores], 1).numpy()
+
+
+def save_detector(config: transformers.PretrainedConfig, folder: Path, height: int, width: int) -> np.ndarray:
+    """Returns its detections for probe()."""
+    x = probe(1, 3, height, width)
+    model = randomize(transformers.AutoModelForObjectDetection.from_config(config), torch.from_numpy(x))
+    model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(json.dumps({"size": {"height": height, "width": width}}) + "\n")
+    return detections(model, x)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     for name, model in small_timm_models().items():
         save_expected(folder / f"{name}.npy", save_timm(model, name, folder / name, 37, 44))
+    for name, config in small_detector_configs().items():
+        save_expected(folder / f"{name}.npy", save_detector(config, folder / name, 32, 48)[None])
 
 
 if __name__ == "__main__":

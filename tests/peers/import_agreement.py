@@ -174,6 +174,34 @@ def check_timm_variants(checker: Checker) -> None:
         checker.report(name, {"output": relative_error(ours, theirs)})
 
 
+def check_detector(checker: Checker, name: str, source: str | Path, theirs: np.ndarray, x: np.ndarray) -> None:
+    """Queries that are about equally sure may change places, so each of theirs is paired with our nearest."""
+    cfg, weights, _ = checker.import_model(source, f"--size={x.shape[3]}x{x.shape[2]}")
+    ours = checker.run(cfg, weights, x)[0, :, 0].T
+    ours = ours[np.abs(theirs[:, None] - ours).sum(2).argmin(1)]
+    checker.report(name, {"boxes": relative_error(ours[:, :4], theirs[:, :4]),
+                          "scores": relative_error(ours[:, 4:], theirs[:, 4:])})
+
+
+def check_detr(checker: Checker, name: str) -> None:
+    import transformers
+
+    from tests.peers.hub_sources import detections
+
+    model = transformers.AutoModelForObjectDetection.from_pretrained(name).eval().requires_grad_(False)
+    x = probe(1, 3, 150, 200)
+    check_detector(checker, name, name, detections(model, x), x)
+
+
+def check_detector_variants(checker: Checker) -> None:
+    from tests.peers.hub_sources import detector_variants, save_detector
+
+    for name, config in detector_variants().items():
+        height, width = (256, 320) if name == "D-FINE-N" else (128, 160)  # enough for 300 queries
+        theirs = save_detector(config, checker.folder / "detector", height, width)
+        check_detector(checker, name, checker.folder / "detector", theirs, probe(1, 3, height, width))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("net", help="the program to check")
@@ -201,8 +229,10 @@ def main() -> int:
             check_hub_model(checker, name, run(probe(1, 3, 224, 224)), args.photos, classify)
         if args.hub:
             check_dinov2(checker, "facebook/dinov2-small", args.photos)
+            check_detr(checker, "facebook/detr-resnet-50")
         if args.variants:
             check_timm_variants(checker)
+            check_detector_variants(checker)
     return checker.finish()
 
 

@@ -1,18 +1,13 @@
 #include "convert/hub/configs.h"
 
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dusknet {
 namespace {
 
-Index as_count(const Json& number, std::string_view key) {
-    const std::optional<Index> count = parse_integer(number.as_word());
-    if (!count || *count < 1 || *count > largest_count) {
-        fail("its {} has {}, but needs a positive whole number", key, excerpt(number.text()));
-    }
-    return *count;
-}
+constexpr const char* processor_file = "preprocessor_config.json";
 
 /// "0.485,0.456,0.406"
 std::string as_cfg_list(const Json& numbers) {
@@ -75,7 +70,7 @@ void require_usual_architecture(const Json& config) {
     constexpr std::array harmless{"in_chans",       "num_classes",     "drop_rate",
                                   "drop_path_rate", "drop_block_rate", "zero_init_last",
                                   "global_pool"};
-    const Json arguments = config.has("model_args") ? config.field("model_args") : Json::object({});
+    const Json arguments = part_of(config, "model_args");
     std::vector<std::string> changes = arguments.keys();
     std::erase_if(changes, [&](const std::string& key) {
         return std::count(harmless.begin(), harmless.end(), key) > 0;
@@ -136,12 +131,29 @@ ProcessorSizing read_sizing(const Json& processor, const std::string& model_type
     return {crop, fmt::format("{}", std::min(fraction, 1.0)), "bicubic"};
 }
 
-SourceModel describe_processor(const Json& processor, const std::string& model_type,
-                               Index channels) {
-    const ProcessorSizing sizing = read_sizing(processor, model_type);
-    SourceModel model{Draft({channels, sizing.input.height, sizing.input.width})};
+/// DETR's processor gives each photo an input of its own proportions, with a fixed short side. Ours
+/// is the one that it gives a photo of 4:3. Other photos are stretched, since bars beside a photo
+/// would make DETR misplace its boxes.
+ImageSize read_detector_size(const Json& processor) {
+    const Json size = processor.field("size");
+    if (size.has("max_height")) {
+        return {count_in(size, "max_width", 1), count_in(size, "max_height", 1)};
+    }
+    const ImageSize sides = read_sides(processor, "size");
+    if (size.has("height")) {
+        return sides;
+    }
+    const Index wide = sides.height * 4 / 3;
+    const Index longest = count_in(size, "longest_edge", count_in(processor, "max_size", wide));
+    return longest < wide ? ImageSize{longest, longest * 3 / 4} : ImageSize{wide, sides.height};
+}
+
+SourceModel describe_processor(const Json& config, const Json& processor,
+                               const ProcessorSizing& sizing) {
+    SourceModel model{
+        Draft({count_in(config, "num_channels", 3), sizing.input.height, sizing.input.width})};
     const auto set = [&](const std::string& key, const std::string& text) {
-        model.preprocessing[key] = {text, "preprocessor_config.json"};
+        model.preprocessing[key] = {text, processor_file};
     };
     set("resize", sizing.crop_fraction.empty() ? "stretch" : "crop");
     if (!sizing.crop_fraction.empty()) {
@@ -164,45 +176,13 @@ SourceModel describe_processor(const Json& processor, const std::string& model_t
     return model;
 }
 
+std::vector<std::string> read_transformers_names(const Json& config) {
+    const std::vector<std::string> names = read_labels(part_of(config, "id2label"));
+    const bool is_unnamed = names == std::vector<std::string>{"LABEL_0"};  // as Transformers has it
+    return is_unnamed ? std::vector<std::string>{} : names;
+}
+
 }  // namespace
-
-Json parse_config(std::string_view text, std::string_view name) {
-    constexpr size_t longest = 16 << 20;
-    if (text.size() > longest) {
-        fail("{} is larger than {} MB, which is the limit", name, longest >> 20);
-    }
-    try {
-        return Json::parse(text);
-    } catch (const Error& error) {
-        fail("{}: {}", name, error.what());
-    }
-}
-
-std::string word_in(const Json& config, std::string_view key, const std::string& fallback) {
-    const std::string word = config.has(key) ? config.field(key).as_word() : "";
-    return word.empty() ? fallback : word;
-}
-
-Activation activation_in(const Json& config, std::string_view key, const std::string& fallback) {
-    const std::string name = word_in(config, key, fallback);
-    using enum Activation;
-    for (const auto& [known, activation] : {Named<Activation>{"relu", relu},
-                                            {"relu6", relu6},
-                                            {"gelu", exact_gelu},
-                                            {"gelu_new", gelu},
-                                            {"gelu_pytorch_tanh", gelu},
-                                            {"silu", swish},
-                                            {"swish", swish},
-                                            {"mish", mish}}) {
-        if (name == known) {
-            return activation;
-        }
-    }
-    fail(
-        "its {} is {}, but must be relu, relu6, gelu, gelu_new, gelu_pytorch_tanh, silu, "
-        "swish or mish",
-        key, excerpt(name));
-}
 
 SourceModel describe_timm_model(const Json& config, HubFiles& files) {
     require_usual_architecture(config);
@@ -233,23 +213,44 @@ SourceModel describe_timm_model(const Json& config, HubFiles& files) {
 }
 
 SourceModel describe_transformers_model(const Json& config, HubFiles& files) {
-    const Index channels =
-        config.has("num_channels") ? as_count(config.field("num_channels"), "num_channels") : 3;
-    const std::string name = "preprocessor_config.json";
-    const std::optional<std::string> processor = files.find(name);
-    SourceModel model = processor ? describe_processor(parse_config(*processor, name),
-                                                       word_in(config, "model_type", ""), channels)
-                                  : SourceModel{Draft({channels, 224, 224})};
-    if (!processor) {
+    const std::optional<std::string> text = files.find(processor_file);
+    const Json processor = parse_config(text.value_or("{}"), processor_file);
+    SourceModel model = describe_processor(
+        config, processor, read_sizing(processor, word_in(config, "model_type", "")));
+    if (!text) {
+        model.preprocessing.clear();
+        model.notes.push_back(fmt::format(
+            "The source has no {}, so its input's size is a guess too.", processor_file));
+    }
+    model.class_names = read_transformers_names(config);
+    return model;
+}
+
+SourceModel describe_transformers_detector(const Json& config, HubFiles& files) {
+    constexpr std::string_view of_detr = R"({"size": {"shortest_edge": 800}, "do_normalize": true,
+        "image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]})";
+    Json processor = Json::parse(of_detr);
+    if (word_in(config, "model_type", "") != "detr") {
+        processor.set("size", Json::object({{"height", Index{640}}, {"width", Index{640}}}));
+        processor.set("do_normalize", Json::boolean(false));
+    }
+    const std::optional<std::string> text = files.find(processor_file);
+    const Json given = parse_config(text.value_or("{}"), processor_file);
+    for (const std::string& key : given.keys()) {
+        processor.set(key, given.field(key));
+    }
+    SourceModel model =
+        describe_processor(config, processor, {read_detector_size(processor), "", "bilinear"});
+    if (!processor.field("size").has("height")) {
         model.notes.push_back(
-            fmt::format("The source has no {}, so its input's size is a guess too.", name));
+            fmt::format("The source keeps each photo's proportions, but here all are stretched to "
+                        "one input. If yours have other proportions, give those, as in {}.",
+                        spell_key("width=800") + " " + spell_key("height=1066")));
     }
-    if (config.has("id2label")) {
-        model.class_names = read_labels(config.field("id2label"));
+    for (auto& [key, value] : model.preprocessing) {
+        value.origin = text ? value.origin : "its family's defaults";
     }
-    if (model.class_names == std::vector<std::string>{"LABEL_0"}) {
-        model.class_names.clear();  // Transformers calls it that if nobody has named it
-    }
+    model.class_names = read_transformers_names(config);
     return model;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "convert/hub/configs.h"
 #include "convert/hub/convnext.h"
+#include "convert/hub/detr/detr.h"
 #include "convert/hub/hub_model.h"
 #include "convert/hub/mobilenet.h"
 #include "convert/hub/resnet.h"
@@ -84,7 +85,10 @@ const std::vector<ModelFamily>& model_families() {
         {"Transformers' ResNets", is_transformers_resnet, describe_transformers_model,
          add_transformers_resnet},
         {"ViT", is_vit, describe_transformers_model, add_vit},
-        {"DINOv2 without SwiGLU", is_dinov2, describe_transformers_model, add_dinov2}};
+        {"DINOv2 without SwiGLU", is_dinov2, describe_transformers_model, add_dinov2},
+        {"DETR", is_detr, describe_transformers_detector, add_detr_network},
+        {"RT-DETR", is_rt_detr, describe_transformers_detector, add_rt_detr_network},
+        {"D-FINE", is_d_fine, describe_transformers_detector, add_rt_detr_network}};
     return families;
 }
 

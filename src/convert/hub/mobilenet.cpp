@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "convert/hub/configs.h"
+#include "convert/hub/config_fields.h"
 
 namespace dusknet {
 namespace {

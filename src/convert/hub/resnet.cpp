@@ -1,7 +1,7 @@
 #include "convert/hub/resnet.h"
 
 #include "base/fail.h"
-#include "convert/hub/configs.h"
+#include "convert/hub/config_fields.h"
 
 namespace dusknet {
 namespace {
