@@ -35,6 +35,40 @@ std::string two_predictions(bool has_softmax) {
         has_softmax ? "softmax" : "sigmoid");
 }
 
+/// Two queries with nearly the same box, and these logits.
+std::vector<Detection> detections_of(const std::string& logits, const std::string& keys,
+                                     Device& device) {
+    Model model = model_of(
+        "[net] width=20 height=10 channels=1 [constant] shape=2,4 "
+        "values=0.5,0.4,0.2,0.6,0.5,0.4,0.2,0.5 [constant] shape=2,3 values=" +
+            logits + " [detr] boxes=0 scores=1 " + keys,
+        device);
+    Plan plan(model, {});
+    TestBuffer input(Floats(200), device);
+    plan.refresh();
+    plan.forward(input.span(), {1});
+    const std::array outputs{plan.output_of(2).on(host()).read()};
+    return find_objects(model.architecture(), outputs, {1, 10, 20}, 0.1F, 0.45F).value();
+}
+
+TEST(Detr, KeepsTheLikeliestWithoutSuppression) {
+    on_every_device([](Device& device) {
+        const auto sigmoids = detections_of("2,0,-1,1,-9,-9", "top=3", device);
+        ASSERT_EQ(sigmoids.size(), 3);
+        EXPECT_TRUE(all_close(
+            Floats{sigmoids[0].probability, sigmoids[1].probability, sigmoids[2].probability},
+            Doubles{0.880797, 0.731059, 0.5}, 1e-5));
+        const auto [x, y, width, height] = sigmoids[1].box;
+        EXPECT_TRUE(all_close(Floats{x, y, width, height}, Doubles{0.5, 0.4, 0.2, 0.5}, 1e-6));
+        EXPECT_EQ(sigmoids[2].number, 1);
+
+        const auto softmax = detections_of("1,2,1,-9,-9,0", "scoring=softmax", device);
+        ASSERT_EQ(softmax.size(), 1);
+        EXPECT_EQ(softmax[0].number, 1);
+        EXPECT_NEAR(softmax[0].probability, 0.576117, 1e-5);
+    });
+}
+
 TEST(Detr, NoAssignmentCostsLessThanTheHungarianOne) {
     constexpr int columns = 6;
     for (int seed = 0; seed < 60; ++seed) {

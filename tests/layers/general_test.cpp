@@ -93,6 +93,10 @@ TEST(GeneralLayers, AttentionToOtherLayers) {
     check_layers({4, 9, 15}, "[slice] axis=0 end=1 [constant] shape=15,4 values=0.5 [attention] from=0,1,2 [attention] heads=2 from=1,1", 2);
     check_layers({4, 1, 5}, "[activation] activation=tanh [attention] from=1,0 causal=1");
 }
+
+TEST(GeneralLayers, RmsNormalization) {
+    check_layers({19, 2, 3}, "[layernorm] rms=1");
+}
 // clang-format on
 
 TEST(GeneralLayers, DetachPassesNoGradient) {
@@ -131,6 +135,27 @@ TEST(GeneralLayers, WhatDependsOnlyOnConstantsFollowsTheWeights) {
             }
         }
     });
+}
+
+TEST(GeneralLayers, RunSavesEachNamedOutputWithItsAxes) {
+    const Scratch scratch;
+    const std::string words =
+        "[net] width=2 height=1 channels=2 [elementwise] scale=2 [output] name=twice "
+        "[reduce] from=0 keep=0 [output] name=sums [conv]";
+    Model model = model_of(words);
+    initialize_weights(model, 1);
+    save_weights(model, scratch.path("a.weights"));
+    write_npy(scratch.path("x.npy"), {1, 2, 1, 2}, {1, 2, 3, 4});
+    const std::vector<std::string> run{"run", scratch.write_cfg("a.cfg", words),
+                                       scratch.path("a.weights"), scratch.path("x.npy"),
+                                       scratch.path("y.npz")};
+    ASSERT_EQ(run_net(run).status, 0);
+    EXPECT_TRUE(
+        mentions(read_file(run.back()), {"twice.npy" + npy_bytes({1, 1, 2, 2}, {2, 6, 4, 8}),
+                                         "sums.npy" + npy_bytes({1, 1, 2}, {8, 12})}));
+    EXPECT_EQ(run_net(run).status, 0);
+    scratch.write("y.npz", "PK, but not ours");
+    EXPECT_TRUE(fails_with(run_net(run), 1, {"would replace"}));
 }
 
 TEST(GeneralLayers, FaultsAreExplained) {

@@ -49,7 +49,7 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     "[conv] filters=3 stride=2 [route] layers=0 [shortcut] from=1 alpha=2 beta=3", TERMS,
     f"{TERMS} weights_type=per_feature weights_normalization=relu",
     f"{TERMS} weights_type=per_channel weights_normalization=softmax",
-    "[layernorm] epsilon=0.1", "[position] [token] index=-3", "[position] class_token=1",
+    "[layernorm] epsilon=0.1", "[layernorm] rms=1", "[position] [token] index=-3", "[position] class_token=1",
     "[conv] filters=12 activation=linear [attention] heads=2",
     "[conv] filters=9 activation=linear [attention] causal=1",
     f"{YOLO} mask=0,1 scale_x_y=1.2 [route] layers=0 [max] stride=2 {YOLO} mask=1,2".format("linear", "linear"),

@@ -21,16 +21,14 @@ from tests.peers.checks import Checker, relative_error, write_ppm
 from torch import Tensor
 from torchvision.ops import box_convert, box_iou, generalized_box_iou
 
-Objects = Tensor  # of one image: rows of a class, and a centre and size
-
 
 def corners(boxes: Tensor) -> Tensor:
     return torch.as_tensor(box_convert(boxes, "cxcywh", "xyxy"))
 
 
 @torch.no_grad()
-def match(boxes: Tensor, logits: Tensor, objects: Objects, softmax: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The matched queries of one image, and their objects."""
+def match(boxes: Tensor, logits: Tensor, objects: Tensor, softmax: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The matched queries of one image, and their objects. Each object is a row: a class, a centre and a size."""
     p = (logits.softmax(1) if softmax else logits.sigmoid())[:, objects[:, 0].long()]
     focal = 0.75 * p**2 * (1 - p + 1e-8).log() - 0.25 * (1 - p)**2 * (p + 1e-8).log()
     costs = (5 * torch.cdist(boxes, objects[:, 1:], p=1) + (-p if softmax else 2 * focal)
@@ -39,7 +37,7 @@ def match(boxes: Tensor, logits: Tensor, objects: Objects, softmax: bool) -> tup
     return queries, found
 
 
-def set_loss(boxes: Tensor, logits: Tensor, batch: list[Objects], softmax: bool) -> Tensor:
+def set_loss(boxes: Tensor, logits: Tensor, batch: list[Tensor], softmax: bool) -> Tensor:
     """The box, GIoU and class parts for one prediction, with the default weights."""
     classes = logits.shape[2] - softmax
     wanted = torch.full(logits.shape[:2], classes)
@@ -63,7 +61,7 @@ def set_loss(boxes: Tensor, logits: Tensor, batch: list[Objects], softmax: bool)
     return torch.stack([5 * distance / count, 2 * giou / count, of_classes])
 
 
-def step(parameters: Tensor, pixels: Tensor, batch: list[Objects], softmax: bool) -> tuple[Tensor, Tensor]:
+def step(parameters: Tensor, pixels: Tensor, batch: list[Tensor], softmax: bool) -> tuple[Tensor, Tensor]:
     """Each pixel is a query, and two pairs of 1x1 convolutions predict. Gives the loss's parts and the gradient."""
     parameters = parameters.clone().requires_grad_()
     filters = [4, 2 + softmax] * 2
@@ -99,12 +97,13 @@ def check(checker: Checker, softmax: bool, counts: list[int]) -> None:
     (folder / "train.list").write_text("".join(f"{folder}/{i}.ppm\n" for i in range(len(counts))))
     (folder / "set.data").write_text(f"classes=2\ntrain={folder}/train.list\nvalid={folder}/train.list\n")
     pair = f"[route] layers=0 [conv] filters=4 [route] layers=0 [conv] filters={2 + softmax} activation=linear"
-    words = (f"[net] width=8 height=6 channels=3 batch={len(counts)} max_batches=1 learning_rate=1 decay=0 [activation] "
-             f"{pair} {pair} [detr] boxes=2,6 scores=4,8 scoring={'softmax' if softmax else 'sigmoid'}")
+    words = (f"[net] width=8 height=6 channels=3 batch={len(counts)} max_batches=1 learning_rate=1 decay=0 "
+             f"[activation] {pair} {pair} [detr] boxes=2,6 scores=4,8 scoring={'softmax' if softmax else 'sigmoid'}")
     (folder / "a.cfg").write_text("\n".join(words.split()))
     before = random.uniform(-1, 1, 48 + 8 * softmax).astype("<f4")
     (folder / "a.weights").write_bytes(struct.pack("<3iq", 0, 2, 0, 0) + before.tobytes())
-    checker.call("train", folder / "a.cfg", folder / "a.weights", "--data", folder / "set.data", "--out", folder / "out")
+    checker.call("train", folder / "a.cfg", folder / "a.weights", "--data", folder / "set.data",
+                 "--out", folder / "out")
     after = np.fromfile(folder / "out/a_final.weights", "<f4", offset=20)
     row = next(csv.DictReader((folder / "out/a_log.csv").read_text().splitlines()))
     parts, gradient = step(torch.tensor(before).double(), torch.tensor(pixels / 255).flatten(1, 2),

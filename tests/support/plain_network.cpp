@@ -402,7 +402,7 @@ Tensor layernorm(const Context& layer) {
         double mean_square = 0;
         for (Index k = 0; k < channels; ++k) {
             const double value = layer.x.at(n, k, y, x);
-            mean += value / static_cast<double>(channels);
+            mean += layer.options.flag("rms") ? 0 : value / static_cast<double>(channels);
             mean_square += value * value / static_cast<double>(channels);
         }
         const double deviation = std::sqrt(mean_square - mean * mean + epsilon);

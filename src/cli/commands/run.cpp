@@ -1,5 +1,7 @@
 #include "base/fail.h"
+#include "base/files.h"
 #include "base/npy.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
 #include "data/array_samples.h"
@@ -30,14 +32,17 @@ int run_command(Arguments& arguments) {
     std::optional<Index> chosen;
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.required("IN", input_path, "The inputs, as an npy, CSV, TSV or LIBSVM file");
-    arguments.required("OUT", output_path, "The npy file to write");
+    arguments.required("OUT", output_path,
+                       "The npy file to write, or an npz file for all named outputs");
     arguments.add({{"layer I",
                     &chosen,
                     "Save this layer's output, counting from 0, or back from -1 (the default)",
                     {-10'000, 9'999}}});
     common.offer_force();
     common.parse();
-    common.output_guard({weights, input_path}).check(output_path, FileKind::array);
+    const bool by_name = lower_case(extension_of(output_path)) == ".npz";
+    common.output_guard({weights, input_path})
+        .check(output_path, by_name ? FileKind::arrays : FileKind::array);
 
     Model model = common.open({.weights = weights, .needs_names = false});
     const Index count = std::ssize(model.architecture().layers);
@@ -47,6 +52,10 @@ int run_command(Arguments& arguments) {
     }
     const std::unique_ptr<Samples> inputs = load_inputs(input_path, model);
 
+    if (by_name && !chosen && !named_outputs(model.architecture().layers).empty()) {
+        write_npz(output_path, collect_named_outputs(model, *inputs));
+        return 0;
+    }
     const Index layer = (number + count) % count;
     const Shape shape = model.architecture().layers[layer]->shape;
     std::vector<float> outputs(inputs->size() * shape.size());
@@ -57,7 +66,12 @@ int run_command(Arguments& arguments) {
     if (layer == count - 1) {
         to_column_units(model, outputs);
     }
-    write_npy(output_path, {inputs->size(), shape.channels, shape.height, shape.width}, outputs);
+    const Dims lengths{inputs->size(), shape.channels, shape.height, shape.width};
+    if (by_name) {
+        write_npz(output_path, {{"output", {lengths, outputs}}});
+    } else {
+        write_npy(output_path, lengths, outputs);
+    }
     return 0;
 }
 

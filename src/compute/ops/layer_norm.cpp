@@ -17,7 +17,7 @@ struct RowMean {
     }
 
     DUSKNET_PORTABLE void finish(Index row, Sum total) const {
-        op.moments[2 * row] = total.value / static_cast<float>(op.channels);
+        op.moments[2 * row] = op.centres ? total.value / static_cast<float>(op.channels) : 0;
     }
 };
 
@@ -91,7 +91,8 @@ struct RowGradientMeans {
     }
 
     DUSKNET_PORTABLE void finish(Index row, const Value& total) const {
-        store(means + 2 * row, total.first / static_cast<float>(op.channels));
+        store(means + 2 * row,
+              total.first * (op.centres ? 1 / static_cast<float>(op.channels) : 0));
         store(means + 2 * row + 1, total.second / static_cast<float>(op.channels));
     }
 };
@@ -117,10 +118,14 @@ struct BackThroughRows {
 }  // namespace
 
 void layer_norm(Index rows, const LayerNormOf<Span, Span>& operands) {
-    const RawLayerNorm op{operands.channels,           operands.epsilon,
-                          operands.x.read(),           operands.scales.read(),
-                          operands.biases.read(),      operands.y.overwrite(),
-                          operands.moments.overwrite()};
+    const RawLayerNorm op{operands.channels,
+                          operands.epsilon,
+                          operands.x.read(),
+                          operands.scales.read(),
+                          operands.biases.read(),
+                          operands.y.overwrite(),
+                          operands.moments.overwrite(),
+                          operands.centres};
     Gpu* gpu = operands.y.device().gpu();
     if (gpu == nullptr) {
         cpu::layer_norm(rows, op);
@@ -136,7 +141,7 @@ void layer_norm_backward(Index rows, const LayerNormBackwardOf<Span, Span>& oper
     const RawLayerNormBackward op{
         operands.channels,       operands.x.read(),  operands.scales.read(),
         operands.moments.read(), operands.dy.read(), operands.dx.modify_if(operands.accumulate),
-        operands.accumulate};
+        operands.accumulate,     operands.centres};
     Gpu* gpu = sums.device().gpu();
     if (gpu == nullptr) {
         cpu::layer_norm_backward(rows, op, sums.overwrite(), workspace.overwrite());

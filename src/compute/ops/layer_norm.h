@@ -15,7 +15,8 @@ struct LayerNormOf {
     In scales{};
     In biases{};
     Out y{};
-    Out moments{};  // for each row: the mean, and 1 / sqrt(variance + epsilon)
+    Out moments{};        // for each row: the mean, and 1 / sqrt(variance + epsilon)
+    bool centres = true;  // or else the mean counts as 0, as in RMS normalization
 };
 
 template <class In, class Out>
@@ -27,6 +28,7 @@ struct LayerNormBackwardOf {
     In dy{};
     Out dx{};  // may be absent
     bool accumulate = false;
+    bool centres = true;
 };
 
 using RawLayerNorm = LayerNormOf<const float*, float*>;

@@ -29,6 +29,7 @@ const ArithmeticName& names_of(Arithmetic op) {
 
 Arithmetic read_arithmetic(Section& options) {
     std::vector<Named<Arithmetic>> choices;
+    choices.reserve(arithmetic_names.size());
     for (const ArithmeticName& name : arithmetic_names) {
         choices.push_back({name.in_cfg, static_cast<Arithmetic>(choices.size())});
     }

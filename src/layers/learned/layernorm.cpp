@@ -10,11 +10,13 @@ struct LayerNorm final : Layer, Exportable {
     Parameter biases;
     Parameter scales;
     float epsilon;
+    bool centres;
     Span moments;
     Span gradient_sums;
 
     explicit LayerNorm(const LayerSetup& setup)
-        : epsilon(setup.options.real("epsilon", variance_epsilon, {1e-12, 1})) {
+        : epsilon(setup.options.real("epsilon", variance_epsilon, {1e-12, 1})),
+          centres(!setup.options.flag("rms")) {
         inputs = {setup.previous()};
         shape = inputs[0].shape;
         biases = Parameter::per_channel("biases", Parameter::Role::biases, shape.channels, 0);
@@ -40,7 +42,7 @@ struct LayerNorm final : Layer, Exportable {
     void forward(const Pass& pass) override {
         layer_norm(pass.batch * shape.pixels(),
                    {shape.channels, epsilon, inputs[0].values, scales.values, biases.values, output,
-                    moments ? moments : workspace});
+                    moments ? moments : workspace, centres});
     }
 
     void backward(const Pass& pass) override {
@@ -48,7 +50,7 @@ struct LayerNorm final : Layer, Exportable {
         const GradientTarget& dx = inputs[0].gradient;
         layer_norm_backward(pass.batch * shape.pixels(),
                             {channels, inputs[0].values, scales.values, moments, output_gradient,
-                             dx.values, dx.accumulate},
+                             dx.values, dx.accumulate, centres},
                             gradient_sums, workspace);
         if (scales.learns()) {
             copy_or_add(channels, gradient_sums, pass.gradient_of(biases));
@@ -64,7 +66,8 @@ struct LayerNorm final : Layer, Exportable {
         const onnx::Integers lengths{shape.channels, 1, 1};
         const onnx::Value shifts = graph.parameter(lengths, biases.to_file_order(biases.values));
         const onnx::Value factors = graph.parameter(lengths, scales.to_file_order(scales.values));
-        const onnx::Value centred = graph.node("Sub", {from[0], mean_of(from[0])});
+        const onnx::Value centred =
+            centres ? graph.node("Sub", {from[0], mean_of(from[0])}) : from[0];
         const onnx::Value variance = mean_of(graph.node("Mul", {centred, centred}));
         const onnx::Value deviation = graph.node("Sqrt", {graph.affine(variance, 1, epsilon)});
         const onnx::Value standard = graph.node("Div", {centred, deviation});

@@ -157,8 +157,10 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
         }
     }
     // As in Darknet, the last layer chooses the measure.
-    return suppress_overlaps(std::move(found), detector.objectives.back()->box_coder->overlap,
-                             overlap, limits.detections);
+    const BoxCoder& last = *detector.objectives.back()->box_coder;
+    return suppress_overlaps(
+        std::move(found), last.overlap, last.set_size ? 1 : overlap,
+        std::min(limits.detections, last.set_size.value_or(DetectionLimits::none)));
 }
 
 }  // namespace dusknet

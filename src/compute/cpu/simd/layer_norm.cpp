@@ -62,7 +62,7 @@ HWY_INLINE void back_through_row(Index row, const RawLayerNormBackward& op) {
         sum = hn::Add(sum, g);
         dot = hn::MulAdd(g, standardized(op, row, c, count), dot);
     });
-    const Vector offset = mean_of_row(sum, op.channels);
+    const Vector offset = op.centres ? mean_of_row(sum, op.channels) : zero();
     const Vector slope = mean_of_row(dot, op.channels);
     const Vector factor = splat(op.moments[2 * row + 1]);
     for_each_vector(op.channels, [&](Index c, auto count) DUSKNET_LAMBDA {
@@ -83,7 +83,7 @@ void normalize_rows(Range rows, const RawLayerNorm& operands) {
         for_each_vector(op.channels, [&](Index c, auto count) DUSKNET_LAMBDA {
             sum = hn::Add(sum, load(x + c, count));
         });
-        const Vector mean = mean_of_row(sum, op.channels);
+        const Vector mean = op.centres ? mean_of_row(sum, op.channels) : zero();
         Vector squares = zero();
         for_each_vector(op.channels, [&](Index c, auto count) DUSKNET_LAMBDA {
             const Vector centred = lanes_in_use(hn::Sub(load(x + c, count), mean), count);
