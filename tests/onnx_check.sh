@@ -2,6 +2,7 @@
 # Checks that exported networks give the same numbers in ONNX Runtime as in Dusknet: a small network
 # for each layer, activation and detector head, and the bundled cfgs that are not deep. Then checks
 # the same of small imported graphs, and of one model that it imports from the Hugging Face hub.
+# Last come ONNX's own tests of each operator.
 #
 # Usage: tests/onnx_check.sh [PROGRAM]    The default is the checkout's ./net.
 set -euo pipefail
@@ -17,3 +18,4 @@ venv=$checkout/build/onnx-check
 cd "$checkout"
 "$venv/bin/python" -m tests.peers.onnx_agreement "$program" --no-deep
 "$venv/bin/python" -m tests.peers.import_agreement "$program"
+"$venv/bin/python" -m tests.peers.onnx_nodes "$program"

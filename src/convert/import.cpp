@@ -100,7 +100,7 @@ std::string write_net_section(const Draft& draft, const Preprocessing& preproces
         }
     }
     const std::string& end = draft.layers.back().type;
-    if (end == "detect" || end == "yolo" || end == "region") {
+    if (end == "detect" || end == "detr" || end == "yolo" || end == "region") {
         return text + '\n' + detector_recipe();
     }
     const bool can_classify = input.pixels() > 1 && (end == "softmax" || end == "token");
@@ -147,7 +147,9 @@ void check_layer(const DraftLayer& drafted, Layer& layer) {
             fail("{} needs {} {}, but the source has {}", called, parameter->size(),
                  parameter->name, values.size());
         }
-        if (!all_finite(values.data(), parameter->size())) {
+        const bool is_mask = drafted.type == "constant" &&  // which may hold infinities
+                             std::ranges::none_of(values, [](float x) { return std::isnan(x); });
+        if (!is_mask && !all_finite(values.data(), parameter->size())) {
             fail("the {} of {} hold NaN or infinity", parameter->name, called);
         }
         if (parameter->role == Parameter::Role::variance &&

@@ -23,7 +23,7 @@ enum class ShapeField : Tag { dim = 1 };
 enum class DimensionField : Tag { value = 1, param = 2 };
 
 enum AttributeType { number_attribute = 1, integer_attribute = 2, text_attribute = 3, integers_attribute = 7 };
-enum DataType { float32 = 1, uint8 = 2, int8 = 3, uint16 = 4, int32 = 6, int64 = 7, boolean = 9, float16 = 10, float64 = 11, bfloat16 = 16 };
+enum DataType { float32 = 1, uint8 = 2, int8 = 3, uint16 = 4, int16 = 5, int32 = 6, int64 = 7, boolean = 9, float16 = 10, float64 = 11, bfloat16 = 16 };
 // clang-format on
 
 }  // namespace dusknet::onnx

@@ -156,14 +156,14 @@ TEST(Import, NearMissesAreRefusedAndNotApproximated) {
         return error_of([&] { import_model(write_graph(scratch, make), {}); });
     };
     // clang-format off
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("LeakyRelu", {x}, {{"alpha", 0.101F}}); }), {"LeakyRelu", "none of our activations"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Clip", {x, g.scalar(0), g.scalar(5000)}); }), {"Clip", "none of our activations"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("GlobalMaxPool", {g.node("Transpose", {x}, {{"perm", Integers{0, 1, 3, 2}}})}); }), {"another arrangement"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Add", {x, g.floats({6}, {1, 2, 3, 4, 5, 6})}); }), {"not one value for each channel"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.concatenate({x, x}, 2); }), {"Concat", "only the channels"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.slice(x, 1, {1, 4}); }), {"channels 1 to 3 of 4"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Softmax", {x}, {{"axis", Index{1}}}); }), {"all of a sample's values"}));
-    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Pad", {x, g.integers({0, 0, 1, 1, 0, 0, 1, 1})}, {{"mode", "reflect"}}); }), {"other than zeros"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("MaxPool", {x}, {{"kernel_shape", Integers{2, 2}}, {"dilations", Integers{2, 2}}}); }), {"MaxPool", "dilated"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Conv", {x, x}); }), {"Conv", "only a constant"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Reshape", {x, g.node("ArgMax", {x})}); }), {"Reshape", "only a constant"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.slice(x, 1, {2, 2}); }), {"Slice", "takes nothing"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Resize", {x, "", g.floats({4}, {1, 1, 0.5F, 0.5F})}, {{"antialias", Index{1}}}); }), {"Resize", "antialias"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("GridSample", {x, x}, {{"mode", "cubic"}}); }), {"GridSample", "cubic"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("ArgMax", {x}, {{"select_last_index", Index{1}}}); }), {"ArgMax", "select_last_index"}));
+    EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Pad", {x, g.integers({0, 0, 1, 1, 0, 0, 1, 1})}, {{"mode", "spiral"}}); }), {"Pad", "spiral"}));
     EXPECT_TRUE(mentions(refusal([](Graph& g, const Value& x) { return g.node("Conv", {x, g.floats({1, 4, 1, 1}, {1, NAN, 1, 1})}); }), {"NaN"}));
     // clang-format on
 }

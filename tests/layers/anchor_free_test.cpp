@@ -195,8 +195,8 @@ TEST(AnchorFree, ItsExportsComeBackWithTheirKeys) {
 
 TEST(AnchorFree, ItsDecodingIsRecognizedWithoutTheRecordOfItsLayers) {
     const Scratch scratch;
-    for (const std::string& words :
-         {one_level({12, 2}), one_level({4, 3, 1}, "objectness=6 box_coding=offsets")}) {
+    for (const std::string& words : {one_level({12, 2}), one_level({4, 2}, "box_coding=distances"),
+                                     one_level({4, 3, 1}, "objectness=6 box_coding=offsets")}) {
         Model model = model_of(words);
         initialize_weights(model, 1);
         std::string bytes = export_model(model).serialize("a");
@@ -217,7 +217,9 @@ TEST(AnchorFree, ImportDoesNotGuessAtAnUnknownDecoding) {
     };
     graph.add_output("y", graph.concatenate({level(1), level(2)}, 2), {});
     const std::string path = scratch.write("odd.onnx", graph.serialize("odd"));
-    EXPECT_TRUE(mentions(error_of([&] { import_model(path, {}); }), {"detector", "ambiguous"}));
+    const ImportedModel imported = import_model(path, {});
+    EXPECT_TRUE(imported.model.architecture().objectives.empty());
+    EXPECT_TRUE(mentions(imported.notes.at(0), {"known detector", "left as they are"}));
 }
 
 TEST_F(SpotFinder, TestGivesBoxesInPixelsOfTheImage) {

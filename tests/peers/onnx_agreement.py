@@ -87,8 +87,7 @@ QUANTIZED_LAYERS = """[conv] filters=8 groups=8 size=3 pad=1 batch_normalize=1 a
     [maxpool] size=2 stride=2 [upsample] stride=2 [route] layers=5,0
     [conv] filters=4 activation=relu [conv] filters=4 groups=2 [connected] output=40 activation=linear"""
 # Networks with any of these cannot be imported again.
-ONE_WAY = re.compile(r"normalize_channels|weights_type|padding=6 dilation=3"
-                     r"|\[(elementwise|reshape|slice|constant|reduce|resize|deconv)\]")
+ONE_WAY = re.compile(r"padding=6 dilation=3")
 
 
 def is_recurrent(checker: Checker, cfg: Path) -> bool:

@@ -365,6 +365,32 @@ Index Draft::channel_slice(Index x, Range channels) {
                 .input_keys = {"layers"}});
 }
 
+bool Draft::has_separable_filters(Index layer) const {
+    const auto has_groups = [](const std::string& key) {
+        return key.starts_with("groups=");
+    };
+    return layer != network_input && layers[layer].type == "convolutional" &&
+           !layers[layer].is_frozen && !layers[layer].normalization &&
+           std::ranges::none_of(layers[layer].keys, has_groups);
+}
+
+Index Draft::with_filters(Index convolution, const std::vector<Index>& filters) {
+    DraftLayer layer = layers[convolution];
+    for (std::vector<float>* values : {&layer.weights, &layer.biases}) {
+        const Index each = std::ssize(*values) / layer.shape.channels;
+        std::vector<float> picked(filters.size() * each);
+        for (Index i = 0; i < std::ssize(filters); ++i) {
+            if (filters[i] >= 0) {
+                std::copy_n(values->begin() + filters[i] * each, each, picked.begin() + i * each);
+            }
+        }
+        *values = std::move(picked);
+    }
+    layer.shape.channels = std::ssize(filters);
+    layer.keys[0] = fmt::format("filters={}", filters.size());
+    return add(std::move(layer));
+}
+
 Index Draft::channel_shuffle(Index x, Index groups) {
     return add({"channel_shuffle", {x}, shape_of(x), {fmt::format("groups={}", groups)}});
 }

@@ -129,6 +129,13 @@ public:
 
     Index concatenation(const std::vector<Index>& parts);
     Index channel_slice(Index x, Range channels);
+
+    /// Whether the layer is a convolution without groups or normalization.
+    bool has_separable_filters(Index layer) const;
+
+    /// Another such convolution, with these of its filters. -1 stands for a filter of zeros.
+    Index with_filters(Index convolution, const std::vector<Index>& filters);
+
     Index channel_shuffle(Index x, Index groups);
     Index pixel_slice(Index x, PixelPhase phase);
     Index upsampling(Index x, Index factor);

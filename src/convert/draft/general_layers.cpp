@@ -2,9 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <cmath>
-
 #include "base/fail.h"
+#include "base/finite.h"
 #include "convert/draft/window_keys.h"
 
 namespace dusknet {
@@ -114,18 +113,15 @@ Index add_concat(Draft& draft, const std::vector<Index>& parts, Index axis) {
 
 Index add_constant(Draft& draft, HostTensor tensor, bool is_learned) {
     constexpr size_t most_listed = 8;
-    // Masks hold infinities, which a model may not. This is as good, and its sums stay finite.
-    constexpr float vast = 1e30F;
     std::vector<float>& values = tensor.values;
-    std::ranges::replace(values, INFINITY, vast);
-    std::ranges::replace(values, -INFINITY, -vast);
     const Dims dims = without_leading_ones(tensor.lengths);
     const Index number = add_general(draft, "constant", {}, dims, {list_key("shape", dims)});
     DraftLayer& layer = draft.layers[number];
-    if (!is_learned && std::ranges::count(values, values[0]) == std::ssize(values)) {
+    const bool may_list = !is_learned && all_finite(values.data(), std::ssize(values));
+    if (may_list && std::ranges::count(values, values[0]) == std::ssize(values)) {
         values.resize(1);
     }
-    if (!is_learned && values.size() <= most_listed) {
+    if (may_list && values.size() <= most_listed) {
         layer.keys.push_back(list_key("values", values));
         return number;
     }

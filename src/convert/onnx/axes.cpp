@@ -76,8 +76,43 @@ Index checked_axis(Index axis, Index rank) {
     return axis < 0 ? axis + rank : axis;
 }
 
+Index axis_of(const Operands& operands, Index fallback) {
+    return checked_axis(operands.node.integer("axis", fallback), operands.any(0).rank());
+}
+
+std::pair<Integers, Index> softmax_axes(const Operands& operands) {
+    const bool joins_axes = operands.operator_set < 13;  // all from its axis on
+    const Index axis = axis_of(operands, joins_axes ? 1 : -1);
+    Integers lengths = operands.any(0).lengths();
+    if (joins_axes) {
+        lengths[axis] = count_elements({lengths.begin() + axis, lengths.end()});
+        lengths.resize(axis + 1);
+    }
+    return {lengths, axis};
+}
+
+Integers reduced_axes(const Operands& operands) {
+    const Index rank = operands.any(0).rank();
+    const std::set<Index> axes = checked_axes(operands.integers(1, "axes"), rank);
+    return axes.empty() && operands.node.integer("noop_with_empty_axes", 0) == 0
+               ? plain_order(rank)
+               : Integers(axes.begin(), axes.end());
+}
+
+Integers reduced_lengths(const Operands& operands, const Integers& axes) {
+    Integers lengths;
+    for (Index axis = 0; const Index length : operands.any(0).lengths()) {
+        if (!std::ranges::binary_search(axes, axis++)) {
+            lengths.push_back(length);
+        } else if (operands.node.integer("keepdims", 1) != 0) {
+            lengths.push_back(1);
+        }
+    }
+    return lengths;
+}
+
 Integers reshaped_lengths(const Operands& operands) {
-    const Integers& before = operands.any(0).lengths();
+    const Integers before = operands.lengths_with_batch(0);
     const std::string& op = operands.node.op;
     Integers lengths;
     if (op == "Reshape" || op == "Flatten") {
@@ -106,7 +141,7 @@ Integers transposed_order(const Operands& operands) {
 }
 
 std::vector<AxisSlice> slices_of(const Operands& operands) {
-    const Integers& lengths = operands.any(0).lengths();
+    const Integers lengths = operands.lengths_with_batch(0);
     const Integers starts = operands.integers(1, "starts");
     const Integers ends = operands.integers(2, "ends");
     const Integers axes = operands.integers(3, "axes");
@@ -129,8 +164,8 @@ std::vector<AxisSlice> slices_of(const Operands& operands) {
 }
 
 std::vector<AxisSlice> splits_of(const Operands& operands) {
-    const Integers& lengths = operands.any(0).lengths();
-    const Index axis = checked_axis(operands.node.integer("axis", 0), std::ssize(lengths));
+    const Integers lengths = operands.lengths_with_batch(0);
+    const Index axis = axis_of(operands, 0);
     const Integers given = operands.integers(1, "split");
     const Index parts = std::ssize(operands.node.outputs);
     std::vector<AxisSlice> slices;
@@ -148,10 +183,10 @@ std::vector<AxisSlice> splits_of(const Operands& operands) {
 }
 
 Index joined_axis(const Operands& operands) {
-    const Integers& first = operands.any(0).lengths();
-    const Index axis = checked_axis(operands.node.integer("axis", 0), std::ssize(first));
+    const Integers first = operands.lengths_with_batch(0);
+    const Index axis = axis_of(operands, 0);
     for (size_t i = 1; i < operands.inputs.size(); ++i) {
-        const Integers& lengths = operands.any(i).lengths();
+        const Integers lengths = operands.lengths_with_batch(i);
         Integers alike = first;
         alike[axis] = axis < std::ssize(lengths) ? lengths[axis] : 0;
         if (lengths != alike) {

@@ -11,6 +11,19 @@ namespace dusknet {
 /// An axis that may be counted back from the end, as one counted from 0.
 Index checked_axis(Index axis, Index rank);
 
+/// The node's attribute of that name, as an axis of its first input.
+Index axis_of(const Operands& operands, Index fallback);
+
+/// For Softmax: the first input's lengths, but with the axes that it takes as one joined, and which
+/// axis that is.
+std::pair<onnx::Integers, Index> softmax_axes(const Operands& operands);
+
+/// For ReduceMean and its like, in rising order.
+onnx::Integers reduced_axes(const Operands& operands);
+
+/// Their result's lengths, and ArgMax's.
+onnx::Integers reduced_lengths(const Operands& operands, const onnx::Integers& axes);
+
 /// The result's lengths, for Reshape, Flatten, Squeeze or Unsqueeze.
 onnx::Integers reshaped_lengths(const Operands& operands);
 

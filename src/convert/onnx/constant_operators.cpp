@@ -8,31 +8,13 @@
 
 #include "base/fail.h"
 #include "convert/onnx/axes.h"
-#include "convert/onnx/detector_head.h"
+#include "convert/onnx/probes.h"
 #include "onnx/schema.h"
 
 namespace dusknet {
 namespace {
 
 using onnx::Integers;
-
-/// A few bytes of a file must not be able to ask for all memory.
-void check_growth(const Integers& lengths, size_t from) {
-    constexpr Index always_allowed = 1 << 22;
-    Integers loops = lengths;  // an empty tensor's other axes are still looped over
-    std::replace(loops.begin(), loops.end(), 0, 1);
-    if (count_elements(loops) > std::max(always_allowed, 4 * static_cast<Index>(from))) {
-        fail("it would make a constant of {}, which is too large", describe_lengths(lengths));
-    }
-}
-
-/// How far apart the steps of each axis lie.
-Integers strides_of(const Integers& lengths) {
-    Integers strides(lengths.size());
-    std::exclusive_scan(lengths.rbegin(), lengths.rend(), strides.rbegin(), Index{1},
-                        std::multiplies());
-    return strides;
-}
 
 std::vector<float> values_along(const std::vector<TensorView::Run>& walk,
                                 const HostTensor& tensor) {
@@ -48,7 +30,7 @@ HostTensor take_along(const HostTensor& tensor, Index axis, const Integers& posi
     taken.lengths[axis] = std::ssize(positions);
     check_growth(taken.lengths, tensor.values.size());
     const Index length = tensor.lengths[axis];
-    const Index inner = strides_of(tensor.lengths)[axis];
+    const Index inner = dense_strides(tensor.lengths)[axis];
     for (Index outer = 0; outer < std::ssize(tensor.values); outer += length * inner) {
         for (const Index position : positions) {
             const auto first = tensor.values.begin() + outer + position * inner;
@@ -73,7 +55,7 @@ GraphValues fold_identity(const Operands& operands) {
 }
 
 GraphValues fold_shape(const Operands& operands) {
-    const Integers& lengths = operands.any(0).lengths();
+    const Integers lengths = operands.lengths_with_batch(0);
     const Index rank = std::ssize(lengths);
     const auto place = [&](Index end) {
         return std::clamp<Index>(end < 0 ? end + rank : end, 0, rank);
@@ -82,6 +64,11 @@ GraphValues fold_shape(const Operands& operands) {
     const Index end = std::max(first, place(operands.node.integer("end", rank)));
     return {
         GraphValue::of({{end - first}, {lengths.begin() + first, lengths.begin() + end}, true})};
+}
+
+GraphValues fold_size(const Operands& operands) {
+    const auto size = static_cast<float>(count_elements(operands.lengths_with_batch(0)));
+    return {GraphValue::of({{}, {size}, true})};
 }
 
 GraphValues fold_cast(const Operands& operands) {
@@ -124,7 +111,7 @@ GraphValues fold_split(const Operands& operands) {
 
 GraphValues fold_gather(const Operands& operands) {
     const HostTensor& tensor = operands.constant(0);
-    const Index axis = checked_axis(operands.node.integer("axis", 0), tensor.rank());
+    const Index axis = axis_of(operands, 0);
     Integers positions = operands.integers(1);
     for (Index& position : positions) {
         position = checked_axis(position, tensor.lengths[axis]);
@@ -186,19 +173,6 @@ GraphValues fold_constant(const Operands& operands) {
     return {operands.any(0)};
 }
 
-/// Only of a list, such as a shape.
-GraphValues fold_product(const Operands& operands) {
-    const HostTensor& list = operands.constant(0);
-    if (list.rank() != 1) {
-        fail("it is supported only for a list of lengths");
-    }
-    const float product =
-        std::accumulate(list.values.begin(), list.values.end(), 1.0F, std::multiplies());
-    return {GraphValue::of({Integers(operands.node.integer("keepdims", 1) != 0 ? 1 : 0, 1),
-                            {product},
-                            list.is_integer})};
-}
-
 GraphValues fold_range(const Operands& operands) {
     const auto scalar = [&](size_t input) {
         return operands.constant(input).values.empty() ? NAN : operands.constant(input).values[0];
@@ -214,16 +188,22 @@ GraphValues fold_range(const Operands& operands) {
 }
 
 /// The axis is kept, with a length of 1.
-HostTensor sum_along(const HostTensor& tensor, Index axis) {
-    HostTensor sums{tensor.lengths, {}, tensor.is_integer};
-    sums.lengths[axis] = 1;
-    check_growth(sums.lengths, tensor.values.size());
-    sums.values.resize(count_elements(sums.lengths));
-    const Index inner = strides_of(tensor.lengths)[axis];
+template <class Function>
+HostTensor reduce_along(const HostTensor& tensor, Index axis, float start, Function function) {
+    HostTensor results{tensor.lengths, {}, tensor.is_integer};
+    results.lengths[axis] = 1;
+    check_growth(results.lengths, tensor.values.size());
+    results.values.resize(count_elements(results.lengths), start);
+    const Index inner = dense_strides(tensor.lengths)[axis];
     for (Index i = 0; i < std::ssize(tensor.values); ++i) {
-        sums.values[i / (tensor.lengths[axis] * inner) * inner + i % inner] += tensor.values[i];
+        float& result = results.values[i / (tensor.lengths[axis] * inner) * inner + i % inner];
+        result = function(result, tensor.values[i]);
     }
-    return sums;
+    return results;
+}
+
+HostTensor sum_along(const HostTensor& tensor, Index axis) {
+    return reduce_along(tensor, axis, 0, std::plus());
 }
 
 template <class Function>
@@ -234,55 +214,61 @@ HostTensor combined(HostTensor tensor, const HostTensor& other, Function functio
     return tensor;
 }
 
-// The next three are as far as the decoding of boxes needs them.
-
-GraphValues fold_sum(const Operands& operands) {
-    const Integers axes = operands.integers(1, "axes");
-    if (axes.size() != 1) {
-        fail("it is supported only along one axis");
+/// ReduceSum or ReduceProd.
+GraphValues fold_reduction(const Operands& operands) {
+    const Integers axes = reduced_axes(operands);
+    HostTensor tensor = operands.constant(0);
+    for (const Index axis : axes) {
+        tensor = operands.node.op == "ReduceSum" ? sum_along(tensor, axis)
+                                                 : reduce_along(tensor, axis, 1, std::multiplies());
     }
-    const Index axis = checked_axis(axes[0], operands.constant(0).rank());
-    HostTensor sums = sum_along(operands.constant(0), axis);
-    if (operands.node.integer("keepdims", 1) == 0) {
-        sums.lengths.erase(sums.lengths.begin() + axis);
-    }
-    return {GraphValue::of(std::move(sums))};
+    tensor.lengths = reduced_lengths(operands, axes);
+    return {GraphValue::of(std::move(tensor))};
 }
 
 GraphValues fold_softmax(const Operands& operands) {
-    HostTensor powers = operands.constant(0);
-    const Integers lengths = powers.lengths;
-    const bool joins_axes = operands.operator_set < 13;  // all from `axis` on
-    const Index axis =
-        checked_axis(operands.node.integer("axis", joins_axes ? 1 : -1), powers.rank());
-    if (joins_axes) {
-        powers.lengths.resize(axis + 1);
-        powers.lengths[axis] = count_elements({lengths.begin() + axis, lengths.end()});
-    }
-    std::for_each(powers.values.begin(), powers.values.end(),
-                  [](float& value) { value = std::exp(value); });
+    const auto [lengths, axis] = softmax_axes(operands);
+    const HostTensor logits{lengths, operands.constant(0).values};
+    const HostTensor greatest =
+        reduce_along(logits, axis, -INFINITY, [](float a, float b) { return std::max(a, b); });
+    const HostTensor powers =
+        combined(logits, greatest, [](float logit, float most) { return std::exp(logit - most); });
     HostTensor shares = combined(powers, sum_along(powers, axis), std::divides());
-    shares.lengths = lengths;
+    shares.lengths = operands.constant(0).lengths;
     return {GraphValue::of(std::move(shares))};
 }
 
+/// Only a weighted sum of the channels, as in the decoding of boxes. Layers compute any other.
 GraphValues fold_convolution(const Operands& operands) {
     const HostTensor& x = operands.constant(0);
     const HostTensor& weights = operands.constant(1);
-    if (x.rank() != 4 || weights.lengths != Integers{1, x.lengths[1], 1, 1} || operands.has(2)) {
-        fail("on a constant it is supported only as a weighted sum of the channels");
+    if (x.rank() != 4 || weights.lengths != Integers{1, x.lengths[1], 1, 1} || operands.has(2) ||
+        std::ranges::any_of(operands.node.attribute("pads").integers,
+                            [](Index pad) { return pad != 0; }) ||
+        std::ranges::any_of(operands.node.attribute("strides").integers,
+                            [](Index step) { return step != 1; })) {
+        return {};
     }
     return {GraphValue::of(sum_along(combined(x, weights, std::multiplies()), 1))};
 }
 
 }  // namespace
 
+void check_growth(const Integers& lengths, size_t from) {
+    constexpr Index always_allowed = 1 << 22;
+    Integers loops = lengths;  // an empty tensor's other axes are still looped over
+    std::replace(loops.begin(), loops.end(), 0, 1);
+    if (count_elements(loops) > std::max(always_allowed, 4 * static_cast<Index>(from))) {
+        fail("it would make a constant of {}, which is too large", describe_lengths(lengths));
+    }
+}
+
 std::vector<float> broadcast_values(const HostTensor& tensor, const Integers& lengths,
                                     size_t peer_values) {
     check_growth(lengths, std::max(tensor.values.size(), peer_values));
     Integers own = tensor.lengths;
     own.insert(own.begin(), lengths.size() - own.size(), 1);
-    const Integers strides = strides_of(own);
+    const Integers strides = dense_strides(own);
     std::vector<TensorView::Run> walk;
     for (size_t axis = 0; axis < lengths.size(); ++axis) {
         walk.push_back({lengths[axis], own[axis] == 1 ? 0 : strides[axis]});
@@ -292,7 +278,7 @@ std::vector<float> broadcast_values(const HostTensor& tensor, const Integers& le
 
 HostTensor transpose_constant(const HostTensor& tensor, const Integers& order) {
     check_growth(tensor.lengths, tensor.values.size());
-    const Integers strides = strides_of(tensor.lengths);
+    const Integers strides = dense_strides(tensor.lengths);
     Integers lengths;
     std::vector<TensorView::Run> walk;
     for (const Index axis : order) {
@@ -314,10 +300,11 @@ const Operators& constant_operators() {
                                      {"Gather", fold_gather},
                                      {"Identity", fold_identity},
                                      {"Range", fold_range},
-                                     {"ReduceProd", fold_product},
-                                     {"ReduceSum", fold_sum},
+                                     {"ReduceProd", fold_reduction},
+                                     {"ReduceSum", fold_reduction},
                                      {"Reshape", fold_reshape},
                                      {"Shape", fold_shape},
+                                     {"Size", fold_size},
                                      {"Slice", fold_slice},
                                      {"Softmax", fold_softmax},
                                      {"Split", fold_split},

@@ -4,72 +4,10 @@
 
 #include <utility>
 
-#include "base/fail.h"
-#include "compute/formulas/activation.h"
-#include "compute/formulas/anchor_free_head.h"
+#include "convert/onnx/probed_levels.h"
 
 namespace dusknet {
 namespace {
-
-/// One of the last convolutions, and the probe that stood in for its output.
-struct ProbedLayer {
-    Index layer;
-    Shape shape;
-    const float* probe;
-
-    float at(Index channel, Index pixel) const {
-        return probe[channel * shape.pixels() + pixel];
-    }
-
-    float squashed(Index channel, Index pixel) const {
-        return logistic_of(at(channel, pixel));
-    }
-};
-
-/// Those that have the same grid.
-struct ProbedLevel {
-    std::vector<ProbedLayer> layers;
-    float cell_width;
-    float cell_height;
-    std::vector<float> anchors{};  // widths and heights in pixels, once they are found
-
-    const Shape& grid() const {
-        return layers[0].shape;
-    }
-};
-
-/// The graph's result for the first sample, from some row on. It has a row for each box.
-struct BoxTable {
-    const HostTensor& tensor;
-    bool has_fields_first;
-    Index first_row = 0;
-
-    Index rows() const {
-        return tensor.lengths[has_fields_first ? 2 : 1];
-    }
-
-    Index fields() const {
-        return tensor.lengths[has_fields_first ? 1 : 2];
-    }
-
-    /// NaN past its end.
-    float at(Index row, Index field) const {
-        row += first_row;
-        if (row >= rows() || field >= fields()) {
-            return NAN;
-        }
-        return tensor.values[has_fields_first ? field * rows() + row : row * fields() + field];
-    }
-
-    bool holds(Index row, const std::vector<float>& expected) const {
-        for (Index field = 0; const float value : expected) {
-            if (!(std::abs(at(row, field++) - value) <= 1e-3 + 1e-4 * std::abs(value))) {
-                return false;
-            }
-        }
-        return std::ssize(expected) == fields();
-    }
-};
 
 /// How the table gives a box. YOLOX's own exports leave it to the caller to decode.
 enum class BoxForm { centre_and_size, corners, undecoded };
@@ -85,17 +23,19 @@ std::vector<float> box_of_cell(const ProbedLevel& level, Index pixel, BoxForm fo
         return logits;
     }
     const Pixel cell = pixel_at(level.grid(), pixel);
+    const bool has_offsets = level.coding == BoxCoding::offsets;
     std::vector<float> box(4);
     for (const Index axis : {0, 1}) {
         const auto distance = [&](Index edge) {
-            return BinDistribution(&logits[edge * bins], static_cast<int>(bins)).mean();
+            return bins == 1 ? logits[edge]
+                             : BinDistribution(&logits[edge * bins], static_cast<int>(bins)).mean();
         };
         const float unit = axis == 0 ? level.cell_width : level.cell_height;
         const float offset =
-            bins == 1 ? logits[axis] : (1 + distance(axis + 2) - distance(axis)) / 2;
+            has_offsets ? logits[axis] : (1 + distance(axis + 2) - distance(axis)) / 2;
         const float centre = unit * (static_cast<float>(axis == 0 ? cell.x : cell.y) + offset);
         const float size =
-            unit * (bins == 1 ? std::exp(logits[axis + 2]) : distance(axis) + distance(axis + 2));
+            unit * (has_offsets ? std::exp(logits[axis + 2]) : distance(axis) + distance(axis + 2));
         box[axis] = form == BoxForm::corners ? centre - size / 2 : centre;
         box[axis + 2] = form == BoxForm::corners ? centre + size / 2 : size;
     }
@@ -139,8 +79,14 @@ Index match_anchor_free(const BoxTable& table, ProbedLevel& level, BoxForm form)
     }
     std::sort(level.layers.begin(), level.layers.end(), by_number);
     do {
-        if (holds_cells(table, level, form)) {
-            return level.grid().pixels();
+        const bool has_bins = level.grid().channels != 4;
+        for (const BoxCoding coding :
+             {BoxCoding::offsets, BoxCoding::distances, BoxCoding::distribution}) {
+            level.coding = coding;
+            if (has_bins == (coding == BoxCoding::distribution) &&
+                holds_cells(table, level, form)) {
+                return level.grid().pixels();
+            }
         }
     } while (std::next_permutation(level.layers.begin(), level.layers.end(), by_number));
     return 0;
@@ -199,16 +145,20 @@ bool match_levels(BoxTable table, std::vector<ProbedLevel>& levels, BoxForm form
         }
         table.first_row += rows;
     }
-    return table.first_row == table.rows();
+    return table.first_row == table.rows() &&
+           std::ranges::all_of(
+               levels, [&](const ProbedLevel& level) { return level.coding == levels[0].coding; });
 }
 
+/// `outputs` are each convolution with its probe. There are no levels if they are anything else.
 std::vector<ProbedLevel> group_by_grid(const GraphValues& outputs, const Draft& draft) {
     std::vector<ProbedLevel> levels;
-    for (size_t i = 1; i + 1 < outputs.size(); i += 2) {
+    for (size_t i = 0; i + 1 < outputs.size(); i += 2) {
         const Shape shape = draft.shape_of(outputs[i].layer);
         const auto& probe = outputs[i + 1].constant;
-        if (!probe || std::ssize(probe->values) < shape.size()) {
-            fail("several of its tensors have the same name");
+        if (outputs[i].layer == network_input || !probe ||
+            std::ssize(probe->values) < shape.size()) {
+            return {};
         }
         auto level = std::find_if(levels.begin(), levels.end(), [&](const ProbedLevel& known) {
             return known.grid().height == shape.height && known.grid().width == shape.width;
@@ -226,7 +176,7 @@ std::vector<ProbedLevel> group_by_grid(const GraphValues& outputs, const Draft& 
 
 /// A class that is new to a fitted detector starts as unlikely everywhere.
 void start_new_classes_low(Draft& draft, Index layer) {
-    if (layer != network_input) {
+    if (layer != network_input && !draft.is_general(layer)) {
         draft.layers[layer].keys.insert(draft.layers[layer].keys.end(),
                                         {"init_value=0.1", "bias_value=-4"});
     }
@@ -254,22 +204,6 @@ void draft_yolo_layers(const std::vector<ProbedLevel>& levels, Index classes, Dr
     }
 }
 
-void draft_detect_layer(const std::vector<ProbedLevel>& levels, Draft& draft) {
-    const std::vector<ProbedLayer>& first = levels[0].layers;
-    DraftLayer head{"detect", {}, {AnchorFreeHead::first_class + first[1].shape.channels, 1, 0}};
-    for (const ProbedLevel& level : levels) {
-        head.shape.width += level.grid().pixels();
-        for (const ProbedLayer& probed : level.layers) {
-            head.inputs.push_back(probed.layer);
-        }
-    }
-    if (first[0].shape.channels == 4) {
-        head.keys.emplace_back("box_coding=offsets");
-    }
-    head.keys.emplace_back("jitter=0.2");
-    draft.outputs = {add_detect_layer(std::move(head), first.size() == 3, draft)};
-}
-
 void draft_matched_head(const std::vector<ProbedLevel>& levels, const BoxTable& table, BoxForm form,
                         SourceModel& source) {
     const size_t layers_in_level = levels[0].layers.size();
@@ -292,6 +226,31 @@ void draft_matched_head(const std::vector<ProbedLevel>& levels, const BoxTable& 
     }
 }
 
+bool draft_grid_head(const GraphValues& outputs, SourceModel& source) {
+    const auto convolutions = std::ranges::find_if(outputs, [](const GraphValue& output) {
+        return !output.constant || output.constant->values.empty();
+    });
+    const GraphValues results(outputs.begin(), convolutions);
+    std::vector<ProbedLevel> levels = group_by_grid({convolutions, outputs.end()}, source.draft);
+    if (results.empty() || levels.empty()) {
+        return false;
+    }
+    if (draft_nanodet_head(results, levels, source) ||
+        draft_fastestdet_head(results, levels, source)) {
+        return true;
+    }
+    for (const BoxForm form : {BoxForm::centre_and_size, BoxForm::corners, BoxForm::undecoded}) {
+        for (const bool has_fields_first : {true, false}) {
+            const BoxTable table{*results[0].constant, has_fields_first};
+            if (results[0].rank() == 3 && match_levels(table, levels, form)) {
+                draft_matched_head(levels, table, form, source);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 Index add_detect_layer(DraftLayer head, bool has_objectness, Draft& draft) {
@@ -312,24 +271,23 @@ Index add_detect_layer(DraftLayer head, bool has_objectness, Draft& draft) {
     return draft.add(std::move(head));
 }
 
-void draft_detector_head(const GraphValues& outputs, SourceModel& source) {
-    std::vector<ProbedLevel> levels = group_by_grid(outputs, source.draft);
-    const auto& result = outputs[0].constant;
-    const bool is_table =
-        !levels.empty() && result && result->rank() == 3 && !result->values.empty();
-    for (const BoxForm form : {BoxForm::centre_and_size, BoxForm::corners, BoxForm::undecoded}) {
-        for (const bool has_fields_first : {true, false}) {
-            if (is_table && match_levels({*result, has_fields_first}, levels, form)) {
-                draft_matched_head(levels, {*result, has_fields_first}, form, source);
-                return;
-            }
+void draft_detect_layer(const std::vector<ProbedLevel>& levels, Draft& draft) {
+    const std::vector<ProbedLayer>& first = levels[0].layers;
+    DraftLayer head{"detect", {}, {AnchorFreeHead::first_class + first[1].shape.channels, 1, 0}};
+    for (const ProbedLevel& level : levels) {
+        head.shape.width += level.grid().pixels();
+        for (const ProbedLayer& probed : level.layers) {
+            head.inputs.push_back(probed.layer);
         }
     }
-    fail(
-        "it seems to be a detector, but its first output, of {}, is not the decoded boxes of "
-        "YOLOv5, YOLOv8 or YOLOX, so what its values mean is ambiguous. Export it with its "
-        "decoding, and without suppression, masks or keypoints",
-        describe_lengths(outputs[0].lengths()));
+    if (levels[0].coding != BoxCoding::distribution) {
+        head.keys.emplace_back(levels[0].coding == BoxCoding::offsets ? "box_coding=offsets"
+                                                                      : "box_coding=distances");
+    }
+    head.keys.emplace_back("jitter=0.2");
+    draft.outputs = {add_detect_layer(std::move(head), first.size() == 3, draft)};
 }
+
+const HeadKind grid_heads{insert_grid_probes, draft_grid_head};
 
 }  // namespace dusknet

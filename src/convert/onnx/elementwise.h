@@ -9,7 +9,7 @@ namespace dusknet {
 bool is_elementwise(const onnx::Node& node);
 
 /// On constants alone it computes the result. Otherwise it drafts an activation, a scale and shift,
-/// a sum or a product.
+/// a shortcut or a product if it can, and else an [elementwise].
 GraphValues run_elementwise(const Operands& operands);
 
 }  // namespace dusknet

@@ -1,8 +1,7 @@
 // The operators that become layers with windows or weights.
 
 #include "base/fail.h"
-#include "convert/onnx/axes.h"
-#include "convert/onnx/constant_operators.h"
+#include "convert/onnx/arrangement.h"
 #include "convert/onnx/recorded_layers.h"
 
 namespace dusknet {
@@ -83,14 +82,19 @@ std::vector<float> optional_values(const Operands& operands, size_t input) {
     return operands.has(input) ? operands.constant(input).values : std::vector<float>{};
 }
 
-GraphValues import_convolution(const Operands& operands) {
-    Draft& draft = operands.draft;
+const HostTensor& kernel_of(const Operands& operands) {
     const HostTensor& weights = operands.constant(1);
     if (weights.rank() != 4 || weights.values.empty()) {
         fail("its weights are {}, but only 2-D convolutions are supported",
              describe_lengths(weights.lengths));
     }
-    const Index input = operands.image(0);
+    return weights;
+}
+
+GraphValues import_convolution(const Operands& operands) {
+    Draft& draft = operands.draft;
+    const HostTensor& weights = kernel_of(operands);
+    const Index input = image_layer(operands, 0);
     const Shape shape = draft.shape_of(input);
     if (shape.channels / weights.lengths[1] != operands.node.integer("group", 1)) {
         fail("its weights of {} do not suit its input of {}", describe_lengths(weights.lengths),
@@ -100,11 +104,11 @@ GraphValues import_convolution(const Operands& operands) {
         Windowed{input,
                  window_of_node(operands.node, shape, {weights.lengths[2], weights.lengths[3]})}
             .with_padding_taken_over(draft);
-    return {operands.as_image(draft.convolution(x, weights, optional_values(operands, 2), padded))};
+    return {as_image(draft, draft.convolution(x, weights, optional_values(operands, 2), padded))};
 }
 
 Windowed pooling_of_node(const Operands& operands) {
-    const Index x = operands.image(0);
+    const Index x = image_layer(operands, 0);
     const PaddedWindow padded =
         window_of_node(operands.node, operands.draft.shape_of(x),
                        window_attribute(operands.node, "kernel_shape", 2, 1));
@@ -141,7 +145,7 @@ GraphValues import_max_pool(const Operands& operands) {
     } else if (merged.suits_pooling() && is_never_negative(draft, merged.x)) {
         pool = merged;
     }
-    return {operands.as_image(draft.max_pool(pool.x, pool.padded))};
+    return {as_image(draft, draft.max_pool(pool.x, pool.padded))};
 }
 
 GraphValues import_average_pool(const Operands& operands) {
@@ -151,7 +155,7 @@ GraphValues import_average_pool(const Operands& operands) {
     if (rounds_up(operands)) {
         const Index rounded = draft.average_pool(pool.x, with_size_rounded_up(pool.padded), false);
         if (!counts_padding || !has_padding(pool.padded)) {
-            return {operands.as_image(rounded)};
+            return {as_image(draft, rounded)};
         }
         if (draft.shape_of(rounded) !=
             draft.shape_of(draft.average_pool(pool.x, pool.padded, true))) {
@@ -160,164 +164,69 @@ GraphValues import_average_pool(const Operands& operands) {
     }
     const Windowed merged = pool.with_padding_taken_over(draft);
     if (merged.suits_pooling() && (counts_padding || !has_padding(pool.padded))) {
-        return {operands.as_image(draft.average_pool(merged.x, merged.padded, true))};
+        return {as_image(draft, draft.average_pool(merged.x, merged.padded, true))};
     }
-    return {operands.as_image(draft.average_pool(pool.x, pool.padded, counts_padding))};
+    return {as_image(draft, draft.average_pool(pool.x, pool.padded, counts_padding))};
 }
 
-Index pool_globally(const Operands& operands, Index x) {
-    const bool takes_maximum = operands.node.op.find("Max") != std::string::npos;
-    return takes_maximum ? operands.draft.global_max_pool(x)
-                         : operands.draft.global_average_pool(x);
-}
-
-GraphValues import_global_pool(const Operands& operands) {
-    return {operands.as_image(pool_globally(operands, operands.image(0)))};
-}
-
-/// ReduceMean or ReduceMax over all but the batch and the channels.
-GraphValues import_reduction(const Operands& operands) {
-    const GraphValue& x = operands.tensor(0);
-    std::vector<bool> is_reduced(x.view.rank());
-    for (const Index axis : operands.integers(1, "axes")) {
-        is_reduced[checked_axis(axis, x.view.rank())] = true;
-    }
-    const Index axis =
-        std::find(is_reduced.begin() + 1, is_reduced.end(), false) - is_reduced.begin();
-    if (is_reduced[0] || std::count(is_reduced.begin(), is_reduced.end(), false) != 2 ||
-        !x.view.has_channels_at(axis, operands.draft.shape_of(x.layer))) {
-        fail("it is supported only over both the height and the width of an image");
-    }
-    const bool keeps_axes = operands.node.integer("keepdims", 1) != 0;
-    onnx::Integers lengths(keeps_axes ? x.view.rank() : 2, 1);
-    const Index channel_axis = keeps_axes ? axis : 1;
-    lengths[0] = x.lengths()[0];
-    lengths[channel_axis] = x.lengths()[axis];
-    return {{.layer = pool_globally(operands, x.layer),
-             .view = TensorView::with_channels_at(lengths, channel_axis)}};
-}
-
-GraphValues import_normalization(const Operands& operands) {
-    const GraphValue& x = operands.tensor(0);
-    if (!x.view.has_channels_at(1, operands.draft.shape_of(x.layer))) {
-        fail("its second axis is not the channels of the layer before it");
-    }
-    if (operands.node.integer("training_mode", 0) != 0) {
-        fail("it is in training mode; export the model for inference");
-    }
-    const DraftNormalization values{operands.constant(1).values, operands.constant(3).values,
-                                    operands.constant(4).values,
-                                    operands.node.number("epsilon", 1e-5F)};
-    return {{.layer = operands.draft.normalization(x.layer, values, operands.constant(2).values),
-             .view = x.view}};
-}
-
-/// Our layer takes its input as [channel][y][x], whatever order the source flattened it in.
-void reorder_columns(HostTensor& weights, const TensorView& view) {
-    const onnx::Integers places = places_of(view.walk);
-    std::vector<float> row(places.size());
-    for (auto first = weights.values.begin(); first != weights.values.end();
-         first += std::ssize(row)) {
-        for (size_t i = 0; i < places.size(); ++i) {
-            row[places[i]] = first[static_cast<Index>(i)];
-        }
-        std::copy(row.begin(), row.end(), first);
-    }
-}
-
-std::vector<float> times(std::vector<float> values, float factor) {
-    std::for_each(values.begin(), values.end(), [&](float& value) { value *= factor; });
-    return values;
-}
-
-/// Gemm, or MatMul, which is Gemm without its options.
-GraphValues import_product(const Operands& operands) {
+GraphValues import_deconvolution(const Operands& operands) {
     const onnx::Node& node = operands.node;
-    const GraphValue& x = operands.tensor(0);
-    const HostTensor& matrix = operands.constant(1);
-    const Index inputs = operands.draft.shape_of(x.layer).size();
-    const bool is_transposed = node.integer("transB", 0) != 0;
-    if (matrix.rank() != 2 || matrix.lengths[is_transposed ? 1 : 0] != inputs ||
-        x.lengths().back() != inputs || node.integer("transA", 0) != 0) {
-        throw WrongSize(fmt::format(
-            "it multiplies {} by {}, but must take each whole sample to a list of outputs. The "
-            "graph may be for an input of another size",
-            describe_lengths(x.lengths()), describe_lengths(matrix.lengths)));
+    const HostTensor& weights = kernel_of(operands);
+    const Index x = image_layer(operands, 0);
+    const PaddedWindow padded =
+        window_of_node(node, operands.draft.shape_of(x), {weights.lengths[2], weights.lengths[3]});
+    const onnx::Integers extra = window_attribute(node, "output_padding", 2, 0);
+    if (node.integer("group", 1) != 1 || padded.window.y.dilation * padded.window.x.dilation != 1 ||
+        node.attributes.contains("output_shape") ||
+        node.attribute("auto_pad").text.starts_with("SAME") || extra[0] != extra[1]) {
+        fail(
+            "groups, dilations, output_shape, auto_pad and unequal output_padding are not "
+            "supported");
     }
-    HostTensor weights = is_transposed ? matrix : transpose_constant(matrix, {1, 0});
-    weights.values = times(std::move(weights.values), node.number("alpha", 1));
-    const Index outputs = weights.lengths[0];
-    if (outputs > 0) {
-        reorder_columns(weights, x.view);
-    }
-    std::vector<float> biases = times(optional_values(operands, 2), node.number("beta", 1));
-    biases = biases.size() == 1 ? std::vector(outputs, biases[0]) : biases;
-    return {{.layer = operands.draft.connected(x.layer, std::move(weights), biases),
-             .view = x.view.with_length(x.view.rank() - 1, outputs)}};
+    return {as_image(operands.draft,
+                     add_deconvolution(operands.draft, x, weights, optional_values(operands, 2),
+                                       padded, extra[0]))};
 }
 
-GraphValues import_softmax(const Operands& operands) {
-    const GraphValue& x = operands.tensor(0);
-    const Shape shape = operands.draft.shape_of(x.layer);
-    // Before set 13, it took all axes from `axis` on as one.
-    const bool joins_axes = operands.operator_set < 13;
-    const Index axis =
-        checked_axis(operands.node.integer("axis", joins_axes ? 1 : -1), x.view.rank());
-    const Index length = joins_axes
-                             ? count_elements({x.lengths().begin() + axis, x.lengths().end()})
-                             : x.lengths()[axis];
-    if (axis == 0 || length != shape.size()) {
-        fail("it is supported only over all of a sample's values");
+GraphValues import_grid_sample(const Operands& operands) {
+    Draft& draft = operands.draft;
+    const GraphValue& x = operands.any(0);
+    const GraphValue& points = operands.any(1);
+    const std::string& mode = operands.node.attribute("mode").text;
+    const std::string& padding = operands.node.attribute("padding_mode").text;
+    if (x.rank() != 4 || points.rank() != 4 || mode.ends_with("cubic") || padding == "reflection") {
+        fail("it is supported only in two dimensions, and not as cubic or with reflection");
     }
-    return {{.layer = operands.draft.softmax(x.layer), .view = x.view}};
-}
-
-/// Whether Resize's rules for the nearest pixel come to repeating each pixel `factor` times.
-bool repeats_pixels(const onnx::Node& node, Index factor) {
-    const std::string& mode = node.attribute("mode").text;
-    const std::string& places = node.attribute("coordinate_transformation_mode").text;
-    const std::string& rounding = node.attribute("nearest_mode").text;
-    if (!mode.empty() && mode != "nearest") {
-        return false;
+    std::vector<std::string> keys;
+    for (const auto& [holds, key] :
+         {std::pair{mode == "nearest", "mode=nearest"},
+          {padding == "border", "padding=border"},
+          {operands.node.integer("align_corners", 0) != 0, "align_corners=1"}}) {
+        if (holds) {
+            keys.emplace_back(key);
+        }
     }
-    if (places.empty() || places.ends_with("half_pixel")) {
-        return rounding != "floor" && rounding != "ceil";
-    }
-    return (places == "asymmetric" || places == "tf_half_pixel_for_nn") &&
-           (rounding == "floor" ||
-            (places == "asymmetric" && factor == 2 && !rounding.ends_with("ceil")));
-}
-
-GraphValues import_resize(const Operands& operands) {
-    const Index x = operands.image(0);
-    std::vector<float> scales = optional_values(operands, operands.has(3) ? 3 : 2);
-    for (size_t axis = 0; operands.has(3) && scales.size() == 4 && axis < 4; ++axis) {
-        scales[axis] /= static_cast<float>(operands.tensor(0).lengths()[axis]);
-    }
-    const auto factor =
-        static_cast<Index>(scales.empty() ? 0 : std::fmin(std::fmax(scales.back(), 1), 64));
-    const auto whole = static_cast<float>(factor);
-    if (scales != std::vector{1.0F, 1.0F, whole, whole} || !repeats_pixels(operands.node, factor)) {
-        fail("it is supported only for repeating each pixel, as often down as across");
-    }
-    return {operands.as_image(operands.draft.upsampling(x, factor))};
+    const onnx::Integers channels_last{0, 2, 3, 1};
+    const Index image = layer_with_axes(draft, x, channels_last);
+    const Index layer =
+        add_grid_sample(draft, image, layer_with_axes(draft, points, plain_order(4)), keys);
+    return {laid_out(layer,
+                     {x.lengths()[0], x.lengths()[1], points.lengths()[1], points.lengths()[2]},
+                     channels_last)};
 }
 
 }  // namespace
 
 const Operators& layer_operators() {
     static const Operators operators{{"AveragePool", import_average_pool},
-                                     {"BatchNormalization", import_normalization},
                                      {"Conv", import_convolution},
+                                     {"ConvTranspose", import_deconvolution},
                                      {"Gemm", import_product},
-                                     {"GlobalAveragePool", import_global_pool},
-                                     {"GlobalMaxPool", import_global_pool},
+                                     {"GridSample", import_grid_sample},
                                      {"MatMul", import_product},
                                      {"MaxPool", import_max_pool},
-                                     {"ReduceMax", import_reduction},
-                                     {"ReduceMean", import_reduction},
                                      {"Resize", import_resize},
-                                     {"Softmax", import_softmax},
+                                     {"Upsample", import_resize},
                                      {recorded_layer_op, import_recorded_layer}};
     return operators;
 }

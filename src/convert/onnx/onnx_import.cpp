@@ -4,9 +4,11 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "convert/draft/fusion.h"
+#include "convert/onnx/arrangement.h"
 #include "convert/onnx/built_in_steps.h"
-#include "convert/onnx/detector_head.h"
 #include "convert/onnx/pixel_range.h"
+#include "convert/onnx/probes.h"
 #include "convert/onnx/recorded_layers.h"
 #include "convert/onnx/translation.h"
 #include "network/trained_input.h"
@@ -44,75 +46,135 @@ onnx::Integers settle_lengths(onnx::Integers lengths, Index channel_axis,
     return lengths;
 }
 
-void set_outputs(SourceModel& source, const GraphValues& outputs) {
-    for (const GraphValue& output : outputs) {
-        if (output.constant || !output.obstacle.empty()) {
-            fail("its output is {}", output.constant ? "a constant" : output.obstacle);
-        }
-        const Shape shape = source.draft.shape_of(output.layer);
-        if (output.view.walk.size() > 1) {
-            if (!output.view.has_channels_at(output.view.rank() - 1, shape)) {
-                fail("its output is rearranged in a way that no layer does");
-            }
-            source.notes.emplace_back(
-                "The source's output has its channels last, but net run writes them first.");
-        }
-        source.draft.outputs.push_back(output.layer);
-    }
+/// Whether `net run` writes a layer's output with the values in the order that the graph has them.
+bool is_in_order_of_files(const GraphValue& output, const Shape& shape) {
+    return output.view.walk ==
+           TensorView::with_channels_at({shape.channels, shape.pixels()}, 0).walk;
 }
 
-SourceModel draft_with_channels_at(Index axis, const onnx::ModelFile& model,
-                                   onnx::TensorLoader& loader, std::optional<ImageSize> size) {
-    const onnx::Integers lengths = settle_lengths(model.inputs[0].lengths, axis, size);
+/// Ends the draft with the layer that computes the graph's one output, if that will do as it is.
+bool end_plainly(const GraphValue& output, SourceModel& source) {
+    Draft& draft = source.draft;
+    if (output.constant) {
+        return false;
+    }
+    draft.outputs = {output.layer};
+    const Shape shape = draft.shape_of(output.layer);
+    const Dims dims = without_leading_ones(output.lengths());
+    if (count_general_layers(draft) > 0) {
+        const bool is_list = dims.size() == 1 && shape.pixels() == 1;
+        return (is_list || output.lengths() == as_image(draft, output.layer).lengths()) &&
+               is_in_order_of_files(output, shape);
+    }
+    if (is_in_order_of_files(output, shape)) {
+        return true;
+    }
+    const bool has_channels_last = output.view.has_channels_at(output.rank() - 1, shape);
+    if (has_channels_last) {
+        source.notes.emplace_back(
+            "The source's output has its channels last, but net run writes them first.");
+    }
+    return has_channels_last;
+}
+
+void end_with_named_outputs(const onnx::Values& names, const GraphValues& outputs,
+                            SourceModel& source) {
+    source.draft.outputs.clear();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const onnx::Integers& lengths = outputs[i].lengths();
+        const bool has_batch = !lengths.empty() && lengths[0] == 1;
+        const Index layer =
+            layer_in_order(source.draft, outputs[i], plain_order(outputs[i].rank()));
+        source.draft.outputs.push_back(add_output(
+            source.draft, layer, {lengths.begin() + (has_batch ? 1 : 0), lengths.end()}, names[i]));
+    }
+    source.notes.emplace_back(
+        "It does not end as a classifier or a known detector does, so its outputs are left as they "
+        "are. net run gives them by name, in a file that ends with .npz.");
+}
+
+/// A draft that has yet to be given its end.
+struct Translated {
+    SourceModel source;
+    GraphValues outputs;
+    Index batch;
+
+    void end_with_layers_of_outputs() {
+        source.draft.outputs.clear();
+        for (const GraphValue& output : outputs) {
+            source.draft.outputs.push_back(output.layer);
+        }
+    }
+
+    Index general_layers() {
+        end_with_layers_of_outputs();
+        return count_general_layers(source.draft);
+    }
+};
+
+Translated translate_with_channels_at(Index axis, const onnx::ModelFile& model,
+                                      onnx::TensorLoader& loader, std::optional<ImageSize> size) {
+    onnx::Integers lengths = settle_lengths(model.inputs[0].lengths, axis, size);
+    const Index batch = std::exchange(lengths[0], 1);
     const Index y = axis == channels_first ? 2 : 1;
     SourceModel source{Draft(lengths.size() == 4 ? Shape{lengths[axis], lengths[y], lengths[y + 1]}
                                                  : Shape{lengths[1], 1, 1})};
-    const GraphValues outputs =
-        translate_graph(model, loader, TensorView::with_channels_at(lengths, axis), source.draft);
-    if (std::any_of(model.nodes.begin(), model.nodes.end(),
-                    [](const onnx::Node& node) { return node.op == probe_op; })) {
-        draft_detector_head(outputs, source);
-    } else {
-        set_outputs(source, outputs);
-    }
-    return source;
+    GraphValues outputs = translate_graph(
+        model, loader, TensorView::with_channels_at(lengths, axis), batch, source.draft);
+    return {std::move(source), std::move(outputs), batch};
 }
 
-/// A file does not say which axis of its input is the channels. The lengths suggest one, and if the
-/// graph then makes no sense, the other is tried.
-SourceModel draft_graph(const onnx::ModelFile& model, onnx::TensorLoader& loader,
-                        std::optional<ImageSize> size) {
+/// A file does not say which axis of its input is the channels. The lengths suggest one. The other
+/// is taken if the graph makes no sense with that, or if they leave doubt and it needs fewer
+/// layers.
+Translated translate_model(onnx::ModelFile& model, onnx::TensorLoader& loader,
+                           std::optional<ImageSize> size) {
+    keep_needed_nodes(model);
+    if (model.inputs.size() != 1) {
+        fail("it has {}, but only one is supported", count_of(std::ssize(model.inputs), "input"));
+    }
     const onnx::Integers& lengths = model.inputs[0].lengths;
     if (lengths.size() != 4 || model.producer == onnx::our_producer) {
-        return draft_with_channels_at(channels_first, model, loader, size);
+        return translate_with_channels_at(channels_first, model, loader, size);
     }
-    const auto are_few = [](Index channels) {
-        return channels >= 1 && channels <= 4;
+    const auto are_few = [&](Index axis) {
+        return lengths[axis] >= 1 && lengths[axis] <= 4;
     };
-    const bool seems_last = are_few(lengths[channels_last]) && !are_few(lengths[channels_first]);
-    try {
-        return draft_with_channels_at(seems_last ? channels_last : channels_first, model, loader,
-                                      size);
-    } catch (const Error& likelier) {
+    const bool seems_last = are_few(channels_last) && !are_few(channels_first);
+    const auto try_the_other = [&]() -> std::optional<Translated> {
         try {
-            return draft_with_channels_at(seems_last ? channels_first : channels_last, model,
-                                          loader, size);
+            return translate_with_channels_at(seems_last ? channels_first : channels_last, model,
+                                              loader, size);
         } catch (const Error&) {
-            throw likelier;
+            return std::nullopt;
         }
+    };
+    try {
+        Translated likelier = translate_with_channels_at(
+            seems_last ? channels_last : channels_first, model, loader, size);
+        const bool is_in_doubt =
+            are_few(channels_first) == are_few(channels_last) && likelier.general_layers() > 0;
+        std::optional<Translated> other = is_in_doubt ? try_the_other() : std::nullopt;
+        return std::move(other && other->general_layers() < likelier.general_layers() ? *other
+                                                                                      : likelier);
+    } catch (const Error&) {
+        if (std::optional<Translated> other = try_the_other()) {
+            return std::move(*other);
+        }
+        throw;
     }
 }
 
 /// Only images are taken to have logits, since a model of a table is as likely to give plain
 /// numbers.
 Ending guess_ending(const Draft& draft) {
-    if (draft.outputs[0] == network_input) {
+    if (draft.outputs[0] == network_input || draft.is_general(draft.outputs[0])) {
         return Ending::as_it_is;
     }
     const DraftLayer& last = draft.layers[draft.outputs[0]];
     const bool ends_with_sigmoid = last.activation == Activation::logistic;
     const bool has_logits = draft.input.pixels() > 1 && last.shape.pixels() == 1 &&
-                            last.type != "softmax" && !ends_with_sigmoid;
+                            last.type != "softmax" && last.type != "token" && !ends_with_sigmoid;
     if (last.shape.size() == 1) {
         const bool is_linear = last.activation.value_or(Activation::linear) == Activation::linear;
         return ends_with_sigmoid || (has_logits && is_linear) ? Ending::one_score
@@ -163,21 +225,43 @@ void read_metadata(const onnx::ModelFile& model, SourceModel& source) {
     }
 }
 
-SourceModel draft_model(onnx::ModelFile model, bool has_heads, onnx::TensorLoader& loader,
-                        std::optional<ImageSize> size) {
-    keep_needed_nodes(model);
-    if (model.inputs.size() != 1 || (model.outputs.size() != 1 && !has_heads)) {
-        fail("it has {} and {}, but only one of each is supported",
-             count_of(std::ssize(model.inputs), "input"),
-             count_of(std::ssize(model.outputs), "output"));
+/// Whatever goes wrong with a guess at the head, the graph may still import without one.
+std::optional<Translated> translate_detector(const onnx::ModelFile& model,
+                                             onnx::TensorLoader& loader,
+                                             std::optional<ImageSize> size) {
+    for (const HeadKind* kind : {&query_heads, &grid_heads}) {
+        try {
+            onnx::ModelFile probed = model;
+            if (kind->prepare(probed)) {
+                Translated translated = translate_model(probed, loader, size);
+                if (kind->draft(translated.outputs, translated.source)) {
+                    return translated;
+                }
+            }
+        } catch (const Error&) {
+            continue;
+        }
     }
-    SourceModel source = draft_graph(model, loader, size);
-    if (model.producer != onnx::our_producer) {  // ours begin and end as their cfgs did
-        source.ending = has_heads ? Ending::as_it_is : guess_ending(source.draft);
-        settle_pixel_range(model.inputs[0], source);
+    return std::nullopt;
+}
+
+Translated translate_with_ending(onnx::ModelFile& model, onnx::TensorLoader& loader,
+                                 std::optional<ImageSize> size) {
+    const bool has_recorded_heads = restore_recorded_layers(model);
+    if (auto detector =
+            has_recorded_heads ? std::nullopt : translate_detector(model, loader, size)) {
+        return std::move(*detector);
     }
-    read_metadata(model, source);
-    return source;
+    Translated translated = translate_model(model, loader, size);
+    auto& [source, outputs, batch] = translated;
+    if (has_recorded_heads) {
+        translated.end_with_layers_of_outputs();
+    } else if (outputs.size() > 1 || !end_plainly(outputs[0], source)) {
+        end_with_named_outputs(model.outputs, outputs, source);
+    } else if (model.producer != onnx::our_producer) {  // ours end as their cfgs did
+        source.ending = guess_ending(source.draft);
+    }
+    return translated;
 }
 
 }  // namespace
@@ -190,17 +274,17 @@ SourceModel read_onnx_model(const std::string& path, std::optional<ImageSize> si
         fail("it uses operator set {}; export it with set 11 or later", model.operator_set);
     }
     remove_built_in_steps(model);
-    const bool has_recorded_heads = restore_recorded_layers(model);
     onnx::TensorLoader loader(path);
-    try {
-        return draft_model(model, has_recorded_heads, loader, size);
-    } catch (const Error&) {
-        // No layers can decode boxes, so a detector always fails at first.
-        if (has_recorded_heads || !insert_probes(model)) {
-            throw;
-        }
-        return draft_model(model, true, loader, size);
+    Translated translated = translate_with_ending(model, loader, size);
+    SourceModel& source = translated.source;
+    if (count_general_layers(source.draft) > 0) {
+        require_single_sample(translated.batch);
     }
+    if (model.producer != onnx::our_producer) {
+        settle_pixel_range(model.inputs[0], source);
+    }
+    read_metadata(model, source);
+    return std::move(source);
 }
 
 }  // namespace dusknet

@@ -2,8 +2,19 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "convert/onnx/translation.h"
 
 namespace dusknet {
+
+std::optional<float> GraphValue::uniform_value() const {
+    if (!constant || constant->values.empty()) {
+        return std::nullopt;
+    }
+    const std::vector<float>& values = constant->values;
+    return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()
+               ? std::optional(values[0])
+               : std::nullopt;
+}
 
 const GraphValue& Operands::any(size_t input) const {
     if (input >= inputs.size() || !inputs[input].has_value()) {
@@ -19,32 +30,12 @@ const HostTensor& Operands::constant(size_t input) const {
     return *any(input).constant;
 }
 
-const GraphValue& Operands::tensor(size_t input) const {
-    const GraphValue& value = any(input);
-    if (value.constant) {
-        fail("its input {} is a constant, which is not supported there", input);
+onnx::Integers Operands::lengths_with_batch(size_t input) const {
+    onnx::Integers lengths = any(input).lengths();
+    if (!any(input).constant && !lengths.empty()) {
+        lengths[0] *= batch;
     }
-    if (!value.obstacle.empty()) {
-        fail("it reads {}", value.obstacle);
-    }
-    return value;
-}
-
-Index Operands::image(size_t input) const {
-    const GraphValue& value = tensor(input);
-    if (value.view != as_image(value.layer).view) {
-        fail("it needs an image as NCHW, but its input of {} is one of {} in another arrangement",
-             describe_lengths(value.lengths()), draft.shape_of(value.layer).text());
-    }
-    return value.layer;
-}
-
-GraphValue Operands::as_image(Index layer) const {
-    const Shape shape = draft.shape_of(layer);
-    const Index batch = tensor(0).lengths()[0];
-    return {.layer = layer,
-            .view = TensorView::with_channels_at({batch, shape.channels, shape.height, shape.width},
-                                                 1)};
+    return lengths;
 }
 
 onnx::Integers Operands::integers(size_t input, std::string_view attribute) const {
@@ -61,6 +52,35 @@ onnx::Integers Operands::integers(size_t input, std::string_view attribute) cons
         list.push_back(std::clamp(value, -furthest, furthest));
     }
     return list;
+}
+
+std::optional<Operands> Operands::maker(size_t input, Keys ops) const {
+    if (input >= node.inputs.size() || !has(input) || any(input).constant) {
+        return std::nullopt;
+    }
+    std::optional<Operands> found = find_maker(node.inputs[input]);
+    return found && std::ranges::find(ops, found->node.op) != ops.end() ? found : std::nullopt;
+}
+
+GraphValue Operands::apply(std::string op, const GraphValues& arguments,
+                           const std::map<std::string, onnx::Integers>& attributes) const {
+    constexpr Index usual_set = 18;
+    onnx::Node inner;
+    inner.op = std::move(op);
+    for (const auto& [name, values] : attributes) {
+        inner.attributes[name].integers = values;
+    }
+    return run_operator(
+        {inner, {arguments.begin(), arguments.end()}, usual_set, batch, draft, find_maker})[0];
+}
+
+void require_single_sample(Index batch) {
+    if (batch > 1) {
+        fail(
+            "it needs a batch of 1 or one that is left open, but the graph's is fixed at {}; "
+            "export it again",
+            batch);
+    }
 }
 
 std::string describe_node(const onnx::Node& node) {

@@ -1,70 +1,16 @@
-#include <set>
+#include "convert/onnx/probes.h"
+
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/random.h"
-#include "convert/onnx/detector_head.h"
 
 namespace dusknet {
-namespace {
-
-bool has_op(const onnx::Node& node, Keys ops) {
-    return std::find(ops.begin(), ops.end(), node.op) != ops.end();
-}
-
-bool reads_any(const onnx::Node& node, const std::set<onnx::Value>& names) {
-    return std::any_of(node.inputs.begin(), node.inputs.end(),
-                       [&](const onnx::Value& name) { return names.contains(name); });
-}
-
-/// The outputs of the convolutions that no other reads. One that follows a softmax is no layer: it
-/// takes the mean of a box's distribution.
-std::set<onnx::Value> find_last_convolutions(const std::vector<onnx::Node>& nodes) {
-    std::set<onnx::Value> shares;
-    for (const onnx::Node& node : nodes) {
-        if (node.op == "Softmax" ||
-            (has_op(node, {"Reshape", "Transpose"}) && reads_any(node, shares))) {
-            shares.insert(node.outputs.begin(), node.outputs.end());
-        }
-    }
-    std::set<onnx::Value> last;
-    std::set<onnx::Value> convolved;  // at once or later
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-        const bool is_layer = node->op == "Conv" && !reads_any(*node, shares);
-        const bool is_convolved =
-            std::any_of(node->outputs.begin(), node->outputs.end(),
-                        [&](const onnx::Value& name) { return convolved.contains(name); });
-        if (is_layer && !is_convolved) {
-            last.insert(node->outputs.begin(), node->outputs.end());
-        }
-        if (is_layer || is_convolved) {
-            convolved.insert(node->inputs.begin(), node->inputs.end());
-        }
-    }
-    return last;
-}
-
-/// A classifier pools or multiplies after its convolutions. A detector lines its cells up.
-bool may_decode_boxes(const onnx::ModelFile& model, std::set<onnx::Value> tail) {
-    bool rearranges = model.outputs.size() > 1 && tail.size() > 1;
-    for (const onnx::Node& node : model.nodes) {
-        if (!reads_any(node, tail)) {
-            continue;
-        }
-        if (has_op(node, {"Gemm", "MatMul", "ReduceMean"}) || node.op.ends_with("Pool")) {
-            return false;
-        }
-        rearranges = rearranges || has_op(node, {"Reshape", "Flatten"});
-        tail.insert(node.outputs.begin(), node.outputs.end());
-    }
-    return rearranges;
-}
-
-}  // namespace
 
 GraphValues make_probe(const Operands& operands) {
     constexpr Index most_values = Index{1} << 24;
-    const Random random = Random{}.stream(operands.image(0));
-    HostTensor probe{operands.tensor(0).lengths(), {}};
+    const Random random = Random{}.stream(operands.any(0).layer);
+    HostTensor probe{operands.lengths_with_batch(0), {}};
     const Index count = count_elements(probe.lengths);
     if (count > most_values) {
         throw WrongSize(fmt::format(
@@ -78,24 +24,63 @@ GraphValues make_probe(const Operands& operands) {
     return {GraphValue::of(std::move(probe))};
 }
 
-bool insert_probes(onnx::ModelFile& model) {
-    const std::set<onnx::Value> last = find_last_convolutions(model.nodes);
-    if (model.outputs.empty() || !may_decode_boxes(model, last)) {
-        return false;
-    }
-    model.outputs.resize(1);
+void insert_probes(onnx::ModelFile& model, const std::set<onnx::Value>& tensors) {
     std::vector<onnx::Node> nodes;
     for (const onnx::Node& node : model.nodes) {
         nodes.push_back(node);
-        if (node.op == "Conv" && !node.outputs.empty() && last.contains(node.outputs[0])) {
+        if (!node.outputs.empty() && tensors.contains(node.outputs[0])) {
             const onnx::Value probe = node.outputs[0];
-            const onnx::Value convolved = nodes.back().outputs[0] = probe + " before its probe";
-            nodes.push_back({std::string(probe_op), node.name, {convolved}, {probe}, {}});
-            model.outputs.insert(model.outputs.end(), {convolved, probe});
+            const onnx::Value replaced = nodes.back().outputs[0] = probe + " before its probe";
+            nodes.push_back({std::string(probe_op), node.name, {replaced}, {probe}, {}});
+            model.outputs.insert(model.outputs.end(), {replaced, probe});
         }
     }
     model.nodes = std::move(nodes);
-    return true;
+}
+
+bool agrees_with_probe(float found, float expected) {
+    return std::abs(found - expected) <= 1e-3 + 1e-4 * std::abs(expected);
+}
+
+bool has_op(const onnx::Node& node, Keys ops) {
+    return std::find(ops.begin(), ops.end(), node.op) != ops.end();
+}
+
+bool reads_any(const onnx::Node& node, const std::set<onnx::Value>& names) {
+    return std::any_of(node.inputs.begin(), node.inputs.end(),
+                       [&](const onnx::Value& name) { return names.contains(name); });
+}
+
+std::set<onnx::Value> with_dependents(const onnx::ModelFile& model, std::set<onnx::Value> tensors) {
+    for (const onnx::Node& node : model.nodes) {
+        if (!has_op(node, {"Shape", "Size"}) && reads_any(node, tensors)) {
+            tensors.insert(node.outputs.begin(), node.outputs.end());
+            tensors.erase("");
+        }
+    }
+    return tensors;
+}
+
+std::optional<onnx::Value> find_fork_before(const onnx::ModelFile& model, const onnx::Value& end) {
+    const std::set<onnx::Value> computed = with_dependents(model, {model.inputs[0].name});
+    std::set<onnx::Value> awaited{end};
+    bool has_branched = false;
+    for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
+        size_t made = 0;
+        for (const onnx::Value& output : node->outputs) {
+            made += awaited.erase(output);
+        }
+        for (const onnx::Value& input : node->inputs) {
+            if (made > 0 && computed.contains(input)) {
+                awaited.insert(input);
+            }
+        }
+        if (has_branched && awaited.size() == 1) {
+            return *awaited.begin();
+        }
+        has_branched = has_branched || awaited.size() > 1;
+    }
+    return std::nullopt;
 }
 
 }  // namespace dusknet

@@ -204,7 +204,8 @@ StoredType stored_type_of(const StoredTensor& tensor) {
         {float64, {{floating, 8}}},         {bfloat16, {{unsigned_integer, 2}, true}},
         {boolean, {{unsigned_integer, 1}}}, {uint8, {{unsigned_integer, 1}}},
         {int8, {{signed_integer, 1}}},      {int32, {{signed_integer, 4}}},
-        {int64, {{signed_integer, 8}}}};
+        {int64, {{signed_integer, 8}}},     {int16, {{signed_integer, 2}}},
+        {uint16, {{unsigned_integer, 2}}}};
     if (!types.contains(tensor.type)) {
         fail("the tensor {} has ONNX's type {}, which is not supported", excerpt(tensor.name),
              tensor.type);

@@ -2,33 +2,42 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "convert/onnx/arrangement.h"
 #include "convert/onnx/detector_head.h"
 
 namespace dusknet {
 namespace {
 
 bool is_recorded_type(std::string_view type) {
-    constexpr std::array types{"attention", "cost",      "crop",      "detect",
-                               "dropout",   "embedding", "layernorm", "position",
-                               "region",    "reorg",     "reorg3d",   "shortcut",
-                               "softmax",   "token",     "upsample",  "yolo"};
+    constexpr std::array types{"attention", "cost",      "crop",     "detect",   "detr",  "dropout",
+                               "embedding", "layernorm", "position", "region",   "reorg", "reorg3d",
+                               "shortcut",  "softmax",   "token",    "upsample", "yolo"};
     return std::find(types.begin(), types.end(), type) != types.end();
 }
 
 bool is_head(std::string_view type) {
-    return type == "detect" || type == "region" || type == "yolo";
+    return type == "detect" || type == "detr" || type == "region" || type == "yolo";
 }
 
-/// A [detect]'s record names its inputs as its own cfg did, so those keys are written anew.
+bool erase_key(DraftLayer& layer, std::string_view start) {
+    return std::erase_if(layer.keys,
+                         [&](const std::string& key) { return key.starts_with(start); }) > 0;
+}
+
+/// A head's record names its inputs as its own cfg did, so those keys are written anew.
 Index add_recorded_detect(DraftLayer head, Draft& draft) {
-    const auto erase_key = [&](std::string_view start) {
-        return std::erase_if(head.keys,
-                             [&](const std::string& key) { return key.starts_with(start); }) > 0;
-    };
-    erase_key("boxes=");
-    erase_key("scores=");
-    const bool has_objectness = erase_key("objectness=");
+    erase_key(head, "boxes=");
+    erase_key(head, "scores=");
+    const bool has_objectness = erase_key(head, "objectness=");
     return add_detect_layer(std::move(head), has_objectness, draft);
+}
+
+/// An export has only the stage that predicts.
+Index add_recorded_detr(DraftLayer head, Draft& draft) {
+    erase_key(head, "boxes=");
+    erase_key(head, "scores=");
+    head.input_keys = {"boxes", "scores"};
+    return draft.add(std::move(head));
 }
 
 Json list_of(const onnx::Values& names) {
@@ -105,7 +114,7 @@ bool restore_recorded_layers(onnx::ModelFile& model) {
 GraphValues import_recorded_layer(const Operands& operands) {
     const onnx::Node& node = operands.node;
     const onnx::Integers& lengths = node.attribute("shape").integers;
-    DraftLayer layer{node.attribute("type").text, {operands.image(0)}, {}};
+    DraftLayer layer{node.attribute("type").text, {image_layer(operands, 0)}, {}};
     if (!is_recorded_type(layer.type) || lengths.size() != 3) {
         fail("its record in the metadata is damaged");
     }
@@ -114,7 +123,7 @@ GraphValues import_recorded_layer(const Operands& operands) {
         if (operands.any(i).constant) {
             layer.parameters.push_back(operands.constant(i).values);
         } else {
-            layer.inputs.push_back(operands.image(i));
+            layer.inputs.push_back(image_layer(operands, i));
         }
     }
     for (const std::string_view line : split(node.attribute("keys").text, '\n')) {
@@ -123,10 +132,13 @@ GraphValues import_recorded_layer(const Operands& operands) {
             layer.keys.emplace_back(line);
         }
     }
-    if (layer.type == "detect") {
-        return {operands.as_image(add_recorded_detect(std::move(layer), operands.draft))};
+    if (layer.type == "detr") {
+        return {as_image(operands.draft, add_recorded_detr(std::move(layer), operands.draft))};
     }
-    return {operands.as_image(operands.draft.add(std::move(layer)))};
+    if (layer.type == "detect") {
+        return {as_image(operands.draft, add_recorded_detect(std::move(layer), operands.draft))};
+    }
+    return {as_image(operands.draft, operands.draft.add(std::move(layer)))};
 }
 
 }  // namespace dusknet

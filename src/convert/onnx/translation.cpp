@@ -4,57 +4,45 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "convert/onnx/detector_head.h"
 #include "convert/onnx/elementwise.h"
+#include "convert/onnx/probes.h"
 
 namespace dusknet {
 namespace {
 
 using onnx::Node;
 
-/// Whether the node's results are the same for any input to the graph. `is_computed` tells of a
-/// tensor's name whether it depends on that input.
-template <class Predicate>
-bool gives_constants(const Node& node, const Predicate& is_computed) {
-    if (node.op == "CastLike" && !node.inputs.empty()) {
-        return !is_computed(node.inputs[0]);
-    }
-    return node.op == "Shape" || node.op == probe_op ||
-           std::none_of(node.inputs.begin(), node.inputs.end(), is_computed);
-}
-
 using OperatorFunction = decltype(Operator::run);
 
-OperatorFunction find_operator(const Node& node, bool is_constant) {
-    if (is_elementwise(node)) {
-        return run_elementwise;
-    }
-    using Tables = std::vector<const Operators*>;
-    for (const Operators* table : is_constant ? Tables{&constant_operators()}
-                                              : Tables{&layer_operators(), &layout_operators()}) {
-        for (const Operator& op : *table) {
-            if (op.name == node.op) {
-                return op.run;
-            }
+OperatorFunction find_in(const Operators& table, std::string_view name) {
+    const auto found = std::ranges::find(table, name, &Operator::name);
+    return found == table.end() ? nullptr : found->run;
+}
+
+/// Among those that take computed tensors.
+OperatorFunction find_operator(const Node& node) {
+    for (const Operators* table :
+         {&axis_operators(), &compound_operators(), &layer_operators(), &layout_operators()}) {
+        if (const OperatorFunction function = find_in(*table, node.op)) {
+            return function;
         }
     }
-    return nullptr;
+    return is_elementwise(node) ? run_elementwise : nullptr;
+}
+
+/// Whether the node's results are the same for any input to the graph.
+bool gives_constants(const Operands& operands) {
+    const std::string& op = operands.node.op;
+    return op == "Shape" || op == "Size" || op == probe_op ||
+           std::ranges::all_of(operands.inputs,
+                               [](const auto& input) { return !input || input->constant; });
 }
 
 void require_supported_operators(const onnx::ModelFile& model) {
-    std::set<onnx::Value> computed;
-    for (const onnx::GraphInput& input : model.inputs) {
-        computed.insert(input.name);
-    }
     std::map<std::string, Index> unsupported;
     for (const Node& node : model.nodes) {
-        const bool is_constant =
-            gives_constants(node, [&](const onnx::Value& name) { return computed.contains(name); });
-        if (find_operator(node, is_constant) == nullptr) {
+        if (find_operator(node) == nullptr && find_in(constant_operators(), node.op) == nullptr) {
             ++unsupported[node.op];
-        }
-        if (!is_constant) {
-            computed.insert(node.outputs.begin(), node.outputs.end());
         }
     }
     std::string list;
@@ -100,8 +88,8 @@ std::string suggest_name(const Node& node) {
 
 class Translator {
 public:
-    Translator(const onnx::ModelFile& model, onnx::TensorLoader& loader, Draft& draft)
-        : model_(model), loader_(loader), draft_(draft) {}
+    Translator(const onnx::ModelFile& model, onnx::TensorLoader& loader, Index batch, Draft& draft)
+        : model_(model), loader_(loader), batch_(batch), draft_(draft) {}
 
     GraphValues translate(const TensorView& input) {
         values_[model_.inputs[0].name] = {.view = input};
@@ -122,6 +110,7 @@ public:
 private:
     GraphValue load(const onnx::StoredTensor& stored) {
         GraphValue value = GraphValue::of(loader_.load(stored));
+        value.stored_type = stored.type;
         if (loaded_.insert(&stored).second) {
             room_for_constants_ += 8 * std::ssize(value.constant->values);
         }
@@ -140,32 +129,35 @@ private:
     }
 
     void keep(const onnx::Value& name, GraphValue value) {
-        constexpr size_t most_axes = 8;
+        constexpr size_t highest_rank = 8;
         room_for_constants_ -= value.constant ? std::ssize(value.constant->values) : 0;
-        if (room_for_constants_ < 0 || value.lengths().size() > most_axes) {
+        if (room_for_constants_ < 0 || value.lengths().size() > highest_rank) {
             fail("its result, {}, is out of all proportion to the model",
                  describe_lengths(value.lengths()));
         }
-        values_[name] = std::move(value);
+        if (!name.empty() && !values_.emplace(name, std::move(value)).second) {
+            fail("another tensor is called {} too", excerpt(name));
+        }
     }
 
-    void run(const Node& node) {
-        Operands operands{node, {}, model_.operator_set, draft_};
+    Operands operands_of(const Node& node) {
+        const auto maker_of = [this](const onnx::Value& name) {
+            return makers_.contains(name) ? std::optional(operands_of(*makers_[name]))
+                                          : std::nullopt;
+        };
+        Operands operands{node, {}, model_.operator_set, batch_, draft_, maker_of};
         for (const onnx::Value& name : node.inputs) {
             operands.inputs.push_back(name.empty() ? std::nullopt : std::optional(value_of(name)));
         }
         if (const auto& stored = node.attribute("value").tensor) {
             operands.inputs.emplace_back(load(*stored));
         }
-        const bool is_constant = gives_constants(node, [&](const onnx::Value& name) {
-            return values_.contains(name) && !values_[name].constant;
-        });
-        const OperatorFunction function = find_operator(node, is_constant);
-        if (function == nullptr) {
-            fail("it is not supported for these inputs");
-        }
+        return operands;
+    }
+
+    void run(const Node& node) {
         const Index first_new_layer = std::ssize(draft_.layers);
-        GraphValues results = function(operands);
+        GraphValues results = run_operator(operands_of(node));
         if (node.op == probe_op) {
             constexpr Index most_probed = Index{1} << 25;
             const Index values =
@@ -173,9 +165,14 @@ private:
             probed_ += values;
             room_for_constants_ += 16 * values;
         }
-        for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
-            keep(node.outputs[i], std::move(results[i]));
+        for (size_t i = 0; i < node.outputs.size(); ++i) {
+            if (i < results.size()) {
+                keep(node.outputs[i], std::move(results[i]));
+            } else if (!node.outputs[i].empty()) {
+                fail("its output {} is not supported", i);
+            }
         }
+        makers_[node.outputs[0]] = &node;
         for (Index layer = first_new_layer; layer < std::ssize(draft_.layers); ++layer) {
             draft_.named(layer, suggest_name(node));
         }
@@ -183,8 +180,10 @@ private:
 
     const onnx::ModelFile& model_;
     onnx::TensorLoader& loader_;
+    Index batch_;
     Draft& draft_;
     std::map<onnx::Value, GraphValue> values_;
+    std::map<onnx::Value, const Node*> makers_;  // of first outputs
 
     // What is computed from constants may be only so much larger than those of the file.
     std::set<const onnx::StoredTensor*> loaded_;
@@ -202,6 +201,7 @@ void keep_needed_nodes(onnx::ModelFile& model) {
     std::vector<Node> kept;
     for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
         if (std::any_of(node->outputs.begin(), node->outputs.end(), is_needed)) {
+            std::ranges::replace_if(node->outputs, std::not_fn(is_needed), onnx::Value{});
             needed.insert(node->inputs.begin(), node->inputs.end());
             kept.push_back(std::move(*node));
         }
@@ -212,8 +212,22 @@ void keep_needed_nodes(onnx::ModelFile& model) {
 }
 
 GraphValues translate_graph(const onnx::ModelFile& model, onnx::TensorLoader& loader,
-                            const TensorView& input, Draft& draft) {
-    return Translator(model, loader, draft).translate(input);
+                            const TensorView& input, Index batch, Draft& draft) {
+    return Translator(model, loader, batch, draft).translate(input);
+}
+
+GraphValues run_operator(const Operands& operands) {
+    const OperatorFunction fold = find_in(constant_operators(), operands.node.op);
+    if (fold != nullptr && gives_constants(operands)) {
+        if (GraphValues results = fold(operands); !results.empty()) {
+            return results;
+        }
+    }
+    const OperatorFunction function = find_operator(operands.node);
+    if (function == nullptr) {
+        fail("it is supported only for constants");
+    }
+    return function(operands);
 }
 
 }  // namespace dusknet
