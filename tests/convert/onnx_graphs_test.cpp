@@ -100,6 +100,15 @@ TEST(OnnxGraphs, AttentionAndNormalizationBecomeTheirLayersWithNoTransposes) {
     EXPECT_TRUE(mentions(imported.cfg_text, {"epsilon=0.001", "heads=2"}));
 }
 
+TEST(OnnxGraphs, ADivisionByTheRootMeanSquareBecomesOneLayer) {
+    SmallGraph g({2});
+    const Value mean = g("ReduceMean", {g("Mul", {g.x, g.x})}, {{"axes", Integers{-1}}});
+    const Value factor = g("Reciprocal", {g("Sqrt", {g.graph.affine(mean, 1, 0.5F)})});
+    ImportedModel imported = g.imported(g("Mul", {g.x, factor}));
+    EXPECT_EQ(layer_types(imported), "layernorm");
+    EXPECT_TRUE(all_close(last_output(imported, {4, 1}), Doubles{4 / 3.0, 1 / 3.0}, 1e-6));
+}
+
 TEST(OnnxGraphs, AttentionWithShortKeysIsFusedAndGivesTheSame) {
     const auto imported = [](bool is_hidden) {
         SmallGraph g({3, 2, 2});

@@ -28,6 +28,7 @@ from tests.peers.checks import TOLERANCE
 
 MANUAL = Path(__file__).parents[2] / "docs/import.md"
 TYPES = {"float32", "float64", "bool", "uint8", "int8", "uint16", "int16", "int32", "int64"}
+OUR_FAULT = re.compile("operators that are not supported|imported cfg|the source's gives")
 ONLY_FIRST_OUTPUT = {"LayerNormalization"}  # the others are statistics for training
 # Its expected values are typed in with four digits, so ONNX's own evaluator computes them again.
 ROUNDED = "test_averagepool_2d_ceil_last_window_starts_on_pad"
@@ -53,10 +54,12 @@ def with_one_input(model: onnx.ModelProto, operands: list[np.ndarray], computed:
         start = sum(map(len, values))
         values.append(operand.astype(np.float32).ravel())
         lists = {"start": [start], "end": [start + operand.size], "axis": [1], "shape": operand.shape}
-        constants += [numpy_helper.from_array(np.array(items, np.int64), f"{name}.{key}") for key, items in lists.items()]
+        constants += [numpy_helper.from_array(np.array(items, np.int64), f"{name}.{key}")
+                      for key, items in lists.items()]
+        kind = helper.np_dtype_to_tensor_dtype(operand.dtype)
         nodes += [helper.make_node("Slice", ["list", f"{name}.start", f"{name}.end", f"{name}.axis"], [f"{name}.cut"]),
                   helper.make_node("Reshape", [f"{name}.cut", f"{name}.shape"], [f"{name}.shaped"]),
-                  helper.make_node("Cast", [f"{name}.shaped"], [name], to=helper.np_dtype_to_tensor_dtype(operand.dtype))]
+                  helper.make_node("Cast", [f"{name}.shaped"], [name], to=kind)]
     nodes += model.graph.node
     constants.append(numpy_helper.from_array(np.array([1, -1]), "row"))
     rows = []
@@ -84,7 +87,8 @@ def agrees(found: np.ndarray, expected: np.ndarray) -> bool:
     return np.allclose(found.reshape(expected.shape), expected, rtol=0, atol=TOLERANCE * largest, equal_nan=True)
 
 
-def outcome(net: str, folder: Path, model: onnx.ModelProto, x: np.ndarray, expected: list[np.ndarray]) -> tuple[str, str]:
+def outcome(net: str, folder: Path, model: onnx.ModelProto, x: np.ndarray,
+            expected: list[np.ndarray]) -> tuple[str, str]:
     """Returns "passed", "refused" or "wrong", and the reason."""
     onnx.save(model, folder / "node.onnx")
     np.save(folder / "x.npy", x)
@@ -93,7 +97,7 @@ def outcome(net: str, folder: Path, model: onnx.ModelProto, x: np.ndarray, expec
                            "--set", "precision=fp32"], text=True, capture_output=True, check=False)
     if done.returncode:
         reason = done.stderr.strip().split(f"{folder}/")[-1]
-        is_stated = done.returncode == 1 and not re.search("operators that are not supported|imported cfg|would give", reason)
+        is_stated = done.returncode == 1 and not OUR_FAULT.search(reason)
         return "refused" if is_stated else "wrong", reason
     found = np.load(folder / "y.npy").ravel()
     for number, values in enumerate(expected):
@@ -118,21 +122,23 @@ def main() -> int:
             if case.model is None or not case.data_sets or "_expanded" in case.name:
                 continue
             op = case.model.graph.node[0].op_type
-            given, wanted = ([numpy_helper.to_array(one) if isinstance(one, onnx.TensorProto) else one for one in tensors]
-                             for tensors in case.data_sets[0])
+            given, wanted = ([numpy_helper.to_array(one) if isinstance(one, onnx.TensorProto) else one
+                              for one in tensors] for tensors in case.data_sets[0])
             if op not in operators or len(case.model.graph.node) > 1 or not all(map(is_plain, [*given, *wanted])):
                 continue
             if case.name == ROUNDED:
                 wanted = list(ReferenceEvaluator(case.model).run(None, {"x": given[0]}))
             operands = [np.asarray(one) for one in given]
             expected = [np.asarray(one) for one in wanted[:1 if op in ONLY_FIRST_OUTPUT else None]]
-            results = {computed: outcome(args.net, Path(folder), *with_one_input(case.model, operands, computed, len(expected)), expected)
-                       for computed in {0, min(1, len(operands)), len(operands)}}
-            verdict, reason = min(results.values(), key=lambda result: ["wrong", "passed", "refused"].index(result[0]))
+            forms = [with_one_input(case.model, operands, computed, len(expected))
+                     for computed in {0, min(1, len(operands)), len(operands)}]
+            results = [outcome(args.net, Path(folder), model, x, expected) for model, x in forms]
+            verdict, reason = min(results, key=lambda result: ["wrong", "passed", "refused"].index(result[0]))
             total[verdict] += 1
             if verdict == "wrong" or (verdict == "refused" and args.refusals):
                 print(f"{case.name}: {verdict}: {reason}", flush=True)
-    print(f"{len(operators)} operators: {total['passed']} tests passed, {total['refused']} were refused, {total['wrong']} were wrong")
+    print(f"{len(operators)} operators: {total['passed']} tests passed, "
+          f"{total['refused']} were refused, {total['wrong']} were wrong")
     return int(total["wrong"] > 0 or total["passed"] == 0)
 
 

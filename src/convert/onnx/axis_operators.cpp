@@ -115,7 +115,7 @@ const Operators& axis_operators() {
                                      {"ReduceMean", import_reduction},
                                      {"ReduceMin", import_reduction},
                                      {"ReduceSum", import_reduction},
-                                     {"RMSNormalization", import_rms_normalization},
+                                     {"RMSNormalization", import_layer_normalization},
                                      {"Softmax", import_softmax},
                                      {"TopK", import_top_k}};
     return operators;

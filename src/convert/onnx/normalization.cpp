@@ -14,8 +14,8 @@ float epsilon_of(const Operands& operands) {
 }
 
 /// Its scales are 1 and its biases 0, until those that follow are merged into it.
-GraphValue normalize_along(const Operands& operands, const GraphValue& x, Index axis,
-                           float epsilon) {
+GraphValue normalize_along(const Operands& operands, const GraphValue& x, Index axis, float epsilon,
+                           bool centres) {
     if (axis == 0) {
         require_single_sample(operands.batch);
     }
@@ -23,6 +23,9 @@ GraphValue normalize_along(const Operands& operands, const GraphValue& x, Index 
     const Integers order = moved_last(natural_order(x), axis);
     const Index layer = layer_with_channels(operands.draft, x, order, channels);
     const Index normal = operands.draft.layer_norm(layer, std::vector(channels, 1.0F), {}, epsilon);
+    if (!centres) {
+        operands.draft.layers[normal].keys.emplace_back("rms=1");
+    }
     return laid_out(normal, x.lengths(), order);
 }
 
@@ -102,17 +105,11 @@ GraphValues import_batch_normalization(const Operands& operands) {
 
 GraphValues import_layer_normalization(const Operands& operands) {
     const GraphValue rows = with_last_axes_joined(operands);
-    const GraphValue normal =
-        normalize_along(operands, rows, rows.rank() - 1, epsilon_of(operands));
+    const GraphValue normal = normalize_along(operands, rows, rows.rank() - 1, epsilon_of(operands),
+                                              operands.node.op != "RMSNormalization");
     const GraphValue scaled =
         operands.apply("Mul", {reshaped(normal, operands.any(0).lengths()), operands.any(1)});
     return {operands.has(2) ? operands.apply("Add", {scaled, operands.any(2)}) : scaled};
-}
-
-GraphValues import_rms_normalization(const Operands& operands) {
-    const GraphValue normal =
-        divided_by_root_mean_square(operands, with_last_axes_joined(operands), {-1});
-    return {operands.apply("Mul", {reshaped(normal, operands.any(0).lengths()), operands.any(1)})};
 }
 
 GraphValues import_group_normalization(const Operands& operands) {
@@ -152,7 +149,10 @@ std::optional<GraphValue> as_layer_normalization(const Operands& operands) {
     const std::optional<GraphValue> x = before_centring(operands, 0, axis);
     const std::optional<GraphValue> again = before_centring(*square, 0, axis);
     if (x && again && x->is_same_as(*again)) {
-        return normalize_along(operands, *x, axis, *epsilon);
+        return normalize_along(operands, *x, axis, *epsilon, true);
+    }
+    if (operands.any(0).is_same_as(square->any(0))) {
+        return normalize_along(operands, operands.any(0), axis, *epsilon, false);
     }
     return std::nullopt;
 }
