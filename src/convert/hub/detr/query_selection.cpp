@@ -54,6 +54,7 @@ Queries select_queries(const TransformerModules& modules, const std::vector<Inde
         draft.named(add_elementwise(draft, "logit", {anchors}, {"value=1e-30"}), "anchor_logits");
 
     std::vector<Index> cells;
+    cells.reserve(levels.size());
     for (const Index level : levels) {
         cells.push_back(draft.named(modules.reshape(level, {-1, draft.shape_of(level).channels}),
                                     fmt::format("level{}.cells", cells.size() + 1)));

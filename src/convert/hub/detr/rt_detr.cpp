@@ -76,8 +76,8 @@ private:
 
     /// A file holds the heads under the decoder's name, or under their own, or both.
     std::string head_of(std::string_view kind, Index layer) const {
-        const std::string own = fmt::format("{}.{}", kind, layer);
-        const std::string module = "model.decoder." + own;
+        std::string own = fmt::format("{}.{}", kind, layer);
+        std::string module = "model.decoder." + own;
         if (!modules_.has(module) && !modules_.has(module + ".layers.0")) {
             return own;
         }
