@@ -13,34 +13,16 @@
 #include "convert/onnx_export.h"
 #include "network/predictor.h"
 #include "network/weights.h"
+#include "support/import_fixtures.h"
 #include "support/scratch.h"
 
 namespace dusknet {
 namespace {
 
-const std::string import_fixtures = "tests/fixtures/import/";
-
-/// The last layer's, for the input that the fixtures' outputs are of.
-Floats output_for_probe(Model& model) {
-    const Shape& input = model.architecture().input_shape();
-    Floats planar;
-    for (Index i = 0; i < input.size(); ++i) {
-        planar.push_back(static_cast<float>(i * 37 % 101) / 100);
-    }
-    Plan plan(model, {});
-    Predictor predictor(plan);
-    interleave_channels(input, planar.data(), predictor.next_input());
-    const float* output = predictor.predict(1);
-    return {output, output + model.architecture().output_shape().size()};
-}
-
 Doubles recorded_probabilities(const std::string& framework) {
-    const Array stored = read_npy(import_fixtures + framework + ".npy");
-    Floats values(stored.row_size());
-    stored.read(0, stored.row_size(), values.data());
     Doubles shares;
     double sum = 0;
-    for (const float value : values) {
+    for (const float value : recorded_output(framework)) {
         sum += shares.emplace_back(framework == "keras" ? value : std::exp(value));
     }
     std::for_each(shares.begin(), shares.end(), [&](double& share) { share /= sum; });

@@ -214,8 +214,8 @@ void read_metadata(const onnx::ModelFile& model, SourceModel& source) {
             source.preprocessing[found->first] = {found->second, "the ONNX metadata"};
         }
     }
-    if (metadata.contains("license")) {
-        source.licence = metadata.at("license");
+    for (const char* key : {"model_license", "license"}) {  // ONNX's own key, and the usual one
+        source.licence = metadata.contains(key) ? metadata.at(key) : source.licence;
     }
     if (metadata.contains("names")) {
         source.class_names = names_in_metadata(metadata.at("names"));
