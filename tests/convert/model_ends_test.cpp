@@ -102,6 +102,16 @@ TEST(ModelEnds, OneScoreBecomesTwoClasses) {
     EXPECT_TRUE(tells_brightness({[&](Graph& g, const Value& x) { return g.node("GlobalMaxPool", {g.node("Relu", {by_convolution(g, x)})}); }}));
 }
 
+TEST(ModelEnds, RoundedLogitsGetASoftmaxAndRoundedProbabilitiesDoNot) {
+    const Scratch scratch;
+    for (const char* op : {"Identity", "Softmax"}) {
+        const ForeignGraph graph{[&](Graph& g, const Value& x) { return g.quantized(g.node(op, {g.node("Flatten", {g.node("GlobalMaxPool", {x})})}), {0.01F, 3}); }};
+        const std::string cfg = import_model(graph.write(scratch), {}).cfg_text;
+        EXPECT_TRUE(mentions(cfg, {"[softmax]", "op=round"}));
+        EXPECT_EQ(cfg.find("[softmax]"), cfg.rfind("[softmax]")) << op;
+    }
+}
+
 TEST(ModelEnds, NodesMayComeInAnyOrderButNotInALoop) {
     const auto reads_ahead = [](const Value& source) {
         return [=](Graph& g, const Value& x) {

@@ -168,12 +168,13 @@ struct TwoCells : SmallGraph {
     }
 };
 
-TEST(OnnxGraphs, AHeadOfDistancesIsFoundBeforeItsTopK) {
+TEST(OnnxGraphs, AHeadOfDistancesIsFoundDespiteRoundingAndATopK) {
     TwoCells g;
     const Value distances = g.graph.reshape(g.cells({1, 0.5F, 2, 0.5F}), {4, 2});
     const Value offsets = g("Mul", {distances, g.graph.floats({4, 1}, {-2, -2, 2, 2})});
     const Value corners = g("Add", {offsets, g.graph.floats({4, 2}, {1, 3, 1, 1, 1, 3, 1, 1})});
-    const Value scores = g("Sigmoid", {g.graph.reshape(g.cells({0}), {1, 2})});
+    const Value scores =
+        g("Sigmoid", {g.graph.reshape(g.graph.quantized(g.cells({0}), {0.5F, 128}), {1, 2})});
     const Value table = g.graph.concatenate({corners, scores}, 1);
     const Value best = g.graph.node_with_outputs(
         2, "TopK", {g.graph.slice(table, 1, {4, 5}), g.graph.integers({1})}, {})[1];

@@ -11,7 +11,8 @@ std::set<onnx::Value> find_last_convolutions(const std::vector<onnx::Node>& node
     std::set<onnx::Value> shares;
     for (const onnx::Node& node : nodes) {
         if (node.op == "Softmax" ||
-            (has_op(node, {"Reshape", "Transpose"}) && reads_any(node, shares))) {
+            (has_op(node, {"Reshape", "Transpose", "QuantizeLinear", "DequantizeLinear"}) &&
+             reads_any(node, shares))) {
             shares.insert(node.outputs.begin(), node.outputs.end());
         }
     }
@@ -59,8 +60,14 @@ bool insert_grid_probes(onnx::ModelFile& model) {
     if (model.outputs.size() != 2 * last.size()) {
         model.outputs.resize(1);
     }
-    // Our own suppression takes the place of the graph's picking of the best boxes.
     const std::set<onnx::Value> tail = with_dependents(model, last);
+    for (onnx::Node& node : model.nodes) {  // our heads decode in floats
+        if (has_op(node, {"QuantizeLinear", "DequantizeLinear"}) && reads_any(node, tail)) {
+            node.op = "Identity";
+            node.inputs.resize(1);
+        }
+    }
+    // Our own suppression takes the place of the graph's picking of the best boxes.
     const auto picks = std::ranges::find_if(model.nodes, [&](const onnx::Node& node) {
         return has_op(node, {"TopK", "NonMaxSuppression"}) && reads_any(node, tail);
     });

@@ -167,11 +167,11 @@ Translated translate_model(onnx::ModelFile& model, onnx::TensorLoader& loader,
 
 /// Only images are taken to have logits, since a model of a table is as likely to give plain
 /// numbers.
-Ending guess_ending(const Draft& draft) {
-    if (draft.outputs[0] == network_input || draft.is_general(draft.outputs[0])) {
+Ending guess_ending(const Draft& draft, Index end) {
+    if (end == network_input || draft.is_general(end)) {
         return Ending::as_it_is;
     }
-    const DraftLayer& last = draft.layers[draft.outputs[0]];
+    const DraftLayer& last = draft.layers[end];
     const bool ends_with_sigmoid = last.activation == Activation::logistic;
     const bool has_logits = draft.input.pixels() > 1 && last.shape.pixels() == 1 &&
                             last.type != "softmax" && last.type != "token" && !ends_with_sigmoid;
@@ -181,6 +181,21 @@ Ending guess_ending(const Draft& draft) {
                                                               : Ending::as_it_is;
     }
     return has_logits ? Ending::logits : Ending::as_it_is;
+}
+
+/// A quantized graph may round its output, and then it is what was rounded that tells.
+Ending guess_ending(const onnx::ModelFile& model, const Draft& draft) {
+    Index end = draft.outputs[0];
+    const auto last = std::find_if(model.nodes.rbegin(), model.nodes.rend(),
+                                   [](const onnx::Node& node) { return node.op != "Identity"; });
+    if (last == model.nodes.rend() || last->op != "DequantizeLinear") {
+        return guess_ending(draft, end);
+    }
+    while (end != network_input &&
+           (draft.layers[end].type == "elementwise" || draft.layers[end].is_affine())) {
+        end = draft.layers[end].inputs[0];
+    }
+    return guess_ending(draft, end) == Ending::logits ? Ending::logits : Ending::as_it_is;
 }
 
 /// Ours are a JSON list. Those of YOLOv5 and YOLOv8 are a Python dictionary, which is YAML too.
@@ -259,7 +274,7 @@ Translated translate_with_ending(onnx::ModelFile& model, onnx::TensorLoader& loa
     } else if (outputs.size() > 1 || !end_plainly(outputs[0], source)) {
         end_with_named_outputs(model.outputs, outputs, source);
     } else if (model.producer != onnx::our_producer) {  // ours end as their cfgs did
-        source.ending = guess_ending(source.draft);
+        source.ending = guess_ending(model, source.draft);
     }
     return translated;
 }

@@ -105,7 +105,7 @@ bool holds_fastestdet(const HostTensor& result, const std::vector<ProbedLayer>& 
 /// those two parts of each level apart, and NanoDet-Plus gives one table.
 bool draft_nanodet_head(const GraphValues& results, std::vector<ProbedLevel> levels,
                         SourceModel& source) {
-    constexpr Index box_channels = 4 * 8;
+    constexpr Index box_channels = 32;
     Draft& draft = source.draft;
     const Index channels = levels[0].grid().channels;
     const Index classes = channels - box_channels;
