@@ -127,7 +127,7 @@ def main() -> int:
             if op not in operators or len(case.model.graph.node) > 1 or not all(map(is_plain, [*given, *wanted])):
                 continue
             if case.name == ROUNDED:
-                wanted = list(ReferenceEvaluator(case.model).run(None, {"x": given[0]}))
+                wanted = [np.asarray(one) for one in ReferenceEvaluator(case.model).run(None, {"x": given[0]})]
             operands = [np.asarray(one) for one in given]
             expected = [np.asarray(one) for one in wanted[:1 if op in ONLY_FIRST_OUTPUT else None]]
             forms = [with_one_input(case.model, operands, computed, len(expected))
