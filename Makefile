@@ -27,6 +27,9 @@ MPICXX ?= mpicxx
 CXXFLAGS ?= -O3
 ONLY ?= *
 
+# Kernels for SSE4 serve only x86 CPUs that lack AVX2, so by default only those build them.
+SSE4 ?= $(shell grep -qsw avx2 /proc/cpuinfo && echo 0 || echo 1)
+
 # Use every core unless told otherwise. `make deps demo` and `make clean test` still go in order.
 ifeq ($(filter -j%,$(MAKEFLAGS)),)
 MAKEFLAGS += -j$(shell nproc)
@@ -37,8 +40,8 @@ BUILD ?= build/release
 ifeq ($(SANITIZE),1)
 BUILD := build/sanitize
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
-# Instrumented kernels are slow to compile, and under ASan those for SSE4 have no code of their own.
-SANITIZERS += -DHWY_BROKEN_TARGETS=HWY_SSE4
+# The test cases would take minutes to instrument, so they are one unit that is left out.
+TEST_UNITS :=
 endif
 
 # Warnings are errors only with WERROR=1, as in CI: a new compiler's warning must not stop a user.
@@ -53,7 +56,7 @@ cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)
 libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))
 
 INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) libcurl libheif)
-LANGUAGE = -std=c++20 -fopenmp $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
+LANGUAGE = -std=c++20 -fopenmp $(WARNINGS) $(INCLUDES) $(if $(filter 1,$(SSE4)),-DDUSKNET_SSE4) $(CPPFLAGS)
 DEPENDENCIES = -MMD
 COMPILE = $(CXX) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-semantic-interposition $(CXXFLAGS) $(SANITIZERS) $(DEPENDENCIES) -MP
 LINK = $(CXX) -fopenmp $(CXXFLAGS) $(SANITIZERS) $(LDFLAGS)
@@ -94,17 +97,17 @@ net: $(PROGRAMS)/net FORCE
 	@cmp -s $< $@ || { cp -f $< $@ && echo "Built ./net"; }
 
 $(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(MPI_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES)
 
 $(PROGRAMS)/run_tests: $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
 	@mkdir -p $(@D)
-	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(call libs,gtest_main)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(call libs,gtest_main)
 
 $(PROGRAMS)/matrix_contestant: $(call objects,$(RACE_SOURCES)) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES)
 
 $(PROGRAMS)/image_contestant: $(call objects,bench/image/contestant.cpp) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES)
 
 # Eigen picks its instruction set when it is compiled. GCC misjudges its vector code as uninitialized.
 $(BUILD)/bench/matrix/eigen.cpp.o: private override CXXFLAGS += -march=native -DNDEBUG -Wno-maybe-uninitialized $(EIGEN)
@@ -117,19 +120,19 @@ $(BUILD)/src/compute/cpu/simd%: private DEPENDENCIES = -MD
 $(BUILD)/tests%: private TEST_FLAGS = -Itests $(call cflags,gtest_main)
 $(call objects,$(TEST_SOURCES)): | test-deps
 
-# The test cases would take minutes to instrument. The product and tests/support are instrumented.
+# The product and tests/support are instrumented, but not the test cases.
 $(BUILD)/tests.joined.cpp.o: private override SANITIZERS =
 
 define compile
 @mkdir -p $(@D)
 @echo "  CXX   $*"
-@$(COMPILE) $(LESS_OPTIMIZED) $(TEST_FLAGS) -c -o $@ $<
+@$(COMPILE) $(UNIT_FLAGS) $(LESS_OPTIMIZED) $(TEST_FLAGS) -c -o $@ $<
 endef
 
-$(BUILD)/%.o: % $(BUILD)/flags
+$(BUILD)/%.o: % $(BUILD)/flags $(PRECOMPILED)
 	$(compile)
 
-$(BUILD)/%.joined.cpp.o: $(BUILD)/%.joined.cpp $(BUILD)/flags
+$(BUILD)/%.joined.cpp.o: $(BUILD)/%.joined.cpp $(BUILD)/flags $(PRECOMPILED)
 	$(compile)
 
 # Debian has stb as a library. Other systems have only its headers, whose code is compiled here.
@@ -137,7 +140,7 @@ STB_CODE := -DSTB_IMAGE_IMPLEMENTATION -include stb_image.h -DSTB_IMAGE_WRITE_IM
 $(STB_OBJECT): $(BUILD)/flags
 	@$(COMPILE) -w $(if $(call libs,stb),,$(STB_CODE)) -x c++ -c -o $@ /dev/null
 
-$(BUILD)/flags: FORCE | build-deps $(BUILD)/started
+$(BUILD)/flags: FORCE | build-deps
 	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
 .PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps

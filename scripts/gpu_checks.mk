@@ -37,10 +37,10 @@ $(SIMULATED)/fused/%.joined.cpp.o: $(BUILD)/%.joined.cpp $(BUILD)/flags
 	$(compile)
 
 $(SIMULATED)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(SIMULATOR_OBJECTS) $(SIMULATED_LIBRARY)
-	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(MPI_LIBRARIES) $(call libs,gtest_main)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES) $(call libs,gtest_main)
 
 $(SIMULATED)/run_tests: $(call objects,$(TEST_SOURCES) $(wildcard tests/simulated/driver*.cpp)) $(SIMULATED_LIBRARY)
-	@$(LINK) -o $@ $(call hot_first,$^) $(LINK_LIBRARIES) $(call libs,gtest_main)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(call libs,gtest_main)
 
 # ThreadSanitizer's instrumentation makes the kernels report each load and store. traffic.cpp takes
 # the place of its library.

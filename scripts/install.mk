@@ -25,12 +25,12 @@ build/include/dusknet/%: src/% | $(FIRST)
 
 $(PROGRAMS)/$(SONAME): $(LIBRARY_OBJECTS) scripts/exports.map
 	@mkdir -p $(@D)
-	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,scripts/exports.map -o $@ $(call hot_first,$(LIBRARY_OBJECTS)) $(LINK_LIBRARIES)
+	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,scripts/exports.map -o $@ $(LIBRARY_OBJECTS) $(LINK_LIBRARIES)
 
 $(PROGRAMS)/libdusknet.a: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	@rm -f $@
-	@$(AR) qcs $@ $(call hot_first,$^)
+	@$(AR) qcs $@ $^
 
 # The examples see only what is installed, as anyone's program would.
 examples: $(addprefix build/,$(basename $(EXAMPLE_SOURCES)))

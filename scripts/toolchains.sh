@@ -24,7 +24,7 @@ build() {
         printf '%s %s  ' "$library" "$(pkg-config --modversion "$library")"
     done
     echo
-    make --no-print-directory BUILD="build/toolchains/$1" CXX="$launcher $2" WERROR=1 JOIN='src tests' "${@:3}"
+    make --no-print-directory BUILD="build/toolchains/$1" CXX="$launcher $2" WERROR=1 TEST_UNITS= "${@:3}"
 }
 
 # enter_conda NAME PACKAGE...: environment.yml and those packages.
@@ -91,7 +91,7 @@ test_with() {
     case $1 in
     system)
         scripts/deps.sh install build test
-        build system g++ test
+        build system g++ SSE4=1 test
         ;;
     gcc)
         enter_conda gcc mpich

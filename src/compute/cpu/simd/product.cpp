@@ -72,7 +72,7 @@ HWY_NOINLINE Index multiply_tiles(const Product& p, Index row) {
         const float* b = p.b;
         for (Index run = 0; run < (regular ? 1 : p.runs); ++run) {
             const Index start = start_of(p.a_runs, run);
-            if (p.paired && upcoming != nullptr) {
+            if (HWY_TARGET == HWY_AVX3 && p.paired && upcoming != nullptr) {  // others only emulate
                 accumulate<true, true>(sums, a, start, p, b, upcoming);
             } else if (p.paired) {
                 accumulate<false, true>(sums, a, start, p, b, upcoming);
