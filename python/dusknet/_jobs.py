@@ -4,13 +4,15 @@ Each runs on a thread of its own while the caller's thread follows it. So Ctrl-C
 drawing happen in plain Python, where an exception can be caught, and not within a call from C.
 """
 
+import atexit
 import json
+import os
 import queue
 import threading
 import time
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, suppress
 from ctypes import c_char_p, pointer
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ class Event(NamedTuple):
     done: int
     total: int
     loss: float
+    results: bytes
 
     def metrics(self) -> dict[str, float]:
         """Of an epoch. JSON has null for NaN, and writes a whole number as an integer."""
@@ -38,42 +41,58 @@ class Event(NamedTuple):
 
 
 class BackgroundJob:
-    def __init__(self, call: Callable[[Job], int], options: Mapping[str, object]) -> None:
+    def __init__(self, call: Callable[[Job], int], options: Mapping[str, object], is_lazy: bool = False) -> None:
+        """A lazy job waits at each result until the next is wanted."""
         self.report: dict[str, Any] = {}
         self._call = call
         self._options = encode_options(options)
         self._failure: BaseException | None = None
         self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        self._epochs_seen: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._awaited = EventKind.RESULT if is_lazy else EventKind.EPOCH
+        self._worker = threading.Thread(target=self._work, name="dusknet", daemon=is_lazy or None)
+        self._process = os.getpid()
+        self._seen: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._ended = threading.Event()
         self.is_stopping = False
         self._next_update = 0.0
 
     def stop(self) -> None:
         self.is_stopping = True
-        self._epochs_seen.put(None)
+        self._seen.put(None)
 
     def run(self, show: Callable[[Event], None]) -> dict[str, Any]:
-        """Returns the report. On any exception, the job is stopped and waited for, so that it can save."""
-        worker = threading.Thread(target=self._work, name="dusknet")
+        """Returns the report."""
+        with closing(self.events()) as events:
+            for event in events:
+                show(event)
+        return self.report
+
+    def events(self) -> Generator[Event, None, None]:
+        """On any exception, or if they are left unread, the job is stopped and waited for, so that it can save."""
         try:
-            worker.start()
+            if self._awaited == EventKind.RESULT:
+                atexit.register(self._end)
+            self._worker.start()
             while event := self._events.get():
                 if event.kind == EventKind.WARNING:
-                    warnings.warn(event.text, stacklevel=3)
+                    warnings.warn(event.text, stacklevel=4)
                 else:
-                    show(event)
-                if event.kind == EventKind.EPOCH:
-                    self._epochs_seen.put(None)
+                    yield event
+                if event.kind == self._awaited:
+                    self._seen.put(None)
         finally:
-            self.stop()
-            while worker.ident is not None and not self._ended.is_set():
-                with suppress(KeyboardInterrupt):
-                    self._ended.wait()
-        worker.join()
+            self._end()
+            atexit.unregister(self._end)
         if self._failure:
             raise self._failure
-        return self.report
+
+    def _end(self) -> None:
+        self.stop()
+        if self._worker.ident is not None and os.getpid() == self._process:  # a fork's child has no worker
+            while not self._ended.is_set():
+                with suppress(KeyboardInterrupt):
+                    self._ended.wait()
+            self._worker.join()
 
     def _work(self) -> None:
         report = c_char_p()
@@ -92,7 +111,7 @@ class BackgroundJob:
             if time.monotonic() < self._next_update:
                 return self.is_stopping
             self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
-        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss))
-        if raw.kind == EventKind.EPOCH and not self.is_stopping:
-            self._epochs_seen.get()  # so that the user's callback can stop the run at this very step
+        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss, raw.results.copy()))
+        if raw.kind == self._awaited and not self.is_stopping:
+            self._seen.get()  # so that the user's callback can stop the run at this very step
         return self.is_stopping

@@ -36,6 +36,9 @@ RESULT = struct.Struct("@iP5f0P")
 class ResultList(Structure):
     _fields_ = [("items", c_void_p), ("count", c_size_t)]
 
+    def copy(self) -> bytes:
+        return ctypes.string_at(self.items, self.count * RESULT.size)
+
 
 class Parameter(Structure):
     _fields_ = [("layer", c_int), ("name", c_char_p), ("rank", c_int), ("shape", c_int64 * 4)]
@@ -59,10 +62,19 @@ class EventKind(IntEnum):
     EPOCH = 3
     DOWNLOAD = 4
     TEXT = 5
+    RESULT = 6
+    WAITING = 7
 
 
 class RawEvent(Structure):
-    _fields_ = [("kind", c_int), ("text", c_char_p), ("done", c_int64), ("total", c_int64), ("loss", c_double)]
+    _fields_ = [
+        ("kind", c_int),
+        ("text", c_char_p),
+        ("done", c_int64),
+        ("total", c_int64),
+        ("loss", c_double),
+        ("results", ResultList),
+    ]
 
 
 Callback = CFUNCTYPE(c_int, POINTER(RawEvent), c_void_p)
@@ -101,6 +113,7 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "read_parameters": [_Status, _Network, POINTER(c_void_p)],
     "write_parameters": [_Status, _Network, POINTER(c_void_p)],
     "train": [_Status, _Network, POINTER(Data), POINTER(Job)],
+    "test": [_Status, _Network, POINTER(Source), c_size_t, POINTER(Job)],
     "validate": [_Status, _Network, POINTER(Data), POINTER(Job)],
     "generate": [_Status, _Network, c_char_p, POINTER(Job)],
     "quantize": [_Status, _Network, c_char_p, POINTER(Data), POINTER(Job)],

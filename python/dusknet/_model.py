@@ -1,9 +1,11 @@
 """The model, and the two ways to get one."""
 
+import copy
 import ctypes
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any, overload
 
 import numpy as np
@@ -28,7 +30,17 @@ from ._images import Image, PlainImage, as_plain, source_of
 from ._jobs import BackgroundJob, Event
 from ._library import EventKind, ResultList, Source, check, library, text_of
 from ._progress import Progress
-from ._results import History, Results, Row, read_results
+from ._results import History, Results, Row, read_prediction, read_results
+
+_TABLE_ENDINGS = ".csv", ".tsv", ".txt", ".svm", ".libsvm"
+
+
+def _checked_selection(top: int | None, threshold: float | None, overlap: float) -> dict[str, float | None]:
+    return {
+        "top": None if top is None else min(checked_count(top, "top"), 10**9),
+        "thresh": None if threshold is None else checked_fraction(threshold, "threshold"),
+        "nms": checked_fraction(overlap, "overlap"),
+    }
 
 
 class Model:
@@ -84,18 +96,36 @@ class Model:
 
     @overload
     def predict(  # type: ignore[overload-overlap]  # a str is a sequence too
-        self, image: Image, top: int | None = None, threshold: float | None = None, *, overlap: float = 0.45
+        self,
+        image: Image,
+        top: int | None = None,
+        threshold: float | None = None,
+        *,
+        overlap: float = 0.45,
+        tile: bool = False,
     ) -> Results: ...
 
     @overload
     def predict(
-        self, image: Sequence[Image], top: int | None = None, threshold: float | None = None, *, overlap: float = 0.45
+        self,
+        image: Sequence[Image],
+        top: int | None = None,
+        threshold: float | None = None,
+        *,
+        overlap: float = 0.45,
+        tile: bool = False,
     ) -> list[Results]: ...
 
     def predict(
-        self, image: Any, top: int | None = None, threshold: float | None = None, *, overlap: float = 0.45
+        self,
+        image: Any,
+        top: int | None = None,
+        threshold: float | None = None,
+        *,
+        overlap: float = 0.45,
+        tile: bool = False,
     ) -> Results | list[Results]:
-        """The classes of an image, or the objects in it. A list of images gives a list of those.
+        """The classes of an image, or the objects in it. A list of images, or a table's path, gives a list of those.
 
         Args:
             image: A path, a file's bytes, a Pillow image, or an array of height × width × channels. Channels are
@@ -103,27 +133,54 @@ class Model:
             top: The most results to give: by default, 5 classes or all boxes.
             threshold: The probability that a result must pass: by default, 0 for a class and 0.25 for a box.
             overlap: A box is dropped if its IoU with a likelier one of its class is over this.
+            tile: Also look at overlapping parts at full resolution, for small objects.
         """
-        top = 0 if top is None else checked_count(top, "top")
-        threshold = -1 if threshold is None else checked_fraction(threshold, "threshold")
-        overlap = checked_fraction(overlap, "overlap")
-        if isinstance(image, (list, tuple)):
-            return self._predict_all([as_plain(one) for one in image], top, threshold, overlap) if image else []
-        plain = as_plain(image)
-        found = ResultList()
+        selection = _checked_selection(top, threshold, overlap)
+        is_list = isinstance(image, (list, tuple))
+        images = [as_plain(one) for one in image] if is_list else [as_plain(image)]
+        if not images:
+            return []
+        is_table = not is_list and isinstance(images[0], str) and images[0].lower().endswith(_TABLE_ENDINGS)
         handle = self._handle
         with handle.turn():
-            check(library.dusknet_predict(handle.pointer, source_of(plain), 1, top, threshold, overlap, found))
-            return read_results(found, handle, plain)
+            if tile or is_table:
+                results = list(self._test(images, {**selection, "tile": tile}))
+            else:
+                count = len(images)
+                sources, found = (Source * count)(*map(source_of, images)), (ResultList * count)()
+                limits = selection["top"] or 0, -1 if threshold is None else threshold, overlap
+                check(library.dusknet_predict(handle.pointer, sources, count, *limits, found))
+                results = [read_results(one.copy(), handle, plain) for one, plain in zip(found, images)]
+        return results if is_list or is_table else results[0]
 
-    def _predict_all(self, images: list[PlainImage], top: int, threshold: float, overlap: float) -> list[Results]:
-        count = len(images)
+    def stream(
+        self,
+        source: Path,
+        top: int | None = None,
+        threshold: float | None = None,
+        *,
+        overlap: float = 0.45,
+        **options: Option,
+    ) -> Iterator[Results]:
+        """The results for each frame of a video, camera or stream, each image in a folder, or each row of a table.
+
+        They are worked out as they are wanted, by a copy of the model. Leaving the loop ends the work.
+        The arguments are those of `predict`, and the `test` command's `tile`, `draw`, `labels` and `force`.
+        """
+        path = os.fsdecode(encode_path(source, "source"))
+        selection = _checked_selection(top, threshold, overlap)
+        yield from copy.copy(self)._test([path], {**selection, **options}, is_lazy=True)
+
+    def _test(
+        self, images: list[PlainImage], options: Mapping[str, object], is_lazy: bool = False
+    ) -> Iterator[Results]:
+        pointer, count = self._handle.pointer, len(images)
         sources = (Source * count)(*map(source_of, images))
-        found = (ResultList * count)()
-        handle = self._handle
-        with handle.turn():
-            check(library.dusknet_predict(handle.pointer, sources, count, top, threshold, overlap, found))
-            return [read_results(of_image, handle, image) for of_image, image in zip(found, images)]
+        job = BackgroundJob(lambda steering: library.dusknet_test(pointer, sources, count, steering), options, is_lazy)
+        with closing(job.events()) as events:
+            for event in events:
+                if event.kind == EventKind.RESULT:
+                    yield read_prediction(event, self._handle, images)
 
     def train(
         self,

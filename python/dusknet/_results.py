@@ -2,6 +2,7 @@
 
 import ctypes
 import html
+import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from ._errors import Error
 from ._handle import Handle
 from ._images import PlainImage, source_of
+from ._jobs import Event
 from ._library import RESULT, ResultList, check, library
 from ._progress import is_in_notebook
 
@@ -33,15 +35,24 @@ class Result:
     box: Box | None = None
 
 
-def read_results(found: ResultList, handle: Handle, image: PlainImage) -> "Results":
+def read_results(found: bytes, handle: Handle, image: PlainImage | None) -> "Results":
     names = handle.names
-    rows = RESULT.iter_unpack(ctypes.string_at(found.items, found.count * RESULT.size))
+    rows = RESULT.iter_unpack(found)
     if handle.is_detector:
         results = Results([Result(names[row[0]], row[0], row[2], Box._make(row[3:])) for row in rows])
     else:
         results = Results([Result(names[row[0]], row[0], row[2]) for row in rows])
     if is_in_notebook():
         results._image = image
+    return results
+
+
+def read_prediction(event: Event, handle: Handle, images: Sequence[PlainImage]) -> "Results":
+    fields = json.loads(event.text)
+    image = images[event.done] if len(images) > 1 or not isinstance(images[0], str) else fields.get("image")
+    results = read_results(b"" if "value" in fields else event.results, handle, image)
+    results.source = fields.get("video") or fields.get("file") or (image if isinstance(image, str) else None)
+    vars(results).update({key: fields[key] for key in ("frame", "time", "row", "value") if key in fields})
     return results
 
 
@@ -65,13 +76,24 @@ def _draw_as_jpeg(image: PlainImage, results: Sequence[Result]) -> bytes:
 
 
 class Results(list[Result]):
-    """One image's results, in falling order of probability. A notebook shows them with the image."""
+    """The results of an image, a frame or a row, the likeliest first. A notebook shows them with the image."""
+
+    source: str | None = None
+    """From `stream`, the path of the image, video or table."""
+    frame: int | None = None
+    """The number of a video's frame, from 0."""
+    time: float | None = None
+    """Its time in seconds."""
+    row: int | None = None
+    """The number of a table's row, from 1."""
+    value: float | None = None
+    """What a model of numbers predicts for that row."""
 
     # Only a notebook needs it, and a list of a video's results should not hold all of its frames.
     _image: PlainImage | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Results, (list(self),)
+        return Results, (list(self),), {**vars(self), "_image": None}
 
     def _repr_html_(self) -> str:
         most_rows = 10

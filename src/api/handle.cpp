@@ -52,6 +52,7 @@ Handle::Handle(const HandleSource& source)
     if (std::ssize(source.names.names) >= architecture().classes()) {
         model_.names = source.names;
     }
+    recognizer_.prepare(1);
 }
 
 Model Handle::open(OpenOptions files) {
@@ -95,24 +96,16 @@ void Handle::require_all_layers() const {
     }
 }
 
-Handle::Inference& Handle::inference_for(Index samples) {
+Recognizer& Handle::recognizer() {
     require_all_layers();
-    const Index batch = samples > 1 ? inference_batch(architecture(), samples) : 1;
-    if (batch == 1) {
-        return single_;
-    }
-    if (!batched_ || batch > batched_->plan.options().batch) {
-        batched_.reset();
-        batched_ = std::make_unique<Inference>(model_, batch);
-    }
-    return *batched_;
+    return recognizer_;
 }
 
 std::vector<ImageResult> Handle::recognize(std::span<const ImageSource> images,
                                            const Selection& selection) {
-    Recognizer& recognizer = inference_for(std::ssize(images)).recognizer;
-    recognizer.select(selection);
-    std::vector<ImageResult> outcomes = recognizer.recognize_mixed(images);
+    recognizer().prepare(std::ssize(images));
+    std::vector<ImageResult> outcomes = recognizer_.recognize(images, selection);
+    require_results(outcomes);
     restore_point_.reset();
     return outcomes;
 }
@@ -121,7 +114,7 @@ void Handle::run(const float* inputs, Index samples, float* outputs) {
     const Shape& input = architecture().input_shape();
     const Shape& output = architecture().output_shape();
     model_.data_spec().input.check(inputs, samples * input.size(), "the input");
-    Inference& inference = inference_for(samples);
+    Recognizer::Inference& inference = recognizer().prepare(samples);
     const Index batch = inference.plan.options().batch;
     for (Index first = 0; first < samples; first += batch) {
         const Index count = std::min(batch, samples - first);
@@ -220,9 +213,9 @@ float Handle::train_step(const float* inputs, const float* targets, Index sample
     const Shape& output = architecture().output_shape();
     if (model_.data_spec().targets.are_on_image) {
         fail(
-            "{} is a detector, whose targets are boxes; train it with the train command, or "
+            "{} is {}, whose targets are no arrays; train it with the train command, or "
             "dusknet_train",
-            architecture().path);
+            architecture().path, task_of(model_).noun_and_layers().first);
     }
     if (samples > options.batch) {
         fail("a step takes at most batch={} samples, but {} were given", options.batch, samples);

@@ -45,6 +45,7 @@ public:
         warnings_.push_back(warnings_.back() + message + '\n');
     }
 
+    Recognizer& recognizer();
     std::vector<ImageResult> recognize(std::span<const ImageSource> images,
                                        const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
@@ -59,14 +60,6 @@ public:
     float train_step(const float* inputs, const float* targets, Index samples);
 
 private:
-    struct Inference {
-        Plan plan;
-        Predictor predictor{plan};
-        Recognizer recognizer{plan, {}};
-
-        Inference(Model& model, Index batch) : plan(model, {Mode::inference, batch}) {}
-    };
-
     struct Training {
         Plan plan;
         Trainer trainer;
@@ -85,7 +78,6 @@ private:
 
     Model open(OpenOptions files);
     void require_all_layers() const;
-    Inference& inference_for(Index samples);
     void start_training();
     void set_restore_point();
     void go_back_to_restore_point();
@@ -99,8 +91,7 @@ private:
     std::deque<std::string> warnings_{""};  // each text so far, since a caller may still hold one
     Model model_;
     Index steps_ = 0;
-    Inference single_{model_, 1};
-    std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
+    Recognizer recognizer_{model_};
     std::unique_ptr<Training> training_;
     std::optional<RestorePoint> restore_point_;
 };

@@ -1,10 +1,12 @@
-// The C API's calls that take images.
+// The C API's calls that predict and draw.
+
+#include <fmt/format.h>
 
 #include "api/boundary.h"
 #include "api/given_pixels.h"
-#include "base/fail.h"
-#include "base/output_guard.h"
+#include "api/job_caller.h"
 #include "image/save_drawing.h"
+#include "jobs/predict/job.h"
 #include "tasks/detect/detect.h"
 
 using namespace dusknet;
@@ -32,38 +34,66 @@ void check_selection(const Selection& selection) {
             "threshold and overlap must be from 0 to 1");
 }
 
-/// Returns how many it has added.
-size_t add_results(dusknet_network& network, const ImageResult& outcome) {
+/// Adds what was found to `items`, and returns how many that is.
+size_t add_results(const dusknet_network& network, const ImageResult& outcome,
+                   std::vector<dusknet_result>& items) {
     const std::vector<Detection> found = outcome.result->detections();
     for (const auto& [number, probability, box] : found) {
         const auto [left, top, width, height] = in_pixels(box, outcome.image);
-        network.results.push_back({static_cast<int>(number), network.names[number].c_str(),
-                                   probability, left, top, width, height});
+        items.push_back({static_cast<int>(number), network.names[number].c_str(), probability, left,
+                         top, width, height});
     }
     return found.size();
 }
 
-void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
-                       const Selection& selection, dusknet_results* results) {
-    const InputSpec& input = network.handle->architecture().data.input;
-    std::vector<Image> given;  // keeps converted pixels alive
-    std::vector<ImageSource> images;
-    for (const dusknet_source& source : sources) {
-        if (std::optional<ImageFile> file = file_of(source, images.size())) {
-            images.emplace_back(std::move(*file));
-        } else {
-            images.emplace_back(given.emplace_back(image_of(source.image, input)).view);
+struct GivenImages {
+    std::vector<Image> converted;  // keeps pixels alive
+    std::vector<ImageSource> all;
+
+    GivenImages(std::span<const dusknet_source> sources, const InputSpec& input) {
+        for (const dusknet_source& source : sources) {
+            if (std::optional<ImageFile> file = file_of(source, all.size())) {
+                all.emplace_back(std::move(*file));
+            } else {
+                all.emplace_back(converted.emplace_back(image_of(source.image, input)).view);
+            }
         }
     }
-    const std::vector<ImageResult> all = network.handle->recognize(images, selection);
+};
+
+void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
+                       const Selection& selection, dusknet_results* results) {
+    const GivenImages images(sources, network.handle->model().data_spec().input);
+    const std::vector<ImageResult> all = network.handle->recognize(images.all, selection);
     network.results.clear();
     for (size_t i = 0; i < all.size(); ++i) {
-        results[i].count = add_results(network, all[i]);
+        results[i].count = add_results(network, all[i], network.results);
     }
     const dusknet_result* next = network.results.data();
     for (dusknet_results& of_image : std::span(results, all.size())) {
         of_image.items = std::exchange(next, next + of_image.count);
     }
+}
+
+/// Tells the job's callback of each prediction. A file that fails ends the job.
+PredictionObserver observer_for(JobCaller& caller, const dusknet_network& network) {
+    const auto predicted = [&, legend = Legend(network.handle->model())](const Prediction& one) {
+        std::vector<dusknet_result> items;
+        add_results(network, one, items);
+        if (!caller.should_stop()) {
+            caller.send(DUSKNET_EVENT_RESULT, one.as_json(legend).text(), one.number, 0, 0,
+                        {items.data(), items.size()});
+        }
+    };
+    return {.predicted = predicted,
+            .failed = [](const std::string& message) { throw Error(message); },
+            .warn = caller.warn,
+            .note = [&](const std::string& text) { caller.send(DUSKNET_EVENT_NOTE, text); },
+            .should_stop = [&] { return caller.should_stop(); },
+            .waiting =
+                [&] {
+                    caller.send(DUSKNET_EVENT_WAITING, "");
+                }};
 }
 
 /// For classify and detect, of which only the second gives a threshold.
@@ -74,12 +104,9 @@ dusknet_status recognize_one(dusknet_network* network, const char* path, const d
         *results = {};
         require(path != nullptr || image != nullptr, "the image is null");
         check_selection(selection);
-        const Architecture& architecture = network->handle->architecture();
-        if (!selection.threshold) {
-            refuse_detector(architecture, "call dusknet_detect");
-        } else if (dusknet_is_detector(network) == 0) {
-            fail("{} is not a detector; call dusknet_classify", architecture.path);
-        }
+        const Model& model = network->handle->model();
+        selection.threshold ? require_option_or_advise(model, "boxes", "call dusknet_classify")
+                            : require_option_or_advise(model, "ranking", "call dusknet_detect");
         const dusknet_source source{path, nullptr, 0, image != nullptr ? *image : dusknet_image{}};
         recognize_sources(*network, {&source, 1}, selection, results);
     });
@@ -147,6 +174,34 @@ dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* i
                                   overlap};
         check_selection(selection);
         recognize_sources(*network, {images, count}, selection, results);
+    });
+}
+
+dusknet_status dusknet_test(dusknet_network* network, const dusknet_source* sources, size_t count,
+                            const dusknet_job* job) {
+    return use(network, [&] {
+        require(sources != nullptr, "the sources are null");
+        Handle& handle = *network->handle;
+        JobCaller caller(job);
+        PredictRequest request;
+        caller.read(request.options());
+        const std::span given(sources, checked_count(count));
+        const PredictionObserver observer = observer_for(caller, *network);
+        if (!std::ranges::all_of(given, &dusknet_source::path)) {
+            require(request.draw.empty() && request.labels.empty(), "draw and labels need paths");
+            const GivenImages images(given, handle.model().data_spec().input);
+            PredictingJob(handle.recognizer(), request, observer).run_images(images.all);
+            return;
+        }
+        std::vector<std::string> paths(count);
+        std::ranges::transform(given, paths.begin(), &dusknet_source::path);
+        if (are_rows(handle.model(), paths)) {  // which may change the model's kind of input
+            Model copy = handle.copy_of_model(handle.model().placement());
+            Recognizer recognizer(copy);
+            PredictingJob(recognizer, request, observer).run(paths);
+        } else {
+            PredictingJob(handle.recognizer(), request, observer).run(paths);
+        }
     });
 }
 

@@ -9,13 +9,13 @@ namespace dusknet {
 JobCaller::JobCaller(const dusknet_job* job)
     : options(copy_options(job != nullptr ? job->options : nullptr)),
       note([this](const std::string& text) {
-          send_or_stop({DUSKNET_EVENT_NOTE, text.c_str(), 0, 0, 0});
+          send(DUSKNET_EVENT_NOTE, text);
+          throw_if_stopped();
       }),
-      warn([this](const std::string& text) {
-          send({DUSKNET_EVENT_WARNING, text.c_str(), 0, 0, 0});
-      }),
+      warn([this](const std::string& text) { send(DUSKNET_EVENT_WARNING, text); }),
       download([this](const std::string& file, Index received, Index total) {
-          send_or_stop({DUSKNET_EVENT_DOWNLOAD, file.c_str(), received, total, 0});
+          send(DUSKNET_EVENT_DOWNLOAD, file, received, total);
+          throw_if_stopped();
       }),
       job_(job != nullptr ? *job : dusknet_job{}) {
     if (job_.report != nullptr) {
@@ -33,14 +33,15 @@ void JobCaller::read(const OptionList& known) const {
     }
 }
 
-void JobCaller::send(const dusknet_event& event) {
+void JobCaller::send(dusknet_event_kind kind, const std::string& text, Index done, Index total,
+                     double loss, dusknet_results results) {
+    const dusknet_event event{kind, text.c_str(), done, total, loss, results};
     if (job_.callback != nullptr && job_.callback(&event, job_.context) != 0) {
         wants_to_stop_ = true;
     }
 }
 
-void JobCaller::send_or_stop(const dusknet_event& event) {
-    send(event);
+void JobCaller::throw_if_stopped() const {
     if (wants_to_stop_) {
         throw Stopped();
     }
@@ -55,7 +56,7 @@ void JobCaller::report(const Json& results) const {
 }
 
 bool JobCaller::text_generated(const std::string& text, Index done, Index total) {
-    send({DUSKNET_EVENT_TEXT, text.c_str(), done, total, 0});
+    send(DUSKNET_EVENT_TEXT, text, done, total);
     return !wants_to_stop_;
 }
 
@@ -64,7 +65,7 @@ void JobCaller::run_started(Range steps) {
 }
 
 void JobCaller::step_finished(const StepReport& report) {
-    send({DUSKNET_EVENT_STEP, "", report.step, last_step_, report.loss});
+    send(DUSKNET_EVENT_STEP, "", report.step, last_step_, report.loss);
 }
 
 /// The names are those of the log's columns.
@@ -76,7 +77,7 @@ void JobCaller::epoch_finished(const EpochReport& report) {
             row.set(fmt::format("valid_{}", name.key), value);
         }
     }
-    send({DUSKNET_EVENT_EPOCH, row.text().c_str(), report.epoch, report.epochs, report.loss});
+    send(DUSKNET_EVENT_EPOCH, row.text(), report.epoch, report.epochs, report.loss);
 }
 
 bool JobCaller::should_stop() {

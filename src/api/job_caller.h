@@ -24,6 +24,8 @@ public:
     /// Sets the job's options. Throws if any other was given.
     void read(const OptionList& known) const;
 
+    void send(dusknet_event_kind kind, const std::string& text, Index done = 0, Index total = 0,
+              double loss = 0, dusknet_results results = {});
     void report(const Json& results) const;
 
     /// Returns whether to go on.
@@ -35,8 +37,7 @@ public:
     bool should_stop() override;
 
 private:
-    void send(const dusknet_event& event);
-    void send_or_stop(const dusknet_event& event);
+    void throw_if_stopped() const;
 
     dusknet_job job_;
     Index last_step_ = 0;

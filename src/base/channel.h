@@ -3,6 +3,8 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <functional>
+#include <future>
 #include <mutex>
 #include <optional>
 
@@ -48,6 +50,15 @@ public:
         const std::lock_guard lock(mutex_);
         is_closed_ = true;
         changed_.notify_all();
+    }
+
+    /// Does the work of one of its ends on a new thread, and then closes it, whatever has happened.
+    template <class Work>
+    std::future<void> close_after(Work work) {
+        return std::async(std::launch::async, [this, work] {
+            const std::shared_ptr<Channel> closer(this, std::mem_fn(&Channel::close));
+            work();
+        });
     }
 
     /// Whether it is closed and empty.

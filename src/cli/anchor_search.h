@@ -5,7 +5,7 @@
 
 namespace dusknet::cli {
 
-constexpr Range anchor_counts{1, 1001};
+constexpr Bounds<Index> anchor_counts{1, 1000};
 
 /// Anchors for a data set, for `anchors` and for Darknet's `detector calc_anchors`.
 struct AnchorSearch {

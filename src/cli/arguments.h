@@ -30,25 +30,6 @@ public:
 
     void add(const OptionList& options);
 
-    // A name such as "--top K" gives the option and what to call its value.
-    void flag(const char* name, bool& value, const char* help) {
-        add({{name + 2, &value, help}});
-    }
-
-    template <class Field>
-    void option(const char* name, Field& value, const char* help) {
-        add({{name + 2, &value, help}});
-    }
-
-    void option(const char* name, std::optional<Index>& value, Range accepted, const char* help) {
-        add({{name + 2, &value, help, {accepted.begin, accepted.end - 1}}});
-    }
-
-    template <class Field>
-    void option(const char* name, Field& value, Index most, const char* help) {
-        add({{name + 2, &value, help, {0, most}}});
-    }
-
     /// Throws UsageError or HelpShown, as do its two halves.
     void parse() {
         set_operands(set_options(), false);

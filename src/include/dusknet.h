@@ -103,7 +103,9 @@ typedef enum dusknet_event_kind {
     DUSKNET_EVENT_STEP = 2,     /* step `done` of `total` has ended, with `loss` */
     DUSKNET_EVENT_EPOCH = 3,    /* the same for an epoch, with its metrics in `text` as JSON */
     DUSKNET_EVENT_DOWNLOAD = 4, /* `done` bytes of the file `text` have come; `total` may be 0 */
-    DUSKNET_EVENT_TEXT = 5      /* `text` is the next character, after `done` of `total` bytes */
+    DUSKNET_EVENT_TEXT = 5,     /* `text` is the next character, after `done` of `total` bytes */
+    DUSKNET_EVENT_RESULT = 6,   /* of image, frame or row `done`, from 0, with its JSON in `text` */
+    DUSKNET_EVENT_WAITING = 7   /* no frame has come for a moment; a chance to stop */
 } dusknet_event_kind;
 
 /* Later versions may add kinds, and fields at the end. */
@@ -113,6 +115,7 @@ typedef struct dusknet_event {
     int64_t done;
     int64_t total;
     double loss;
+    dusknet_results results; /* of DUSKNET_EVENT_RESULT; they last as long as `text` */
 } dusknet_event;
 
 /* How a long call is steered and followed. Any field may be null, and so may a pointer to one. */
@@ -243,6 +246,12 @@ dusknet_status dusknet_write_parameters(dusknet_network* network, const float* c
  */
 dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
                              const dusknet_job* job);
+
+/* Predicts for images, and by their paths for folders, one video, camera or stream, or tables. The
+ * callback is given each result in turn, and stopping there is no failure. A number that is
+ * predicted for a row is the `probability` of its one result. A bad file ends the job. */
+dusknet_status dusknet_test(dusknet_network* network, const dusknet_source* sources, size_t count,
+                            const dusknet_job* job);
 
 /* Report: the command's JSON. */
 dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* data,

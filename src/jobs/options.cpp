@@ -67,9 +67,8 @@ const Option* find_option(const OptionList& options, std::string_view name) {
 
 void require_task_options(const Model& model, const OptionList& options) {
     for (const Option& option : options) {
-        if (option.is_set() && !task_of(model).has_option(option.name())) {
-            fail("{} needs a detector, but {} has no [detect], [yolo] or [region] layer",
-                 spell_option(option.name()), model.architecture().path);
+        if (option.is_set()) {
+            require_option(model, option.name(), spell_option(option.name()));
         }
     }
 }

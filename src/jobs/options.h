@@ -49,7 +49,7 @@ inline OptionList operator+(OptionList first, const OptionList& second) {
 /// Gives null if there is none of that name.
 const Option* find_option(const OptionList& options, std::string_view name);
 
-/// Throws if any of these options, which are for detectors, is set but the model's task lacks it.
+/// Throws if any of these options is set but the model's task lacks it.
 void require_task_options(const Model& model, const OptionList& options);
 
 // Those that several jobs have.

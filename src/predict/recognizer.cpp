@@ -22,168 +22,129 @@ Shape fit_source(const ImageSource& source, const InputSpec& spec, float* input)
     return image.shape;
 }
 
-void throw_unless_empty(const std::string& error) {
-    if (!error.empty()) {
-        throw Error(error);
-    }
-}
-
 }  // namespace
 
-Recognizer::Recognizer(Plan& plan, const Selection& selection)
-    : plan_(plan), predictor_(plan), task_(task_of(plan.model())), selection_(selection) {}
-
-const InputSpec& Recognizer::image_input() const {
-    const Architecture& network = plan_.architecture();
-    if (network.data.input.kind != InputKind::dense) {
-        fail("{} takes ids, not images", network.path);
-    }
-    task_.check_outputs(network);
-    return network.data.input;
-}
-
-void Recognizer::for_each_group(
-    std::span<const std::string> paths,
-    const std::function<void(Index, const std::vector<ImageResult>&)>& visit) {
-    constexpr Index files_for_a_thread = 4;  // so that large ones even out
-    const Index most = round_up(files_for_a_thread * cpu::thread_count(), plan_.options().batch);
-    for (Index first = 0; first < std::ssize(paths); first += most) {
-        visit(first,
-              recognize_files(paths.subspan(first, std::min(most, std::ssize(paths) - first))));
-    }
-}
-
-std::vector<ImageResult> Recognizer::recognize_files(std::span<const std::string> paths) {
-    const InputSpec& input = image_input();
-    const Index size = input.shape.size();
-    std::vector<ImageResult> outcomes(paths.size());
-    if (selection_.is_tiled) {  // one at a time, since the images are large
-        for (size_t i = 0; i < paths.size(); ++i) {
-            try {
-                outcomes[i] = recognize_file(paths[i]);
-            } catch (const Error& error) {
-                outcomes[i].error = error.what();
-            }
+void require_results(std::span<const ImageResult> outcomes) {
+    for (const ImageResult& outcome : outcomes) {
+        if (!outcome.result) {
+            throw Error(outcome.error);
         }
-        return outcomes;
     }
-    fitted_.resize(paths.size() * size);
-    const std::vector<std::string> errors = try_in_parallel(std::ssize(paths), [&](Index i) {
-        outcomes[i].image = input.load(paths[i], &fitted_[i * size]);
+}
+
+Recognizer::Inference& Recognizer::prepare(Index samples, bool is_tiled) {
+    constexpr Index tiles_at_once = 8;
+    const Index batch = inference_batch(model_.architecture(), is_tiled ? tiles_at_once : samples);
+    std::unique_ptr<Inference>& kept = batch == 1 ? single_ : batched_;
+    if (!kept || batch > kept->plan.options().batch) {
+        kept.reset();
+        kept = std::make_unique<Inference>(model_, batch);
+    }
+    chosen_ = kept.get();
+    return *kept;
+}
+
+Index Recognizer::group_size() const {
+    constexpr Index files_for_a_thread = 4;  // so that large ones even out
+    return round_up(files_for_a_thread * cpu::thread_count(), chosen_->plan.options().batch);
+}
+
+std::vector<ImageResult> Recognizer::recognize(std::span<const ImageSource> images,
+                                               const Selection& selection) {
+    if (model_.data_spec().input.kind != InputKind::dense) {
+        fail("{} takes ids, not images", model_.architecture().path);
+    }
+    task_.check_outputs(model_.architecture());
+    std::vector<ImageResult> outcomes(images.size());
+    for (size_t first = 0, count = 1; first < images.size(); first += count) {
+        if (selection.is_tiled) {  // one at a time, since the images are large
+            try {
+                outcomes[first] = run_tiles(images[first], selection);
+            } catch (const Error& error) {
+                outcomes[first].error = error.what();
+            }
+        } else {
+            const bool is_file = std::holds_alternative<ImageFile>(images[first]);
+            count = std::min<size_t>(is_file ? group_size() : chosen_->plan.options().batch,
+                                     images.size() - first);
+            run_group(images.subspan(first, count), selection, &outcomes[first]);
+        }
+    }
+    return outcomes;
+}
+
+ImageResult Recognizer::run_tiles(const ImageSource& source, const Selection& selection) {
+    const InputSpec& input = model_.data_spec().input;
+    const auto* file = std::get_if<ImageFile>(&source);
+    const Image image = file != nullptr ? load_image(*file, input.shape.channels, {}, input.levels)
+                                        : Image::borrowing(std::get<ImageView>(source));
+    const std::vector<Tile> tiles = cut_into_tiles(image.view.shape, input.shape);
+    std::vector<ImageSource> parts;
+    std::ranges::transform(tiles, std::back_inserter(parts),
+                           [&](const Tile& tile) { return tile.of(image.view); });
+    Selection of_part = selection;
+    of_part.is_tiled = false;
+    of_part.top.reset();  // until the tiles are merged
+    const std::vector<ImageResult> outcomes = recognize(parts, of_part);
+    require_results(outcomes);
+    std::vector<SharedResult> results(tiles.size());
+    std::ranges::transform(outcomes, results.begin(), &ImageResult::result);
+    const Shape& shape = image.view.shape;
+    return {shape, task_.merge(shape, tiles, results, selection), {}};
+}
+
+void Recognizer::run_group(std::span<const ImageSource> images, const Selection& selection,
+                           ImageResult* outcomes) {
+    const InputSpec& input = model_.data_spec().input;
+    const Index size = input.shape.size();
+    const Index count = std::ssize(images);
+    const Index most = chosen_->plan.options().batch;
+    fitted_.resize(count > most ? count * size : fitted_.size());
+    float* fitted = count > most ? fitted_.data() : chosen_->predictor.next_input();
+    const std::vector<std::string> errors = try_in_parallel(count, [&](Index i) {
+        outcomes[i].image = fit_source(images[i], input, fitted + i * size);
     });
     std::vector<ImageResult*> batch;
-    for (Index i = 0; i < std::ssize(paths); ++i) {
+    for (Index i = 0; i < count; ++i) {
         if (errors[i].empty()) {
-            std::copy_n(&fitted_[i * size], size,
-                        predictor_.next_input() + std::ssize(batch) * size);
+            float* place = chosen_->predictor.next_input() + std::ssize(batch) * size;
+            if (place != fitted + i * size) {
+                std::copy_n(fitted + i * size, size, place);
+            }
             batch.push_back(&outcomes[i]);
         }
-        if (std::ssize(batch) == plan_.options().batch ||
-            (i + 1 == std::ssize(paths) && !batch.empty())) {
-            run_batch(batch);
+        if (std::ssize(batch) == most || (i + 1 == count && !batch.empty())) {
+            run_batch(batch, selection);
             batch.clear();
         }
     }
-    for (size_t i = 0; i < paths.size(); ++i) {
-        std::string& error = outcomes[i].error;
-        error = error.empty() ? errors[i] : fmt::format("{}: {}", paths[i], error);
+    for (Index i = 0; i < count; ++i) {
+        const auto* file = std::get_if<ImageFile>(&images[i]);
+        outcomes[i].error = outcomes[i].result || !errors[i].empty()
+                                ? errors[i]
+                                : (file != nullptr ? file->name + ": " : "") + outputs_not_finite;
     }
-    return outcomes;
 }
 
-ImageResult Recognizer::recognize(const ImageView& image) {
-    return std::move(recognize_all({&image, 1})[0]);
-}
-
-std::vector<ImageResult> Recognizer::recognize_all(std::span<const ImageView> images) {
-    if (!selection_.is_tiled) {
-        return run_images(images);
-    }
-    std::vector<ImageResult> outcomes;
-    for (const ImageView& image : images) {
-        outcomes.push_back(run_tiles(image));
-    }
-    return outcomes;
-}
-
-ImageResult Recognizer::recognize_file(const ImageFile& file) {
-    if (selection_.is_tiled) {
-        const InputSpec& input = image_input();
-        return run_tiles(load_image(file, input.shape.channels, {}, input.levels).view);
-    }
-    return run_one(image_input().load(file, predictor_.next_input()));
-}
-
-std::vector<ImageResult> Recognizer::run_images(std::span<const ImageView> images) {
-    return recognize_mixed(std::vector<ImageSource>(images.begin(), images.end()));
-}
-
-std::vector<ImageResult> Recognizer::recognize_mixed(std::span<const ImageSource> images) {
-    const InputSpec& input = image_input();
-    std::vector<ImageResult> outcomes(images.size());
-    for (Index first = 0; first < std::ssize(images); first += plan_.options().batch) {
-        std::vector<ImageResult*> batch;
-        for (Index i = first; i < std::min(first + plan_.options().batch, std::ssize(images));
-             ++i) {
-            batch.push_back(&outcomes[i]);
-        }
-        float* inputs = predictor_.next_input();
-        const std::vector<std::string> errors = try_in_parallel(std::ssize(batch), [&](Index i) {
-            batch[i]->image = fit_source(images[first + i], input, inputs + i * input.shape.size());
-        });
-        std::ranges::for_each(errors, throw_unless_empty);
-        run_batch(batch);
-    }
-    for (const ImageResult& found : outcomes) {
-        throw_unless_empty(found.error);
-    }
-    return outcomes;
-}
-
-ImageResult Recognizer::run_tiles(const ImageView& image) {
-    const std::vector<Tile> tiles = cut_into_tiles(image.shape, image_input().shape);
-    std::vector<ImageView> views(tiles.size());
-    std::transform(tiles.begin(), tiles.end(), views.begin(),
-                   [&](const Tile& tile) { return tile.of(image); });
-    std::vector<SharedResult> results;
-    for (ImageResult& of_tile : run_images(views)) {
-        results.push_back(std::move(of_tile.result));
-    }
-    return {image.shape, task_.merge(image.shape, tiles, results, selection_), {}};
-}
-
-ImageResult Recognizer::run_one(const Shape& image) {
-    ImageResult outcome;
-    outcome.image = image;
-    run_batch(std::array{&outcome});
-    throw_unless_empty(outcome.error);
-    return outcome;
-}
-
-void Recognizer::run_batch(std::span<ImageResult* const> batch) {
-    const Architecture& network = plan_.architecture();
-    const float* last = predictor_.predict(std::ssize(batch));
+void Recognizer::run_batch(std::span<ImageResult* const> batch, const Selection& selection) {
+    Plan& plan = chosen_->plan;
+    const Architecture& network = plan.architecture();
+    const float* last = chosen_->predictor.predict(std::ssize(batch));
     std::vector<const Layer*> ends = network.ends();
     std::erase_if(ends,
                   [](const Layer* end) { return end->objective && end->objective->is_auxiliary; });
     std::vector<const float*> firsts(ends.size());
     std::ranges::transform(ends, firsts.begin(), [&](const Layer* end) {
         return end == network.layers.back().get() ? last
-                                                  : plan_.output_of(end->index).on(host()).read();
+                                                  : plan.output_of(end->index).on(host()).read();
     });
-    Selection selection = selection_;
-    if (selection.is_tiled) {
-        selection.top.reset();  // until the tiles are merged
-    }
     cpu::parallel_rows(std::ssize(batch), network.output_shape().size(), [&](Range mine) {
         std::vector<const float*> values(ends.size());
         for (Index i = mine.begin; i < mine.end; ++i) {
             for (size_t k = 0; k < ends.size(); ++k) {
                 values[k] = firsts[k] + i * ends[k]->shape.size();
             }
-            batch[i]->result =
-                task_.decode({plan_.model(), network, values, batch[i]->image}, selection);
-            batch[i]->error = batch[i]->result ? "" : outputs_not_finite;
+            batch[i]->result = task_.decode({model_, network, values, batch[i]->image}, selection);
         }
     });
 }

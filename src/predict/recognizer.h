@@ -18,55 +18,50 @@ struct ImageResult {
 /// An image that is still to be decoded, or its pixels.
 using ImageSource = std::variant<ImageFile, ImageView>;
 
-/// Takes images through a plan for inference, and has the model's task decode its outputs.
+/// Takes images, or their tiles, through a model, and has its task decode the outputs. It keeps its
+/// plans from one call to the next.
 class Recognizer {
 public:
-    Recognizer(Plan& plan, const Selection& selection);
+    struct Inference {
+        Plan plan;
+        Predictor predictor{plan};
 
-    void select(const Selection& selection) {
-        selection_ = selection;
+        Inference(Model& model, Index batch) : plan(model, {.batch = batch}) {}
+    };
+
+    explicit Recognizer(Model& model) : model_(model), task_(task_of(model)) {}
+
+    Model& model() const {
+        return model_;
     }
 
-    /// Decodes files in parallel and runs them in batches, a group at a time. It calls visit(the
-    /// number of the group's first file, its outcome). A bad file does not stop the others.
-    void for_each_group(std::span<const std::string> paths,
-                        const std::function<void(Index, const std::vector<ImageResult>&)>& visit);
+    /// Chooses the plan for the calls that follow, which will bring that many samples in all.
+    Inference& prepare(Index samples, bool is_tiled = false);
 
-    /// For pixels in memory, with channels that fit_image() can convert. It throws its errors.
-    ImageResult recognize(const ImageView& image);
+    /// How many files keep all threads busy with decoding, and fill whole batches.
+    Index group_size() const;
 
-    /// The same for several images, in batches.
-    std::vector<ImageResult> recognize_all(std::span<const ImageView> images);
-
-    /// The same for one file.
-    ImageResult recognize_file(const ImageFile& file);
-
-    /// The same for any mixture, in batches and without tiles. Files are decoded in parallel.
-    std::vector<ImageResult> recognize_mixed(std::span<const ImageSource> images);
+    /// Decodes in parallel and runs in batches. A bad image does not stop the others.
+    std::vector<ImageResult> recognize(std::span<const ImageSource> images,
+                                       const Selection& selection);
 
 private:
-    /// Throws if the network cannot take images.
-    const InputSpec& image_input() const;
-
-    std::vector<ImageResult> recognize_files(std::span<const std::string> paths);
-
-    /// Each as a whole, whatever the selection.
-    std::vector<ImageResult> run_images(std::span<const ImageView> images);
-
-    ImageResult run_tiles(const ImageView& image);
-
-    /// Runs the one sample that is in the predictor's input, which came from an image of that
-    /// shape.
-    ImageResult run_one(const Shape& image);
+    ImageResult run_tiles(const ImageSource& source, const Selection& selection);
+    void run_group(std::span<const ImageSource> images, const Selection& selection,
+                   ImageResult* outcomes);
 
     /// Runs the samples that are in the predictor's input, and fills in their outcomes.
-    void run_batch(std::span<ImageResult* const> batch);
+    void run_batch(std::span<ImageResult* const> batch, const Selection& selection);
 
-    Plan& plan_;
-    Predictor predictor_;
+    Model& model_;
     const Task& task_;
-    Selection selection_;
-    std::vector<float> fitted_;  // the inputs of a group
+    std::unique_ptr<Inference> single_;
+    std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
+    Inference* chosen_ = nullptr;
+    std::vector<float> fitted_;  // the inputs of a group that is larger than a batch
 };
+
+/// Throws the first error among them.
+void require_results(std::span<const ImageResult> outcomes);
 
 }  // namespace dusknet

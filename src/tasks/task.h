@@ -57,10 +57,12 @@ public:
     virtual void check_takes_images(const Architecture& /*network*/,
                                     const CommandLine& /*line*/) const {}
 
-    /// Whether an option that only some tasks have, such as "draw" or "iou", is one of its own.
-    virtual bool has_option(std::string_view /*name*/) const {
-        return false;
-    }
+    /// Whether it has something that only some tasks have: an option such as "draw" or "iou", or
+    /// results that are "boxes" or a "ranking".
+    virtual bool has_option(std::string_view name) const = 0;
+
+    /// What messages call its models, such as "a detector", and the layers that make them so.
+    virtual std::pair<std::string_view, std::string_view> noun_and_layers() const = 0;
 
     /// The result for a whole image from those of its tiles, if it has the option "tile".
     virtual SharedResult merge(const Shape& /*image*/, const std::vector<Tile>& /*tiles*/,
@@ -80,5 +82,11 @@ const Task& task_of(const DataSpec& spec);
 inline const Task& task_of(const Model& model) {
     return task_of(model.data_spec());
 }
+
+/// Throws unless the model's task has the option, saying which models `wanted_by` is for.
+void require_option(const Model& model, std::string_view name, std::string_view wanted_by);
+
+/// The same, but says what the model is, and then the `advice`.
+void require_option_or_advise(const Model& model, std::string_view name, std::string_view advice);
 
 }  // namespace dusknet

@@ -93,8 +93,10 @@ TEST(Preprocessing, IsTheSameInTrainingValidationAndTests) {
     }
 
     Model model = model_of("[net] width=1 height=1 " + colour_keys + "[avgpool]");
-    Plan plan(model, {});
-    const ImageResult found = Recognizer(plan, {}).recognize_file(scratch.path("valid/a/1.png"));
+    Recognizer recognizer(model);
+    recognizer.prepare(1);
+    const ImageSource file = scratch.path("valid/a/1.png");
+    const ImageResult found = recognizer.recognize({&file, 1}, {}).at(0);
     EXPECT_NEAR(found.result->detections().at(0).probability, 2, 1e-5);
 }
 

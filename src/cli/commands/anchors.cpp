@@ -7,7 +7,7 @@
 #include "cli/anchor_search.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "tasks/detect/detect.h"
+#include "tasks/task.h"
 
 namespace dusknet::cli {
 namespace {
@@ -51,15 +51,14 @@ int anchors_command(Arguments& arguments) {
     std::optional<Index> count;
     std::optional<Index> seed;
     bool json = false;
-    arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
-    arguments.option("--count N", count, anchor_counts,
-                     "How many anchors (default: the cfg's num)");
-    arguments.option("--seed N", seed, {0, no_size_limit}, "The seed of the search (default: 1)");
-    arguments.flag("--json", json, "Print JSON");
+    arguments.add({data_option(data),
+                   {"count N", &count, "How many anchors (default: the cfg's num)", anchor_counts},
+                   {"seed N", &seed, "The seed of the search (default: 1)", {0, no_size_limit}},
+                   json_option(json)});
     common.parse();
 
     const Model model = common.open_on_cpu({.needs_names = false});
-    require_detector(model.architecture(), "anchors");
+    require_option(model, "boxes", "anchors");
     const Layer& head = *model.architecture().objectives.back();
     if (head.box_coder->anchors.empty()) {
         fail("{} needs no anchors, because its head is [detect]", common.cfg_path());

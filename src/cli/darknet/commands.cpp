@@ -13,8 +13,7 @@
 #include "cli/commands/commands.h"
 #include "cli/darknet/command_line.h"
 #include "cli/darknet/output.h"
-#include "cli/detector_options.h"
-#include "cli/video.h"
+#include "cli/reports/predictions.h"
 #include "data/formats/darknet_data.h"
 #include "jobs/validation.h"
 #include "network/weights.h"
@@ -74,10 +73,9 @@ void for_each_image(const std::string& given,
 struct ImageCommand {
     bool detects;
     DarknetData data;
-    Selection selection;
+    PredictRequest request;
     bool extended = false;
     bool saves_labels = false;
-    OutputGuard guard{};
     std::set<std::string> label_folders{};  // those found to be of no set in another format
 
     /// `operands` are CFG WEIGHTS [IMAGE].
@@ -95,21 +93,18 @@ struct ImageCommand {
         std::optional<Index> top;
         arguments.required("WEIGHTS", weights, "");
         arguments.optional("IMAGE", image, "");
-        arguments.option("--names FILE", names, "");
-        arguments.option("--thresh T", selection.threshold, 1, "");
-        arguments.option("--top K", top, {0, largest_count}, "");
-        common.offer_force();
+        arguments.add({names_option(names),
+                       threshold_option(request.selection),
+                       {"top K", &top, "", not_negative},
+                       force_option(request.guard)});
         common.parse();
-        selection.top = top.value_or(0) > 0 ? top : selection.top;
+        request.selection.top = top.value_or(0) > 0 ? top : request.selection.top;
 
         Model model = common.open({weights, names});
-        if (detects) {
-            require_detector(model.architecture(), "this command");
-        } else {
-            refuse_detector(model.architecture(), "use \"detector test\"");
-        }
-        guard = common.output_guard({weights});
-        DarknetJsonFile json(json_path, guard);
+        detects ? require_option(model, "boxes", "this command")
+                : require_option_or_advise(model, "ranking", "use \"detector test\"");
+        request.guard.add_inputs({common.cfg_path(), weights});
+        DarknetJsonFile json(json_path, request.guard);
         return show_images(model, image, json);
     }
 
@@ -120,44 +115,47 @@ struct ImageCommand {
             label_folders.insert(folder_of(path));
         }
         const std::string text = darknet_labels(found);
-        guard.check_content(path, text);
+        request.guard.check_content(path, text);
         write_file(path, text);
     }
 
+    void show_objects(const Prediction& one, const ClassNames& names, DarknetJsonFile& json) {
+        std::vector<Detection> found = one.result->detections();
+        std::erase_if(found, [&](const Detection& object) {
+            return names.of(object.number).starts_with("dont_show");
+        });
+        print_as_darknet(found, one.image, names, extended);
+        json.add(one.source, found, names);
+        if (saves_labels) {
+            save_labels(one.source, found);
+        }
+        request.guard.add_inputs({one.source});
+        request.guard.check("predictions.jpg", FileKind::picture);
+        draw_result(one.source, FoundObjects(one.image, found), names, "predictions.jpg");
+    }
+
     int show_images(Model& model, const std::string& given, DarknetJsonFile& json) {
-        Plan plan(model, {});
-        Recognizer recognizer(plan, selection);
-        bool failed = false;
+        Stopwatch stopwatch;
+        PredictionConsole console;
+        const PredictionObserver observer = console.observer([&](const Prediction& one) {
+            fmt::print("{}: Predicted in {:f} milli-seconds.\n", one.source,
+                       1e3 * stopwatch.seconds());
+            detects ? show_objects(one, model.names, json)
+                    : print_as_darknet(one.result->detections(), model.names);
+        });
+        Recognizer recognizer(model);
+        recognizer.prepare(1);  // before the clock starts
+        PredictingJob job(recognizer, request, observer);
         for_each_image(given, [&](const std::string& path) {
             try {
-                const Stopwatch stopwatch;
-                const ImageResult outcome = recognizer.recognize_file(path);
-                std::vector<Detection> found = outcome.result->detections();
-                std::erase_if(found, [&](const Detection& one) {
-                    return detects && model.names.of(one.number).starts_with("dont_show");
-                });
-                fmt::print("{}: Predicted in {:f} milli-seconds.\n", path,
-                           1e3 * stopwatch.seconds());
-                if (!detects) {
-                    print_as_darknet(found, model.names);
-                    return;
-                }
-                print_as_darknet(found, outcome.image, model.names, extended);
-                json.add(path, found, model.names);
-                if (saves_labels) {
-                    save_labels(path, found);
-                }
-                guard.add_inputs({path});
-                guard.check("predictions.jpg", FileKind::picture);
-                draw_result(path, FoundObjects(outcome.image, found), model.names,
-                            "predictions.jpg");
+                stopwatch = {};
+                job.run_images({path});
             } catch (const Error& error) {
-                print_error(error.what());
-                failed = true;
+                observer.failed(error.what());
             }
         });
         json.finish();
-        return failed ? 1 : 0;
+        return console.status;
     }
 };
 
@@ -191,7 +189,7 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
     CommonOptions common(arguments);
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
-    refuse_detector(model.architecture(), "use \"detector map\"");
+    require_option_or_advise(model, "ranking", "use \"detector map\"");
     const DarknetData data = read_darknet_data(operands[0]);
     const Index top = data.top.value_or(1);
     const Validation validation(model, {.data_path = operands[0],
@@ -209,8 +207,8 @@ int classifier_valid(DarknetLine& line, const Words& operands) {
 
 int classifier_predict(DarknetLine& line, const Words& operands) {
     const DarknetData data = read_data(operands[0]);
-    return ImageCommand{false, data, {.top = data.top.value_or(1)}}.run(line,
-                                                                        after_first(operands));
+    return ImageCommand{false, data, {{.top = data.top.value_or(1)}}}.run(line,
+                                                                          after_first(operands));
 }
 
 int detector_test(DarknetLine& line, const Words& operands) {
@@ -221,14 +219,13 @@ int detect(DarknetLine& line, const Words& operands) {
     const std::string coco = "cfg/coco.data";
     constexpr double threshold = 0.24;
     return ImageCommand{
-        true, is_file(coco) ? read_data(coco) : DarknetData{}, {.threshold = threshold}}
+        true, is_file(coco) ? read_data(coco) : DarknetData{}, {{.threshold = threshold}}}
         .run(line, operands);
 }
 
 int detector_demo(DarknetLine& line, const Words& operands) {
     const std::string camera = "/dev/video" + line.take("-c").value_or("0");
-    VideoJob job{
-        operands.size() > 3 ? operands[3] : camera, {}, line.take("-out_filename").value_or("")};
+    PredictRequest request{.draw = line.take("-out_filename").value_or("")};
     const bool extended = line.take("-ext_output").has_value();
     Words words{operands[1]};
     line.translate("-thresh", "--thresh", words);
@@ -236,17 +233,20 @@ int detector_demo(DarknetLine& line, const Words& operands) {
     Arguments arguments = translated(line, words);
     CommonOptions common(arguments);
     std::string names = read_data(operands[0]).shown_names();
-    arguments.option("--names FILE", names, "");
-    arguments.option("--thresh T", job.selection.threshold, 1, "");
-    common.offer_force();
+    arguments.add(
+        {names_option(names), threshold_option(request.selection), force_option(request.guard)});
     common.parse();
-    job.guard = common.output_guard({});
+    request.guard.add_inputs({common.cfg_path()});
     Model model = common.open({operands[2], names});
-    require_detector(model.architecture(), "detector demo");
-    test_video(model, job, [&](Index /*frame*/, double /*time*/, const ImageResult& outcome) {
+    require_option(model, "boxes", "detector demo");
+    Recognizer recognizer(model);
+    PredictionConsole console;
+    const PredictionObserver observer = console.observer([&](const Prediction& one) {
         fmt::print("\nObjects:\n\n");
-        print_as_darknet(outcome.result->detections(), outcome.image, model.names, extended);
+        print_as_darknet(one.result->detections(), one.image, model.names, extended);
     });
+    PredictingJob(recognizer, request, observer)
+        .run_video(operands.size() > 3 ? operands[3] : camera);
     return 0;
 }
 
@@ -258,17 +258,17 @@ int detector_map(DarknetLine& line, const Words& operands) {
     translate_letter_box(line, words);
     Arguments arguments = translated(line, words);
     CommonOptions common(arguments);
-    DetectorOptions options(arguments);
+    ChosenRules chosen;
     std::string names;
-    arguments.option("--names FILE", names, "");
+    arguments.add(chosen.options() + OptionList{names_option(names)});
     common.parse();
     Model model = common.open({.weights = operands[2], .needs_names = false});
-    require_detector(model.architecture(), "detector map");
-    const DetectionRules rules = options.chosen().rules();
+    require_option(model, "boxes", "detector map");
+    const DetectionRules rules = chosen.rules();
     const Validation validation(model, {.data_path = operands[0],
                                         .weights = operands[2],
                                         .names = names,
-                                        .chosen = options.chosen(),
+                                        .chosen = chosen,
                                         .loading = printing_progress()});
     print_as_darknet(dynamic_cast<const AveragePrecision&>(validation.evaluator.metric())
                          .score()
@@ -284,19 +284,19 @@ int calc_anchors(DarknetLine& line, const Words& operands) {
     line.translate("-height", "--height", words);
     line.take("-show");
     Arguments arguments = translated(line, words);
-    constexpr Range sides{1, 10'001};
+    constexpr Bounds<Index> sides{1, 10'000};
     std::optional<Index> count;
     std::optional<Index> width;
     std::optional<Index> height;
     std::optional<Index> seed;
     std::string unused_device;
-    bool force = false;
-    arguments.flag("--force", force, "");
-    arguments.option("--num_of_clusters N", count, anchor_counts, "");
-    arguments.option("--width W", width, sides, "");
-    arguments.option("--height H", height, sides, "");
-    arguments.option("--seed N", seed, {0, no_size_limit}, "");
-    arguments.option("--device DEVICE", unused_device, "");
+    OutputGuard guard;
+    arguments.add({force_option(guard),
+                   {"num_of_clusters N", &count, "", anchor_counts},
+                   {"width W", &width, "", sides},
+                   {"height H", &height, "", sides},
+                   {"seed N", &seed, "", {0, no_size_limit}},
+                   {"device DEVICE", &unused_device}});
     arguments.parse();
     if (!width || !height) {
         throw UsageError("-width and -height must give the size of the network's input");
@@ -306,7 +306,7 @@ int calc_anchors(DarknetLine& line, const Words& operands) {
     const Shape size{3, *height, *width};
     const AnchorSearch search(
         {operands[0], {size, Resize::stretch}, count.value_or(5), seed, size, decimals});
-    report_as_darknet(search, decimals, OutputGuard(force_if(force)));
+    report_as_darknet(search, decimals, guard);
     return 0;
 }
 

@@ -67,15 +67,7 @@ VideoReader::VideoReader(std::string source, LevelRanges levels)
             reason.empty() || reason.find("matches no streams") != std::string::npos;
         fail("cannot read {}: {}", source_, lacks_video ? "it has no video" : reason);
     }
-    reading_ = std::async(std::launch::async, [this] {
-        try {
-            read_frames();
-        } catch (...) {
-            frames_.close();
-            throw;
-        }
-        frames_.close();
-    });
+    reading_ = frames_.close_after([this] { read_frames(); });
 }
 
 VideoReader::~VideoReader() {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <future>
-
 #include "base/channel.h"
 #include "base/warn.h"
 #include "image/video/frame_pipe.h"

@@ -42,16 +42,7 @@ VideoWriter::VideoWriter(std::string path, const VideoFormat& format)
       rate_(format.rate),
       file_(path_, extension_of(path_)),
       ffmpeg_(Ffmpeg::Role::encoder, encoder_arguments(file_.temporary(), format)) {
-    writing_ = std::async(std::launch::async, [this] {
-        block_broken_pipe_signal();
-        try {
-            write_frames();
-        } catch (...) {
-            frames_.close();
-            throw;
-        }
-        frames_.close();
-    });
+    writing_ = frames_.close_after([this] { write_frames(); });
 }
 
 VideoWriter::~VideoWriter() {
@@ -86,6 +77,7 @@ void VideoWriter::finish() {
 }
 
 void VideoWriter::write_frames() {
+    block_broken_pipe_signal();
     std::optional<Frame> shown;
     while (!frames_.is_drained()) {
         auto next = frames_.take(std::chrono::seconds(1));

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <future>
-
 #include "base/channel.h"
 #include "base/output_files.h"
 #include "image/video/frame_pipe.h"

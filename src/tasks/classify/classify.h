@@ -15,7 +15,11 @@ public:
     void check_outputs(const Architecture& network) const override;
 
     bool has_option(std::string_view name) const override {
-        return name == "confusion" || name == "mistakes";
+        return name == "ranking" || name == "confusion" || name == "mistakes";
+    }
+
+    std::pair<std::string_view, std::string_view> noun_and_layers() const override {
+        return {"a classifier", "[softmax]"};
     }
 
     std::string_view csv_header(const Architecture& /*network*/) const override {

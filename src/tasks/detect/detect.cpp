@@ -1,6 +1,7 @@
 #include "tasks/detect/detect.h"
 
-#include "base/fail.h"
+#include <fmt/format.h>
+
 #include "tasks/detect/box_painter.h"
 #include "tasks/detect/detection.h"
 #include "tasks/detect/tiles.h"
@@ -32,8 +33,12 @@ public:
     }
 
     bool has_option(std::string_view name) const override {
-        constexpr std::array own{"draw", "labels", "tile", "iou", "coco"};
+        constexpr std::array own{"boxes", "draw", "labels", "tile", "iou", "coco"};
         return std::ranges::find(own, name) != own.end();
+    }
+
+    std::pair<std::string_view, std::string_view> noun_and_layers() const override {
+        return {"a detector", "[detect], [yolo] or [region]"};
     }
 
     SharedResult merge(const Shape& image, const std::vector<Tile>& tiles,
@@ -91,19 +96,6 @@ const Task& detect_task() {
 
 bool is_detector(const Architecture& network) {
     return detect_task().takes(network.data);
-}
-
-void require_detector(const Architecture& network, std::string_view wanted_by) {
-    if (!is_detector(network)) {
-        fail("{} needs a detector, but {} has no [detect], [yolo] or [region] layer", wanted_by,
-             network.path);
-    }
-}
-
-void refuse_detector(const Architecture& network, std::string_view advice) {
-    if (is_detector(network)) {
-        fail("{} is a detector; {}", network.path, advice);
-    }
 }
 
 }  // namespace dusknet

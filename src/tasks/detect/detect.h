@@ -26,12 +26,4 @@ private:
 /// For dusknet_is_detector().
 bool is_detector(const Architecture& network);
 
-// For the commands and calls that are named after a task, as Darknet's are.
-
-/// `wanted_by` is such a command.
-void require_detector(const Architecture& network, std::string_view wanted_by);
-
-/// `advice` says what to use for a detector instead.
-void refuse_detector(const Architecture& network, std::string_view advice);
-
 }  // namespace dusknet

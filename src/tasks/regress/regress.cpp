@@ -8,7 +8,8 @@ class Number final : public Result {
 public:
     /// It keeps a float's seven digits, but all of those before the point.
     explicit Number(double value)
-        : digits_(std::abs(value) < 1e6 ? fmt::format("{:.7g}", value)
+        : value_(value),
+          digits_(std::abs(value) < 1e6 ? fmt::format("{:.7g}", value)
                                         : fmt::format("{:.0f}", value)) {}
 
     std::vector<std::string> lines(const Legend& /*legend*/) const override {
@@ -23,7 +24,12 @@ public:
         return digits_;
     }
 
+    std::vector<Detection> detections() const override {
+        return {{0, static_cast<float>(value_), {}}};
+    }
+
 private:
+    double value_;
     std::string digits_;
 };
 

@@ -3,14 +3,26 @@
 // The half of a task that trains, measures and converts a model. The half that predicts is in
 // task.h.
 
+#include "base/output_guard.h"
 #include "base/random.h"
 #include "data/formats/format.h"
 #include "network/model.h"
 #include "onnx/graph.h"
+#include "tasks/result.h"
 #include "tasks/training/agreement.h"
 #include "tasks/training/metric.h"
 
 namespace dusknet {
+
+/// Saves results as label files, for a person to correct and a model to learn from.
+class LabelWriter {
+public:
+    virtual ~LabelWriter() = default;
+    virtual void save(const std::string& image, const Result& result) = 0;
+
+    /// "Saved 3 label files in labels, and left the 2 already there"
+    virtual std::string summary() const = 0;
+};
 
 class TaskTraining {
 public:
@@ -33,6 +45,14 @@ public:
     /// empty.
     virtual std::string names_of_data(const std::string& /*path*/) const {
         return {};
+    }
+
+    /// For the results of these images, if the task has the option "labels".
+    virtual std::unique_ptr<LabelWriter> label_writer(const std::string& /*folder*/,
+                                                      const std::vector<std::string>& /*images*/,
+                                                      const Model& /*model*/,
+                                                      const OutputGuard& /*guard*/) const {
+        return nullptr;
     }
 
     /// Throws if the model cannot learn from, or be measured on, the data at `path`.

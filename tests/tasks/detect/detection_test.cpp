@@ -206,28 +206,27 @@ TEST_F(Detector, EveryHeadCountsOnEveryDeviceAndInAnyBatch) {
     on_every_device([&](Device& device) {
         Model model = model_of(words, device);
         load_weights(model, weights);
-        Plan plan(model, {.batch = 2});
-        Recognizer recognizer(plan, {});
+        Recognizer recognizer(model);
+        recognizer.prepare(2);
         const std::vector<std::string> paths{red, "missing", green, green, red, green, red, red};
         Index seen = 0;
-        recognizer.for_each_group(paths, [&](Index first, const std::vector<ImageResult>& group) {
-            for (const ImageResult& outcome : group) {
-                const std::string& path = paths[first++];
-                const float centre = path == red ? 0.25F : 0.75F;
-                ASSERT_EQ(outcome.error.empty(), path != "missing");
-                const auto detections =
-                    outcome.result ? outcome.result->detections() : std::vector<Detection>{};
-                ASSERT_EQ(detections.size(), outcome.error.empty() ? 2 : 0);
-                for (float side = 0.25F; const Detection& found : detections) {
-                    EXPECT_EQ(found.number, path == red ? 0 : 1);
-                    EXPECT_NEAR(found.probability, 1 - side, 1e-5);
-                    EXPECT_TRUE(
-                        all_close(values_of(found.box), Floats{centre, centre, side, side}, 1e-6));
-                    side *= 2;
-                    ++seen;
-                }
+        const std::vector<ImageSource> files(paths.begin(), paths.end());
+        for (Index next = 0; const ImageResult& outcome : recognizer.recognize(files, {})) {
+            const std::string& path = paths[next++];
+            const float centre = path == red ? 0.25F : 0.75F;
+            ASSERT_EQ(outcome.error.empty(), path != "missing");
+            const auto detections =
+                outcome.result ? outcome.result->detections() : std::vector<Detection>{};
+            ASSERT_EQ(detections.size(), outcome.error.empty() ? 2 : 0);
+            for (float side = 0.25F; const Detection& found : detections) {
+                EXPECT_EQ(found.number, path == red ? 0 : 1);
+                EXPECT_NEAR(found.probability, 1 - side, 1e-5);
+                EXPECT_TRUE(
+                    all_close(values_of(found.box), Floats{centre, centre, side, side}, 1e-6));
+                side *= 2;
+                ++seen;
             }
-        });
+        }
         EXPECT_EQ(seen, 14);
     });
 }

@@ -1,6 +1,8 @@
 #include "base/fail.h"
+#include "base/spelling.h"
 #include "data/formats/darknet_data.h"
 #include "tasks/detect/training/box_labels.h"
+#include "tasks/detect/training/formats/label_folder.h"
 #include "tasks/detect/training/metrics/average_precision.h"
 #include "tasks/detect/training/onnx_outputs.h"
 #include "tasks/training/task_training.h"
@@ -71,6 +73,14 @@ public:
         return is_darknet_data(path) ? read_darknet_data(path).shown_names() : "";
     }
 
+    std::unique_ptr<LabelWriter> label_writer(const std::string& folder,
+                                              const std::vector<std::string>& images,
+                                              const Model& model,
+                                              const OutputGuard& guard) const override {
+        return std::make_unique<LabelFolder>(folder, images, model.names,
+                                             model.architecture().classes(), guard);
+    }
+
     std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const override {
         return std::make_unique<AveragePrecision>(setup);
     }
@@ -93,7 +103,7 @@ public:
     std::vector<std::string> command_to_try(const Architecture& /*network*/,
                                             const DataSet& /*data*/,
                                             const std::string& image) const override {
-        return {"test", image, "--draw", "drawn"};
+        return {"test", image, spell_option("draw"), "drawn"};
     }
 
     Agreement agreement(const Architecture& network, const SampleRun& run) const override {

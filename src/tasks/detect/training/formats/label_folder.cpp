@@ -80,12 +80,13 @@ std::string LabelFolder::path_for(const std::string& image) const {
     return join_path(folder_, stem_of(image) + ".txt");
 }
 
-void LabelFolder::save(const std::string& image, std::vector<Detection> detections) {
+void LabelFolder::save(const std::string& image, const Result& result) {
     const std::string path = path_for(image);
     if (is_file(path) && !replaces_) {
         ++left_;
         return;
     }
+    std::vector<Detection> detections = result.detections();
     for (Detection& detection : detections) {
         detection.box = shared_area(detection.box, {0.5F, 0.5F, 1, 1});
     }
@@ -94,15 +95,6 @@ void LabelFolder::save(const std::string& image, std::vector<Detection> detectio
     });
     write_file(path, darknet_labels(detections));
     ++saved_;
-}
-
-void LabelFolder::save_with_image(const std::string& name, const ImageView& image,
-                                  const std::vector<Detection>& detections) {
-    const std::string path = join_path(folder_, name + ".jpg");
-    if (!is_file(path) || replaces_) {
-        save_image(image, path);
-    }
-    save(path, detections);
 }
 
 std::string LabelFolder::summary() const {
