@@ -9,6 +9,7 @@
 # make deps          installs the libraries that are missing
 # make mnist         downloads all of MNIST into data/mnist; `make blood-cells` downloads labelled photos
 # make install       installs the program and library under PREFIX; also uninstall, dist and deb
+# make runtime       builds build/libdusknet-runtime.a, which only opens models and predicts; `make test-runtime` checks it
 # make wheel         builds the Python package into build; `make test-python` tests it
 # make examples      builds the libraries' examples into build/examples
 # make parity        compares results with PyTorch
@@ -87,7 +88,7 @@ endif
 ifeq ($(MPI),1)
 include scripts/mpi.mk
 endif
-include scripts/data.mk scripts/install.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
+include scripts/data.mk scripts/install.mk scripts/runtime.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
 
 # Rewrites $@ only if its text has changed, so that what depends on it is rebuilt only then.
 remember = mkdir -p $(@D); printf '%b\n' '$(1)' | cmp -s - $@ || printf '%b\n' '$(1)' > $@

@@ -29,9 +29,11 @@ NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices
 JOINABLE := $(filter-out $(NEVER_JOINED),$(sort $(shell find src tests -name '*.cpp')))
 JOINED := $(filter $(addsuffix /%,$(JOIN)),$(filter-out $(APART),$(JOINABLE)))
 
-# $(call unit_of,SOURCE) and $(call members,UNIT,SOURCES)
-unit_of = $(firstword $(foreach unit,$(UNITS),$(if $(filter $(unit)/%,$(1)),$(unit))))
-members = $(foreach source,$(filter $(1)/%,$(2)),$(if $(filter $(1),$(call unit_of,$(source))),$(source)))
+# $(call unit_of,SOURCE) and $(call members,UNIT,SOURCES). The tasks' training folders are no part
+# of the runtime, so they make one unit apart from src/tasks.
+folder_unit = $(firstword $(foreach unit,$(UNITS),$(if $(filter $(unit)/%,$(1)),$(unit))))
+unit_of = $(patsubst src/tasks,src/tasks$(findstring /training,$(dir $(1))),$(call folder_unit,$(1)))
+members = $(foreach source,$(filter $(1:/training=)/%,$(2)),$(if $(filter $(1),$(call unit_of,$(source))),$(source)))
 
 # $(call join_units,SOURCES,CANDIDATES) gives UNIT.joined.cpp in place of the candidates.
 join_units = $(filter-out $(2),$(1)) $(sort $(foreach source,$(filter $(2),$(1)),$(call unit_of,$(source)).joined.cpp))

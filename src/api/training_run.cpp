@@ -27,7 +27,7 @@ LoadOptions options_of_run(const HandleSource& start, const std::vector<std::str
     return LoadOptions(kept, options);
 }
 
-/// Of a run's options, those that the trained model goes on needing.
+/// The options of a run that the trained model goes on needing.
 std::vector<std::string> lasting_options(std::vector<std::string> options,
                                          const TrainingRequest& request) {
     std::erase_if(options, [](const std::string& option) {

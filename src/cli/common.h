@@ -38,7 +38,7 @@ public:
     /// Opens the device and the model, and prints any warnings.
     Model open(const ModelFiles& files);
 
-    /// The same with every layer on the CPU, which needs no GPU to be there.
+    /// Opens the model with every layer on the CPU, which needs no GPU to be there.
     Model open_on_cpu(const ModelFiles& files) const;
 
     /// What the cfg describes, before any model is opened.

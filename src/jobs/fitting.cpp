@@ -56,14 +56,13 @@ Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers
     const std::string& name = weights.name;
     const FileOrBytes darknet = weights.as_darknet_weights();
     // A backbone's file ends before the layers that depend on the classes, so any count will do.
-    const Index classes = classes_for_size(model_, count_values_in(darknet.read(), name))
-                              .value_or(before_.targets.classes);
+    const Index classes =
+        classes_for_size(model_, count_values_in(darknet)).value_or(before_.targets.classes);
     Model trained(cfg_for_classes(model_, classes), DevicePlacement::all_on_cpu());
     const ModelFile* file = weights.model_file();
     trained.names = file != nullptr ? file->names()
                                     : names_if_enough(find_names_file(before_, weights), classes);
-    const Index layers =
-        load_first_layers(trained, darknet.read(), darknet.name, keep_layers, warn);
+    const Index layers = load_first_layers(trained, darknet, keep_layers, warn);
     copy_learned_values(trained, layers, model_);
     if (layers == std::ssize(model_.architecture().layers)) {
         const ClassOrigins origins = find_class_origins(model_, trained);

@@ -29,7 +29,7 @@ struct QuantizeReport {
     ModelFigures before;
     ModelFigures after;
 
-    // Of the layers that have products with weights.
+    // Each layer that has a product with weights is in one of these.
     std::vector<Index> int8_layers;
     std::vector<Index> float_layers;
 

@@ -239,8 +239,7 @@ void TrainingJob::load_kept_layers() {
     const FileOrBytes& file = *request_.weights;
     const Warn& warning = request_.loading.warn;
     const auto load_as_it_is = [&](const FileOrBytes& weights) {
-        return load_first_layers(model_, weights.read(), weights.name, request_.keep_layers,
-                                 warning);
+        return load_first_layers(model_, weights, request_.keep_layers, warning);
     };
     const Index kept = fitting_ ? fitting_->load(file, request_.keep_layers, warning, request_.note)
                                 : load_as_it_is(file.as_darknet_weights());

@@ -2,7 +2,6 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "base/run_files.h"
 #include "layers/recurrent/recurrent.h"
 
 namespace dusknet {
@@ -22,8 +21,8 @@ bool is_beyond_darknet(const Model& model, const Layer& recurrent) {
 }
 
 /// Whether the file lies with the rest of a run of ours, for which no order was chosen.
-bool is_of_run_in_usual_order(const std::string& weights) {
-    const std::optional<RunFiles> run = RunFiles::that_wrote(weights);
+bool is_of_run_in_usual_order(const FileOrBytes& weights) {
+    const std::optional<RunFiles>& run = weights.run();
     if (!run || !(is_file(run->state()) || is_file(run->log()))) {
         return false;
     }
@@ -51,15 +50,15 @@ std::vector<Parameter*> parameters_in_file(Layer& layer, const WeightsVersion& v
 }
 
 void require_known_gate_order(const Model& model, const Layer& layer, const WeightsVersion& version,
-                              const std::string& path) {
+                              const FileOrBytes& weights) {
     const auto* gated = dynamic_cast<const Gated*>(&layer);
     if (gated != nullptr && !gated->stated_order && version == pjreddies_version &&
-        !is_beyond_darknet(model, layer) && !is_of_run_in_usual_order(path)) {
+        !is_beyond_darknet(model, layer) && !is_of_run_in_usual_order(weights)) {
         fail(
             "{} does not tell in which order it has the gates of {}. In {}, add "
             "weights_order=pjreddie to each [{}] if the file is from pjreddie's Darknet, or "
             "weights_order=alexeyab if it is from AlexeyAB's or from Dusknet 0.1",
-            path, describe_layer(layer), model.architecture().path, layer.type);
+            weights.name, describe_layer(layer), model.architecture().path, layer.type);
     }
 }
 

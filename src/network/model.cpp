@@ -105,7 +105,8 @@ void Model::offer_input(InputKind kind) {
 
 Architecture Model::instantiate(const std::optional<Shape>& input, bool is_streaming) const {
     const InputSpec& own = data_spec().input;
-    Architecture instance(cfg_, placement_, {input, own.kind, is_streaming ? own.tokens() : 0});
+    Architecture instance(cfg_, placement_,
+                          {input, own.kind, is_streaming ? own.sequence_length() : 0});
     for (const auto& layer : instance.layers) {
         const std::vector<Parameter*> shared = architecture_.layers[layer->index]->parameters();
         for (size_t i = 0; Parameter * parameter : layer->parameters()) {

@@ -49,8 +49,7 @@ ClassNames read_names(const Model& model, const OpenOptions& options) {
 /// A cfg with fit=1 takes its number of classes from the weights, and their names from beside them.
 void fit_to_weights(Model& model, const FileOrBytes& weights) {
     const ModelFile* file = weights.model_file();
-    const Index values =
-        file != nullptr ? file->values() : count_values_in(weights.read(), weights.name);
+    const Index values = file != nullptr ? file->values() : count_values_in(weights);
     const DataSpec& spec = model.data_spec();
     const bool has_names =
         file != nullptr && !file->names().path.empty() && !spec.are_names_overridden;
@@ -88,17 +87,17 @@ bool load_backbone(Model& model, const OpenOptions& options) {
         return false;
     }
     const FileOrBytes weights = options.weights->as_darknet_weights();
-    if (!may_be_backbone(model, weights.read(), weights.name)) {
+    if (!may_be_backbone(model, weights)) {
         return false;
     }
-    load_first_layers(model, weights.read(), weights.name, std::nullopt, options.warn);
+    load_first_layers(model, weights, std::nullopt, options.warn);
     options.found_backbone(options.weights->read());
     return true;
 }
 
 void load_trained(Model& model, const OpenOptions& options) {
     const FileOrBytes& weights = *options.weights;
-    const std::string_view bytes = weights.read();
+    weights.read();  // a file that cannot be read is the first thing to report
     const ModelFile* file = weights.model_file();
     if (options.encoding && file == nullptr) {
         model.adopt(*options.encoding);
@@ -116,7 +115,7 @@ void load_trained(Model& model, const OpenOptions& options) {
     if (options.found_backbone && load_backbone(model, options)) {
         return;
     }
-    file != nullptr ? file->load_into(model) : load_weights(model, bytes, weights.name);
+    file != nullptr ? file->load_into(model) : load_weights(model, weights);
 }
 
 }  // namespace

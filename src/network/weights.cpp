@@ -9,7 +9,6 @@
 #include "base/finite.h"
 #include "base/output_files.h"
 #include "base/random.h"
-#include "base/run_files.h"
 #include "base/spelling.h"
 #include "compute/cpu/threads.h"
 #include "compute/formulas/normal.h"
@@ -75,16 +74,18 @@ std::vector<Index> layer_ends(const Layers& layers, Index header_size) {
 struct WeightsFile {
     Model& model;
     const Layers& layers;
-    std::string path;
+    const FileOrBytes& weights;
+    const std::string& path;
     std::string_view bytes;
     WeightsHeader header;
     std::vector<Index> ends;
 
-    WeightsFile(Model& model, std::string_view bytes, const std::string& path)
+    WeightsFile(Model& model, const FileOrBytes& weights)
         : model(model),
           layers(model.architecture().layers),
-          path(path),
-          bytes(bytes),
+          weights(weights),
+          path(weights.name),
+          bytes(weights.read()),
           header(read_header(bytes, path)),
           ends(layer_ends(layers, header.size)) {}
 
@@ -122,7 +123,7 @@ struct WeightsFile {
         Index offset = header.size;
         const auto version = value_at<WeightsVersion>(bytes, 0);
         for (Index i = 0; i < layer_count; ++i) {
-            require_known_gate_order(model, *layers[i], version, path);
+            require_known_gate_order(model, *layers[i], version, weights);
             for (const Parameter* parameter : parameters_in_file(*layers[i], version)) {
                 load(*layers[i], *parameter, offset);
                 offset += bytes_of(parameter->size());
@@ -220,15 +221,10 @@ void initialize_weights(Model& model, std::uint64_t seed) {
     }
 }
 
-void load_weights(Model& model, const std::string& path) {
-    load_weights(model, read_file(path), path);
-}
-
-void load_weights(Model& model, std::string_view bytes, const std::string& name) {
-    const WeightsFile file(model, bytes, name);
+void load_weights(Model& model, const FileOrBytes& weights) {
+    const WeightsFile file(model, weights);
     if (file.size() != file.ends.back()) {
-        const std::optional<RunFiles> run = RunFiles::that_wrote(name);
-        const std::string cfg = run ? run->saved_cfg() : "";
+        const std::string cfg = weights.run() ? weights.run()->saved_cfg() : "";
         const bool has_other_cfg = !cfg.empty() && !is_same_file(cfg, model.architecture().path);
         file.reject_size(
             has_other_cfg ? fmt::format("It was trained with {}, so give that.", cfg)
@@ -282,18 +278,14 @@ void store_parameter(const Layer& layer, const Parameter& parameter, char* store
     });
 }
 
-Index count_values_in(std::string_view bytes, const std::string& name) {
-    return (std::ssize(bytes) - read_header(bytes, name).size) / bytes_of(1);
+Index count_values_in(const FileOrBytes& weights) {
+    const std::string_view bytes = weights.read();
+    return (std::ssize(bytes) - read_header(bytes, weights.name).size) / bytes_of(1);
 }
 
-Index load_first_layers(Model& model, const std::string& path, std::optional<Index> keep_layers,
+Index load_first_layers(Model& model, const FileOrBytes& weights, std::optional<Index> keep_layers,
                         const Warn& warn) {
-    return load_first_layers(model, read_file(path), path, keep_layers, warn);
-}
-
-Index load_first_layers(Model& model, std::string_view bytes, const std::string& name,
-                        std::optional<Index> keep_layers, const Warn& warn) {
-    const WeightsFile file(model, bytes, name);
+    const WeightsFile file(model, weights);
     const Index count = std::ssize(file.layers);
     Index kept = file.whole_layers();
     if (keep_layers) {
@@ -322,8 +314,8 @@ Index load_first_layers(Model& model, std::string_view bytes, const std::string&
     return kept;
 }
 
-bool may_be_backbone(Model& model, std::string_view bytes, const std::string& name) {
-    const WeightsFile file(model, bytes, name);
+bool may_be_backbone(Model& model, const FileOrBytes& weights) {
+    const WeightsFile file(model, weights);
     return file.size() != file.ends.back() && file.size() > file.header.size &&
            (file.ends_at_a_layer() || model.architecture().last_pretrained);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a network wants from a data set. This is all that data/ knows of networks.
+// What a network takes and gives, as its cfg says. This is all that data/ knows of networks.
 
 #include <optional>
 #include <string>
@@ -43,7 +43,7 @@ struct InputSpec {
     Index floats() const;
 
     /// The length of the input as a sequence: its ids, or else its pixels.
-    Index tokens() const {
+    Index sequence_length() const {
         return kind == InputKind::ids ? shape.size() : shape.pixels();
     }
 
@@ -60,14 +60,14 @@ struct InputSpec {
         return {resize, crop};
     }
 
-    /// Writes an image at the input's size, as levels from 0 to 1. This and the next two throw if
-    /// the input is a sequence.
+    /// Writes an image at the input's size, as levels from 0 to 1. Like fit() and load(), it throws
+    /// if the input is a sequence.
     void fit_levels(const ImageView& image, float* levels) const;
 
     /// Writes an image as an input.
     void fit(const ImageView& image, float* input) const;
 
-    /// The same from its file. Returns the image's own shape.
+    /// Writes an image file as an input. Returns the image's own shape.
     Shape load(const ImageFile& file, float* input) const;
 
     /// Throws if ids are wanted and any of the values is none. `source` is for the message.
@@ -96,7 +96,7 @@ struct TargetSpec {
     /// Whether each pixel predicts a class of its own, with a channel for each class.
     bool is_per_pixel = false;
 
-    /// Whether they lie on an image's pixels and move with them, as ImageTargets do.
+    /// Whether the targets lie on an image's pixels and move with them, as ImageTargets do.
     bool are_on_image = false;
 
     std::string_view class_noun = "output";  // what messages call each of the `classes`

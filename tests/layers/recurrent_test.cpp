@@ -108,17 +108,19 @@ TEST(Recurrent, WeightsOfEitherForkLoadInTheRightOrder) {
     initialize_weights(alexeyabs, 1);
     const std::string of_alexeyab = encode_weights(alexeyabs, "");
     EXPECT_TRUE(of_alexeyab.starts_with(bytes_of_values<int>({0, 2, 5})));
-    load_weights(pjreddies, of_alexeyab, "a.weights");
+    load_weights(pjreddies, {"a.weights", SharedBytes::of(of_alexeyab)});
     EXPECT_EQ(by_name(pjreddies), by_name(alexeyabs));
 
     const std::string of_pjreddie = encode_weights(pjreddies, "");
     EXPECT_EQ(of_pjreddie,
               bytes_of_values<int>({0, 2, 0, 0, 0}) + bytes_of_values(parameter_values(pjreddies)));
     initialize_weights(pjreddies, 2);
-    load_weights(pjreddies, of_pjreddie, "p.weights");
+    load_weights(pjreddies, {"p.weights", SharedBytes::of(of_pjreddie)});
     EXPECT_EQ(by_name(pjreddies), by_name(alexeyabs));
     EXPECT_TRUE(mentions(
-        error_of([&] { load_weights(alexeyabs, of_pjreddie, "p.weights"); }),
+        error_of([&] {
+            load_weights(alexeyabs, {"p.weights", SharedBytes::of(of_pjreddie)});
+        }),
         {"p.weights", "layer 0 [gru]", "weights_order=pjreddie", "weights_order=alexeyab"}));
 }
 

@@ -53,7 +53,7 @@ TEST(ModelFile, Version1StillOpens) {
 
     const Model model = open_whole(read_file(float_model_fixture));
     Model darknet(read_cfg("tests/fixtures/format-0.2.cfg"));
-    load_weights(darknet, "tests/fixtures/format-0.2.weights");
+    load_weights(darknet, {"tests/fixtures/format-0.2.weights"});
     EXPECT_EQ(parameter_values(model), parameter_values(darknet));
     EXPECT_EQ(model.seen, 640);
     EXPECT_EQ(model.names.names, (std::vector<std::string>{"ant", "Bär", "say \"cow\""}));

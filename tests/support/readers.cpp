@@ -67,8 +67,9 @@ void read_cfg_file(const std::string& path) {
 
 void read_weights_file(const std::string& path) {
     static Model model(read_cfg("tests/fixtures/format-0.2.cfg"));
-    load_first_layers(model, path, std::nullopt);
-    load_weights(model, path);
+    const FileOrBytes weights(path, SharedBytes::of(read_file(path)));  // on the heap, for ASan
+    load_first_layers(model, weights, std::nullopt);
+    load_weights(model, weights);
 }
 
 /// The checksum is put right, or no change would get past it.

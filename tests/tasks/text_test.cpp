@@ -248,7 +248,8 @@ void expect_next_bytes_of(const std::string& words, Index tokens_in_a_pass) {
         Model model = model_of(words, device);
         initialize_weights(model, 1);
         NextByte next(model);
-        EXPECT_EQ(next.plan().architecture().data.input.tokens(), tokens_in_a_pass) << words;
+        EXPECT_EQ(next.plan().architecture().data.input.sequence_length(), tokens_in_a_pass)
+            << words;
         Plan plan(model, {});
         TestBuffer input(model.data_spec().input.floats(), host());
         next.form().write(text, input.span().overwrite());
@@ -296,7 +297,7 @@ TEST(Text, SamplingFollowsTheTemperatureAndTheTop) {
 TEST(Text, WhatRandomWeightsWriteIsStillText) {
     Model model = model_of(window_model);
     initialize_weights(model, 1);
-    const auto text_for = [&](std::uint64_t seed) {
+    const auto text_for = [&](Index seed) {
         std::string all;
         generate_text(model, {.length = 2000, .seed = seed}, [&](const std::string& text, Index) {
             all += text;

@@ -7,7 +7,7 @@ namespace dusknet {
 std::optional<TextForm> TextForm::of(const DataSpec& spec) {
     const InputSpec& input = spec.input;
     const bool is_one_hot = input.kind != InputKind::ids;
-    const TextForm form{input.tokens(), spec.targets.predictions(),
+    const TextForm form{input.sequence_length(), spec.targets.predictions(),
                         is_one_hot ? input.shape.channels : input.vocabulary, is_one_hot};
     const bool takes_bytes =
         (form.vocabulary == 128 || form.vocabulary == 256) && (!is_one_hot || input.time_steps > 0);

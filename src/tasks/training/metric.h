@@ -24,10 +24,10 @@ struct MetricName {
     BestWeights best = BestWeights::ignore_it;
 };
 
-/// Every evaluation of a network that has a loss gives this: its mean for a sample.
+/// The mean loss of a sample, which every evaluation gives if the network has a loss.
 constexpr MetricName loss_name{"loss", "loss", false, BestWeights::minimize_it};
 
-/// Every log has a column for this too, whether or not it is measured.
+/// Every log has a column for accuracy, whether or not it is measured.
 constexpr MetricName accuracy_name{"top1", "accuracy", true, BestWeights::maximize_it};
 
 /// The results of an evaluation.
@@ -109,7 +109,7 @@ class Metric {
 public:
     virtual ~Metric() = default;
 
-    /// Of the numbers that values() gives.
+    /// The names of the numbers that values() gives.
     virtual std::vector<MetricName> names() const = 0;
 
     virtual void add(const EvaluatedSample& sample) = 0;

@@ -12,10 +12,10 @@ namespace dusknet {
 /// Rows of the `keypoint_lengths` have keypoints, and the labels tell which others do.
 void read_label_rows(BoxSplit& split, RowLengths keypoint_lengths = {});
 
-/// The same for one file.
+/// Reads the objects in one file of such rows.
 std::vector<Annotation> read_box_labels(const std::string& path);
 
-/// As lists and names, which lie among labels, do not.
+/// Whether a text file holds labels, unlike the lists and names that lie among them.
 bool holds_boxes(const std::string& path);
 
 }  // namespace dusknet
