@@ -11,14 +11,6 @@ namespace {
 
 constexpr SealedFormat serialized_format{"DUSKMODL", 1};
 
-Device& gpu_or_else_cpu() {
-    try {
-        return open_device({0});
-    } catch (const Error&) {
-        return host();
-    }
-}
-
 void put_list(Records& records, const std::string& tag, const std::vector<std::string>& list) {
     for (size_t i = 0; i < list.size(); ++i) {
         records.put_text(fmt::format("{}/{}", tag, i), list[i]);
@@ -38,11 +30,10 @@ std::vector<std::string> list_in(const Records& records, const std::string& tag)
 LoadOptions::LoadOptions(std::vector<std::string> given, const std::vector<std::string>& more)
     : list(std::move(given)) {
     list.insert(list.end(), more.begin(), more.end());
-    overrides =
-        set_options(hardware.options() + OptionList{{"seed N", &seed, "", {0, no_size_limit}},
-                                                    {"backbone", &allows_backbone}},
-                    list);
-    hardware.device = trim(hardware.device);
+    overrides = set_options(hardware.options() + OptionList{{"seed N", &seed, "", any_seed},
+                                                            {"backbone", &allows_backbone}},
+                            list);
+
     threads = hardware.threads.value_or(0);
 }
 
@@ -54,10 +45,7 @@ Cfg LoadOptions::applied_to(Cfg cfg) const {
 }
 
 DevicePlacement LoadOptions::placement(const std::optional<FileOrBytes>& weights) const {
-    if (!hardware.is_automatic()) {
-        return {&open_device(*DeviceName::parse(hardware.device))};
-    }
-    return {weights && weights->is_quantized() ? &host() : &gpu_or_else_cpu()};
+    return {&hardware.open(weights, ignore_warning)};
 }
 
 std::string HandleSource::serialize() const {

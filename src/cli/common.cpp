@@ -33,7 +33,7 @@ void CommonOptions::parse() {
         }
         throw;
     }
-    hardware_.is_automatic();  // which throws if the device has no such name
+    hardware_.check();
     for (const std::string& assignment : overrides_) {
         if (assignment.find('=') == std::string::npos) {
             throw UsageError(fmt::format(
@@ -69,33 +69,9 @@ void CommonOptions::fit_if(bool is_asked) {
     }
 }
 
-Device& CommonOptions::choose_device() const {
-    const auto own_gpu = []() -> Device& {
-        return open_device({world().rank_on_machine % std::max<Index>(count_gpus(), 1)});
-    };
-    if (lower_case(hardware_.device) == "gpu") {
-        return own_gpu();
-    }
-    if (const std::optional<DeviceName> name = DeviceName::parse(hardware_.device)) {
-        return open_device(*name);
-    }
-    if (!built_for_gpus()) {
-        return host();
-    }
-    try {
-        Device& gpu = own_gpu();
-        fmt::print(stderr, "Using {}\n", gpu.description());
-        return gpu;
-    } catch (const Error& error) {
-        fmt::print(stderr, "Using the CPU: {}\n", error.what());
-        return host();
-    }
-}
-
 Model CommonOptions::open(const ModelFiles& files) {
-    const bool needs_cpu =
-        hardware_.is_automatic() && files.weights && weights_file(*files.weights).is_quantized();
-    device_ = needs_cpu ? &host() : &choose_device();
+    const auto weights = files.weights ? std::optional(weights_file(*files.weights)) : std::nullopt;
+    device_ = &hardware_.open(weights, print_note, world().rank_on_machine);
     return open(files, {device_});
 }
 
@@ -137,7 +113,7 @@ std::vector<std::string> CommonOptions::hardware_options() const {
     if (hardware_.threads) {
         words = {"--threads", std::to_string(*hardware_.threads)};
     }
-    if (!hardware_.is_automatic()) {
+    if (lower_case(hardware_.device) != "auto") {
         words.insert(words.end(), {"--device", hardware_.device});
     }
     return words;

@@ -86,7 +86,6 @@ public:
 
 private:
     Model open(const ModelFiles& files, const DevicePlacement& placement) const;
-    Device& choose_device() const;
 
     Arguments& arguments_;
     std::string cfg_path_;

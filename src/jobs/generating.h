@@ -16,7 +16,7 @@ inline OptionList options_of(GenerationRequest& request) {
          "Lower is tamer, and 0 takes the likeliest byte (default: 0.8)",
          {0, 100}},
         {"top K", &sampling.top, "Draw only from the K likeliest bytes (default: all)", positive},
-        {"seed N", &request.seed, "The seed of the draws (default: 1)", {0, no_size_limit}}};
+        {"seed N", &request.seed, "The seed of the draws (default: 1)", any_seed}};
 }
 
 }  // namespace dusknet

@@ -1,54 +1,26 @@
 #include "jobs/options.h"
 
 #include "base/fail.h"
-#include "base/files.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
 #include "compute/cpu/threads.h"
-#include "network/model.h"
 #include "tasks/task.h"
 
 namespace dusknet {
 namespace {
 
-/// Puts an option's text into a field of any type.
-struct FieldSetter {
-    const Option& option;
-    const std::string& text;
-
-    void operator()(bool* field) const {
-        *field = checked(parse_integer(trim(text)), "whole number", {0, 1}) == 1;
+template <class Number>
+Number checked(std::optional<Number> value, const Option& option, const std::string& text) {
+    const auto [least, most] = option.is_flag() ? up_to_one : option.bounds;
+    if (!value || *value < static_cast<Number>(least) || *value > static_cast<Number>(most)) {
+        throw UsageError(fmt::format("{}: expected a {}number from {} {}",
+                                     spell_option(option.name(), excerpt(text)),
+                                     std::is_integral_v<Number> ? "whole " : "", least,
+                                     most < no_size_limit ? fmt::format("to {}", most) : "up"));
     }
-
-    void operator()(std::string* field) const {
-        *field = text;
-    }
-
-    void operator()(std::vector<std::string>* field) const {
-        field->push_back(text);
-    }
-
-    template <class Field>
-    void operator()(Field* field) const {
-        if constexpr (std::is_same_v<Field, Index> || std::is_same_v<Field, std::optional<Index>>) {
-            *field = checked(parse_integer(trim(text)), "whole number", option.bounds);
-        } else {
-            *field = checked(parse_finite(trim(text)), "number", option.bounds);
-        }
-    }
-
-    template <class Number>
-    Number checked(std::optional<Number> value, std::string_view kind, Bounds<Index> bounds) const {
-        const auto [least, most] = bounds;
-        if (!value || *value < static_cast<Number>(least) || *value > static_cast<Number>(most)) {
-            throw UsageError(fmt::format("{}: expected a {} from {} {}",
-                                         spell_option(option.name(), excerpt(text)), kind, least,
-                                         most < no_size_limit ? fmt::format("to {}", most) : "up"));
-        }
-        return *value;
-    }
-};
+    return *value;
+}
 
 }  // namespace
 
@@ -57,7 +29,19 @@ bool Option::is_set() const {
 }
 
 void Option::set(const std::string& text) const {
-    std::visit(FieldSetter{*this, text}, field);
+    const auto set_field = [&]<class Field>(Field* value) {
+        if constexpr (std::is_same_v<Field, std::string>) {
+            *value = text;
+        } else if constexpr (std::is_same_v<Field, std::vector<std::string>>) {
+            value->push_back(text);
+        } else if constexpr (std::is_same_v<Field, double> ||
+                             std::is_same_v<Field, std::optional<double>>) {
+            *value = checked(parse_finite(trim(text)), *this, text);
+        } else {
+            *value = static_cast<Field>(checked(parse_integer(trim(text)), *this, text));
+        }
+    };
+    std::visit(set_field, field);
 }
 
 const Option* find_option(const OptionList& options, std::string_view name) {
@@ -87,20 +71,39 @@ Option force_option(OutputGuard& guard) {
 }
 
 OptionList Hardware::options() {
-    return {{"threads N",
-             &threads,
-             "CPU threads (default: OMP_NUM_THREADS, or all cores)",
-             {1, cpu::most_threads}},
+    constexpr Bounds<Index> counts{1, cpu::most_threads};
+    return {{"threads N", &threads, "CPU threads (default: OMP_NUM_THREADS, or all cores)", counts},
             {"device DEVICE", &device, "auto (the default), cpu, gpu or gpu:N"}};
 }
 
-bool Hardware::is_automatic() const {
-    const bool is_auto = lower_case(device) == "auto";
-    if (!is_auto && !DeviceName::parse(device)) {
+void Hardware::check() const {
+    if (lower_case(trim(device)) != "auto" && !DeviceName::parse(trim(device))) {
         throw UsageError(spell_option("device", excerpt(device)) +
                          ": expected auto, cpu, gpu or gpu:N");
     }
-    return is_auto;
+}
+
+Device& Hardware::open(const std::optional<FileOrBytes>& weights, const Warn& note,
+                       Index rank) const {
+    check();
+    const std::string name = lower_case(trim(device));
+    const auto own_gpu = [&]() -> Device& {
+        return open_device({rank % std::max<Index>(count_gpus(), 1)});
+    };
+    if (name != "auto") {
+        return name == "gpu" ? own_gpu() : open_device(*DeviceName::parse(name));
+    }
+    if (!built_for_gpus() || (weights && weights->is_quantized())) {
+        return host();
+    }
+    try {
+        Device& gpu = own_gpu();
+        note("Using " + gpu.description());
+        return gpu;
+    } catch (const Error& error) {
+        note(fmt::format("Using the CPU: {}", error.what()));
+        return host();
+    }
 }
 
 }  // namespace dusknet

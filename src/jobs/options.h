@@ -5,12 +5,11 @@
 
 #include <variant>
 
+#include "base/files.h"
 #include "base/output_guard.h"
-#include "cfg/section.h"
+#include "network/open_model.h"
 
 namespace dusknet {
-
-class Model;
 
 struct Option {
     /// The name, and then what the help calls the value, as in "keep_layers N". A flag has none.
@@ -39,6 +38,9 @@ struct Option {
     void set(const std::string& text) const;
 };
 
+constexpr Bounds<Index> up_to_one{0, 1};
+constexpr Bounds<Index> any_seed{0, no_size_limit};
+
 using OptionList = std::vector<Option>;
 
 inline OptionList operator+(OptionList first, const OptionList& second) {
@@ -64,8 +66,12 @@ struct Hardware {
 
     OptionList options();
 
-    /// Whether the device is left to us. Throws UsageError if it names none.
-    bool is_automatic() const;
+    /// Throws UsageError unless `device` is one that can be opened by its name.
+    void check() const;
+
+    /// Opens the device for a model with these weights. With no number, a GPU is chosen by the
+    /// process's `rank` on its machine. `note` hears what "auto" has found.
+    Device& open(const std::optional<FileOrBytes>& weights, const Warn& note, Index rank = 0) const;
 };
 
 }  // namespace dusknet

@@ -83,16 +83,14 @@ ClassNames names_of_model(const Model& model, const ValidationRequest& request) 
 }  // namespace
 
 OptionList ChosenRules::options() {
-    return {{"iou T", &iou, "Detectors: the IoU that a match must pass (default: 0.5)", {0, 1}},
+    return {{"iou T", &iou, "Detectors: the IoU that a match must pass (default: 0.5)", up_to_one},
             {"points N",
              &points,
              "Detectors: average at N recalls, such as 11 or 101 (default: 0, all)",
              {0, 10'001}},
-            {"thresh T",
-             &threshold,
-             "Detectors: count hits and misses above T (default: 0.25)",
-             {0, 1}},
-            {"nms T", &overlap, "Detectors: as for test (default: 0.45)", {0, 1}},
+            {"thresh T", &threshold, "Detectors: count hits and misses above T (default: 0.25)",
+             up_to_one},
+            {"nms T", &overlap, "Detectors: as for test (default: 0.45)", up_to_one},
             {"coco", &coco, "Detectors: match by COCO's rule for mAP50 too"}};
 }
 

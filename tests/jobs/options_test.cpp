@@ -43,6 +43,13 @@ TEST(Options, EachCallerReadsItsOwnSpelling) {
     EXPECT_TRUE(error_spelled(in_c, override_badly).starts_with("inputs=x: expected"));
 }
 
+TEST(Options, OnlyTheCommandsSpellAFlag) {
+    // In a string, or on a line of a cfg's comment within one.
+    const std::string search = R"(grep -rnE '("|^#.* |"[^"]*[ (]|\\n)--[a-z]' )";
+    EXPECT_EQ(run_shell(search + "src/cli").status, 0);
+    EXPECT_EQ(run_shell(search + "src --exclude-dir=cli --exclude=spelling.h").out, "");
+}
+
 TEST(Options, AUsersOwnTextIsNeverRespelled) {
     const Scratch scratch;
     const std::string path = scratch.write("my --force --size 3", "notes");

@@ -53,7 +53,7 @@ int anchors_command(Arguments& arguments) {
     bool json = false;
     arguments.add({data_option(data),
                    {"count N", &count, "How many anchors (default: the cfg's num)", anchor_counts},
-                   {"seed N", &seed, "The seed of the search (default: 1)", {0, no_size_limit}},
+                   {"seed N", &seed, "The seed of the search (default: 1)", any_seed},
                    json_option(json)});
     common.parse();
 

@@ -40,7 +40,7 @@ int preview_command(Arguments& arguments) {
     arguments.add({data_option(data_path),
                    {"fit", &fit, "Take the data's classes, as train --fit does"},
                    {"out FILE", &out, "The picture to write (default: preview.png)"},
-                   {"seed N", &chosen_seed, "As in train (default: 1)", {0, no_size_limit}}});
+                   {"seed N", &chosen_seed, "As in train (default: 1)", any_seed}});
     common.offer_force();
     common.parse();
     if (!is_named_as_jpeg(out) && lower_case(extension_of(out)) != ".png") {

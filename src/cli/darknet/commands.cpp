@@ -295,7 +295,7 @@ int calc_anchors(DarknetLine& line, const Words& operands) {
                    {"num_of_clusters N", &count, "", anchor_counts},
                    {"width W", &width, "", sides},
                    {"height H", &height, "", sides},
-                   {"seed N", &seed, "", {0, no_size_limit}},
+                   {"seed N", &seed, "", any_seed},
                    {"device DEVICE", &unused_device}});
     arguments.parse();
     if (!width || !height) {

@@ -21,8 +21,6 @@ namespace dusknet {
     std::unique_ptr<ResultStage> name##_stage(const ResultStage::Setup&);
 DUSKNET_STAGES(DUSKNET_DECLARE_STAGE)
 
-constexpr Bounds<Index> up_to_one{0, 1};
-
 Option threshold_option(Selection& selection) {
     return {"thresh T", &selection.threshold,
             "Show only probabilities above T (default: 0.25 for boxes)", up_to_one};
