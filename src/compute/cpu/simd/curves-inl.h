@@ -1,4 +1,7 @@
 // The activations that are not rectifiers, on vectors. Compiled once for each instruction set.
+
+#include "compute/cpu/simd/each_target.h"
+
 #if defined(DUSKNET_CURVES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DUSKNET_CURVES_INL_H
 #undef DUSKNET_CURVES_INL_H

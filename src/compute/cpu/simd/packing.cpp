@@ -1,11 +1,6 @@
 #include "compute/cpu/simd/packing.h"
 
 #include "compute/cpu/simd/product.h"
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();

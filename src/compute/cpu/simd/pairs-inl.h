@@ -1,4 +1,7 @@
 // Vectors of pairs of bf16; see pairs.h. Compiled once for each instruction set.
+
+#include "compute/cpu/simd/each_target.h"
+
 #if defined(DUSKNET_PAIRS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DUSKNET_PAIRS_INL_H
 #undef DUSKNET_PAIRS_INL_H

@@ -3,11 +3,6 @@
 #include <array>
 
 #include "compute/cpu/simd/packing.h"
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/pairs-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,10 +1,5 @@
 #include "compute/cpu/simd/peak.h"
 
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();

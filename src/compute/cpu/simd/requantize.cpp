@@ -2,11 +2,6 @@
 
 #include <bit>
 
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/curves-inl.h"
 #include "compute/cpu/simd/tile-inl.h"
 

@@ -1,11 +1,6 @@
 #include "compute/cpu/simd/sliding_window.h"
 
 #include "compute/cpu/simd/half_vectors.h"
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();

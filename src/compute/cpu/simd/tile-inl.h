@@ -1,4 +1,7 @@
 // A tile of sums held in registers, and how it is stored. Compiled once for each instruction set.
+
+#include "compute/cpu/simd/each_target.h"
+
 #if defined(DUSKNET_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DUSKNET_TILE_INL_H
 #undef DUSKNET_TILE_INL_H

@@ -1,4 +1,7 @@
 // Vector helpers. Like the files that use it, this is compiled once for each instruction set.
+
+#include "compute/cpu/simd/each_target.h"
+
 #if defined(DUSKNET_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DUSKNET_VECTORS_INL_H
 #undef DUSKNET_VECTORS_INL_H

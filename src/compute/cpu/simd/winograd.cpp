@@ -1,12 +1,7 @@
 #include "compute/cpu/simd/winograd.h"
 
-#include "compute/cpu/simd/targets.h"
-#include "compute/cpu/simd/winograd_matrices.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/tile-inl.h"
+#include "compute/cpu/simd/winograd_matrices.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace dusknet::cpu::HWY_NAMESPACE {
