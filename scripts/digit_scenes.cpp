@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "base/idx.h"
+#include "base/array.h"
 #include "base/output_files.h"
 #include "base/random.h"
 #include "image/image.h"

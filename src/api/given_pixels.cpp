@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "api/boundary.h"
+#include "image/decoding.h"
 #include "image/levels.h"
-#include "image/orientation.h"
 #include "image/resize.h"
 
 namespace dusknet {

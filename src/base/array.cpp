@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace dusknet {
 namespace {
@@ -88,11 +89,7 @@ Index Array::bytes_for(ElementType type, const std::vector<Index>& shape) {
 }
 
 std::string Array::shape_text() const {
-    std::string text;
-    for (const Index length : shape_) {
-        text += fmt::format("{}{}", text.empty() ? "" : "x", length);
-    }
-    return text.empty() ? "1" : text;
+    return shape_.empty() ? "1" : join(shape_, "x");
 }
 
 Index Array::row_size() const {

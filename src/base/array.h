@@ -77,4 +77,7 @@ private:
     std::vector<Index> shape_;
 };
 
+/// Reads MNIST's format, gzipped or not.
+Array read_idx(const std::string& path);
+
 }  // namespace dusknet

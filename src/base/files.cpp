@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/c_file.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
@@ -160,9 +161,8 @@ std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
 
 bool looks_like_text(std::string_view bytes) {
     const std::string_view start = bytes.substr(0, 256);
-    return std::all_of(start.begin(), start.end(), [](unsigned char byte) {
-        return byte >= ' ' || (byte >= '\t' && byte <= '\r');
-    });
+    return std::ranges::all_of(
+        start, [](unsigned char byte) { return byte >= ' ' || (byte >= '\t' && byte <= '\r'); });
 }
 
 bool is_plain_text(std::string_view bytes) {
@@ -205,6 +205,10 @@ bool is_file(const std::string& path) {
 bool is_folder(const std::string& path) {
     std::error_code ignored;
     return fs::is_directory(path, ignored);
+}
+
+bool is_file_or_folder(const std::string& path) {
+    return is_file(path) || is_folder(path);
 }
 
 bool is_same_file(const std::string& a, const std::string& b) {
@@ -267,6 +271,10 @@ std::string stem_of(const std::string& path) {
 
 std::string extension_of(const std::string& path) {
     return fs::path(path).extension();
+}
+
+bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions) {
+    return contains(extensions, lower_case(extension_of(path)));
 }
 
 }  // namespace dusknet

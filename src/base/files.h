@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -58,6 +59,7 @@ bool is_plain_text(std::string_view bytes);
 
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
+bool is_file_or_folder(const std::string& path);
 bool is_same_file(const std::string& a, const std::string& b);
 
 /// The names in a folder, sorted, without hidden ones.
@@ -75,5 +77,7 @@ std::string relative_path(const std::string& path, const std::string& folder);
 std::string folder_of(const std::string& path);
 std::string stem_of(const std::string& path);
 std::string extension_of(const std::string& path);
+/// Whether it has one of these, such as ".jpg", in any case.
+bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions);
 
 }  // namespace dusknet

@@ -30,11 +30,7 @@ Index count_elements(const std::vector<Index>& lengths) {
 }
 
 std::string describe_lengths(const std::vector<Index>& lengths) {
-    std::string text;
-    for (const Index length : lengths) {
-        text += fmt::format("{}{}", text.empty() ? "" : "x", length);
-    }
-    return text.empty() ? "a scalar" : text;
+    return lengths.empty() ? "a scalar" : join(lengths, "x");
 }
 
 }  // namespace dusknet

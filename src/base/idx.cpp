@@ -1,7 +1,7 @@
-#include "base/idx.h"
 
 #include <optional>
 
+#include "base/array.h"
 #include "base/fail.h"
 #include "base/files.h"
 

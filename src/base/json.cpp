@@ -150,6 +150,12 @@ struct Json::Tree {
     JsonValue root;
     std::unordered_map<std::string, size_t> places;  // of the fields, if there are more than a few
 
+    static Json holding(JsonValue value) {
+        Json json;
+        json.tree_->assign(std::move(value));
+        return json;
+    }
+
     void assign(JsonValue value) {
         root = std::move(value);
         for (size_t i = 0; root.is_object() && root.size() > few_fields && i < root.size(); ++i) {
@@ -204,8 +210,7 @@ Json::Json(const Json& other) : tree_(std::make_unique<Tree>(*other.tree_)) {}
 Json::~Json() = default;
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> fields) {
-    Json object;
-    object.tree_->root = JsonValue::object();
+    Json object = Tree::holding(JsonValue::object());
     for (const auto& [key, value] : fields) {
         object.set(key, value);
     }
@@ -213,8 +218,7 @@ Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> field
 }
 
 Json Json::array(std::initializer_list<Json> items) {
-    Json array;
-    array.tree_->root = JsonValue::array();
+    Json array = Tree::holding(JsonValue::array());
     for (const Json& item : items) {
         array.push_back(item);
     }
@@ -222,28 +226,20 @@ Json Json::array(std::initializer_list<Json> items) {
 }
 
 Json Json::boolean(bool value) {
-    Json json;
-    json.tree_->root = value;
-    return json;
+    return Tree::holding(value);
 }
 
 Json Json::exact(double number) {
-    Json json;
-    json.tree_->root = number;
-    return json;
+    return Tree::holding(number);
 }
 
 Json Json::parse(std::string_view text) {
-    Json json;
-    json.tree_->assign(JsonBuilder::parse(decode_text(std::string(text))));
-    return json;
+    return Tree::holding(JsonBuilder::parse(decode_text(std::string(text))));
 }
 
 void Json::for_each_record(std::string_view text, const RecordVisitor& visit) {
     JsonBuilder::parse(text, [&](const std::string& list, JsonValue value) {
-        Json record;
-        record.tree_->assign(std::move(value));
-        visit(list, record);
+        visit(list, Tree::holding(std::move(value)));
     });
 }
 
@@ -256,9 +252,7 @@ Json Json::field(std::string_view key) const {
     if (value == nullptr) {
         fail("\"{}\" is missing", key);
     }
-    Json json;
-    json.tree_->assign(*value);
-    return json;
+    return Tree::holding(*value);
 }
 
 std::vector<std::string> Json::keys() const {

@@ -35,6 +35,12 @@ public:
     template <class Value>
     Json(const std::optional<Value>& value) : Json(value ? Json(*value) : Json()) {}
 
+    template <class Value>
+    Json(const std::vector<Value>& values) : Json(array()) {
+        for (const Value& value : values) {
+            push_back(value);
+        }
+    }
     Json(const Json& other);
     Json& operator=(const Json& other) = delete;
     ~Json();

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/lists.h"
+
 namespace dusknet {
 namespace {
 
@@ -34,12 +36,7 @@ size_t Records::byte_count(const std::string& tag) const {
 }
 
 std::vector<std::string> Records::tags() const {
-    std::vector<std::string> tags;
-    tags.reserve(bytes_.size());
-    for (const auto& [tag, content] : bytes_) {
-        tags.push_back(tag);
-    }
-    return tags;
+    return transformed(bytes_, [](const auto& record) { return record.first; });
 }
 
 Records Records::extract(const std::string& prefix) {

@@ -75,9 +75,8 @@ std::string name_of_run(const std::string& source) {
     if (is_folder(source)) {
         return (fs::absolute(source) / "").lexically_normal().parent_path().filename();
     }
-    const bool is_of_file = is_file(source) || extension_of(source) == ".cfg" ||
-                            extension_of(source) == ".safetensors" ||
-                            extension_of(source) == ".onnx";
+    const bool is_of_file =
+        is_file(source) || has_extension(source, {".cfg", ".safetensors", ".onnx"});
     return is_of_file ? stem_of(source) : fs::path(source).filename().string();
 }
 

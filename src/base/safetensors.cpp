@@ -104,19 +104,16 @@ std::string Safetensors::encode(const std::string& first_key) const {
     for (const bool takes_bytes : {false, true}) {  // which go last, so that the rest are aligned
         for (const auto& [name, tensor] : tensors) {
             if ((tensor.type == "I8") == takes_bytes) {
-                Json shape = Json::array();
-                for (const Index length : tensor.lengths) {
-                    shape.push_back(length);
-                }
-                header += fmt::format(
-                    R"(, {}: {{"dtype": "{}", "shape": {}, "data_offsets": [{}, {}]}})",
-                    Json(name).text(), tensor.type, shape.text(), size, size + tensor.bytes.size());
+                header +=
+                    fmt::format(R"(, {}: {{"dtype": "{}", "shape": {}, "data_offsets": [{}, {}]}})",
+                                Json(name).text(), tensor.type, Json(tensor.lengths).text(), size,
+                                size + tensor.bytes.size());
                 size += pieces.emplace_back(tensor.bytes).size();
             }
         }
     }
     header += '}';
-    header.resize(divide_up(std::ssize(header), length_size) * length_size, ' ');
+    header.resize(round_up(std::ssize(header), length_size), ' ');
     std::string bytes = as_bytes(std::vector{std::ssize(header)}) + header;
     bytes.reserve(bytes.size() + size);
     for (const std::string_view piece : pieces) {

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/lists.h"
+
 namespace dusknet {
 namespace {
 
@@ -84,6 +86,18 @@ std::string_view take_word(std::string_view& text) {
     return word;
 }
 
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+    std::string text;
+    for (size_t i = 0; i < pieces.size(); ++i) {
+        text.append(i > 0 ? separator : "").append(pieces[i]);
+    }
+    return text;
+}
+
+std::string join(const std::vector<Index>& numbers, std::string_view separator) {
+    return join(transformed(numbers, [](Index one) { return std::to_string(one); }), separator);
+}
+
 std::optional<Index> parse_integer(std::string_view text) {
     return parse<Index>(text);
 }
@@ -154,6 +168,22 @@ std::string describe_bytes(double bytes) {
         ++unit;
     }
     return fmt::format("{:.3g} {}", bytes, units[unit]);
+}
+
+std::string describe_duration(double seconds) {
+    constexpr double longest = 1e12;
+    const Index whole = std::llround(std::min(seconds, longest));
+    if (whole < 60) {
+        return fmt::format("{} s", whole);
+    }
+    if (whole < 3600) {
+        return fmt::format("{} min {} s", whole / 60, whole % 60);
+    }
+    constexpr Index day = 86'400;
+    if (whole >= 2 * day) {
+        return fmt::format("{} days", (whole + day / 2) / day);
+    }
+    return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 std::string count_of(Index count, std::string_view noun) {

@@ -20,6 +20,10 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Removes and returns the first word, where words are parted by spaces and tabs. Empty at the end.
 std::string_view take_word(std::string_view& text);
 
+/// The pieces, with the separator between them.
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+std::string join(const std::vector<Index>& numbers, std::string_view separator);
+
 /// The whole text as a number, or nothing. Neither depends on the locale.
 std::optional<Index> parse_integer(std::string_view text);
 std::optional<double> parse_finite(std::string_view text);
@@ -39,6 +43,9 @@ std::string excerpt(std::string_view text);
 
 /// "1.5 GB"
 std::string describe_bytes(double bytes);
+
+/// "45 s", "3 min 20 s", "2 h 5 min", "12 days"
+std::string describe_duration(double seconds);
 
 /// "1 image", "2 images"
 std::string count_of(Index count, std::string_view noun);

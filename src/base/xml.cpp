@@ -64,8 +64,7 @@ private:
 }  // namespace
 
 const XmlElement* XmlElement::find(std::string_view wanted) const {
-    const auto found = std::find_if(children.begin(), children.end(),
-                                    [&](const XmlElement& child) { return child.name == wanted; });
+    const auto found = std::ranges::find(children, wanted, &XmlElement::name);
     return found != children.end() ? &*found : nullptr;
 }
 
@@ -75,8 +74,8 @@ std::string XmlElement::text_of(std::string_view wanted) const {
 }
 
 std::string XmlElement::attribute(std::string_view wanted) const {
-    const auto found = std::find_if(attributes.begin(), attributes.end(),
-                                    [&](const auto& one) { return one.first == wanted; });
+    const auto found =
+        std::ranges::find_if(attributes, [&](auto& one) { return one.first == wanted; });
     return found != attributes.end() ? found->second : "";
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -12,11 +13,6 @@ namespace dusknet {
 namespace {
 
 constexpr size_t most_keys = 1000;
-
-template <class List>
-bool contains(const List& list, std::string_view word) {
-    return std::find(list.begin(), list.end(), word) != list.end();
-}
 
 }  // namespace
 
@@ -33,8 +29,7 @@ void Section::add(std::string key, std::string value, std::string place) {
 }
 
 void Section::set(std::string key, std::string value, std::string place) {
-    const auto found = std::find_if(entries_.begin(), entries_.end(),
-                                    [&](const Entry& entry) { return entry.key == key; });
+    const auto found = std::ranges::find(entries_, key, &Entry::key);
     if (found != entries_.end()) {
         *found = {std::move(key), std::move(value), std::move(place)};
     } else {
@@ -47,8 +42,7 @@ void Section::remove(std::string_view key) {
 }
 
 const Section::Entry* Section::find(std::string_view key) const {
-    const auto found = std::find_if(entries_.begin(), entries_.end(),
-                                    [&](const Entry& entry) { return entry.key == key; });
+    const auto found = std::ranges::find(entries_, key, &Entry::key);
     return found == entries_.end() ? nullptr : &*found;
 }
 
@@ -155,19 +149,11 @@ std::vector<std::string_view> Section::list(std::string_view key) {
 }
 
 std::vector<Index> Section::integers(std::string_view key, Bounds<Index> bounds) {
-    std::vector<Index> values;
-    for (const std::string_view item : list(key)) {
-        values.push_back(parse_integer_in(key, item, bounds));
-    }
-    return values;
+    return transformed(list(key), [&](auto item) { return parse_integer_in(key, item, bounds); });
 }
 
 std::vector<double> Section::numbers(std::string_view key, Bounds<double> bounds) {
-    std::vector<double> values;
-    for (const std::string_view item : list(key)) {
-        values.push_back(parse_number_in(key, item, bounds));
-    }
-    return values;
+    return transformed(list(key), [&](auto item) { return parse_number_in(key, item, bounds); });
 }
 
 std::string Section::word(std::string_view key, std::string_view fallback) {
@@ -175,11 +161,7 @@ std::string Section::word(std::string_view key, std::string_view fallback) {
 }
 
 std::vector<std::string> Section::words(std::string_view key) {
-    std::vector<std::string> values;
-    for (const std::string_view item : list(key)) {
-        values.push_back(lower_case(item));
-    }
-    return values;
+    return transformed(list(key), lower_case);
 }
 
 std::string Section::path(std::string_view key, const std::string& folder) {

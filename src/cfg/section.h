@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/index.h"
+#include "base/lists.h"
 
 namespace dusknet {
 
@@ -90,11 +91,7 @@ public:
     template <class Value>
     Value choice(std::string_view key, Value fallback, const std::vector<Named<Value>>& choices,
                  Keys unsupported = {}) {
-        std::vector<std::string_view> names;
-        names.reserve(choices.size());
-        for (const Named<Value>& named : choices) {
-            names.push_back(named.name);
-        }
+        const std::vector<std::string_view> names = transformed(choices, &Named<Value>::name);
         return has(key) ? choices[choose(key, names, unsupported)].value : fallback;
     }
 

@@ -8,7 +8,6 @@
 #include "compute/ops/epilogue.h"
 #include "compute/ops/normalization.h"
 #include "compute/shape.h"
-#include "compute/zeros.h"
 
 namespace dusknet {
 

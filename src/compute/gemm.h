@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "compute/buffer.h"
+#include "compute/shape.h"
 #include "compute/sparse_view.h"
-#include "compute/zeros.h"
 
 namespace dusknet {
 

@@ -1,19 +1,15 @@
 #include "compute/precision.h"
 
+#include <array>
+
 #include "compute/cpu/instruction_set.h"
 #include "compute/gpu/gpu.h"
 
 namespace dusknet {
 
 std::string_view name_of(Precision precision) {
-    switch (precision) {
-        case Precision::tf32:
-            return "tf32";
-        case Precision::bf16:
-            return "bf16";
-        default:
-            return "fp32";
-    }
+    constexpr std::array names{"fp32", "tf32", "bf16"};
+    return names[static_cast<size_t>(precision)];
 }
 
 Precision precision_on(Device& device, Precision wanted) {

@@ -82,6 +82,10 @@ struct Window {
     }
 };
 
+/// How many of an operand's values are expected to be exactly zero. A ReLU leaves many. It is a
+/// hint for choosing a kernel, which may then skip them.
+enum class Zeros { few, many };
+
 /// Reorders one sample from the order of files to the order of memory, and back.
 void interleave_channels(const Shape& shape, const float* planar, float* interleaved);
 void separate_channels(const Shape& shape, const float* interleaved, float* planar);

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "convert/onnx/built_in_steps.h"
 #include "convert/onnx/recorded_layers.h"
 #include "layers/capabilities.h"
@@ -95,14 +96,6 @@ onnx::Values add_layers(Graph& graph, const Value& input, const Architecture& ar
     return outputs;
 }
 
-void add_names(Graph& graph, const Model& model) {
-    Json list = Json::array();
-    for (Index i = 0; i < model.architecture().classes(); ++i) {
-        list.push_back(model.names.of(i));
-    }
-    graph.add_metadata("names", list.text());
-}
-
 }  // namespace
 
 Graph export_model(Model& model) {
@@ -119,7 +112,9 @@ Graph export_model(Model& model) {
     add_preprocessing(graph, model);
     steps.add_metadata();
     if (!model.names.names.empty()) {
-        add_names(graph, model);
+        const auto names = transformed(indices_below(architecture.classes()),
+                                       [&](Index i) { return model.names.of(i); });
+        graph.add_metadata("names", Json(names).text());
     }
     if (!model.provenance.licence.empty()) {
         graph.add_metadata("license", model.provenance.licence);

@@ -1,7 +1,7 @@
-#include "data/array_samples.h"
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "data/formats/format.h"
 #include "data/input_array.h"
 
 namespace dusknet {

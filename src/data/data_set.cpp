@@ -5,7 +5,6 @@
 #include "base/run_files.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "data/array_samples.h"
 #include "data/formats/format.h"
 
 namespace dusknet {

@@ -3,14 +3,12 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "data/formats/libsvm.h"
 #include "data/table/table_samples.h"
 
 namespace dusknet {
 
 bool is_named_as_rows(const std::string& path) {
-    const std::string extension = lower_case(extension_of(path));
-    return is_named_as_table(path) || extension == ".svm" || extension == ".libsvm";
+    return is_named_as_table(path) || has_extension(path, {".svm", ".libsvm"});
 }
 
 Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& encoding,
@@ -25,7 +23,7 @@ Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& en
     encoding.require_table(spec, path);
     Table table(path);
     RowEncoder encoder(table, encoding, spec);
-    std::unique_ptr<Samples> samples = encoder.inputs(all_rows(table));
+    std::unique_ptr<Samples> samples = encoder.inputs(table.all_rows());
     encoder.report(warn);
     return {std::move(samples), std::move(table)};
 }

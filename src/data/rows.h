@@ -15,6 +15,11 @@ struct Rows {
 /// Whether the name ends with .csv, .tsv, .svm or .libsvm.
 bool is_named_as_rows(const std::string& path);
 
+/// A LIBSVM file's samples without their labels. Indices count as the encoding says. Without one,
+/// the file itself must leave no doubt.
+std::unique_ptr<Samples> load_libsvm_inputs(const std::string& path, const DataSpec& spec,
+                                            const Encoding& encoding);
+
 /// Every row of such a file, by a model's encoding.
 Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& encoding,
                const Warn& warn);

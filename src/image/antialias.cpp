@@ -2,13 +2,12 @@
 // each line of the target, which is most of the work and runs along memory. That sum is then
 // resized. Lines are rows, or columns if the image is stored on its side.
 
-#include "image/antialias.h"
-
 #include <array>
 #include <cmath>
 #include <span>
 
 #include "image/decoding.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {

@@ -88,6 +88,19 @@ void divide_by_alpha(const Decoded& image);
 /// Changes between grey and colour, and drops alpha or adds an opaque one.
 void convert_channels(Decoded& image, Index channels);
 
+constexpr std::string_view exif_prefix{"Exif\0\0", 6};
+
+/// From 1 to 8, where 1 is upright, of EXIF data with or without its prefix.
+int exif_orientation(std::string_view exif);
+
+/// Whether an orientation exchanges height and width.
+constexpr bool lies_on_its_side(int orientation) {
+    return orientation >= 5 && orientation <= 8;
+}
+
+/// Moves no pixel: the view's strides do the turning.
+Image turn_upright(Decoded decoded);
+
 /// With the weights of stb_image, which Darknet uses.
 constexpr int grey_of(int red, int green, int blue) {
     return (77 * red + 150 * green + 29 * blue) >> 8;

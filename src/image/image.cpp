@@ -7,10 +7,10 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "image/decoding.h"
 #include "image/decoding_memory.h"
 #include "image/image_formats.h"
 #include "image/levels.h"
-#include "image/orientation.h"
 
 namespace dusknet {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -74,14 +75,9 @@ bool could_be_tga(std::string_view bytes) {
 
 const ImageFormat* format_by_name(const std::string& path) {
     const std::string extension = lower_case(extension_of(path));
-    if (extension.empty()) {
-        return nullptr;
-    }
     for (const ImageFormat& format : known_image_formats()) {
-        for (std::string_view rest = format.extensions; !rest.empty();) {
-            if (take_word(rest) == std::string_view(extension).substr(1)) {
-                return &format;
-            }
+        if (!extension.empty() && contains(split(format.extensions, ' '), extension.substr(1))) {
+            return &format;
         }
     }
     return nullptr;

@@ -11,7 +11,6 @@
 #include <jerror.h>
 
 #include "image/decoding.h"
-#include "image/orientation.h"
 
 namespace dusknet {
 namespace {

@@ -5,8 +5,9 @@
 #include <array>
 #include <cmath>
 
+#include "base/lists.h"
+#include "base/text.h"
 #include "image/decoding.h"
-#include "image/orientation.h"
 #include "image/resize.h"
 
 namespace dusknet {
@@ -118,11 +119,8 @@ bool blanks_out(const LevelRanges& ranges, const LevelRanges& levels) {
 }
 
 std::string text_of(const LevelRanges& ranges) {
-    std::string text;
-    for (const auto [low, high] : ranges) {
-        text += fmt::format("{}{},{}", text.empty() ? "" : ",", low, high);
-    }
-    return text;
+    return join(
+        transformed(ranges, [](auto one) { return fmt::format("{},{}", one.low, one.high); }), ",");
 }
 
 Image to_picture(Image image) {

@@ -1,6 +1,7 @@
-#include "image/orientation.h"
 
 #include <libexif/exif-data.h>
+
+#include "image/decoding.h"
 
 namespace dusknet {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "image/antialias.h"
 #include "image/decoding.h"
 #include "image/decoding_memory.h"
 

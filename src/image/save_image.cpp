@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/output_guard.h"
-#include "base/text.h"
 #include "image/decoding.h"
 #include "image/image.h"
 #include "image/save_drawing.h"
@@ -75,8 +74,7 @@ void save_drawing(const ImageView& image, const std::string& path) {
 }
 
 bool is_named_as_jpeg(const std::string& path) {
-    const std::string extension = lower_case(extension_of(path));
-    return extension == ".jpg" || extension == ".jpeg";
+    return has_extension(path, {".jpg", ".jpeg"});
 }
 
 }  // namespace dusknet

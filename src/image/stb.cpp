@@ -4,7 +4,6 @@
 #include <stb_image.h>
 
 #include "image/decoding.h"
-#include "image/orientation.h"
 
 namespace dusknet {
 namespace {

@@ -4,7 +4,6 @@
 #include <webp/demux.h>
 
 #include "image/decoding.h"
-#include "image/orientation.h"
 
 namespace dusknet {
 namespace {

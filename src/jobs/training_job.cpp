@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "base/duration.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
@@ -17,8 +16,6 @@
 #include "tasks/training/task_training.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
-#include "train/prepare_files.h"
-#include "train/run_length.h"
 
 namespace dusknet {
 namespace {

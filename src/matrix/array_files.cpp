@@ -1,5 +1,5 @@
+#include "base/array.h"
 #include "base/fail.h"
-#include "base/idx.h"
 #include "base/npy.h"
 #include "matrix/files.h"
 

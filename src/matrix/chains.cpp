@@ -39,7 +39,7 @@ public:
     /// Calls add(worker, sums) in parallel, each with its own row of zeros to add to. Returns the
     /// sum of those rows as a column.
     template <class Add>
-    Matrix sum_over(Index workers, const Add& add) const {
+    Matrix sum_of(Index workers, const Add& add) const {
         const Matrix sums(workers, aligned(columns_));
         float* first = sums.data();
         cpu::run_workers(workers,
@@ -82,7 +82,7 @@ Matrix run(std::string_view function, const Matrix& x, const Matrix& v, const Ma
     const Index piece_rows =
         round_up(divide_up(piece_floats, x.columns() + 1), x.is_transposed() ? 128 : 4);
     const Index workers = cpu::workers_for_rows(x.rows(), x.columns());
-    return chain.sum_over(workers, [&](Index worker, float* sums) {
+    return chain.sum_of(workers, [&](Index worker, float* sums) {
         const Range mine = share(x.size() > 0 ? x.rows() : 0, worker, workers);
         std::vector<float> factors(piece_rows);
         for (Index first = mine.begin; first < mine.end; first += piece_rows) {
@@ -109,7 +109,7 @@ Matrix run(std::string_view function, const SparseMatrix& x, const Matrix& v, co
     const float* vector = chain.v();
     const SparseView view = x.view();
     const Index workers = cpu::workers_for_sparse(x.nonzeros());
-    return chain.sum_over(workers, [&](Index worker, float* sums) {
+    return chain.sum_of(workers, [&](Index worker, float* sums) {
         const Range mine = cpu::share_rows(view, worker, workers);
         std::array<float, 16> factors{};
         for (Index first = mine.begin; first < mine.end; first += std::ssize(factors)) {

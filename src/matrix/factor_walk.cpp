@@ -68,9 +68,9 @@ void FactorWalk::RowReader::read(Index row, SparseRow at, float* to) const {
 
 FactorWalk::FactorWalk(std::string_view function, const DenseOrSparse& w, const DenseOrSparse* x,
                        const Factors& p)
-    : factors_{row_major(function, p.u), row_major(function, p.v)},
-      u_(rows_to_read(factors_.u)),
-      v_(rows_to_read(factors_.v)) {
+    : factors{row_major(function, p.u), row_major(function, p.v)},
+      u_(rows_to_read(factors.u)),
+      v_(rows_to_read(factors.v)) {
     require(u_.width == v_.width, function, Extent::of(p.u), Extent::of(p.v),
             "U and V must have a column for each rank");
     const Extent shape{p.u.rows(), p.v.rows()};
@@ -83,20 +83,20 @@ FactorWalk::FactorWalk(std::string_view function, const DenseOrSparse& w, const 
             require_same_device(function, matrix->dense, host());
         }
     }
-    workers_ =
+    workers =
         cpu::workers_for_sparse(w.sparse != nullptr ? w.sparse->nonzeros() : w.dense.size() / 4);
 }
 
 void FactorWalk::run(Split split, const std::function<void(const RowSegment&)>& visit,
                      const std::function<void(const VisitedBlock&)>& after) const {
     const bool is_sparse = w_.sparse.row_starts != nullptr;
-    cpu::run_workers(workers_, [&](Index worker) {
-        WorkerCells job{worker, {0, factors_.u.rows()}, {0, factors_.v.rows()}, visit, after};
+    cpu::run_workers(workers, [&](Index worker) {
+        WorkerCells job{worker, {0, factors.u.rows()}, {0, factors.v.rows()}, visit, after};
         if (split == Split::columns) {
-            job.columns = share(job.columns.end, worker, workers_);
+            job.columns = share(job.columns.end, worker, workers);
         } else {
-            job.rows = is_sparse ? cpu::share_rows(w_.sparse, worker, workers_)
-                                 : share(job.rows.end, worker, workers_);
+            job.rows = is_sparse ? cpu::share_rows(w_.sparse, worker, workers)
+                                 : share(job.rows.end, worker, workers);
         }
         is_sparse ? walk_stored_cells(job) : walk_tiles(job);
     });

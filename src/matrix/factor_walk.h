@@ -30,21 +30,15 @@ struct VisitedBlock {
 
 class FactorWalk {
 public:
+    const Factors factors;  // U and V, both row-major
+    Index workers = 0;
+
     /// How workers divide the cells.
     enum class Split { rows, columns };
 
     /// Checks the shapes. `x` may be null.
     FactorWalk(std::string_view function, const DenseOrSparse& w, const DenseOrSparse* x,
                const Factors& p);
-
-    Index workers() const {
-        return workers_;
-    }
-
-    /// U and V, both row-major.
-    const Factors& factors() const {
-        return factors_;
-    }
 
     /// Calls `visit` on segments that cover each stored cell of W once, from several threads. After
     /// each block of segments, the same thread calls `after`.
@@ -70,12 +64,10 @@ private:
     void walk_stored_cells(const WorkerCells& job) const;
     void walk_tiles(const WorkerCells& job) const;
 
-    Factors factors_;
     cpu::DenseRows<const float> u_{};
     cpu::DenseRows<const float> v_{};
     RowReader w_;
     RowReader x_;
-    Index workers_;
 };
 
 }  // namespace dusknet::detail

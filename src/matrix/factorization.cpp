@@ -23,7 +23,7 @@ double squared(double value) {
 template <class Term>
 double sum_over(const FactorWalk& walk, bool has_x, const Term& term) {
     constexpr Index spacing = 16;  // keeps the workers' totals in separate cache lines
-    std::vector<double> totals(walk.workers() * spacing);
+    std::vector<double> totals(walk.workers * spacing);
     walk.run(FactorWalk::Split::rows, [&](const RowSegment& cells) {
         double total = 0;
         for (Index k = 0; k < cells.size; ++k) {
@@ -115,7 +115,7 @@ void evaluate(const FactorTerm& m, const RowSegment& cells) {
 Matrix term_product(std::string_view function, const FactorTerm& m, const Factors& p, bool left) {
     const FactorWalk walk(function, m.w,
                           m.kind == FactorTerm::Kind::weighted_residual ? &m.x : nullptr, p);
-    const auto factor = detail::rows_to_read(left ? walk.factors().u : walk.factors().v);
+    const auto factor = detail::rows_to_read(left ? walk.factors.u : walk.factors.v);
     const Index rank = factor.width;
     Matrix result((left ? p.v : p.u).rows(), rank);
     const cpu::DenseRows<float> sums = detail::rows_to_write(result);

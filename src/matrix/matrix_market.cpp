@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/output_files.h"
 #include "matrix/files.h"
 #include "matrix/text_fields.h"
@@ -45,7 +46,7 @@ private:
                                 std::string_view expected) {
             const std::string_view written = take_word(text);
             std::string word = lower_case(written);
-            if (std::find(choices.begin(), choices.end(), word) == choices.end()) {
+            if (!contains(choices, word)) {
                 line.reject(expected, written);
             }
             return word;

@@ -70,8 +70,7 @@ SparseMatrix SparseMatrix::from_entries(Index rows, Index columns, std::vector<E
     const auto cell = [](const Entry& entry) {
         return std::pair(entry.row, entry.column);
     };
-    std::stable_sort(entries.begin(), entries.end(),
-                     [&](const Entry& a, const Entry& b) { return cell(a) < cell(b); });
+    std::ranges::stable_sort(entries, {}, cell);
     for (size_t k = 0; k < entries.size(); ++k) {
         const auto [i, j, value] = entries[k];
         check_cell(i, j, rows, columns);

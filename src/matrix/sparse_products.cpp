@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/lists.h"
 #include "compute/cpu/sparse_gemm.h"
 #include "compute/cpu/threads.h"
 #include "matrix/operands.h"
@@ -194,10 +195,7 @@ SparseMatrix multiply_sparse(const SparseView& a, const SparseView& b, bool uppe
     const auto size_of = [&](const WorkerRows& part) {
         return part.rows.size() > 0 ? row_starts[part.rows.end] : 0;
     };
-    Index total = 0;
-    for (const WorkerRows& part : parts) {
-        total += size_of(part);
-    }
+    const Index total = sum_of(parts, size_of);
     std::vector<SparseIndex> columns;
     std::vector<float> values;
     cpu::run_workers(std::min<Index>(std::ssize(parts), 2), [&](Index worker) {

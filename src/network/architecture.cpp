@@ -1,7 +1,9 @@
 #include "network/architecture.h"
 
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/spelling.h"
+#include "base/text.h"
 #include "layers/registry.h"
 #include "network/backbone.h"
 
@@ -25,7 +27,7 @@ Device& place(Section& section, const DevicePlacement& placement) {
 
 /// Whether the first layer that gives the input a new shape is [connected].
 bool takes_flat_input(const std::vector<Section>& layers) {
-    const auto first = std::find_if(layers.begin(), layers.end(), [](const Section& layer) {
+    const auto first = std::ranges::find_if(layers, [](const Section& layer) {
         return layer.type() != "dropout" && layer.type() != "batchnorm";
     });
     return first != layers.end() && (first->type() == "connected" || first->type() == "conn");
@@ -275,11 +277,7 @@ void Architecture::require_loss() const {
 
 void Architecture::require_no_training_obstacles() const {
     if (!training_obstacles.empty()) {
-        std::string all;
-        for (const std::string& obstacle : training_obstacles) {
-            all += (all.empty() ? "" : "\n  ") + obstacle;
-        }
-        throw Error(all);
+        throw Error(join(training_obstacles, "\n  "));
     }
 }
 
@@ -295,19 +293,12 @@ void Architecture::require_trainable() const {
 }
 
 Index count_parameters(Layer& layer) {
-    Index count = 0;
-    for (const Parameter* parameter : layer.own_parameters()) {
-        count += parameter->is_statistic() ? 0 : parameter->size();
-    }
-    return count;
+    return sum_of(layer.own_parameters(),
+                  [](const Parameter* one) { return one->is_statistic() ? 0 : one->size(); });
 }
 
 Index count_parameters(const Layers& layers) {
-    Index count = 0;
-    for (const auto& layer : layers) {
-        count += count_parameters(*layer);
-    }
-    return count;
+    return sum_of(layers, [](const auto& layer) { return count_parameters(*layer); });
 }
 
 std::vector<Parameter*> list_parameters(const Layers& layers) {

@@ -51,9 +51,8 @@ bool is_head(const Architecture& network, Layer& layer) {
         return layer.owner().index > *network.last_pretrained;
     }
     const std::set<Index> outputs = network.output_layers();
-    return std::any_of(outputs.begin(), outputs.end(), [&](Index output) {
-        return &network.layers[output]->owner() == &layer.owner();
-    });
+    return std::ranges::any_of(
+        outputs, [&](Index output) { return &network.layers[output]->owner() == &layer.owner(); });
 }
 
 void apply_backbone_keys(Section& net, const LayerNames& names, Architecture& network) {

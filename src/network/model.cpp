@@ -29,10 +29,7 @@ Model::Model(Cfg cfg, DevicePlacement placement)
 
 void Model::make_stores() {
     for (const auto& layer : architecture_.layers) {
-        const auto is_on_its_device = [&](const ParameterStore& store) {
-            return store.device == layer->device;
-        };
-        if (std::none_of(stores_.begin(), stores_.end(), is_on_its_device)) {
+        if (std::ranges::count(stores_, layer->device, &ParameterStore::device) == 0) {
             stores_.emplace_back(architecture_.layers, *layer->device);
         }
     }

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/finite.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/output_files.h"
 #include "base/text.h"
 #include "layers/parts/int8_product.h"
@@ -91,7 +92,7 @@ void put_tensors(const Model& model, const std::string& path, Safetensors& file)
 }  // namespace
 
 bool is_named_as_model_file(const std::string& path) {
-    return lower_case(extension_of(path)) == ".safetensors";
+    return has_extension(path, {".safetensors"});
 }
 
 std::string tensor_name(Index layer, std::string_view array) {
@@ -202,9 +203,7 @@ Cfg ModelFile::cfg() const {
 ClassNames ModelFile::names() const {
     ClassNames names{path_, {}};
     try {
-        for (const Json& name : Json::parse(text_of("names")).items()) {
-            names.names.push_back(name.as_string());
-        }
+        names.names = transformed(Json::parse(text_of("names")).items(), &Json::as_string);
     } catch (const Error& error) {
         fail("cannot read the names in {}: {}", path_, error.what());
     }

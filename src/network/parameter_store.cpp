@@ -46,12 +46,8 @@ Index ParameterStore::arrange(std::vector<Parameter*> unplaced) {
         group.floats.end = size;
         return group;
     };
-    const auto next_learner = [&]() -> const Parameter* {
-        const auto found =
-            std::find_if(unplaced.begin(), unplaced.end(), std::mem_fn(&Parameter::learns));
-        return found == unplaced.end() ? nullptr : *found;
-    };
-    while (const Parameter* first = next_learner()) {
+    while (std::ranges::any_of(unplaced, &Parameter::learns)) {
+        const Parameter* first = *std::ranges::find_if(unplaced, &Parameter::learns);
         groups.push_back(
             place_all([&](const Parameter* other) { return learn_alike(*first, *other); }));
     }

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -23,11 +24,7 @@ Json column_as_json(const ColumnEncoding& column) {
         }
         return json;
     }
-    Json categories = Json::array();
-    for (const std::string& category : column.categories) {
-        categories.push_back(category);
-    }
-    return Json::object({{"name", column.name}, {"categories", categories}});
+    return Json::object({{"name", column.name}, {"categories", column.categories}});
 }
 
 DateOrder date_order_named(const std::string& name) {
@@ -42,9 +39,7 @@ DateOrder date_order_named(const std::string& name) {
 ColumnEncoding column_from_json(const Json& json) {
     ColumnEncoding column{json.field("name").as_string()};
     if (json.has("categories")) {
-        for (const Json& category : json.field("categories").items()) {
-            column.categories.push_back(category.as_string());
-        }
+        column.categories = transformed(json.field("categories").items(), &Json::as_string);
     }
     if (column.holds_numbers()) {
         column.mean = json.field("mean").as_number();
@@ -76,9 +71,7 @@ Encoding encoding_from_json(const Json& json) {
         return encoding;
     }
     encoding.is_version_1 = version == 1;
-    for (const Json& column : json.field("columns").items()) {
-        encoding.columns.push_back(column_from_json(column));
-    }
+    encoding.columns = transformed(json.field("columns").items(), column_from_json);
     if (encoding.columns.empty()) {
         fail("it has no columns");
     }
@@ -96,11 +89,7 @@ std::string_view name_of(DateOrder order) {
 }
 
 Index Encoding::inputs() const {
-    Index count = 0;
-    for (const ColumnEncoding& column : columns) {
-        count += column.width();
-    }
-    return count;
+    return sum_of(columns, &ColumnEncoding::width);
 }
 
 void Encoding::require_fit(const DataSpec& spec, const std::string& source) const {
@@ -133,11 +122,7 @@ std::string Encoding::text() const {
         json.set("first_index", *first_index);
     }
     if (is_of_table()) {
-        Json list = Json::array();
-        for (const ColumnEncoding& column : columns) {
-            list.push_back(column_as_json(column));
-        }
-        json.set("columns", list);
+        json.set("columns", transformed(columns, column_as_json));
     }
     if (target) {
         json.set("target", column_as_json(*target));

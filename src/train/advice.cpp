@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
@@ -35,10 +36,8 @@ double time_a_step(Model& model, Index samples) {
 std::optional<double> seconds_if_over_a_day(Model& model, Index steps, Index ranks) {
     constexpr double day = 86'400;
     const double batch = static_cast<double>(model.options().batch);
-    double flops_of_sample = 0;  // forward, and twice that going back
-    for (const auto& layer : model.architecture().layers) {
-        flops_of_sample += 6 * layer->multiply_adds;
-    }
+    // Forward, and twice that going back.
+    const double flops_of_sample = 6 * sum_of(model.architecture().layers, &Layer::multiply_adds);
     // Few machines are slower than this, so most runs need no timing.
     constexpr double least_flops_a_second = 5e9;
     constexpr double longest_overhead = 1e-3;
@@ -64,10 +63,9 @@ std::vector<std::string> doubtful_settings(const Model& model, Index steps) {
     const NetOptions& options = model.options();
     const RateOptions& rate = options.rate;
     std::vector<std::string> warnings = model.architecture().training_warnings;
-    const std::vector<Parameter*> parameters = list_parameters(model.architecture().layers);
-    const bool normalizes =
-        std::any_of(parameters.begin(), parameters.end(),
-                    [](const Parameter* one) { return one->is_statistic() && !one->is_frozen(); });
+    const bool normalizes = std::ranges::any_of(
+        list_parameters(model.architecture().layers),
+        [](const Parameter* one) { return one->is_statistic() && !one->is_frozen(); });
     if (options.batch == 1 && normalizes) {
         warnings.emplace_back(
             "batch=1 is a setting for testing, and batch normalization learns badly from one "

@@ -18,4 +18,9 @@ std::vector<std::string> doubtful_settings(const Model& model, Index steps);
 /// first `loaded_layers` have learned.
 std::optional<double> gentler_rate(const Model& model, Index loaded_layers);
 
+/// If the run's length is not the cfg's max_batches, scales burn_in and steps to it. That is so
+/// when --set gives the epochs, and when such a cfg is being fitted to other data, for which this
+/// picks a short run. Call it before fitting. Returns a sentence for each change.
+std::vector<std::string> scale_schedule(Model& model, Index samples);
+
 }  // namespace dusknet

@@ -1,10 +1,11 @@
-#include "train/class_weights.h"
 
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "tasks/training/task_training.h"
+#include "train/trainer.h"
 
 namespace dusknet {
 namespace {
@@ -15,11 +16,9 @@ std::vector<float> balancing_weights(const Targets& labels, Index classes) {
     const Index present = classes - std::count(counts.begin(), counts.end(), 0);
     const double even_count =
         std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(present);
-    std::vector<float> weights(classes);
-    std::transform(counts.begin(), counts.end(), weights.begin(), [&](Index count) {
+    return transformed(counts, [&](Index count) {
         return count > 0 ? static_cast<float>(even_count / static_cast<double>(count)) : 1;
     });
-    return weights;
 }
 
 }  // namespace
@@ -47,8 +46,7 @@ std::vector<float> weigh_classes(const Architecture& network, const Targets* lab
     if (labels->classes() == 0) {
         fail(
             "{}: class_weights=auto needs a class for each sample, but the targets are values or "
-            "tokens; "
-            "give the weights as a list",
+            "tokens; give the weights as a list",
             network.path);
     }
     return balancing_weights(*labels, network.classes());

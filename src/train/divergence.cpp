@@ -1,7 +1,7 @@
-#include "train/divergence.h"
 
 #include "base/error.h"
 #include "base/finite.h"
+#include "train/trainer.h"
 
 namespace dusknet {
 

@@ -1,9 +1,9 @@
-#include "train/prepare_files.h"
 
 #include <filesystem>
 
 #include "base/files.h"
 #include "base/output_files.h"
+#include "train/training.h"
 
 namespace dusknet {
 

@@ -1,21 +1,14 @@
-#include "train/run_length.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "base/spelling.h"
+#include "base/text.h"
+#include "train/advice.h"
 
 namespace dusknet {
 namespace {
-
-std::string with_commas(const std::vector<Index>& numbers) {
-    std::string text;
-    for (const Index number : numbers) {
-        text += fmt::format("{}{}", text.empty() ? "" : ",", number);
-    }
-    return text;
-}
 
 /// The epochs of a fitted run, if the cfg's schedule is plainly one for a huge set.
 std::optional<Index> shorter_epochs(const Model& model, Index steps_in_epoch) {
@@ -58,8 +51,8 @@ std::vector<std::string> scale_schedule(Model& model, Index samples) {
     const auto change = [&](const char* key, const std::vector<Index>& from,
                             const std::vector<Index>& to) {
         if (from != to && !cfg.net.is_overridden(key)) {
-            cfg.net.set(key, with_commas(to), cfg.path);
-            changes += fmt::format(" {}={}", key, with_commas(to));
+            cfg.net.set(key, join(to, ","), cfg.path);
+            changes += fmt::format(" {}={}", key, join(to, ","));
         }
     };
     // In strict proportion, a short run would have no warm-up at all.

@@ -3,7 +3,6 @@
 #include "compute/ops/axpby.h"
 #include "compute/ops/update.h"
 #include "data/resident/resident_inputs.h"
-#include "train/class_weights.h"
 
 namespace dusknet {
 

@@ -89,7 +89,18 @@ private:
     Index finished_ = 0;
 };
 
+/// How much each class counts in the training loss, or nothing if all count alike. Automatic
+/// weights need the training set's `labels`, and are left out without them.
+/// Throws if the cfg's `class_weights` do not suit the network or the labels.
+std::vector<float> weigh_classes(const Architecture& network, const Targets* labels);
+
 /// The plan that a Trainer needs: it takes one subdivision at a time, or a rank's share of one.
 PlanOptions training_plan(const Model& model, Index ranks = 1);
+
+/// Takes a step whose loss was not finite again, on an unfused plan, to see where that began.
+/// Returns the end of a sentence, such as ", first in layer 3 [connected]". It is empty if the
+/// unfused plan does not fit in memory.
+std::string trace_divergence(const Plan& plan, const BatchReader& reader,
+                             std::span<const Index> chosen, const BatchKey& key);
 
 }  // namespace dusknet

@@ -12,11 +12,9 @@
 #include "network/plan/memory_check.h"
 #include "network/weights.h"
 #include "train/distributed/agreement.h"
-#include "train/divergence.h"
 #include "train/input_sizes.h"
 #include "train/periodic_task.h"
-#include "train/prepare_files.h"
-#include "train/report/chart.h"
+#include "train/report/log.h"
 #include "train/trainer.h"
 #include "train/validation/evaluator.h"
 

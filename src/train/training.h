@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/output_guard.h"
 #include "base/random.h"
 #include "base/run_files.h"
 #include "data/data_set.h"
@@ -42,6 +43,14 @@ struct TrainingRun {
     std::string cfg{};  // where to save `cfg_text`, if anywhere
     std::string cfg_text{};
 };
+
+/// Throws if the run would replace a file that is not of an earlier run.
+void check_run_files(const RunFiles& files, const DataSet& data, const OutputGuard& guard);
+
+/// Makes the output folder ready for a run, and writes the files that do not change during one.
+/// If the run `is_new`, the files of an earlier one are set aside.
+void prepare_files(const TrainingRun& run, const DataSet& data, const Architecture& network,
+                   bool is_new);
 
 struct BestEpoch {
     Index epoch;

@@ -13,7 +13,7 @@
 namespace dusknet {
 namespace {
 
-struct Outputs : SpotFinder {
+struct GuardedFiles : SpotFinder {
     using Words = std::vector<std::string>;
 
     const Shape size{3, 32, 32};
@@ -51,7 +51,7 @@ struct Outputs : SpotFinder {
     }
 };
 
-TEST_F(Outputs, EveryCommandReplacesOnlyItsOwnFiles) {
+TEST_F(GuardedFiles, EveryCommandReplacesOnlyItsOwnFiles) {
     const std::string png = read_file(photo);
     const Words valid{"valid", cfg, weights, "--data", "set", "--all"};
     const auto with = [](Words words, const Words& more) {
@@ -76,7 +76,7 @@ TEST_F(Outputs, EveryCommandReplacesOnlyItsOwnFiles) {
                    "anchors.txt", "my notes");
 }
 
-TEST_F(Outputs, AnInputIsKeptEvenIfWeWroteIt) {
+TEST_F(GuardedFiles, AnInputIsKeptEvenIfWeWroteIt) {
     ASSERT_EQ(run_test({photo, "--draw", scratch.path("drawn")}).status, 0);
     std::filesystem::create_directory_symlink("drawn", scratch.path("link"));
     EXPECT_TRUE(fails_with(run_test({scratch.path("drawn/a.png"), "--draw", scratch.path("link")}),
@@ -90,20 +90,20 @@ TEST_F(Outputs, AnInputIsKeptEvenIfWeWroteIt) {
     EXPECT_TRUE(read_file(weights) == before);
 }
 
-TEST_F(Outputs, DrawingsInASetAreNotPartOfIt) {
+TEST_F(GuardedFiles, DrawingsInASetAreNotPartOfIt) {
     ASSERT_EQ(run_test({photo, "--draw", scratch.path("set/drawn")}).status, 0);
     EXPECT_EQ(json_field(run_there({"valid", cfg, weights, "--data", "set", "--all", "--json"}).out,
                          "images"),
               1);
 }
 
-TEST_F(Outputs, ANameOfAnotherKindIsRefused) {
+TEST_F(GuardedFiles, ANameOfAnotherKindIsRefused) {
     EXPECT_TRUE(fails_with(run_there({"run", cfg, weights, inputs, "out.csv"}), 2, {".npy"}));
     EXPECT_TRUE(fails_with(run_there({"export", cfg, weights, "b.npy"}), 2, {".onnx"}));
     EXPECT_EQ(run_there({"run", cfg, weights, inputs, scratch.write("from-mktemp", "")}).status, 0);
 }
 
-TEST_F(Outputs, AnImportDoesNotInheritTheNamesOfAnotherModel) {
+TEST_F(GuardedFiles, AnImportDoesNotInheritTheNamesOfAnotherModel) {
     std::filesystem::remove(names);
     ASSERT_EQ(run_there({"export", cfg, weights, "unnamed.onnx"}).status, 0);
     scratch.write("m.names", "ant\nbee\n");
@@ -117,7 +117,7 @@ TEST_F(Outputs, AnImportDoesNotInheritTheNamesOfAnotherModel) {
     EXPECT_EQ(import_with("").status, 0);
 }
 
-TEST_F(Outputs, TheLibraryReplacesOnlyItsOwnFilesToo) {
+TEST_F(GuardedFiles, TheLibraryReplacesOnlyItsOwnFilesToo) {
     dusknet_network* network = nullptr;
     ASSERT_EQ(dusknet_load(cfg.c_str(), weights.c_str(), nullptr, &network), DUSKNET_OK);
     const std::string before = read_file(photo);
@@ -132,7 +132,7 @@ TEST_F(Outputs, TheLibraryReplacesOnlyItsOwnFilesToo) {
     dusknet_free(network);
 }
 
-TEST_F(Outputs, LabelsNeverHideTextLabelsThatLieElsewhere) {
+TEST_F(GuardedFiles, LabelsNeverHideTextLabelsThatLieElsewhere) {
     write_spot("yolo/images/train/a.png", size, 0, 0);
     scratch.write("yolo/labels/train/a.txt", read_file(label));
     EXPECT_TRUE(would_hide("yolo/images/train", "yolo/images/train", "labels/train/a.txt"));
@@ -142,7 +142,7 @@ TEST_F(Outputs, LabelsNeverHideTextLabelsThatLieElsewhere) {
     EXPECT_TRUE(would_hide("old/JPEGImages", "old/labels", "JPEGImages/a.txt"));
 }
 
-TEST_F(Outputs, LabelsNeverHideThoseOfAnotherFormat) {
+TEST_F(GuardedFiles, LabelsNeverHideThoseOfAnotherFormat) {
     const std::string coco = R"({"images": [{"file_name": "x/a.png"}], "annotations": []})";
     const std::vector<std::array<std::string, 3>> sets{
         {"voc/JPEGImages", "voc/Annotations/a.xml", "<annotation/>"},
@@ -168,7 +168,7 @@ TEST_F(Outputs, LabelsNeverHideThoseOfAnotherFormat) {
     EXPECT_EQ(run_there({"test", cfg, weights, "new", "--labels", "new"}).status, 0);
 }
 
-TEST_F(Outputs, LabelsNeverHideTheNamesOfASet) {
+TEST_F(GuardedFiles, LabelsNeverHideTheNamesOfASet) {
     scratch.write("yolo/labels/train/b.txt", read_file(label));
     scratch.write("yolo/classes.txt", "green\nred\n");
     EXPECT_TRUE(
@@ -176,7 +176,7 @@ TEST_F(Outputs, LabelsNeverHideTheNamesOfASet) {
                    {"yolo/classes.txt", "misread"}));
 }
 
-TEST_F(Outputs, AListOfDetectionsOutlivesAFailedRun) {
+TEST_F(GuardedFiles, AListOfDetectionsOutlivesAFailedRun) {
     const Words command{"detect", cfg, weights, photo, "-out", scratch.path("found.json")};
     ASSERT_EQ(run_there(command).status, 0);
     const std::string before = read_file(command.back());
@@ -186,7 +186,7 @@ TEST_F(Outputs, AListOfDetectionsOutlivesAFailedRun) {
     EXPECT_EQ(read_file(command.back()), before);
 }
 
-TEST_F(Outputs, AReplacedFileKeepsItsPermissionsAndItsLinks) {
+TEST_F(GuardedFiles, AReplacedFileKeepsItsPermissionsAndItsLinks) {
     namespace fs = std::filesystem;
     fs::create_symlink(label, scratch.path("link"));
     for (const auto permissions : {fs::perms{0600}, fs::perms{0444}, fs::perms{0666}}) {

@@ -9,7 +9,7 @@
 #include "compute/cpu/instruction_set.h"
 #include "image/image.h"
 #include "support/scratch.h"
-#include "train/report/chart.h"
+#include "train/report/log.h"
 
 namespace dusknet {
 namespace {

@@ -1,5 +1,5 @@
+#include "base/array.h"
 #include "base/files.h"
-#include "base/idx.h"
 #include "base/npy.h"
 #include "data/data_set.h"
 #include "network/open_model.h"

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "data/data_set.h"
 #include "data/rows.h"
-#include "data/table/held_out_rows.h"
 #include "data/table/table_samples.h"
 #include "data/table/values.h"
 #include "support/scratch.h"
@@ -65,7 +64,7 @@ protected:
         }
         const Table table(scratch.write("a.csv", text));
         std::vector<double> values;
-        for (const Index row : all_rows(table)) {
+        for (const Index row : table.all_rows()) {
             values.push_back(read(table, row, 0));
         }
         return values;
@@ -254,7 +253,7 @@ TEST_F(Tables, AModelWithAVersion1EncodingReadsCellsAsItWasTrainedTo) {
         text += fmt::format("${},7\n", i);
     }
     const Table table(scratch.write("a.csv", text));
-    EXPECT_EQ(hold_out_rows(table, all_rows(table), trained).valid,
+    EXPECT_EQ(hold_out_rows(table, table.all_rows(), trained).valid,
               (std::vector<Index>{1, 5, 13, 17, 22, 25}));
 
     trained.target.reset();

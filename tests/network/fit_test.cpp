@@ -11,7 +11,6 @@
 #include "network/weights.h"
 #include "support/scratch.h"
 #include "train/advice.h"
-#include "train/run_length.h"
 
 namespace dusknet {
 namespace {

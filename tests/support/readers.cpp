@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "base/array.h"
 #include "base/fail.h"
 #include "base/files.h"
-#include "base/idx.h"
 #include "base/npy.h"
 #include "base/text.h"
 #include "convert/hub/hub_model.h"
@@ -18,14 +18,13 @@
 #include "network/weights.h"
 #include "tasks/detect/training/formats/coco.h"
 #include "tasks/detect/training/formats/cvat.h"
-#include "tasks/detect/training/formats/labelme.h"
-#include "tasks/detect/training/formats/pascal_voc.h"
+#include "tasks/detect/training/formats/labels_per_image.h"
 #include "tasks/detect/training/formats/text_labels.h"
 #include "tasks/detect/training/formats/tidy_boxes.h"
 #include "tasks/detect/training/formats/ultralytics.h"
 #include "tasks/training/metric.h"
 #include "train/checkpoint/checkpoint.h"
-#include "train/report/chart.h"
+#include "train/report/log.h"
 #include "train/trainer.h"
 
 namespace dusknet {
@@ -167,7 +166,7 @@ const DataSpec& table_spec() {
 /// Fits an encoding that predicts the last column, and applies it.
 void read_table_file(const std::string& path) {
     const Table table(path);
-    const std::vector<Index> rows = all_rows(table);
+    const std::vector<Index> rows = table.all_rows();
     const Index last = table.columns() - 1;
     Encoding encoding{.target = fit_numbers({table, last, rows})};
     for (Index i = 0; i <= last; ++i) {
@@ -190,7 +189,7 @@ void read_encoding_file(const std::string& path) {
     try {
         encoding.require_table(table_spec(), table.path());
         RowEncoder encoder(table, encoding, table_spec());
-        read_every_sample(*encoder.labelled(all_rows(table)), encoding.inputs());
+        read_every_sample(*encoder.labelled(table.all_rows()), encoding.inputs());
     } catch (const Error&) {
         return;  // the encoding is sound, but of another table
     }

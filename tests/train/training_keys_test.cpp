@@ -9,7 +9,7 @@
 #include "support/simulated_gpu.h"
 #include "support/steps.h"
 #include "train/advice.h"
-#include "train/class_weights.h"
+#include "train/trainer.h"
 
 namespace dusknet {
 namespace {

@@ -2,7 +2,7 @@
 #include "base/npy.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "data/array_samples.h"
+#include "data/formats/format.h"
 #include "data/rows.h"
 #include "predict/outputs.h"
 

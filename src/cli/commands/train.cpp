@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "base/duration.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"

@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/duration.h"
 #include "base/text.h"
 
 namespace dusknet::cli {

@@ -63,13 +63,6 @@ void ChannelSums::write_moments(Index rows, float* mean, float* variance) const 
     }
 }
 
-void apply_epilogue(Index rows, Index channels, const float* x, const RawEpilogue& epilogue,
-                    float* y) {
-    parallel_rows(rows, channels, [&](Range mine) {
-        apply_epilogue({mine, {0, channels}, channels}, x, epilogue, y);
-    });
-}
-
 void measure_moments(Index rows, Index channels, const float* x, float* mean, float* variance,
                      float* workspace) {
     const auto add = [&](const Block& block, Totals totals) {
@@ -84,16 +77,6 @@ void epilogue_backward(Index rows, Index channels, const RawEpilogueBackward& op
         epilogue_backward(block, op, totals);
     };
     sum_rows(rows, channels, workspace, add).write_totals(sums);
-}
-
-void centre_gradient(Index rows, Index channels, const CentreGradient& op) {
-    parallel_rows(rows, channels, [&](Range mine) {
-        centre_gradient({mine, {0, channels}, channels}, op);
-    });
-}
-
-void layer_norm(Index rows, const RawLayerNorm& op) {
-    parallel_rows(rows, op.channels, [&](Range mine) { normalize_rows(mine, op); });
 }
 
 void layer_norm_backward(Index rows, const RawLayerNormBackward& op, float* sums,

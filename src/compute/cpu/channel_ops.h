@@ -1,8 +1,8 @@
 #pragma once
 
-// The CPU's versions of the ops in ops/epilogue.h, ops/normalization.h and ops/layer_norm.h. Each
-// sees a tensor as a matrix of pixels (rows) by channels, and runs a kernel from simd/ on each
-// thread's share of the rows.
+// The CPU's sums over rows, for ops/epilogue.h, ops/normalization.h and ops/layer_norm.h. Each sees
+// a tensor as a matrix of pixels (rows) by channels, and runs a kernel from simd/ on each thread's
+// share of the rows.
 
 #include "compute/cpu/simd/channels.h"
 #include "compute/cpu/simd/layer_norm.h"
@@ -41,18 +41,11 @@ private:
     Index channels_;
 };
 
-void apply_epilogue(Index rows, Index channels, const float* x, const RawEpilogue& epilogue,
-                    float* y);
-
 void measure_moments(Index rows, Index channels, const float* x, float* mean, float* variance,
                      float* workspace);
 
 void epilogue_backward(Index rows, Index channels, const RawEpilogueBackward& op, float* sums,
                        float* workspace);
-
-void centre_gradient(Index rows, Index channels, const CentreGradient& op);
-
-void layer_norm(Index rows, const RawLayerNorm& op);
 
 void layer_norm_backward(Index rows, const RawLayerNormBackward& op, float* sums, float* workspace);
 

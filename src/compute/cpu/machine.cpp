@@ -7,6 +7,7 @@
 #include <fstream>
 #include <limits>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "compute/cpu/threads.h"
 
@@ -20,11 +21,6 @@ std::optional<Index> read_number(const std::string& path, const std::string& lab
     }
     Index number = 0;
     return file >> number ? std::optional(number) : std::nullopt;
-}
-
-bool is_listed(std::string_view name, std::string_view comma_separated) {
-    const std::vector<std::string_view> names = split(comma_separated, ',');
-    return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 struct Cgroup {
@@ -42,7 +38,7 @@ std::optional<Cgroup> own_cgroup(const std::string& root, std::string_view contr
     while (getline(file, number, ':') && getline(file, controllers, ':') && getline(file, path)) {
         if (controllers.empty()) {
             version_2 = Cgroup{false, path};
-        } else if (is_listed(controller, controllers)) {
+        } else if (contains(split(controllers, ','), controller)) {
             return Cgroup{true, path};
         }
     }
@@ -80,9 +76,10 @@ std::vector<std::string> cgroup_folders(const std::string& root, std::string_vie
             continue;
         }
         const std::string_view type = fields[fields.size() - 3];
-        const bool has_controller = group->is_version_1
-                                        ? type == "cgroup" && is_listed(controller, fields.back())
-                                        : type == "cgroup2";
+        const bool has_controller =
+            group->is_version_1
+                ? type == "cgroup" && contains(split(fields.back(), ','), controller)
+                : type == "cgroup2";
         // In a container the mount often starts at the container's own group.
         const std::string top = fields[3] == "/" ? "/" : unescape_mount_field(fields[3]) + "/";
         if (!has_controller || !path.starts_with(top)) {

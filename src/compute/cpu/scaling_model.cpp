@@ -6,23 +6,6 @@
 #include "compute/cpu/thread_limit.h"
 
 namespace dusknet::cpu {
-namespace {
-
-thread_local ScalingModel* current_model = nullptr;
-
-}  // namespace
-
-ScalingModel::ScalingModel() {
-    current_model = this;
-}
-
-ScalingModel::~ScalingModel() {
-    current_model = nullptr;
-}
-
-ScalingModel* ScalingModel::current() {
-    return current_model;
-}
 
 void ScalingModel::run(Index tasks, Index threads, const TaskJob& job) {
     const ThreadLimit within_tasks(1);

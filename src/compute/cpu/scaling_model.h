@@ -19,13 +19,17 @@ public:
         double modelled_seconds = 0;  // of those jobs, on the imagined cores
     } totals;
 
-    ScalingModel();
-    ~ScalingModel();
+    ScalingModel() {
+        current = this;
+    }
+    ~ScalingModel() {
+        current = nullptr;
+    }
     ScalingModel(const ScalingModel&) = delete;
     ScalingModel& operator=(const ScalingModel&) = delete;
 
     /// The calling thread's, or null.
-    static ScalingModel* current();
+    static inline thread_local ScalingModel* current = nullptr;
 
     void run(Index tasks, Index threads, const TaskJob& job);
 };

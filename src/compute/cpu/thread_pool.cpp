@@ -1,17 +1,24 @@
-#include "compute/cpu/thread_pool.h"
 
 #include <sched.h>
 
+#include <pthread.h>
+#include <atomic>
 #include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "base/stopwatch.h"
 #include "compute/cpu/machine.h"
+#include "compute/cpu/threads.h"
 
 namespace dusknet::cpu {
+namespace {
 
 /// A range of task numbers, from whose ends any thread may take. Both ends are in one atomic word.
 class TaskQueue {
@@ -55,8 +62,6 @@ private:
     std::atomic<Index> ends_ = 0;
 };
 
-namespace {
-
 thread_local bool is_in_task = false;
 
 /// Tells the core that this is a waiting loop, which leaves more to its other hardware thread.
@@ -80,8 +85,6 @@ constexpr Patience helpers_patience{10e-6, 2e-3};
 // The caller does not yield, since another program could then hold up the whole step. It sleeps,
 // which frees its core for the helper that it is waiting for.
 constexpr Patience callers_patience{300e-6, 300e-6};
-
-}  // namespace
 
 /// Lets one thread wait for a condition that another brings about.
 class Waiter {
@@ -124,108 +127,151 @@ private:
     std::condition_variable woken_;
 };
 
-struct alignas(64) ThreadPool::Member {
-    TaskQueue queue;
-    Waiter waiter;
-    std::thread thread;
+/// Runs a job's tasks on the calling thread and on helper threads, which it starts when it first
+/// needs them.
+///
+/// Each thread has a queue of neighbouring tasks, so that from layer to layer it tends to meet the
+/// same part of a tensor. When its own queue is empty, it steals from the back of the others. So
+/// nobody waits for a thread that is asleep, slow, or has lost its core to another program, unless
+/// that thread is in the middle of a task.
+class ThreadPool {
+public:
+    ThreadPool() {
+        members_.push_back(std::make_unique<Member>());
+    }
+
+    ~ThreadPool() {
+        closing_ = true;
+        for (const auto& member : members_) {
+            if (member->thread.joinable()) {
+                member->waiter.wake();
+                member->thread.join();
+            }
+        }
+    }
+
+    /// Returns when all tasks have ended, and throws if one did. One thread must make all calls.
+    void run(Index tasks, Index threads, const TaskJob& job) {
+        grow(threads);
+        job_ = job;
+        threads_ = threads;
+        callers_core_ = sched_getcpu();
+        unfinished_.store(tasks, std::memory_order_relaxed);
+        for (Index thread = threads - 1; thread >= 0; --thread) {
+            members_[thread]->queue.fill(share(tasks, thread, threads));
+        }
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+        for (Index thread = 1; thread < threads; ++thread) {
+            members_[thread]->waiter.wake();
+        }
+        Member& caller = *members_.front();
+        work(caller, 0);
+        caller.waiter.wait(callers_patience, [&] { return unfinished_ == 0; });
+        if (failure_) {
+            std::rethrow_exception(std::exchange(failure_, nullptr));
+        }
+    }
+
+private:
+    struct alignas(64) Member {
+        TaskQueue queue;
+        Waiter waiter;
+        std::thread thread;
+    };
+
+    void grow(Index threads) {
+        for (Index thread = std::ssize(members_); thread < threads; ++thread) {
+            Member& member = *members_.emplace_back(std::make_unique<Member>());
+            try {
+                member.thread = std::thread([this, &member, thread] { help(member, thread); });
+            } catch (const std::system_error&) {
+                continue;  // the system allows no more threads, so the others will empty this queue
+            }
+        }
+    }
+
+    void help(Member& self, Index thread) {
+        take_openmp_place(thread);
+        while (!closing_) {
+            work(self, thread);
+            self.waiter.wait(helpers_patience, [&] { return !self.queue.is_empty() || closing_; });
+        }
+    }
+
+    /// A helper may read the job only while that cannot end: from when it takes a task until it
+    /// reports its tasks as finished.
+    void work(Member& self, Index thread) {
+        std::optional<Index> next = self.queue.take_first();
+        if (!next && thread > 0) {
+            return;
+        }
+        if (thread > 0 && threads_ <= cores_ && sched_getcpu() == callers_core_) {
+            leave_core(callers_core_);
+        }
+        Task task{.thread = thread};
+        Index finished = 0;
+        const auto run_task = [&](Index index) {
+            task.index = index;
+            is_in_task = true;
+            try {
+                job_(task);
+            } catch (...) {
+                const std::lock_guard lock(failure_mutex_);
+                failure_ = std::current_exception();
+            }
+            is_in_task = false;
+            task.previous = index;
+            ++finished;
+        };
+        for (; next; next = self.queue.take_first()) {
+            run_task(*next);
+        }
+        for (Index offset = 1; offset < threads_; ++offset) {
+            TaskQueue& other = members_[(thread + offset) % threads_]->queue;
+            while (const std::optional<Index> stolen = other.take_last()) {
+                run_task(*stolen);
+            }
+        }
+        Waiter& caller = members_.front()->waiter;
+        if (unfinished_.fetch_sub(finished) == finished) {
+            caller.wake();
+        }
+    }
+
+    std::vector<std::unique_ptr<Member>> members_;  // the first is the calling thread
+    Index cores_ = std::ssize(allowed_cores());
+    TaskJob job_{};
+    Index threads_ = 0;
+    int callers_core_ = -1;
+    // Written by helpers, and so on a cache line of its own.
+    alignas(64) std::atomic<Index> unfinished_ = 0;
+    alignas(64) std::atomic<bool> closing_ = false;
+    std::mutex failure_mutex_;
+    std::exception_ptr failure_;
 };
 
-ThreadPool::ThreadPool() : cores_(std::ssize(allowed_cores())) {
-    members_.push_back(std::make_unique<Member>());
+/// Each thread that starts jobs has a pool of its own.
+thread_local std::unique_ptr<ThreadPool> own_pool;
+
+/// A forked process has none of the pool's threads, so it can neither use nor join them.
+void abandon_pool() {
+    [[maybe_unused]] static const ThreadPool* abandoned = nullptr;
+    abandoned = own_pool.release();
 }
 
-ThreadPool::~ThreadPool() {
-    closing_ = true;
-    for (const auto& member : members_) {
-        if (member->thread.joinable()) {
-            member->waiter.wake();
-            member->thread.join();
-        }
+}  // namespace
+
+void run_on_pool(Index tasks, Index threads, const TaskJob& job) {
+    static std::once_flag first_job;
+    std::call_once(first_job, [] { pthread_atfork(nullptr, nullptr, abandon_pool); });
+    if (!own_pool) {
+        own_pool = std::make_unique<ThreadPool>();
     }
+    own_pool->run(tasks, threads, job);
 }
 
-bool ThreadPool::is_running_task() {
+bool is_in_pool_task() {
     return is_in_task;
-}
-
-void ThreadPool::grow(Index threads) {
-    for (Index thread = std::ssize(members_); thread < threads; ++thread) {
-        Member& member = *members_.emplace_back(std::make_unique<Member>());
-        try {
-            member.thread = std::thread([this, &member, thread] { help(member, thread); });
-        } catch (const std::system_error&) {
-            continue;  // the system allows no more threads, so the others will empty this queue
-        }
-    }
-}
-
-void ThreadPool::run(Index tasks, Index threads, const TaskJob& job) {
-    grow(threads);
-    job_ = job;
-    threads_ = threads;
-    callers_core_ = sched_getcpu();
-    unfinished_.store(tasks, std::memory_order_relaxed);
-    for (Index thread = threads - 1; thread >= 0; --thread) {
-        members_[thread]->queue.fill(share(tasks, thread, threads));
-    }
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-    for (Index thread = 1; thread < threads; ++thread) {
-        members_[thread]->waiter.wake();
-    }
-    Member& caller = *members_.front();
-    work(caller, 0);
-    caller.waiter.wait(callers_patience, [&] { return unfinished_ == 0; });
-    if (failure_) {
-        std::rethrow_exception(std::exchange(failure_, nullptr));
-    }
-}
-
-void ThreadPool::help(Member& self, Index thread) {
-    take_openmp_place(thread);
-    while (!closing_) {
-        work(self, thread);
-        self.waiter.wait(helpers_patience, [&] { return !self.queue.is_empty() || closing_; });
-    }
-}
-
-/// A helper may read the job only while that cannot end: from when it takes a task until it reports
-/// its tasks as finished.
-void ThreadPool::work(Member& self, Index thread) {
-    std::optional<Index> next = self.queue.take_first();
-    if (!next && thread > 0) {
-        return;
-    }
-    if (thread > 0 && threads_ <= cores_ && sched_getcpu() == callers_core_) {
-        leave_core(callers_core_);
-    }
-    Task task{.thread = thread};
-    Index finished = 0;
-    const auto run_task = [&](Index index) {
-        task.index = index;
-        is_in_task = true;
-        try {
-            job_(task);
-        } catch (...) {
-            const std::lock_guard lock(failure_mutex_);
-            failure_ = std::current_exception();
-        }
-        is_in_task = false;
-        task.previous = index;
-        ++finished;
-    };
-    for (; next; next = self.queue.take_first()) {
-        run_task(*next);
-    }
-    for (Index offset = 1; offset < threads_; ++offset) {
-        TaskQueue& other = members_[(thread + offset) % threads_]->queue;
-        while (const std::optional<Index> stolen = other.take_last()) {
-            run_task(*stolen);
-        }
-    }
-    Waiter& caller = members_.front()->waiter;
-    if (unfinished_.fetch_sub(finished) == finished) {
-        caller.wake();
-    }
 }
 
 }  // namespace dusknet::cpu

@@ -1,11 +1,9 @@
 #include "compute/cpu/threads.h"
 
 #include <omp.h>
-#include <pthread.h>
 
 #include <cstdint>
 #include <cstdlib>
-#include <mutex>
 #include <utility>
 
 #ifdef __SSE__
@@ -16,21 +14,11 @@
 #include "compute/cpu/machine.h"
 #include "compute/cpu/scaling_model.h"
 #include "compute/cpu/thread_limit.h"
-#include "compute/cpu/thread_pool.h"
 
 namespace dusknet::cpu {
 namespace {
 
 thread_local Index own_limit = 0;  // 0 without a ThreadLimit
-
-/// Each thread that starts jobs has a pool of its own.
-thread_local std::unique_ptr<ThreadPool> own_pool;
-
-/// A forked process has none of the pool's threads, so it can neither use nor join them.
-void abandon_pool() {
-    [[maybe_unused]] static const ThreadPool* abandoned = nullptr;
-    abandoned = own_pool.release();
-}
 
 /// Carries the caller's ThreadLimit to the helpers, so that a task divides its own work in the same
 /// way on any thread.
@@ -53,10 +41,7 @@ Index& pool_size() {
 /// OMP_NUM_THREADS has a number for each level of nesting. OpenMP itself warns of a bad value.
 std::optional<Index> threads_in_environment() {
     const char* text = std::getenv("OMP_NUM_THREADS");
-    if (text == nullptr) {
-        return std::nullopt;
-    }
-    const std::string_view list = text;
+    const std::string_view list = text != nullptr ? text : "";
     const Index threads = parse_integer(trim(list.substr(0, list.find(',')))).value_or(0);
     return threads > 0 ? std::optional(threads) : std::nullopt;
 }
@@ -135,21 +120,16 @@ void set_thread_count(Index threads) {
 }
 
 void run_task_job(Index tasks, Index threads, const TaskJob& job) {
-    static std::once_flag first_job;
-    std::call_once(first_job, [] { pthread_atfork(nullptr, nullptr, abandon_pool); });
     threads = std::min({threads, tasks, thread_count()});
-    if (threads <= 1 || ThreadPool::is_running_task()) {
+    if (threads <= 1 || is_in_pool_task()) {
         for (Index index = 0; index < tasks; ++index) {
             job({.index = index, .previous = index - 1});
         }
-    } else if (ScalingModel* model = ScalingModel::current()) {
+    } else if (ScalingModel* model = ScalingModel::current) {
         model->run(tasks, threads, job);
     } else {
-        if (!own_pool) {
-            own_pool = std::make_unique<ThreadPool>();
-        }
         const LimitedJob limited{job, own_limit};
-        own_pool->run(tasks, threads, own_limit > 0 ? TaskJob{&limited, LimitedJob::call} : job);
+        run_on_pool(tasks, threads, own_limit > 0 ? TaskJob{&limited, LimitedJob::call} : job);
     }
 }
 

@@ -41,6 +41,10 @@ struct TaskJob {
 
 void run_task_job(Index tasks, Index threads, const TaskJob& job);
 
+// The part of that which thread_pool.cpp does, and whether this thread is within one of its tasks.
+void run_on_pool(Index tasks, Index threads, const TaskJob& job);
+bool is_in_pool_task();
+
 /// Calls job(task) for each task, on up to `threads` threads, and waits for them. If any throws, so
 /// does this. They run with denormal numbers flushed to zero, which many CPUs are very slow to
 /// handle. A task must not wait for another, and a job that it starts runs on its own thread.

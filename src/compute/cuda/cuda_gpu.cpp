@@ -300,7 +300,16 @@ private:
     std::unique_ptr<Cudnn> cudnn_;
 };
 
-Index ask_gpu_count() {
+/// Shows at once, rather than in the first step, if the build's kernels do not suit the GPU.
+void try_a_kernel(Gpu& gpu) {
+    Buffer one(1);
+    fill(1, 0, Span(one, gpu));
+    gpu.synchronize();
+}
+
+}  // namespace
+
+Index count_cuda_gpus() {
     int driver = 0;
     CHECKED(cudaDriverGetVersion, &driver);
     if (driver == 0) {
@@ -321,26 +330,13 @@ Index ask_gpu_count() {
     return count;
 }
 
-/// Shows at once, rather than in the first step, if the build's kernels do not suit the GPU.
-void try_a_kernel(Gpu& gpu) {
-    Buffer one(1);
-    fill(1, 0, Span(one, gpu));
-    gpu.synchronize();
-}
-
-}  // namespace
-
-Index count_cuda_gpus() {
-    return ask_gpu_count();
-}
-
 Gpu& open_cuda_gpu(Index number) {
     // GPUs are never closed: at exit, the CUDA runtime may be gone before static objects are.
     static std::map<Index, Gpu*> opened;
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
     if (!opened.contains(number)) {
-        if (const Index count = ask_gpu_count(); number >= count) {
+        if (const Index count = count_cuda_gpus(); number >= count) {
             fail("there is no gpu:{}; this machine has {}, counted from 0", number,
                  count_of(count, "GPU"));
         }

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compute/launch/portable.h"
-#include "compute/zeros.h"
+#include "compute/shape.h"
 
 namespace dusknet {
 

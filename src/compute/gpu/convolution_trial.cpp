@@ -1,7 +1,7 @@
-#include "compute/gpu/convolution_trial.h"
-
 #include <cmath>
+#include <deque>
 
+#include "compute/gpu/cudnn_convolution.h"
 #include "compute/ops/axpby.h"
 #include "compute/ops/cells.h"
 
@@ -23,55 +23,42 @@ float root_of_largest(const CellMap& map, Span squares) {
 
 }  // namespace
 
-ConvolutionTrial::ConvolutionTrial(Gpu& gpu, const ConvolutionShape& shape, Index batch,
-                                   ConvolutionPass pass, Index workspace_size)
-    : gpu_(gpu),
-      batch_(batch),
-      pass_(pass),
-      x_(batch * shape.input.size()),
-      weights_(shape.weight_count()),
-      y_(batch * shape.output.size()),
-      workspace_(workspace_size) {}
-
-float ConvolutionTrial::error_of(const Convolution& found, const Convolution& expected) {
-    for (Index seed = 0; Buffer * tensor : {&x_, &weights_, &y_}) {
+float trial_error(Gpu& gpu, const ConvolutionShape& shape, Index batch, ConvolutionPass pass,
+                  const Convolution& found, const Convolution& expected) {
+    std::deque<Buffer> buffers;
+    const auto make = [&](Index floats) {
+        return Span(buffers.emplace_back(floats), gpu);
+    };
+    const Span x = make(batch * shape.input.size());
+    const Span weights = make(shape.weight_count());
+    const Span y = make(batch * shape.output.size());
+    const Span workspace = make(found.workspace_size());
+    for (Index seed = 0; const Span& tensor : {x, weights, y}) {
         const CellMap from_minus_one_to_one{
             CellOp::add_uniform, {Strided{{}, 0, 0, -1}}, {2}, Random{}.stream(seed++)};
-        map_cells(1, tensor->size(), from_minus_one_to_one, as_row({*tensor, gpu_}));
+        map_cells(1, tensor.size(), from_minus_one_to_one, as_row(tensor));
     }
-    const Span ours = result();
-    Buffer other(ours.size());
-    const Span theirs(other, gpu_);
-    for (const auto& [convolution, values] : {std::pair{&found, ours}, {&expected, theirs}}) {
-        fill(values.size(), NAN, values);
-        run(*convolution, {values});
-        if (pass_ != ConvolutionPass::forward) {
-            run(*convolution, {values, true});  // a gradient may be added to, as well as replaced
+
+    // The tensor that has the size of the pass's result is none of its operands.
+    const bool gives_dx = pass == ConvolutionPass::backward_data;
+    const Span ours = pass == ConvolutionPass::forward ? y : (gives_dx ? x : weights);
+    const Span theirs = make(ours.size());
+    for (const auto& [convolution, result] : {std::pair{&found, ours}, {&expected, theirs}}) {
+        fill(result.size(), NAN, result);
+        if (pass == ConvolutionPass::forward) {
+            convolution->forward({batch, x, weights, {}, {}, result, {}, workspace});
+            continue;
+        }
+        for (const bool accumulate : {false, true}) {
+            ConvolutionBackward operands{batch, x, weights, y, {}, {}, workspace};
+            (gives_dx ? operands.dx : operands.weight_gradient) = {result, accumulate};
+            convolution->backward(operands);
         }
     }
     const float difference =
         root_of_largest({CellOp::squared_difference, {as_row(ours), as_row(theirs)}}, ours);
     const float largest = root_of_largest({CellOp::square, {as_row(theirs)}}, theirs);
     return difference == 0 ? 0 : difference / largest;
-}
-
-Span ConvolutionTrial::result() {
-    Buffer& of_backward = pass_ == ConvolutionPass::backward_data ? x_ : weights_;
-    return {pass_ == ConvolutionPass::forward ? y_ : of_backward, gpu_};
-}
-
-void ConvolutionTrial::run(const Convolution& convolution, const GradientTarget& result) {
-    const Span x(x_, gpu_);
-    const Span weights(weights_, gpu_);
-    const Span dy(y_, gpu_);
-    const Span workspace(workspace_, gpu_);
-    if (pass_ == ConvolutionPass::forward) {
-        convolution.forward({batch_, x, weights, {}, {}, result.values, {}, workspace});
-    } else if (pass_ == ConvolutionPass::backward_data) {
-        convolution.backward({batch_, x, weights, dy, {}, result, workspace});
-    } else {
-        convolution.backward({batch_, x, weights, dy, result, {}, workspace});
-    }
 }
 
 }  // namespace dusknet

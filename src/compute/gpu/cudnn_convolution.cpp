@@ -4,11 +4,9 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "compute/gpu/convolution_trial.h"
 #include "compute/gpu/cudnn_calls.h"
 #include "compute/launch/divisor.h"
 #include "compute/launch/pack.h"
-#include "compute/ops/conversion.h"
 #include "compute/ops/gpu_convolution.h"
 
 namespace dusknet {
@@ -106,8 +104,7 @@ public:
 
     std::string_view kernel_name() const override {
         const auto chosen =
-            std::count_if(algorithms_.begin(), algorithms_.end(),
-                          [](const auto& algorithm) { return algorithm.has_value(); });
+            std::ranges::count_if(algorithms_, [](auto& one) { return one.has_value(); });
         if (chosen == 0) {
             return fallback_->kernel_name();
         }
@@ -313,12 +310,11 @@ private:
 
     /// The first usable algorithm that runs, and whose results agree with the fallback's.
     std::optional<Cudnn::Algorithm> choose_algorithm(ConvolutionPass pass, const Warn& warn) {
-        ConvolutionTrial trial(gpu_, shape_, batch_, pass, workspace_size());
         std::string fault;
         for (const auto& algorithm : usable_algorithms(cudnn_, problem(pass), library_size_)) {
             algorithm_of(pass) = algorithm;
             try {
-                const float error = trial.error_of(*this, *fallback_);
+                const float error = trial_error(gpu_, shape_, batch_, pass, *this, *fallback_);
                 if (error <= product_tolerance(precision_)) {
                     return algorithm;
                 }

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "compute/precision.h"
-#include "compute/zeros.h"
+#include "compute/shape.h"
 
 namespace dusknet {
 

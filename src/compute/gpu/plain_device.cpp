@@ -33,30 +33,6 @@ std::vector<float> gather_operand(const float* stored, Index leading, bool trans
 
 }  // namespace
 
-std::string PlainDevice::name() const {
-    return "cpu";
-}
-
-std::string PlainDevice::description() const {
-    return "the CPU's plain path";
-}
-
-Index PlainDevice::available_bytes() const {
-    return host().available_bytes();
-}
-
-Memory PlainDevice::allocate(Index floats) {
-    return host().allocate(floats);
-}
-
-Memory PlainDevice::allocate_pinned(Index floats) {
-    return host().allocate(floats);
-}
-
-void PlainDevice::copy(float* to, const float* from, Index floats, Stream /*stream*/) {
-    std::copy_n(from, floats, to);
-}
-
 void PlainDevice::launch(const KernelCall& call) {
     std::array<int, block_threads> threads{};
     std::iota(threads.begin(), threads.end(), 0);
@@ -70,30 +46,8 @@ void PlainDevice::launch(const KernelCall& call) {
     });
 }
 
-void PlainDevice::column_major_gemm(const GemmCall& call) {
-    plain_gemm(call);
-}
-
-bool PlainDevice::has_tf32_and_bf16() const {
-    return true;
-}
-
-Cudnn* PlainDevice::cudnn() {
-    return nullptr;
-}
-
-bool PlainDevice::is_plain() const {
-    return true;
-}
-
-void PlainDevice::synchronize() {}
-
 std::unique_ptr<Gpu::Event> PlainDevice::make_event() {
     return std::make_unique<ReachedEvent>();
-}
-
-std::unique_ptr<Gpu::CapturedGraph> PlainDevice::capture(const std::function<void()>& /*work*/) {
-    return nullptr;
 }
 
 float round_to(Precision precision, float value) {

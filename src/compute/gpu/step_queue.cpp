@@ -36,54 +36,10 @@ private:
     Span result_;
 };
 
-/// Runs the same work again and again. The first time it runs as it is, which allocates whatever
-/// is still missing. Then it is captured as a graph.
-class Replayer {
-public:
-    Replayer(Gpu& gpu, Warn warn) : gpu_(gpu), warn_(std::move(warn)) {}
-
-    void run(const std::function<void()>& work) {
-        if (uses_.empty()) {
-            uses_ = BufferUses::of(work);
-            return;
-        }
-        // A graph bypasses the buffers, so they are told here what it reads and writes.
-        for (const auto& [buffer, writes] : uses_) {
-            buffer->access(gpu_, writes ? Access::modify : Access::read);
-        }
-        if (!std::exchange(has_tried_capture_, true)) {
-            capture(work);
-        }
-        if (graph_) {
-            graph_->launch();
-        } else {
-            work();
-        }
-    }
-
-private:
-    /// A library may do something that cannot be captured. The work has run without a graph once,
-    /// so it can go on that way.
-    void capture(const std::function<void()>& work) {
-        try {
-            graph_ = gpu_.capture(work);
-        } catch (const Error& error) {
-            warn_(std::string("steps will run without a CUDA graph, and so more slowly: ") +
-                  error.what());
-        }
-    }
-
-    Gpu& gpu_;
-    Warn warn_;
-    BufferUses::List uses_;
-    bool has_tried_capture_ = false;
-    std::unique_ptr<Gpu::CapturedGraph> graph_;
-};
-
 class GpuQueue final : public StepQueue {
 public:
-    GpuQueue(Gpu& gpu, Buffer& input, Span result, const Warn& warn)
-        : gpu_(gpu), input_(input), result_(result), replayer_(gpu, warn) {
+    GpuQueue(Gpu& gpu, Buffer& input, Span result, Warn warn)
+        : gpu_(gpu), input_(input), result_(result), warn_(std::move(warn)) {
         input.reserve(gpu);
         for (Slot& slot : slots_) {
             slot = {gpu.allocate_pinned(input.size()), gpu.allocate(input.size()),
@@ -111,7 +67,7 @@ public:
         gpu_.copy(input_.access(gpu_, Access::overwrite), mine.gpu_input.get(), input_.size(),
                   compute);
         if (can_replay) {
-            replayer_.run(work);
+            replay(work);
         } else {
             work();
         }
@@ -141,10 +97,35 @@ private:
         return slots_[step % capacity()];
     }
 
+    /// The first time, the work runs as it is, which allocates whatever is still missing. Then it
+    /// is captured as a graph, unless a library does something that cannot be captured.
+    void replay(const std::function<void()>& work) {
+        if (uses_.empty()) {
+            uses_ = BufferUses::of(work);
+            return;
+        }
+        // A graph bypasses the buffers, so they are told here what it reads and writes.
+        for (const auto& [buffer, writes] : uses_) {
+            buffer->access(gpu_, writes ? Access::modify : Access::read);
+        }
+        if (!std::exchange(has_tried_capture_, true)) {
+            try {
+                graph_ = gpu_.capture(work);
+            } catch (const Error& error) {
+                warn_(std::string("steps will run without a CUDA graph, and so more slowly: ") +
+                      error.what());
+            }
+        }
+        graph_ ? graph_->launch() : work();
+    }
+
     Gpu& gpu_;
     Buffer& input_;
     Span result_;
-    Replayer replayer_;
+    Warn warn_;
+    BufferUses::List uses_;
+    bool has_tried_capture_ = false;
+    std::unique_ptr<Gpu::CapturedGraph> graph_;
     std::array<Slot, 2> slots_;
     Index submitted_ = 0;
     Index taken_ = 0;

@@ -5,10 +5,6 @@
 #include "base/fail.h"
 #include "base/text.h"
 
-#ifdef DUSKNET_MPI
-#include "compute/mpi/mpi_communicator.h"
-#endif
-
 namespace dusknet {
 namespace {
 

@@ -15,4 +15,7 @@ Communicator& world();
 
 bool built_for_mpi();
 
+/// In a build for MPI: initializes it, and gives the communicator of all its ranks.
+Communicator& start_mpi();
+
 }  // namespace dusknet

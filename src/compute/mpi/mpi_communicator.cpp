@@ -1,13 +1,12 @@
 // No call here checks its result: by default, MPI ends the job on any error.
 
-#include "compute/mpi/mpi_communicator.h"
-
 #include <mpi.h>
 
 #include <bitset>
 #include <vector>
 
 #include "compute/cpu/machine.h"
+#include "compute/mpi/join.h"
 
 namespace dusknet {
 namespace {

@@ -1,7 +1,7 @@
-#include "compute/ops/conversion.h"
 
 #include "compute/formulas/bfloat16.h"
 #include "compute/launch/pack_kernels.h"
+#include "compute/ops/gpu_convolution.h"
 
 namespace dusknet {
 namespace {

@@ -91,7 +91,9 @@ void apply_epilogue(Index rows, Index channels, Span x, const Epilogue& epilogue
     if (Gpu* gpu = y.device().gpu()) {
         for_each_pack(*gpu, rows, channels, apply);
     } else {
-        cpu::apply_epilogue(rows, channels, apply.x, apply.epilogue, apply.y);
+        cpu::parallel_rows(rows, channels, [&](Range mine) {
+            cpu::apply_epilogue({mine, {0, channels}, channels}, apply.x, apply.epilogue, apply.y);
+        });
     }
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compute/cpu/channel_ops.h"
+#include "compute/cpu/simd/layer_norm.h"
 #include "compute/launch/pack_kernels.h"
 
 namespace dusknet {
@@ -123,7 +124,7 @@ void layer_norm(Index rows, const LayerNormOf<Span, Span>& operands) {
                           operands.moments.overwrite()};
     Gpu* gpu = operands.y.device().gpu();
     if (gpu == nullptr) {
-        cpu::layer_norm(rows, op);
+        cpu::parallel_rows(rows, op.channels, [&](Range mine) { cpu::normalize_rows(mine, op); });
         return;
     }
     reduce_rows(*gpu, rows, op.channels, RowMean{op});

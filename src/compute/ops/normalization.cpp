@@ -179,7 +179,9 @@ void centre_gradient(Device& device, Index rows, Index channels, const CentreGra
                      Span rounded) {
     Gpu* gpu = device.gpu();
     if (gpu == nullptr) {
-        cpu::centre_gradient(rows, channels, pass);
+        cpu::parallel_rows(rows, channels, [&](Range mine) {
+            cpu::centre_gradient({mine, {0, channels}, channels}, pass);
+        });
     } else if (rounded) {
         auto* result = reinterpret_cast<Bfloat16*>(rounded.overwrite());
         for_each_pack(*gpu, rows, channels, Centre<Bfloat16>{channels, pass, result});

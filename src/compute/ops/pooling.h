@@ -20,13 +20,9 @@ struct PoolShape {
         return under(window.x, x, input.width);
     }
 
-    /// The rows and the columns of the output whose windows hold an input pixel.
+    /// The rows of the output whose windows hold an input pixel.
     constexpr Range rows_over(Index y) const {
         return over(window.y, y, output.height);
-    }
-
-    constexpr Range columns_over(Index x) const {
-        return over(window.x, x, output.width);
     }
 
     /// Which cell of the window of output pixel (y, x) lies on input pixel (in_y, in_x).

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compute/cpu/simd/lstm_gates.h"
+#include "compute/formulas/activation.h"
 #include "compute/launch/divisor.h"
 #include "compute/launch/kernel.h"
 
@@ -24,10 +25,6 @@ struct SwapOuterAxes {
     }
 };
 
-DUSKNET_PORTABLE float open_gate(float sum) {
-    return 1 / (1 + std::exp(-sum));
-}
-
 /// One unit's gates.
 struct LstmGates {
     float& forget;
@@ -48,10 +45,10 @@ struct LstmForward {
     DUSKNET_PORTABLE void operator()(Index sample, Index unit) const {
         const Index at = sample * step.units + unit;
         const LstmGates gates = LstmGates::of(step, sample, unit);
-        gates.forget = open_gate(gates.forget);
-        gates.input = open_gate(gates.input);
+        gates.forget = logistic_of(gates.forget);
+        gates.input = logistic_of(gates.input);
         gates.candidate = std::tanh(gates.candidate);
-        gates.output = open_gate(gates.output);
+        gates.output = logistic_of(gates.output);
         step.cell[at] = gates.forget * step.old_cell[at] + gates.input * gates.candidate;
         state[at] = gates.output * std::tanh(step.cell[at]);
     }

@@ -28,11 +28,7 @@ struct TensorStatistics {
     }
 
     std::vector<double> channel_means() const {
-        std::vector<double> means = channel_sums;
-        for (double& mean : means) {
-            mean /= pixels;
-        }
-        return means;
+        return transformed(channel_sums, [&](double sum) { return sum / pixels; });
     }
 };
 

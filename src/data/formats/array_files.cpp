@@ -2,7 +2,6 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "data/array_samples.h"
 
 namespace dusknet {
 

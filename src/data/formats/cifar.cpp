@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "data/array_samples.h"
 #include "data/formats/array_files.h"
+#include "data/formats/format.h"
 
 namespace dusknet {
 namespace {

@@ -84,11 +84,9 @@ std::vector<std::string> order_classes(const std::set<std::string>& folders,
                         "classes, in name order",
                         request.path));
     }
-    const auto place = [](const std::string& name) {
+    std::ranges::stable_sort(unnamed, {}, [](const std::string& name) {
         return parse_integer(name).value_or(no_size_limit);
-    };
-    std::stable_sort(unnamed.begin(), unnamed.end(),
-                     [&](const auto& a, const auto& b) { return place(a) < place(b); });
+    });
     return unnamed;
 }
 

@@ -11,9 +11,8 @@ namespace dusknet {
 bool is_darknet_data(const std::string& path) {
     constexpr Index longest_start = 4096;
     const std::string start = is_file(path) ? lower_case(peek_text(path, longest_start)) : "";
-    const std::vector<std::string_view> lines = split(start, '\n');
-    return lower_case(extension_of(path)) == ".data" ||
-           std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+    return has_extension(path, {".data"}) ||
+           std::ranges::any_of(split(start, '\n'), [](std::string_view line) {
                const std::vector<std::string_view> sides = split(line, '=');
                return sides.size() > 1 &&
                       (sides[0] == "classes" || sides[0] == "train" || sides[0] == "valid");
@@ -56,17 +55,14 @@ std::vector<std::string> read_path_list(const std::string& path) {
 }
 
 std::string find_from(const std::string& file, const std::string& written) {
-    const auto exists = [](const std::string& path) {
-        return is_file(path) || is_folder(path);
-    };
-    if (written.empty() || exists(written)) {
+    if (written.empty() || is_file_or_folder(written)) {
         return written;
     }
     std::string turned = written;
     std::replace(turned.begin(), turned.end(), '\\', '/');
     for (const std::string& path :
          {join_path(folder_of(file), written), turned, join_path(folder_of(file), turned)}) {
-        if (exists(path)) {
+        if (is_file_or_folder(path)) {
             return path;
         }
     }

@@ -19,8 +19,7 @@ constexpr Index deepest_folder = 8;
 constexpr std::string_view zip_litter = "__MACOSX";
 
 bool has_images(const std::string& folder, Index depth = 0) {
-    const std::vector<std::string> names = list_names(folder);
-    return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    return std::ranges::any_of(list_names(folder), [&](const std::string& name) {
         const std::string path = join_path(folder, name);
         return is_folder(path) ? depth < deepest_folder && has_images(path, depth + 1)
                                : is_file(path) && seems_to_be_image(path);
@@ -141,12 +140,10 @@ private:
         if (splits.size() == 1 && !splits[0].is_plain) {
             return {};
         }
-        const auto rank = [](const NamedSplit& split) {
+        std::ranges::stable_sort(splits, {}, [](const NamedSplit& split) {
             const std::string name = lower_case(split.name);
             return std::tuple(split.role, !split.is_plain, name != "valid", name.size());
-        };
-        std::stable_sort(splits.begin(), splits.end(),
-                         [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+        });
         return splits;
     }
 
@@ -266,11 +263,9 @@ private:
             report_loose_images(top);
             return std::nullopt;
         }
-        const auto has_role = [&](SplitRole role) {
-            return std::any_of(splits.begin(), splits.end(),
-                               [&](const NamedSplit& split) { return split.role == role; });
-        };
-        if (splits.size() == top.folders.size() && has_role(SplitRole::training)) {
+        const bool has_training =
+            std::ranges::count(splits, SplitRole::training, &NamedSplit::role) > 0;
+        if (splits.size() == top.folders.size() && has_training) {
             fail(
                 "{} is a split, but its images are not in class folders; give each class a folder "
                 "in it",

@@ -3,6 +3,7 @@
 // The ways in which a data set may lie on disk. Those that several tasks read have a file here, and
 // a line in registry.cpp. The others are in their task's folder.
 
+#include "base/array.h"
 #include "data/data_set.h"
 
 namespace dusknet {
@@ -43,6 +44,9 @@ DataSet load_samples(const DataRequest& request, const DataFormats& formats);
 
 /// The same, and then counts and names the classes. Throws if the outputs do not suit them.
 DataSet load_classes_or_values(const DataRequest& request, const DataFormats& formats);
+
+/// Pairs the rows of two arrays. `y` is absent for an autoencoder.
+std::unique_ptr<Samples> make_array_samples(Array x, std::optional<Array> y, const DataSpec& spec);
 
 /// Throws unless there is an output for each of the data's `classes`, naming the key to change.
 void require_classes(const DataRequest& request, Index classes);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/random.h"
 #include "base/spelling.h"
 
@@ -14,12 +15,10 @@ bool is_held_out(std::string_view name) {
 
 std::vector<bool> choose_tenth(const ImageList& list, const ImageCopies& copies,
                                const std::function<std::string(const std::string&)>& name_of) {
-    std::vector<bool> held;
-    held.reserve(list.images.size());
-    for (const LabelledImage& image : list.images) {
-        held.push_back(is_held_out(name_of(copies.original_of(image.path))));
-    }
-    if (std::find(held.begin(), held.end(), false) == held.end()) {
+    std::vector<bool> held = transformed(list.images, [&](const LabelledImage& image) {
+        return is_held_out(name_of(copies.original_of(image.path)));
+    });
+    if (!contains(held, false)) {
         held.flip();
     }
     return held;

@@ -1,7 +1,6 @@
 // MNIST's four files, and sets that copy their names.
 
-#include "base/idx.h"
-
+#include "base/array.h"
 #include "data/formats/array_files.h"
 
 namespace dusknet {

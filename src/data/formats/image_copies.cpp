@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "data/formats/set_files.h"
 #include "image/parallel_files.h"
@@ -140,9 +141,7 @@ std::vector<ImageGroup> pair_by_looks(const std::vector<std::string>& paths,
 class CopyForest {
 public:
     explicit CopyForest(const std::vector<std::string>& paths)
-        : paths_(paths), parents_(paths.size()) {
-        std::iota(parents_.begin(), parents_.end(), 0);
-    }
+        : paths_(paths), parents_(indices_below(std::ssize(paths))) {}
 
     Index original_of(Index place) {
         while (parents_[place] != place) {

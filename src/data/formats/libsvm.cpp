@@ -1,14 +1,14 @@
 // train.svm and valid.svm. They are always read together, because they must agree on how features
 // and classes are numbered.
 
-#include "data/formats/libsvm.h"
-
 #include <set>
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "data/formats/format.h"
+#include "data/rows.h"
 #include "matrix/files.h"
 
 namespace dusknet {
@@ -59,8 +59,7 @@ struct File {
     }
 
     bool has_feature_zero() const {
-        const auto indices = features.column_indices();
-        return std::find(indices.begin(), indices.end(), 0) != indices.end();
+        return contains(features.column_indices(), 0);
     }
 
     bool has_labels_of_two_classes() const {
@@ -86,11 +85,9 @@ struct File {
         if (classes.empty()) {
             return std::make_shared<ValueTargets>(labels, 1, path, spec);
         }
-        std::vector<Index> numbers(labels.size());
-        std::transform(labels.begin(), labels.end(), numbers.begin(), [&](float label) {
-            return std::lower_bound(classes.begin(), classes.end(), label) - classes.begin();
-        });
-        return std::make_shared<ClassLabels>(std::move(numbers));
+        return std::make_shared<ClassLabels>(transformed(labels, [&](float label) -> Index {
+            return std::ranges::lower_bound(classes, label) - classes.begin();
+        }));
     }
 
     std::unique_ptr<Samples> unlabelled(SparseIndex first_index, const DataSpec& spec) const {
@@ -103,13 +100,14 @@ struct File {
             fail("{} has {} features, but {} takes {}; set inputs={} in [net]", path, needed,
                  spec.cfg_path, inputs, needed);
         }
-        std::vector<SparseIndex> indices(features.nonzeros());
-        std::transform(features.column_indices().begin(), features.column_indices().end(),
-                       indices.begin(), [&](SparseIndex index) { return index - first_index; });
+        const auto from_zero = [&](SparseIndex index) {
+            return index - first_index;
+        };
         auto samples = std::make_unique<SparseSamples>(
             SparseMatrix(features.rows(), inputs,
                          {features.row_starts().begin(), features.row_starts().end()},
-                         std::move(indices), {features.values().begin(), features.values().end()}),
+                         transformed(features.column_indices(), from_zero),
+                         {features.values().begin(), features.values().end()}),
             spec.input.shape);
         samples->source = path;
         return samples;

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 #include <map>
-#include <numeric>
 #include <set>
 #include <utility>
 
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -110,9 +110,7 @@ FileSplits split_by_folders(const std::vector<std::string>& files, const std::st
     }
     if (!by_role.contains(training) ||
         !(by_role.contains(validation) || by_role.contains(testing))) {
-        FileSplits all{std::vector<Index>(files.size()), {}};
-        std::iota(all.train.begin(), all.train.end(), 0);
-        return all;
+        return {indices_below(std::ssize(files)), {}};
     }
     FileSplits splits{std::exchange(by_role[training], {}), {}, true};
     for (const SplitRole role : {validation, testing}) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -32,28 +33,18 @@ std::vector<std::string> words_in(std::string_view name) {
 
 std::optional<NamedSplit> as_split(const std::string& name) {
     using enum SplitRole;
-    constexpr std::array<Named<SplitRole>, 14> role_words{{{"train", training},
-                                                           {"training", training},
-                                                           {"trainset", training},
-                                                           {"valid", validation},
-                                                           {"val", validation},
-                                                           {"validation", validation},
-                                                           {"valset", validation},
-                                                           {"test", testing},
-                                                           {"testing", testing},
-                                                           {"testset", testing},
-                                                           {"pred", unlabelled},
-                                                           {"prediction", unlabelled},
-                                                           {"unlabelled", unlabelled},
-                                                           {"unlabeled", unlabelled}}};
+    static const std::map<std::string, SplitRole> role_words{
+        {"train", training},        {"training", training},   {"trainset", training},
+        {"valid", validation},      {"val", validation},      {"validation", validation},
+        {"valset", validation},     {"test", testing},        {"testing", testing},
+        {"testset", testing},       {"pred", unlabelled},     {"prediction", unlabelled},
+        {"unlabelled", unlabelled}, {"unlabeled", unlabelled}};
     const std::set<std::string> fillers{"set", "data", "dataset", "images", "split"};
     std::set<SplitRole> roles;
     bool is_plain = true;
     for (const std::string& word : words_in(name)) {
-        const auto* found = std::find_if(role_words.begin(), role_words.end(),
-                                         [&](const auto& named) { return named.name == word; });
-        if (found != role_words.end()) {
-            roles.insert(found->value);
+        if (role_words.contains(word)) {
+            roles.insert(role_words.at(word));
         } else if (!fillers.contains(word)) {
             is_plain = false;
         }

@@ -7,7 +7,6 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "data/formats/format.h"
-#include "data/table/held_out_rows.h"
 #include "data/table/table_samples.h"
 
 namespace dusknet {
@@ -29,7 +28,7 @@ std::optional<Index> choose_target(const Table& table, const DataSpec& spec) {
 /// `keeps_na` says whether NA is one of the classes.
 std::vector<Index> rows_with_target(const Table& table, std::optional<Index> target, bool keeps_na,
                                     const DataRequest& request) {
-    std::vector<Index> rows = all_rows(table);
+    std::vector<Index> rows = table.all_rows();
     if (!target || request.spec.targets.is_input) {
         return rows;
     }
@@ -183,7 +182,7 @@ DataSet load_training_tables(const TableFiles& files, const DataRequest& request
     const std::optional<Index> target = choose_target(table, spec);
     const Encoding& given = request.options.encoding;
     const bool keeps_na =
-        target && !given.is_version_1 && is_na_a_code({table, *target, all_rows(table)});
+        target && !given.is_version_1 && is_na_a_code({table, *target, table.all_rows()});
     const std::vector<Index> rows = rows_with_target(table, target, keeps_na, request);
     const Table* valid = validation_table(files, target ? table.names()[*target] : "", request);
     const RowSplit split =

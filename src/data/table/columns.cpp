@@ -44,8 +44,7 @@ struct Tally {
                 respelt = row;
             }
         }
-        std::stable_sort(values.begin(), values.end(),
-                         [](const Value& a, const Value& b) { return a.count > b.count; });
+        std::ranges::stable_sort(values, std::greater(), &Value::count);
     }
 
     Index different() const {
@@ -178,12 +177,9 @@ ColumnEncoding fit_numbers(const ColumnCells& cells) {
 
 ColumnEncoding fit_classes(const ColumnCells& cells, const Warn& warn) {
     ColumnEncoding encoding = as_categories(cells, Tally(cells), warn);
-    std::vector<std::string>& classes = encoding.categories;
-    const auto place = [](const std::string& name) {
+    std::ranges::sort(encoding.categories, {}, [](const std::string& name) {
         return std::pair(parse_plain_number(name).value_or(INFINITY), category_key(name));
-    };
-    std::sort(classes.begin(), classes.end(),
-              [&](const std::string& a, const std::string& b) { return place(a) < place(b); });
+    });
     return encoding;
 }
 

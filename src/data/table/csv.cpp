@@ -328,8 +328,7 @@ std::string Table::describe_cell(Index row, Index column) const {
 }
 
 bool is_named_as_table(const std::string& path, bool needs_table) {
-    const std::string extension = lower_case(extension_of(path));
-    return extension == ".csv" || extension == ".tsv" || (needs_table && extension == ".txt");
+    return has_extension(path, {".csv", ".tsv"}) || (needs_table && has_extension(path, {".txt"}));
 }
 
 bool is_missing(std::string_view cell) {
@@ -337,11 +336,8 @@ bool is_missing(std::string_view cell) {
     constexpr std::array<std::string_view, 14> marks{"",     "?",   "NA",   "N/A",  "n/a",
                                                      "#N/A", "#NV", "#N/D", "#N/B", "NaN",
                                                      "nan",  "NAN", "null", "NULL"};
-    const auto is_mark = [&](std::string_view text) {
-        return std::find(marks.begin(), marks.end(), text) != marks.end();
-    };
-    return is_mark(cell) ||
-           (cell.find("\u00a0") != std::string_view::npos && is_mark(normal_name(cell)));
+    return contains(marks, cell) ||
+           (cell.find("\u00a0") != std::string_view::npos && contains(marks, normal_name(cell)));
 }
 
 }  // namespace dusknet

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/index.h"
+#include "base/lists.h"
 #include "data/table/dates.h"
 #include "data/table/numbers.h"
 
@@ -40,6 +41,9 @@ public:
 
     Index rows() const {
         return std::ssize(lines_);
+    }
+    std::vector<Index> all_rows() const {
+        return indices_below(rows());
     }
 
     /// The column of this name; or else the only one whose name differs from it just in case,

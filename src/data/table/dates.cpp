@@ -183,8 +183,8 @@ std::optional<double> parse_date(std::string_view cell, DateOrder order) {
 }
 
 bool is_date(std::string_view cell) {
-    return std::any_of(date_orders.begin(), date_orders.end(),
-                       [&](DateOrder order) { return parse_date(cell, order).has_value(); });
+    return std::ranges::any_of(
+        date_orders, [&](DateOrder order) { return parse_date(cell, order).has_value(); });
 }
 
 void DateStyle::see(std::string_view cell) {
@@ -196,10 +196,6 @@ void DateStyle::see(std::string_view cell) {
         }
     }
     dates_ += fits_any ? 1 : 0;
-}
-
-bool DateStyle::allows(DateOrder order) const {
-    return fitting_[static_cast<size_t>(order)] == dates_;
 }
 
 DateOrder DateStyle::likeliest() const {

@@ -23,7 +23,9 @@ public:
     void see(std::string_view cell);
 
     /// Whether all of the dates can be read in this order.
-    bool allows(DateOrder order) const;
+    bool allows(DateOrder order) const {
+        return fitting_[static_cast<size_t>(order)] == dates_;
+    }
 
     /// The first of the orders that fit the most dates.
     DateOrder likeliest() const;

@@ -1,4 +1,3 @@
-#include "data/table/held_out_rows.h"
 
 #include <bit>
 #include <unordered_map>
@@ -7,6 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "data/table/table_samples.h"
 
 namespace dusknet {
 namespace {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
@@ -89,7 +90,7 @@ bool is_unit(std::string_view word, bool stands_apart) {
                                                         "ms", "lb", "lbs", "oz", "ft", "mph"};
     const bool is_word = word.find_first_of(" ,;:+-()<>") == std::string_view::npos;
     return is_word && (stands_apart || word.starts_with("°") || is_money_or_percent(word) ||
-                       std::find(measures.begin(), measures.end(), word) != measures.end());
+                       contains(measures, word));
 }
 
 /// The sign and the unit that stand around a number's digits.
@@ -174,8 +175,7 @@ bool is_currency(std::string_view unit) {
         "SEK", "NOK", "DKK", "PLN", "Rs",  "Rs.", "kr",  "kr.", "zł",  "Kč"};
     // Capitals may say whose sign it is, as in US$.
     const size_t capitals = unit.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    return (capitals <= 2 && is_currency_sign(unit.substr(capitals))) ||
-           std::find(names.begin(), names.end(), unit) != names.end();
+    return (capitals <= 2 && is_currency_sign(unit.substr(capitals))) || contains(names, unit);
 }
 
 bool is_money_or_percent(std::string_view unit) {

@@ -1,7 +1,6 @@
 #include "data/table/table_samples.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -147,10 +146,8 @@ std::unique_ptr<Samples> RowEncoder::labelled(std::span<const Index> rows) {
         return samples;
     }
     Column target = match(*encoding_.target);
-    std::vector<float> values;
-    for (const Index row : rows) {
-        values.push_back(encode(row, target));
-    }
+    const std::vector<float> values =
+        transformed(rows, [&](Index row) { return encode(row, target); });
     if (target.unknown > 0) {
         fail("{} is not one of the classes that the model is trained on",
              table_.describe_cell(target.first_unknown_row, target.place));
@@ -198,12 +195,6 @@ Index require_column(const Table& table, std::string_view name, std::string_view
     fail("{} has no column \"{}\", which {}. {}", table.path(), name, role,
          table.columns() > most_listed ? fmt::format("It has {} others.", table.columns())
                                        : suggest_choices(name, {first, first + table.columns()}));
-}
-
-std::vector<Index> all_rows(const Table& table) {
-    std::vector<Index> rows(table.rows());
-    std::iota(rows.begin(), rows.end(), 0);
-    return rows;
 }
 
 }  // namespace dusknet

@@ -62,7 +62,14 @@ private:
 /// Table::find(), which throws if there is no such column. `role` says why it is wanted.
 Index require_column(const Table& table, std::string_view name, std::string_view role);
 
-/// The numbers from 0 of all of a table's rows.
-std::vector<Index> all_rows(const Table& table);
+/// The rows of a table that train, and those that validate.
+struct RowSplit {
+    std::vector<Index> train;
+    std::vector<Index> valid;
+};
+
+/// Picks a tenth by their content, so that a row stays on its side when others are added or sorted,
+/// or when its cells are spelt another way. `trained` is the model's encoding, if it has one yet.
+RowSplit hold_out_rows(const Table& table, const std::vector<Index>& rows, const Encoding& trained);
 
 }  // namespace dusknet

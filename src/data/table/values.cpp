@@ -11,8 +11,7 @@ namespace {
                                 std::string_view kind) {
     fail(
         "{} should be {}; correct it, or leave the cell empty. To leave the column out of "
-        "training, "
-        "delete it from the table",
+        "training, delete it from the table",
         table.describe_cell(row, column), kind);
 }
 

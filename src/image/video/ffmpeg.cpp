@@ -34,36 +34,36 @@ bool pass_all(int pipe, std::span<Byte> bytes, Call call) {
 /// The first few lines, without the "[mov @ 0x55d0] " with which ffmpeg begins some.
 std::string summarize_messages(std::string_view messages) {
     constexpr int most_lines = 3;
-    std::string summary;
-    for (int lines = 0; std::string_view line : split(messages, '\n')) {
+    std::vector<std::string> lines;
+    for (std::string_view line : split(messages, '\n')) {
         const size_t end = line.starts_with('[') ? line.find("] ") : std::string_view::npos;
         line.remove_prefix(end == std::string_view::npos ? 0 : end + 2);
-        if (!line.empty() && lines++ < most_lines) {
-            summary += fmt::format("{}{}", summary.empty() ? "" : "; ", line);
+        if (!line.empty() && std::ssize(lines) < most_lines) {
+            lines.emplace_back(line);
         }
     }
-    return summary;
+    return join(lines, "; ");
 }
 
 }  // namespace
 
-void Ffmpeg::Descriptor::close() {
-    if (number >= 0) {
-        ::close(std::exchange(number, -1));
-    }
-}
-
 Ffmpeg::Ffmpeg(Role role, std::vector<std::string> arguments) {
     const bool decodes = role == Role::decoder;
     std::array<int, 2> ends{};
-    messages_.number = memfd_create("ffmpeg's messages", MFD_CLOEXEC);
-    if (messages_.number < 0 || pipe2(ends.data(), O_CLOEXEC) != 0) {
+    messages_.reset(fdopen(memfd_create("ffmpeg's messages", MFD_CLOEXEC), "r"));
+    if (!messages_ || pipe2(ends.data(), O_CLOEXEC) != 0) {
         fail("cannot run ffmpeg: {}", std::strerror(errno));
     }
-    Descriptor its_end;
-    pipe_.number = ends[decodes ? 0 : 1];
-    its_end.number = ends[decodes ? 1 : 0];
-    fcntl(pipe_.number, F_SETPIPE_SZ, 1 << 20);  // fewer turns for each frame, if that is allowed
+    CFile its_end(fdopen(ends[0], "r"), std::fclose);
+    pipe_.reset(fdopen(ends[1], "w"));
+    if (!its_end || !pipe_) {
+        throw std::bad_alloc();
+    }
+    if (decodes) {
+        pipe_.swap(its_end);
+    }
+    fcntl(fileno(pipe_.get()), F_SETPIPE_SZ,
+          1 << 20);  // fewer turns for each frame, if that is allowed
 
     arguments.insert(arguments.begin(), {"ffmpeg", "-nostdin", "-loglevel", "error"});
     std::vector<char*> words(arguments.size() + 1);  // the last stays null
@@ -73,9 +73,9 @@ Ffmpeg::Ffmpeg(Role role, std::vector<std::string> arguments) {
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, its_end.number,
+    posix_spawn_file_actions_adddup2(&files, fileno(its_end.get()),
                                      decodes ? STDOUT_FILENO : STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, messages_.number, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&files, fileno(messages_.get()), STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     // In a group of its own, an encoder is spared Ctrl-C, and finishes its file when the pipe
@@ -100,11 +100,11 @@ Ffmpeg::~Ffmpeg() {
 }
 
 bool Ffmpeg::read(std::span<std::uint8_t> bytes) const {
-    return pass_all(pipe_.number, bytes, ::read);
+    return pass_all(fileno(pipe_.get()), bytes, ::read);
 }
 
 bool Ffmpeg::write(std::span<const std::uint8_t> bytes) const {
-    return pass_all(pipe_.number, bytes, ::write);
+    return pass_all(fileno(pipe_.get()), bytes, ::write);
 }
 
 void Ffmpeg::kill() const {
@@ -114,14 +114,14 @@ void Ffmpeg::kill() const {
 }
 
 Ffmpeg::Ending Ffmpeg::finish() {
-    pipe_.close();
+    pipe_.reset();
     int status = 0;
     while (process_ != 0 && waitpid(process_, &status, 0) < 0 && errno == EINTR) {
     }
     process_ = 0;
     std::string messages(1000, '\0');
     messages.resize(
-        std::max<ssize_t>(pread(messages_.number, messages.data(), messages.size(), 0), 0));
+        std::max<ssize_t>(pread(fileno(messages_.get()), messages.data(), messages.size(), 0), 0));
     if (WIFSIGNALED(status)) {
         messages += fmt::format("\nffmpeg was ended by a signal: {}", strsignal(WTERMSIG(status)));
     }
@@ -129,11 +129,9 @@ Ffmpeg::Ending Ffmpeg::finish() {
 }
 
 bool is_named_as_video(const std::string& path) {
-    constexpr std::array extensions{".3gp", ".avi",   ".flv", ".h264", ".h265", ".hevc", ".m2ts",
-                                    ".m4v", ".mjpeg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",
-                                    ".mts", ".ogv",   ".ts",  ".webm", ".wmv",  ".y4m"};
-    return std::find(extensions.begin(), extensions.end(), lower_case(extension_of(path))) !=
-           extensions.end();
+    return has_extension(path, {".3gp", ".avi",   ".flv", ".h264", ".h265", ".hevc", ".m2ts",
+                                ".m4v", ".mjpeg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",
+                                ".mts", ".ogv",   ".ts",  ".webm", ".wmv",  ".y4m"});
 }
 
 }  // namespace dusknet

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/c_file.h"
 #include "base/index.h"
 
 namespace dusknet {
@@ -40,24 +41,9 @@ public:
     Ending finish();
 
 private:
-    /// Closes a file descriptor.
-    struct Descriptor {
-        int number = -1;
-
-        Descriptor() = default;
-        Descriptor(const Descriptor&) = delete;
-        Descriptor& operator=(const Descriptor&) = delete;
-
-        ~Descriptor() {
-            close();
-        }
-
-        void close();
-    };
-
     pid_t process_ = 0;
-    Descriptor pipe_;
-    Descriptor messages_;  // a file in memory
+    CFile pipe_{nullptr, std::fclose};
+    CFile messages_{nullptr, std::fclose};  // a file in memory
 };
 
 /// Whether a file's extension is that of a kind of video.

@@ -262,16 +262,11 @@ std::vector<float> read_class_weights(Section& options, Index classes, float lim
         options.reject("counters_per_class",
                        "it needs a count for each of the " + std::to_string(classes) + " classes");
     }
-    Index most = 1;
-    for (const Index count : counts) {
-        most = std::max(most, count);
-    }
-    std::vector<float> weights(counts.size());
-    std::transform(counts.begin(), counts.end(), weights.begin(), [&](Index count) {
+    const Index most = counts.empty() ? 1 : std::max<Index>(std::ranges::max(counts), 1);
+    return transformed(counts, [&](Index count) {
         const auto at_least_one = static_cast<float>(std::max<Index>(count, 1));
         return std::min(static_cast<float>(most) / at_least_one, limit);
     });
-    return weights;
 }
 
 }  // namespace

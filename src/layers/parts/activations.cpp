@@ -93,9 +93,7 @@ Activation read_activation(Section& options, Activation fallback) {
 }
 
 std::string_view name_of(Activation activation) {
-    return std::find_if(activations().begin(), activations().end(),
-                        [&](const auto& named) { return named.value == activation; })
-        ->name;
+    return std::ranges::find(activations(), activation, &Named<Activation>::value)->name;
 }
 
 Value export_activation(Graph& graph, Activation activation, const Value& x) {

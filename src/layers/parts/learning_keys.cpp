@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "base/text.h"
+
 namespace dusknet {
 namespace {
 
@@ -43,27 +45,18 @@ std::vector<Index> lengths_of(const Parameter* parameter) {
 }
 
 bool can_share(Layer& a, Layer& b) {
-    const auto have_same_lengths = [](const Parameter* ours, const Parameter* theirs) {
-        return lengths_of(ours) == lengths_of(theirs);
-    };
-    const std::vector<Parameter*> of_a = a.parameters();
-    const std::vector<Parameter*> of_b = b.parameters();
     return a.type == b.type &&
-           std::equal(of_a.begin(), of_a.end(), of_b.begin(), of_b.end(), have_same_lengths);
+           std::ranges::equal(a.parameters(), b.parameters(), {}, lengths_of, lengths_of);
 }
 
 /// "8 biases, 8x3x9 weights"
 std::string describe_arrays(Layer& layer) {
-    std::string text;
+    std::vector<std::string> arrays;
     for (const Parameter* parameter : layer.parameters()) {
-        std::string lengths;
-        for (const Index length : lengths_of(parameter)) {
-            lengths += fmt::format("{}{}", lengths.empty() ? "" : "x", length);
-        }
-        text += fmt::format("{}{} {}", text.empty() ? "" : ", ", lengths.empty() ? "1" : lengths,
-                            parameter->name);
+        const std::string lengths = join(lengths_of(parameter), "x");
+        arrays.push_back(fmt::format("{} {}", lengths.empty() ? "1" : lengths, parameter->name));
     }
-    return text.empty() ? "no parameters" : text;
+    return arrays.empty() ? "no parameters" : join(arrays, ", ");
 }
 
 void share_parameters(const LayerSetup& setup, Layer& layer) {
@@ -144,8 +137,7 @@ void read_learning_keys(const LayerSetup& setup, Layer& layer) {
         options.refuse_in_training({"stopbackward"}, "1");
     } else if (stop == 1) {
         layer.freeze();
-        std::for_each(setup.earlier.begin(), setup.earlier.end(),
-                      [](const auto& earlier) { earlier->freeze(); });
+        std::ranges::for_each(setup.earlier, &Layer::freeze);
     }
 }
 

@@ -37,8 +37,7 @@ std::vector<bool> find_gradient_takers(const Layers& layers) {
     std::vector<bool> takes(layers.size());
     for (const auto& layer : layers) {
         takes[layer->index] =
-            layer->learns() ||
-            std::any_of(layer->inputs.begin(), layer->inputs.end(), [&](const Input& input) {
+            layer->learns() || std::ranges::any_of(layer->inputs, [&](const Input& input) {
                 return input.layer != network_input && takes[input.layer];
             });
     }

@@ -13,9 +13,8 @@ class FreeList {
 public:
     /// The lowest place that fits, which is also the likeliest to be in the cache.
     Index take(Index floats) {
-        const auto gap = std::find_if(gaps_.begin(), gaps_.end(), [&](const auto& range) {
-            return range.second - range.first >= floats;
-        });
+        const auto gap = std::ranges::find_if(
+            gaps_, [&](const auto& range) { return range.second - range.first >= floats; });
         const auto [begin, end] = *gap;
         gaps_.erase(gap);
         if (begin + floats < end) {

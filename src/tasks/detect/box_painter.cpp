@@ -45,9 +45,9 @@ void BoxPainter::outline(const Box& box, Colour colour, Stroke stroke) {
 }
 
 void BoxPainter::label(const Box& box, const std::string& text, Colour colour) {
-    const Area highest = area_above(box, text);
+    const PixelArea highest = area_above(box, text);
     const Index bottom = pixels_of(box).rows.end;
-    Area area = highest;
+    PixelArea area = highest;
     while (area.rows.end <= bottom && hides_a_label(area)) {
         area.rows = {area.rows.begin + scale_, area.rows.end + scale_};
     }
@@ -55,7 +55,7 @@ void BoxPainter::label(const Box& box, const std::string& text, Colour colour) {
 }
 
 void BoxPainter::label_if_room(const Box& box, const std::string& text, Colour colour) {
-    const Area area = area_above(box, text);
+    const PixelArea area = area_above(box, text);
     const auto [rows, columns] = pixels_of(box);
     const bool dwarfs_box =
         area.columns.size() > 2 * columns.size() || area.rows.size() > rows.size();
@@ -64,7 +64,7 @@ void BoxPainter::label_if_room(const Box& box, const std::string& text, Colour c
     }
 }
 
-BoxPainter::Area BoxPainter::pixels_of(const Box& box) const {
+PixelArea BoxPainter::pixels_of(const Box& box) const {
     const auto place = [](float fraction, Index length) {
         return std::lround(std::clamp(fraction, 0.0F, 1.0F) * static_cast<float>(length));
     };
@@ -72,7 +72,7 @@ BoxPainter::Area BoxPainter::pixels_of(const Box& box) const {
             {place(box.left(), shape_.width), place(box.right(), shape_.width)}};
 }
 
-BoxPainter::Area BoxPainter::area_above(const Box& box, const std::string& text) const {
+PixelArea BoxPainter::area_above(const Box& box, const std::string& text) const {
     const auto [rows, columns] = pixels_of(box);
     const Index width = (Canvas::text_width(text) + 2 * label_margin) * scale_;
     const Index height = Canvas::line_height * scale_;
@@ -81,17 +81,17 @@ BoxPainter::Area BoxPainter::area_above(const Box& box, const std::string& text)
     return {{top, top + height}, {left, left + width}};
 }
 
-bool BoxPainter::hides_a_label(const Area& area) const {
+bool BoxPainter::hides_a_label(const PixelArea& area) const {
     const auto meet = [](Range a, Range b) {
         return a.begin < b.end && b.begin < a.end;
     };
     return std::ssize(labels_) <= most_legible_labels &&
-           std::any_of(labels_.begin(), labels_.end(), [&](const Area& label) {
+           std::ranges::any_of(labels_, [&](const PixelArea& label) {
                return meet(area.rows, label.rows) && meet(area.columns, label.columns);
            });
 }
 
-void BoxPainter::write_label(const Area& area, const std::string& text, Colour colour) {
+void BoxPainter::write_label(const PixelArea& area, const std::string& text, Colour colour) {
     labels_.push_back(area);
     canvas_.fill(area.rows, area.columns, colour);
     canvas_.write(text, area.rows.begin + label_margin * scale_,

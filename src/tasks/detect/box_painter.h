@@ -27,22 +27,17 @@ public:
     void label_if_room(const Box& box, const std::string& text, Colour colour);
 
 private:
-    struct Area {
-        Range rows;
-        Range columns;
-    };
-
     static constexpr Index most_legible_labels = 100;
 
-    Area pixels_of(const Box& box) const;
-    Area area_above(const Box& box, const std::string& text) const;
-    bool hides_a_label(const Area& area) const;
-    void write_label(const Area& area, const std::string& text, Colour colour);
+    PixelArea pixels_of(const Box& box) const;
+    PixelArea area_above(const Box& box, const std::string& text) const;
+    bool hides_a_label(const PixelArea& area) const;
+    void write_label(const PixelArea& area, const std::string& text, Colour colour);
 
     Canvas& canvas_;
     Shape shape_;
     Index scale_;
-    std::vector<Area> labels_;
+    std::vector<PixelArea> labels_;
 };
 
 }  // namespace dusknet

@@ -107,9 +107,7 @@ void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output,
 
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
                                          float limit, Index most) {
-    std::stable_sort(
-        detections.begin(), detections.end(),
-        [](const Detection& a, const Detection& b) { return a.probability > b.probability; });
+    std::ranges::stable_sort(detections, std::greater(), &Detection::probability);
     if (limit >= 1) {
         detections.resize(std::min(most, std::ssize(detections)));
         return detections;

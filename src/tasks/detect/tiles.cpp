@@ -1,5 +1,6 @@
 #include "tasks/detect/tiles.h"
 
+#include "base/lists.h"
 #include "image/transform.h"
 #include "tasks/detect/box_grid.h"
 
@@ -37,57 +38,34 @@ Sighting sighting_in(const Shape& image, const Tile& tile, size_t number, Detect
     return {detection, number, seen, is_cut};
 }
 
-/// Keeps one sighting of each object.
-class SightedObjects {
-public:
-    explicit SightedObjects(float limit) : limit_(limit) {}
-
-    /// Whole sightings must come first.
-    void add(Sighting sighting) {
-        BoxGrid& grid = grids_[sighting.detection.number];
-        while (const std::optional<Index> same = first_of_same_object(sighting, grid)) {
-            Sighting& part = kept_[*same];
-            if (!part.is_cut) {
-                return;
-            }
-            // Joined, the two parts may reach a third.
-            Detection& joined = sighting.detection;
-            joined.probability = std::max(joined.probability, part.detection.probability);
-            joined.box = hull_of(joined.box, part.detection.box);
-            sighting.seen = hull_of(sighting.seen, part.seen);
-            grid.remove(*same, part.detection.box);
-            part.is_absorbed = true;
-        }
-        grid.add(std::ssize(kept_), sighting.detection.box);
-        kept_.push_back(sighting);
-    }
-
-    /// In the order in which they were added or last joined.
-    std::vector<Detection> detections() const {
-        std::vector<Detection> all;
-        for (const Sighting& sighting : kept_) {
-            if (!sighting.is_absorbed) {
-                all.push_back(sighting.detection);
-            }
-        }
-        return all;
-    }
-
-private:
-    std::optional<Index> first_of_same_object(const Sighting& sighting, BoxGrid& grid) const {
+/// Keeps one sighting of each object. Whole sightings must come first. `grid` has those of its
+/// class that are kept.
+void add_sighting(Sighting sighting, float limit, std::vector<Sighting>& kept, BoxGrid& grid) {
+    const auto first_of_same_object = [&] {
         std::optional<Index> first;
         for (const Index other : grid.near(sighting.detection.box)) {
-            if ((!first || other < *first) && sighting.is_of_same_object(kept_[other], limit_)) {
+            if ((!first || other < *first) && sighting.is_of_same_object(kept[other], limit)) {
                 first = other;
             }
         }
         return first;
+    };
+    while (const std::optional<Index> same = first_of_same_object()) {
+        Sighting& part = kept[*same];
+        if (!part.is_cut) {
+            return;
+        }
+        // Joined, the two parts may reach a third.
+        Detection& joined = sighting.detection;
+        joined.probability = std::max(joined.probability, part.detection.probability);
+        joined.box = hull_of(joined.box, part.detection.box);
+        sighting.seen = hull_of(sighting.seen, part.seen);
+        grid.remove(*same, part.detection.box);
+        part.is_absorbed = true;
     }
-
-    float limit_;
-    std::vector<Sighting> kept_;
-    BoxesByClass grids_{0};  // boxes that barely touch may be alike where their tiles overlap
-};
+    grid.add(std::ssize(kept), sighting.detection.box);
+    kept.push_back(sighting);
+}
 
 }  // namespace
 
@@ -102,14 +80,14 @@ std::vector<Detection> merge_tiles(const Shape& image, const std::vector<Tile>& 
     std::stable_sort(sightings.begin(), sightings.end(), [](const Sighting& a, const Sighting& b) {
         return a.is_cut != b.is_cut ? b.is_cut : a.detection.probability > b.detection.probability;
     });
-    SightedObjects objects(limit);
+    std::vector<Sighting> kept;
+    BoxesByClass grids(0);  // boxes that barely touch may be alike where their tiles overlap
     for (const Sighting& sighting : sightings) {
-        objects.add(sighting);
+        add_sighting(sighting, limit, kept, grids[sighting.detection.number]);
     }
-    std::vector<Detection> merged = objects.detections();
-    std::stable_sort(merged.begin(), merged.end(), [](const Detection& a, const Detection& b) {
-        return a.probability > b.probability;
-    });
+    std::erase_if(kept, std::mem_fn(&Sighting::is_absorbed));
+    std::vector<Detection> merged = transformed(kept, &Sighting::detection);
+    std::ranges::stable_sort(merged, std::greater(), &Detection::probability);
     return merged;
 }
 

@@ -1,12 +1,12 @@
 #include "tasks/text/generation.h"
 
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/finite.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "tasks/text/next_byte.h"
 
 namespace dusknet {
@@ -51,8 +51,7 @@ private:
 }  // namespace
 
 Index Sampling::draw(std::span<const float> probabilities, double uniform) const {
-    std::vector<Index> ids(probabilities.size());
-    std::iota(ids.begin(), ids.end(), 0);
+    std::vector<Index> ids = indices_below(std::ssize(probabilities));
     std::ranges::stable_sort(ids, std::greater{}, [&](Index id) { return probabilities[id]; });
     if (temperature == 0) {
         return ids.front();

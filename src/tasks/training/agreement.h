@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "base/lists.h"
 #include "network/architecture.h"
 
 namespace dusknet {
@@ -39,10 +40,7 @@ Agreement agreement_on(const SampleRun& run, Answer answer, Compare compare, Cou
         return all;
     };
     auto before = ask();
-    Index trials = 0;
-    for (const auto& one : before) {
-        trials += count(one);
-    }
+    const Index trials = sum_of(before, count);
     return {[ask, compare, kept = std::move(before)] { return compare(kept, ask()); }, trials};
 }
 

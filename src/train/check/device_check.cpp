@@ -1,8 +1,8 @@
 #include "train/check/device_check.h"
 
 #include <cmath>
-#include <deque>
 
+#include "base/lists.h"
 #include "compute/gpu/plain_device.h"
 #include "network/predictor.h"
 #include "train/benchmark.h"
@@ -102,10 +102,10 @@ public:
     explicit Checker(Model& model)
         : model_(model),
           exact_(model, false),
-          found_(layers().size()),
-          of_rounding_(layers().size()),
-          kernels_(layers().size()) {
-        if (std::any_of(layers().begin(), layers().end(),
+          found_(layers_.size()),
+          of_rounding_(layers_.size()),
+          kernels_(layers_.size()) {
+        if (std::any_of(layers_.begin(), layers_.end(),
                         [&](const auto& layer) { return rounds_products(*layer, model); })) {
             rounded_.emplace(model, true);
         }
@@ -145,7 +145,7 @@ public:
 
     DeviceCheck result() const {
         DeviceCheck check{{}, loss_error_};
-        for (const auto& layer : layers()) {
+        for (const auto& layer : layers_) {
             const Index i = layer->index;
             if (!found_[i].errors.empty()) {
                 check.layers.push_back(
@@ -156,10 +156,6 @@ public:
     }
 
 private:
-    const Layers& layers() const {
-        return model_.architecture().layers;
-    }
-
     /// Normalization can magnify the rounding of tf32 or bf16 by any amount. So a layer may be off
     /// by some times what the same rounding does to it on the plain path, and by one rounding of
     /// its own result.
@@ -177,6 +173,7 @@ private:
     }
 
     Model& model_;
+    const Layers& layers_ = model_.architecture().layers;
     PlainCopy exact_;
     std::optional<PlainCopy> rounded_;
     std::vector<LayerComparison> found_;
@@ -188,8 +185,7 @@ private:
 }  // namespace
 
 bool CheckedLayer::agrees() const {
-    return std::all_of(limits.begin(), limits.end(),
-                       [&](const auto& limit) { return agrees_in(limit.first); });
+    return std::ranges::all_of(limits, [&](const auto& limit) { return agrees_in(limit.first); });
 }
 
 bool DeviceCheck::loss_agrees() const {
@@ -204,10 +200,7 @@ bool DeviceCheck::agrees() const {
 Index batch_for_check(const Architecture& architecture) {
     constexpr double most_multiply_adds = 1e9;
     constexpr Index least = 2;  // that normalization can work on
-    double of_sample = 1;
-    for (const auto& layer : architecture.layers) {
-        of_sample += layer->multiply_adds;
-    }
+    const double of_sample = 1 + sum_of(architecture.layers, &Layer::multiply_adds);
     const auto affordable = static_cast<Index>(most_multiply_adds / of_sample);
     return std::min(architecture.options.pass_batch(), std::max(affordable, least));
 }

@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/sealed_file.h"
-#include "train/checkpoint/version1.h"
 
 namespace dusknet {
 namespace {
@@ -38,17 +38,10 @@ constexpr std::array log_columns{
 constexpr std::array named_columns{std::pair{"log/valid_", &LogRow::validation},
                                    std::pair{"log/loss_", &LogRow::loss_parts}};
 
-template <class Value>
-std::vector<Value> column_of(const Log& log, Value LogRow::*column) {
-    std::vector<Value> values(log.size());
-    std::transform(log.begin(), log.end(), values.begin(), std::mem_fn(column));
-    return values;
-}
-
 void put_log(const Log& log, Records& records) {
-    records.put("log/step", column_of(log, &LogRow::step));
+    records.put("log/step", transformed(log, &LogRow::step));
     for (const auto& [tag, column] : log_columns) {
-        records.put(tag, column_of(log, column));
+        records.put(tag, transformed(log, column));
     }
     std::map<std::string, std::vector<double>> named;
     for (size_t i = 0; i < log.size(); ++i) {

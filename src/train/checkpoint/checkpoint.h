@@ -46,4 +46,7 @@ std::string encode_checkpoint(const Checkpoint& checkpoint);
 /// `path` is for messages.
 Checkpoint decode_checkpoint(std::string_view bytes, const std::string& path, const Layers& layers);
 
+/// Reads what follows the header of a version 1 state file. Nothing if it is damaged.
+std::optional<Checkpoint> decode_version1(std::string_view bytes, const Layers& layers);
+
 }  // namespace dusknet

@@ -1,9 +1,8 @@
 // Version 1 of the state file had fields in a fixed order, and no tags.
 
-#include "train/checkpoint/version1.h"
-
 #include <array>
 
+#include "train/checkpoint/checkpoint.h"
 #include "train/optim/optimizer.h"
 
 namespace dusknet {

@@ -22,9 +22,7 @@ AllReduce::AllReduce(Communicator& ranks, Plan& plan, Span loss) : ranks_(ranks)
         }
     }
     buckets_.push_back({loss, after_last});
-    std::stable_sort(buckets_.begin(), buckets_.end(), [](const Bucket& a, const Bucket& b) {
-        return a.first_layer > b.first_layer;
-    });
+    std::ranges::stable_sort(buckets_, std::greater(), &Bucket::first_layer);
     for (Bucket& bucket : buckets_) {
         if (bucket.values.device().gpu() != nullptr) {
             bucket.staging = std::make_shared<Buffer>(bucket.values.size());

@@ -4,29 +4,27 @@
 
 #include <cmath>
 
+#include "compute/ops/update.h"
+
 namespace dusknet {
 namespace {
 
 constexpr const char* average_prefix = "average/";
-
-std::unique_ptr<Updater> make_updater(const UpdaterSetup& setup) {
-    std::unique_ptr<Updater> lazy = make_lazy_sgd_updater(setup);
-    return lazy ? std::move(lazy) : make_dense_updater(setup);
-}
 
 }  // namespace
 
 Optimizer::Optimizer(Plan& plan, bool is_single_process)
     : model_(plan.model()), rule_(model_.options().update) {
     const NetOptions& options = model_.options();
-    if (options.clip_norm > 0) {
-        clipper_.emplace(plan, options.clip_norm);
-    }
     if (options.ema_alpha > 0) {
         average_.emplace(model_, options.ema_alpha);
     }
-    const bool may_be_lazy = is_single_process && !clipper_ && !average_;
+    const bool may_be_lazy = is_single_process && options.clip_norm == 0 && !average_;
     for (ParameterStore& store : model_.stores()) {
+        if (store.learned > 0) {
+            gradients_.push_back(plan.gradients_of(store));
+            square_sums_ = Buffer(square_sums_.size() + square_sum_count(store.learned));
+        }
         for (const ParameterGroup& group : store.groups) {
             UpdateRule rule = rule_;
             rule.decay = group.first().decays() ? rule.decay : 0;
@@ -34,9 +32,11 @@ Optimizer::Optimizer(Plan& plan, bool is_single_process)
             const auto part_of = [&](Span all) {
                 return all.part(group.floats.begin, group.floats.size());
             };
-            groups_.push_back({group, make_updater({group, rule, part_of(store.span()),
-                                                    part_of(plan.gradients_of(store)),
-                                                    options.batch, may_be_lazy})});
+            const UpdaterSetup setup{
+                group,         rule,       part_of(store.span()), part_of(plan.gradients_of(store)),
+                options.batch, may_be_lazy};
+            std::unique_ptr<Updater> lazy = make_lazy_sgd_updater(setup);
+            groups_.push_back({group, lazy ? std::move(lazy) : make_dense_updater(setup)});
         }
     }
 }
@@ -55,8 +55,23 @@ void Optimizer::begin_step(Span inputs, Index samples) {
     }
 }
 
+/// What keeps the L2 norm of all gradients together within clip_norm. It is one float, and never
+/// visits the host.
+Span Optimizer::measure_clipping_factor() {
+    for (Index next = 0; const Span& gradients : gradients_) {
+        const Index sums = square_sum_count(gradients.size());
+        sum_squares(gradients, Span(square_sums_, gradients.device()).part(next, sums));
+        next += sums;
+    }
+    Device& device = gradients_.empty() ? host() : gradients_.back().device();
+    const Span factor(clipping_factor_, device);
+    find_clipping_factor({square_sums_, device}, model_.options().clip_norm, factor);
+    return factor;
+}
+
 void Optimizer::update(Span step_state, Span halted) {
-    const Span gradient_factor = clipper_ ? clipper_->find_factor() : Span{};
+    const Span gradient_factor =
+        model_.options().clip_norm > 0 ? measure_clipping_factor() : Span{};
     for (const auto& [group, updater] : groups_) {
         updater->update(step_state, halted, gradient_factor);
     }

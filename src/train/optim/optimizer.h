@@ -1,7 +1,6 @@
 #pragma once
 
 #include "network/plan/plan.h"
-#include "train/optim/norm_clipper.h"
 #include "train/optim/updater.h"
 #include "train/optim/weight_average.h"
 
@@ -49,11 +48,14 @@ private:
 
     std::vector<TaggedArray> list_arrays();
     Records save_without_average();
+    Span measure_clipping_factor();
 
     Model& model_;
     UpdateRule rule_;
     std::vector<UpdatedGroup> groups_;
-    std::optional<NormClipper> clipper_;
+    std::vector<Span> gradients_;  // those of each device
+    Buffer square_sums_;
+    Buffer clipping_factor_{1};
     std::optional<WeightAverage> average_;
 };
 

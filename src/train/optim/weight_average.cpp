@@ -12,13 +12,7 @@ WeightAverage::WeightAverage(Model& model, double alpha) : model_(model), alpha_
             parts_.push_back({store.span().part(0, changing), Buffer(changing)});
         }
     }
-    start_at_model();
-}
-
-void WeightAverage::start_at_model() {
-    for (Part& part : parts_) {
-        copy_or_add(part.values.size(), part.values, {part.average()});
-    }
+    restore({});
 }
 
 float WeightAverage::share_of(Index step) const {
@@ -56,7 +50,9 @@ void WeightAverage::save(Records& state, const std::string& prefix) {
 }
 
 void WeightAverage::restore(const Records& state) {
-    start_at_model();
+    for (Part& part : parts_) {
+        copy_or_add(part.values.size(), part.values, {part.average()});
+    }
     for_each_average([&](const Parameter& parameter, Span average) {
         const auto saved = state.get<float>(state_prefix(parameter) + "values");
         if (saved && std::ssize(*saved) == parameter.size()) {

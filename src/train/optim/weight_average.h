@@ -41,8 +41,6 @@ private:
         }
     };
 
-    void start_at_model();
-
     /// Calls visit(parameter, its average) for each that has one.
     void for_each_average(const std::function<void(const Parameter&, Span)>& visit);
 

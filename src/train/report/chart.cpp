@@ -1,8 +1,8 @@
-#include "train/report/chart.h"
 
 #include <fmt/format.h>
 
 #include "base/plot.h"
+#include "train/report/log.h"
 
 namespace dusknet {
 namespace {

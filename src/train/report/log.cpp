@@ -24,9 +24,8 @@ std::string csv_cell(double value) {
 }  // namespace
 
 const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics) {
-    const bool has_loss = std::any_of(metrics.begin(), metrics.end(), [](const MetricName& name) {
-        return name.key == loss_name.key;
-    });
+    const bool has_loss = std::ranges::any_of(
+        metrics, [](const MetricName& name) { return name.key == loss_name.key; });
     const LogRow* best = nullptr;
     for (const LogRow& row : log) {
         const bool counts = has_loss ? std::isfinite(row[loss_name]) : !row.validation.empty();
@@ -40,10 +39,9 @@ const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics) {
 std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics) {
     // Every log has these two, in these places, so that scripts can count on them.
     std::vector<MetricName> columns{loss_name, accuracy_name};
-    std::copy_if(metrics.begin(), metrics.end(), std::back_inserter(columns),
-                 [](const MetricName& name) {
-                     return name.key != loss_name.key && name.key != accuracy_name.key;
-                 });
+    std::ranges::copy_if(metrics, std::back_inserter(columns), [](const MetricName& name) {
+        return name.key != loss_name.key && name.key != accuracy_name.key;
+    });
     std::vector<const char*> parts;
     for (const char* part : loss_part_names) {
         if (std::any_of(log.begin(), log.end(),

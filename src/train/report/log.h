@@ -46,4 +46,9 @@ const LogRow* best_row(const Log& log, const std::vector<MetricName>& metrics);
 /// With a column for each of the metrics, and then for each part of the loss that any row has.
 std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics);
 
+/// A panel for the loss, one for its parts if it has any, and one for each other metric, over a run
+/// that will take `epochs`.
+std::string log_as_svg(const Log& log, const std::vector<MetricName>& metrics,
+                       const std::string& title, double epochs);
+
 }  // namespace dusknet

@@ -9,9 +9,9 @@
 #include "support/detector_results.h"
 #include "support/scratch.h"
 #include "tasks/detect/box_painter.h"
-#include "tasks/detect/training/metrics/curves_chart.h"
-#include "tasks/detect/training/metrics/worst_picture.h"
-#include "train/report/chart.h"
+#include "tasks/detect/training/metrics/average_precision.h"
+#include "tasks/detect/training/metrics/worst_images.h"
+#include "train/report/log.h"
 
 namespace dusknet {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 #include "support/box_sets.h"
-#include "tasks/detect/training/formats/label_rows.h"
+#include "tasks/detect/training/formats/text_labels.h"
 
 namespace dusknet {
 namespace {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/lists.h"
 #include "compute/cpu/simd/sliding_window.h"
 
 namespace dusknet::cpu {
@@ -192,10 +193,7 @@ std::unique_ptr<ConvolutionChain> chain_in_bands(const std::vector<ChainLink>& l
     if (!surrounds_depthwise(links)) {
         return nullptr;
     }
-    Index weights = 0;
-    for (const ChainLink& link : links) {
-        weights += link.shape.weight_count();
-    }
+    const Index weights = sum_of(links, [](const auto& link) { return link.shape.weight_count(); });
     // Each band reads all the weights. And with fewer rows, a thread would spend too long on those
     // that it shares with its neighbours.
     constexpr Index least_rows_of_thread = 5;

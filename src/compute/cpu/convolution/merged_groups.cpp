@@ -1,5 +1,9 @@
-#include "compute/cpu/convolution/merged_groups.h"
+// A group with few channels fills only part of a SIMD vector, and its sums are too short to repay
+// the cost of starting a register tile. So neighbouring groups are run as one wider group, whose
+// weight matrix is block diagonal. The zeros fall in lanes that were idle anyway, so the number of
+// vector multiplications stays the same, in far fewer tiles with longer sums.
 
+#include "compute/cpu/convolution/methods.h"
 #include "compute/cpu/simd/product.h"
 
 namespace dusknet::cpu {

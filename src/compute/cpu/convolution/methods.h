@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "compute/convolution.h"
 #include "compute/cpu/convolution/correlator.h"
 #include "compute/cpu/convolution/weight_gradient.h"
 
@@ -26,5 +27,14 @@ std::unique_ptr<Correlator> winograd_correlator(const Correlation& correlation, 
                                                 Index m);
 std::unique_ptr<WeightGradient> winograd_weight_gradient(const Correlation& correlation,
                                                          Index batch, Index m);
+
+/// Returns the shape with as many groups merged as fit in one vector. It is unchanged if none can
+/// be. See merged_groups.cpp.
+ConvolutionShape merge_groups(const ConvolutionShape& shape);
+
+/// Wraps `merged`, a convolution planned for merge_groups(shape), so that it takes the weights and
+/// gives the gradients of `shape`.
+std::unique_ptr<Convolution> with_merged_groups(const ConvolutionShape& shape,
+                                                std::unique_ptr<Convolution> merged);
 
 }  // namespace dusknet::cpu

@@ -1,7 +1,6 @@
 #include "compute/cpu/convolution/plan.h"
 
 #include "compute/cpu/convolution/chain.h"
-#include "compute/cpu/convolution/merged_groups.h"
 #include "compute/cpu/convolution/methods.h"
 #include "compute/cpu/simd/zero_skipping.h"
 
@@ -87,12 +86,8 @@ std::unique_ptr<WeightGradient> make_weight_gradient(const Correlation& correlat
 }
 
 std::string name_of(const ConvolutionShape& shape, ConvolutionMethod method, Precision precision) {
-    std::string name = shape.is_depthwise() ? "depthwise" : "direct";
-    if (method == ConvolutionMethod::zero_skipping) {
-        name = "zero-skipping";
-    } else if (method != ConvolutionMethod::direct) {
-        name = method == ConvolutionMethod::winograd2 ? "winograd F(2,3)" : "winograd F(4,3)";
-    }
+    constexpr std::array methods{"direct", "zero-skipping", "winograd F(2,3)", "winograd F(4,3)"};
+    const std::string name = shape.is_depthwise() ? "depthwise" : methods[static_cast<int>(method)];
     return precision == Precision::bf16 ? name + " bf16" : name;
 }
 

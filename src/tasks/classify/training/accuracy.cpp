@@ -31,12 +31,9 @@ double Accuracy::top(Index count) const {
 }
 
 std::vector<Accuracy::Answer> Accuracy::worst_mistakes(Index most) const {
-    std::vector<Answer> worst;
-    std::copy_if(answers_.begin(), answers_.end(), std::back_inserter(worst),
-                 [](const Answer& answer) { return answer.predicted != answer.truth; });
-    std::stable_sort(worst.begin(), worst.end(), [](const Answer& a, const Answer& b) {
-        return a.probability > b.probability;
-    });
+    std::vector<Answer> worst = answers_;
+    std::erase_if(worst, [](const Answer& answer) { return answer.predicted == answer.truth; });
+    std::ranges::stable_sort(worst, std::greater(), &Answer::probability);
     worst.resize(std::min(most, std::ssize(worst)));
     return worst;
 }

@@ -7,10 +7,6 @@
 namespace dusknet {
 namespace {
 
-double fraction(Index part, Index whole) {
-    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : NAN;
-}
-
 /// From white at 0 to `red`, `green` and `blue` at 1.
 std::string shade(double strength, int red, int green, int blue) {
     const auto mix = [&](int full) {
@@ -20,14 +16,6 @@ std::string shade(double strength, int red, int green, int blue) {
 }
 
 }  // namespace
-
-double ConfusionMatrix::ClassTotals::precision() const {
-    return fraction(correct, predicted);
-}
-
-double ConfusionMatrix::ClassTotals::recall() const {
-    return fraction(correct, samples);
-}
 
 ConfusionMatrix::ConfusionMatrix(const Accuracy& accuracy) : classes(accuracy.classes()) {
     for (const Accuracy::Answer& answer : accuracy.answers()) {
@@ -79,7 +67,7 @@ std::string ConfusionMatrix::as_svg(const ClassNames& names, const std::string& 
     for (const auto& [pair, count] : cells) {
         const auto [truth, predicted] = pair;
         // The square root lets rare mistakes show.
-        const double strength = std::sqrt(fraction(count, classes[truth].samples));
+        const double strength = std::sqrt(static_cast<double>(count) / classes[truth].samples);
         svg.rectangle(left + middle(predicted) - cell / 2, top + middle(truth) - cell / 2, cell,
                       cell,
                       truth == predicted ? shade(strength, 0x55, 0x44, 0xa0)

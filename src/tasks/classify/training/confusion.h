@@ -15,8 +15,12 @@ struct ConfusionMatrix {
         Index correct = 0;
 
         // NaN where there is nothing to divide by.
-        double precision() const;
-        double recall() const;
+        double precision() const {
+            return static_cast<double>(correct) / static_cast<double>(predicted);
+        }
+        double recall() const {
+            return static_cast<double>(correct) / static_cast<double>(samples);
+        }
     };
 
     /// The counts that are not 0, by the true class and then the predicted one.

@@ -57,8 +57,7 @@ void add_most_confused(const ConfusionMatrix& confusion, const ClassNames& names
     std::vector<std::pair<std::pair<Index, Index>, Index>> cells(confusion.cells.begin(),
                                                                  confusion.cells.end());
     std::erase_if(cells, [](const auto& cell) { return cell.first.first == cell.first.second; });
-    std::stable_sort(cells.begin(), cells.end(),
-                     [](const auto& a, const auto& b) { return a.second > b.second; });
+    std::ranges::stable_sort(cells, std::greater(), [](const auto& cell) { return cell.second; });
     cells.resize(std::min(std::ssize(cells), most_columns_on_a_terminal));
     text += cells.empty() ? "" : "\nConfused most often:\n";
     for (const auto& [pair, count] : cells) {

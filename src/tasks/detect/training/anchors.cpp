@@ -119,9 +119,7 @@ std::vector<BoxSize> cluster_anchors(const BoxSizes& boxes, Index count, std::ui
             best_iou = iou;
         }
     }
-    std::stable_sort(best.begin(), best.end(), [](const BoxSize& a, const BoxSize& b) {
-        return a.width * a.height < b.width * b.height;
-    });
+    std::ranges::stable_sort(best, {}, [](const BoxSize& one) { return one.width * one.height; });
     return best;
 }
 

@@ -1,10 +1,11 @@
-#include "tasks/detect/training/augment_boxes.h"
+// A detector's samples: images whose boxes move with them.
 
 #include <cmath>
 
 #include "compute/cpu/simd/colours.h"
 #include "data/augment.h"
 #include "image/resize.h"
+#include "spec/box_targets.h"
 
 namespace dusknet {
 namespace {
@@ -139,17 +140,20 @@ struct ScenePainter {
 
 }  // namespace
 
-std::vector<LabelledBox> boxes_in_input(const Samples& samples, Index sample,
-                                        const InputSpec& input) {
+/// The difficult objects are left out.
+void BoxLabels::read_fitted(const Samples& samples, Index sample, const DataSpec& spec,
+                            float* target) const {
+    const InputSpec& input = spec.input;
     std::vector<LabelledBox> boxes;
     add_visible_boxes(boxes_of(samples, sample),
                       fitting_transform(samples.image_shape(sample), input.shape, input.framing()),
                       whole_image, input.shape, boxes);
-    return boxes;
+    BoxTargets::store(boxes, target);
 }
 
-std::vector<LabelledBox> read_distorted_scene(const Samples& samples, Index sample,
-                                              const DataSpec& spec, Random random, float* input) {
+/// A mosaic or a mixup brings in other samples of the set.
+void BoxLabels::read_augmented(const Samples& samples, Index sample, const DataSpec& spec,
+                               Random random, float* input, float* target) const {
     ScenePainter scene{samples, spec, input};
     scene.paint(sample, random);
     if (spec.augmentation.mixup && tosses_heads(random, SceneDraw::mixup)) {
@@ -162,7 +166,7 @@ std::vector<LabelledBox> read_distorted_scene(const Samples& samples, Index samp
                        [](float a, float b) { return (a + b) / 2; });
     }
     spec.input.normalization.apply(spec.input.shape, input);
-    return std::move(scene.boxes);
+    BoxTargets::store(scene.boxes, target);
 }
 
 }  // namespace dusknet

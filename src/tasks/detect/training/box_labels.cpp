@@ -5,7 +5,6 @@
 #include "base/files.h"
 #include "spec/box_targets.h"
 #include "tasks/detect/box_painter.h"
-#include "tasks/detect/training/augment_boxes.h"
 
 namespace dusknet {
 
@@ -45,16 +44,6 @@ std::string BoxLabels::digest() const {
         }
     }
     return text;
-}
-
-void BoxLabels::read_fitted(const Samples& samples, Index sample, const DataSpec& spec,
-                            float* target) const {
-    BoxTargets::store(boxes_in_input(samples, sample, spec.input), target);
-}
-
-void BoxLabels::read_augmented(const Samples& samples, Index sample, const DataSpec& spec,
-                               Random random, float* input, float* target) const {
-    BoxTargets::store(read_distorted_scene(samples, sample, spec, random, input), target);
 }
 
 void BoxLabels::draw(const float* target, const ClassNames& names, Canvas& canvas) const {

@@ -1,13 +1,13 @@
 #include "tasks/detect/training/formats/box_set.h"
 
 #include <map>
-#include <numeric>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/output_guard.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -123,9 +123,8 @@ void report_names_alike(const std::vector<std::string>& names, const Warn& warn)
 
 /// Images go by their names alone, since each format puts them in other folders.
 void sort_by_name(std::vector<AnnotatedImage>& images) {
-    std::stable_sort(images.begin(), images.end(), [](const auto& a, const auto& b) {
-        return std::pair(file_name_of(a.path), std::string_view(a.path)) <
-               std::pair(file_name_of(b.path), std::string_view(b.path));
+    std::ranges::stable_sort(images, {}, [](const AnnotatedImage& image) {
+        return std::pair(file_name_of(image.path), std::string_view(image.path));
     });
 }
 
@@ -148,11 +147,8 @@ bool validates_whole_set(const DataRequest& request) {
 /// Each format puts images in other folders, so their stems decide, unless they all have the same.
 std::vector<bool> choose_tenth_of_boxes(const BoxSplit& split) {
     const ImageList list = list_for_loading(split);
-    std::vector<std::string> paths(split.images.size());
-    std::ranges::transform(split.images, paths.begin(), &AnnotatedImage::path);
-    std::vector<Index> all(paths.size());
-    std::iota(all.begin(), all.end(), 0);
-    const std::string root = common_folder(paths, all);
+    const std::vector<std::string> paths = transformed(split.images, &AnnotatedImage::path);
+    const std::string root = common_folder(paths, indices_below(std::ssize(paths)));
     const bool share_stem = std::ranges::all_of(
         paths, [&](const std::string& path) { return stem_of(path) == stem_of(paths[0]); });
     return choose_tenth(list, ImageCopies(list, {}), [&](const std::string& path) {
@@ -167,7 +163,7 @@ void make_validation_split(BoxSet& set, const DataRequest& request) {
         return;
     }
     const std::vector<bool> held = choose_tenth_of_boxes(set.train);
-    if (set.is_plain && !request.for_training && std::count(held.begin(), held.end(), true) == 0) {
+    if (set.is_plain && !request.for_training && !contains(held, true)) {
         request.options.warn(fmt::format(
             "taking every image of {}, as it has too few to keep a tenth out of training",
             request.path));
@@ -176,12 +172,6 @@ void make_validation_split(BoxSet& set, const DataRequest& request) {
     }
     set.valid = {describe_held_out(set.train.source), take_chosen(set.train.images, held)};
     warn_of_taking_a_tenth(request);
-}
-
-void report_copies_across_splits(const BoxSet& set, const Warn& warn) {
-    const ImageList train = list_for_loading(set.train);
-    const ImageList valid = list_for_loading(set.valid);
-    ImageCopies(train, valid).report(train, valid, warn);
 }
 
 /// This comes last, because only decoding tells an image's upright size.
@@ -259,12 +249,16 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
     report_labels_without_images(set, request.options.warn);
     report_names_alike(set.names.names, request.options.warn);
     const ClassMatch classes = match_classes(set, request);
-    if (set.valid.images.empty()) {
+    const bool was_split = !set.valid.images.empty();
+    if (!was_split) {
         make_validation_split(set, request);
-    } else if (!set.train.images.empty()) {
-        report_copies_across_splits(set, request.options.warn);
     }
-    DataSet data = load_images(list_for_loading(set.train), list_for_loading(set.valid), request);
+    const ImageList train = list_for_loading(set.train);
+    const ImageList valid = list_for_loading(set.valid);
+    if (was_split && !train.images.empty()) {
+        ImageCopies(train, valid).report(train, valid, request.options.warn);
+    }
+    DataSet data = load_images(train, valid, request);
     data.names = classes.names;
     data.classes = classes.count;
 

@@ -2,9 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <numeric>
-
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -107,8 +106,7 @@ private:
                 (fits() || number >= in_cfg())) {
                 fail(
                     "{}: the class is {}, but no label has a class from {} to {}; correct it, or "
-                    "if "
-                    "there are so many classes, name them in classes.txt",
+                    "if there are so many classes, name them in classes.txt",
                     first_uses_[number], number, below + 1, number - 1);
             }
             below = boxes_[number] > 0 ? number : below;
@@ -170,8 +168,7 @@ private:
                                   request_.for_training ? advice_to_fit() : "");
         }
         match.names.names.resize(named >= match.count ? match.count : 0);
-        match.numbers.resize(first_uses_.size());
-        std::iota(match.numbers.begin(), match.numbers.end(), 0);
+        match.numbers = indices_below(std::ssize(first_uses_));
         return match;
     }
 

@@ -1,12 +1,12 @@
 #include "tasks/detect/training/formats/coco.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/set_files.h"
@@ -142,9 +142,7 @@ std::vector<CocoCategory> without_parents(std::vector<CocoCategory> categories) 
         return !category.is_used && category.parent != category.name &&
                (parents.contains(category.name) || names_no_object(category.name));
     });
-    std::stable_sort(categories.begin(), categories.end(), [](const auto& a, const auto& b) {
-        return parse_integer(a.id) < parse_integer(b.id);
-    });
+    std::ranges::stable_sort(categories, {}, [](const auto& one) { return parse_integer(one.id); });
     return categories;
 }
 
@@ -162,11 +160,7 @@ std::vector<std::string> name_coco_classes(const std::vector<CocoFile>& files) {
 /// Finds each image, and numbers its objects by `names`.
 BoxSplit as_box_split(CocoFile file, const std::vector<std::string>& names,
                       const ImageFinder& finder) {
-    std::vector<std::string> own;
-    own.reserve(file.categories.size());
-    for (const CocoCategory& category : file.categories) {
-        own.push_back(category.name);
-    }
+    const std::vector<std::string> own = transformed(file.categories, &CocoCategory::name);
     const std::vector<Index> numbers = find_classes(own, names);
     const std::string labels = file.images[0].labels;
     for (AnnotatedImage& image : file.images) {
@@ -296,7 +290,7 @@ std::vector<AnnotatedImage> read_coco_images(const std::vector<std::string>& pat
 
 std::optional<DataSet> load_coco(const DataRequest& request) {
     const std::string& path = request.path;
-    if (is_file(path) && lower_case(extension_of(path)) == ".json") {
+    if (is_file(path) && has_extension(path, {".json"})) {
         const SetFiles files(set_around(path));
         return load_box_set(read_coco_set({path}, ImageFinder(files.images), request), request);
     }

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "base/xml.h"
 #include "data/formats/set_files.h"
@@ -195,9 +196,7 @@ public:
     }
 
     std::vector<AnnotatedImage> every_image() const {
-        std::vector<AnnotatedImage> images(images_.size());
-        std::ranges::transform(images_, images.begin(), &CvatImage::image);
-        return images;
+        return transformed(images_, &CvatImage::image);
     }
 
     /// Subsets tell the splits, or else the names of the files of labels, or of folders.
@@ -263,7 +262,7 @@ bool seems_to_be_cvat(const std::string& path) {
 
 std::optional<DataSet> load_cvat(const DataRequest& request) {
     const std::string& path = request.path;
-    const bool is_export = is_file(path) && lower_case(extension_of(path)) == ".xml";
+    const bool is_export = is_file(path) && has_extension(path, {".xml"});
     if (!is_export && !is_folder(path)) {
         return std::nullopt;
     }

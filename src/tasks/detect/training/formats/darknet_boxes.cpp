@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "data/formats/darknet_data.h"
 #include "data/formats/set_files.h"
@@ -109,9 +110,7 @@ void read_image_folder(const DataRequest& request, BoxSet& set) {
     const FileSplits splits =
         split_by_folders(images, request.path, is_labelled, request.options.warn);
     const auto read_split = [&](const std::vector<Index>& chosen) {
-        std::vector<std::string> paths(chosen.size());
-        std::transform(chosen.begin(), chosen.end(), paths.begin(),
-                       [&](Index i) { return images[i]; });
+        const auto paths = transformed(chosen, [&](Index i) { return images[i]; });
         return read_text_labels(common_folder(images, chosen), paths);
     };
     set.train = read_split(splits.train);
@@ -121,9 +120,8 @@ void read_image_folder(const DataRequest& request, BoxSet& set) {
 
 /// Looks among the labels, and in each folder from there up to `root`.
 ClassNames find_names_near_labels(const BoxSplit& split, const std::string& root) {
-    const auto labelled =
-        std::find_if(split.images.begin(), split.images.end(),
-                     [](const AnnotatedImage& image) { return !image.labels.empty(); });
+    const auto labelled = std::ranges::find_if(
+        split.images, [](const AnnotatedImage& image) { return !image.labels.empty(); });
     std::vector<std::string> folders{folder_of(labelled->labels)};
     while (folders.back().starts_with(root) && folders.back().size() > root.size() + 1) {
         folders.push_back(folder_of(folders.back()));

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "data/formats/set_files.h"
 
@@ -20,9 +21,8 @@ std::string parent_name_of(const std::string& path) {
 auto likeness(const std::string& image, const std::string& hint) {
     const std::vector<std::string_view> wanted = split(hint, '/');
     const std::vector<std::string_view> parts = split(image, '/');
-    const Index shared = std::count_if(parts.begin(), parts.end(), [&](std::string_view part) {
-        return std::find(wanted.begin(), wanted.end(), part) != wanted.end();
-    });
+    const Index shared =
+        std::ranges::count_if(parts, [&](auto part) { return contains(wanted, part); });
     // The folders that hold both may be called anything, even "test".
     const Index agreed =
         std::mismatch(image.begin(), image.end(), hint.begin(), hint.end()).first - image.begin();
@@ -76,9 +76,7 @@ std::vector<std::string> ImageFinder::Namesakes::most_like(const std::string& hi
             std::erase_if(chosen, lacks_part);
         }
     }
-    std::vector<std::string> images(chosen.size());
-    std::ranges::transform(chosen, images.begin(), [&](Index i) { return paths[i]; });
-    return images;
+    return transformed(chosen, [&](Index i) { return paths[i]; });
 }
 
 std::string ImageFinder::find(const std::string& stem, const std::string& hint,

@@ -1,5 +1,3 @@
-#include "tasks/detect/training/formats/label_rows.h"
-
 #include <cmath>
 
 #include "base/fail.h"
@@ -7,6 +5,7 @@
 #include "base/text.h"
 #include "tasks/detect/training/formats/class_match.h"
 #include "tasks/detect/training/formats/shapes.h"
+#include "tasks/detect/training/formats/text_labels.h"
 
 namespace dusknet {
 namespace {
@@ -14,27 +13,24 @@ namespace {
 /// One line of a file of labels.
 class LabelRow {
 public:
+    std::vector<double> numbers;  // those after the class, with NaN for a word that is none
+
     LabelRow(std::string_view text, const std::string& path, Index line)
         : text_(text), path_(path), line_(line) {
         while (!text.empty()) {
             words_.push_back(take_word(text));
         }
         for (size_t column = 1; column < words_.size(); ++column) {
-            numbers_.push_back(parse_finite(words_[column]).value_or(NAN));
+            numbers.push_back(parse_finite(words_[column]).value_or(NAN));
         }
     }
 
-    /// Those after the class, with NaN for a word that is none.
-    const std::vector<double>& numbers() const {
-        return numbers_;
-    }
-
     bool could_be_polygon() const {
-        return numbers_.size() >= 6 && numbers_.size() % 2 == 0;
+        return numbers.size() >= 6 && numbers.size() % 2 == 0;
     }
 
     Annotation parse(bool has_keypoints) const {
-        const bool is_box = has_keypoints || numbers_.size() == 4 || numbers_.size() == 5;
+        const bool is_box = has_keypoints || numbers.size() == 4 || numbers.size() == 5;
         if (!is_box && !could_be_polygon()) {
             fail(
                 "{}:{}: expected five numbers with spaces between them, \"class x y width "
@@ -61,7 +57,7 @@ private:
     }
 
     double fraction(std::string_view name, size_t place, double least, double most) const {
-        const double value = numbers_[place];
+        const double value = numbers[place];
         if (std::isnan(value) || value < least || value > most) {
             fail(
                 "{}:{}: {} is {}, but it must be a fraction of the image from 0 to 1, such as 0.25",
@@ -78,7 +74,7 @@ private:
         const double y = std::clamp(fraction("y", 1, -allowance, most), 0.0, 1.0);
         const double width = std::clamp(fraction("width", 2, -most, most), -1.0, 1.0);
         const double height = std::clamp(fraction("height", 3, -most, most), -1.0, 1.0);
-        if (numbers_.size() == 5 && std::isnan(numbers_[4])) {
+        if (numbers.size() == 5 && std::isnan(numbers[4])) {
             fail(
                 "{}:{}: the sixth column is {}, but only a number, the confidence, may follow a "
                 "box",
@@ -89,14 +85,14 @@ private:
 
     Annotation polygon_bounds() const {
         constexpr double furthest = 10;  // beyond this, the numbers must be pixels
-        if (numbers_.size() == 6 && parse_integer(words_.back()).value_or(0) > 1) {
+        if (numbers.size() == 6 && parse_integer(words_.back()).value_or(0) > 1) {
             fail(
                 "{}:{}: a corner's y is {}, which is far outside the image. If the row is a box "
                 "with its confidence and track, remove the last column",
                 path_, line_, excerpt(words_.back()));
         }
         std::vector<LabelPoint> corners;
-        for (size_t place = 0; place < numbers_.size(); place += 2) {
+        for (size_t place = 0; place < numbers.size(); place += 2) {
             corners.push_back({fraction("a corner's x", place, -furthest, furthest),
                                fraction("a corner's y", place + 1, -furthest, furthest)});
         }
@@ -107,7 +103,6 @@ private:
     const std::string& path_;
     Index line_;
     std::vector<std::string_view> words_;
-    std::vector<double> numbers_;
 };
 
 /// Returns what the rows that were taken for polygons suggest.
@@ -123,12 +118,12 @@ KeypointSurvey read_rows_of(BoxSplit& split, const RowLengths& keypoint_lengths)
                 return;
             }
             const LabelRow row(line, image.labels, number);
-            const bool is_known = keypoint_lengths.contains(std::ssize(row.numbers()));
-            const bool has_keypoints = is_known || has_visibilities(row.numbers());
+            const bool is_known = keypoint_lengths.contains(std::ssize(row.numbers));
+            const bool has_keypoints = is_known || has_visibilities(row.numbers);
             image.objects.push_back(row.parse(has_keypoints));
             split.has_keypoints = split.has_keypoints || has_keypoints;
             if (!is_known && row.could_be_polygon()) {
-                survey.add(row.numbers());
+                survey.add(row.numbers);
             }
         });
     }

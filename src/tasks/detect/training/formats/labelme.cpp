@@ -1,5 +1,3 @@
-#include "tasks/detect/training/formats/labelme.h"
-
 #include <cmath>
 #include <map>
 
@@ -8,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "tasks/detect/training/formats/class_match.h"
+#include "tasks/detect/training/formats/labels_per_image.h"
 #include "tasks/detect/training/formats/shapes.h"
 
 namespace dusknet {
@@ -41,45 +40,39 @@ Annotation box_of_labelme_shape(std::string_view type, const std::vector<LabelPo
     return box;
 }
 
+/// Places among an image's objects, by class and group_id.
+using ShapeGroups = std::map<std::pair<std::string, std::string>, size_t>;
+
 /// Its errors leave naming the file to the caller.
-class LabelMeParser {
-public:
-    explicit LabelMeParser(ImageLabels& file) : file_(file) {}
-
-    void add(const Json& shape) {
-        const std::string name = as_class_name(shape.field("label").as_word(), "label");
-        const std::string type = word_or_nothing(shape, "shape_type");
-        if (type == "point" || type == "points") {
-            ++file_.image.points;
-            return;
-        }
-        if (names_no_object(name)) {
-            return;
-        }
-        Annotation box = box_of_labelme_shape(type, read_labelme_points(shape));
-        box.difficult = word_or_nothing(shape, "difficult") == "true";
-        std::vector<Annotation>& objects = file_.image.objects;
-        // An object that something hides in part is drawn as several outlines of one group.
-        const std::string group = word_or_nothing(shape, "group_id");
-        if (!group.empty() && (type.empty() || type == "polygon" || type == "mask")) {
-            const auto [place, is_new] = groups_.try_emplace({name, group}, objects.size());
-            if (!is_new) {
-                Annotation& whole = objects[place->second];
-                whole.left = std::min(whole.left, box.left);
-                whole.top = std::min(whole.top, box.top);
-                whole.right = std::max(whole.right, box.right);
-                whole.bottom = std::max(whole.bottom, box.bottom);
-                return;
-            }
-        }
-        objects.push_back(box);
-        file_.names.push_back(name);
+void add_labelme_shape(const Json& shape, ImageLabels& file, ShapeGroups& groups) {
+    const std::string name = as_class_name(shape.field("label").as_word(), "label");
+    const std::string type = word_or_nothing(shape, "shape_type");
+    if (type == "point" || type == "points") {
+        ++file.image.points;
+        return;
     }
-
-private:
-    ImageLabels& file_;
-    std::map<std::pair<std::string, std::string>, size_t> groups_;  // by class and group_id
-};
+    if (names_no_object(name)) {
+        return;
+    }
+    Annotation box = box_of_labelme_shape(type, read_labelme_points(shape));
+    box.difficult = word_or_nothing(shape, "difficult") == "true";
+    std::vector<Annotation>& objects = file.image.objects;
+    // An object that something hides in part is drawn as several outlines of one group.
+    const std::string group = word_or_nothing(shape, "group_id");
+    if (!group.empty() && (type.empty() || type == "polygon" || type == "mask")) {
+        const auto [place, is_new] = groups.try_emplace({name, group}, objects.size());
+        if (!is_new) {
+            Annotation& whole = objects[place->second];
+            whole.left = std::min(whole.left, box.left);
+            whole.top = std::min(whole.top, box.top);
+            whole.right = std::max(whole.right, box.right);
+            whole.bottom = std::max(whole.bottom, box.bottom);
+            return;
+        }
+    }
+    objects.push_back(box);
+    file.names.push_back(name);
+}
 
 bool seems_to_be_labelme(std::string_view text) {
     return has_json_key(text, "shapes") &&
@@ -106,11 +99,11 @@ ImageLabels read_labelme_file(const std::string& path) {
         file.image.stated_size = {0,
                                   parse_side(word_or_nothing(root, "imageHeight"), "imageHeight"),
                                   parse_side(word_or_nothing(root, "imageWidth"), "imageWidth")};
-        LabelMeParser parser(file);
+        ShapeGroups groups;
         const std::vector<Json> shapes = root.field("shapes").items();
         for (size_t i = 0; i < shapes.size(); ++i) {
             place = fmt::format("{}: shapes[{}]", path, i);
-            parser.add(shapes[i]);
+            add_labelme_shape(shapes[i], file, groups);
         }
     } catch (const Error& error) {
         fail("{}: {}", place, error.what());

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "tasks/detect/training/formats/class_match.h"
 #include "tasks/detect/training/formats/image_finder.h"
@@ -126,11 +127,10 @@ private:
             folders.insert(folder_of(folder_of(image.labels)));
         }
         std::vector<std::string> sets;
-        std::copy_if(folders.begin(), folders.end(), std::back_inserter(sets),
-                     [&](const std::string& folder) {
-                         return !relative_path(folder, root_).starts_with("..") &&
-                                !folder.empty() && is_folder(join_path(folder, "ImageSets/Main"));
-                     });
+        std::ranges::copy_if(folders, std::back_inserter(sets), [&](const std::string& folder) {
+            return !relative_path(folder, root_).starts_with("..") && !folder.empty() &&
+                   is_folder(join_path(folder, "ImageSets/Main"));
+        });
         if (sets.size() > 1) {
             fail_as_several_sets(root_, sets);
         }
@@ -159,8 +159,7 @@ private:
         const auto is_unlabelled = [](const AnnotatedImage& image) {
             return image.labels.empty();
         };
-        if (!set_.valid.images.empty() &&
-            std::all_of(set_.valid.images.begin(), set_.valid.images.end(), is_unlabelled)) {
+        if (!set_.valid.images.empty() && std::ranges::all_of(set_.valid.images, is_unlabelled)) {
             request_.options.warn(
                 fmt::format("left out {}, whose images have no labels", set_.valid.source));
             set_.valid = {};
@@ -169,20 +168,15 @@ private:
     }
 
     void divide_by_folders() {
-        std::vector<std::string> paths(images_.size());
-        std::transform(images_.begin(), images_.end(), paths.begin(),
-                       [](const AnnotatedImage& image) { return image.path; });
+        const std::vector<std::string> paths = transformed(images_, &AnnotatedImage::path);
         const auto is_labelled = [&](Index i) {
             return !images_[i].labels.empty();
         };
         const FileSplits splits =
             split_by_folders(paths, root_, is_labelled, request_.options.warn);
         const auto take = [&](const std::vector<Index>& chosen) {
-            BoxSplit split{splits.are_named ? common_folder(paths, chosen) : root_};
-            for (const Index i : chosen) {
-                split.images.push_back(images_[i]);
-            }
-            return split;
+            return BoxSplit{splits.are_named ? common_folder(paths, chosen) : root_,
+                            transformed(chosen, [&](Index i) { return images_[i]; })};
         };
         set_.train = take(splits.train);
         set_.valid = take(splits.valid);

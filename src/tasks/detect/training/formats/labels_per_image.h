@@ -12,6 +12,12 @@ struct ImageLabels {
     std::vector<std::string> names{};  // of each object's class, which has no number yet
 };
 
+/// Pascal VOC's XML file of the objects in an image.
+ImageLabels read_voc_file(const std::string& path);
+
+/// LabelMe's JSON file of the shapes drawn on an image.
+ImageLabels read_labelme_file(const std::string& path);
+
 struct PerImageFormat {
     std::string_view name;
     std::vector<std::string> SetFiles::*files;  // those that may be of this format

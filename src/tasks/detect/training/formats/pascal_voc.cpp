@@ -1,10 +1,9 @@
-#include "tasks/detect/training/formats/pascal_voc.h"
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/xml.h"
 #include "tasks/detect/training/formats/class_match.h"
+#include "tasks/detect/training/formats/labels_per_image.h"
 #include "tasks/detect/training/formats/shapes.h"
 
 namespace dusknet {

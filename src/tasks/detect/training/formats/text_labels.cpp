@@ -56,9 +56,8 @@ std::string place_for_box_labels(const std::string& image) {
 }
 
 Index count_with_text_labels(const std::vector<std::string>& images) {
-    return std::count_if(images.begin(), images.end(), [](const std::string& image) {
-        return find_box_labels(image).has_value();
-    });
+    return std::ranges::count_if(
+        images, [](const std::string& image) { return find_box_labels(image).has_value(); });
 }
 
 void report_labels_without_images(const BoxSet& set, const Warn& warn) {

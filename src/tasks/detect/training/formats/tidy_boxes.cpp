@@ -88,8 +88,7 @@ TidyBoxes BoxTidier::tidy(const AnnotatedImage& image, const Shape& size) const 
     result.were_scaled = in_pixels && unit != size;
     result.without_area = static_cast<Index>(
         std::erase_if(objects, [&](const Annotation& one) { return !covers_part_of(one, size); }));
-    std::sort(objects.begin(), objects.end(),
-              [](const auto& a, const auto& b) { return place_in_order(a) < place_in_order(b); });
+    std::ranges::sort(objects, {}, place_in_order);
     for (size_t i = 0; i < objects.size(); ++i) {
         const Annotation& object = objects[i];
         const bool repeats = i > 0 && place_in_order(object) == place_in_order(objects[i - 1]);

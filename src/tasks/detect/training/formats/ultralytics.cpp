@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "data/formats/darknet_data.h"
 #include "data/formats/set_files.h"
@@ -91,7 +92,7 @@ std::vector<std::string> places_to_try(const DataYaml& file, std::string written
     const fs::path whole = (fs::path(root) / written).lexically_normal();
     std::vector<std::string> places;
     const auto add = [&](const fs::path& place) {
-        if (std::find(places.begin(), places.end(), place.lexically_normal()) == places.end()) {
+        if (!contains(places, place.lexically_normal())) {
             places.push_back(place.lexically_normal());
         }
     };
@@ -116,7 +117,7 @@ std::vector<std::string> images_at(const std::string& place, const DataYaml& fil
     if (is_folder(place)) {
         return SetFiles(place).images;
     }
-    if (lower_case(extension_of(place)) != ".txt" && seems_to_be_image(place)) {
+    if (!has_extension(place, {".txt"}) && seems_to_be_image(place)) {
         return {place};
     }
     std::vector<std::string> images = read_path_list(place);
@@ -131,9 +132,7 @@ BoxSplit read_yaml_split(const DataYaml& file, const std::vector<YamlNode>& entr
     std::vector<std::string> images;
     for (const YamlNode& entry : entries) {
         const std::vector<std::string> places = places_to_try(file, entry.text);
-        const auto found = std::find_if(places.begin(), places.end(), [](const std::string& place) {
-            return is_folder(place) || is_file(place);
-        });
+        const auto found = std::ranges::find_if(places, is_file_or_folder);
         if (found == places.end()) {
             fail("{}:{}: cannot find {}. These were tried:\n  {}", file.path, entry.line,
                  entry.text, fmt::join(places, "\n  "));
@@ -155,17 +154,14 @@ BoxSplit read_yaml_split(const DataYaml& file, const std::vector<YamlNode>& entr
 /// Whether a split that nothing depends on is there, and has labels.
 bool has_labelled_images(const DataYaml& file, const std::vector<YamlNode>& entries) {
     return std::any_of(entries.begin(), entries.end(), [&](const YamlNode& entry) {
-        const std::vector<std::string> places = places_to_try(file, entry.text);
-        return std::any_of(places.begin(), places.end(), [&](const std::string& place) {
-            return (is_folder(place) || is_file(place)) &&
-                   count_with_text_labels(images_at(place, file)) > 0;
+        return std::ranges::any_of(places_to_try(file, entry.text), [&](const std::string& place) {
+            return is_file_or_folder(place) && count_with_text_labels(images_at(place, file)) > 0;
         });
     });
 }
 
 bool is_named_as_yaml(const std::string& path) {
-    const std::string extension = lower_case(extension_of(path));
-    return is_file(path) && (extension == ".yaml" || extension == ".yml");
+    return is_file(path) && has_extension(path, {".yaml", ".yml"});
 }
 
 /// Other YAML files, such as a run's settings, lie about too.

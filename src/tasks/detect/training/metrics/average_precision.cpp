@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/lists.h"
 #include "tasks/detect/training/box_labels.h"
 #include "tasks/task.h"
 
@@ -92,13 +93,9 @@ void AveragePrecision::match(const std::vector<Detection>& detections,
         objects_[label.number] += counts_as_object(label) ? 1 : 0;
     }
     const std::vector<CocoMatches> by_coco = match_as_coco(detections, labels);
-    std::vector<BoxMatch> matches;
-    if (rules().coco) {
-        std::transform(by_coco.begin(), by_coco.end(), std::back_inserter(matches),
-                       [](const CocoMatches& levels) { return levels[0]; });
-    } else {
-        matches = match_as_darknet(detections, labels, rules().iou);
-    }
+    const std::vector<BoxMatch> matches =
+        rules().coco ? transformed(by_coco, [](const CocoMatches& levels) { return levels[0]; })
+                     : match_as_darknet(detections, labels, rules().iou);
     for (size_t i = 0; i < detections.size(); ++i) {
         ScoredDetection scored{
             detections[i].probability, static_cast<float>(matches[i].iou), matches[i].verdict, {}};
@@ -160,11 +157,11 @@ DetectionCounts AveragePrecision::score_class(Index number) const {
         rules().coco ? by_rules.coco_average() : by_rules.darknet_average(rules().points);
 
     double sum = 0;
-    std::vector<Verdict> verdicts(ranking.size());
     for (size_t level = 0; level < coco_ious; ++level) {
-        std::transform(ranking.begin(), ranking.end(), verdicts.begin(),
-                       [&](const ScoredDetection& one) { return one.coco_verdicts[level]; });
-        sum += PrecisionCurve(verdicts, counts.objects).coco_average();
+        const auto verdict = [&](const ScoredDetection& one) {
+            return one.coco_verdicts[level];
+        };
+        sum += PrecisionCurve(transformed(ranking, verdict), counts.objects).coco_average();
     }
     counts.average_precision_50_95 = sum / coco_ious;
     return counts;
@@ -200,16 +197,12 @@ std::optional<BestThreshold> AveragePrecision::best_threshold() const {
 
 /// From the likeliest down. Those that tie stay in the order of their images.
 AveragePrecision::Ranking AveragePrecision::ranked(Ranking detections) {
-    std::stable_sort(detections.begin(), detections.end(),
-                     [](const auto& a, const auto& b) { return a.probability > b.probability; });
+    std::ranges::stable_sort(detections, std::greater(), &ScoredDetection::probability);
     return detections;
 }
 
 PrecisionCurve AveragePrecision::curve(const Ranking& ranking, Index objects) {
-    std::vector<Verdict> verdicts(ranking.size());
-    std::transform(ranking.begin(), ranking.end(), verdicts.begin(),
-                   [](const ScoredDetection& one) { return one.verdict; });
-    return {verdicts, objects};
+    return {transformed(ranking, &ScoredDetection::verdict), objects};
 }
 
 /// Without the ignored detections.

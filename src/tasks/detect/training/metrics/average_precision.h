@@ -109,4 +109,9 @@ private:
     WorstImages worst_;
 };
 
+/// The precision-recall curves of all classes together, and of each class that has objects. A few
+/// classes share one panel, and many get a small panel each.
+std::string curves_as_svg(const AveragePrecision& results, const ClassNames& names,
+                          const std::string& title);
+
 }  // namespace dusknet

@@ -1,10 +1,10 @@
-#include "tasks/detect/training/metrics/curves_chart.h"
 
 #include <fmt/format.h>
 
 #include "base/json.h"
 #include "base/plot.h"
 #include "base/text.h"
+#include "tasks/detect/training/metrics/average_precision.h"
 
 namespace dusknet {
 namespace {

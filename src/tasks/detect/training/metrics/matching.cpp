@@ -30,10 +30,10 @@ double coco_overlap(const Box& box, const LabelledBox& label) {
 }
 
 /// Matches detections at one of COCO's thresholds, and remembers which labels they have claimed.
-class CocoMatcher {
-public:
-    CocoMatcher(const std::vector<LabelledBox>& labels, double least_iou)
-        : labels_(labels), least_iou_(least_iou), claimed_(labels.size()) {}
+struct CocoMatcher {
+    const std::vector<LabelledBox>& labels;
+    double least_iou;
+    std::vector<bool> claimed = std::vector<bool>(labels.size());
 
     BoxMatch match(const std::vector<Overlap>& overlaps) {
         if (const Overlap* object = claim(overlaps, true)) {
@@ -42,27 +42,22 @@ public:
         return {claim(overlaps, false) != nullptr ? Verdict::ignored : Verdict::false_positive};
     }
 
-private:
     /// Takes the best free label among the objects, or among the rest. The last wins a tie, and a
     /// crowd always stays free.
     const Overlap* claim(const std::vector<Overlap>& overlaps, bool among_objects) {
         const Overlap* best = nullptr;
         for (const Overlap& overlap : overlaps) {
-            if (!claimed_[overlap.label] &&
-                counts_as_object(labels_[overlap.label]) == among_objects &&
-                overlap.amount >= (best != nullptr ? best->amount : least_iou_)) {
+            if (!claimed[overlap.label] &&
+                counts_as_object(labels[overlap.label]) == among_objects &&
+                overlap.amount >= (best != nullptr ? best->amount : least_iou)) {
                 best = &overlap;
             }
         }
         if (best != nullptr) {
-            claimed_[best->label] = !labels_[best->label].is_crowd;
+            claimed[best->label] = !labels[best->label].is_crowd;
         }
         return best;
     }
-
-    const std::vector<LabelledBox>& labels_;
-    double least_iou_;
-    std::vector<bool> claimed_;
 };
 
 /// Those that reach the lowest threshold.
@@ -126,7 +121,7 @@ std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
     std::vector<CocoMatcher> matchers;
     matchers.reserve(coco_ious);
     for (size_t level = 0; level < coco_ious; ++level) {
-        matchers.emplace_back(labels, static_cast<double>(50 + 5 * level) / 100);
+        matchers.push_back({labels, static_cast<double>(50 + 5 * level) / 100});
     }
     std::vector<CocoMatches> matches(detections.size());
     std::map<Index, Index> seen_of_class;

@@ -5,8 +5,8 @@
 #include "base/output_files.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "tasks/detect/training/metrics/curves_chart.h"
-#include "tasks/detect/training/metrics/worst_picture.h"
+#include "tasks/detect/training/metrics/average_precision.h"
+#include "tasks/detect/training/metrics/worst_images.h"
 
 namespace dusknet {
 namespace {

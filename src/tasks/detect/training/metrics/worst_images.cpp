@@ -23,9 +23,8 @@ void WorstImages::add(Index sample, const std::vector<Detection>& detections,
     if (image.mistakes() == 0) {
         return;
     }
-    const auto better = std::find_if(images_.begin(), images_.end(), [&](const ScoredImage& other) {
-        return other.mistakes() < image.mistakes();
-    });
+    const auto better =
+        std::ranges::upper_bound(images_, image.mistakes(), std::greater(), &ScoredImage::mistakes);
     images_.insert(better, std::move(image));
     constexpr size_t most_kept = 9;
     if (images_.size() > most_kept) {

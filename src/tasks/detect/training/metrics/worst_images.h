@@ -1,5 +1,7 @@
 #pragma once
 
+#include "data/samples.h"
+#include "spec/class_names.h"
 #include "tasks/detect/training/metrics/matching.h"
 
 namespace dusknet {
@@ -40,5 +42,10 @@ private:
     double threshold_;
     std::vector<ScoredImage> images_;
 };
+
+/// Saves the images side by side with their true and found boxes, as save_image() does. Throws if
+/// that would replace one of the samples' files.
+void save_worst_picture(const WorstImages& worst, const Samples& samples, const ClassNames& names,
+                        const std::string& path);
 
 }  // namespace dusknet

@@ -1,4 +1,3 @@
-#include "tasks/detect/training/metrics/worst_picture.h"
 
 #include <filesystem>
 
@@ -6,6 +5,7 @@
 #include "base/files.h"
 #include "image/save_drawing.h"
 #include "tasks/detect/box_painter.h"
+#include "tasks/detect/training/metrics/worst_images.h"
 
 namespace dusknet {
 namespace {
