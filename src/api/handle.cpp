@@ -7,8 +7,8 @@
 #include "base/output_guard.h"
 #include "compute/ops/axpby.h"
 #include "jobs/model_source.h"
+#include "jobs/outputs.h"
 #include "network/weights.h"
-#include "predict/outputs.h"
 
 namespace dusknet {
 namespace {

@@ -7,11 +7,11 @@
 #include "convert/quantize/calibration.h"
 #include "convert/quantize/histogram.h"
 #include "include/dusknet.h"
+#include "jobs/outputs.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
 #include "network/quantized_file.h"
 #include "network/weights.h"
-#include "predict/outputs.h"
 #include "support/image_files.h"
 #include "support/simulated_gpu.h"
 

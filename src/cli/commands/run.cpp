@@ -4,7 +4,7 @@
 #include "cli/common.h"
 #include "data/formats/format.h"
 #include "data/rows.h"
-#include "predict/outputs.h"
+#include "jobs/outputs.h"
 
 namespace dusknet::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/usage_error.h"
 #include "data/table/csv.h"
 #include "image/video/video_reader.h"
-#include "predict/outputs.h"
+#include "jobs/outputs.h"
 
 namespace dusknet {
 

@@ -1,4 +1,4 @@
-#include "predict/outputs.h"
+#include "jobs/outputs.h"
 
 #include "network/predictor.h"
 
