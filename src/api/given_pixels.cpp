@@ -31,7 +31,7 @@ ImageView checked_view(const dusknet_image& image) {
     return {{channels, image.height, image.width}, image.pixels, stride, channels * level, level};
 }
 
-/// Of 16-bit levels or of floats, as they are.
+/// Copies 16-bit levels or floats, without scaling them.
 Decoded copy_levels(const ImageView& view) {
     const bool has_floats = view.channel_stride == sizeof(float);
     Decoded copy = blank_deep_image(view.shape, has_floats ? 1 : 65'535);

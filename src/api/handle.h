@@ -23,7 +23,7 @@ public:
         return options_;
     }
 
-    /// Of the file that the weights came from, if they came from one.
+    /// The name of the file that the weights came from, if they came from one.
     const std::string& weights_name() const {
         return weights_name_;
     }

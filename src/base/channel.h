@@ -23,7 +23,7 @@ public:
         return append(std::move(item));
     }
 
-    /// The same, but makes room by dropping the oldest item.
+    /// Never waits, but makes room by dropping the oldest item.
     bool put_latest(Item item) {
         const std::lock_guard lock(mutex_);
         if (items_.size() == capacity_) {

@@ -16,7 +16,7 @@ constexpr Index no_size_limit = std::numeric_limits<Index>::max();
 /// A file's first `limit` bytes, or all of a shorter one.
 std::string read_file(const std::string& path, Index limit = no_size_limit);
 
-/// The same, decompressed if the file is gzipped.
+/// Like read_file(), but decompressed if the file is gzipped.
 std::string read_gzipped_or_plain(const std::string& path, Index limit);
 
 /// A text file as UTF-8, whichever encoding decode_text() finds it in. Throws if it is not text, or
@@ -32,7 +32,7 @@ constexpr Index text_size_limit = Index{16} << 20;
 /// A text file's trimmed lines, whatever their endings. `kind` names the file's role for errors.
 std::vector<std::string> read_lines(const std::string& path, std::string_view kind);
 
-/// The same for text in memory, which errors call `name`.
+/// Like read_lines(), for text in memory, which errors call `name`.
 std::vector<std::string> split_lines(std::string_view text, const std::string& name,
                                      std::string_view kind);
 
@@ -45,7 +45,7 @@ void for_each_line(const std::string& path, std::string_view kind, const LineVis
 /// Asks the system to bring a file into its cache, and does not wait for that.
 void start_reading(const std::string& path);
 
-/// CRC-32. `so_far` is that of any bytes before these.
+/// CRC-32. `so_far` is the checksum of any bytes before these.
 std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far = 0);
 
 /// A guess such as "an HTML page", for saying that a file is of the wrong kind.
@@ -54,7 +54,7 @@ std::string describe_content(std::string_view bytes);
 /// Whether the bytes begin as text in UTF-8 or Windows-1252 does.
 bool looks_like_text(std::string_view bytes);
 
-/// Whether they begin so, and none of them is zero.
+/// Whether the bytes look like text, and none of them is zero.
 bool is_plain_text(std::string_view bytes);
 
 bool is_file(const std::string& path);

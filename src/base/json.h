@@ -54,7 +54,7 @@ public:
     static Json exact(double number);
 
     /// Takes text in any encoding that decode_text() does. Of two equal keys, the last counts.
-    /// This and the readers below throw if they find anything else. The caller names the file.
+    /// Parsing and reading throw if they find anything unexpected. The caller names the file.
     static Json parse(std::string_view text);
 
     /// Is given the name of a list, and an object in it.

@@ -57,7 +57,8 @@ public:
     /// Also refuses a new file whose name says that it is of another kind.
     void check_kind(const std::string& path, FileKind kind) const;
 
-    /// The same, and a run's model file must stay as the run left it. All but the run call this.
+    /// Like check(), and a run's model file must stay as the run left it. All but the run call
+    /// this.
     void check(const std::string& path, FileKind kind) const;
 
     /// For a file that cannot show who wrote it, such as one of labels: only the same bytes may be

@@ -20,7 +20,7 @@ RunFiles in_subfolder(const RunFiles& run, const std::string& name) {
     return {fs::path(folder_of(run.prefix)) / name / fs::path(run.prefix).filename()};
 }
 
-/// Those that exist.
+/// The run's files that exist.
 std::vector<std::string> files_of_run(const RunFiles& run) {
     std::vector<std::string> paths = run.all();
     paths.insert(paths.begin(), {run.names(), run.cfg()});

@@ -101,10 +101,11 @@ public:
     /// Darknet's keys that we lack: an error unless they have the value that turns them off.
     void refuse(Keys keys, std::string_view off = "0");
 
-    /// The same for keys that only affect training. The error waits in training_obstacles().
+    /// Refuses keys that only affect training. The error waits in training_obstacles().
     void refuse_in_training(Keys keys, std::string_view off = "0");
 
-    /// The same for keys that training can do without. The warning waits in training_warnings().
+    /// Warns of keys that we lack and training can do without. The warning waits in
+    /// training_warnings().
     void skip_in_training(Keys keys, std::string_view off = "0");
 
     /// Calls `read`, which reads keys that matter only to training. Any error that it throws waits
@@ -115,7 +116,7 @@ public:
     [[noreturn]] void reject(std::string_view reason) const;
     [[noreturn]] void reject(std::string_view key, std::string_view reason) const;
 
-    /// The same about a value that is well formed but unsuitable, unless it is among TrainingKeys.
+    /// Rejects a value that is well formed but unsuitable, unless it is among TrainingKeys.
     void object_to(std::string_view key, std::string_view reason);
 
     /// While one of these lives, the keys that are read matter only to training. An unsuitable

@@ -22,15 +22,16 @@ Shape resized_shape(const Shape& image, const Shape& target, const Framing& fram
 /// Where fit_image takes each point of an image.
 Transform fitting_transform(const Shape& image, const Shape& target, const Framing& framing);
 
-/// Its inverse, for results. As in Darknet, it takes the image for exactly centred, where margins
-/// of whole pixels may have moved it by half of one.
+/// The inverse of fitting_transform(), for results. As in Darknet, it takes the image for exactly
+/// centred, where margins of whole pixels may have moved it by half of one.
 Transform transform_to_image(const Shape& image, const Shape& target, const Framing& framing);
 
 /// Writes an image as a network's input: of shape `target`, from 0 to 1, in the order of memory.
 void fit_image(const ImageView& image, const Shape& target, const Framing& framing, float* input,
                ResizeFilter filter = ResizeFilter::darknet);
 
-/// The same, with the geometry of the full image even if it was decoded at a reduced size.
+/// Fits a decoded image, with the geometry of the full image even if it was decoded at a reduced
+/// size.
 void fit_image(const Image& image, const Shape& target, const Framing& framing, float* input,
                ResizeFilter filter = ResizeFilter::darknet);
 
@@ -54,9 +55,9 @@ struct Placement {
 void resize_antialiased(const Image& image, const Placement& place, const Shape& target,
                         float* input);
 
-/// The same with Pillow's BICUBIC filter, and in its order: rows are resized first, and each of the
-/// two passes ends in whole levels. Published classifiers notice even that rounding. A deep
-/// image is not rounded.
+/// Resizes and places an image with Pillow's BICUBIC filter, and in its order: rows are resized
+/// first, and each of the two passes ends in whole levels. Published classifiers notice even that
+/// rounding. A deep image is not rounded.
 void resize_bicubic(const Image& image, const Placement& place, const Shape& target, float* input);
 
 }  // namespace dusknet

@@ -22,7 +22,7 @@ public:
     /// Throws if libtiff has met a fault, or unless its last call `succeeded`.
     void require(bool succeeded) const;
 
-    /// Of the current page: its default if the page lacks it, or else zero.
+    /// A tag of the current page: its default if the page lacks it, or else zero.
     template <class Value>
     Value tag(std::uint32_t name) const {
         Value value{};

@@ -54,7 +54,7 @@ const Option* find_option(const OptionList& options, std::string_view name);
 /// Throws if any of these options is set but the model's task lacks it.
 void require_task_options(const Model& model, const OptionList& options);
 
-// Those that several jobs have.
+// The options that several jobs have.
 Option data_option(std::string& path);
 Option names_option(std::string& path);
 Option force_option(OutputGuard& guard);

@@ -153,7 +153,7 @@ struct Layer {
         return shares_with != nullptr ? *shares_with : *this;
     }
 
-    /// Its parameters, but none if they are another layer's.
+    /// The layer's parameters, but none if they are another layer's.
     std::vector<Parameter*> own_parameters() {
         return shares_with != nullptr ? std::vector<Parameter*>{} : parameters();
     }
@@ -200,7 +200,7 @@ struct LayerSetup {
     /// The layers that `key` lists: by name, by number, or by a negative number that counts back.
     std::vector<Input> all_referred_to(std::string_view key) const;
 
-    /// The same for a key that is present, and must refer to one layer.
+    /// The one layer that a key refers to. The key must be present.
     Input referred_to(std::string_view key) const;
 
     /// Throws unless `shape` is small enough to be a tensor.

@@ -51,7 +51,7 @@ public:
         return parameters_.emplace_back(floats(lengths, values));
     }
 
-    /// Those that have been added since the last call.
+    /// The parameters that have been added since the last call.
     Values take_parameters() {
         return std::exchange(parameters_, {});
     }

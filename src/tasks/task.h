@@ -1,7 +1,7 @@
 #pragma once
 
 // A task is what a model is for, such as telling classes apart or finding objects. This is the half
-// that predicts, which needs nothing of data sets or training. The other is in task_training.h.
+// that predicts, which needs nothing of data sets or training. The other is in training/.
 
 #include <functional>
 
@@ -86,7 +86,7 @@ inline const Task& task_of(const Model& model) {
 /// Throws unless the model's task has the option, saying which models `wanted_by` is for.
 void require_option(const Model& model, std::string_view name, std::string_view wanted_by);
 
-/// The same, but says what the model is, and then the `advice`.
+/// Like require_option(), but says what the model is, and then the `advice`.
 void require_option_or_advise(const Model& model, std::string_view name, std::string_view advice);
 
 }  // namespace dusknet

@@ -15,7 +15,7 @@
 namespace dusknet {
 namespace {
 
-/// Of a whole step, from the second of two that take `samples` samples each.
+/// The seconds that a whole step takes, from the second of two that take `samples` samples each.
 double time_a_step(Model& model, Index samples) {
     Plan plan(model, {Mode::training, std::min(samples, model.options().pass_batch())});
     initialize_weights(model, default_seed);

@@ -57,8 +57,8 @@ void require_same_cuda(const Cudnn& cudnn) {
     }
 }
 
-/// Those that give the same bytes every time and fit in the workspace, in cuDNN's own order.
-/// Timing them would let noise choose between algorithms that round differently.
+/// The algorithms that give the same bytes every time and fit in the workspace, in cuDNN's own
+/// order. Timing them would let noise choose between algorithms that round differently.
 std::vector<Cudnn::Algorithm> usable_algorithms(Cudnn& cudnn, const Cudnn::Problem& problem,
                                                 Index workspace_size) {
     std::vector<Cudnn::Algorithm> usable;

@@ -23,7 +23,7 @@ struct KernelCall {
     /// The __global__ function, whose one argument is the kernel. Null without nvcc.
     const void* entry;
 
-    /// The same code for the host. It runs one phase of a block's threads, in the given order.
+    /// The kernel's code for the host. It runs one phase of a block's threads, in the given order.
     void (*run_on_host)(const void* kernel, Index block, int phase, const int* threads,
                         void* shared);
 };

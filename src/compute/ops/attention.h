@@ -21,12 +21,12 @@ struct AttentionShape {
     bool causal = false;                    // whether a token sees only itself and those before it
     Precision precision = Precision::fp32;  // of a GPU's products
 
-    /// Of a row of the result.
+    /// The floats in a row of the result.
     constexpr Index channels() const {
         return heads * head_size;
     }
 
-    /// Of a row of the sequence.
+    /// The floats in a row of the sequence.
     constexpr Index stride() const {
         return 3 * channels();
     }
@@ -41,7 +41,7 @@ struct AttentionShape {
         return 1 / std::sqrt(static_cast<float>(head_size));
     }
 
-    /// The same for scores that are to be powers of 2, which are cheaper than those of e.
+    /// The scale for scores that are to be powers of 2, which are cheaper than those of e.
     float binary_scale() const {
         return scale() * std::numbers::log2e_v<float>;
     }

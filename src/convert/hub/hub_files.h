@@ -35,7 +35,7 @@ public:
     /// A file's contents, or nothing if the model has no such file.
     std::optional<std::string> find(const std::string& file);
 
-    /// The same, but a missing file is an error.
+    /// The contents of a file that the model must have.
     std::string read(const std::string& file);
 
     /// What its model card says, or nothing. A card is downloaded only along with its model.

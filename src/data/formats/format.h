@@ -32,17 +32,18 @@ struct DataFormat {
 
 using DataFormats = std::vector<DataFormat>;
 
-/// Those of classes and values, in the order that they are tried.
+/// The formats of classes and values, in the order that they are tried.
 DataFormats common_formats();
 
 /// Loads with the first format that knows the path. Throws, listing the formats, if none does.
 DataSet load_any_format(const DataRequest& request, const DataFormats& formats);
 
-/// Takes the request's arrays if it has any, and otherwise does the same. Then it checks the
+/// Takes the request's arrays if it has any, and otherwise loads any format. Then it checks the
 /// inputs.
 DataSet load_samples(const DataRequest& request, const DataFormats& formats);
 
-/// The same, and then counts and names the classes. Throws if the outputs do not suit them.
+/// Loads the samples, and then counts and names the classes. Throws if the outputs do not suit
+/// them.
 DataSet load_classes_or_values(const DataRequest& request, const DataFormats& formats);
 
 /// Pairs the rows of two arrays. `y` is absent for an autoencoder.

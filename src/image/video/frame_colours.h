@@ -38,7 +38,7 @@ public:
     FrameColours(const ColourCoding& coding, LevelRanges levels)
         : coding_(coding), levels_(std::move(levels)) {}
 
-    /// Its pixels are as they came.
+    /// Takes a frame whose pixels are as ffmpeg sent them.
     void convert(Frame& frame);
 
 private:

@@ -45,7 +45,8 @@ public:
         return activation_after_shortcut_;
     }
 
-    /// Of the gradient that backward() leaves. Normalization's spreads over the whole batch.
+    /// How sparse the gradient is that backward() leaves. Normalization spreads it over the whole
+    /// batch.
     Zeros gradient_zeros() const {
         return uses_batch_statistics() ? Zeros::few : zeros_after(activation);
     }

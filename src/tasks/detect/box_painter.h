@@ -5,7 +5,8 @@
 
 namespace dusknet {
 
-/// Of a class. It is light enough for black text, and neighbouring classes get hues far apart.
+/// A class's colour. It is light enough for black text, and neighbouring classes get hues far
+/// apart.
 Colour colour_of(Index number);
 
 /// Draws boxes and their labels. Lines and letters grow with the canvas.
@@ -23,7 +24,7 @@ public:
     /// On the box's top edge, and moved into the image and off other labels where it must be.
     void label(const Box& box, const std::string& text, Colour colour);
 
-    /// The same, but left out if it would dwarf its box or hide another label.
+    /// Like label(), but leaves out one that would dwarf its box or hide another label.
     void label_if_room(const Box& box, const std::string& text, Colour colour);
 
 private:

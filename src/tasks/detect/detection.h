@@ -28,8 +28,8 @@ void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output,
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
                                          float limit, Index most = DetectionLimits::none);
 
-/// All of the above, from one sample's output for each of a detector's objectives to boxes on an
-/// image of that size. Nothing if any output is not finite.
+/// Decodes and suppresses: from one sample's output for each of a detector's objectives to boxes on
+/// an image of that size. Nothing if any output is not finite.
 std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
                                                    std::span<const float* const> outputs,
                                                    const Shape& image, float threshold,

@@ -10,7 +10,7 @@ struct RateSchedule {
     Index steps;
     std::uint64_t seed;
 
-    /// Of update number `step`, which counts from 1.
+    /// The rate at update number `step`, which counts from 1.
     double rate_at(Index step) const;
 
 private:

@@ -27,8 +27,8 @@ public:
     /// Adds a record for each parameter, under a tag that starts with `prefix`.
     void save(Records& state, const std::string& prefix);
 
-    /// From such records without their prefix. An average that they lack, as in a run that had
-    /// none, starts at the model's values.
+    /// Reads the records of save(), without their prefix. An average that they lack, as in a run
+    /// that had none, starts at the model's values.
     void restore(const Records& state);
 
 private:

@@ -11,10 +11,10 @@ namespace dusknet {
 /// nothing.
 std::optional<std::string> find_box_labels(const std::string& image);
 
-/// That file, or else a new one beside the image.
+/// An image's file of labels, or else a new one beside the image.
 std::string place_for_box_labels(const std::string& image);
 
-/// How many of the images have such a file.
+/// How many of the images have a file of labels.
 Index count_with_text_labels(const std::vector<std::string>& images);
 
 /// Warns of files of labels that lie among the set's, and whose images are gone.

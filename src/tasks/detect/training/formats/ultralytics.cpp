@@ -112,7 +112,7 @@ std::vector<std::string> places_to_try(const DataYaml& file, std::string written
     return places;
 }
 
-/// Those in a folder or a list, or else the one that is there.
+/// The images in a folder or a list, or else the one that is there.
 std::vector<std::string> images_at(const std::string& place, const DataYaml& file) {
     if (is_folder(place)) {
         return SetFiles(place).images;

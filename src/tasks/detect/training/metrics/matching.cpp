@@ -60,7 +60,7 @@ struct CocoMatcher {
     }
 };
 
-/// Those that reach the lowest threshold.
+/// The overlaps that reach the lowest threshold.
 std::vector<Overlap> coco_overlaps(const Detection& detection,
                                    const std::vector<LabelledBox>& labels) {
     std::vector<Overlap> overlaps;
