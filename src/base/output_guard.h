@@ -57,7 +57,7 @@ public:
     /// Also refuses a new file whose name says that it is of another kind.
     void check_kind(const std::string& path, FileKind kind) const;
 
-    /// Like check(), and a run's model file must stay as the run left it. All but the run call
+    /// Like check_kind(), and a run's model file must stay as the run left it. All but the run call
     /// this.
     void check(const std::string& path, FileKind kind) const;
 
