@@ -20,6 +20,14 @@ void print_help_line(std::string_view name, std::string_view help) {
 
 }  // namespace
 
+std::string Arguments::line_with(std::string_view command) const {
+    std::string line = fmt::format("{} {}", program_, command);
+    for (const std::string& word : words_) {
+        line += ' ' + shell_word(word);
+    }
+    return line;
+}
+
 void Arguments::describe(std::string_view description, std::vector<std::string_view> examples) {
     description_ = description;
     examples_ = std::move(examples);

@@ -20,6 +20,9 @@ public:
         return program_;
     }
 
+    /// The whole command line, for a shell, with `command` in place of the command's name.
+    std::string line_with(std::string_view command) const;
+
     /// Each example is a command line without the program's name.
     void describe(std::string_view description, std::vector<std::string_view> examples);
 

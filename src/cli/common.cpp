@@ -108,17 +108,6 @@ OutputGuard CommonOptions::output_guard(std::vector<std::string> inputs) const {
     return OutputGuard(force_if(guard_.is_forced()), inputs);
 }
 
-std::vector<std::string> CommonOptions::hardware_options() const {
-    std::vector<std::string> words;
-    if (hardware_.threads) {
-        words = {"--threads", std::to_string(*hardware_.threads)};
-    }
-    if (lower_case(hardware_.device) != "auto") {
-        words.insert(words.end(), {"--device", hardware_.device});
-    }
-    return words;
-}
-
 DataOptions printing_progress(ClassNames names) {
     const auto announce = [](Index images) {
         constexpr Index worth_a_line = 200;

@@ -6,7 +6,6 @@
 #include "cli/arguments.h"
 #include "data/data_set.h"
 #include "jobs/model_source.h"
-#include "jobs/paths.h"
 
 namespace dusknet::cli {
 
@@ -68,13 +67,6 @@ public:
 
     /// Asks for the last layers to be sized to the data if the user has, or has given a MODEL.
     void fit_if(bool is_asked);
-
-    const std::vector<std::string>& overrides() const {
-        return overrides_;
-    }
-
-    /// --threads and --device, if they were given.
-    std::vector<std::string> hardware_options() const;
 
     /// After open(): where layers go unless they say otherwise.
     Device& device() const {

@@ -89,6 +89,16 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
     return {word, SharedBytes::of(encode_model(imported.model, word))};
 }
 
+std::string data_path_for(const Model& model, const std::string& chosen) {
+    const DataSpec& spec = model.data_spec();
+    if (chosen.empty() && spec.data_path.empty()) {
+        fail("{} names no data set; give one with {}{}", spec.cfg_path,
+             spell_option("data", "PATH"),
+             names_a_model(spec.cfg_path) ? "" : ", or add data=PATH to its [net] section");
+    }
+    return chosen.empty() ? spec.data_path : chosen;
+}
+
 void size_input_by_data(Model& model) {
     const DataSpec& spec = model.data_spec();
     if (spec.input.is_unsized && !spec.data_path.empty()) {

@@ -17,6 +17,9 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
                        const DownloadProgress& progress, const Warn& warn,
                        const Warn& note = ignore_warning);
 
+/// The data set that the caller has chosen, or if that is empty, the one that the cfg names.
+std::string data_path_for(const Model& model, const std::string& chosen);
+
 /// If the input has no size yet, counts the inputs of the table that the cfg names, if it names
 /// one. The model does not get that table's encoding, which may not be the one it was trained with.
 void size_input_by_data(Model& model);

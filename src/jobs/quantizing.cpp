@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/output_files.h"
-#include "jobs/paths.h"
+#include "jobs/model_source.h"
 #include "network/open_model.h"
 #include "network/quantized_file.h"
 #include "network/weights.h"

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/usage_error.h"
 #include "image/levels.h"
-#include "jobs/paths.h"
+#include "jobs/model_source.h"
 #include "network/quantized_file.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
@@ -55,7 +55,7 @@ std::string data_of_run(const RunFiles& files) {
 OptionList TrainingRequest::options() {
     return {data_option(data),
             {"out DIR", &out, "Where to save (default: backup)"},
-            {"seed N", &seed, "The seed of all random choices (default: 1)", {0, no_size_limit}},
+            {"seed N", &seed, "The seed of all random choices (default: 1)", any_seed},
             {"resume", &resume, "Go on with the run that was stopped, from DIR/NAME_last"},
             {"keep_layers N",
              &keep_layers,

@@ -5,7 +5,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
-#include "jobs/paths.h"
+#include "jobs/model_source.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
 #include "tasks/task.h"

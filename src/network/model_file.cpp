@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include <fmt/ranges.h>
+
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/finite.h"
@@ -28,7 +30,9 @@ std::string checksum_of(const Safetensors& file) {
         sum = key == "checksum" ? sum : checksum(value, checksum(key, sum));
     }
     for (const auto& [name, tensor] : file.tensors) {
-        sum = checksum(tensor.bytes, checksum(name, sum));
+        const std::string heading =
+            fmt::format("{} {} {}", name, tensor.type, fmt::join(tensor.lengths, ","));
+        sum = checksum(tensor.bytes, checksum(heading, sum));
     }
     return fmt::format("{:08x}", sum);
 }

@@ -59,6 +59,21 @@ TEST(ModelFile, Version1StillOpens) {
     EXPECT_EQ(model.names.names, (std::vector<std::string>{"ant", "Bär", "say \"cow\""}));
 }
 
+TEST(ModelFile, TheChecksumCoversShapesAndTypes) {
+    const std::string whole = read_file(float_model_fixture);
+    for (const bool changes_type : {false, true}) {
+        Safetensors file(whole);
+        auto& [type, lengths, bytes] = file.tensors.begin()->second;
+        if (changes_type) {
+            type = "I32";
+        } else {
+            lengths.push_back(1);
+        }
+        EXPECT_TRUE(
+            mentions(error_of([&] { ModelFile(file.encode("dusknet"), "a"); }), {"a is damaged"}));
+    }
+}
+
 TEST(ModelFile, EveryChangedByteIsNoticedOrMeansNothing) {
     const std::string whole = read_file(float_model_fixture);
     const std::string expected = encode_model(open_whole(whole), "");

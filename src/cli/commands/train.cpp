@@ -1,17 +1,44 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
 #include "cli/reports/data_report.h"
-#include "cli/reports/next_command.h"
 #include "cli/reports/progress.h"
 #include "compute/mpi/join.h"
 #include "jobs/training_job.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet::cli {
 namespace {
+
+/// One of the set's own, or one that comes with it.
+std::string image_to_try(const DataSet& data, const std::string& data_path) {
+    if (std::string own = (data.valid ? data.valid : data.train)->file_of(0); !own.empty()) {
+        return own;
+    }
+    const std::string folder = join_path(data_path, "examples");
+    const std::vector<std::string> files =
+        is_folder(folder) ? list_files(folder) : std::vector<std::string>{};
+    const auto image = std::find_if(files.begin(), files.end(), seems_to_be_image);
+    return image == files.end() ? "IMAGE" : *image;
+}
+
+/// `test` for images or a table; otherwise `valid`, or `run` if there is nothing to validate with.
+std::string command_to_try(const TrainingJob& job, const Architecture& network) {
+    const DataSet& data = job.data();
+    const std::string& data_path = job.data_path();
+    std::vector<std::string> words =
+        training_of(network.data).command_to_try(network, data, image_to_try(data, data_path));
+    if (words.empty()) {
+        words = data.valid ? std::vector<std::string>{"valid", "--data", data_path}
+                           : std::vector<std::string>{"run", "IN.npy", "OUT.npy"};
+    }
+    words.insert(words.begin() + 1, job.run().files.model());
+    std::ranges::transform(words, words.begin(), shell_word);
+    return fmt::format("{}", fmt::join(words, " "));
+}
 
 TrainingResult train_with_progress(TrainingJob& job, const InputSpec& input) {
     Progress progress(input.samples_name());  // which erases its bar when it goes
@@ -44,12 +71,12 @@ void announce_run(const CommonOptions& common, const Architecture& network, cons
 
 /// Returns the exit status.
 int report_end(const TrainingResult& result, const TrainingJob& job, const Architecture& network,
-               const std::string& resume_command, const NextCommand& command) {
+               const Arguments& arguments, bool has_resumed) {
     const TrainingRun& run = job.run();
     if (!result.finished) {
         fmt::print(stderr, "Stopped after step {}, and saved {}. To go on{}:\n  {}\n", result.steps,
                    result.weights, run.ranks.size > 1 ? ", give this to mpirun as before" : "",
-                   resume_command);
+                   arguments.line_with(has_resumed ? "train" : "train --resume"));
         return 1;
     }
     if (result.stopped_early) {
@@ -57,7 +84,7 @@ int report_end(const TrainingResult& result, const TrainingJob& job, const Archi
                    count_of(network.options.patience, "epoch"));
     }
     report_finished_run(result, run.files);
-    fmt::print("Try it:\n  {}\n", command.to_try(network, job.data(), run.files.model()));
+    fmt::print("Try it:\n  {} {}\n", arguments.program(), command_to_try(job, network));
     return 0;
 }
 
@@ -101,8 +128,7 @@ int train_command(Arguments& arguments) {
     job.prepare();
     const TrainingResult result = train_with_progress(job, model.data_spec().input);
 
-    const NextCommand next{arguments.program(), common, job.data_path()};
-    return report_end(result, job, model.architecture(), next.to_resume(request.out, fit), next);
+    return report_end(result, job, model.architecture(), arguments, request.resume);
 }
 
 }  // namespace dusknet::cli
