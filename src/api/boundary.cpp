@@ -1,14 +1,12 @@
 #include "api/boundary.h"
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/usage_error.h"
 
 void dusknet_network::hold(std::unique_ptr<dusknet::Handle> next) {
-    std::vector<std::string> next_names(next->architecture().classes());
-    for (dusknet::Index i = 0; i < std::ssize(next_names); ++i) {
-        next_names[i] = next->model().names.of(i);
-    }
-    names = std::move(next_names);
+    names = dusknet::transformed(dusknet::indices_below(next->architecture().classes()),
+                                 [&](dusknet::Index i) { return next->model().names.of(i); });
     handle = std::move(next);
 }
 

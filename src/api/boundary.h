@@ -3,7 +3,7 @@
 // What all of the C API's calls share: checks of arguments, and exceptions turned into statuses.
 
 #include "api/handle.h"
-#include "compute/cpu/thread_limit.h"
+#include "compute/cpu/threads.h"
 #include "include/dusknet.h"
 
 /// A handle, with what the C API's pointers point into.

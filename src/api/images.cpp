@@ -5,7 +5,7 @@
 #include "api/boundary.h"
 #include "api/given_pixels.h"
 #include "api/job_caller.h"
-#include "image/save_drawing.h"
+#include "image/image.h"
 #include "jobs/predict/job.h"
 #include "tasks/detect/detect.h"
 

@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -26,10 +27,8 @@ JobCaller::JobCaller(const dusknet_job* job)
 void JobCaller::read(const OptionList& known) const {
     const std::vector<std::string> rest = set_options(known, options);
     if (!rest.empty()) {
-        std::vector<std::string_view> names;
-        std::ranges::transform(known, std::back_inserter(names), &Option::name);
         fail("{}: there is no such option. {}", excerpt(rest[0]),
-             suggest_choices(key_of(rest[0]), names));
+             suggest_choices(key_of(rest[0]), transformed(known, &Option::name)));
     }
 }
 

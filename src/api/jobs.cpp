@@ -75,11 +75,8 @@ dusknet_status dusknet_import(const char* source, const char* out, const dusknet
             caller.warn(fmt::format("the source does not give its mean and deviation. {}",
                                     usual_mean_advice()));
         }
-        Json notes = Json::array();
-        for (const std::string& note : report.imported.notes) {
-            notes.push_back(note);
-        }
-        caller.report(Json::object(
-            {{"cfg", report.words.front()}, {"weights", report.words.back()}, {"notes", notes}}));
+        caller.report(Json::object({{"cfg", report.words.front()},
+                                    {"weights", report.words.back()},
+                                    {"notes", report.imported.notes}}));
     });
 }

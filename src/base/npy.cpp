@@ -52,8 +52,7 @@ struct Header {
         }
         fail(
             "{} holds elements of type {}, but only integers and floats can be read; convert it "
-            "with "
-            "astype('float32')",
+            "with astype('float32')",
             path, excerpt(code));
     }
 

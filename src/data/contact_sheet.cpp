@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "image/image.h"
 #include "image/resize.h"
-#include "image/save_drawing.h"
 
 namespace dusknet {
 namespace {

@@ -129,6 +129,9 @@ Image load_picture(const ImageFile& file);
 /// PNG.
 void save_image(const ImageView& image, const std::string& path);
 
+/// The same, with a comment in the file that lets a later drawing replace it.
+void save_drawing(const ImageView& image, const std::string& path);
+
 bool is_named_as_jpeg(const std::string& path);
 
 /// The images in and below a folder, sorted. Throws if there are none.

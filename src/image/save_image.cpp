@@ -9,7 +9,6 @@
 #include "base/output_guard.h"
 #include "image/decoding.h"
 #include "image/image.h"
-#include "image/save_drawing.h"
 
 namespace dusknet {
 namespace {

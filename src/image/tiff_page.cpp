@@ -228,8 +228,7 @@ std::uint8_t TiffPage::narrow(Sample level) const {
         }
         fail(
             "{0} is a TIFF with {2}, and the network has no range for such levels; train it on "
-            "such "
-            "images, or give one with {1}",
+            "such images, or give one with {1}",
             file_.path, spell_key("levels=LOW,HIGH"),
             std::is_floating_point_v<Sample>
                 ? fmt::format("floats outside 0 to 1, such as {}", level)

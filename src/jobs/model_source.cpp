@@ -13,7 +13,7 @@ namespace dusknet {
 namespace {
 
 bool is_named_as_onnx(const std::string& word) {
-    return lower_case(extension_of(word)) == ".onnx";
+    return has_extension(word, {".onnx"});
 }
 
 /// Whether OWNER/MODEL has a folder for its owner, or ends as a file's name does or nearly does.
@@ -27,8 +27,7 @@ bool looks_like_a_path(const std::string& word) {
 
 /// Darknet's weights and an .int8 file hold no cfg.
 bool is_weights_alone(const std::string& word) {
-    const std::string ending = lower_case(extension_of(word));
-    return (ending == ".weights" || ending == ".int8") && is_file(word);
+    return has_extension(word, {".weights", ".int8"}) && is_file(word);
 }
 
 bool is_on_the_hub(const std::string& word) {

@@ -33,14 +33,6 @@ Json json_of(const ModelFigures& model) {
         {{"ms", model.milliseconds}, {"bytes", model.bytes}, {"score", model.score}});
 }
 
-Json json_of(const std::vector<Index>& layers) {
-    Json numbers = Json::array();
-    for (const Index layer : layers) {
-        numbers.push_back(layer);
-    }
-    return numbers;
-}
-
 /// A float model is never replaced by a quantized one.
 void check_quantized_output(const std::string& path, const OutputGuard& guard) {
     const bool is_whole = is_named_as_model_file(path);
@@ -59,9 +51,9 @@ Json QuantizeReport::as_json() const {
                          {"drop", result.score.drop},
                          {"float32", json_of(before)},
                          {"int8", json_of(after)},
-                         {"int8_layers", json_of(int8_layers)},
-                         {"float_layers", json_of(float_layers)},
-                         {"spared_layers", json_of(result.spared)}});
+                         {"int8_layers", int8_layers},
+                         {"float_layers", float_layers},
+                         {"spared_layers", result.spared}});
 }
 
 OptionList QuantizeRequest::options() {

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "image/save_drawing.h"
+#include "image/image.h"
 
 namespace dusknet {
 

@@ -1,9 +1,9 @@
 #include "predict/recognizer.h"
 
 #include "base/fail.h"
+#include "base/lists.h"
 #include "image/parallel_files.h"
 #include "image/resize.h"
-#include "predict/tiling.h"
 
 namespace dusknet {
 namespace {
@@ -87,8 +87,7 @@ ImageResult Recognizer::run_tiles(const ImageSource& source, const Selection& se
     of_part.top.reset();  // until the tiles are merged
     const std::vector<ImageResult> outcomes = recognize(parts, of_part);
     require_results(outcomes);
-    std::vector<SharedResult> results(tiles.size());
-    std::ranges::transform(outcomes, results.begin(), &ImageResult::result);
+    const std::vector<SharedResult> results = transformed(outcomes, &ImageResult::result);
     const Shape& shape = image.view.shape;
     return {shape, task_.merge(shape, tiles, results, selection), {}};
 }
@@ -133,8 +132,7 @@ void Recognizer::run_batch(std::span<ImageResult* const> batch, const Selection&
     std::vector<const Layer*> ends = network.ends();
     std::erase_if(ends,
                   [](const Layer* end) { return end->objective && end->objective->is_auxiliary; });
-    std::vector<const float*> firsts(ends.size());
-    std::ranges::transform(ends, firsts.begin(), [&](const Layer* end) {
+    const std::vector<const float*> firsts = transformed(ends, [&](const Layer* end) {
         return end == network.layers.back().get() ? last
                                                   : plan.output_of(end->index).on(host()).read();
     });

@@ -61,6 +61,11 @@ private:
     std::vector<float> fitted_;  // the inputs of a group that is larger than a batch
 };
 
+/// For looking at the parts of a large image at full resolution: the whole image, for the large
+/// objects. Then, unless that fits the network's input, tiles of the input's size that cover it,
+/// and overlap by at least a fifth.
+std::vector<Tile> cut_into_tiles(const Shape& image, const Shape& input);
+
 /// Throws the first error among them.
 void require_results(std::span<const ImageResult> outcomes);
 

@@ -1,5 +1,6 @@
-#include "predict/tiling.h"
 
+
+#include "predict/recognizer.h"
 namespace dusknet {
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "train/advice.h"
@@ -59,9 +60,7 @@ std::vector<std::string> scale_schedule(Model& model, Index samples) {
     const Index burn_in = options.rate.burn_in;
     change("burn_in", {burn_in}, {std::min(burn_in, std::max(scaled(burn_in), run / 10))});
     if (options.rate.policy == Policy::steps) {
-        std::vector<Index> steps = options.rate.steps;
-        std::transform(steps.begin(), steps.end(), steps.begin(), scaled);
-        change("steps", options.rate.steps, steps);
+        change("steps", options.rate.steps, transformed(options.rate.steps, scaled));
     }
     if (!changes.empty()) {
         notes.push_back(fmt::format("Scaled the schedule from {} steps to {}:{}",

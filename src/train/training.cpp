@@ -146,7 +146,7 @@ public:
         check_patience();
         keep_inputs_on_gpu();
         observer_.run_started({started_, last_step_});
-        while (!is_finished() && !should_stop()) {
+        while (!is_finished() && !is_true_on_any_rank(observer_.should_stop())) {
             start_step();
             const bool ends_epoch = is_epoch_end(started_);
             const bool saves = is_root && saving_.is_due() &&
@@ -219,10 +219,6 @@ private:
 
     double seconds() const {
         return earlier_seconds_ + clock_.seconds();
-    }
-
-    bool should_stop() {
-        return is_true_on_any_rank(observer_.should_stop());
     }
 
     bool is_true_on_any_rank(bool is_true_here) {

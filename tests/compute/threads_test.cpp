@@ -10,7 +10,6 @@
 
 #include "base/fail.h"
 #include "compute/cpu/scaling_model.h"
-#include "compute/cpu/thread_limit.h"
 #include "support/testing.h"
 
 namespace dusknet {

@@ -1,7 +1,7 @@
 #include <atomic>
 
 #include "base/text.h"
-#include "compute/cpu/thread_limit.h"
+#include "compute/cpu/threads.h"
 #include "network/plan/memory_check.h"
 #include "network/predictor.h"
 #include "support/simulated_gpu.h"

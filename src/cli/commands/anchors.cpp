@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/anchor_search.h"
 #include "cli/commands/commands.h"
@@ -24,20 +25,14 @@ std::vector<BoxSize> anchors_in(Section head) {
 }
 
 Json anchors_as_json(const std::vector<BoxSize>& anchors) {
-    Json list = Json::array();
-    for (const BoxSize& anchor : anchors) {
-        list.push_back(Json::array({anchor.width, anchor.height}));
-    }
-    return list;
+    return transformed(anchors, [](BoxSize one) { return Json::array({one.width, one.height}); });
 }
 
 std::string anchors_as_cfg_line(const std::vector<BoxSize>& anchors) {
-    std::string line;
-    for (const BoxSize& anchor : anchors) {
-        line +=
-            fmt::format("{}{},{}", line.empty() ? "anchors=" : ", ", anchor.width, anchor.height);
-    }
-    return line;
+    const auto as_text = [](BoxSize one) {
+        return fmt::format("{},{}", one.width, one.height);
+    };
+    return "anchors=" + join(transformed(anchors, as_text), ", ");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
@@ -48,11 +49,7 @@ struct Info {
     }
 
     double flops() const {
-        double total = 0;
-        for (const auto& layer : network.layers) {
-            total += 2 * layer->multiply_adds;
-        }
-        return total;
+        return 2 * sum_of(network.layers, &Layer::multiply_adds);
     }
 };
 
@@ -120,11 +117,7 @@ std::string describe_options(const Info& info, Layer& layer) {
         parts.emplace_back("frozen");
     }
     std::erase(parts, "");
-    std::string text;
-    for (const std::string& part : parts) {
-        text += fmt::format("{}{}", text.empty() ? "" : ", ", part);
-    }
-    return text;
+    return join(parts, ", ");
 }
 
 void print_spreads(const Layers& layers) {

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
@@ -18,10 +19,8 @@ namespace {
 constexpr Index most_shown = 256;
 
 std::vector<std::string> caption(const DataSet& data, std::span<const Index> chosen) {
-    std::vector<std::string> captions;
-    for (const Index sample : chosen) {
-        captions.push_back(data.train->targets->caption(sample, data.names));
-    }
+    const std::vector<std::string> captions = transformed(
+        chosen, [&](Index sample) { return data.train->targets->caption(sample, data.names); });
     return captions.front().empty() ? std::vector<std::string>{} : captions;
 }
 

@@ -2,17 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/common.h"
 
 namespace dusknet::cli {
-namespace {
-
-bool is_among(std::string_view word, Keys words) {
-    return std::find(words.begin(), words.end(), word) != words.end();
-}
-
-}  // namespace
 
 DarknetLine::DarknetLine(std::string program, const std::vector<std::string>& line)
     : program(std::move(program)) {
@@ -28,17 +22,17 @@ DarknetLine::DarknetLine(std::string program, const std::vector<std::string>& li
         };
         if (!name.starts_with('-') || parse_integer(name)) {
             words.push_back(name);
-        } else if (is_among(name, ours)) {
+        } else if (contains(ours, name)) {
             common.insert(common.end(), {name, next_word()});
-        } else if (is_among(split(name, '=').front(), ours) ||
-                   is_among(name, {"--resume", "--fit", "--force"})) {
+        } else if (contains(ours, split(name, '=').front()) ||
+                   contains(Keys{"--resume", "--fit", "--force"}, name)) {
             common.push_back(name);
         } else {
-            const bool has_value =
-                is_among(name, {"-i", "-gpus", "-thresh", "-hier", "-iou_thresh", "-points", "-out",
-                                "-t", "-mjpeg_port", "-mAP_epochs", "-num_of_clusters", "-width",
-                                "-height", "-c", "-out_filename", "-json_port", "-prefix"});
-            flags[name] = has_value ? next_word() : "";
+            const Keys with_values{
+                "-i",      "-gpus", "-thresh",       "-hier",       "-iou_thresh",      "-points",
+                "-out",    "-t",    "-mjpeg_port",   "-mAP_epochs", "-num_of_clusters", "-width",
+                "-height", "-c",    "-out_filename", "-json_port",  "-prefix"};
+            flags[name] = contains(with_values, name) ? next_word() : "";
         }
     }
 }

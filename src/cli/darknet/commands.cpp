@@ -20,8 +20,8 @@
 #include "predict/drawing.h"
 #include "tasks/classify/training/accuracy.h"
 #include "tasks/detect/detect.h"
-#include "tasks/detect/training/formats/hidden_labels.h"
 #include "tasks/detect/training/formats/label_folder.h"
+#include "tasks/detect/training/formats/mixed_labels.h"
 #include "tasks/detect/training/formats/text_labels.h"
 
 namespace dusknet::cli {

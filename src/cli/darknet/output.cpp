@@ -22,9 +22,7 @@ void print_as_darknet(const std::vector<Detection>& classes, const ClassNames& n
 
 void print_as_darknet(std::vector<Detection> objects, const Shape& image, const ClassNames& names,
                       bool extended) {
-    std::stable_sort(objects.begin(), objects.end(), [](const Detection& a, const Detection& b) {
-        return a.box.left() < b.box.left();
-    });
+    std::ranges::stable_sort(objects, {}, [](const Detection& one) { return one.box.left(); });
     for (const auto& [number, probability, box] : objects) {
         const auto [left, top, width, height] = in_pixels(box, image);
         const std::string place = fmt::format(

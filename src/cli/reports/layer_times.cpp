@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/lists.h"
+
 namespace dusknet::cli {
 
 LayerTimesReport::LayerTimesReport(const Plan& plan, const Profile& profile, Index batch) {
@@ -35,13 +37,9 @@ LayerTimesReport::Limit LayerTimesReport::limit_of(Layer& layer, Index batch, In
     if (!roofline_) {
         roofline_.emplace();
     }
-    Index floats = batch * layer.shape.size();
-    for (const Input& input : layer.inputs) {
-        floats += batch * input.shape.size();
-    }
-    for (const Parameter* parameter : layer.parameters()) {
-        floats += parameter->size();
-    }
+    const Index inputs = sum_of(layer.inputs, [](const Input& one) { return one.shape.size(); });
+    const Index floats =
+        batch * (inputs + layer.shape.size()) + sum_of(layer.parameters(), &Parameter::size);
     const auto bytes = static_cast<double>(bytes_of(floats));
     const double moving = static_cast<double>(passes) * bytes / roofline_->bytes_per_second(bytes);
     const double computing = operations / roofline_->operations_per_second();
@@ -56,7 +54,6 @@ void LayerTimesReport::print() const {
     const auto unless_zero = [](double value, int decimals) {
         return value > 0 ? fmt::format("{:.{}f}", value, decimals) : "";
     };
-    double shares = 0;
     for (const Row& row : rows_) {
         const Layer& layer = row.layer;
         fmt::print(columns, layer.index, layer.type, layer.shape.text(), layer.kernel_name,
@@ -66,11 +63,10 @@ void LayerTimesReport::print() const {
                    fmt::format("{:.1f}%", 100 * row.share),
                    row.limit ? fmt::format("{:.0f}%", 100 * row.of_limit()) : "",
                    row.limit ? row.limit->bound : "");
-        shares += row.share;
     }
     fmt::print(
         "Layers that are not listed are fused into others or skipped. Outside layers: {:.1f}%\n",
-        100 * std::max(1 - shares, 0.0));
+        100 * std::max(1 - sum_of(rows_, &Row::share), 0.0));
     if (!chains_.empty()) {
         fmt::print("Timed one by one, though a step runs them as chains: layers {}\n",
                    fmt::join(chains_, ", "));

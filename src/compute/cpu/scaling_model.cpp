@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "base/stopwatch.h"
-#include "compute/cpu/thread_limit.h"
 
 namespace dusknet::cpu {
 

@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "compute/cpu/scaling_model.h"
-#include "compute/cpu/thread_limit.h"
 
 namespace dusknet::cpu {
 namespace {

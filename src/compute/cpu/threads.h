@@ -16,6 +16,19 @@ Index thread_count();
 /// Call this before building a network: plans size their scratch memory by it.
 void set_thread_count(Index threads);
 
+/// While one exists, thread_count() is `threads` on the thread that made it. A plan must be made
+/// and run under the same limit.
+class ThreadLimit {
+public:
+    explicit ThreadLimit(Index threads);
+    ~ThreadLimit();
+    ThreadLimit(const ThreadLimit&) = delete;
+    ThreadLimit& operator=(const ThreadLimit&) = delete;
+
+private:
+    Index earlier_;
+};
+
 /// How many workers `work` keeps busy, if waking one is worth it for `grain`.
 inline Index workers_for(Index work, Index grain) {
     return std::clamp<Index>(work / grain, 1, thread_count());

@@ -22,7 +22,10 @@ struct PoolShape {
 
     /// The rows of the output whose windows hold an input pixel.
     constexpr Range rows_over(Index y) const {
-        return over(window.y, y, output.height);
+        const Index padded = y + window.y.padding;
+        const Index end = padded / window.y.stride + 1;
+        return {padded < window.y.size ? 0 : (padded - window.y.size) / window.y.stride + 1,
+                end < output.height ? end : output.height};
     }
 
     /// Which cell of the window of output pixel (y, x) lies on input pixel (in_y, in_x).
@@ -40,13 +43,6 @@ struct PoolShape {
         const Index begin = axis.input_at(at);
         const Index end = begin + axis.size;
         return {begin < 0 ? 0 : begin, end < inputs ? end : inputs};
-    }
-
-    static constexpr Range over(const WindowAxis& axis, Index at, Index outputs) {
-        const Index padded = at + axis.padding;
-        const Index end = padded / axis.stride + 1;
-        return {padded < axis.size ? 0 : (padded - axis.size) / axis.stride + 1,
-                end < outputs ? end : outputs};
     }
 };
 

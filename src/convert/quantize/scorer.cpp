@@ -1,5 +1,6 @@
 #include "convert/quantize/scorer.h"
 
+#include "base/lists.h"
 #include "convert/quantize/sample_runs.h"
 #include "train/validation/evaluator.h"
 
@@ -34,11 +35,9 @@ Scorer make_scorer(Model& model, const Samples& samples, bool has_labels) {
     const SampleRun run = [&model, &samples](const std::function<void(EndOutputs)>& visit) {
         Plan plan(model, {});
         run_samples(plan, samples, most_compared_samples, [&](const float* /*input*/) {
-            std::vector<const float*> outputs;
-            for (const Layer* end : plan.architecture().ends()) {
-                outputs.push_back(output_values(plan, end->index).data());
-            }
-            visit(outputs);
+            visit(transformed(plan.architecture().ends(), [&](const Layer* end) {
+                return output_values(plan, end->index).data();
+            }));
         });
     };
     Agreement agreement = training_of(network.data).agreement(network, run);

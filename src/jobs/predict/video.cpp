@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
-#include "compute/cpu/thread_limit.h"
 #include "compute/cpu/threads.h"
 #include "image/video/video_reader.h"
 #include "jobs/predict/job.h"

@@ -1,8 +1,8 @@
-#include "network/plan/byte_tensors.h"
 
 #include <set>
 
 #include "layers/parts/int8_product.h"
+#include "network/plan/execution_order.h"
 
 namespace dusknet {
 namespace {

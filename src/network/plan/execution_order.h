@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/layer.h"
+#include "network/quantization.h"
 
 namespace dusknet {
 
@@ -35,5 +36,11 @@ ExecutionOrder order_fused(const Layers& layers, const std::vector<Index>& wante
 
 /// Lists the layers that losses on the `sources` reach and that learn, or follow one that does.
 void order_backward(const Layers& layers, const std::vector<Index>& sources, ExecutionOrder& order);
+
+/// Puts the quantized layers on their int8 kernels, and sets the codings of the tensors that can
+/// stay in bytes: those whose writer and readers all take bytes. The outputs of the `kept` layers
+/// are read from outside, so they hold floats.
+void assign_bytes(const Quantization& quantization, const ExecutionOrder& order,
+                  const std::vector<Index>& kept);
 
 }  // namespace dusknet

@@ -3,7 +3,6 @@
 #include "compute/gpu/gpu.h"
 #include "compute/ops/axpby.h"
 #include "layers/capabilities.h"
-#include "network/plan/byte_tensors.h"
 #include "network/plan/memory_check.h"
 
 namespace dusknet {

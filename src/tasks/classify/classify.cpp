@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/finite.h"
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -42,11 +43,10 @@ public:
     }
 
     void add_to(Json& object, const Legend& legend) const override {
-        Json list = Json::array();
-        for (const Detection& one : ranked_) {
-            list.push_back(legend.entry(one.number, one.probability));
-        }
-        object.set("predictions", list);
+        const auto entry = [&](const auto& one) {
+            return legend.entry(one.number, one.probability);
+        };
+        object.set("predictions", transformed(ranked_, entry));
     }
 
     std::string csv(const Legend& legend) const override {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -19,12 +20,10 @@ std::string Metrics::describe() const {
     std::stable_partition(ordered.begin(), ordered.end(), [](const Entry& entry) {
         return entry.name.best != BestWeights::ignore_it;
     });
-    std::string text;
-    for (const auto& [name, value] : ordered) {
-        text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name.label,
-                            describe_value(name, value));
-    }
-    return text;
+    const auto as_text = [](const Entry& one) {
+        return fmt::format("{} {}", one.name.label, describe_value(one.name, one.value));
+    };
+    return join(transformed(ordered, as_text), ", ");
 }
 
 std::string describe_value(const MetricName& name, double value) {

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "base/lists.h"
+
 namespace dusknet {
 
 std::unique_ptr<FrozenOutputs> FrozenOutputs::make(Plan& plan, Index samples, Index target_floats) {
@@ -28,10 +30,10 @@ std::unique_ptr<FrozenOutputs> FrozenOutputs::make(Plan& plan, Index samples, In
         return nullptr;
     }
 
-    Index floats = target_floats;
-    for (const Index layer : wanted) {
-        floats += plan.layers()[layer]->shape.size();
-    }
+    const auto size_of = [&](Index layer) {
+        return plan.layers()[layer]->shape.size();
+    };
+    const Index floats = target_floats + sum_of(wanted, size_of);
     constexpr Index most_bytes = Index{1} << 30;
     if (bytes_of(floats) >
         std::min(host().available_bytes() / 8, most_bytes) / std::max<Index>(samples, 1)) {
@@ -39,7 +41,7 @@ std::unique_ptr<FrozenOutputs> FrozenOutputs::make(Plan& plan, Index samples, In
     }
     kept->outputs_.resize(plan.layers().size());
     for (const Index layer : wanted) {
-        kept->outputs_[layer].resize(samples * plan.layers()[layer]->shape.size());
+        kept->outputs_[layer].resize(samples * size_of(layer));
     }
     kept->targets_.resize(samples * target_floats);
     kept->versions_.assign(samples, -1);

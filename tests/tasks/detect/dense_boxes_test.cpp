@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "predict/tiling.h"
+#include "predict/recognizer.h"
 #include "support/testing.h"
 #include "tasks/detect/box_grid.h"
 #include "tasks/detect/detection.h"

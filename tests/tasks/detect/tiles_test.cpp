@@ -3,7 +3,7 @@
 #include "tasks/detect/tiles.h"
 
 #include "base/files.h"
-#include "predict/tiling.h"
+#include "predict/recognizer.h"
 #include "support/spot_finder.h"
 
 namespace dusknet {

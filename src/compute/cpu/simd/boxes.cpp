@@ -1,10 +1,5 @@
 #include "compute/cpu/simd/boxes.h"
 
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/curves-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,10 +1,5 @@
 #include "compute/cpu/simd/layer_norm.h"
 
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
-
 #include "compute/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();

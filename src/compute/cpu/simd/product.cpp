@@ -1,10 +1,6 @@
 #include "compute/cpu/simd/product.h"
 
 #include "compute/cpu/simd/half_vectors.h"
-#include "compute/cpu/simd/targets.h"
-
-// Compiles this file once more for each of the targets.
-#include <hwy/foreach_target.h>
 
 #include "compute/cpu/simd/pairs-inl.h"
 #include "compute/cpu/simd/tile-inl.h"

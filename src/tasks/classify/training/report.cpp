@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "base/output_files.h"
 #include "base/spelling.h"
 #include "tasks/classify/training/confusion.h"
@@ -19,15 +20,11 @@ std::vector<Accuracy::Answer> mistakes_to_list(const Accuracy& accuracy, const R
 }
 
 Json rows_of(const ConfusionMatrix& confusion) {
-    Json rows = Json::array();
-    for (Index truth = 0; truth < std::ssize(confusion.classes); ++truth) {
-        Json row = Json::array();
-        for (Index predicted = 0; predicted < std::ssize(confusion.classes); ++predicted) {
-            row.push_back(confusion.count(truth, predicted));
-        }
-        rows.push_back(row);
-    }
-    return rows;
+    const std::vector<Index> classes = indices_below(std::ssize(confusion.classes));
+    return transformed(classes, [&](Index truth) {
+        return transformed(classes,
+                           [&](Index predicted) { return confusion.count(truth, predicted); });
+    });
 }
 
 void add_matrix(const ConfusionMatrix& confusion, const ClassNames& names, std::string& text) {

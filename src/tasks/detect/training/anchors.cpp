@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/lists.h"
 #include "base/random.h"
 #include "image/resize.h"
 #include "tasks/detect/training/box_labels.h"
@@ -124,10 +125,9 @@ std::vector<BoxSize> cluster_anchors(const BoxSizes& boxes, Index count, std::ui
 }
 
 double mean_best_iou(const BoxSizes& boxes, const BoxSizes& anchors) {
-    double sum = 0;
-    for (const BoxSize& box : boxes) {
-        sum += centred_iou(box, anchors[best_anchor(box, anchors)]);
-    }
+    const double sum = sum_of(boxes, [&](const BoxSize& box) {
+        return centred_iou(box, anchors[best_anchor(box, anchors)]);
+    });
     return sum / static_cast<double>(boxes.size());
 }
 

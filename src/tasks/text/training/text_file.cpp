@@ -46,7 +46,7 @@ private:
 bool is_meant_as_text(const DataRequest& request) {
     const InputSpec& input = request.spec.input;
     const bool takes_sequences = input.kind == InputKind::ids || input.time_steps > 0;
-    const bool is_named_as_text = lower_case(extension_of(request.path)) == ".txt";
+    const bool is_named_as_text = has_extension(request.path, {".txt"});
     return is_file(request.path) && !is_named_as_rows(request.path) &&
            (TextForm::of(request.spec) || (takes_sequences && is_named_as_text));
 }
@@ -68,7 +68,7 @@ std::optional<DataSet> load_text(const DataRequest& request) {
     }
     const std::string& path = request.path;
     const TextForm form = TextForm::required_of(request.spec);
-    if (lower_case(extension_of(path)) == ".data") {
+    if (has_extension(path, {".data"})) {
         fail(
             "{} is a model of text, so give it the text file itself, and not {}. To score another "
             "text, validate with {}",

@@ -31,8 +31,8 @@ public:
             if (form->predictions > 1 && layer->receptive_field == ReceptiveField::all) {
                 fail(
                     "{}: {} may see the bytes that are to be predicted, so its scores would mean "
-                    "nothing. "
-                    "Give [attention] causal=1, and pad a wide convolution only on the left",
+                    "nothing. Give [attention] causal=1, and pad a wide convolution only on the "
+                    "left",
                     network.path, describe_layer(*layer));
             }
         }

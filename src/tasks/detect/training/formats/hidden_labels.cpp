@@ -1,4 +1,3 @@
-#include "tasks/detect/training/formats/hidden_labels.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -7,6 +6,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "tasks/detect/training/formats/mixed_labels.h"
 #include "tasks/detect/training/formats/text_labels.h"
 
 namespace dusknet {

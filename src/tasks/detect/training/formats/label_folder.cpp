@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/set_files.h"
-#include "tasks/detect/training/formats/hidden_labels.h"
+#include "tasks/detect/training/formats/mixed_labels.h"
 
 namespace dusknet {
 namespace {

@@ -17,4 +17,13 @@ bool text_labels_prevail(const std::vector<std::string>& images, Index least,
 /// having none, so it is left out.
 void leave_out_images_with_text_labels(BoxSet& set, const Warn& warn);
 
+// A data set is read by the first labels that are found for it, and .txt files come first. So new
+// ones can hide a set's own without replacing any file.
+
+/// Throws if a new .txt file at `path` would be read in place of one that lies elsewhere.
+void require_no_hidden_text_labels(const std::string& path);
+
+/// Throws if .txt files in `folder` would be for images that have labels in XML or JSON.
+void require_no_labels_of_other_formats(const std::string& folder);
+
 }  // namespace dusknet

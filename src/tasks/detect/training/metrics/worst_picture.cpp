@@ -3,7 +3,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "image/save_drawing.h"
+#include "image/image.h"
 #include "tasks/detect/box_painter.h"
 #include "tasks/detect/training/metrics/worst_images.h"
 
