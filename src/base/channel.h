@@ -3,6 +3,8 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <functional>
+#include <future>
 #include <mutex>
 #include <optional>
 
@@ -21,7 +23,7 @@ public:
         return append(std::move(item));
     }
 
-    /// The same, but makes room by dropping the oldest item.
+    /// Never waits, but makes room by dropping the oldest item.
     bool put_latest(Item item) {
         const std::lock_guard lock(mutex_);
         if (items_.size() == capacity_) {
@@ -48,6 +50,15 @@ public:
         const std::lock_guard lock(mutex_);
         is_closed_ = true;
         changed_.notify_all();
+    }
+
+    /// Does the work of one of its ends on a new thread, and then closes it, whatever has happened.
+    template <class Work>
+    std::future<void> close_after(Work work) {
+        return std::async(std::launch::async, [this, work] {
+            const std::shared_ptr<Channel> closer(this, std::mem_fn(&Channel::close));
+            work();
+        });
     }
 
     /// Whether it is closed and empty.

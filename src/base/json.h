@@ -35,6 +35,12 @@ public:
     template <class Value>
     Json(const std::optional<Value>& value) : Json(value ? Json(*value) : Json()) {}
 
+    template <class Value>
+    Json(const std::vector<Value>& values) : Json(array()) {
+        for (const Value& value : values) {
+            push_back(value);
+        }
+    }
     Json(const Json& other);
     Json& operator=(const Json& other) = delete;
     ~Json();
@@ -48,7 +54,7 @@ public:
     static Json exact(double number);
 
     /// Takes text in any encoding that decode_text() does. Of two equal keys, the last counts.
-    /// This and the readers below throw if they find anything else. The caller names the file.
+    /// Parsing and reading throw if they find anything unexpected. The caller names the file.
     static Json parse(std::string_view text);
 
     /// Is given the name of a list, and an object in it.

@@ -20,6 +20,9 @@ public:
         return program_;
     }
 
+    /// The whole command line, for a shell, with `command` in place of the command's name.
+    std::string line_with(std::string_view command) const;
+
     /// Each example is a command line without the program's name.
     void describe(std::string_view description, std::vector<std::string_view> examples);
 
@@ -29,25 +32,6 @@ public:
     void optional(std::string_view name, std::string& value, std::string_view help);
 
     void add(const OptionList& options);
-
-    // A name such as "--top K" gives the option and what to call its value.
-    void flag(const char* name, bool& value, const char* help) {
-        add({{name + 2, &value, help}});
-    }
-
-    template <class Field>
-    void option(const char* name, Field& value, const char* help) {
-        add({{name + 2, &value, help}});
-    }
-
-    void option(const char* name, std::optional<Index>& value, Range accepted, const char* help) {
-        add({{name + 2, &value, help, {accepted.begin, accepted.end - 1}}});
-    }
-
-    template <class Field>
-    void option(const char* name, Field& value, Index most, const char* help) {
-        add({{name + 2, &value, help, {0, most}}});
-    }
 
     /// Throws UsageError or HelpShown, as do its two halves.
     void parse() {

@@ -6,7 +6,6 @@
 #include "cli/arguments.h"
 #include "data/data_set.h"
 #include "jobs/model_source.h"
-#include "jobs/paths.h"
 
 namespace dusknet::cli {
 
@@ -38,7 +37,7 @@ public:
     /// Opens the device and the model, and prints any warnings.
     Model open(const ModelFiles& files);
 
-    /// The same with every layer on the CPU, which needs no GPU to be there.
+    /// Opens the model with every layer on the CPU, which needs no GPU to be there.
     Model open_on_cpu(const ModelFiles& files) const;
 
     /// What the cfg describes, before any model is opened.
@@ -69,13 +68,6 @@ public:
     /// Asks for the last layers to be sized to the data if the user has, or has given a MODEL.
     void fit_if(bool is_asked);
 
-    const std::vector<std::string>& overrides() const {
-        return overrides_;
-    }
-
-    /// --threads and --device, if they were given.
-    std::vector<std::string> hardware_options() const;
-
     /// After open(): where layers go unless they say otherwise.
     Device& device() const {
         return *device_;
@@ -86,7 +78,6 @@ public:
 
 private:
     Model open(const ModelFiles& files, const DevicePlacement& placement) const;
-    Device& choose_device() const;
 
     Arguments& arguments_;
     std::string cfg_path_;

@@ -13,7 +13,7 @@ namespace dusknet {
 namespace {
 
 bool is_named_as_onnx(const std::string& word) {
-    return lower_case(extension_of(word)) == ".onnx";
+    return has_extension(word, {".onnx"});
 }
 
 /// Whether OWNER/MODEL has a folder for its owner, or ends as a file's name does or nearly does.
@@ -27,8 +27,7 @@ bool looks_like_a_path(const std::string& word) {
 
 /// Darknet's weights and an .int8 file hold no cfg.
 bool is_weights_alone(const std::string& word) {
-    const std::string ending = lower_case(extension_of(word));
-    return (ending == ".weights" || ending == ".int8") && is_file(word);
+    return has_extension(word, {".weights", ".int8"}) && is_file(word);
 }
 
 bool is_on_the_hub(const std::string& word) {
@@ -87,6 +86,16 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
             word, spell_key("mean=0.485,0.456,0.406"), spell_key("std=0.229,0.224,0.225")));
     }
     return {word, SharedBytes::of(encode_model(imported.model, word))};
+}
+
+std::string data_path_for(const Model& model, const std::string& chosen) {
+    const DataSpec& spec = model.data_spec();
+    if (chosen.empty() && spec.data_path.empty()) {
+        fail("{} names no data set; give one with {}{}", spec.cfg_path,
+             spell_option("data", "PATH"),
+             names_a_model(spec.cfg_path) ? "" : ", or add data=PATH to its [net] section");
+    }
+    return chosen.empty() ? spec.data_path : chosen;
 }
 
 void size_input_by_data(Model& model) {

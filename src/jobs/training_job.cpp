@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "base/duration.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
@@ -10,15 +9,13 @@
 #include "base/text.h"
 #include "base/usage_error.h"
 #include "image/levels.h"
-#include "jobs/paths.h"
+#include "jobs/model_source.h"
 #include "network/quantized_file.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
 #include "tasks/training/task_training.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
-#include "train/prepare_files.h"
-#include "train/run_length.h"
 
 namespace dusknet {
 namespace {
@@ -58,7 +55,7 @@ std::string data_of_run(const RunFiles& files) {
 OptionList TrainingRequest::options() {
     return {data_option(data),
             {"out DIR", &out, "Where to save (default: backup)"},
-            {"seed N", &seed, "The seed of all random choices (default: 1)", {0, no_size_limit}},
+            {"seed N", &seed, "The seed of all random choices (default: 1)", any_seed},
             {"resume", &resume, "Go on with the run that was stopped, from DIR/NAME_last"},
             {"keep_layers N",
              &keep_layers,
@@ -239,8 +236,7 @@ void TrainingJob::load_kept_layers() {
     const FileOrBytes& file = *request_.weights;
     const Warn& warning = request_.loading.warn;
     const auto load_as_it_is = [&](const FileOrBytes& weights) {
-        return load_first_layers(model_, weights.read(), weights.name, request_.keep_layers,
-                                 warning);
+        return load_first_layers(model_, weights, request_.keep_layers, warning);
     };
     const Index kept = fitting_ ? fitting_->load(file, request_.keep_layers, warning, request_.note)
                                 : load_as_it_is(file.as_darknet_weights());

@@ -29,10 +29,7 @@ Model::Model(Cfg cfg, DevicePlacement placement)
 
 void Model::make_stores() {
     for (const auto& layer : architecture_.layers) {
-        const auto is_on_its_device = [&](const ParameterStore& store) {
-            return store.device == layer->device;
-        };
-        if (std::none_of(stores_.begin(), stores_.end(), is_on_its_device)) {
+        if (std::ranges::count(stores_, layer->device, &ParameterStore::device) == 0) {
             stores_.emplace_back(architecture_.layers, *layer->device);
         }
     }
@@ -105,7 +102,8 @@ void Model::offer_input(InputKind kind) {
 
 Architecture Model::instantiate(const std::optional<Shape>& input, bool is_streaming) const {
     const InputSpec& own = data_spec().input;
-    Architecture instance(cfg_, placement_, {input, own.kind, is_streaming ? own.tokens() : 0});
+    Architecture instance(cfg_, placement_,
+                          {input, own.kind, is_streaming ? own.sequence_length() : 0});
     for (const auto& layer : instance.layers) {
         const std::vector<Parameter*> shared = architecture_.layers[layer->index]->parameters();
         for (size_t i = 0; Parameter * parameter : layer->parameters()) {

@@ -53,10 +53,25 @@ TEST(ModelFile, Version1StillOpens) {
 
     const Model model = open_whole(read_file(float_model_fixture));
     Model darknet(read_cfg("tests/fixtures/format-0.2.cfg"));
-    load_weights(darknet, "tests/fixtures/format-0.2.weights");
+    load_weights(darknet, {"tests/fixtures/format-0.2.weights"});
     EXPECT_EQ(parameter_values(model), parameter_values(darknet));
     EXPECT_EQ(model.seen, 640);
     EXPECT_EQ(model.names.names, (std::vector<std::string>{"ant", "Bär", "say \"cow\""}));
+}
+
+TEST(ModelFile, TheChecksumCoversShapesAndTypes) {
+    const std::string whole = read_file(float_model_fixture);
+    for (const bool changes_type : {false, true}) {
+        Safetensors file(whole);
+        auto& [type, lengths, bytes] = file.tensors.begin()->second;
+        if (changes_type) {
+            type = "I32";
+        } else {
+            lengths.push_back(1);
+        }
+        EXPECT_TRUE(
+            mentions(error_of([&] { ModelFile(file.encode("dusknet"), "a"); }), {"a is damaged"}));
+    }
 }
 
 TEST(ModelFile, EveryChangedByteIsNoticedOrMeansNothing) {

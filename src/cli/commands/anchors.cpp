@@ -3,11 +3,12 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/anchor_search.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "tasks/detect/detect.h"
+#include "tasks/task.h"
 
 namespace dusknet::cli {
 namespace {
@@ -24,20 +25,14 @@ std::vector<BoxSize> anchors_in(Section head) {
 }
 
 Json anchors_as_json(const std::vector<BoxSize>& anchors) {
-    Json list = Json::array();
-    for (const BoxSize& anchor : anchors) {
-        list.push_back(Json::array({anchor.width, anchor.height}));
-    }
-    return list;
+    return transformed(anchors, [](BoxSize one) { return Json::array({one.width, one.height}); });
 }
 
 std::string anchors_as_cfg_line(const std::vector<BoxSize>& anchors) {
-    std::string line;
-    for (const BoxSize& anchor : anchors) {
-        line +=
-            fmt::format("{}{},{}", line.empty() ? "anchors=" : ", ", anchor.width, anchor.height);
-    }
-    return line;
+    const auto as_text = [](BoxSize one) {
+        return fmt::format("{},{}", one.width, one.height);
+    };
+    return "anchors=" + join(transformed(anchors, as_text), ", ");
 }
 
 }  // namespace
@@ -51,15 +46,14 @@ int anchors_command(Arguments& arguments) {
     std::optional<Index> count;
     std::optional<Index> seed;
     bool json = false;
-    arguments.option("--data PATH", data, "The data set (default: the cfg's data=)");
-    arguments.option("--count N", count, anchor_counts,
-                     "How many anchors (default: the cfg's num)");
-    arguments.option("--seed N", seed, {0, no_size_limit}, "The seed of the search (default: 1)");
-    arguments.flag("--json", json, "Print JSON");
+    arguments.add({data_option(data),
+                   {"count N", &count, "How many anchors (default: the cfg's num)", anchor_counts},
+                   {"seed N", &seed, "The seed of the search (default: 1)", any_seed},
+                   json_option(json)});
     common.parse();
 
     const Model model = common.open_on_cpu({.needs_names = false});
-    require_detector(model.architecture(), "anchors");
+    require_option(model, "boxes", "anchors");
     const Layer& head = *model.architecture().objectives.back();
     if (head.box_coder->anchors.empty()) {
         fail("{} needs no anchors, because its head is [detect]", common.cfg_path());

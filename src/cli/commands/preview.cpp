@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
@@ -18,10 +19,8 @@ namespace {
 constexpr Index most_shown = 256;
 
 std::vector<std::string> caption(const DataSet& data, std::span<const Index> chosen) {
-    std::vector<std::string> captions;
-    for (const Index sample : chosen) {
-        captions.push_back(data.train->targets->caption(sample, data.names));
-    }
+    const std::vector<std::string> captions = transformed(
+        chosen, [&](Index sample) { return data.train->targets->caption(sample, data.names); });
     return captions.front().empty() ? std::vector<std::string>{} : captions;
 }
 
@@ -40,7 +39,7 @@ int preview_command(Arguments& arguments) {
     arguments.add({data_option(data_path),
                    {"fit", &fit, "Take the data's classes, as train --fit does"},
                    {"out FILE", &out, "The picture to write (default: preview.png)"},
-                   {"seed N", &chosen_seed, "As in train (default: 1)", {0, no_size_limit}}});
+                   {"seed N", &chosen_seed, "As in train (default: 1)", any_seed}});
     common.offer_force();
     common.parse();
     if (!is_named_as_jpeg(out) && lower_case(extension_of(out)) != ".png") {

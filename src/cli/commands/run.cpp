@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
-#include "data/array_samples.h"
+#include "data/formats/format.h"
 #include "data/rows.h"
-#include "predict/outputs.h"
+#include "jobs/outputs.h"
 
 namespace dusknet::cli {
 namespace {

@@ -16,6 +16,19 @@ Index thread_count();
 /// Call this before building a network: plans size their scratch memory by it.
 void set_thread_count(Index threads);
 
+/// While one exists, thread_count() is `threads` on the thread that made it. A plan must be made
+/// and run under the same limit.
+class ThreadLimit {
+public:
+    explicit ThreadLimit(Index threads);
+    ~ThreadLimit();
+    ThreadLimit(const ThreadLimit&) = delete;
+    ThreadLimit& operator=(const ThreadLimit&) = delete;
+
+private:
+    Index earlier_;
+};
+
 /// How many workers `work` keeps busy, if waking one is worth it for `grain`.
 inline Index workers_for(Index work, Index grain) {
     return std::clamp<Index>(work / grain, 1, thread_count());
@@ -40,6 +53,10 @@ struct TaskJob {
 };
 
 void run_task_job(Index tasks, Index threads, const TaskJob& job);
+
+// The part of that which thread_pool.cpp does, and whether this thread is within one of its tasks.
+void run_on_pool(Index tasks, Index threads, const TaskJob& job);
+bool is_in_pool_task();
 
 /// Calls job(task) for each task, on up to `threads` threads, and waits for them. If any throws, so
 /// does this. They run with denormal numbers flushed to zero, which many CPUs are very slow to

@@ -24,7 +24,7 @@ struct AttentionShape {
     bool is_packed = true;  // whether one row holds a token's query, key and value, in that order
     Precision precision = Precision::fp32;  // of a GPU's products
 
-    /// Of a row of the result.
+    /// The floats in a row of the result.
     constexpr Index channels() const {
         return heads * head_size;
     }
@@ -49,7 +49,7 @@ struct AttentionShape {
         return 1 / std::sqrt(static_cast<float>(head_size));
     }
 
-    /// The same for scores that are to be powers of 2, which are cheaper than those of e.
+    /// The scale for scores that are to be powers of 2, which are cheaper than those of e.
     float binary_scale() const {
         return scale() * std::numbers::log2e_v<float>;
     }

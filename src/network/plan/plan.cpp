@@ -2,8 +2,8 @@
 
 #include "compute/gpu/gpu.h"
 #include "compute/ops/axpby.h"
+#include "layers/capabilities.h"
 #include "layers/general/general_layer.h"
-#include "network/plan/byte_tensors.h"
 #include "network/plan/memory_check.h"
 
 namespace dusknet {

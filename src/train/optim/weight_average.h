@@ -27,8 +27,8 @@ public:
     /// Adds a record for each parameter, under a tag that starts with `prefix`.
     void save(Records& state, const std::string& prefix);
 
-    /// From such records without their prefix. An average that they lack, as in a run that had
-    /// none, starts at the model's values.
+    /// Reads the records of save(), without their prefix. An average that they lack, as in a run
+    /// that had none, starts at the model's values.
     void restore(const Records& state);
 
 private:
@@ -40,8 +40,6 @@ private:
             return {buffer, values.device()};
         }
     };
-
-    void start_at_model();
 
     /// Calls visit(parameter, its average) for each that has one.
     void for_each_average(const std::function<void(const Parameter&, Span)>& visit);

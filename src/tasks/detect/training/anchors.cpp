@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/lists.h"
 #include "base/random.h"
 #include "image/resize.h"
 #include "tasks/detect/training/box_labels.h"
@@ -119,17 +120,14 @@ std::vector<BoxSize> cluster_anchors(const BoxSizes& boxes, Index count, std::ui
             best_iou = iou;
         }
     }
-    std::stable_sort(best.begin(), best.end(), [](const BoxSize& a, const BoxSize& b) {
-        return a.width * a.height < b.width * b.height;
-    });
+    std::ranges::stable_sort(best, {}, [](const BoxSize& one) { return one.width * one.height; });
     return best;
 }
 
 double mean_best_iou(const BoxSizes& boxes, const BoxSizes& anchors) {
-    double sum = 0;
-    for (const BoxSize& box : boxes) {
-        sum += centred_iou(box, anchors[best_anchor(box, anchors)]);
-    }
+    const double sum = sum_of(boxes, [&](const BoxSize& box) {
+        return centred_iou(box, anchors[best_anchor(box, anchors)]);
+    });
     return sum / static_cast<double>(boxes.size());
 }
 

@@ -1,4 +1,4 @@
-#include "predict/outputs.h"
+#include "jobs/outputs.h"
 
 #include "base/text.h"
 #include "network/predictor.h"
