@@ -1,4 +1,4 @@
-# `make fuzz`: libFuzzer on each reader in FUZZ, for FUZZ_SECONDS. ImageResult go to build/fuzz.
+# `make fuzz`: libFuzzer on each reader in FUZZ, for FUZZ_SECONDS. What it finds goes to build/fuzz.
 
 FUZZ ?= cfg weights model int8 state idx npy libsvm table encoding image txt yaml voc coco labelme cvat onnx safetensors
 FUZZ_SECONDS ?= 600

@@ -103,6 +103,7 @@ class Model:
         *,
         overlap: float = 0.45,
         tile: bool = False,
+        classes: str | Sequence[str | int] | None = None,
     ) -> Results: ...
 
     @overload
@@ -114,6 +115,7 @@ class Model:
         *,
         overlap: float = 0.45,
         tile: bool = False,
+        classes: str | Sequence[str | int] | None = None,
     ) -> list[Results]: ...
 
     def predict(
@@ -124,6 +126,7 @@ class Model:
         *,
         overlap: float = 0.45,
         tile: bool = False,
+        classes: str | Sequence[str | int] | None = None,
     ) -> Results | list[Results]:
         """The classes of an image, or the objects in it. A list of images, or a table's path, gives a list of those.
 
@@ -134,6 +137,7 @@ class Model:
             threshold: The probability that a result must pass: by default, 0 for a class and 0.25 for a box.
             overlap: A box is dropped if its IoU with a likelier one of its class is over this.
             tile: Also look at overlapping parts at full resolution, for small objects.
+            classes: The names or numbers of the only classes of objects to give.
         """
         selection = _checked_selection(top, threshold, overlap)
         is_list = isinstance(image, (list, tuple))
@@ -143,8 +147,8 @@ class Model:
         is_table = not is_list and isinstance(images[0], str) and images[0].lower().endswith(_TABLE_ENDINGS)
         handle = self._handle
         with handle.turn():
-            if tile or is_table:
-                results = list(self._test(images, {**selection, "tile": tile}))
+            if tile or is_table or classes is not None:
+                results = list(self._test(images, {**selection, "tile": tile, "classes": classes}))
             else:
                 count = len(images)
                 sources, found = (Source * count)(*map(source_of, images)), (ResultList * count)()
@@ -165,7 +169,7 @@ class Model:
         """The results for each frame of a video, camera or stream, each image in a folder, or each row of a table.
 
         They are worked out as they are wanted, by a copy of the model. Leaving the loop ends the work.
-        The arguments are those of `predict`, and the `test` command's `tile`, `draw`, `labels` and `force`.
+        The arguments are those of `predict`, and the `test` command's `tile`, `classes`, `draw`, `labels` and `force`.
         """
         path = os.fsdecode(encode_path(source, "source"))
         selection = _checked_selection(top, threshold, overlap)

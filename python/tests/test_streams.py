@@ -46,6 +46,12 @@ def test_tiles(detector):
     assert detector.predict([PHOTO, np.asarray(Image.open(PHOTO))], 5, 0, tile=True) == [tiled, tiled]
 
 
+def test_chosen_classes(detector):
+    chosen = detector.predict(PHOTO, 5, 0, classes=[3, "7"])
+    assert {result.index for result in chosen} <= {3, 7}
+    assert_same_boxes(chosen, *printed("detector.safetensors", PHOTO, "--classes", "3,7", "--top", 5, "--thresh", 0))
+
+
 @needs_ffmpeg
 def test_a_video(detector, clip):
     frames = list(detector.stream(clip, top=3, threshold=0))

@@ -100,7 +100,10 @@ std::string write_net_section(const Draft& draft, const Preprocessing& preproces
         }
     }
     const std::string& end = draft.layers.back().type;
-    if (end == "detect" || end == "detr" || end == "yolo" || end == "region") {
+    if (end == "detr") {
+        return text + '\n' + detr_recipe();
+    }
+    if (end == "detect" || end == "yolo" || end == "region") {
         return text + '\n' + detector_recipe();
     }
     const bool can_classify = input.pixels() > 1 && (end == "softmax" || end == "token");

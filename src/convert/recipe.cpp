@@ -81,4 +81,29 @@ exposure=1.3
 )";
 }
 
+std::string detr_recipe() {
+    return R"(# How this network is fine-tuned on other data. Change any key here, or override it for one run.
+batch=4
+epochs=20
+
+# The first layers find edges and textures, which suit most photos as they are.
+freeze=0.25
+
+# The rate, decay, clipping and frozen normalization are those of DETR's paper.
+freeze_normalization=1
+adamw=1
+learning_rate=0.0001
+head_rate=10
+warmup=0.1
+policy=cosine
+decay=0.0001
+clip_norm=0.1
+
+# Set flip=0 if left and right matter, as in text.
+flip=1
+saturation=1.3
+exposure=1.3
+)";
+}
+
 }  // namespace dusknet

@@ -9,5 +9,6 @@ namespace dusknet {
 std::string classifier_recipe();
 std::string transformer_recipe();
 std::string detector_recipe();
+std::string detr_recipe();
 
 }  // namespace dusknet

@@ -83,6 +83,30 @@ std::vector<Index> find_classes(const std::vector<std::string>& own,
     return numbers;
 }
 
+std::vector<Index> choose_classes(const std::string& list, const ClassNames& names, Index classes) {
+    const bool is_one_name = find_classes({list}, names.names)[0] >= 0;
+    std::vector<Index> chosen;
+    for (const std::string_view item :
+         is_one_name ? std::vector<std::string_view>{list} : split(list, ',')) {
+        const std::string word(trim(item));
+        const Index named = find_classes({word}, names.names)[0];
+        const Index number = named >= 0 ? named : parse_integer(word).value_or(-1);
+        if (number < 0 || number >= classes) {
+            fail("the model has no class \"{}\"; its classes are numbered from 0 to {}. {}",
+                 excerpt(word), classes - 1,
+                 names.names.empty()
+                     ? "They have no names."
+                     : suggest_choices(word, {names.names.begin(), names.names.end()}));
+        }
+        for (Index other = 0; other < classes; ++other) {
+            if (other == number || (named >= 0 && names.of(other) == names.of(named))) {
+                chosen.push_back(other);
+            }
+        }
+    }
+    return chosen;
+}
+
 void require_same_order(const ClassNames& given, const std::vector<std::string>& own,
                         std::string_view source) {
     const std::vector<Index> numbers = find_classes(own, given.names);

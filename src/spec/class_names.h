@@ -31,6 +31,10 @@ ClassNames read_class_names(const std::string& path, const DataSpec& spec, const
 std::vector<Index> find_classes(const std::vector<std::string>& own,
                                 const std::vector<std::string>& names);
 
+/// The classes in a list such as "person,car" or "0,2", or the one whose name is the whole list.
+/// A name comes before a number. Throws if any is neither.
+std::vector<Index> choose_classes(const std::string& list, const ClassNames& names, Index classes);
+
 /// Throws if `given` holds the `own` classes of `source` in another order, which would swap them.
 void require_same_order(const ClassNames& given, const std::vector<std::string>& own,
                         std::string_view source);

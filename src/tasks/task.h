@@ -16,6 +16,7 @@ struct Selection {
     std::optional<double> threshold{};  // by default, 0 for classes and 0.25 for boxes
     double overlap = 0.45;              // the limit of non-maximum suppression
     bool is_tiled = false;              // whether a detector looks at the image's tiles too
+    std::vector<Index> classes{};       // of the objects; by default, all
 };
 
 /// A part of an image, in pixels.

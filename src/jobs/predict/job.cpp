@@ -37,7 +37,8 @@ OptionList PredictRequest::options() {
 }
 
 OptionList PredictRequest::task_options() {
-    return {{"draw DIR", &draw,
+    return {{"classes A,B", &classes, "Keep only the objects of these classes, by name or number"},
+            {"draw DIR", &draw,
              "Save the images there, with their labelled boxes; for a video, DIR may be OUT.mp4"},
             {"labels DIR", &labels, "Save the boxes there as Darknet's txt files, to be corrected"},
             {"tile", &selection.is_tiled,
@@ -70,6 +71,11 @@ PredictingJob::PredictingJob(Recognizer& recognizer, PredictRequest request,
       request_(std::move(request)),
       observer_(std::move(observer)) {
     require_task_options(model_, request_.task_options());
+    for (const std::string& list : request_.classes) {
+        const std::vector<Index> chosen =
+            choose_classes(list, model_.names, model_.data_spec().targets.classes);
+        std::ranges::copy(chosen, std::back_inserter(request_.selection.classes));
+    }
 }
 
 void PredictingJob::run(const std::vector<std::string>& paths) {

@@ -14,6 +14,7 @@ struct PredictRequest {
     std::string draw{};
     std::string labels{};
     OutputGuard guard{};
+    std::vector<std::string> classes{};  // each a list of names or numbers, with commas between
 
     OptionList options();
     OptionList task_options();  // those of them that only some tasks have

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "tasks/detect/box_painter.h"
 #include "tasks/detect/detection.h"
 #include "tasks/detect/tiles.h"
@@ -11,6 +12,10 @@ namespace {
 
 SharedResult likeliest_objects(const Shape& image, std::vector<Detection> found,
                                const Selection& selection) {
+    if (!selection.classes.empty()) {
+        std::erase_if(
+            found, [&](const Detection& one) { return !contains(selection.classes, one.number); });
+    }
     found.resize(std::min(std::ssize(found), selection.top.value_or(largest_count)));
     return std::make_shared<FoundObjects>(image, std::move(found));
 }
@@ -33,7 +38,7 @@ public:
     }
 
     bool has_option(std::string_view name) const override {
-        constexpr std::array own{"boxes", "draw", "labels", "tile", "iou", "coco"};
+        constexpr std::array own{"boxes", "classes", "draw", "labels", "tile", "iou", "coco"};
         return std::ranges::find(own, name) != own.end();
     }
 

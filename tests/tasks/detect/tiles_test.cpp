@@ -1,4 +1,4 @@
-// test --tile and test --labels.
+// test --tile, --classes and --labels.
 
 #include "tasks/detect/tiles.h"
 
@@ -57,6 +57,19 @@ TEST_F(SpotFinder, TilesFindWhatIsTooSmallInTheWholeImage) {
     const std::string found = run_test({image, "--tile"}).out;
     EXPECT_TRUE(found.ends_with("left  232  top  120  width    8  height    8\n")) << found;
     EXPECT_EQ(std::count(found.begin(), found.end(), '\n'), 2);
+}
+
+TEST_F(SpotFinder, OnlyTheChosenClassesAreKept) {
+    const std::string image = write_spot("green.png", {3, 32, 32}, 8, 16, 1);
+    const std::string all = run_test({image}).out;
+    ASSERT_TRUE(mentions(all, {"green  "}));
+    for (const char* list : {"green", "1", "red, Green"}) {
+        EXPECT_EQ(run_test({image, "--classes", list}).out, all);
+    }
+    EXPECT_EQ(run_test({image, "--classes", "green", "--classes", "red"}).out, all);
+    EXPECT_TRUE(mentions(run_test({image, "--classes", "red"}).out, {"nothing found"}));
+    EXPECT_TRUE(fails_with(run_test({image, "--classes", "gren"}), 1, {"\"gren\"", "green"}));
+    EXPECT_TRUE(fails_with(run_test({image, "--classes", "2"}), 1, {"from 0 to 1"}));
 }
 
 TEST_F(SpotFinder, LabelsAreSavedAndCorrectionsAreKept) {
