@@ -106,7 +106,8 @@ void PredictingJob::run_video(const std::string& source) {
     observer_.video_opened();
     start_stages({model_, request_, {source}, &video.format()});
     const Stopwatch clock;
-    std::optional<Stopwatch> silence = clock;
+    Stopwatch silence;
+    bool has_warned = false;
     std::deque<std::future<RecognizedFrames>> under_way;
     Index count = 0;
     for (size_t turn = 0; !(video.has_ended() && under_way.empty()) && !observer_.should_stop();) {
@@ -115,14 +116,14 @@ void PredictingJob::run_video(const std::string& source) {
         if (!frames.empty()) {
             FrameWorker& worker = pool.workers[turn++ % pool.workers.size()];
             under_way.push_back(worker.start(std::move(frames), request_.selection));
-            silence.emplace();
+            silence = {};
+            has_warned = false;
         } else if (under_way.empty() && !video.has_ended()) {
             // A stream that has stopped cannot be told from one that will go on, so this only
             // warns.
-            if (silence && silence->seconds() > 5) {
+            if (silence.seconds() > 5 && !std::exchange(has_warned, true)) {
                 observer_.warn(fmt::format(
                     "no frame has come from {} for 5 s; Ctrl-C stops the wait", source));
-                silence.reset();
             }
             observer_.waiting();
         }
