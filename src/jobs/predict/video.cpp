@@ -1,6 +1,7 @@
 // A video as the source of a predicting job.
 
 #include <deque>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/files.h"
