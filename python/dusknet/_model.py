@@ -145,10 +145,17 @@ class Model:
         if not images:
             return []
         is_table = not is_list and isinstance(images[0], str) and images[0].lower().endswith(_TABLE_ENDINGS)
+        for one in images:
+            if isinstance(one, str) and os.path.isdir(one):
+                raise BadValue(f"{one} is a folder; use stream")
         handle = self._handle
         with handle.turn():
             if tile or is_table or classes is not None:
-                results = list(self._test(images, {**selection, "tile": tile, "classes": classes}))
+                results = []
+                for result in self._test(images, {**selection, "tile": tile, "classes": classes}):
+                    if result.frame is not None:
+                        raise BadValue(f"{result.source} is a video; use stream")
+                    results.append(result)
             else:
                 count = len(images)
                 sources, found = (Source * count)(*map(source_of, images)), (ResultList * count)()

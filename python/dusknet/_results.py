@@ -95,6 +95,9 @@ class Results(list[Result]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Results, (list(self),), {**vars(self), "_image": None}
 
+    def __repr__(self) -> str:
+        return super().__repr__() if self.value is None else f"Results(value={self.value})"
+
     def _repr_html_(self) -> str:
         most_rows = 10
         rows = [

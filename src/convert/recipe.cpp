@@ -7,6 +7,10 @@ std::string classifier_recipe() {
 batch=8
 epochs=4
 
+# If the pretrained features do not tell the classes apart, a fitted run lets all layers learn, for
+# longer and at other rates. adapt=0 keeps the keys as they are here.
+adapt=1
+
 # Most layers find edges, textures and parts, which suit most photos as they are.
 # freeze=0 trains them too, and freeze=1 trains only the last layer.
 freeze=0.75
@@ -62,6 +66,9 @@ std::string detector_recipe() {
 batch=4
 epochs=20
 
+# A fitted run chooses width, height and epochs for its data. adapt=0 keeps them as they are here.
+adapt=1
+
 # The first layers find edges and textures, which suit most photos as they are.
 freeze=0.25
 
@@ -73,6 +80,11 @@ warmup=0.1
 policy=cosine
 decay=0.05
 clip_norm=10
+ema_alpha=0.998
+
+# Half of the samples are made from four photos, until the last fifth of the run.
+mosaic=1
+close_mosaic=0.2
 
 # Set flip=0 if left and right matter, as in text.
 flip=1
@@ -85,6 +97,9 @@ std::string detr_recipe() {
     return R"(# How this network is fine-tuned on other data. Change any key here, or override it for one run.
 batch=4
 epochs=20
+
+# A fitted run chooses width, height and epochs for its data. adapt=0 keeps them as they are here.
+adapt=1
 
 # The first layers find edges and textures, which suit most photos as they are.
 freeze=0.25

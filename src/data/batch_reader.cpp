@@ -82,7 +82,11 @@ void BatchReader::read_descriptors(const ResidentInputs& resident, std::span<con
 }
 
 void BatchReader::read_plain(Index sample, const HostBatch& to) const {
-    samples_.read_as(spec_.input.kind, sample, to.inputs);
+    if (spec_.input.is_proportional && samples_.image_shape(sample).pixels() > 0) {
+        spec_.input.load(samples_.file_of(sample), to.inputs);
+    } else {
+        samples_.read_as(spec_.input.kind, sample, to.inputs);
+    }
     read_target(sample, to);
 }
 

@@ -37,9 +37,15 @@ public:
         return spec_.targets;
     }
 
-    /// Makes inputs of another size from now on. Only a detector's augmented samples can change.
+    /// Makes inputs of another size from now on. Only a detector's augmented samples can change,
+    /// and files whose input is proportional.
     void resize(const Shape& input) {
         spec_.input.shape = input;
+    }
+
+    /// Makes no mosaics from now on.
+    void close_mosaic() {
+        std::get<SceneAugmentation>(spec_.augmentation.geometry).mosaic = false;
     }
 
     void read(std::span<const Index> chosen, const HostBatch& batch) const;

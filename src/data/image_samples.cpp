@@ -162,7 +162,7 @@ private:
         } else {
             std::vector<float> input(spec_.input.shape.size());
             entry.shape = spec_.input.load(path, input.data());
-            if ((budget -= bytes_of(std::ssize(input))) >= 0) {
+            if (!spec_.input.is_proportional && (budget -= bytes_of(std::ssize(input))) >= 0) {
                 entry.input = std::move(input);
             }
         }

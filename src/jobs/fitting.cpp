@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "network/fit.h"
 #include "network/open_model.h"
+#include "network/trained_input.h"
 #include "network/weights.h"
+#include "tasks/training/task_training.h"
 
 namespace dusknet {
 namespace {
@@ -25,6 +29,11 @@ bool names_the_data(const DataSpec& spec) {
             std::ssize(read_names(spec.names_path)) != spec.targets.classes);
 }
 
+/// A key of the input counts as overridden, so that the weights take it with them to any cfg.
+void set_chosen_key(Cfg& cfg, const std::string& key, const std::string& value) {
+    cfg.net.set(key, value, shapes_the_input(key) ? std::string(Section::command_line) : cfg.path);
+}
+
 }  // namespace
 
 ClassNames names_for_data(const Model& model, const Warn& warn) {
@@ -33,6 +42,39 @@ ClassNames names_for_data(const Model& model, const Warn& warn) {
         return open_names(model, {.warn = warn});
     }
     return names_the_data(spec) ? read_class_names(spec.names_path, spec, warn) : ClassNames{};
+}
+
+ClassNames names_with_added_classes(const Model& model, const FileOrBytes& weights,
+                                    const DataSet& data) {
+    const ModelFile* file = weights.model_file();
+    ClassNames all = file != nullptr ? file->names() : open_names(model, {.weights = weights});
+    if (all.names.empty()) {
+        fail("{} does not name its classes, so none can be added; import or export it with {}",
+             weights.name, spell_option("names", "FILE"));
+    }
+    if (data.names.names.empty()) {
+        fail("{} does not name the classes to add; list them in a classes.txt beside its labels",
+             data.train->source);
+    }
+    const std::vector<Index> places = find_classes(data.names.names, all.names);
+    for (size_t i = 0; i < places.size(); ++i) {
+        if (places[i] < 0) {
+            all.names.push_back(data.names.names[i]);
+        }
+    }
+    return {"", all.names};
+}
+
+void adopt_adapted_keys(Model& model, Cfg saved) {
+    Cfg cfg = model.cfg();
+    for (const std::string_view key : adaptable_keys) {
+        const bool was_chosen = model.options().adapts || key == "learn_classes";
+        if (was_chosen && saved.net.has(key) && !cfg.net.is_overridden(key) &&
+            saved.net.word(key, "") != cfg.net.word(key, "")) {
+            set_chosen_key(cfg, std::string(key), saved.net.word(key, ""));
+        }
+    }
+    model.revise(std::move(cfg));
 }
 
 Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.data_spec()) {
@@ -51,10 +93,7 @@ Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.dat
     model.names = data.names;
 }
 
-Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers, const Warn& warn,
-                    const Warn& note) {
-    const std::string& name = weights.name;
-    const FileOrBytes darknet = weights.as_darknet_weights();
+Model Fitting::old_model(const FileOrBytes& weights, const FileOrBytes& darknet) const {
     // A backbone's file ends before the layers that depend on the classes, so any count will do.
     const Index classes =
         classes_for_size(model_, count_values_in(darknet)).value_or(before_.targets.classes);
@@ -62,14 +101,47 @@ Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers
     const ModelFile* file = weights.model_file();
     trained.names = file != nullptr ? file->names()
                                     : names_if_enough(find_names_file(before_, weights), classes);
+    return trained;
+}
+
+std::vector<std::string> Fitting::adapt(const FileOrBytes& weights, const DataSet& data) {
+    const FileOrBytes darknet = weights.as_darknet_weights();
+    Model trained = old_model(weights, darknet);
+    if (model_.options().adapts) {
+        load_first_layers(trained, darknet, std::nullopt, ignore_warning);
+    }
+    const AdaptingSetup setup{model_, trained, *data.train};
+    Cfg cfg = model_.cfg();
+    std::vector<std::string> notes;
+    for (const auto& [reason, keys] : training_of(model_.data_spec()).adapt(setup)) {
+        std::vector<std::string> changes;
+        for (const auto& [key, value] : keys) {
+            if (!setup.is_given(key)) {
+                set_chosen_key(cfg, key, value);
+                changes.push_back(fmt::format("{}={}", key, value));
+            }
+        }
+        if (!changes.empty()) {
+            notes.push_back(fmt::format("Chose {}, {}", join(changes, " "), reason));
+        }
+    }
+    model_.revise(std::move(cfg));
+    return notes;
+}
+
+Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers, const Warn& warn,
+                    const Warn& note) {
+    const std::string& name = weights.name;
+    const FileOrBytes darknet = weights.as_darknet_weights();
+    Model trained = old_model(weights, darknet);
     const Index layers = load_first_layers(trained, darknet, keep_layers, warn);
     copy_learned_values(trained, layers, model_);
     if (layers == std::ssize(model_.architecture().layers)) {
         const ClassOrigins origins = find_class_origins(model_, trained);
         const Index fresh = std::count(origins.begin(), origins.end(), std::nullopt);
         note(fmt::format("Fitted {} from {} to {}: {} known, and {} new", name,
-                         count_of(classes, "class"), origins.size(), std::ssize(origins) - fresh,
-                         fresh));
+                         count_of(trained.architecture().classes(), "class"), origins.size(),
+                         std::ssize(origins) - fresh, fresh));
     }
     return layers;
 }

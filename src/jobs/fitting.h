@@ -11,10 +11,21 @@ namespace dusknet {
 /// to its old classes do not count.
 ClassNames names_for_data(const Model& model, const Warn& warn);
 
+/// The model's classes, and then those of the data that it lacks.
+ClassNames names_with_added_classes(const Model& model, const FileOrBytes& weights,
+                                    const DataSet& data);
+
+/// Gives a run that is resumed the settings that were chosen when it began.
+void adopt_adapted_keys(Model& model, Cfg saved);
+
 class Fitting {
 public:
     /// Sizes the model to the data's classes, and gives it their names.
     Fitting(Model& model, DataSet& data);
+
+    /// Lets the task choose settings for a run from these weights. Returns a sentence for each
+    /// choice.
+    std::vector<std::string> adapt(const FileOrBytes& weights, const DataSet& data);
 
     /// Takes all that still applies from a file for the old classes, or for any number of others.
     /// The rest of the model must have its starting values. Returns how many layers the file had.
@@ -27,6 +38,9 @@ public:
     }
 
 private:
+    /// With the classes that the weights are for, and without their values.
+    Model old_model(const FileOrBytes& weights, const FileOrBytes& darknet) const;
+
     Model& model_;
     DataSpec before_;  // of the old model
     bool needs_new_cfg_;

@@ -37,6 +37,9 @@ void Option::set(const std::string& text) const {
         } else if constexpr (std::is_same_v<Field, double> ||
                              std::is_same_v<Field, std::optional<double>>) {
             *value = checked(parse_finite(trim(text)), *this, text);
+        } else if (const std::string word = lower_case(text);
+                   is_flag() && (word == "true" || word == "false")) {
+            *value = static_cast<Field>(word == "true");
         } else {
             *value = static_cast<Field>(checked(parse_integer(trim(text)), *this, text));
         }

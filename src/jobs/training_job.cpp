@@ -13,6 +13,7 @@
 #include "network/quantized_file.h"
 #include "network/trained_input.h"
 #include "network/weights.h"
+#include "tasks/task.h"
 #include "tasks/training/task_training.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
@@ -61,6 +62,7 @@ OptionList TrainingRequest::options() {
              &keep_layers,
              "Take only the first N layers from WEIGHTS, or all but the last -N",
              {-10'000, 10'000}},
+            {"add_classes", &adds_classes, "Keep a detector's classes, and add those of the data"},
             force_option(guard)};
 }
 
@@ -77,9 +79,9 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     adopt_from_weights();
     load_data();
     training_of(model.data_spec()).check(model, data_, data_path_, request_.loading.warn);
-    schedule_notes_ = scale_schedule(model, data_.train->size());
+    choices_ = scale_schedule(model, data_.train->size());
     if (model.data_spec().targets.fits_data) {
-        fitting_.emplace(model, data_);
+        fit();
     }
     if (request_.resume && is_root) {
         read_checkpoint();
@@ -137,6 +139,15 @@ void TrainingJob::check_request() const {
     if (request_.keep_layers && !request_.weights) {
         throw UsageError(spell_option("keep_layers") + " needs WEIGHTS to take the layers from");
     }
+    if (request_.adds_classes) {
+        const DataSpec& spec = model_.data_spec();
+        require_option(model_, "add_classes", spell_flag("add_classes"));
+        if (!request_.weights || !spec.targets.fits_data || spec.are_names_overridden) {
+            throw UsageError(
+                fmt::format("{} needs a MODEL, or WEIGHTS with {}, and cannot go with {}",
+                            spell_flag("add_classes"), spell_flag("fit"), spell_key("names=FILE")));
+        }
+    }
     if (request_.weights && request_.weights->is_quantized()) {
         refuse_quantized(request_.weights->name);
     }
@@ -161,11 +172,11 @@ void TrainingJob::load_data() {
     const bool recalls_data =
         request_.resume && request_.data.empty() && model_.data_spec().data_path.empty();
     data_path_ = data_path_for(model_, recalls_data ? data_of_run(run_.files) : request_.data);
-    DataOptions loading = request_.loading;
-    loading.names = names_for_data(model_, loading.warn);
-    loading.encoding = model_.encoding();
-    loading.finds_levels = !request_.resume;
-    data_ = load_data_set(data_path_, model_.data_spec(), loading);
+    loading_ = request_.loading;
+    loading_.names = request_.adds_classes ? ClassNames{} : names_for_data(model_, loading_.warn);
+    loading_.encoding = model_.encoding();
+    loading_.finds_levels = !request_.resume;
+    data_ = load_data_set(data_path_, model_.data_spec(), loading_);
     model_.adopt(data_.encoding);
     if (!data_.levels.empty()) {
         const std::string setting = "levels=" + text_of(data_.levels);
@@ -176,6 +187,32 @@ void TrainingJob::load_data() {
             request_.note(fmt::format(
                 "The images have more than 8 bits, so the model takes their range: {}", setting));
         }
+    }
+    if (request_.adds_classes) {
+        loading_.names = names_with_added_classes(model_, *request_.weights, data_);
+        load_data_again();
+    }
+}
+
+/// For other classes or another input. Its warnings have been given.
+void TrainingJob::load_data_again() {
+    data_ = {};
+    DataSpec spec = model_.data_spec();
+    spec.targets.fits_data = true;
+    data_ = load_data_set(data_path_, spec, {.names = loading_.names, .finds_levels = false});
+}
+
+void TrainingJob::fit() {
+    const Shape loaded_for = model_.architecture().input_shape();
+    fitting_.emplace(model_, data_);
+    if (const std::string saved = request_.resume ? run_.files.saved_cfg() : ""; !saved.empty()) {
+        adopt_adapted_keys(model_, read_cfg(saved));
+    } else if (request_.weights && !request_.keep_layers) {
+        std::ranges::copy(fitting_->adapt(*request_.weights, data_), std::back_inserter(choices_));
+    }
+    if (model_.architecture().input_shape() != loaded_for) {
+        load_data_again();
+        data_.names = model_.names;
     }
 }
 
@@ -195,7 +232,7 @@ void TrainingJob::prepare() {
             training_of(model_.data_spec()).words().score,
             model_.options().patience > 0 ? ", and patience cannot stop the run" : ""));
     }
-    std::ranges::for_each(schedule_notes_, request_.note);
+    std::ranges::for_each(choices_, request_.note);
     warn_of_settings();
     if (!checkpoint_) {
         set_starting_weights();

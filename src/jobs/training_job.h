@@ -16,6 +16,7 @@ struct TrainingRequest {
     std::optional<Index> seed{};
     std::optional<Index> keep_layers{};  // see load_first_layers()
     bool resume = false;
+    bool adds_classes = false;
     DataOptions loading{};       // whose `warn` hears of all warnings
     Warn note = ignore_warning;  // is told of each choice that the job makes, as a sentence
     Communicator& ranks = single_process();
@@ -57,6 +58,8 @@ private:
     void lock_run();
     void adopt_from_weights();
     void load_data();
+    void load_data_again();
+    void fit();
     void choose_files();
     void read_checkpoint();
     void warn_of_settings();
@@ -69,8 +72,9 @@ private:
     TrainingRun run_;
     std::optional<FileLock> lock_;
     std::string data_path_;
+    DataOptions loading_;  // as the data was last read
     DataSet data_;
-    std::vector<std::string> schedule_notes_;
+    std::vector<std::string> choices_;  // a sentence for each setting that the job has changed
     std::optional<Fitting> fitting_;
     std::optional<Checkpoint> checkpoint_;
 };

@@ -1,6 +1,7 @@
 #include "jobs/validation.h"
 
-#include "base/fail.h"
+#include <fmt/format.h>
+
 #include "base/files.h"
 #include "base/spelling.h"
 #include "base/text.h"
@@ -8,7 +9,6 @@
 #include "jobs/model_source.h"
 #include "network/open_model.h"
 #include "network/predictor.h"
-#include "tasks/task.h"
 #include "tasks/training/task_training.h"
 
 namespace dusknet {
@@ -23,12 +23,17 @@ void check_svg_output(std::string_view option, const std::string& path, const Ou
     guard.check(path, FileKind::svg_picture);
 }
 
-OptionList options_for_detectors(ValidationRequest& request) {
-    return request.chosen.options() +
-           OptionList{{"curves FILE", &request.shown.curves,
-                       "Detectors: save the precision-recall curves as SVG"},
-                      {"worst FILE", &request.shown.worst,
-                       "Detectors: save the worst images as one PNG or JPEG"}};
+/// Those that only some tasks have.
+OptionList task_options(ValidationRequest& request) {
+    ReportOptions& shown = request.shown;
+    return OptionList{
+               {"confusion FILE", &shown.confusion, "Save the confusion matrix as an SVG picture"},
+               {"mistakes N", &shown.mistakes,
+                "How many of the worst mistakes to list (default: 10)"}} +
+           request.chosen.options() +
+           OptionList{
+               {"curves FILE", &shown.curves, "Detectors: save the precision-recall curves as SVG"},
+               {"worst FILE", &shown.worst, "Detectors: save the worst images as one PNG or JPEG"}};
 }
 
 /// Checks the request, which is quick, and fills in what it leaves open.
@@ -44,13 +49,7 @@ ValidationRequest settled(ValidationRequest request, const Model& model) {
     }
     request.guard.check(worst, FileKind::picture);
     request.chosen.rules();  // which throws if they contradict each other
-    if (!task_of(model).has_option("iou")) {
-        require_task_options(model, options_for_detectors(request));
-    }
-    if ((shown.mistakes || !shown.confusion.empty()) && !task_of(model).has_option("confusion")) {
-        fail("{} and {} need a classifier, but {} is a detector", spell_option("confusion"),
-             spell_option("mistakes"), cfg);
-    }
+    require_task_options(model, task_options(request));
     request.data_path = data_path_for(model, request.data_path);
     shown.title = stem_of(request.weights.empty() ? cfg : request.weights);
     return request;
@@ -95,14 +94,10 @@ OptionList ChosenRules::options() {
 }
 
 OptionList ValidationRequest::options() {
-    return OptionList{
-               data_option(data_path),
-               {"all", &takes_all, "Take every image or row, not the held-out tenth"},
-               names_option(names),
-               {"confusion FILE", &shown.confusion, "Save the confusion matrix as an SVG picture"},
-               {"mistakes N", &shown.mistakes,
-                "How many of the worst mistakes to list (default: 10)"}} +
-           options_for_detectors(*this) + OptionList{force_option(guard)};
+    return OptionList{data_option(data_path),
+                      {"all", &takes_all, "Take every image or row, not the held-out tenth"},
+                      names_option(names)} +
+           task_options(*this) + OptionList{force_option(guard)};
 }
 
 DetectionRules ChosenRules::rules() const {

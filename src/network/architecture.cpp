@@ -58,8 +58,8 @@ Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const Inpu
       data(read_data_spec(cfg.net, cfg.path, takes_flat_input(cfg.layers))),
       options(read_net_options(cfg.net)),
       settings(cfg.net.settings({"data", "names", "cache_mb"})) {
-    cfg.net.ignore(
-        {"freeze", "freeze_normalization", "head_rate", "pretrained"});  // until there are layers
+    cfg.net.ignore({"freeze", "freeze_normalization", "head_rate", "pretrained",
+                    "learn_classes"});  // until there are layers
     cfg.net.reject_unknown_overrides();
     data.input.shape = input.shape.value_or(data.input.shape);
     data.input.kind = input.offered;

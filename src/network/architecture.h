@@ -40,6 +40,9 @@ struct Architecture {
     /// The last layer that a classifier's weights supply, if the cfg has `pretrained`.
     std::optional<Index> last_pretrained;
 
+    /// If there are any, training changes only the weights that give these classes their scores.
+    std::vector<Index> learning_classes;
+
     std::vector<std::string> warnings;
     std::vector<std::string> training_warnings;
     std::vector<std::string> training_obstacles;  // errors that stop only training

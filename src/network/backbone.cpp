@@ -60,11 +60,20 @@ void apply_backbone_keys(Section& net, const LayerNames& names, Architecture& ne
         network.last_pretrained = names.resolve(net, "pretrained", net.word("pretrained", ""),
                                                 std::ssize(network.layers));
     }
-    const std::vector<bool> is_frozen = read_frozen_layers(net, names, network);
+    std::vector<bool> is_frozen = read_frozen_layers(net, names, network);
     const float head_rate = net.real("head_rate", 1, {0, 1e6});
     const bool freezes_normalization = net.flag("freeze_normalization");
+    network.learning_classes = net.integers("learn_classes", {0, network.classes() - 1});
+    const bool keeps_classes = !network.learning_classes.empty();
+    if (keeps_classes) {
+        is_frozen.assign(is_frozen.size(), true);
+        for (const Index output : network.output_layers()) {
+            is_frozen[network.layers[output]->owner().index] = false;
+        }
+        network.options.update.decay = 0;  // which would shrink the other classes' weights
+    }
     for (const auto& layer : network.layers) {
-        if (freezes_normalization && !is_head(network, *layer)) {
+        if (keeps_classes || (freezes_normalization && !is_head(network, *layer))) {
             freeze_normalization(*layer);
         }
         if (is_frozen[layer->owner().index]) {

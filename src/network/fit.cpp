@@ -125,6 +125,15 @@ ClassOrigins find_class_origins(const Model& model, const Model& trained) {
     return origins;
 }
 
+std::vector<bool> channels_of_classes(const Layer& end, Index classes,
+                                      const std::vector<Index>& chosen) {
+    ClassOrigins others(classes, 0);
+    for (const Index number : chosen) {
+        others[number].reset();
+    }
+    return transformed(match_channels(end, classes, others), std::logical_not());
+}
+
 void copy_learned_values(const Model& trained, Index layers, Model& model) {
     const Architecture& network = model.architecture();
     const Layers& trained_layers = trained.architecture().layers;

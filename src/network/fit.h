@@ -26,6 +26,11 @@ std::optional<Index> classes_for_size(const Model& model, Index values);
 using ClassOrigins = std::vector<std::optional<Index>>;
 ClassOrigins find_class_origins(const Model& model, const Model& trained);
 
+/// For each channel of the layers that `end` takes its scores from: whether it is the own one of
+/// any of these classes.
+std::vector<bool> channels_of_classes(const Layer& end, Index classes,
+                                      const std::vector<Index>& chosen);
+
 /// Copies the first `layers` layers of a model that differs only in its classes. The values of a
 /// class that is new stay as they are.
 void copy_learned_values(const Model& trained, Index layers, Model& model);

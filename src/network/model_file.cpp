@@ -122,7 +122,7 @@ std::vector<Index> tensor_lengths(const Model& model, const Parameter& parameter
 
 Cfg portable_cfg(const Model& model) {
     Cfg cfg = model.cfg();
-    for (const char* key : {"data", "names", "fit"}) {
+    for (const char* key : {"data", "names", "fit", "learn_classes"}) {
         cfg.net.remove(key);
     }
     for (Section& layer : cfg.layers) {

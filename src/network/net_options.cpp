@@ -110,7 +110,8 @@ NetOptions read_net_options(Section& net) {
         .class_weights = read_class_weights(net),
         .precision = net.choice<Precision>(
             "precision", net.has("levels") ? Precision::fp32 : Precision::tf32,  // tf32 has 11 bits
-            {{"tf32", Precision::tf32}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}})};
+            {{"tf32", Precision::tf32}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}}),
+        .adapts = net.flag("adapt")};
     check_other_darknet_keys(net);
     return options;
 }

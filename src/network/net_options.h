@@ -47,6 +47,7 @@ struct NetOptions {
     double ema_alpha;  // if not 0, the share of the averaged weights that a step keeps
     ClassWeightOptions class_weights;
     Precision precision;
+    bool adapts = false;  // whether a run that is fitted chooses settings to suit its data
 
     /// The samples in a pass through the network.
     Index pass_batch() const {

@@ -168,7 +168,7 @@ void adopt_saved_input(Model& model, const FileOrBytes& weights, const Warn& not
     const ModelFile* file = weights.model_file();
     SavedCfg saved;
     if (file != nullptr) {
-        saved = {weights.name, file->cfg_text()};
+        saved = {weights.name, file->cfg_text(), !has_extension(weights.name, {".int8"})};
     } else if (const std::string path = weights.run() ? weights.run()->saved_cfg() : "";
                !path.empty()) {
         saved = {path, read_file(path)};

@@ -58,7 +58,7 @@ bool SavedCfg::give_input_to(Cfg& cfg, const Warn& note) const {
         const bool is_chosen =
             given.is_overridden(key) || (key == "resize" && given.is_overridden("letter_box"));
         if (is_chosen || value == given.word(key, "") ||
-            (is_of_size && !was_overridden(lines, key))) {
+            (is_of_size && !is_of_model_file && !was_overridden(lines, key))) {
             continue;
         }
         if (value.empty()) {

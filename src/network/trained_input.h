@@ -49,10 +49,12 @@ std::string text_to_save(const Cfg& cfg);
 struct SavedCfg {
     std::string path{};
     std::string text{};
+    bool is_of_model_file = false;
 
     /// Gives a cfg of the same layers the input of this one, and says so. Keys that are overridden
-    /// stay. So does the input's size if training took it from a cfg, since people edit that to
-    /// run a network at another size. Returns whether anything has changed.
+    /// stay. Beside Darknet's weights, so does the input's size if training took it from a cfg,
+    /// since people edit that to run a network at another size. Returns whether anything has
+    /// changed.
     bool give_input_to(Cfg& cfg, const Warn& note = ignore_warning) const;
 };
 

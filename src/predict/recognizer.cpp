@@ -38,7 +38,7 @@ Recognizer::Inference& Recognizer::prepare(Index samples, bool is_tiled) {
     std::unique_ptr<Inference>& kept = batch == 1 ? single_ : batched_;
     if (!kept || batch > kept->plan.options().batch) {
         kept.reset();
-        kept = std::make_unique<Inference>(model_, batch);
+        kept = std::make_unique<Inference>(model_, PlanOptions{.batch = batch});
     }
     chosen_ = kept.get();
     return *kept;
@@ -57,9 +57,9 @@ std::vector<ImageResult> Recognizer::recognize(std::span<const ImageSource> imag
     task_.check_outputs(model_.architecture());
     std::vector<ImageResult> outcomes(images.size());
     for (size_t first = 0, count = 1; first < images.size(); first += count) {
-        if (selection.is_tiled) {  // one at a time, since the images are large
+        if (selection.is_tiled || model_.data_spec().input.is_proportional) {
             try {
-                outcomes[first] = run_tiles(images[first], selection);
+                outcomes[first] = run_alone(images[first], selection);
             } catch (const Error& error) {
                 outcomes[first].error = error.what();
             }
@@ -67,53 +67,67 @@ std::vector<ImageResult> Recognizer::recognize(std::span<const ImageSource> imag
             const bool is_file = std::holds_alternative<ImageFile>(images[first]);
             count = std::min<size_t>(is_file ? group_size() : chosen_->plan.options().batch,
                                      images.size() - first);
-            run_group(images.subspan(first, count), selection, &outcomes[first]);
+            run_group(*chosen_, images.subspan(first, count), selection, &outcomes[first]);
         }
     }
     return outcomes;
 }
 
-ImageResult Recognizer::run_tiles(const ImageSource& source, const Selection& selection) {
+/// For an image whose own size decides how it is run.
+ImageResult Recognizer::run_alone(const ImageSource& source, const Selection& selection) {
     const InputSpec& input = model_.data_spec().input;
     const auto* file = std::get_if<ImageFile>(&source);
     const Image image = file != nullptr ? load_image(*file, input.shape.channels, {}, input.levels)
                                         : Image::borrowing(std::get<ImageView>(source));
-    const std::vector<Tile> tiles = cut_into_tiles(image.view.shape, input.shape);
+    if (selection.is_tiled) {
+        return run_tiles(image.view, selection);
+    }
+    const Shape shape = input.shape_for(image.view.shape);
+    if (!proportional_ || proportional_->plan.options().input != shape) {
+        proportional_.reset();
+        proportional_ = std::make_unique<Inference>(model_, PlanOptions{.input = shape});
+    }
+    ImageResult outcome;
+    run_group(*proportional_, std::array{ImageSource(image.view)}, selection, &outcome);
+    return outcome;
+}
+
+ImageResult Recognizer::run_tiles(const ImageView& image, const Selection& selection) {
+    const std::vector<Tile> tiles = cut_into_tiles(image.shape, model_.data_spec().input.shape);
     std::vector<ImageSource> parts;
     std::ranges::transform(tiles, std::back_inserter(parts),
-                           [&](const Tile& tile) { return tile.of(image.view); });
+                           [&](const Tile& tile) { return tile.of(image); });
     Selection of_part = selection;
     of_part.is_tiled = false;
     of_part.top.reset();  // until the tiles are merged
     const std::vector<ImageResult> outcomes = recognize(parts, of_part);
     require_results(outcomes);
     const std::vector<SharedResult> results = transformed(outcomes, &ImageResult::result);
-    const Shape& shape = image.view.shape;
-    return {shape, task_.merge(shape, tiles, results, selection), {}};
+    return {image.shape, task_.merge(image.shape, tiles, results, selection), {}};
 }
 
-void Recognizer::run_group(std::span<const ImageSource> images, const Selection& selection,
-                           ImageResult* outcomes) {
-    const InputSpec& input = model_.data_spec().input;
+void Recognizer::run_group(Inference& inference, std::span<const ImageSource> images,
+                           const Selection& selection, ImageResult* outcomes) {
+    const InputSpec& input = inference.plan.architecture().data.input;
     const Index size = input.shape.size();
     const Index count = std::ssize(images);
-    const Index most = chosen_->plan.options().batch;
+    const Index most = inference.plan.options().batch;
     fitted_.resize(count > most ? count * size : fitted_.size());
-    float* fitted = count > most ? fitted_.data() : chosen_->predictor.next_input();
+    float* fitted = count > most ? fitted_.data() : inference.predictor.next_input();
     const std::vector<std::string> errors = try_in_parallel(count, [&](Index i) {
         outcomes[i].image = fit_source(images[i], input, fitted + i * size);
     });
     std::vector<ImageResult*> batch;
     for (Index i = 0; i < count; ++i) {
         if (errors[i].empty()) {
-            float* place = chosen_->predictor.next_input() + std::ssize(batch) * size;
+            float* place = inference.predictor.next_input() + std::ssize(batch) * size;
             if (place != fitted + i * size) {
                 std::copy_n(fitted + i * size, size, place);
             }
             batch.push_back(&outcomes[i]);
         }
         if (std::ssize(batch) == most || (i + 1 == count && !batch.empty())) {
-            run_batch(batch, selection);
+            run_batch(inference, batch, selection);
             batch.clear();
         }
     }
@@ -125,10 +139,11 @@ void Recognizer::run_group(std::span<const ImageSource> images, const Selection&
     }
 }
 
-void Recognizer::run_batch(std::span<ImageResult* const> batch, const Selection& selection) {
-    Plan& plan = chosen_->plan;
+void Recognizer::run_batch(Inference& inference, std::span<ImageResult* const> batch,
+                           const Selection& selection) {
+    Plan& plan = inference.plan;
     const Architecture& network = plan.architecture();
-    const float* last = chosen_->predictor.predict(std::ssize(batch));
+    const float* last = inference.predictor.predict(std::ssize(batch));
     std::vector<const Layer*> ends = network.ends();
     std::erase_if(ends,
                   [](const Layer* end) { return end->objective && end->objective->is_auxiliary; });

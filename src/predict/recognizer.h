@@ -26,7 +26,7 @@ public:
         Plan plan;
         Predictor predictor{plan};
 
-        Inference(Model& model, Index batch) : plan(model, {.batch = batch}) {}
+        Inference(Model& model, const PlanOptions& options) : plan(model, options) {}
     };
 
     explicit Recognizer(Model& model) : model_(model), task_(task_of(model)) {}
@@ -46,17 +46,20 @@ public:
                                        const Selection& selection);
 
 private:
-    ImageResult run_tiles(const ImageSource& source, const Selection& selection);
-    void run_group(std::span<const ImageSource> images, const Selection& selection,
-                   ImageResult* outcomes);
+    ImageResult run_alone(const ImageSource& source, const Selection& selection);
+    ImageResult run_tiles(const ImageView& image, const Selection& selection);
+    void run_group(Inference& inference, std::span<const ImageSource> images,
+                   const Selection& selection, ImageResult* outcomes);
 
     /// Runs the samples that are in the predictor's input, and fills in their outcomes.
-    void run_batch(std::span<ImageResult* const> batch, const Selection& selection);
+    void run_batch(Inference& inference, std::span<ImageResult* const> batch,
+                   const Selection& selection);
 
     Model& model_;
     const Task& task_;
     std::unique_ptr<Inference> single_;
     std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
+    std::unique_ptr<Inference> proportional_;  // for the last image, if each has its own input
     Inference* chosen_ = nullptr;
     std::vector<float> fitted_;  // the inputs of a group that is larger than a batch
 };

@@ -120,12 +120,14 @@ InputSpec read_input_spec(Section& net, const Shape& shape, bool is_unsized) {
             .resize = net.choice<Resize>("resize", usual_resize,
                                          {{"crop", Resize::crop},
                                           {"stretch", Resize::stretch},
-                                          {"letterbox", Resize::letterbox}}),
+                                          {"letterbox", Resize::letterbox},
+                                          {"proportional", Resize::stretch}}),
             .filter = read_filter(net),
             .crop = read_centre_crop(net),
             .levels = read_levels(net, shape.channels),
             .normalization = read_normalization(net, shape.channels),
-            .is_unsized = is_unsized};
+            .is_unsized = is_unsized,
+            .is_proportional = net.word("resize", "") == "proportional"};
 }
 
 std::optional<Bounds<Index>> read_crop(Section& net, Index width) {
@@ -157,7 +159,7 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
     if (mixup > plain_mixup) {
         net.refuse_in_training({"mixup"}, "1");
     }
-    net.ignore({"mosaic", "resize_step"});  // until there are layers
+    net.ignore({"mosaic", "close_mosaic", "resize_step"});  // until there are layers
     const WholeAugmentation whole{
         .crop = read_crop(net, input.width),
         .least_area = read_least_area(net),
@@ -184,6 +186,21 @@ std::optional<Index> read_cache_bytes(Section& net) {
 
 Index InputSpec::floats() const {
     return kind == InputKind::sparse ? SparseSample::floats : shape.size();
+}
+
+/// DETR's rule, by which a short side of 800 allows a long one of 1333.
+Shape InputSpec::shape_for(const Shape& image) const {
+    if (!is_proportional || image.pixels() <= 0) {
+        return shape;
+    }
+    const auto [image_short, image_long] = std::minmax(image.height, image.width);
+    const Index most_short = std::min(shape.height, shape.width);
+    const Index most_long = most_short * 5 / 3;
+    const Index long_side = std::min(most_short * image_long / image_short, most_long);
+    const Index rounded = (2 * most_long * image_short + image_long) / (2 * image_long);
+    const Index short_side = std::clamp<Index>(rounded, 1, most_short);
+    return image.height < image.width ? Shape{shape.channels, short_side, long_side}
+                                      : Shape{shape.channels, long_side, short_side};
 }
 
 void InputSpec::fit_levels(const ImageView& image, float* levels) const {

@@ -36,6 +36,9 @@ struct InputSpec {
     /// The cfg leaves the size to a table's columns. Until they settle it, `shape` is 1x1x1.
     bool is_unsized = false;
 
+    /// Whether predicting and validating run the network at shape_for() each image.
+    bool is_proportional = false;
+
     /// If not 0, the input is a row of this many pixels, which Darknet would take one at a time.
     Index time_steps = 0;
 
@@ -59,6 +62,9 @@ struct InputSpec {
     Framing framing() const {
         return {resize, crop};
     }
+
+    /// The input that an image is best given: `shape`, unless it is_proportional.
+    Shape shape_for(const Shape& image) const;
 
     /// Writes an image at the input's size, as levels from 0 to 1. Like fit() and load(), it throws
     /// if the input is a sequence.
@@ -140,6 +146,7 @@ struct SceneAugmentation {
     float size_factor = 1;  // by which the input's size may grow or shrink during a run
     Index size_step = 32;   // those sizes are multiples of this
     bool mosaic = false;
+    float close_mosaic = 0;  // the share of a run, at its end, that has no mosaics
 };
 
 /// The keys that change training samples at random. The defaults change nothing.

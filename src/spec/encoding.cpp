@@ -109,7 +109,7 @@ void Encoding::require_table(const DataSpec& spec, const std::string& table) con
     if (!is_of_table()) {
         fail(
             "{} is a table, but this model has no encoding of columns. If it was trained on a "
-            "table, put the {}.encoding that train saved beside the weights",
+            "table, give the model file that train saved, or put {}.encoding beside the weights",
             table, stem_of(spec.cfg_path));
     }
 }

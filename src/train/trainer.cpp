@@ -118,6 +118,7 @@ void Trainer::run_step(Index samples) {
     if (all_reduce_) {
         all_reduce_->finish();
     }
+    class_masks_.apply();
     halt_unless_finite(loss, halted);
     optimizer_.update(batch, halted);
 }

@@ -4,6 +4,7 @@
 
 #include "compute/gpu/step_queue.h"
 #include "train/batch_layout.h"
+#include "train/class_masks.h"
 #include "train/distributed/all_reduce.h"
 #include "train/optim/optimizer.h"
 #include "train/optim/rate_schedule.h"
@@ -74,6 +75,7 @@ private:
     Communicator& ranks_;
     RateSchedule schedule_;
     Optimizer optimizer_;
+    ClassMasks class_masks_{plan_};
     TargetSpec targets_;
     std::optional<BatchLayout> layout_;
     Buffer batch_;

@@ -252,6 +252,10 @@ private:
             trainer_.resize(size);
         }
         reader_.resize(size);
+        if (const float share = model_.data_spec().augmentation.scene().close_mosaic;
+            last_step_ - started_ <= std::lround(share * static_cast<float>(last_step_))) {
+            reader_.close_mosaic();
+        }
         const std::span<const Index> chosen = sampler_.batch_of(++started_);
         const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin};
         if (resident_) {

@@ -41,8 +41,9 @@ int test_command(Arguments& arguments) {
     Model model = common.open({weights, names});
     if (!csv && !are_rows(model, paths)) {
         task_of(model).check_takes_images(model.architecture(), [&](std::string_view command) {
-            return fmt::format("{} {} {} {}", arguments.program(), command,
-                               shell_word(common.cfg_path()), shell_word(weights));
+            return fmt::format("{} {} {}{}", arguments.program(), command,
+                               common.has_model() ? "" : shell_word(common.cfg_path()) + " ",
+                               shell_word(weights));
         });
     } else if (!json) {
         request.selection.top = request.selection.top.value_or(1);

@@ -1,7 +1,6 @@
 #include "convert/hub/configs.h"
 
 #include "base/fail.h"
-#include "base/spelling.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -132,8 +131,7 @@ ProcessorSizing read_sizing(const Json& processor, const std::string& model_type
 }
 
 /// DETR's processor gives each photo an input of its own proportions, with a fixed short side. Ours
-/// is the one that it gives a photo of 4:3. Other photos are stretched, since bars beside a photo
-/// would make DETR misplace its boxes.
+/// is the one that it gives a photo of 4:3.
 ImageSize read_detector_size(const Json& processor) {
     const Json size = processor.field("size");
     if (size.has("max_height")) {
@@ -242,10 +240,7 @@ SourceModel describe_transformers_detector(const Json& config, HubFiles& files) 
     SourceModel model =
         describe_processor(config, processor, {read_detector_size(processor), "", "bilinear"});
     if (!processor.field("size").has("height")) {
-        model.notes.push_back(
-            fmt::format("The source keeps each photo's proportions, but here all are stretched to "
-                        "one input. If yours have other proportions, give those, as in {}.",
-                        spell_key("width=800") + " " + spell_key("height=1066")));
+        model.preprocessing["resize"].text = "proportional";
     }
     for (auto& [key, value] : model.preprocessing) {
         value.origin = text ? value.origin : "its family's defaults";

@@ -23,6 +23,7 @@ void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
 
     const Section::TrainingKeys only_for_training(net);
     scene.mosaic = net.flag("mosaic");
+    scene.close_mosaic = net.real("close_mosaic", 0, {0, 1});
     scene.size_step = net.integer("resize_step", scene.size_step, {1, 1024});
     spec.augmentation.geometry = scene;
 }

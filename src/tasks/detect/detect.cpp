@@ -38,8 +38,10 @@ public:
     }
 
     bool has_option(std::string_view name) const override {
-        constexpr std::array own{"boxes", "classes", "draw", "labels", "tile", "iou", "coco"};
-        return std::ranges::find(own, name) != own.end();
+        constexpr std::array own{"boxes",       "classes", "draw",   "labels", "tile",
+                                 "add_classes", "iou",     "points", "thresh", "nms",
+                                 "coco",        "curves",  "worst"};
+        return contains(own, name);
     }
 
     std::pair<std::string_view, std::string_view> noun_and_layers() const override {

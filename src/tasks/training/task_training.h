@@ -9,6 +9,7 @@
 #include "network/model.h"
 #include "onnx/graph.h"
 #include "tasks/result.h"
+#include "tasks/training/adapting.h"
 #include "tasks/training/agreement.h"
 #include "tasks/training/metric.h"
 
@@ -58,6 +59,10 @@ public:
     /// Throws if the model cannot learn from, or be measured on, the data at `path`.
     virtual void check(const Model& /*model*/, const DataSet& /*data*/, const std::string& /*path*/,
                        const Warn& /*warn*/) const {}
+
+    virtual std::vector<Adaptation> adapt(const AdaptingSetup& /*setup*/) const {
+        return {};
+    }
 
     /// The first of its names is the score that quantizing goes by.
     virtual std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const = 0;

@@ -8,21 +8,40 @@
 namespace dusknet {
 
 Evaluator::Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules)
-    : plan_(model, {Mode::inference, batch}),
+    : plan_(model, {Mode::inference, model.data_spec().input.is_proportional ? 1 : batch}),
       setup_{plan_.architecture(), samples, rules},
-      reader_(samples, model.data_spec()),
-      layout_(model.data_spec().input.floats(), reader_.targets(), batch),
-      batch_(layout_.size()),
-      results_(output_offset(plan_.objectives().size())),
-      queue_(make_step_queue(plan_.sole_gpu(), batch_, Span(results_, plan_.loss_device()),
-                             model.warn)) {
+      reader_(samples, model.data_spec()) {
     model.architecture().require_objectives();
     metric_ = training_of(setup_.network.data).make_metric(setup_);
-    fill(results_.size(), 0, Span(results_, plan_.loss_device()));
+    make_queue();
+}
+
+void Evaluator::make_queue() {
+    layout_.emplace(setup_.network.data.input.floats(), reader_.targets(), plan_.options().batch);
+    batch_ = Buffer(layout_->size());
+    results_ = Buffer(output_offset(plan_.objectives().size()));
+    const Span results(results_, plan_.loss_device());
+    queue_ = make_step_queue(plan_.sole_gpu(), batch_, results, plan_.model().warn);
+    fill(results_.size(), 0, results);
+}
+
+Shape Evaluator::input_for(Index sample) const {
+    return plan_.model().data_spec().input.shape_for(setup_.samples.image_shape(sample));
+}
+
+/// No batch may be pending.
+void Evaluator::resize(const Shape& input) {
+    queue_.reset();
+    plan_.resize(input);
+    plan_.refresh();
+    reader_.resize(input);
+    make_queue();
 }
 
 void Evaluator::keep_frozen_outputs() {
-    frozen_ = FrozenOutputs::make(plan_, setup_.samples.size(), reader_.targets().floats());
+    if (!setup_.network.data.input.is_proportional) {
+        frozen_ = FrozenOutputs::make(plan_, setup_.samples.size(), reader_.targets().floats());
+    }
 }
 
 Index Evaluator::loss_floats() const {
@@ -53,7 +72,10 @@ Metrics Evaluator::evaluate(Communicator& ranks) {
     double loss = 0;
     std::queue<PendingBatch> pending;  // on a GPU, one batch is read while another runs
     for (Index next = mine.begin; next < mine.end || !pending.empty();) {
-        if (next < mine.end && std::ssize(pending) < queue_->capacity()) {
+        const bool fits = next < mine.end && input_for(next) == setup_.network.input_shape();
+        if (!fits && pending.empty()) {
+            resize(input_for(next));
+        } else if (fits && std::ssize(pending) < queue_->capacity()) {
             pending.push(start_batch({next, std::min(next + plan_.options().batch, mine.end)}));
             next = pending.back().samples.end;
         } else {
@@ -76,7 +98,7 @@ Metrics Evaluator::evaluate(Communicator& ranks) {
 Evaluator::PendingBatch Evaluator::start_batch(Range samples) {
     std::vector<Index> chosen(samples.size());
     std::iota(chosen.begin(), chosen.end(), samples.begin);
-    const HostBatch batch = layout_.in(queue_->next_input());
+    const HostBatch batch = layout_->in(queue_->next_input());
     if (!frozen_ || !frozen_->has(samples)) {
         reader_.read(chosen, batch);
     }
@@ -90,11 +112,11 @@ void Evaluator::run_batch(Range samples, float* targets) {
     const Span batch(batch_, host());
     const Span results(results_, plan_.loss_device());
     if (frozen_) {
-        frozen_->forward(samples, layout_.inputs(batch), targets);
+        frozen_->forward(samples, layout_->inputs(batch), targets);
     } else {
-        plan_.forward(layout_.inputs(batch), pass);
+        plan_.forward(layout_->inputs(batch), pass);
     }
-    plan_.measure_loss(pass, layout_.targets(batch), {results.part(0, loss_floats())});
+    plan_.measure_loss(pass, layout_->targets(batch), {results.part(0, loss_floats())});
     for (size_t i = 0; const Layer* layer : plan_.objectives()) {
         copy_or_add(pass.batch * layer->shape.size(),
                     plan_.output_of(layer->index).on(results.device()),

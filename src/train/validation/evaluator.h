@@ -36,6 +36,9 @@ private:
         const float* targets;
     };
 
+    void make_queue();
+    Shape input_for(Index sample) const;
+    void resize(const Shape& input);
     Index loss_floats() const;
     Index output_offset(size_t objective) const;
     PendingBatch start_batch(Range samples);
@@ -45,7 +48,7 @@ private:
     Plan plan_;
     MetricSetup setup_;
     BatchReader reader_;
-    BatchLayout layout_;
+    std::optional<BatchLayout> layout_;
     Buffer batch_;
     Buffer results_;  // the loss and its parts, then the batch's outputs for each objective
     std::unique_ptr<StepQueue> queue_;

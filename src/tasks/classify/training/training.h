@@ -12,6 +12,7 @@ public:
     }
 
     DataSet load(const DataRequest& request) const override;
+    std::vector<Adaptation> adapt(const AdaptingSetup& setup) const override;
     std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const override;
     std::shared_ptr<const Targets> random_targets(const TargetSpec& spec, Random random,
                                                   Index sample) const override;

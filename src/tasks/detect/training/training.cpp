@@ -1,6 +1,7 @@
 #include "base/fail.h"
 #include "base/spelling.h"
 #include "data/formats/darknet_data.h"
+#include "tasks/detect/training/adapting.h"
 #include "tasks/detect/training/box_labels.h"
 #include "tasks/detect/training/formats/label_folder.h"
 #include "tasks/detect/training/metrics/average_precision.h"
@@ -79,6 +80,10 @@ public:
                                               const OutputGuard& guard) const override {
         return std::make_unique<LabelFolder>(folder, images, model.names,
                                              model.architecture().classes(), guard);
+    }
+
+    std::vector<Adaptation> adapt(const AdaptingSetup& setup) const override {
+        return adapt_detector(setup);
     }
 
     std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const override {
