@@ -72,10 +72,13 @@ adapt=1
 # The first layers find edges and textures, which suit most photos as they are.
 freeze=0.25
 
+# Exporting has folded batch normalization away. The layers that learn get it back.
+restore_normalization=1
+
 # The rate rises for a tenth of the run, and then falls to 0. The last layers learn faster.
 adamw=1
-learning_rate=0.0003
-head_rate=10
+learning_rate=0.0006
+head_rate=5
 warmup=0.1
 policy=cosine
 decay=0.05

@@ -11,6 +11,7 @@
 #include "network/trained_input.h"
 #include "network/weights.h"
 #include "tasks/training/task_training.h"
+#include "train/restored_normalization.h"
 
 namespace dusknet {
 namespace {
@@ -77,7 +78,8 @@ void adopt_adapted_keys(Model& model, Cfg saved) {
     model.revise(std::move(cfg));
 }
 
-Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.data_spec()) {
+Fitting::Fitting(Model& model, DataSet& data)
+    : model_(model), data_(data), before_(model.data_spec()) {
     if (names_the_data(before_)) {
         before_.names_path.clear();
         before_.are_names_overridden = false;
@@ -94,23 +96,24 @@ Fitting::Fitting(Model& model, DataSet& data) : model_(model), before_(model.dat
 }
 
 Model Fitting::old_model(const FileOrBytes& weights, const FileOrBytes& darknet) const {
+    const Model& model = folded_ ? *folded_ : model_;
     // A backbone's file ends before the layers that depend on the classes, so any count will do.
     const Index classes =
-        classes_for_size(model_, count_values_in(darknet)).value_or(before_.targets.classes);
-    Model trained(cfg_for_classes(model_, classes), DevicePlacement::all_on_cpu());
+        classes_for_size(model, count_values_in(darknet)).value_or(before_.targets.classes);
+    Model trained(cfg_for_classes(model, classes), DevicePlacement::all_on_cpu());
     const ModelFile* file = weights.model_file();
     trained.names = file != nullptr ? file->names()
                                     : names_if_enough(find_names_file(before_, weights), classes);
     return trained;
 }
 
-std::vector<std::string> Fitting::adapt(const FileOrBytes& weights, const DataSet& data) {
+std::vector<std::string> Fitting::adapt(const FileOrBytes& weights) {
     const FileOrBytes darknet = weights.as_darknet_weights();
     Model trained = old_model(weights, darknet);
     if (model_.options().adapts) {
         load_first_layers(trained, darknet, std::nullopt, ignore_warning);
     }
-    const AdaptingSetup setup{model_, trained, *data.train};
+    const AdaptingSetup setup{model_, trained, *data_.train};
     Cfg cfg = model_.cfg();
     std::vector<std::string> notes;
     for (const auto& [reason, keys] : training_of(model_.data_spec()).adapt(setup)) {
@@ -129,6 +132,13 @@ std::vector<std::string> Fitting::adapt(const FileOrBytes& weights, const DataSe
     return notes;
 }
 
+void Fitting::add_normalization() {
+    if (model_.options().restores_normalization) {
+        folded_.emplace(model_.cfg(), DevicePlacement::all_on_cpu());
+        model_.revise(cfg_with_normalization(*folded_));
+    }
+}
+
 Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers, const Warn& warn,
                     const Warn& note) {
     const std::string& name = weights.name;
@@ -136,6 +146,7 @@ Index Fitting::load(const FileOrBytes& weights, std::optional<Index> keep_layers
     Model trained = old_model(weights, darknet);
     const Index layers = load_first_layers(trained, darknet, keep_layers, warn);
     copy_learned_values(trained, layers, model_);
+    restore_normalization(trained, layers, *data_.train, model_);
     if (layers == std::ssize(model_.architecture().layers)) {
         const ClassOrigins origins = find_class_origins(model_, trained);
         const Index fresh = std::count(origins.begin(), origins.end(), std::nullopt);

@@ -25,7 +25,10 @@ public:
 
     /// Lets the task choose settings for a run from these weights. Returns a sentence for each
     /// choice.
-    std::vector<std::string> adapt(const FileOrBytes& weights, const DataSet& data);
+    std::vector<std::string> adapt(const FileOrBytes& weights);
+
+    /// Gives the model batch normalization if its cfg asks for that. It comes after adapt().
+    void add_normalization();
 
     /// Takes all that still applies from a file for the old classes, or for any number of others.
     /// The rest of the model must have its starting values. Returns how many layers the file had.
@@ -42,7 +45,9 @@ private:
     Model old_model(const FileOrBytes& weights, const FileOrBytes& darknet) const;
 
     Model& model_;
-    DataSpec before_;  // of the old model
+    const DataSet& data_;
+    std::optional<Model> folded_;  // the model before add_normalization(), without weights
+    DataSpec before_;              // of the old model
     bool needs_new_cfg_;
 };
 

@@ -208,7 +208,8 @@ void TrainingJob::fit() {
     if (const std::string saved = request_.resume ? run_.files.saved_cfg() : ""; !saved.empty()) {
         adopt_adapted_keys(model_, read_cfg(saved));
     } else if (request_.weights && !request_.keep_layers) {
-        std::ranges::copy(fitting_->adapt(*request_.weights, data_), std::back_inserter(choices_));
+        std::ranges::copy(fitting_->adapt(*request_.weights), std::back_inserter(choices_));
+        fitting_->add_normalization();
     }
     if (model_.architecture().input_shape() != loaded_for) {
         load_data_again();

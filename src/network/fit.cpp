@@ -157,9 +157,12 @@ void copy_learned_values(const Model& trained, Index layers, Model& model) {
 
     model.begin_change();
     for (Index i = 0; i < layers; ++i) {
-        const std::vector<Parameter*> sources = trained_layers[i]->own_parameters();
-        for (size_t k = 0; const Parameter* target : network.layers[i]->own_parameters()) {
-            const Parameter& source = *sources[k++];
+        const std::vector<Parameter*> targets = network.layers[i]->own_parameters();
+        for (auto next = targets.begin();
+             const Parameter* learned : trained_layers[i]->own_parameters()) {
+            const Parameter& source = *learned;
+            next = std::ranges::find(next, targets.end(), source.name, &Parameter::name);
+            const Parameter* target = *next++;
             if (channels_of.contains(i) && source.size() * network.layers[i]->shape.channels ==
                                                target->size() * trained_layers[i]->shape.channels) {
                 copy_rows(source, channels_of[i], *target);

@@ -31,8 +31,8 @@ ClassOrigins find_class_origins(const Model& model, const Model& trained);
 std::vector<bool> channels_of_classes(const Layer& end, Index classes,
                                       const std::vector<Index>& chosen);
 
-/// Copies the first `layers` layers of a model that differs only in its classes. The values of a
-/// class that is new stay as they are.
+/// Copies the first `layers` layers of a model that differs only in its classes, or lacks some
+/// normalization. The values that are new stay as they are.
 void copy_learned_values(const Model& trained, Index layers, Model& model);
 
 }  // namespace dusknet

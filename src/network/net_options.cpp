@@ -111,7 +111,8 @@ NetOptions read_net_options(Section& net) {
         .precision = net.choice<Precision>(
             "precision", net.has("levels") ? Precision::fp32 : Precision::tf32,  // tf32 has 11 bits
             {{"tf32", Precision::tf32}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}}),
-        .adapts = net.flag("adapt")};
+        .adapts = net.flag("adapt"),
+        .restores_normalization = net.flag("restore_normalization")};
     check_other_darknet_keys(net);
     return options;
 }

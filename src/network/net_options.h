@@ -48,6 +48,7 @@ struct NetOptions {
     ClassWeightOptions class_weights;
     Precision precision;
     bool adapts = false;  // whether a run that is fitted chooses settings to suit its data
+    bool restores_normalization = false;  // see train/restored_normalization.h
 
     /// The samples in a pass through the network.
     Index pass_batch() const {

@@ -28,6 +28,19 @@ bool have_same_layers(const Cfg& a, const Cfg& b) {
     return std::ranges::equal(a.layers, b.layers, {}, &Section::type, &Section::type);
 }
 
+/// Gives the cfg any normalization that a run has restored. Returns whether there was some.
+bool copy_normalization(Cfg& trained, Cfg& cfg) {
+    bool has_changed = false;
+    for (size_t i = 0; trained.net.has("restore_normalization") && i < cfg.layers.size(); ++i) {
+        if (trained.layers[i].has("batch_normalize") && !cfg.layers[i].has("batch_normalize")) {
+            cfg.layers[i].set("batch_normalize", trained.layers[i].word("batch_normalize", ""),
+                              cfg.path);
+            has_changed = true;
+        }
+    }
+    return has_changed;
+}
+
 }  // namespace
 
 bool shapes_the_input(std::string_view key) {
@@ -72,7 +85,7 @@ bool SavedCfg::give_input_to(Cfg& cfg, const Warn& note) const {
         note(fmt::format("Taking the input as the weights were trained, from {}: {}", path,
                          fmt::join(changes, " ")));
     }
-    return !changes.empty();
+    return copy_normalization(trained, cfg) || !changes.empty();
 }
 
 }  // namespace dusknet

@@ -53,8 +53,8 @@ struct SavedCfg {
 
     /// Gives a cfg of the same layers the input of this one, and says so. Keys that are overridden
     /// stay. Beside Darknet's weights, so does the input's size if training took it from a cfg,
-    /// since people edit that to run a network at another size. Returns whether anything has
-    /// changed.
+    /// since people edit that to run a network at another size. The cfg also gets any normalization
+    /// that the run restored. Returns whether anything has changed.
     bool give_input_to(Cfg& cfg, const Warn& note = ignore_warning) const;
 };
 

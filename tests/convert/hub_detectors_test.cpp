@@ -44,7 +44,7 @@ TEST(HubDetectors, ArePreparedAsByTheirProcessors) {
     };
     EXPECT_TRUE(
         mentions(cfg_for("detr", R"({"size": {"shortest_edge": 800, "longest_edge": 1333}})"),
-                 {"width=1066\nheight=800", "resize=stretch\nantialias=1\nmean=0.485,"}));
+                 {"width=1066\nheight=800", "resize=proportional\nantialias=1\nmean=0.485,"}));
     EXPECT_TRUE(
         mentions(cfg_for("detr", R"({"size": 96, "max_size": 100})"), {"width=100\nheight=75"}));
     EXPECT_TRUE(mentions(cfg_for("d_fine", R"({"image_mean": 0.4})"),

@@ -82,7 +82,7 @@ bool takes_input(const Model& model, const Shape& input) {
 
 /// Runs take about the same work, unless that gives too few or too many looks at each photo.
 Adaptation choose_length(Index photos, const Shape& input) {
-    constexpr Index pixels_in_run = 4'400'000'000;
+    constexpr Index pixels_in_run = 3'600'000'000;
     const Index epochs = std::clamp<Index>(pixels_in_run / (photos * input.pixels()), 10, 60);
     return {"for " + count_of(photos, "photo"), {{"epochs", std::to_string(epochs)}}};
 }
