@@ -1,7 +1,7 @@
 """Time imported networks beside ONNX Runtime and OpenVINO, and beside hand-written cfgs.
 
-FOLDER holds the graphs that `import_sources.py torch` writes. Each family is imported, and the peers
-run the same ONNX file, in float32 with a batch of 1. Then timm's resnet18 and resnet50 from the hub
+FOLDER holds the graphs that `import_sources.py torch` or `detector_sources.py` writes. Each is imported, and
+the peers run the same ONNX file, in float32 with a batch of 1. Then timm's resnet18 and resnet50 from the hub
 race bench/cfg's. Contestants alternate, and a figure is the median over the rounds of the median
 step time. The exit status is 1 if any import loses to a peer, or is 5% slower than a hand-written cfg.
 """
@@ -32,22 +32,29 @@ def net_timer(checker: Checker, args: argparse.Namespace, *files: Path) -> Timer
     return lambda: json.loads(checker.call("bench", *files, *options))["ms_per_step"]
 
 
+def feed_for(names: list[str], x: np.ndarray) -> dict[str, np.ndarray]:
+    """An input after the image is taken for the photo's size."""
+    return {names[0]: x} | {name: np.array([x.shape[2:]], np.int64) for name in names[1:]}
+
+
 def onnxruntime_timer(path: Path, x: np.ndarray, args: argparse.Namespace) -> Timer:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = args.threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    feed = {session.get_inputs()[0].name: x}
+    feed = feed_for([one.name for one in session.get_inputs()], x)
     return lambda: median_ms(lambda: session.run(None, feed), args.seconds)
 
 
 def openvino_timer(path: Path, x: np.ndarray, args: argparse.Namespace) -> Timer:
     config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": args.threads}
     request = openvino.Core().compile_model(str(path), "CPU", config).create_infer_request()
-    return lambda: median_ms(lambda: request.infer(x), args.seconds)
+    feed = feed_for([one.any_name for one in request.model_inputs], x)
+    return lambda: median_ms(lambda: request.infer(feed), args.seconds)
 
 
 def peer_timers(path: Path, args: argparse.Namespace) -> dict[str, Timer]:
-    x = np.random.default_rng(0).random(tuple(openvino.Core().read_model(path).input(0).shape), np.float32)
+    lengths = openvino.Core().read_model(path).input(0).partial_shape.get_min_shape()
+    x = np.random.default_rng(0).random([max(length, 1) for length in lengths], np.float32)
     return {"onnxruntime": onnxruntime_timer(path, x, args), "openvino": openvino_timer(path, x, args)}
 
 
@@ -80,7 +87,8 @@ def main() -> int:
         for path in sorted(args.folder.glob("*.new.onnx")):
             name = path.name.removesuffix(".new.onnx")
             if not args.only or name in args.only:
-                ours = net_timer(checker, args, *checker.import_model(path)[:2])
+                source = args.folder / name if (args.folder / name).is_dir() else path
+                ours = net_timer(checker, args, *checker.import_model(source)[:2])
                 losses += race(name, {"net": ours, **peer_timers(path, args)}, args.rounds) < 1
         for name in ("resnet18", "resnet50"):
             if not args.only or name in args.only:

@@ -216,7 +216,7 @@ class Model:
             valid: Arrays to validate with, if `data` is arrays.
             progress: Whether to show a bar, and a line for each epoch.
             options: Those of `load`, for this run, such as `epochs=5` or `fit=True`. Also `weights`, a file to
-                start from, `keep_layers` and `force`.
+                start from, `keep_layers`, `add_classes` and `force`.
         """
         if callback is not None and not callable(callback):
             raise BadType(f"callback must be a function, not {type_name(callback)}")

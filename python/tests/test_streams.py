@@ -81,6 +81,9 @@ def test_a_program_may_end_within_a_video(detector, clip):
         next(frames)
         """)
     assert len(list(detector.stream("drawn.mp4"))) == 1
+    for source in "drawn.mp4", ".":
+        with pytest.raises(dusknet.Error, match="use stream"):
+            detector.predict(source, tile=True)
 
 
 def test_a_folder(model, photos):

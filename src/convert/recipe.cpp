@@ -85,14 +85,15 @@ decay=0.05
 clip_norm=10
 ema_alpha=0.998
 
-# Half of the samples are made from four photos, until the last fifth of the run.
+# Half of the samples are made from four photos, until the last tenth of the run.
 mosaic=1
-close_mosaic=0.2
+close_mosaic=0.1
 
-# Set flip=0 if left and right matter, as in text.
+# Set flip=0 if left and right matter, as in text, and hue=0 if the exact colour does.
 flip=1
-saturation=1.3
-exposure=1.3
+hue=0.02
+saturation=1.5
+exposure=1.5
 )";
 }
 

@@ -81,6 +81,8 @@ TEST(Options, AValueMustSuitItsFieldAndBounds) {
     options[1].set("-1");
     options[2].set("0.5");
     EXPECT_EQ(std::tuple(flag, count, share), std::tuple(true, -1, 0.5));
+    options[0].set("False");
+    EXPECT_FALSE(flag);
 }
 
 TEST(Options, ACommandsHelpHasItsJobsList) {

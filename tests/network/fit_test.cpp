@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/output_files.h"
 #include "network/weights.h"
+#include "support/image_files.h"
 #include "support/scratch.h"
 #include "train/advice.h"
 
@@ -105,6 +106,31 @@ TEST_F(FitCommand, WritesACfgThatTheTestCommandTakes) {
                          {"cat", "dog", "eel"}));
     EXPECT_EQ(train({weights, "--fit", "--out", out}).status, 0);
     EXPECT_TRUE(mentions(read_file(out + "/previous/a.cfg"), {"resize=stretch"}));
+}
+
+TEST_F(FitCommand, AllLayersLearnIfTheFeaturesDoNotTellTheClassesApart) {
+    const auto notes_for = [&](bool are_apart) {
+        for (Index i = 0; i < 60; ++i) {
+            TestImage picture{{1, 8, 8}, std::vector<std::uint8_t>(64)};
+            std::fill_n(picture.pixels.begin() + 20 * (are_apart ? i % 3 : i / 3 % 3), 20, 255);
+            scratch.write(
+                fmt::format("set/train/{}/{}.png", std::array{"cat", "dog", "eel"}[i % 3], i),
+                png_bytes(picture));
+        }
+        const std::string flat = scratch.write_cfg(
+            "flat.cfg",
+            "[net] width=8 height=8 channels=1 batch=8 epochs=1 adapt=1 freeze=1 [connected] "
+            "output=16 activation=linear [connected] output=5 activation=linear [softmax]");
+        Model model(read_cfg(flat));
+        initialize_weights(model, 3);
+        save_weights(model, weights);
+        return run_net(
+                   {"train", flat, weights, "--fit", "--data", scratch.path("set"), "--out", out})
+            .err;
+    };
+    EXPECT_TRUE(mentions(notes_for(false), {"Chose freeze=0 ", "epochs=12, since the pretrained"}));
+    const std::string notes = notes_for(true);
+    EXPECT_TRUE(mentions(notes, {"Fitted "}) && !mentions(notes, {"Chose"})) << notes;
 }
 
 TEST_F(FitCommand, ForgettingItOrTheWeightsIsPointedOut) {

@@ -200,6 +200,15 @@ TEST_F(WholeModels, ADetectorIsTheSameAlone) {
     expect_same_alone("test", {"data/digit-scenes/valid/007.jpg", "--thresh", "0.01", "--json"});
 }
 
+TEST(ModelFile, ItsSizeComesBeforeThatOfACfg) {
+    const std::string layers = " channels=1 [convolutional] filters=2 [avgpool] [softmax]";
+    Model model = model_of("[net] width=6 height=4" + layers);
+    model.allocate();
+    const FileOrBytes file("a.safetensors", SharedBytes::of(encode_model(model, "")));
+    const Model opened = open_model(cfg_of("[net] width=8 height=8" + layers), {.weights = file});
+    EXPECT_EQ(opened.architecture().input_shape(), (Shape{1, 4, 6}));
+}
+
 TEST_F(WholeModels, ATablesModelIsTheSameAlone) {
     const std::string table = "data/penguins/penguins.csv";
     train(

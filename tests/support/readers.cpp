@@ -5,8 +5,10 @@
 #include "base/array.h"
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/npy.h"
 #include "base/text.h"
+#include "convert/hub/config_fields.h"
 #include "convert/hub/hub_model.h"
 #include "convert/import.h"
 #include "data/table/table_samples.h"
@@ -232,6 +234,33 @@ void read_safetensors_file(const std::string& path) {
     }
 }
 
+const std::vector<std::string> hub_miniatures{"d_fine", "rt_detr", "detr", "mobilenetv4_conv_small",
+                                              "convnext_large_mlp"};
+
+std::string fixture_of_hub(const std::string& kind, const char* file) {
+    return fmt::format("tests/fixtures/import/{}/{}", kind, file);
+}
+
+/// As the config.json of one of the miniatures. Its family is the one that it names.
+void read_hub_config(const std::string& path) {
+    try {
+        const Json config = Json::parse(read_file(path));
+        const std::string kind = word_in(config, "architecture", word_in(config, "model_type", ""));
+        const auto family = std::ranges::find_if(
+            model_families(), [&](const ModelFamily& one) { return one.includes(config); });
+        if (family == model_families().end() || !contains(hub_miniatures, kind)) {
+            fail("it names no miniature");
+        }
+        const std::string bytes = read_file(fixture_of_hub(kind, "model.safetensors"));
+        Safetensors tensors(bytes);
+        SourceModel source{Draft({3, 32, 32})};
+        family->add_layers(config, tensors, source.draft);
+        finish_import(std::move(source), path, {});
+    } catch (const Error& error) {
+        fail("{}: {}", path, error.what());
+    }
+}
+
 constexpr const char* yaml_example = R"(path: ../pets
 train: [a, "b"]
 val: c
@@ -433,6 +462,12 @@ std::vector<FileReader> file_readers() {
          read_safetensors_file,
          {read_file("tests/fixtures/import/timm/model.safetensors")},
          100},
+        {"hub", read_hub_config,
+         transformed(hub_miniatures,
+                     [](const std::string& kind) {
+                         return read_file(fixture_of_hub(kind, "config.json"));
+                     }),
+         300},
         {"coco", read_coco_labels, {coco_example}},
         {"labelme",
          [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },

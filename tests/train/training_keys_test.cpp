@@ -324,5 +324,20 @@ TEST(Recipe, TheImportedOneDrawsNoWarnings) {
     EXPECT_FALSE(gentler_rate(model, 2));
 }
 
+TEST(Recipe, ThoseOfDetectorsDrawNoWarnings) {
+    const Scratch scratch;
+    for (const std::string& recipe : {detector_recipe(), detr_recipe()}) {
+        const Model model(read_cfg(scratch.write(
+            "a.cfg",
+            "[net]\nwidth=8\nheight=8\nchannels=3\n" + recipe +
+                "[convolutional]\nfilters=4\n[convolutional]\n[detect]\nboxes=0\nscores=1\n"
+                "box_coding=offsets\n")));
+        model.architecture().require_trainable();
+        EXPECT_TRUE(model.architecture().warnings.empty());
+        EXPECT_TRUE(doubtful_settings(model, model.options().steps_for(300)).empty());
+        EXPECT_FALSE(gentler_rate(model, 2));
+    }
+}
+
 }  // namespace
 }  // namespace dusknet

@@ -284,8 +284,8 @@ void draft_detect_layer(const std::vector<ProbedLevel>& levels, Draft& draft) {
         head.keys.emplace_back(levels[0].coding == BoxCoding::offsets ? "box_coding=offsets"
                                                                       : "box_coding=distances");
     }
-    head.keys.insert(head.keys.end(),
-                     {"jitter=0.2", "class_weight=4", "cells_for_object=6", "alpha=0.5"});
+    head.keys.insert(head.keys.end(), {"jitter=0.2", "resize=1.5", "class_weight=4",
+                                       "cells_for_object=6", "alpha=0.5"});
     draft.outputs = {add_detect_layer(std::move(head), first.size() == 3, draft)};
 }
 

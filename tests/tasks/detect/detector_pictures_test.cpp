@@ -181,7 +181,10 @@ TEST_F(ValidDetector, RefusesOptionsThatCannotWork) {
     scratch.write_cfg("blind.cfg",
                       "[net] width=8 height=8 channels=3 [convolutional] filters=7 "
                       "activation=linear [avgpool] [softmax]");
-    EXPECT_TRUE(fails_with(valid({"--coco"}), 1, {"--coco", "needs a detector"}));
+    for (const char* option : {"--coco", "--thresh=0.5", "--nms=0.5", "--points=11", "--iou=0.6",
+                               "--curves=c.svg", "--worst=w.png"}) {
+        EXPECT_TRUE(fails_with(valid({option}), 1, {"needs a detector"})) << option;
+    }
 }
 
 }  // namespace

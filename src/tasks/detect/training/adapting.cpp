@@ -29,12 +29,16 @@ std::optional<Adaptation> keep_old_classes(const AdaptingSetup& setup) {
     const auto has_objects = [&](Index number) {
         return objects[number] > 0;
     };
-    if (absent == 0 || std::ranges::none_of(added, has_objects) || setup.is_given("freeze")) {
+    const bool lists_all =
+        std::ssize(origins) - std::ssize(added) >= setup.trained.architecture().classes();
+    if (!lists_all || absent == 0 || std::ranges::none_of(added, has_objects) ||
+        setup.is_given("freeze")) {
         return std::nullopt;
     }
-    return Adaptation{fmt::format("to keep the {} that the data lacks; {} trains all the rest too",
-                                  count_of(absent, "known class"), spell_key("freeze=0")),
-                      {{"learn_classes", join(added, ",")}}};
+    return Adaptation{
+        fmt::format("to keep the {} that the data lacks; {} trains the other layers too",
+                    count_of(absent, "known class"), spell_key("freeze=0.25")),
+        {{"learn_classes", join(added, ",")}}};
 }
 
 double value_at_share(std::vector<double> values, double share) {
