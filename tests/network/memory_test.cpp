@@ -12,12 +12,12 @@ std::atomic<dusknet::Index> allocations;
 }
 
 // Counts every allocation of the test program.
-void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+[[gnu::noinline]] void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
     ++allocations;
     return std::malloc(std::max<size_t>(bytes, 1));
 }
 
-void* operator new(size_t bytes) {
+[[gnu::noinline]] void* operator new(size_t bytes) {
     void* memory = operator new(bytes, std::nothrow);
     return memory != nullptr ? memory : throw std::bad_alloc();
 }

@@ -2,6 +2,8 @@
 
 // For scoring boxes that a test makes up.
 
+#include <fmt/format.h>
+
 #include "support/testing.h"
 #include "tasks/detect/training/box_labels.h"
 #include "tasks/detect/training/metrics/average_precision.h"
@@ -52,9 +54,9 @@ struct DetectorResults {
     AveragePrecision metric;
 
     explicit DetectorResults(Index classes, const DetectionRules& rules = {})
-        : detector(
-              architecture_of("[net] width=1 height=1 channels=" + std::to_string(classes + 5) +
-                              " [yolo] anchors=1,1 classes=" + std::to_string(classes))),
+        : detector(architecture_of(
+              fmt::format("[net] width=1 height=1 channels={} [yolo] anchors=1,1 classes={}",
+                          classes + 5, classes))),
           metric({detector, no_samples, rules}) {}
 };
 

@@ -151,7 +151,7 @@ TEST_F(SpotFinder, AProportionalInputKeepsEachPhotosCells) {
         return json_field(run_net({"valid", cfg, weights, "--data", scratch.path("set"), "--all",
                                    "--json", resize})
                               .out,
-                          "map50");
+                          "map50_95");
     };
     EXPECT_EQ(score(proportional), 1);
     EXPECT_LT(score("--set=resize=stretch"), 1);
