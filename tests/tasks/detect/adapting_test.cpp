@@ -80,8 +80,9 @@ TEST_F(FittedDetector, GivenKeysStayAndAResumedRunKeepsWhatWasChosen) {
 TEST_F(FittedDetector, AnAddedClassLeavesTheOthersAsTheyWere) {
     write_detector("adapt=1 restore_normalization=1 learning_rate=0.01 decay=0.5");
     write_set("blue", {3, 32, 32}, 0.5);
-    EXPECT_TRUE(mentions(train({"--add-classes"}).err,
-                         {"2 known, and 1 new", "learn_classes=2, to keep the 2 known classes"}));
+    EXPECT_TRUE(
+        mentions(train({"--add-classes"}).err,
+                 {"2 known, and 1 new", "learn_classes=2 mosaic=0, to keep the 2 known classes"}));
     const std::string before = boxes({own_cfg, own_weights}, "red,green");
     ASSERT_TRUE(mentions(before, {"red", "green"}));
     EXPECT_EQ(boxes({trained}, "red,green"), before);

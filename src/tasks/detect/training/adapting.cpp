@@ -95,6 +95,10 @@ Adaptation choose_length(Index photos, const Shape& input) {
 
 std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup) {
     if (std::optional<Adaptation> keeping = keep_old_classes(setup)) {
+        if (setup.model.options().adapts) {
+            // From mosaics' fragments, scores alone would learn to take any object for a new one.
+            keeping->keys.emplace_back("mosaic", "0");
+        }
         return {std::move(*keeping)};  // at the size that the old classes were learned at
     }
     if (!setup.model.options().adapts) {
