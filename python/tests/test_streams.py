@@ -47,9 +47,9 @@ def test_tiles(detector):
 
 
 def test_chosen_classes(detector):
-    chosen = detector.predict(PHOTO, 5, 0, classes=[3, "7"])
-    assert {result.index for result in chosen} <= {3, 7}
-    assert_same_boxes(chosen, *printed("detector.safetensors", PHOTO, "--classes", "3,7", "--top", 5, "--thresh", 0))
+    chosen = detector.predict(PHOTO, 5, 0, classes=[0, "2"])
+    assert {result.index for result in chosen} <= {0, 2}
+    assert_same_boxes(chosen, *printed("detector.safetensors", PHOTO, "--classes", "0,2", "--top", 5, "--thresh", 0))
 
 
 @needs_ffmpeg
