@@ -1,5 +1,6 @@
 // digit_scenes DIGITS FOLDER
-// Makes the detectors' default data: pictures of a few of MNIST's digits, with a box around each.
+// Makes the default data of detectors and segmenters: pictures of a few of MNIST's digits, with a
+// box around each and a mask of their ink.
 
 #include <fmt/format.h>
 
@@ -72,9 +73,12 @@ public:
         }
     }
 
-    void save(const std::string& stem) const {
+    void save(const std::string& stem, const std::string& mask) const {
         save_image(ImageView::interleaved(scene_shape, pixels_.data()), stem + ".jpg");
         write_file(stem + ".txt", labels_);
+        save_image(
+            ImageView::interleaved({1, scene_shape.height, scene_shape.width}, classes_.data()),
+            mask);
     }
 
 private:
@@ -125,6 +129,7 @@ private:
             for (Index x = square.columns.begin; x < square.columns.end; ++x) {
                 const float ink = digit.ink(in_digit(x, square.columns), in_digit(y, square.rows));
                 blend(x, y, colour, ink);
+                classes_[y * scene_shape.width + x] = ink > 0.5F ? digit.class_number + 1 : 0;
                 if (ink > 0.25F) {
                     widen(box.columns, x);
                     widen(box.rows, y);
@@ -146,11 +151,13 @@ private:
     Random random_;
     Index draws_ = 0;
     std::vector<std::uint8_t> pixels_ = std::vector<std::uint8_t>(scene_shape.size());
+    std::vector<std::uint8_t> classes_ = std::vector<std::uint8_t>(scene_shape.pixels());
     std::string labels_;  // in Darknet's format
 };
 
 /// Saves the scenes of those numbers, from the digits in the files whose paths start with `source`.
-void make_split(const std::string& source, Range numbers, const std::string& folder) {
+void make_split(const std::string& source, Range numbers, const std::string& set,
+                const char* split) {
     const Array images = read_idx(source + "-images-idx3-ubyte.gz");
     const Array labels = read_idx(source + "-labels-idx1-ubyte.gz");
     std::vector<Digit> digits;
@@ -160,15 +167,21 @@ void make_split(const std::string& source, Range numbers, const std::string& fol
             digits.push_back({numeral - numerals.begin(), images.row_bytes(row)});
         }
     }
+    const std::string folder = fmt::format("{}/{}", set, split);
+    const std::string masks = fmt::format("{}/masks/{}", set, split);
     prepare_output_folder(folder);
+    prepare_output_folder(masks);
     for (Index number = numbers.begin; number < numbers.end; ++number) {
-        Scene(Random{}.stream(number), digits).save(fmt::format("{}/{:03}", folder, number));
+        Scene(Random{}.stream(number), digits)
+            .save(fmt::format("{}/{:03}", folder, number),
+                  fmt::format("{}/{:03}.png", masks, number));
     }
 }
 
 void make_set(const std::string& digits, const std::string& folder) {
-    make_split(digits + "/t10k", {0, 50}, folder + "/valid");
-    make_split(digits + "/train", {50, 250}, folder + "/train");
+    make_split(digits + "/t10k", {0, 50}, folder, "valid");
+    make_split(digits + "/train", {50, 250}, folder, "train");
+    write_file(folder + "/masks/classes.txt", "background\nzero\none\neight\n");
     write_file(folder + "/data.yaml", "train: train\nval: valid\nnames: [zero, one, eight]\n");
 }
 

@@ -17,7 +17,7 @@ GPU_UNITS := src/compute/ops src/data/resident src/layers/losses
 
 # A source belongs to the first of these that holds it.
 UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu src/data/formats src/train/optim \
-    src/tasks/detect/training/formats src/tasks/detect/training/metrics $(patsubst %/,%,$(wildcard src/*/)) \
+    src/tasks/detect/training/formats src/tasks/detect/training/metrics src/tasks/segment/training $(patsubst %/,%,$(wildcard src/*/)) \
     tests/support $(TEST_UNITS) tests
 
 # These take long by themselves, and would hold up their units.

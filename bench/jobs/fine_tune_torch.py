@@ -2,7 +2,8 @@
 
 This is the peer of fine_tune_race.py, written for speed: photos are decoded once, tensors are
 channels-last, frozen layers have their normalization folded in, and AdamW is fused. It prints each
-epoch's validation accuracy, and saves the best and the final weights.
+epoch's validation accuracy, and saves the best and the final weights. Given the cfg of a run with several
+labels, it learns the classes of a YOLO set's boxes, and prints the mAP.
 """
 
 from __future__ import annotations
@@ -22,20 +23,36 @@ from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import InterpolationMode, v2
 
 READ_KEYS = {"type", "width", "height", "channels", "crop_fraction", "mean", "std", "batch", "epochs", "learning_rate",
-             "head_rate", "warmup", "decay", "clip_norm", "freeze", "min_area", "aspect", "label_smooth_eps"}
-ASSUMED_KEYS = {"resize": "crop", "antialias": "bicubic", "adamw": "1", "policy": "cosine", "flip": "1",
+             "head_rate", "warmup", "decay", "clip_norm", "freeze", "min_area", "aspect", "label_smooth_eps", "resize",
+             "adapt", "data"}
+ASSUMED_KEYS = {"antialias": "bicubic", "adamw": "1", "policy": "cosine", "flip": "1",
                 "freeze_normalization": "1"}
 
 
-def load_split(folder: Path, transform: nn.Module) -> tuple[list[Tensor], Tensor]:
-    paths, labels = zip(*ImageFolder(folder).samples)
+def list_boxed_classes(folder: Path) -> tuple[list[str], Tensor]:
+    """The photos of a split in YOLO's format, and a row for each with 1 for the classes of its boxes."""
+    paths = sorted((folder / "images").iterdir())
+    classes = [[int(row.split()[0]) for row in (folder / f"labels/{path.stem}.txt").read_text().splitlines()]
+               for path in paths]
+    count = max(map(max, filter(None, classes))) + 1
+    return list(map(str, paths)), torch.tensor([[float(i in own) for i in range(count)] for own in classes])
+
+
+def mean_average_precision(scores: Tensor, labels: Tensor) -> float:
+    ranked = labels.gather(0, scores.argsort(0, descending=True))
+    precisions = ranked.cumsum(0) / torch.arange(1, len(ranked) + 1)[:, None]
+    return float(((precisions * ranked).sum(0) / ranked.sum(0)).mean())
+
+
+def load_split(folder: Path, transform: nn.Module, several: bool) -> tuple[list[Tensor], Tensor]:
+    paths, labels = list_boxed_classes(folder) if several else zip(*ImageFolder(folder).samples)
 
     def load(path: str) -> Tensor:
         image = decode_image(path, ImageReadMode.RGB)
         return transform(image[0] if image.dim() == 4 else image)  # a GIF has frames
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(load, paths)), torch.tensor(labels)
+        return list(pool.map(load, paths)), torch.as_tensor(labels)
 
 
 def freeze(model: nn.Module, share: float) -> None:
@@ -68,7 +85,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--bfloat16", action="store_true", help="compute in mixed precision")
     args = parser.parse_args()
-    net = read_cfg(args.cfg)[0]
+    net, *_, last = read_cfg(args.cfg)
+    several = last["type"] == "multilabel"
     if {key: value for key, value in net.items() if key not in READ_KEYS} != ASSUMED_KEYS:
         parser.error(f"{args.cfg} has another kind of recipe than this script follows")
     torch.manual_seed(args.seed)
@@ -80,10 +98,13 @@ def main() -> None:
                           v2.RandomHorizontalFlip()])
     mean, std = (255 * torch.tensor([float(value) for value in net[key].split(",")]).view(-1, 1, 1)
                  for key in ("mean", "std"))
-    train_images, train_labels = load_split(args.data / "train", v2.Identity())
-    valid_images, valid_labels = load_split(args.data / "val", centre)
+    shrink = v2.Resize(2 * side) if several else v2.Identity()
+    train_images, train_labels = load_split(args.data / "train", shrink, several)
+    valid_images, valid_labels = (
+        load_split(args.data / "valid", v2.Resize((side, side), InterpolationMode.BICUBIC), several) if several
+        else load_split(args.data / "val", centre, several))
 
-    classes = int(train_labels.max()) + 1
+    classes = train_labels.shape[1] if several else int(train_labels.max()) + 1
     model = timm.create_model(args.model.removeprefix("timm/"), pretrained=True, num_classes=classes)
     model.eval()  # for good, since normalization is frozen and there is no dropout
     freeze(model, float(net.get("freeze", 0)))
@@ -93,7 +114,8 @@ def main() -> None:
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda done: (
         min((done + 1) / (float(net["warmup"]) * steps), 1) * (1 + math.cos(math.pi * (done + 1) / steps)) / 2))
     # Dusknet's smoothing goes to the other classes alone, and PyTorch's to all.
-    loss_of = nn.CrossEntropyLoss(label_smoothing=float(net.get("label_smooth_eps", 0)) * classes / (classes - 1))
+    loss_of = (nn.BCEWithLogitsLoss() if several else
+               nn.CrossEntropyLoss(label_smoothing=float(net.get("label_smooth_eps", 0)) * classes / (classes - 1)))
 
     def scores(images: list[Tensor]) -> Tensor:
         inputs = torch.stack(images).contiguous(memory_format=torch.channels_last).float().sub_(mean).div_(std)
@@ -110,8 +132,9 @@ def main() -> None:
             schedule.step()
         with torch.inference_mode():
             found = torch.cat([scores(valid_images[i:i + batch]) for i in range(0, len(valid_images), batch)])
-        accuracy = float((found.argmax(1) == valid_labels).float().mean())
-        print(f"validation accuracy {accuracy:.2%}", flush=True)
+        accuracy = (mean_average_precision(found, valid_labels) if several
+                    else float((found.argmax(1) == valid_labels).float().mean()))
+        print(f"validation {'mAP' if several else 'accuracy'} {accuracy:.2%}", flush=True)
         if accuracy > best:
             best = accuracy
             torch.save(model.state_dict(), args.cfg.with_name("best.pt"))

@@ -16,6 +16,9 @@ from contextlib import closing, suppress
 from ctypes import c_char_p, pointer
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._arguments import encode_options
 from ._library import Callback, EventKind, Job, check, text_of
 
@@ -30,6 +33,7 @@ class Event(NamedTuple):
     total: int
     loss: float
     results: bytes
+    mask: NDArray[np.uint8] | None
 
     def metrics(self) -> dict[str, float]:
         """Of an epoch. JSON has null for NaN, and writes a whole number as an integer."""
@@ -111,7 +115,8 @@ class BackgroundJob:
             if time.monotonic() < self._next_update:
                 return self.is_stopping
             self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
-        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss, raw.results.copy()))
+        found = raw.results.copy(), raw.mask.copy()
+        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss, *found))
         if raw.kind == self._awaited and not self.is_stopping:
             self._seen.get()  # so that the user's callback can stop the run at this very step
         return self.is_stopping

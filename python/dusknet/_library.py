@@ -6,6 +6,9 @@ from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_float, c
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._errors import BadValue, Error, OutOfMemory
 from ._files import LIBRARY
 
@@ -38,6 +41,17 @@ class ResultList(Structure):
 
     def copy(self) -> bytes:
         return ctypes.string_at(self.items, self.count * RESULT.size)
+
+
+class Mask(Structure):
+    _fields_ = [("classes", c_void_p), ("width", c_int), ("height", c_int)]
+
+    def copy(self) -> NDArray[np.uint8] | None:
+        if not self.classes:
+            return None
+        classes = np.empty((self.height, self.width), np.uint8)
+        ctypes.memmove(classes.ctypes.data, self.classes, classes.size)
+        return classes
 
 
 class Parameter(Structure):
@@ -74,6 +88,7 @@ class RawEvent(Structure):
         ("total", c_int64),
         ("loss", c_double),
         ("results", ResultList),
+        ("mask", Mask),
     ]
 
 
@@ -105,6 +120,8 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "class_name": [c_char_p, _Network, c_int],
     "warnings": [c_char_p, _Network],
     "predict": [_Status, _Network, POINTER(Source), c_size_t, c_int, c_float, c_float, POINTER(ResultList)],
+    "result_mask": [_Status, _Network, c_size_t, POINTER(Mask)],
+    "embed": [_Status, _Network, POINTER(Source), c_size_t, c_void_p, POINTER(c_size_t)],
     "draw": [_Status, POINTER(Source), POINTER(ResultList), c_int, c_char_p],
     "run": [_Status, _Network, c_void_p, c_size_t, c_void_p],
     "save": [_Status, _Network, c_char_p],

@@ -28,7 +28,7 @@ from ._errors import BadType, BadValue
 from ._handle import Handle
 from ._images import Image, PlainImage, as_plain, source_of
 from ._jobs import BackgroundJob, Event
-from ._library import EventKind, ResultList, Source, check, library, text_of
+from ._library import EventKind, Mask, ResultList, Source, check, library, text_of
 from ._progress import Progress
 from ._results import History, Results, Row, read_prediction, read_results
 
@@ -128,7 +128,7 @@ class Model:
         tile: bool = False,
         classes: str | Sequence[str | int] | None = None,
     ) -> Results | list[Results]:
-        """The classes of an image, or the objects in it. A list of images, or a table's path, gives a list of those.
+        """An image's classes, objects or mask. A list of images, or a table's path, gives a list of those.
 
         Args:
             image: A path, a file's bytes, a Pillow image, or an array of height × width × channels. Channels are
@@ -162,7 +162,22 @@ class Model:
                 limits = selection["top"] or 0, -1 if threshold is None else threshold, overlap
                 check(library.dusknet_predict(handle.pointer, sources, count, *limits, found))
                 results = [read_results(one.copy(), handle, plain) for one, plain in zip(found, images)]
+                for index, result in enumerate([] if handle.is_detector else results):
+                    mask = Mask()
+                    check(library.dusknet_result_mask(handle.pointer, index, mask))
+                    result.mask = mask.copy()
         return results if is_list or is_table else results[0]
+
+    def embed(self, image: Image | Sequence[Image]) -> NDArray[np.float32]:
+        """A classifier's or a backbone's features of an image, or a row of them for each image in a list."""
+        is_list = isinstance(image, (list, tuple))
+        images = [as_plain(one) for one in image] if isinstance(image, (list, tuple)) else [as_plain(image)]
+        sources, size = (Source * len(images))(*map(source_of, images)), ctypes.c_size_t()
+        with self._handle.turn():
+            check(library.dusknet_embed(self._handle.pointer, None, 0, None, size))
+            features = np.empty((len(images), size.value), np.float32)
+            check(library.dusknet_embed(self._handle.pointer, sources, len(images), features.ctypes.data, size))
+        return features if is_list else features.reshape(-1)
 
     def stream(
         self,
@@ -176,7 +191,8 @@ class Model:
         """The results for each frame of a video, camera or stream, each image in a folder, or each row of a table.
 
         They are worked out as they are wanted, by a copy of the model. Leaving the loop ends the work.
-        The arguments are those of `predict`, and the `test` command's `tile`, `classes`, `draw`, `labels` and `force`.
+        The arguments are those of `predict`, and the `test` command's `tile`, `classes`, `draw`, `labels`, `masks` and
+        `force`.
         """
         path = os.fsdecode(encode_path(source, "source"))
         selection = _checked_selection(top, threshold, overlap)
@@ -215,8 +231,8 @@ class Model:
             callback: Is given each epoch's row of the history. If it returns True, the run stops.
             valid: Arrays to validate with, if `data` is arrays.
             progress: Whether to show a bar, and a line for each epoch.
-            options: Those of `load`, for this run, such as `epochs=5` or `fit=True`. Also `weights`, a file to
-                start from, `keep_layers`, `add_classes` and `force`.
+            options: Those of `load`, for this run, such as `epochs=5` or `fit=True`. Also `weights`, a file or
+                a model to start from, `task`, `keep_layers`, `add_classes` and `force`.
         """
         if callback is not None and not callable(callback):
             raise BadType(f"callback must be a function, not {type_name(callback)}")

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._errors import Error
 from ._handle import Handle
 from ._images import PlainImage, source_of
@@ -52,6 +55,8 @@ def read_prediction(event: Event, handle: Handle, images: Sequence[PlainImage]) 
     image = images[event.done] if len(images) > 1 or not isinstance(images[0], str) else fields.get("image")
     results = read_results(b"" if "value" in fields else event.results, handle, image)
     results.source = fields.get("video") or fields.get("file") or (image if isinstance(image, str) else None)
+    if event.mask is not None:
+        results.mask = event.mask
     vars(results).update({key: fields[key] for key in ("frame", "time", "row", "value") if key in fields})
     return results
 
@@ -88,6 +93,8 @@ class Results(list[Result]):
     """The number of a table's row, from 1."""
     value: float | None = None
     """What a model of numbers predicts for that row."""
+    mask: NDArray[np.uint8] | None = None
+    """From a segmenter, the class of each pixel, as height × width. Each result's probability is its share of them."""
 
     # Only a notebook needs it, and a list of a video's results should not hold all of its frames.
     _image: PlainImage | None = None

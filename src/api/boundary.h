@@ -11,6 +11,8 @@ struct dusknet_network {
     std::unique_ptr<dusknet::Handle> handle;
     std::vector<std::string> names;
     std::vector<dusknet_result> results;
+    std::vector<dusknet::ImageResult> outcomes;  // that those came from
+    std::vector<std::uint8_t> mask;
 
     /// In place of any earlier one.
     void hold(std::unique_ptr<dusknet::Handle> next);

@@ -101,6 +101,11 @@ Recognizer& Handle::recognizer() {
     return recognizer_;
 }
 
+Embedder& Handle::embedder() {
+    require_all_layers();
+    return embedder_ ? *embedder_ : embedder_.emplace(model_);
+}
+
 std::vector<ImageResult> Handle::recognize(std::span<const ImageSource> images,
                                            const Selection& selection) {
     recognizer().prepare(std::ssize(images));
@@ -137,7 +142,7 @@ void Handle::generate(const GenerationRequest& request, const TextReceiver& rece
 
 void Handle::save(const std::string& path) {
     require_all_layers();
-    const bool is_whole = is_named_as_model_file(path);
+    const bool is_whole = asks_for_model_file(path);
     OutputGuard(Force::not_offered).check(path, is_whole ? FileKind::model : FileKind::weights);
     (is_whole ? save_model : save_weights)(model_, path);
     restore_point_.reset();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/handle_source.h"
-#include "predict/recognizer.h"
+#include "jobs/embedding.h"
 #include "tasks/text/generation.h"
 #include "train/trainer.h"
 
@@ -46,6 +46,7 @@ public:
     }
 
     Recognizer& recognizer();
+    Embedder& embedder();
     std::vector<ImageResult> recognize(std::span<const ImageSource> images,
                                        const Selection& selection);
     void run(const float* inputs, Index samples, float* outputs);
@@ -92,6 +93,7 @@ private:
     Model model_;
     Index steps_ = 0;
     Recognizer recognizer_{model_};
+    std::optional<Embedder> embedder_;
     std::unique_ptr<Training> training_;
     std::optional<RestorePoint> restore_point_;
 };

@@ -46,6 +46,17 @@ size_t add_results(const dusknet_network& network, const ImageResult& outcome,
     return found.size();
 }
 
+/// It points into `bytes`.
+dusknet_mask mask_in(const ImageResult& outcome, std::vector<std::uint8_t>& bytes) {
+    const Mask* mask = outcome.result->mask();
+    if (mask == nullptr) {
+        return {};
+    }
+    bytes = mask->bytes();
+    return {bytes.data(), static_cast<int>(mask->shape().width),
+            static_cast<int>(mask->shape().height)};
+}
+
 struct GivenImages {
     std::vector<Image> converted;  // keeps pixels alive
     std::vector<ImageSource> all;
@@ -64,7 +75,8 @@ struct GivenImages {
 void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
                        const Selection& selection, dusknet_results* results) {
     const GivenImages images(sources, network.handle->model().data_spec().input);
-    const std::vector<ImageResult> all = network.handle->recognize(images.all, selection);
+    network.outcomes = network.handle->recognize(images.all, selection);
+    const std::vector<ImageResult>& all = network.outcomes;
     network.results.clear();
     for (size_t i = 0; i < all.size(); ++i) {
         results[i].count = add_results(network, all[i], network.results);
@@ -79,10 +91,11 @@ void recognize_sources(dusknet_network& network, std::span<const dusknet_source>
 PredictionObserver observer_for(JobCaller& caller, const dusknet_network& network) {
     const auto predicted = [&, legend = Legend(network.handle->model())](const Prediction& one) {
         std::vector<dusknet_result> items;
+        std::vector<std::uint8_t> classes;
         add_results(network, one, items);
         if (!caller.should_stop()) {
             caller.send(DUSKNET_EVENT_RESULT, one.as_json(legend).text(), one.number, 0, 0,
-                        {items.data(), items.size()});
+                        {items.data(), items.size()}, mask_in(one, classes));
         }
     };
     return {.predicted = predicted,
@@ -105,8 +118,9 @@ dusknet_status recognize_one(dusknet_network* network, const char* path, const d
         require(path != nullptr || image != nullptr, "the image is null");
         check_selection(selection);
         const Model& model = network->handle->model();
-        selection.threshold ? require_option_or_advise(model, "boxes", "call dusknet_classify")
-                            : require_option_or_advise(model, "ranking", "call dusknet_detect");
+        selection.threshold
+            ? require_option_or_advise(model, "boxes", "call dusknet_classify or dusknet_predict")
+            : require_option_or_advise(model, "ranking", "call dusknet_detect or dusknet_predict");
         const dusknet_source source{path, nullptr, 0, image != nullptr ? *image : dusknet_image{}};
         recognize_sources(*network, {&source, 1}, selection, results);
     });
@@ -177,6 +191,30 @@ dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* i
     });
 }
 
+dusknet_status dusknet_result_mask(dusknet_network* network, size_t index, dusknet_mask* mask) {
+    return use(network, [&] {
+        require(mask != nullptr, "the place for the mask is null");
+        require(index < network->outcomes.size(), "the last prediction had no image of that index");
+        *mask = mask_in(network->outcomes[index], network->mask);
+    });
+}
+
+dusknet_status dusknet_embed(dusknet_network* network, const dusknet_source* images, size_t count,
+                             float* features, size_t* size) {
+    return use(network, [&] {
+        require(size != nullptr, "the place for the size is null");
+        Embedder& embedder = network->handle->embedder();
+        *size = embedder.task.size();
+        if (count > 0) {
+            require(images != nullptr && features != nullptr,
+                    "the images or the features are null");
+            const GivenImages given({images, static_cast<size_t>(checked_count(count))},
+                                    network->handle->model().data_spec().input);
+            embedder.embed(given.all, features);
+        }
+    });
+}
+
 dusknet_status dusknet_test(dusknet_network* network, const dusknet_source* sources, size_t count,
                             const dusknet_job* job) {
     return use(network, [&] {
@@ -188,7 +226,8 @@ dusknet_status dusknet_test(dusknet_network* network, const dusknet_source* sour
         const std::span given(sources, checked_count(count));
         const PredictionObserver observer = observer_for(caller, *network);
         if (!std::ranges::all_of(given, &dusknet_source::path)) {
-            require(request.draw.empty() && request.labels.empty(), "draw and labels need paths");
+            require(request.draw.empty() && request.labels.empty() && request.masks.empty(),
+                    "draw, labels and masks need paths");
             const GivenImages images(given, handle.model().data_spec().input);
             PredictingJob(handle.recognizer(), request, observer).run_images(images.all);
             return;

@@ -5,6 +5,7 @@
 #include "api/boundary.h"
 #include "api/given_data.h"
 #include "base/files.h"
+#include "jobs/model_source.h"
 #include "jobs/training_job.h"
 #include "network/trained_input.h"
 
@@ -76,7 +77,8 @@ HandleSource train_from(const HandleSource& start, const dusknet_data* data, Job
     std::vector<std::string> given =
         set_options(request.options() + OptionList{{"weights FILE", &weights}}, caller.options);
     take_data(data, caller, request.data, request.loading);
-    request.weights = weights.empty() ? start.files.weights : FileOrBytes(weights);
+    request.weights =
+        weights.empty() ? start.files.weights : find_weights(weights, caller.download, caller.warn);
     const bool is_whole_model = start.files.weights && start.files.weights->name == start.cfg.path;
     if (is_whole_model && !start.options.applied_to(start.cfg).net.has("fit")) {
         given.insert(given.begin(), "fit=1");
@@ -96,7 +98,9 @@ HandleSource train_from(const HandleSource& start, const dusknet_data* data, Job
     caller.report(report_of(result, job.run()));
     model.names = names_after(job, model.architecture().classes(), start.names);
     const FileOrBytes trained(result.weights, SharedBytes::of(encode_model(model, result.weights)));
-    return {start.cfg,
+    Cfg cfg = start.cfg;
+    cfg.layers = model.cfg().layers;
+    return {cfg,
             LoadOptions(start.options.list, lasting_options(given, request)),
             {.weights = trained, .needs_names = false},
             model.names};

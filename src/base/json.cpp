@@ -243,6 +243,10 @@ void Json::for_each_record(std::string_view text, const RecordVisitor& visit) {
     });
 }
 
+bool Json::is_list() const {
+    return tree_->root.is_array();
+}
+
 bool Json::has(std::string_view key) const {
     return tree_->find(key) != nullptr;
 }

@@ -64,6 +64,7 @@ public:
     /// time. The text is UTF-8.
     static void for_each_record(std::string_view text, const RecordVisitor& visit);
 
+    bool is_list() const;
     bool has(std::string_view key) const;
     Json field(std::string_view key) const;
     std::vector<std::string> keys() const;

@@ -38,35 +38,6 @@ bool are_left_by_a_run(const ClassNames& names, const DataSpec& spec) {
            (run.hold_a_run() || !run.saved_cfg().empty());
 }
 
-/// Counts and names the classes, and throws if the network's outputs do not suit them.
-void settle_classes(const DataRequest& request, DataSet& data) {
-    const TargetSpec& targets = request.spec.targets;
-    Index classes = 0;
-    for (Samples* samples : {data.train.get(), data.valid.get()}) {
-        if (samples != nullptr && targets.is_input) {
-            samples->targets = std::make_shared<Targets>();
-        } else if (samples != nullptr) {
-            classes = std::max(classes, samples->targets->classes());
-        }
-    }
-    const ClassNames& given = request.options.names;
-    const bool keeps_own =
-        request.for_training && !data.names.names.empty() && are_left_by_a_run(given, request.spec);
-    if (!given.names.empty() && !keeps_own) {
-        require_same_order(given, data.names.names, request.path);
-        data.names = given;
-    }
-    data.classes = classes > 0 ? std::max(classes, std::ssize(data.names.names)) : 0;
-    const Index outputs = targets.fits_data && classes > 0 ? data.classes : targets.classes;
-    if (classes > outputs ||
-        (request.for_training && classes > 0 && (data.classes < outputs || outputs == 1))) {
-        require_classes(request, classes);
-    }
-    if (std::ssize(data.names.names) < outputs) {
-        data.names = {};
-    }
-}
-
 DataSet take_arrays(const DataRequest& request) {
     const DataSpec& spec = request.spec;
     const auto take = [&](ArraySet::Split& split) {
@@ -99,6 +70,34 @@ DataSet load_samples(const DataRequest& request, const DataFormats& formats) {
     }
     check_inputs(request, request.for_training ? *data.train : *data.valid);
     return data;
+}
+
+void settle_classes(const DataRequest& request, DataSet& data) {
+    const TargetSpec& targets = request.spec.targets;
+    Index classes = 0;
+    for (Samples* samples : {data.train.get(), data.valid.get()}) {
+        if (samples != nullptr && targets.is_input) {
+            samples->targets = std::make_shared<Targets>();
+        } else if (samples != nullptr) {
+            classes = std::max(classes, samples->targets->classes());
+        }
+    }
+    const ClassNames& given = request.options.names;
+    const bool keeps_own =
+        request.for_training && !data.names.names.empty() && are_left_by_a_run(given, request.spec);
+    if (!given.names.empty() && !keeps_own) {
+        require_same_order(given, data.names.names, request.path);
+        data.names = given;
+    }
+    data.classes = classes > 0 ? std::max(classes, std::ssize(data.names.names)) : 0;
+    const Index outputs = targets.fits_data && classes > 0 ? data.classes : targets.classes;
+    if (classes > outputs ||
+        (request.for_training && classes > 0 && (data.classes < outputs || outputs == 1))) {
+        require_classes(request, classes);
+    }
+    if (std::ssize(data.names.names) < outputs) {
+        data.names = {};
+    }
 }
 
 DataSet load_classes_or_values(const DataRequest& request, const DataFormats& formats) {

@@ -19,7 +19,8 @@ public:
                                 Random random, float* input, float* target) const = 0;
 
     /// Paints a target that either reader has written on a picture of its input.
-    virtual void draw(const float* target, const ClassNames& names, Canvas& canvas) const = 0;
+    virtual void draw(const float* target, const TargetSpec& form, const ClassNames& names,
+                      Canvas& canvas) const = 0;
 };
 
 }  // namespace dusknet

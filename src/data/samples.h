@@ -57,6 +57,12 @@ public:
         return {};
     }
 
+    /// For people: its file, or else its number.
+    std::string name_of(Index sample) const {
+        const std::string file = file_of(sample);
+        return file.empty() ? "sample " + std::to_string(sample) : file;
+    }
+
     /// Says that these will be read soon, so that the disk can start on them.
     virtual void prefetch(std::span<const Index> /*samples*/) const {}
 };

@@ -22,6 +22,17 @@ std::string Canvas::shortened_to(Index width, std::string text) {
     return text + "..";
 }
 
+Colour colour_of(Index number) {
+    constexpr double golden_angle = 2.39996;
+    constexpr double third_of_a_turn = 2.09440;
+    const auto level = [&](int channel) {
+        return static_cast<std::uint8_t>(
+            170 +
+            85 * std::cos(golden_angle * static_cast<double>(number) - third_of_a_turn * channel));
+    };
+    return {level(0), level(1), level(2)};
+}
+
 Canvas::Canvas(Index height, Index width, Colour background)
     : shape_{3, height, width}, pixels_(shape_.size()) {
     fill({0, height}, {0, width}, background);
@@ -39,6 +50,16 @@ void Canvas::fill(Range rows, Range columns, Colour colour) {
         for (Index x = std::max<Index>(columns.begin, 0); x < std::min(columns.end, shape_.width);
              ++x) {
             std::copy(colour.begin(), colour.end(), &pixels_[offset_of(shape_, {0, y, x})]);
+        }
+    }
+}
+
+void Canvas::tint(Index y, Range columns, Colour colour) {
+    std::uint8_t* level = pixels_.data() + offset_of(shape_, {0, y, columns.begin});
+    for (Index x = columns.begin; x < columns.end; ++x) {
+        for (const std::uint8_t wanted : colour) {
+            *level = static_cast<std::uint8_t>((*level + wanted) / 2);
+            ++level;
         }
     }
 }

@@ -8,6 +8,10 @@ namespace dusknet {
 
 using Colour = std::array<std::uint8_t, 3>;
 
+/// A class's colour. It is light enough for black text, and neighbouring classes get hues far
+/// apart.
+Colour colour_of(Index number);
+
 /// An RGB picture to draw rectangles and text on. What falls outside it is left out.
 class Canvas {
 public:
@@ -45,6 +49,9 @@ public:
     }
 
     void fill(Range rows, Range columns, Colour colour);
+
+    /// Takes the pixels of a part of one row halfway to the colour. They must be on the canvas.
+    void tint(Index y, Range columns, Colour colour);
 
     /// Multiplies every level by `factor`, which is from 0 to 1.
     void dim(float factor);

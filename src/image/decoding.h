@@ -78,6 +78,15 @@ Decoded decode_gif(const Decoding& file);
 Decoded decode_tga(const Decoding& file);
 Decoded decode_pnm(const Decoding& file);
 
+/// A PNG whose pixels are places in a palette, taken apart.
+struct IndexedPng {
+    std::string palette;  // red, green and blue for each place
+    std::string places;   // the file with a palette that makes each place its own level of grey
+};
+
+/// Nothing for any other file.
+std::optional<IndexedPng> split_off_palette(const std::string& path, std::string_view bytes);
+
 /// All zeros, so that no pixel is ever uninitialised.
 Decoded blank_image(const Shape& shape);
 Decoded blank_deep_image(const Shape& shape, float white);

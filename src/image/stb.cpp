@@ -150,6 +150,24 @@ Decoded decode_png(const Decoding& file) {
     return decoded;
 }
 
+std::optional<IndexedPng> split_off_palette(const std::string& path, std::string_view bytes) {
+    constexpr char indexed_colour = 3;
+    if (!bytes.starts_with("\x89PNG\r\n\x1a\n")) {
+        return std::nullopt;
+    }
+    const auto [header, palette, exif] = find_png_chunks({path, "PNG", bytes, 1, nullptr});
+    if (header.size() != 13 || header[9] != indexed_colour || palette.empty() ||
+        palette.size() > 3 * full_palette) {
+        return std::nullopt;
+    }
+    IndexedPng parts{std::string(palette), with_full_png_palette(bytes, palette)};
+    parts.palette.resize(3 * full_palette);
+    for (size_t i = 0; i < 3 * full_palette; ++i) {
+        parts.places[palette.data() - bytes.data() + i] = static_cast<char>(i / 3);
+    }
+    return parts;
+}
+
 Decoded decode_bmp(const Decoding& file) {
     // A file header, an image header that starts with its own size, a palette, and the pixels.
     constexpr size_t file_header = 14;

@@ -59,6 +59,13 @@ typedef struct dusknet_results {
     size_t count;
 } dusknet_results;
 
+/* The class of each of an image's pixels, row by row from the top. */
+typedef struct dusknet_mask {
+    const uint8_t* classes; /* null unless the network is a segmenter */
+    int width;
+    int height;
+} dusknet_mask;
+
 /* An image in one of three forms. The first of `path`, `bytes` and `image.pixels` that is not null
  * counts. */
 typedef struct dusknet_source {
@@ -116,6 +123,7 @@ typedef struct dusknet_event {
     int64_t total;
     double loss;
     dusknet_results results; /* of DUSKNET_EVENT_RESULT; they last as long as `text` */
+    dusknet_mask mask;       /* likewise */
 } dusknet_event;
 
 /* How a long call is steered and followed. Any field may be null, and so may a pointer to one. */
@@ -195,11 +203,22 @@ dusknet_status dusknet_detect_file(dusknet_network* network, const char* path, f
 dusknet_status dusknet_detect(dusknet_network* network, const dusknet_image* image, float threshold,
                               float overlap, dusknet_results* results);
 
-/* Classifies or detects, as suits the network, in `count` images, which are decoded in parallel and
- * run in batches. `results` has a place for each. A `top` of 0 means 5 classes or all boxes, and a
- * `threshold` of -1 means 0 for classes and 0.25 for boxes. */
+/* Classifies, detects or segments, as suits the network, in `count` images, which are decoded in
+ * parallel and run in batches. `results` has a place for each. A `top` of 0 means 5 classes or all
+ * boxes, and a `threshold` of -1 means 0 for classes, 0.25 for boxes, and for several labels the
+ * model's own. */
 dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* images, size_t count,
                                int top, float threshold, float overlap, dusknet_results* results);
+
+/* A segmenter's results are its classes, each with its share of the pixels as its probability. This
+ * gives the mask of image `index` of the last dusknet_predict. It lasts until the next such call.
+ */
+dusknet_status dusknet_result_mask(dusknet_network* network, size_t index, dusknet_mask* mask);
+
+/* Gives `size` the length of a classifier's or a backbone's features. Then, unless `count` is 0, it
+ * writes as many floats for each image to `features`. */
+dusknet_status dusknet_embed(dusknet_network* network, const dusknet_source* images, size_t count,
+                             float* features, size_t* size);
 
 /* dusknet_draw, dusknet_save and dusknet_export replace only a file of their own kind that Dusknet
  * wrote. Any other file at their path is an error. */
@@ -240,7 +259,7 @@ dusknet_status dusknet_write_parameters(dusknet_network* network, const float* c
 /* A whole run, which leaves its last weights in the handle. If it is fitted to the data, the
  * classes change too. A run that is stopped saves its checkpoint, and is no failure.
  *
- * It also takes "weights", a file to start from, and the options of dusknet_load.
+ * It also takes "weights", a file or a model to start from, and the options of dusknet_load.
  * Report: "finished", "steps", "seconds", and the paths "model", "cfg", "weights", "best", "log",
  * "chart".
  */

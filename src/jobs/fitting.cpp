@@ -78,15 +78,18 @@ void adopt_adapted_keys(Model& model, Cfg saved) {
     model.revise(std::move(cfg));
 }
 
-Fitting::Fitting(Model& model, DataSet& data)
+Fitting::Fitting(Model& model, DataSet& data, const std::optional<Cfg>& as_saved)
     : model_(model), data_(data), before_(model.data_spec()) {
+    if (as_saved) {
+        as_saved_.emplace(*as_saved, DevicePlacement::all_on_cpu());
+    }
     if (names_the_data(before_)) {
         before_.names_path.clear();
         before_.are_names_overridden = false;
     }
     const Index classes = data.classes > 0 ? data.classes : before_.targets.classes;
     const bool is_resized = classes != before_.targets.classes;
-    needs_new_cfg_ = is_resized && model.cfg().net.is_overridden("fit");
+    needs_new_cfg_ = as_saved || (is_resized && model.cfg().net.is_overridden("fit"));
     model.revise(cfg_for_classes(model, classes));
     model.architecture().require_trainable();
     if (data.names.names.empty() && !is_resized) {
@@ -96,12 +99,15 @@ Fitting::Fitting(Model& model, DataSet& data)
 }
 
 Model Fitting::old_model(const FileOrBytes& weights, const FileOrBytes& darknet) const {
-    const Model& model = folded_ ? *folded_ : model_;
-    // A backbone's file ends before the layers that depend on the classes, so any count will do.
-    const Index classes =
-        classes_for_size(model, count_values_in(darknet)).value_or(before_.targets.classes);
-    Model trained(cfg_for_classes(model, classes), DevicePlacement::all_on_cpu());
+    const Model& model = as_saved_ ? *as_saved_ : model_;
     const ModelFile* file = weights.model_file();
+    const bool is_backbone = file != nullptr && model.architecture().last_pretrained &&
+                             file->cfg().layers.size() != model.cfg().layers.size();
+    // A backbone's file ends before the layers that depend on the classes, so any count will do.
+    const std::optional<Index> fitting =
+        is_backbone ? std::nullopt : classes_for_size(model, count_values_in(darknet));
+    const Index classes = fitting.value_or(before_.targets.classes);
+    Model trained(cfg_for_classes(model, classes), DevicePlacement::all_on_cpu());
     trained.names = file != nullptr ? file->names()
                                     : names_if_enough(find_names_file(before_, weights), classes);
     return trained;
@@ -134,8 +140,10 @@ std::vector<std::string> Fitting::adapt(const FileOrBytes& weights) {
 
 void Fitting::add_normalization() {
     if (model_.options().restores_normalization) {
-        folded_.emplace(model_.cfg(), DevicePlacement::all_on_cpu());
-        model_.revise(cfg_with_normalization(*folded_));
+        if (!as_saved_) {
+            as_saved_.emplace(model_.cfg(), DevicePlacement::all_on_cpu());
+        }
+        model_.revise(cfg_with_normalization(model_));
     }
 }
 

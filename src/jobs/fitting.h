@@ -20,8 +20,9 @@ void adopt_adapted_keys(Model& model, Cfg saved);
 
 class Fitting {
 public:
-    /// Sizes the model to the data's classes, and gives it their names.
-    Fitting(Model& model, DataSet& data);
+    /// Sizes the model to the data's classes, and gives it their names. If its layers have
+    /// been changed for another task, `as_saved` is the cfg that its weights are for.
+    Fitting(Model& model, DataSet& data, const std::optional<Cfg>& as_saved = std::nullopt);
 
     /// Lets the task choose settings for a run from these weights. Returns a sentence for each
     /// choice.
@@ -46,8 +47,8 @@ private:
 
     Model& model_;
     const DataSet& data_;
-    std::optional<Model> folded_;  // the model before add_normalization(), without weights
-    DataSpec before_;              // of the old model
+    std::optional<Model> as_saved_;  // without weights, if the model now has other parameters
+    DataSpec before_;                // of the old model
     bool needs_new_cfg_;
 };
 

@@ -73,6 +73,7 @@ std::string usual_mean_advice() {
 ImportReport import_to_files(const ImportRequest& request, const DownloadProgress& progress,
                              const Warn& warn) {
     const std::string prefix = output_prefix(request.out);
+    const bool is_whole = asks_for_model_file(request.out);
     const ImportOptions options{
         request.size.empty() ? std::nullopt : std::optional(parse_image_size(request.size)),
         chosen_preprocessing(request), request.names_file, progress, warn};
@@ -80,7 +81,7 @@ ImportReport import_to_files(const ImportRequest& request, const DownloadProgres
     guard.add_inputs({request.source});
     ImportReport report{import_model(request.source, options), {request.out}, {request.out}};
     const Model& model = report.imported.model;
-    if (is_named_as_model_file(request.out)) {
+    if (is_whole) {
         const std::string bytes = encode_model(model, request.out);
         guard.check_content(request.out, bytes);
         prepare_output_folder(folder_of(request.out));

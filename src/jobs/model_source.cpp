@@ -88,6 +88,14 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
     return {word, SharedBytes::of(encode_model(imported.model, word))};
 }
 
+FileOrBytes find_weights(const std::string& word, const DownloadProgress& progress,
+                         const Warn& warn) {
+    const bool must_be_imported =
+        is_named_as_onnx(word) ||
+        (!is_file(word) && names_a_model(word) && !is_named_as_model_file(word));
+    return must_be_imported ? find_model(word, {}, progress, warn) : word;
+}
+
 std::string data_path_for(const Model& model, const std::string& chosen) {
     const DataSpec& spec = model.data_spec();
     if (chosen.empty() && spec.data_path.empty()) {

@@ -17,6 +17,10 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
                        const DownloadProgress& progress, const Warn& warn,
                        const Warn& note = ignore_warning);
 
+/// The WEIGHTS that a run starts from: a file of ours or Darknet's, or any other MODEL.
+FileOrBytes find_weights(const std::string& word, const DownloadProgress& progress,
+                         const Warn& warn);
+
 /// The data set that the caller has chosen, or if that is empty, the one that the cfg names.
 std::string data_path_for(const Model& model, const std::string& chosen);
 

@@ -64,6 +64,10 @@ Option data_option(std::string& path) {
     return {"data PATH", &path, "The data set (default: the cfg's data=)"};
 }
 
+Option task_option(std::string& name) {
+    return {"task NAME", &name, "With multilabel, a classifier learns several labels for a photo"};
+}
+
 Option names_option(std::string& path) {
     return {"names FILE", &path, "The classes' names, one to a line"};
 }

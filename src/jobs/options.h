@@ -56,6 +56,7 @@ void require_task_options(const Model& model, const OptionList& options);
 
 // The options that several jobs have.
 Option data_option(std::string& path);
+Option task_option(std::string& name);
 Option names_option(std::string& path);
 Option force_option(OutputGuard& guard);
 

@@ -35,7 +35,7 @@ Json json_of(const ModelFigures& model) {
 
 /// A float model is never replaced by a quantized one.
 void check_quantized_output(const std::string& path, const OutputGuard& guard) {
-    const bool is_whole = is_named_as_model_file(path);
+    const bool is_whole = asks_for_model_file(path);
     guard.check(path, is_whole ? FileKind::model : FileKind::quantized_model);
     if (is_whole && !guard.is_forced() && is_file(path) && !read_file(path, 1).empty() &&
         !FileOrBytes(path).is_quantized()) {

@@ -55,6 +55,7 @@ std::string data_of_run(const RunFiles& files) {
 
 OptionList TrainingRequest::options() {
     return {data_option(data),
+            task_option(task),
             {"out DIR", &out, "Where to save (default: backup)"},
             {"seed N", &seed, "The seed of all random choices (default: 1)", any_seed},
             {"resume", &resume, "Go on with the run that was stopped, from DIR/NAME_last"},
@@ -172,6 +173,7 @@ void TrainingJob::load_data() {
     const bool recalls_data =
         request_.resume && request_.data.empty() && model_.data_spec().data_path.empty();
     data_path_ = data_path_for(model_, recalls_data ? data_of_run(run_.files) : request_.data);
+    cfg_of_weights_ = change_task(model_, request_.task, request_.loading.arrays ? "" : data_path_);
     loading_ = request_.loading;
     loading_.names = request_.adds_classes ? ClassNames{} : names_for_data(model_, loading_.warn);
     loading_.encoding = model_.encoding();
@@ -204,7 +206,7 @@ void TrainingJob::load_data_again() {
 
 void TrainingJob::fit() {
     const Shape loaded_for = model_.architecture().input_shape();
-    fitting_.emplace(model_, data_);
+    fitting_.emplace(model_, data_, cfg_of_weights_);
     if (const std::string saved = request_.resume ? run_.files.saved_cfg() : ""; !saved.empty()) {
         adopt_adapted_keys(model_, read_cfg(saved));
     } else if (request_.weights && !request_.keep_layers) {

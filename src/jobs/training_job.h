@@ -12,6 +12,7 @@ namespace dusknet {
 struct TrainingRequest {
     std::optional<FileOrBytes> weights{};  // without them, the run starts from random ones
     std::string data{};                    // if it is empty, the cfg's
+    std::string task{};                    // if it is empty, the model's or the data's
     std::string out = default_run_folder;
     std::optional<Index> seed{};
     std::optional<Index> keep_layers{};  // see load_first_layers()
@@ -74,7 +75,8 @@ private:
     std::string data_path_;
     DataOptions loading_;  // as the data was last read
     DataSet data_;
-    std::vector<std::string> choices_;  // a sentence for each setting that the job has changed
+    std::vector<std::string> choices_;   // a sentence for each setting that the job has changed
+    std::optional<Cfg> cfg_of_weights_;  // if the model has been given another task
     std::optional<Fitting> fitting_;
     std::optional<Checkpoint> checkpoint_;
 };

@@ -33,7 +33,7 @@ OptionList task_options(ValidationRequest& request) {
            request.chosen.options() +
            OptionList{
                {"curves FILE", &shown.curves, "Detectors: save the precision-recall curves as SVG"},
-               {"worst FILE", &shown.worst, "Detectors: save the worst images as one PNG or JPEG"}};
+               {"worst FILE", &shown.worst, "Save the worst boxes or masks as one PNG or JPEG"}};
 }
 
 /// Checks the request, which is quick, and fills in what it leaves open.

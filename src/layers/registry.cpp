@@ -51,6 +51,8 @@ namespace dusknet {
     LAYER(output, nullptr)            \
     LAYER(softmax, "soft")            \
     LAYER(cost, nullptr)              \
+    LAYER(multilabel, nullptr)        \
+    LAYER(segment, nullptr)           \
     LAYER(detect, nullptr)            \
     LAYER(detr, nullptr)              \
     LAYER(yolo, nullptr)              \

@@ -110,6 +110,11 @@ void Architecture::find_objectives(std::vector<Section>& sections) {
     for (const auto& layer : layers) {
         if (layer->objective && layer->objective->is_head) {
             objectives.push_back(layer.get());
+            if (layer->objective->targets.task != objectives[0]->objective->targets.task) {
+                sections[layer->index].reject(
+                    fmt::format("it cannot go with {}, which learns from other labels",
+                                describe_layer(*objectives[0])));
+            }
         }
     }
     if (!objectives.empty() || !layers.back()->objective) {

@@ -11,6 +11,7 @@
 #include "base/lists.h"
 #include "base/output_files.h"
 #include "base/text.h"
+#include "base/usage_error.h"
 #include "layers/parts/int8_product.h"
 #include "layers/parts/window.h"
 #include "network/quantized_file.h"
@@ -97,6 +98,19 @@ void put_tensors(const Model& model, const std::string& path, Safetensors& file)
 
 bool is_named_as_model_file(const std::string& path) {
     return has_extension(path, {".safetensors"});
+}
+
+bool asks_for_model_file(const std::string& path) {
+    const std::string ending = lower_case(extension_of(path));
+    if (ending == ".onnx") {
+        throw UsageError(
+            fmt::format("{}: only export writes ONNX; a whole model ends with .safetensors", path));
+    }
+    if (!is_named_as_model_file(path) && nearest_name(ending, {".safetensors"})) {
+        throw UsageError(
+            fmt::format("the ending of {} names no format. Did you mean .safetensors?", path));
+    }
+    return is_named_as_model_file(path);
 }
 
 std::string tensor_name(Index layer, std::string_view array) {

@@ -10,6 +10,10 @@ namespace dusknet {
 /// Whether the path ends with .safetensors.
 bool is_named_as_model_file(const std::string& path);
 
+/// The same for an output that is otherwise saved in one of Darknet's or our own formats. Throws if
+/// its ending is that of ONNX, or seems to be .safetensors misspelt.
+bool asks_for_model_file(const std::string& path);
+
 /// A parameter's name in a model file and in Python, such as "0.rolling_mean".
 std::string tensor_name(Index layer, std::string_view array);
 

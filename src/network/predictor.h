@@ -11,10 +11,11 @@ Index inference_batch(const Architecture& architecture, Index samples);
 /// Takes batches from the host through an inference plan, and brings one layer's output back.
 class Predictor {
 public:
-    /// Any layer but the last needs an unfused plan.
+    /// Any layer but the plan's last needs an unfused plan.
     Predictor(Plan& plan, Index layer);
 
-    explicit Predictor(Plan& plan) : Predictor(plan, plan.layers().back()->index) {}
+    explicit Predictor(Plan& plan)
+        : Predictor(plan, plan.options().last_layer.value_or(plan.layers().back()->index)) {}
 
     /// Where the next batch goes.
     float* next_input() {

@@ -87,7 +87,8 @@ Value Graph::add_input(const std::string& name, const Integers& lengths) {
 void Graph::add_output(const std::string& name, const Value& value, const Integers& lengths) {
     claim_name(name);
     write_node("Identity", {value}, {name}, {});
-    write_value_info(graph_fields_, GraphField::output, name, lengths);
+    write_value_info(name == "output" ? graph_fields_ : other_outputs_, GraphField::output, name,
+                     lengths);
 }
 
 void Graph::add_metadata(std::string_view key, std::string_view text) {
@@ -253,7 +254,7 @@ std::string Graph::serialize(std::string_view name) const {
     add_text(model, ModelField::producer_name, our_producer);
     pbf_builder<OpsetField>(model, ModelField::opset_import)
         .add_int64(OpsetField::version, operator_set_);
-    model.add_bytes_vectored(ModelField::graph, name_field, graph_fields_);
+    model.add_bytes_vectored(ModelField::graph, name_field, graph_fields_, other_outputs_);
     bytes += model_fields_;
     check_size(bytes.size());
     return bytes;

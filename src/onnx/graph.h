@@ -118,8 +118,9 @@ private:
     Values ends_;  // the names of the graph's inputs and outputs
     Values parameters_;
     std::map<Value, Value> quantized_;  // the results of quantized(), by its argument
-    std::string graph_fields_;          // the GraphProto so far, in protobuf's wire format
-    std::string model_fields_;          // the ModelProto's metadata, in the same format
+    std::string other_outputs_;  // their fields, which follow that of the one called "output"
+    std::string graph_fields_;   // the GraphProto so far, in protobuf's wire format
+    std::string model_fields_;   // the ModelProto's metadata, in the same format
 };
 
 inline Integers lengths_of(const Shape& shape) {

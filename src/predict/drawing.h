@@ -9,8 +9,8 @@ void draw_result(const std::string& source, const Result& result, const ClassNam
                  const std::string& target);
 
 /// A path in `folder` for the drawing of each image: its own name, with a number if an earlier one
-/// has that. JPEGs stay JPEGs and the rest become PNGs.
+/// has that. JPEGs stay JPEGs and the rest become PNGs, unless an `ending` is given.
 std::vector<std::string> name_drawings(const std::vector<std::string>& images,
-                                       const std::string& folder);
+                                       const std::string& folder, std::string_view ending = {});
 
 }  // namespace dusknet

@@ -38,7 +38,8 @@ Recognizer::Inference& Recognizer::prepare(Index samples, bool is_tiled) {
     std::unique_ptr<Inference>& kept = batch == 1 ? single_ : batched_;
     if (!kept || batch > kept->plan.options().batch) {
         kept.reset();
-        kept = std::make_unique<Inference>(model_, PlanOptions{.batch = batch});
+        kept = std::make_unique<Inference>(model_,
+                                           PlanOptions{.batch = batch, .last_layer = last_layer_});
     }
     chosen_ = kept.get();
     return *kept;
@@ -85,7 +86,8 @@ ImageResult Recognizer::run_alone(const ImageSource& source, const Selection& se
     const Shape shape = input.shape_for(image.view.shape);
     if (!proportional_ || proportional_->plan.options().input != shape) {
         proportional_.reset();
-        proportional_ = std::make_unique<Inference>(model_, PlanOptions{.input = shape});
+        proportional_ = std::make_unique<Inference>(
+            model_, PlanOptions{.input = shape, .last_layer = last_layer_});
     }
     ImageResult outcome;
     run_group(*proportional_, std::array{ImageSource(image.view)}, selection, &outcome);
@@ -94,16 +96,23 @@ ImageResult Recognizer::run_alone(const ImageSource& source, const Selection& se
 
 ImageResult Recognizer::run_tiles(const ImageView& image, const Selection& selection) {
     const std::vector<Tile> tiles = cut_into_tiles(image.shape, model_.data_spec().input.shape);
-    std::vector<ImageSource> parts;
-    std::ranges::transform(tiles, std::back_inserter(parts),
-                           [&](const Tile& tile) { return tile.of(image); });
     Selection of_part = selection;
     of_part.is_tiled = false;
+    of_part.is_of_tile = true;
     of_part.top.reset();  // until the tiles are merged
-    const std::vector<ImageResult> outcomes = recognize(parts, of_part);
-    require_results(outcomes);
-    const std::vector<SharedResult> results = transformed(outcomes, &ImageResult::result);
-    return {image.shape, task_.merge(image.shape, tiles, results, selection), {}};
+    const std::unique_ptr<TileMerger> merger = task_.tile_merger(image.shape, selection);
+    for (std::span<const Tile> rest = tiles; !rest.empty();) {
+        const auto group = rest.first(std::min(group_size(), std::ssize(rest)));
+        const std::vector<ImageResult> outcomes = recognize(
+            transformed(group, [&](const Tile& tile) { return ImageSource(tile.of(image)); }),
+            of_part);
+        require_results(outcomes);
+        for (size_t i = 0; i < group.size(); ++i) {
+            merger->add(group[i], outcomes[i].result);
+        }
+        rest = rest.subspan(group.size());
+    }
+    return {image.shape, merger->finish(), {}};
 }
 
 void Recognizer::run_group(Inference& inference, std::span<const ImageSource> images,
@@ -144,12 +153,13 @@ void Recognizer::run_batch(Inference& inference, std::span<ImageResult* const> b
     Plan& plan = inference.plan;
     const Architecture& network = plan.architecture();
     const float* last = inference.predictor.predict(std::ssize(batch));
-    std::vector<const Layer*> ends = network.ends();
-    std::erase_if(ends,
-                  [](const Layer* end) { return end->objective && end->objective->is_auxiliary; });
+    const Layer* last_layer = network.layers[last_layer_.value_or(network.layers.size() - 1)].get();
+    std::vector<const Layer*> ends = plan.objectives();
+    if (ends.empty()) {
+        ends = {last_layer};
+    }
     const std::vector<const float*> firsts = transformed(ends, [&](const Layer* end) {
-        return end == network.layers.back().get() ? last
-                                                  : plan.output_of(end->index).on(host()).read();
+        return end == last_layer ? last : plan.output_of(end->index).on(host()).read();
     });
     cpu::parallel_rows(std::ssize(batch), network.output_shape().size(), [&](Range mine) {
         std::vector<const float*> values(ends.size());

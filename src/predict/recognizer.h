@@ -31,6 +31,18 @@ public:
 
     explicit Recognizer(Model& model) : model_(model), task_(task_of(model)) {}
 
+    /// Has another task than the model's own decode the output of one layer.
+    Recognizer(Model& model, const Task& task, Index last_layer)
+        : model_(model), task_(task), last_layer_(last_layer) {}
+
+    const Task& task() const {
+        return task_;
+    }
+
+    const std::optional<Index>& last_layer() const {
+        return last_layer_;
+    }
+
     Model& model() const {
         return model_;
     }
@@ -57,6 +69,7 @@ private:
 
     Model& model_;
     const Task& task_;
+    std::optional<Index> last_layer_;
     std::unique_ptr<Inference> single_;
     std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
     std::unique_ptr<Inference> proportional_;  // for the last image, if each has its own input

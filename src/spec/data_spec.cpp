@@ -262,6 +262,8 @@ DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_u
             .names_path = net.path("names", folder_of(cfg_path)),
             .are_names_overridden = net.is_overridden("names"),
             .column = net.path("column", ""),  // kept as written
+            .ignored = net.has("ignore") ? std::optional(net.integer("ignore", 0, {0, 255}))
+                                         : std::nullopt,
             .cfg_path = cfg_path};
 }
 

@@ -143,6 +143,7 @@ struct WholeAugmentation {
 struct SceneAugmentation {
     float jitter = 0;
     float resize = 1;
+    float angle = 0;        // in degrees
     float size_factor = 1;  // by which the input's size may grow or shrink during a run
     Index size_step = 32;   // those sizes are multiples of this
     bool mosaic = false;
@@ -202,6 +203,7 @@ struct DataSpec {
     std::string names_path;             // the cfg's `names`, which may be empty
     bool are_names_overridden = false;  // by --set
     std::string column;                 // the cfg's `column`: what to predict in a table
+    std::optional<Index> ignored{};     // the cfg's `ignore`: a number in masks that is no class
 
     // For messages: the cfg, and the key in it that sets the number of outputs, as in "filters" of
     // "layer 8 [convolutional]".

@@ -4,6 +4,8 @@
 // task that takes it.
 #define DUSKNET_TASKS(TASK) \
     TASK(detect)            \
+    TASK(segment)           \
+    TASK(multilabel)        \
     TASK(text)              \
     TASK(classify)          \
     TASK(regress)

@@ -14,7 +14,7 @@ bool keeps_probabilities(const Layer& layer) {
 bool makes_probabilities(const Layer& layer, Section section) {
     const bool is_weighted = layer.type == "connected" || layer.type == "convolutional";
     const std::string activation = section.word("activation", is_weighted ? "logistic" : "linear");
-    return layer.type == "softmax" || activation == "logistic" ||
+    return layer.type == "softmax" || layer.type == "multilabel" || activation == "logistic" ||
            activation.starts_with("normalize_channels");
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "image/box.h"
-#include "image/canvas.h"
+#include "image/mask.h"
 #include "network/model.h"
 
 namespace dusknet {
@@ -55,6 +55,11 @@ public:
     /// The classes that were found, likeliest first. Those of the whole image have an empty box.
     virtual std::vector<Detection> detections() const {
         return {};
+    }
+
+    /// The class of each of the image's pixels, if it has that.
+    virtual const Mask* mask() const {
+        return nullptr;
     }
 };
 

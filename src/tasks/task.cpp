@@ -1,6 +1,7 @@
 #include "tasks/task.h"
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "tasks/registry.h"
 
 namespace dusknet {
@@ -8,25 +9,32 @@ namespace dusknet {
 #define DUSKNET_DECLARE_TASK(name) const Task& name##_task();
 DUSKNET_TASKS(DUSKNET_DECLARE_TASK)
 
-/// The first that passes the test, or else the last.
-template <class Test>
-static const Task& find_task(const Test& test) {
+static auto all_tasks() {
 #define DUSKNET_LIST_TASK(name) &name##_task(),
-    const std::array tasks{DUSKNET_TASKS(DUSKNET_LIST_TASK)};
-    return **std::find_if(tasks.begin(), tasks.end() - 1, test);
+    return std::array{DUSKNET_TASKS(DUSKNET_LIST_TASK)};
 }
 
 const Task& task_of(const DataSpec& spec) {
-    return find_task([&](const Task* task) { return task->takes(spec); });
+    const auto tasks = all_tasks();
+    return **std::find_if(tasks.begin(), tasks.end() - 1,
+                          [&](const Task* task) { return task->takes(spec); });
 }
 
 void require_option(const Model& model, std::string_view name, std::string_view wanted_by) {
-    if (!task_of(model).has_option(name)) {
-        const auto [noun, layers] =
-            find_task([&](const Task* task) { return task->has_option(name); }).noun_and_layers();
-        fail("{} needs {}, but {} has no {} layer", wanted_by, noun, model.architecture().path,
-             layers);
+    if (task_of(model).has_option(name)) {
+        return;
     }
+    std::vector<std::string> nouns;
+    std::vector<std::string> layers;
+    for (const Task* task : all_tasks()) {
+        const auto [noun, ends] = task->noun_and_layers();
+        if (task->has_option(name) && !contains(nouns, noun)) {
+            nouns.emplace_back(noun);
+            layers.emplace_back(ends);
+        }
+    }
+    fail("{} needs {}, but {} has no {} layer", wanted_by, join(nouns, " or "),
+         model.architecture().path, join(layers, " or "));
 }
 
 void require_option_or_advise(const Model& model, std::string_view name, std::string_view advice) {

@@ -15,8 +15,9 @@ struct Selection {
     std::optional<Index> top{};         // by default, 5 classes or all boxes
     std::optional<double> threshold{};  // by default, 0 for classes and 0.25 for boxes
     double overlap = 0.45;              // the limit of non-maximum suppression
-    bool is_tiled = false;              // whether a detector looks at the image's tiles too
+    bool is_tiled = false;              // whether to look at the image's tiles too
     std::vector<Index> classes{};       // of the objects; by default, all
+    bool is_of_tile = false;            // whether the result is for a TileMerger
 };
 
 /// A part of an image, in pixels.
@@ -25,6 +26,17 @@ struct Tile {
     Range columns;
 
     ImageView of(const ImageView& image) const;
+};
+
+/// Puts the result for an image together from those of its tiles.
+class TileMerger {
+public:
+    virtual ~TileMerger() = default;
+
+    /// The whole image comes first, and then its tiles, row by row.
+    virtual void add(const Tile& tile, SharedResult result) = 0;
+
+    virtual SharedResult finish() = 0;
 };
 
 /// What a network has given for one sample.
@@ -65,11 +77,10 @@ public:
     /// What messages call its models, such as "a detector", and the layers that make them so.
     virtual std::pair<std::string_view, std::string_view> noun_and_layers() const = 0;
 
-    /// The result for a whole image from those of its tiles, if it has the option "tile".
-    virtual SharedResult merge(const Shape& /*image*/, const std::vector<Tile>& /*tiles*/,
-                               const std::vector<SharedResult>& results,
-                               const Selection& /*selection*/) const {
-        return results.front();
+    /// For an image of that size, if the task has the option "tile".
+    virtual std::unique_ptr<TileMerger> tile_merger(const Shape& /*image*/,
+                                                    const Selection& /*selection*/) const {
+        return nullptr;
     }
 
     /// The columns that a result adds to a table.

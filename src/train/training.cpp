@@ -98,7 +98,7 @@ public:
         if (data.valid) {
             evaluator_.emplace(model, *data.valid, plan_.options().batch,
                                DetectionRules{.allows_overflow = true});
-            evaluator_->keep_frozen_outputs();
+            evaluator_->follow_training();
             metric_names_ = evaluator_->names();
         }
     }

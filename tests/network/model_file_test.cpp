@@ -305,6 +305,10 @@ TEST_F(WholeModels, ExportGoesByTheEndingAndOnnxRunsAsItIs) {
     EXPECT_EQ(printed("test", {scratch.path("d.onnx")}, {photo}), expected);
     EXPECT_TRUE(fails_with(run_net({"export", files.model(), scratch.path("e.safetensor")}), 2,
                            {"Did you mean .safetensors?"}));
+    EXPECT_TRUE(fails_with(run_net({"quantize", files.model(), scratch.path("e.safetensor")}), 2,
+                           {"Did you mean .safetensors?"}));
+    EXPECT_TRUE(
+        fails_with(run_net({"import", "a.onnx", scratch.path("e.onnx")}), 2, {"only export"}));
     EXPECT_FALSE(is_file(scratch.path("e.safetensor")));
 }
 

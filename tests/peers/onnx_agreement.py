@@ -36,7 +36,7 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     "[conv] filters=6 size=3 pad=1 stride_x=2 groups=2 batch_normalize=1",
     "[conv] filters=3 size=3 pad=1 dilation=2", "[conv] size=3 dilation=2", "[conv] size=3 padding=6 dilation=3",
     "[connected] output=5 batch_normalize=1 [dropout] [softmax] [cost]", "[softmax] groups=3 temperature=2",
-    "[softmax] spatial=1 temperature=2",
+    "[softmax] spatial=1 temperature=2", "[conv] filters=3 [segment]", "[avgpool] [multilabel]",
     "[maxpool] size=2", "[maxpool] size=3 stride=2 stride_y=3", "[maxpool] size=5 stride=5 padding=0",
     "[conv] size_x=5 size_y=2 pad=1 batch_normalize=1 epsilon=0.1", "[conv] size=3 stride=2 padding_right=1",
     "[conv] size=3 padding_top=2", "[maxpool] size=3 padding=0 padding_left=2", "[global_maxpool]",

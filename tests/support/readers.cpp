@@ -11,6 +11,7 @@
 #include "convert/hub/config_fields.h"
 #include "convert/hub/hub_model.h"
 #include "convert/import.h"
+#include "data/formats/label_table.h"
 #include "data/table/table_samples.h"
 #include "image/resize.h"
 #include "matrix/files.h"
@@ -24,6 +25,7 @@
 #include "tasks/detect/training/formats/text_labels.h"
 #include "tasks/detect/training/formats/tidy_boxes.h"
 #include "tasks/detect/training/formats/ultralytics.h"
+#include "tasks/segment/training/formats/mask_classes.h"
 #include "tasks/training/metric.h"
 #include "train/checkpoint/checkpoint.h"
 #include "train/report/log.h"
@@ -206,12 +208,23 @@ void use_objects(AnnotatedImage image, bool in_pixels) {
     for (const bool for_training : {false, true}) {
         BoxTidier{numbers, in_pixels, for_training}.tidy(image, {3, 40, 60});
     }
+    std::erase_if(image.objects, [](const Annotation& object) { return object.polygons.empty(); });
+    fill_outlines(BoxTidier{numbers, in_pixels, true}.outline(image, {3, 40, 60}), {3, 40, 60});
 }
 
 void read_coco_labels(const std::string& path) {
-    for (const AnnotatedImage& image : read_coco_file(path).images) {
+    for (const AnnotatedImage& image : read_coco_file(path, true).images) {
         use_objects(image, true);
     }
+}
+
+/// As the only mask of a set. Its classes' own errors name the file too.
+void read_mask_image(const std::string& path) {
+    static const Architecture network(parse_cfg(
+        {"[net]", "width=1", "height=1", "channels=2", "fit=1", "[activation]", "[segment]"},
+        "a.cfg"));
+    std::vector files{MaskFile(path)};
+    number_mask_classes(files, {}, {path, network.data, {}, true});
 }
 
 void read_cvat_labels(const std::string& path) {
@@ -279,7 +292,9 @@ constexpr const char* voc_example = R"(<?xml version="1.0"?>
 constexpr const char* coco_example = R"({"info": {"a": {}},
 "images": [{"id": 1, "file_name": "a.jpg", "width": 60, "height": 40}],
 "categories": [{"id": 0, "name": "cat", "supercategory": "none"}],
-"annotations": [{"image_id": 1, "category_id": 0, "iscrowd": 1, "bbox": [1, 2.5, "3", 4]}]})";
+"annotations": [{"image_id": 1, "category_id": 0, "iscrowd": 1, "bbox": [1, 2.5, "3", 4],
+"segmentation": {"size": [40, 60], "counts": "X8`0`000"}},
+{"image_id": 1, "category_id": 0, "bbox": [], "segmentation": [[1, 2, 70, 4, 5, 30.5]]}]})";
 
 constexpr const char* labelme_example =
     R"({"imagePath": "a.jpg", "imageWidth": 60, "imageHeight": 40,
@@ -472,6 +487,16 @@ std::vector<FileReader> file_readers() {
         {"labelme",
          [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
          {labelme_example}},
+        {"mask", read_mask_image, image_examples(), 300},
+        {"legend",
+         [](const std::string& path) { read_mask_legend(path); },
+         {"name,r,g,b\nroad,128,64,128\nsky, 0, 0, 9\n", "a:1,2,3::\n0 0 0\tb c\n", "a\nb\n"}},
+        {"labels",
+         [](const std::string& path) {
+             read_label_table(Table(path), "", [](const std::string& cell) { return cell == "b"; });
+         },
+         {"file,tags\na.jpg,\"['x', 'y']\"\nb.jpg,x;y\nc.jpg,x y\nd.png,x\n",
+          "id, x, y\nb, 1, no\nb,,-1\n"}},
         {"cvat", read_cvat_labels, {cvat_example}},
         {"encoding",
          read_encoding_file,

@@ -65,7 +65,7 @@ TEST_F(Evaluation, AFrozenBackboneRunsOnceForEachSample) {
     set_parameters(model, random_floats(18, 1));
     const DataSet data = load_validation_set(scratch.folder(), model.data_spec());
     Evaluator keeping(model, *data.valid, 2);
-    keeping.keep_frozen_outputs();
+    keeping.follow_training();
     const auto afresh = [&] {
         return Evaluator(model, *data.valid, 2).evaluate()[loss_name];
     };

@@ -7,6 +7,7 @@ namespace dusknet::cli {
 // Each parses its arguments, runs, and returns the exit status.
 int train_command(Arguments& arguments);
 int test_command(Arguments& arguments);
+int embed_command(Arguments& arguments);
 int generate_command(Arguments& arguments);
 int valid_command(Arguments& arguments);
 int info_command(Arguments& arguments);

@@ -34,10 +34,12 @@ int preview_command(Arguments& arguments) {
     CommonOptions common(arguments);
     std::string data_path;
     std::string out = "preview.png";
+    std::string task;
     bool fit = false;
     std::optional<Index> chosen_seed;
     arguments.add({data_option(data_path),
                    {"fit", &fit, "Take the data's classes, as train --fit does"},
+                   task_option(task),
                    {"out FILE", &out, "The picture to write (default: preview.png)"},
                    {"seed N", &chosen_seed, "As in train (default: 1)", any_seed}});
     common.offer_force();
@@ -51,9 +53,11 @@ int preview_command(Arguments& arguments) {
     Model model = common.open_on_cpu({.needs_names = false});
     model.architecture().require_loss();
     model.architecture().require_no_training_obstacles();
+    data_path = data_path_for(model, data_path);
+    change_task(model, task, data_path);
     const DataSpec& spec = model.data_spec();
-    DataSet data = load_data_set(data_path_for(model, data_path), spec,
-                                 printing_progress(names_for_data(model, print_warning)));
+    DataSet data =
+        load_data_set(data_path, spec, printing_progress(names_for_data(model, print_warning)));
     if (spec.targets.fits_data) {
         const Fitting fitting(model, data);
     }
@@ -79,7 +83,8 @@ int preview_command(Arguments& arguments) {
     std::function<void(Index, Canvas&)> annotate;
     if (const auto* on_image = data.train->targets->as<ImageTargets>()) {
         annotate = [&, on_image](Index i, Canvas& picture) {
-            on_image->draw(&targets[i * reader.targets().floats()], data.names, picture);
+            on_image->draw(&targets[i * reader.targets().floats()], reader.targets(), data.names,
+                           picture);
         };
     }
     save_contact_sheet(out, input, inputs, caption(data, chosen), annotate);

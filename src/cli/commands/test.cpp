@@ -10,8 +10,8 @@ namespace dusknet::cli {
 
 int test_command(Arguments& arguments) {
     arguments.describe(
-        "Classify images or a video's frames, detect the objects in them, or predict for each row "
-        "of a table.",
+        "Classify images or a video's frames, find their objects or masks, or predict for each "
+        "row of a table.",
         {"test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png",
          "test cfg/penguins.cfg backup/penguins_final.weights data/penguins/penguins.csv --csv",
          "test yolov4-tiny.cfg yolov4-tiny.weights photos --names coco.names --draw drawn",

@@ -94,6 +94,7 @@ int train_command(Arguments& arguments) {
     arguments.describe(
         "Train a network, or fit a MODEL to the data, and save it as DIR/NAME.safetensors.",
         {"train cfg/mnist.cfg", "train timm/resnet18.a1_in1k --data my-photos",
+         "train cfg/segmenter.cfg timm/resnet18.a1_in1k --data my-set",
          "train yolov4-tiny.cfg yolov4-tiny.weights --data my-set --fit",
          "train cfg/photos.cfg --data my-photos --set epochs=60",
          "train cfg/photos.cfg --data my-photos --set epochs=60 --resume"});
@@ -102,17 +103,20 @@ int train_command(Arguments& arguments) {
     TrainingRequest request{.loading = printing_progress(), .note = print_note, .ranks = ranks};
     std::string weights;
     bool fit = false;
-    arguments.optional("WEIGHTS", weights, "Weights to start from (default: random ones)");
+    arguments.optional("WEIGHTS", weights,
+                       "Weights or a MODEL to start from (default: random weights)");
     arguments.add(request.options());
     arguments.add({{"fit", &fit,
                     "Size the last layers to the data's classes, and save that as DIR/NAME.cfg"}});
     common.parse();
-    if (is_folder(weights) && !common.has_model()) {
+    if (is_folder(weights) && !names_a_model(weights)) {
         throw UsageError(fmt::format(
             "{0} is a folder, not WEIGHTS; to train on it, write --data {0}", shell_word(weights)));
     }
     if (!weights.empty()) {
-        request.weights = common.weights_file(weights);
+        DownloadBar bar;
+        request.weights = common.has_model() ? common.weights_file(weights)
+                                             : find_weights(weights, std::ref(bar), print_warning);
     }
     request.guard.add_inputs({common.cfg_path()});
     common.fit_if(fit);

@@ -9,14 +9,16 @@ namespace dusknet {
 namespace {
 
 bool is_recorded_type(std::string_view type) {
-    constexpr std::array types{"attention", "cost",      "crop",     "detect",   "detr",  "dropout",
-                               "embedding", "layernorm", "position", "region",   "reorg", "reorg3d",
-                               "shortcut",  "softmax",   "token",    "upsample", "yolo"};
+    constexpr std::array types{"attention", "cost",      "crop",      "detect",     "detr",
+                               "dropout",   "embedding", "layernorm", "multilabel", "position",
+                               "region",    "reorg",     "reorg3d",   "segment",    "shortcut",
+                               "softmax",   "token",     "upsample",  "yolo"};
     return std::find(types.begin(), types.end(), type) != types.end();
 }
 
 bool is_head(std::string_view type) {
-    return type == "detect" || type == "detr" || type == "region" || type == "yolo";
+    return type == "detect" || type == "detr" || type == "region" || type == "yolo" ||
+           type == "multilabel" || type == "segment";
 }
 
 bool erase_key(DraftLayer& layer, std::string_view start) {

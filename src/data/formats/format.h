@@ -17,6 +17,9 @@ struct DataRequest {
     /// Ends the message if the data has other classes than the network, in place of the usual
     /// advice.
     std::string_view advice_on_classes{};
+
+    /// Whether a set of objects must give their outlines as well as their boxes.
+    bool wants_outlines = false;
 };
 
 struct DataFormat {
@@ -42,9 +45,12 @@ DataSet load_any_format(const DataRequest& request, const DataFormats& formats);
 /// inputs.
 DataSet load_samples(const DataRequest& request, const DataFormats& formats);
 
-/// Loads the samples, and then counts and names the classes. Throws if the outputs do not suit
-/// them.
+/// load_samples(), and then settle_classes().
 DataSet load_classes_or_values(const DataRequest& request, const DataFormats& formats);
+
+/// Counts and names the classes of samples that have been loaded. Throws if the outputs do not suit
+/// them.
+void settle_classes(const DataRequest& request, DataSet& data);
 
 /// Pairs the rows of two arrays. `y` is absent for an autoencoder.
 std::unique_ptr<Samples> make_array_samples(Array x, std::optional<Array> y, const DataSpec& spec);

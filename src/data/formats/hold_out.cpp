@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "base/random.h"
 #include "base/spelling.h"
+#include "data/formats/set_files.h"
 
 namespace dusknet {
 
@@ -22,6 +23,35 @@ std::vector<bool> choose_tenth(const ImageList& list, const ImageCopies& copies,
         held.flip();
     }
     return held;
+}
+
+std::vector<bool> choose_tenth_by_stem(const ImageList& list) {
+    const std::vector<std::string> paths = transformed(list.images, &LabelledImage::path);
+    const std::string root = common_folder(paths, indices_below(std::ssize(paths)));
+    const bool share_stem = std::ranges::all_of(
+        paths, [&](const std::string& path) { return stem_of(path) == stem_of(paths[0]); });
+    return choose_tenth(list, ImageCopies(list, {}), [&](const std::string& path) {
+        return share_stem ? relative_path(path, root) : stem_of(path);
+    });
+}
+
+bool validates_whole_set(const DataRequest& request) {
+    return request.options.validates_all ||
+           (!request.for_training && is_named_as_validation(request.path) &&
+            !is_same_file(request.spec.data_path, request.path));
+}
+
+DataSet load_or_hold_out(ImageList train, ImageList valid, const DataRequest& request) {
+    if (!valid.images.empty()) {
+        ImageCopies(train, valid).report(train, valid, request.options.warn);
+    } else if (validates_whole_set(request)) {
+        valid = std::exchange(train, {});
+    } else {
+        valid = {describe_held_out(train.source),
+                 take_chosen(train.images, choose_tenth_by_stem(train))};
+        warn_of_taking_a_tenth(request);
+    }
+    return load_images(train, valid, request);
 }
 
 std::string describe_held_out(const std::string& source) {

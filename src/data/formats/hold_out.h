@@ -16,6 +16,17 @@ bool is_held_out(std::string_view name);
 std::vector<bool> choose_tenth(const ImageList& list, const ImageCopies& copies,
                                const std::function<std::string(const std::string&)>& name_of);
 
+/// For labels that lie apart from their images. Each format puts those in other folders, so their
+/// stems decide, unless they all have the same.
+std::vector<bool> choose_tenth_by_stem(const ImageList& list);
+
+/// A set that is itself named as a validation split is scored whole, unless the cfg says that it is
+/// what the model was trained on.
+bool validates_whole_set(const DataRequest& request);
+
+/// Loads the splits. If `valid` is empty, it is a tenth of `train`.
+DataSet load_or_hold_out(ImageList train, ImageList valid, const DataRequest& request);
+
 /// Moves the chosen images out, and keeps the order of both parts.
 template <class Image>
 std::vector<Image> take_chosen(std::vector<Image>& images, const std::vector<bool>& is_chosen) {

@@ -8,6 +8,7 @@ namespace dusknet {
 
 // One line for each format, in the order that they are tried. Its own file defines NAME_format().
 #define DUSKNET_FORMATS(FORMAT) \
+    FORMAT(label_table)         \
     FORMAT(table_file)          \
     FORMAT(darknet_classes)     \
     FORMAT(idx)                 \

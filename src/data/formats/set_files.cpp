@@ -7,8 +7,10 @@
 
 #include "base/fail.h"
 #include "base/lists.h"
+#include "base/output_guard.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace dusknet {
 namespace {
@@ -53,6 +55,11 @@ std::string set_around(const std::string& labels) {
     const std::string folder = folder_of(labels).empty() ? "." : folder_of(labels);
     const std::string name = lower_case(std::filesystem::canonical(folder).filename().string());
     return name.starts_with("annot") ? join_path(folder, "..") : folder;
+}
+
+bool is_our_drawing(const std::string& path) {
+    constexpr Index end_of_comment = 100;
+    return is_file(path) && read_file(path, end_of_comment).find(drawing_mark) != std::string::npos;
 }
 
 std::string_view file_name_of(std::string_view path) {
@@ -138,6 +145,16 @@ std::string common_folder(const std::vector<std::string>& files, const std::vect
         }
     }
     return folder;
+}
+
+std::string as_class_name(std::string_view written, std::string_view place) {
+    std::string name = normal_name(trim(written));
+    if (name.empty() ||
+        std::any_of(name.begin(), name.end(), [](unsigned char byte) { return byte < ' '; })) {
+        fail("{}: the class is called \"{}\", but it needs a name, without control characters",
+             place, excerpt(name));
+    }
+    return name;
 }
 
 bool names_no_object(std::string_view name) {

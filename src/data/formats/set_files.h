@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding one's way among the files of a detector's data set.
+// Finding one's way among the files of a data set whose labels lie apart from its images.
 
 #include "base/files.h"
 #include "data/formats/format.h"
@@ -20,6 +20,9 @@ struct SetFiles {
 /// The folder of the set that a file of labels belongs to: its own, or the one that holds a folder
 /// such as "annotations".
 std::string set_around(const std::string& labels);
+
+/// As `test --draw` leaves in a set.
+bool is_our_drawing(const std::string& path);
 
 /// What follows the last slash.
 std::string_view file_name_of(std::string_view path);
@@ -53,6 +56,10 @@ FileSplits split_by_folders(const std::vector<std::string>& files, const std::st
 
 /// The innermost folder that holds all of the chosen files.
 std::string common_folder(const std::vector<std::string>& files, const std::vector<Index>& chosen);
+
+/// A name in its normal spelling. Throws unless it could stand on a line of a names file. `place`
+/// starts the message.
+std::string as_class_name(std::string_view written, std::string_view place);
 
 /// Whether a name is one that labelling tools give to what is no object, such as "_background_".
 bool names_no_object(std::string_view name);

@@ -15,6 +15,7 @@ namespace dusknet {
 #define DUSKNET_STAGES(STAGE) \
     STAGE(drawn_images)       \
     STAGE(labels)             \
+    STAGE(masks)              \
     STAGE(drawn_video)
 
 #define DUSKNET_DECLARE_STAGE(name) \
@@ -39,10 +40,18 @@ OptionList PredictRequest::options() {
 OptionList PredictRequest::task_options() {
     return {{"classes A,B", &classes, "Keep only the objects of these classes, by name or number"},
             {"draw DIR", &draw,
-             "Save the images there, with their labelled boxes; for a video, DIR may be OUT.mp4"},
+             "Save the images there, with their boxes or masks; for a video, DIR may be OUT.mp4"},
             {"labels DIR", &labels, "Save the boxes there as Darknet's txt files, to be corrected"},
+            {"masks DIR", &masks, "Save a PNG there for each image, with a class in each pixel"},
             {"tile", &selection.is_tiled,
-             "Also look at overlapping parts at full resolution, for small objects"}};
+             "Look at overlapping parts at full resolution, for small things"}};
+}
+
+std::string Prediction::name() const {
+    if (frame == nullptr && rows == nullptr) {
+        return source;
+    }
+    return fmt::format("{}#{}", source, rows != nullptr ? number + 1 : number);
 }
 
 Json Prediction::as_json(const Legend& legend) const {
@@ -80,7 +89,7 @@ PredictingJob::PredictingJob(Recognizer& recognizer, PredictRequest request,
 
 void PredictingJob::run(const std::vector<std::string>& paths) {
     std::string& draw = request_.draw;
-    task_of(model_).check_outputs(model_.architecture());
+    recognizer_.task().check_outputs(model_.architecture());
     if (are_rows(model_, paths)) {
         run_rows(paths);
     } else if (model_.encoding().is_of_table()) {
@@ -102,17 +111,19 @@ void PredictingJob::run(const std::vector<std::string>& paths) {
     }
 }
 
-/// Replaces folders by the images in them, without those in a subfolder that is for the drawings.
+/// Replaces folders by the images in them, without those in a subfolder that is for the outputs.
 std::vector<ImageSource> PredictingJob::find_images(const std::vector<std::string>& paths) const {
-    const std::string& drawings = request_.draw;
     std::vector<ImageSource> images;
     for (const std::string& path : paths) {
         try {
-            const bool skips =
-                is_folder(drawings) && is_folder(path) && !is_same_file(path, drawings);
+            std::vector<std::string> skipped{request_.draw, request_.masks};
+            std::erase_if(skipped, [&](const std::string& folder) {
+                return !is_folder(folder) || !is_folder(path) || is_same_file(path, folder);
+            });
             for (const std::string& image :
                  is_folder(path) ? list_images(path) : std::vector{path}) {
-                if (!skips || !is_same_file(folder_of(image), drawings)) {
+                if (std::ranges::none_of(skipped,
+                                         std::bind_front(is_same_file, folder_of(image)))) {
                     images.emplace_back(image);
                 }
             }
@@ -147,7 +158,7 @@ void PredictingJob::run_images(const std::vector<ImageSource>& images) {
 
 void PredictingJob::run_rows(const std::vector<std::string>& paths) {
     struct Stop : std::exception {};
-    const Task& task = task_of(model_);
+    const Task& task = recognizer_.task();
     task.check_outputs(model_.architecture());
     start_stages({model_, request_, paths});
     for (const std::string& path : paths) {
@@ -166,7 +177,7 @@ void PredictingJob::run_rows(const std::vector<std::string>& paths) {
                     throw Stop();
                 }
             };
-            for_each_output(model_, *rows.samples, std::nullopt, decode);
+            for_each_output(model_, *rows.samples, recognizer_.last_layer(), decode);
         } catch (const Error& error) {
             observer_.failed(error.what());
         } catch (const Stop&) {

@@ -13,6 +13,7 @@ struct PredictRequest {
     Selection selection{};
     std::string draw{};
     std::string labels{};
+    std::string masks{};
     OutputGuard guard{};
     std::vector<std::string> classes{};  // each a list of names or numbers, with commas between
 
@@ -28,6 +29,9 @@ struct Prediction : ImageResult {
     Index number;                // among the images, frames or rows, from 0
     Frame* frame = nullptr;      // if it is of a video
     const Rows* rows = nullptr;  // if it is of one of these
+
+    /// Its source, with the number of any frame or row, as in "clip.mp4#12".
+    std::string name() const;
 
     /// What was looked at, and what was found.
     Json as_json(const Legend& legend) const;

@@ -4,21 +4,19 @@
 
 namespace dusknet {
 
-namespace {
-
-void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
+void adapt_to_scenes(Section& net, SceneAugmentation scene, DataSpec& spec) {
     if (spec.input.resize == Resize::crop && !net.has("resize")) {
         spec.input.resize = Resize::stretch;
     }
 
     // Only classifiers have these.
     if (spec.input.crop.fraction != 1) {
-        net.reject("crop_fraction", "a detector must see all of its image; remove the key");
+        net.reject("crop_fraction", "this network must see all of its image; remove the key");
     }
     spec.input.crop = {};
     net.refuse_in_training({"cutmix"});
     net.skip_in_training(
-        {"min_crop", "max_crop", "min_area", "angle", "shift", "cutout", "label_smooth_eps"});
+        {"min_crop", "max_crop", "min_area", "shift", "cutout", "label_smooth_eps"});
     net.skip_in_training({"aspect"}, "1");
 
     const Section::TrainingKeys only_for_training(net);
@@ -28,7 +26,16 @@ void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
     spec.augmentation.geometry = scene;
 }
 
-}  // namespace
+/// A box that is turned no longer fits its object.
+static void adapt_to_boxes(Section& net, const SceneAugmentation& scene, DataSpec& spec) {
+    net.skip_in_training({"angle"});
+    adapt_to_scenes(net, scene, spec);
+}
+
+SceneAugmentation read_jitter_and_resize(Section& options) {
+    return {.jitter = options.real("jitter", 0, {0, 0.5}),
+            .resize = options.real("resize", 1, {0.1, 10})};
+}
 
 Objective head_objective(const LayerSetup& setup, const Shape& output, const BoxCoder& coder) {
     const auto clashes = [&](const auto& layer) {
@@ -56,9 +63,8 @@ void read_scene_augmentation(Section& options, Objective& objective) {
     constexpr float usual_size_factor = 1.4F;
     const float random = options.real("random", 0, {0, 4});
     const float size_factor = random == 0 ? 1 : std::max(random, 1 / random);
-    const SceneAugmentation scene{.jitter = options.real("jitter", 0, {0, 0.5}),
-                                  .resize = options.real("resize", 1, {0.1, 10}),
-                                  .size_factor = random == 1 ? usual_size_factor : size_factor};
+    SceneAugmentation scene = read_jitter_and_resize(options);
+    scene.size_factor = random == 1 ? usual_size_factor : size_factor;
     objective.adapt_data = [scene](Section& net, DataSpec& spec) {
         adapt_to_boxes(net, scene, spec);
     };

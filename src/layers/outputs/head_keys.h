@@ -1,6 +1,6 @@
 #pragma once
 
-// What all heads of detectors share.
+// What the heads share whose targets lie on the image.
 
 #include "layers/layer.h"
 
@@ -18,6 +18,12 @@ inline TargetSpec box_targets(const Shape& output, Index classes) {
 /// It has no loss or sources yet.
 Objective head_objective(const LayerSetup& setup, const Shape& output, const BoxCoder& coder);
 
+/// Settles the keys of [net] for targets that move with the pixels.
+void adapt_to_scenes(Section& net, SceneAugmentation scene, DataSpec& spec);
+
+SceneAugmentation read_jitter_and_resize(Section& options);
+
+/// For a detector.
 void read_scene_augmentation(Section& options, Objective& objective);
 
 /// A head's backward(). Its loss reads its inputs, so that is reached only if a later layer reads

@@ -110,7 +110,7 @@ void Plan::choose_order() {
         }
     };
     for (const Layer* layer : architecture_.objectives) {
-        if (training || !layer->objective->is_auxiliary) {
+        if (training || (!layer->objective->is_auxiliary && !options_.last_layer)) {
             objectives_.push_back(layer);
             const std::vector<Index> sources = layer->objective->sources_in(options_.mode);
             std::for_each(sources.begin(), sources.end(), want);
@@ -118,7 +118,10 @@ void Plan::choose_order() {
         }
     }
     for (const auto& layer : layers()) {
-        if (!training && (layer->is_named_output || layer == layers().back())) {
+        const bool is_output = options_.last_layer
+                                   ? layer->index == *options_.last_layer
+                                   : layer->is_named_output || layer == layers().back();
+        if (!training && is_output) {
             want(layer->index);
         }
     }

@@ -28,6 +28,9 @@ struct PlanOptions {
 
     /// Whether the input is one token, and the layers keep their state from pass to pass.
     bool is_streaming = false;
+
+    /// In inference: a layer whose output is wanted in place of the network's.
+    std::optional<Index> last_layer{};
 };
 
 /// One way to run a model: its layers with their kernels chosen and their tensors placed, for a

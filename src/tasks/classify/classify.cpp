@@ -9,9 +9,8 @@
 namespace dusknet {
 namespace {
 
-/// The `top` greatest outputs, in falling order. Unless `threshold` is 0, only those above it.
-std::vector<Detection> rank_classes(const Shape& shape, const float* outputs, Index top,
-                                    float threshold) {
+/// All of them if `threshold` is 0.
+std::vector<Detection> classes_above(const Shape& shape, const float* outputs, float threshold) {
     std::vector<Detection> ranked;
     for (Index i = 0; i < shape.size(); ++i) {
         const float probability = outputs[shape.position_of(i)];
@@ -19,52 +18,39 @@ std::vector<Detection> rank_classes(const Shape& shape, const float* outputs, In
             ranked.push_back({i, probability, {}});
         }
     }
-    const auto end = ranked.begin() + std::min(std::ssize(ranked), top);
-    std::partial_sort(ranked.begin(), end, ranked.end(),
-                      [](const Detection& a, const Detection& b) {
-                          return a.probability != b.probability ? a.probability > b.probability
-                                                                : a.number < b.number;
-                      });
-    return {ranked.begin(), end};
+    return ranked;
 }
 
-class RankedClasses final : public Result {
-public:
-    explicit RankedClasses(std::vector<Detection> ranked) : ranked_(std::move(ranked)) {}
-
-    std::vector<std::string> lines(const Legend& legend) const override {
-        std::vector<std::string> all;
-        for (const auto& [number, score, box] : ranked_) {
-            const std::string name = legend.names.of(number);
-            all.push_back(legend.has_probabilities ? fmt::format("{:6.2f}%  {}", 100 * score, name)
-                                                   : fmt::format("{:7.6g}  {}", score, name));
-        }
-        return all;
-    }
-
-    void add_to(Json& object, const Legend& legend) const override {
-        const auto entry = [&](const auto& one) {
-            return legend.entry(one.number, one.probability);
-        };
-        object.set("predictions", transformed(ranked_, entry));
-    }
-
-    std::string csv(const Legend& legend) const override {
-        return ranked_.empty()
-                   ? ","
-                   : fmt::format("{},{:.6f}", as_csv_cell(legend.names.of(ranked_[0].number)),
-                                 ranked_[0].probability);
-    }
-
-    std::vector<Detection> detections() const override {
-        return ranked_;
-    }
-
-private:
-    std::vector<Detection> ranked_;
-};
-
 }  // namespace
+
+RankedClasses::RankedClasses(std::vector<Detection> found, Index top) {
+    ranked_.resize(std::min(std::ssize(found), top));
+    std::ranges::partial_sort_copy(found, ranked_, [](const Detection& a, const Detection& b) {
+        return a.probability != b.probability ? a.probability > b.probability : a.number < b.number;
+    });
+}
+
+std::vector<std::string> RankedClasses::lines(const Legend& legend) const {
+    return transformed(ranked_, [&](const Detection& one) {
+        const std::string name = legend.names.of(one.number);
+        return legend.has_probabilities ? fmt::format("{:6.2f}%  {}", 100 * one.probability, name)
+                                        : fmt::format("{:7.6g}  {}", one.probability, name);
+    });
+}
+
+void RankedClasses::add_to(Json& object, const Legend& legend) const {
+    const auto entry = [&](const Detection& one) {
+        return legend.entry(one.number, one.probability);
+    };
+    object.set("predictions", transformed(ranked_, entry));
+}
+
+std::string RankedClasses::csv(const Legend& legend) const {
+    return ranked_.empty()
+               ? ","
+               : fmt::format("{},{:.6f}", as_csv_cell(legend.names.of(ranked_[0].number)),
+                             ranked_[0].probability);
+}
 
 SharedResult Classify::decode(const Outputs& outputs, const Selection& selection) const {
     constexpr Index usual_top = 5;
@@ -73,21 +59,22 @@ SharedResult Classify::decode(const Outputs& outputs, const Selection& selection
         return nullptr;
     }
     return std::make_shared<RankedClasses>(
-        rank_classes(shape, outputs.values.back(), selection.top.value_or(usual_top),
-                     static_cast<float>(selection.threshold.value_or(0))));
+        classes_above(shape, outputs.values.back(),
+                      static_cast<float>(selection.threshold.value_or(0))),
+        selection.top.value_or(usual_top));
 }
 
 void Classify::check_outputs(const Architecture& network) const {
     if (network.data.targets.is_per_pixel) {
         fail(
             "{} predicts a class for each pixel, which is no list of classes or boxes; run gives "
-            "them as an array",
+            "them as an array. For masks, end it with [segment] in place of [softmax]",
             network.path);
     }
     if (network.layers.back()->type == "token") {
         fail(
-            "{} gives a token's features, and has no classes to show. run gives the features as an "
-            "array, and training with {} adds a classifier",
+            "{} gives a token's features, and has no classes to show. embed gives the features of "
+            "photos, and training with {} adds a classifier",
             network.path, spell_flag("fit"));
     }
 }

@@ -4,6 +4,23 @@
 
 namespace dusknet {
 
+class RankedClasses : public Result {
+public:
+    /// Keeps the `top` likeliest.
+    RankedClasses(std::vector<Detection> found, Index top);
+
+    std::vector<std::string> lines(const Legend& legend) const override;
+    void add_to(Json& object, const Legend& legend) const override;
+    std::string csv(const Legend& legend) const override;
+
+    std::vector<Detection> detections() const override {
+        return ranked_;
+    }
+
+private:
+    std::vector<Detection> ranked_;
+};
+
 /// Gives each sample a class. Its result lists the likeliest.
 class Classify : public Task {
 public:

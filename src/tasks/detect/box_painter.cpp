@@ -9,17 +9,6 @@ constexpr Index label_margin = 2;
 
 }  // namespace
 
-Colour colour_of(Index number) {
-    constexpr double golden_angle = 2.39996;
-    constexpr double third_of_a_turn = 2.09440;
-    const auto level = [&](int channel) {
-        return static_cast<std::uint8_t>(
-            170 +
-            85 * std::cos(golden_angle * static_cast<double>(number) - third_of_a_turn * channel));
-    };
-    return {level(0), level(1), level(2)};
-}
-
 BoxPainter::BoxPainter(Canvas& canvas) : canvas_(canvas), shape_(canvas.shape()) {
     constexpr Index pixels_for_each_step = 600;
     scale_ = 1 + std::max(shape_.height, shape_.width) / pixels_for_each_step;

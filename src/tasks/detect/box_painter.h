@@ -5,10 +5,6 @@
 
 namespace dusknet {
 
-/// A class's colour. It is light enough for black text, and neighbouring classes get hues far
-/// apart.
-Colour colour_of(Index number);
-
 /// Draws boxes and their labels. Lines and letters grow with the canvas.
 class BoxPainter {
 public:

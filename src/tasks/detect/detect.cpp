@@ -20,6 +20,28 @@ SharedResult likeliest_objects(const Shape& image, std::vector<Detection> found,
     return std::make_shared<FoundObjects>(image, std::move(found));
 }
 
+class BoxMerger final : public TileMerger {
+public:
+    BoxMerger(const Shape& image, Selection selection)
+        : image_(image), selection_(std::move(selection)) {}
+
+    void add(const Tile& tile, SharedResult result) override {
+        tiles_.push_back(tile);
+        found_.push_back(result->detections());
+    }
+
+    SharedResult finish() override {
+        const auto overlap = static_cast<float>(selection_.overlap);
+        return likeliest_objects(image_, merge_tiles(image_, tiles_, found_, overlap), selection_);
+    }
+
+private:
+    Shape image_;
+    Selection selection_;
+    std::vector<Tile> tiles_;
+    std::vector<std::vector<Detection>> found_;
+};
+
 /// Finds the objects in an image, and gives each a class and a box.
 class DetectObjects final : public Task {
 public:
@@ -48,14 +70,9 @@ public:
         return {"a detector", "[detect], [detr], [yolo] or [region]"};
     }
 
-    SharedResult merge(const Shape& image, const std::vector<Tile>& tiles,
-                       const std::vector<SharedResult>& results,
-                       const Selection& selection) const override {
-        std::vector<std::vector<Detection>> found(results.size());
-        std::ranges::transform(results, found.begin(), &Result::detections);
-        return likeliest_objects(
-            image, merge_tiles(image, tiles, found, static_cast<float>(selection.overlap)),
-            selection);
+    std::unique_ptr<TileMerger> tile_merger(const Shape& image,
+                                            const Selection& selection) const override {
+        return std::make_unique<BoxMerger>(image, selection);
     }
 };
 

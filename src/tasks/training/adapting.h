@@ -29,4 +29,17 @@ struct Adaptation {
     std::vector<std::pair<std::string, std::string>> keys;
 };
 
+/// The value that this share of the others lie below.
+double value_at_share(std::vector<double> values, double share);
+
+/// An input of the photos' usual proportions, in multiples of 32. Its area is that of a square of
+/// `side`, kept within the bounds; but above the least, it is no larger than the usual photo.
+Shape input_like_photos(const Samples& samples, Index channels, double side, Bounds<double> sides);
+
+/// Chooses that input, unless the user has given a size or the layers are made for one. Then it
+/// chooses as many epochs as show the network that many pixels, within the bounds.
+std::vector<Adaptation> choose_size_and_length(const AdaptingSetup& setup, Shape input,
+                                               const std::string& reason, Index pixels_in_run,
+                                               Bounds<Index> epochs);
+
 }  // namespace dusknet

@@ -44,6 +44,20 @@ Agreement agreement_on(const SampleRun& run, Answer answer, Compare compare, Cou
     return {[ask, compare, kept = std::move(before)] { return compare(kept, ask()); }, trials};
 }
 
+/// For answers that are lists, such as a class for each cell.
+template <class Answer>
+Score share_of_same_values(const std::vector<Answer>& before, const std::vector<Answer>& now) {
+    double values = 0;
+    double changed = 0;
+    for (size_t i = 0; i < before.size(); ++i) {
+        for (size_t k = 0; k < before[i].size(); ++k) {
+            ++values;
+            changed += before[i][k] != now[i][k] ? 1 : 0;
+        }
+    }
+    return {1 - changed / values, changed / values};
+}
+
 using OutputValues = std::vector<float>;
 
 inline auto last_outputs_of(const Architecture& network) {

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "compute/mpi/communicator.h"
 #include "data/data_set.h"
-#include "network/architecture.h"
+#include "network/model.h"
 
 namespace dusknet {
 
@@ -83,6 +83,10 @@ struct ReportOptions {
     std::string worst{};
     std::string title{};  // of the pictures
 
+    Index mistakes_to_list() const {
+        return mistakes.value_or(10);
+    }
+
     /// Throws if it asks for what only classes have. The network has `learned` something else.
     void require_no_classes(const std::string& cfg, std::string_view learned) const;
 };
@@ -116,6 +120,9 @@ public:
 
     /// Takes in the samples that the other ranks have added.
     virtual void gather(Communicator& ranks) = 0;
+
+    /// During a run, it may then set what the model takes from validation, such as thresholds.
+    virtual void calibrate(Model& /*model*/) {}
 
     virtual std::vector<double> values() const = 0;
 

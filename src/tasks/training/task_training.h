@@ -42,6 +42,16 @@ public:
     /// Reads a data set in any of its formats, and gives the samples their Targets.
     virtual DataSet load(const DataRequest& request) const = 0;
 
+    /// The cfg of another task's model with an ending for this one, if it can be given one.
+    virtual std::optional<Cfg> take_over(const Model& /*model*/) const {
+        return std::nullopt;
+    }
+
+    /// Whether the data has labels that only this task can learn.
+    virtual bool is_implied_by(const std::string& /*path*/, const DataSpec& /*spec*/) const {
+        return false;
+    }
+
     /// A names file of the data's own, which comes before the model's in validation. It may be
     /// empty.
     virtual std::string names_of_data(const std::string& /*path*/) const {
@@ -92,6 +102,10 @@ public:
 };
 
 const TaskTraining& training_of(const DataSpec& spec);
+
+/// Gives the model the task of that name, and has it fitted. With no name, a model that is to be
+/// fitted gets any task that the data implies. Returns the cfg that it had, if that has changed.
+std::optional<Cfg> change_task(Model& model, const std::string& name, const std::string& data_path);
 
 /// Tells the format by the files. There must be an output for each class and no more, where a class
 /// that has a name counts even if it has no samples.

@@ -38,7 +38,8 @@ void Evaluator::resize(const Shape& input) {
     make_queue();
 }
 
-void Evaluator::keep_frozen_outputs() {
+void Evaluator::follow_training() {
+    calibrates_ = true;
     if (!setup_.network.data.input.is_proportional) {
         frozen_ = FrozenOutputs::make(plan_, setup_.samples.size(), reader_.targets().floats());
     }
@@ -85,6 +86,9 @@ Metrics Evaluator::evaluate(Communicator& ranks) {
     }
 
     metric_->gather(ranks);
+    if (calibrates_) {
+        metric_->calibrate(plan_.model());
+    }
     std::vector<double> values = metric_->values();
     ranks.sum({&loss, 1});
     values.push_back(loss / static_cast<double>(count));

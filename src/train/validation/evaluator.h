@@ -14,8 +14,9 @@ public:
     /// Makes an inference plan that takes `batch` samples at a time.
     Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules = {});
 
-    /// For a caller that evaluates again and again while the model trains. See FrozenOutputs.
-    void keep_frozen_outputs();
+    /// For a caller that evaluates again and again while the model trains. It keeps FrozenOutputs,
+    /// and lets the metric calibrate the model.
+    void follow_training();
 
     /// With the model's parameters as they are now. The ranks divide the samples, and each gets the
     /// metrics of them all.
@@ -54,6 +55,7 @@ private:
     std::unique_ptr<StepQueue> queue_;
     std::unique_ptr<FrozenOutputs> frozen_;
     std::unique_ptr<Metric> metric_;
+    bool calibrates_ = false;
 };
 
 }  // namespace dusknet

@@ -68,13 +68,22 @@ TEST_F(FittedDetector, GivenKeysStayAndAResumedRunKeepsWhatWasChosen) {
     write_detector("adapt=1 restore_normalization=1");
     write_set("blue", {3, 32, 32}, 0.5);
     const Outcome first = train({"--set=width=32"});
-    EXPECT_TRUE(mentions(first.err, {"Chose epochs=60, for "}));
+    EXPECT_TRUE(mentions(first.err, {"Chose epochs=40, for "}));
     EXPECT_FALSE(mentions(first.err, {"Chose width"}));
     const std::string bytes = read_file(out + "/own_final.weights");
     const Outcome resumed = train({"--set=width=32", "--resume"});
-    EXPECT_TRUE(mentions(resumed.out, {"Trained for 120 steps"})) << resumed.err;
+    EXPECT_TRUE(mentions(resumed.out, {"Trained for 80 steps"})) << resumed.err;
     EXPECT_EQ(read_file(out + "/own_final.weights"), bytes);
     EXPECT_FALSE(mentions(train({"--set=adapt=0"}).err, {"Chose"}));
+}
+
+TEST_F(FittedDetector, AFewLargeObjectsGetAGentleRateAndNoMosaics) {
+    write_detector("adapt=1 mosaic=1 learning_rate=0.002");
+    write_set("blue", {3, 32, 32}, 0.5);
+    EXPECT_TRUE(mentions(train({"--set=epochs=1"}).err,
+                         {"learning_rate=0.0005, for only", "Chose mosaic=0"}));
+    write_set("blue", {3, 32, 32}, 0.2);
+    EXPECT_FALSE(mentions(train({"--set=epochs=1"}).err, {"mosaic"}));
 }
 
 TEST_F(FittedDetector, AnAddedClassLeavesTheOthersAsTheyWere) {

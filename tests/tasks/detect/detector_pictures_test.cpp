@@ -83,7 +83,7 @@ TEST(ContactSheet, DrawsBoxesInTheirColoursAndLabelsThoseWithRoom) {
     save_contact_sheet(path, input, Floats(2 * input.size()), {}, [&](Index i, Canvas& picture) {
         Floats target(BoxTargets::floats(std::ssize(boxes[i])));
         BoxTargets::store(boxes[i], target.data());
-        BoxLabels(boxes).draw(target.data(), {"", {"large", "small"}}, picture);
+        BoxLabels(boxes).draw(target.data(), {}, {"", {"large", "small"}}, picture);
     });
     EXPECT_GT(pixels_coloured(path, colour_of(0)), 100 * 100 - 96 * 96);
     EXPECT_EQ(pixels_coloured(path, colour_of(1)), 10 * 10 - 6 * 6);

@@ -5,7 +5,8 @@
 #include "base/lists.h"
 #include "base/output_files.h"
 #include "base/spelling.h"
-#include "tasks/classify/training/confusion.h"
+#include "tasks/classify/training/accuracy.h"
+#include "tasks/training/confusion.h"
 
 namespace dusknet {
 namespace {
@@ -14,17 +15,12 @@ constexpr Index most_columns_on_a_terminal = 20;
 
 constexpr Index most_columns_in_json = 2000;
 
-std::vector<Accuracy::Answer> mistakes_to_list(const Accuracy& accuracy, const Report& report) {
-    constexpr Index usual_mistakes = 10;
-    return accuracy.worst_mistakes(report.options.mistakes.value_or(usual_mistakes));
-}
-
-Json rows_of(const ConfusionMatrix& confusion) {
-    const std::vector<Index> classes = indices_below(std::ssize(confusion.classes));
-    return transformed(classes, [&](Index truth) {
-        return transformed(classes,
-                           [&](Index predicted) { return confusion.count(truth, predicted); });
-    });
+ConfusionMatrix confusion_of(const Accuracy& accuracy) {
+    ConfusionMatrix confusion(accuracy.classes());
+    for (const Accuracy::Answer& answer : accuracy.answers()) {
+        confusion.add(answer.truth, answer.predicted);
+    }
+    return confusion;
 }
 
 void add_matrix(const ConfusionMatrix& confusion, const ClassNames& names, std::string& text) {
@@ -67,7 +63,7 @@ void add_most_confused(const ConfusionMatrix& confusion, const ClassNames& names
 
 std::string Accuracy::text(const Report& report) const {
     const DataSet& data = report.data;
-    const ConfusionMatrix confusion(*this);
+    const ConfusionMatrix confusion = confusion_of(*this);
     std::string text = Metric::text(report);
     const Index classes = std::ssize(confusion.classes);
     constexpr std::string_view columns = "{:>5}{:>9}{:>11}{:>9}  {}\n";
@@ -86,12 +82,10 @@ std::string Accuracy::text(const Report& report) const {
     (classes <= most_columns_on_a_terminal ? add_matrix : add_most_confused)(confusion, data.names,
                                                                              text);
 
-    const std::vector<Answer> mistakes = mistakes_to_list(*this, report);
+    const std::vector<Answer> mistakes = worst_mistakes(report.options.mistakes_to_list());
     text += mistakes.empty() ? "" : "\nWorst mistakes:\n";
     for (const Accuracy::Answer& mistake : mistakes) {
-        const std::string file = data.valid->file_of(mistake.sample);
-        text += fmt::format("  {}: {} taken for {} ({})\n",
-                            file.empty() ? fmt::format("sample {}", mistake.sample) : file,
+        text += fmt::format("  {}: {} taken for {} ({})\n", data.valid->name_of(mistake.sample),
                             data.names.of(mistake.truth), data.names.of(mistake.predicted),
                             percent_or_dash(mistake.probability));
     }
@@ -104,7 +98,7 @@ std::string Accuracy::text(const Report& report) const {
 
 Json Accuracy::json(const Report& report) const {
     const DataSet& data = report.data;
-    const ConfusionMatrix confusion(*this);
+    const ConfusionMatrix confusion = confusion_of(*this);
     Json classes = Json::array();
     for (Index i = 0; const ConfusionMatrix::ClassTotals& totals : confusion.classes) {
         classes.push_back(Json::object({{"class", i},
@@ -115,7 +109,7 @@ Json Accuracy::json(const Report& report) const {
         ++i;
     }
     Json mistakes = Json::array();
-    for (const Accuracy::Answer& mistake : mistakes_to_list(*this, report)) {
+    for (const Accuracy::Answer& mistake : worst_mistakes(report.options.mistakes_to_list())) {
         const std::string file = data.valid->file_of(mistake.sample);
         mistakes.push_back(Json::object({{"sample", mistake.sample},
                                          {"image", file.empty() ? Json() : file},
@@ -126,8 +120,9 @@ Json Accuracy::json(const Report& report) const {
     Json object = Metric::json(report);
     object.set("top5", top(5));
     object.set("classes", classes);
-    object.set("confusion",
-               std::ssize(confusion.classes) <= most_columns_in_json ? rows_of(confusion) : Json());
+    object.set("confusion", std::ssize(confusion.classes) <= most_columns_in_json
+                                ? confusion.as_json()
+                                : Json());
     object.set("mistakes", mistakes);
     return object;
 }
@@ -136,8 +131,7 @@ void Accuracy::save_pictures(const Report& report) const {
     if (!report.options.confusion.empty()) {
         const std::string title =
             fmt::format("{}: {}", report.options.title, report.metrics.describe());
-        write_file(report.options.confusion,
-                   ConfusionMatrix(*this).as_svg(report.data.names, title));
+        write_file(report.options.confusion, confusion_of(*this).as_svg(report.data.names, title));
     }
 }
 

@@ -41,54 +41,28 @@ std::optional<Adaptation> keep_old_classes(const AdaptingSetup& setup) {
         {{"learn_classes", join(added, ",")}}};
 }
 
-double value_at_share(std::vector<double> values, double share) {
-    const auto place = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-    std::nth_element(values.begin(), place, values.end());
-    return *place;
-}
-
-/// An input of the photos' usual proportions, on which the smaller objects cover a few of the
-/// finest cells.
-Shape input_for_objects(const Samples& samples, Index channels) {
-    constexpr double small_share = 0.25;
-    constexpr double wanted_pixels = 32;  // along the side of such an object
-    constexpr double least_side = 320;    // of a square of the input's area
-    constexpr double most_side = 544;
-    constexpr Index stride = 32;
-    std::vector<double> aspects;
-    std::vector<double> photo_sides;
-    std::vector<double> object_sides{1};  // as shares of their photos'
+/// Each as a share of its photo's.
+std::vector<double> sides_of_objects(const Samples& samples) {
+    std::vector<double> sides;
     for (Index i = 0; i < samples.size(); ++i) {
-        const Shape photo = samples.image_shape(i);
-        aspects.push_back(static_cast<double>(photo.width) / static_cast<double>(photo.height));
-        photo_sides.push_back(std::sqrt(photo.pixels()));
         for (const LabelledBox& object : boxes_of(samples, i)) {
-            object_sides.push_back(std::sqrt(object.box.width * object.box.height));
+            sides.push_back(std::sqrt(object.box.width * object.box.height));
         }
     }
-    const double needed = std::min(wanted_pixels / value_at_share(object_sides, small_share),
-                                   value_at_share(photo_sides, 0.5));
-    const double side = std::clamp(needed, least_side, most_side);
-    const double stretch = std::sqrt(std::clamp(value_at_share(aspects, 0.5), 0.25, 4.0));
-    return {channels, stride * std::lround(side / stretch / stride),
-            stride * std::lround(side * stretch / stride)};
+    return sides;
 }
 
-/// Some imported graphs have constants that are made for one size.
-bool takes_input(const Model& model, const Shape& input) {
-    try {
-        model.instantiate(input);
-        return true;
-    } catch (const Error&) {
-        return false;
-    }
-}
-
-/// Runs take about the same work, unless that gives too few or too many looks at each photo.
-Adaptation choose_length(Index photos, const Shape& input) {
+/// On the input, the smaller objects are to cover a few of the finest cells.
+std::vector<Adaptation> choose_input(const AdaptingSetup& setup, const std::vector<double>& sides) {
+    constexpr double small_share = 0.25;
+    constexpr double wanted_pixels = 32;  // along the side of such an object
     constexpr Index pixels_in_run = 3'600'000'000;
-    const Index epochs = std::clamp<Index>(pixels_in_run / (photos * input.pixels()), 10, 60);
-    return {"for " + count_of(photos, "photo"), {{"epochs", std::to_string(epochs)}}};
+    const Shape input =
+        input_like_photos(setup.samples, setup.model.architecture().input_shape().channels,
+                          wanted_pixels / value_at_share(sides, small_share), {320, 544});
+    return choose_size_and_length(setup, input,
+                                  "for the photos' proportions and the objects' sizes",
+                                  pixels_in_run, {10, 40});
 }
 
 }  // namespace
@@ -104,21 +78,20 @@ std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup) {
     if (!setup.model.options().adapts) {
         return {};
     }
-    std::vector<Adaptation> chosen;
-    const InputSpec& own = setup.model.data_spec().input;
-    Shape input = input_for_objects(setup.samples, own.shape.channels);
-    if (setup.is_given("width") || setup.is_given("height") || !takes_input(setup.model, input)) {
-        input = own.shape;
-    } else {
-        chosen.push_back(
-            {"for the photos' proportions and the objects' sizes",
-             {{"width", std::to_string(input.width)}, {"height", std::to_string(input.height)}}});
-        if (own.is_proportional) {
-            chosen.back().keys.emplace_back("resize", "stretch");  // as in training
-        }
+    constexpr double plenty_of_objects = 3000;
+    constexpr double large_side = 0.3;
+    const std::vector<double> sides = sides_of_objects(setup.samples);
+    std::vector<Adaptation> chosen = choose_input(setup, sides);
+    // A few objects cannot make up for what a high rate undoes of the pretraining.
+    if (const double share = static_cast<double>(sides.size()) / plenty_of_objects; share < 1) {
+        const double rate =
+            setup.model.options().rate.learning_rate * std::max(std::sqrt(share), 0.25);
+        chosen.push_back({"for only " + count_of(std::ssize(sides), "object"),
+                          {{"learning_rate", fmt::format("{:.2g}", rate)}}});
     }
-    if (!setup.is_given("max_batches")) {
-        chosen.push_back(choose_length(setup.samples.size(), input));
+    if (value_at_share(sides, 0.5) > large_side &&
+        setup.model.data_spec().augmentation.scene().mosaic) {
+        chosen.push_back({"since mosaics would cut up such large objects", {{"mosaic", "0"}}});
     }
     return chosen;
 }

@@ -1,13 +1,16 @@
 #pragma once
 
 #include "data/image_targets.h"
-#include "image/box.h"
+#include "image/outline.h"
 
 namespace dusknet {
 
 /// The objects in each image of a split.
 class BoxLabels final : public ImageTargets {
 public:
+    /// For each sample, if the data's request asked for them.
+    std::vector<std::vector<OutlinedObject>> outlined;
+
     explicit BoxLabels(std::vector<std::vector<LabelledBox>> boxes) : boxes_(std::move(boxes)) {}
 
     const std::vector<LabelledBox>& of(Index sample) const {
@@ -26,7 +29,8 @@ public:
                      float* target) const override;
     void read_augmented(const Samples& samples, Index sample, const DataSpec& spec, Random random,
                         float* input, float* target) const override;
-    void draw(const float* target, const ClassNames& names, Canvas& canvas) const override;
+    void draw(const float* target, const TargetSpec& form, const ClassNames& names,
+              Canvas& canvas) const override;
 
 private:
     std::vector<std::vector<LabelledBox>> boxes_;

@@ -1,6 +1,9 @@
+#include "tasks/detect/training/training.h"
+
 #include "base/fail.h"
 #include "base/spelling.h"
 #include "data/formats/darknet_data.h"
+#include "data/formats/set_files.h"
 #include "tasks/detect/training/adapting.h"
 #include "tasks/detect/training/box_labels.h"
 #include "tasks/detect/training/formats/label_folder.h"
@@ -66,8 +69,7 @@ public:
             fail("{} is a detector, whose data must be the path of labelled images, and not arrays",
                  request.spec.cfg_path);
         }
-        return load_samples(request, {ultralytics_format(), coco_format(), pascal_voc_format(),
-                                      cvat_format(), labelme_format(), darknet_boxes_format()});
+        return load_objects(request);
     }
 
     std::string names_of_data(const std::string& path) const override {
@@ -133,6 +135,20 @@ public:
 };
 
 }  // namespace
+
+DataSet load_objects(const DataRequest& request) {
+    return load_samples(request, {ultralytics_format(), coco_format(), pascal_voc_format(),
+                                  cvat_format(), labelme_format(), darknet_boxes_format()});
+}
+
+bool may_hold_objects(const std::string& path) {
+    const auto may_be_labels = [](const std::string& file) {
+        return has_extension(file, {".txt", ".xml", ".json", ".yaml", ".yml", ".data"});
+    };
+    return is_folder(path) ? !SetFiles(path).images.empty() &&
+                                 std::ranges::any_of(list_files(path), may_be_labels)
+                           : may_be_labels(path);
+}
 
 const TaskTraining& detect_training() {
     static const DetectTraining training;

@@ -8,7 +8,6 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/lists.h"
-#include "base/output_guard.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/hold_out.h"
@@ -65,11 +64,9 @@ struct Oddities {
     }
 };
 
-/// As `test --draw` leaves in a set. It would teach that its objects are background.
-bool is_our_drawing(const AnnotatedImage& image) {
-    constexpr Index end_of_comment = 100;
-    return image.labels.empty() && is_file(image.path) &&
-           read_file(image.path, end_of_comment).find(drawing_mark) != std::string::npos;
+/// It would teach that its objects are background.
+bool is_unlabelled_drawing(const AnnotatedImage& image) {
+    return image.labels.empty() && is_our_drawing(image.path);
 }
 
 void require_objects(const BoxSplit& split) {
@@ -136,33 +133,13 @@ ImageList list_for_loading(const BoxSplit& split) {
     return list;
 }
 
-/// A set that is itself named as a validation split is scored whole, unless the cfg says that it is
-/// what the model was trained on.
-bool validates_whole_set(const DataRequest& request) {
-    return request.options.validates_all ||
-           (!request.for_training && is_named_as_validation(request.path) &&
-            !is_same_file(request.spec.data_path, request.path));
-}
-
-/// Each format puts images in other folders, so their stems decide, unless they all have the same.
-std::vector<bool> choose_tenth_of_boxes(const BoxSplit& split) {
-    const ImageList list = list_for_loading(split);
-    const std::vector<std::string> paths = transformed(split.images, &AnnotatedImage::path);
-    const std::string root = common_folder(paths, indices_below(std::ssize(paths)));
-    const bool share_stem = std::ranges::all_of(
-        paths, [&](const std::string& path) { return stem_of(path) == stem_of(paths[0]); });
-    return choose_tenth(list, ImageCopies(list, {}), [&](const std::string& path) {
-        return share_stem ? relative_path(path, root) : stem_of(path);
-    });
-}
-
 /// For a set that has no split to validate with.
 void make_validation_split(BoxSet& set, const DataRequest& request) {
     if (validates_whole_set(request)) {
         set.valid = std::exchange(set.train, {});
         return;
     }
-    const std::vector<bool> held = choose_tenth_of_boxes(set.train);
+    const std::vector<bool> held = choose_tenth_by_stem(list_for_loading(set.train));
     if (set.is_plain && !request.for_training && !contains(held, true)) {
         request.options.warn(fmt::format(
             "taking every image of {}, as it has too few to keep a tenth out of training",
@@ -175,7 +152,9 @@ void make_validation_split(BoxSet& set, const DataRequest& request) {
 }
 
 /// This comes last, because only decoding tells an image's upright size.
-void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidier, Oddities& odd) {
+void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidier,
+                  bool with_outlines, Oddities& odd) {
+    std::vector<std::vector<OutlinedObject>> outlined;
     std::vector<std::vector<LabelledBox>> boxes;
     for (const AnnotatedImage& image : split.images) {
         const Index sample = std::ssize(boxes);
@@ -189,8 +168,13 @@ void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidi
         odd.without_area.add(tidy.without_area, image.labels);
         odd.points.add(image.points, image.labels);
         boxes.push_back(std::move(tidy.boxes));
+        if (with_outlines) {
+            outlined.push_back(tidier.outline(image, samples.image_shape(sample)));
+        }
     }
-    samples.targets = std::make_shared<BoxLabels>(std::move(boxes));
+    const auto labels = std::make_shared<BoxLabels>(std::move(boxes));
+    labels->outlined = std::move(outlined);
+    samples.targets = labels;
 }
 
 bool has_any_box(const Samples* samples) {
@@ -237,7 +221,7 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
         leave_out_images_with_text_labels(set, request.options.warn);
     }
     for (BoxSplit* split : {&set.train, &set.valid}) {
-        std::erase_if(split->images, is_our_drawing);
+        std::erase_if(split->images, is_unlabelled_drawing);
         require_objects(*split);
         if (set.in_pixels) {
             require_pixels(*split);
@@ -264,10 +248,12 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
 
     Oddities odd;
     if (data.train) {
-        attach_boxes(*data.train, set.train, {classes.numbers, set.in_pixels, true}, odd);
+        attach_boxes(*data.train, set.train, {classes.numbers, set.in_pixels, true},
+                     request.wants_outlines, odd);
     }
     if (data.valid) {
-        attach_boxes(*data.valid, set.valid, {classes.numbers, set.in_pixels, false}, odd);
+        attach_boxes(*data.valid, set.valid, {classes.numbers, set.in_pixels, false},
+                     request.wants_outlines, odd);
     }
     odd.report(request.options.warn);
     const Samples* wanted = request.for_training ? data.train.get() : data.valid.get();

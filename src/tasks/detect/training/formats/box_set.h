@@ -4,6 +4,7 @@
 // load_box_set() does the rest, so that the same boxes give the same samples in any format.
 
 #include "data/formats/format.h"
+#include "image/outline.h"
 
 namespace dusknet {
 
@@ -18,6 +19,7 @@ struct Annotation {
     bool difficult = false;
     bool is_crowd = false;
     bool surrounds_shape = false;  // such as a polygon, whose corners may be well outside the image
+    std::vector<Polygon> polygons{};  // its outline, if it has one, in the units of its box
 };
 
 struct AnnotatedImage {

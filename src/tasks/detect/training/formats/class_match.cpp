@@ -186,16 +186,6 @@ ClassMatch match_classes(const BoxSet& set, const DataRequest& request) {
     return ClassMatcher(set, request).match();
 }
 
-std::string as_class_name(std::string_view written, std::string_view place) {
-    std::string name = normal_name(trim(written));
-    if (name.empty() ||
-        std::any_of(name.begin(), name.end(), [](unsigned char byte) { return byte < ' '; })) {
-        fail("{}: the class is called \"{}\", but it needs a name, without control characters",
-             place, excerpt(name));
-    }
-    return name;
-}
-
 ClassNumbers::ClassNumbers(std::vector<std::string> names) : names_(std::move(names)) {
     for (Index i = 0; i < std::ssize(names_); ++i) {
         numbers_.emplace(normal_name(names_[i]), i);

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "data/formats/set_files.h"
 #include "tasks/detect/training/formats/box_set.h"
 
 namespace dusknet {
@@ -19,10 +20,6 @@ struct ClassMatch {
 
 /// By name if both have names, and otherwise by number. Throws if they do not suit each other.
 ClassMatch match_classes(const BoxSet& set, const DataRequest& request);
-
-/// A name in its normal spelling. Throws unless it could stand on a line of a names file. `place`
-/// starts the message.
-std::string as_class_name(std::string_view written, std::string_view place);
 
 /// Numbers classes by their names, in the order in which they first come.
 class ClassNumbers {

@@ -9,9 +9,9 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "data/formats/image_finder.h"
 #include "data/formats/set_files.h"
 #include "tasks/detect/training/formats/class_match.h"
-#include "tasks/detect/training/formats/image_finder.h"
 #include "tasks/detect/training/formats/mixed_labels.h"
 #include "tasks/detect/training/formats/shapes.h"
 
@@ -28,7 +28,8 @@ double read_coco_rotation(const Json& record) {
 /// Takes a file's records in any order. Its errors leave naming the file to the caller.
 class CocoParser {
 public:
-    explicit CocoParser(const std::string& path) : path_(path) {}
+    CocoParser(const std::string& path, bool with_outlines)
+        : path_(path), with_outlines_(with_outlines) {}
 
     void add(const std::string& list, const Json& record) {
         const Index place = counts_[list]++;
@@ -119,11 +120,15 @@ private:
             box_from_corners({box[0], box[1]}, {box[0] + box[2], box[1] + box[3]}),
             read_coco_rotation(record));
         object.difficult = object.is_crowd = crowd == "1" || crowd == "true";
+        if (with_outlines_ && record.has("segmentation")) {
+            object.polygons = read_coco_outline(record.field("segmentation"));
+        }
         annotations_.push_back(
             {record.field("image_id").as_word(), record.field("category_id").as_word(), object});
     }
 
     const std::string& path_;
+    bool with_outlines_;
     CocoFile file_;
     Places images_;
     Places categories_;
@@ -254,7 +259,7 @@ BoxSet read_coco_set(const CocoSplits& splits, const ImageFinder& finder,
                      const DataRequest& request) {
     std::vector<CocoFile> files;
     if (!splits.valid.empty()) {
-        files.push_back(read_coco_file(splits.valid));
+        files.push_back(read_coco_file(splits.valid, request.wants_outlines));
         if (splits.valid_is_test && !splits.train.empty() &&
             std::ranges::none_of(files[0].categories, &CocoCategory::is_used)) {
             request.options.warn(
@@ -265,7 +270,7 @@ BoxSet read_coco_set(const CocoSplits& splits, const ImageFinder& finder,
     const bool has_valid = !files.empty();
     const bool has_train = !splits.train.empty() && (needs_every_class(request) || !has_valid);
     if (has_train) {
-        files.insert(files.begin(), read_coco_file(splits.train));
+        files.insert(files.begin(), read_coco_file(splits.train, request.wants_outlines));
     }
     BoxSet set{.format = "COCO JSON", .in_pixels = true};
     set.names.names = name_coco_classes(files);
@@ -319,10 +324,10 @@ std::optional<DataSet> load_coco(const DataRequest& request) {
 
 }  // namespace
 
-CocoFile read_coco_file(const std::string& path) {
+CocoFile read_coco_file(const std::string& path, bool with_outlines) {
     const std::string text = read_text(path, "JSON file");
     try {
-        CocoParser parser(path);
+        CocoParser parser(path, with_outlines);
         Json::for_each_record(text, std::bind_front(&CocoParser::add, &parser));
         return parser.finish();
     } catch (const Error& error) {

@@ -2,6 +2,7 @@
 
 // COCO's labels: for each split, a JSON file of images, categories and annotations.
 
+#include "base/json.h"
 #include "tasks/detect/training/formats/box_set.h"
 
 namespace dusknet {
@@ -20,6 +21,10 @@ struct CocoFile {
     std::vector<AnnotatedImage> images;
 };
 
-CocoFile read_coco_file(const std::string& path);
+/// Outlines are slow to read, and take far more memory than boxes.
+CocoFile read_coco_file(const std::string& path, bool with_outlines = false);
+
+/// From polygons or run lengths. Its errors leave naming the file to the caller.
+std::vector<Polygon> read_coco_outline(const Json& segmentation);
 
 }  // namespace dusknet

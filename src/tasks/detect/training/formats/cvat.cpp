@@ -8,8 +8,8 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "base/xml.h"
+#include "data/formats/image_finder.h"
 #include "data/formats/set_files.h"
-#include "tasks/detect/training/formats/image_finder.h"
 #include "tasks/detect/training/formats/mixed_labels.h"
 #include "tasks/detect/training/formats/shapes.h"
 

@@ -96,7 +96,9 @@ private:
             corners.push_back({fraction("a corner's x", place, -furthest, furthest),
                                fraction("a corner's y", place + 1, -furthest, furthest)});
         }
-        return box_around(corners);
+        Annotation object = box_around(corners);
+        object.polygons = {polygon_of(corners)};
+        return object;
     }
 
     std::string_view text_;

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -40,6 +41,27 @@ Annotation box_of_labelme_shape(std::string_view type, const std::vector<LabelPo
     return box;
 }
 
+/// Empty for a line, and for a mask, whose pixels are not read.
+std::vector<Polygon> outline_of_labelme_shape(std::string_view type,
+                                              std::vector<LabelPoint> points) {
+    if (type == "circle" && points.size() == 2) {
+        constexpr int corners = 64;
+        const LabelPoint centre = points[0];
+        const double radius = std::hypot(points[1].x - centre.x, points[1].y - centre.y);
+        points.clear();
+        for (int i = 0; i < corners; ++i) {
+            const double angle = 2 * std::numbers::pi * i / corners;
+            points.push_back(
+                {centre.x + radius * std::cos(angle), centre.y + radius * std::sin(angle)});
+        }
+    } else if (type == "rectangle" && points.size() == 2) {
+        points = {points[0], {points[1].x, points[0].y}, points[1], {points[0].x, points[1].y}};
+    } else if (type == "mask" || type.starts_with("line")) {
+        return {};
+    }
+    return {polygon_of(points)};
+}
+
 /// Places among an image's objects, by class and group_id.
 using ShapeGroups = std::map<std::pair<std::string, std::string>, size_t>;
 
@@ -54,7 +76,9 @@ void add_labelme_shape(const Json& shape, ImageLabels& file, ShapeGroups& groups
     if (names_no_object(name)) {
         return;
     }
-    Annotation box = box_of_labelme_shape(type, read_labelme_points(shape));
+    const std::vector<LabelPoint> points = read_labelme_points(shape);
+    Annotation box = box_of_labelme_shape(type, points);
+    box.polygons = outline_of_labelme_shape(type, points);
     box.difficult = word_or_nothing(shape, "difficult") == "true";
     std::vector<Annotation>& objects = file.image.objects;
     // An object that something hides in part is drawn as several outlines of one group.
@@ -67,6 +91,11 @@ void add_labelme_shape(const Json& shape, ImageLabels& file, ShapeGroups& groups
             whole.top = std::min(whole.top, box.top);
             whole.right = std::max(whole.right, box.right);
             whole.bottom = std::max(whole.bottom, box.bottom);
+            if (box.polygons.empty() || whole.polygons.empty()) {
+                whole.polygons.clear();
+            } else {
+                whole.polygons.push_back(box.polygons[0]);
+            }
             return;
         }
     }

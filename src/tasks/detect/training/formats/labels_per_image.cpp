@@ -8,8 +8,8 @@
 #include "base/files.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "data/formats/image_finder.h"
 #include "tasks/detect/training/formats/class_match.h"
-#include "tasks/detect/training/formats/image_finder.h"
 #include "tasks/detect/training/formats/mixed_labels.h"
 
 namespace dusknet {

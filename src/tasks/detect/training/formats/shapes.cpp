@@ -56,6 +56,12 @@ Annotation box_around(const std::vector<LabelPoint>& points) {
     return box;
 }
 
+Polygon polygon_of(const std::vector<LabelPoint>& corners) {
+    return transformed(corners, [](LabelPoint corner) {
+        return Point{static_cast<float>(corner.x), static_cast<float>(corner.y)};
+    });
+}
+
 Annotation box_around_turned(Annotation box, double degrees) {
     const double across = (box.right - box.left) / 2;
     const double down = (box.bottom - box.top) / 2;

@@ -27,6 +27,8 @@ Annotation box_from_corners(LabelPoint a, LabelPoint b);
 /// It has no area if there are no points.
 Annotation box_around(const std::vector<LabelPoint>& points);
 
+Polygon polygon_of(const std::vector<LabelPoint>& corners);
+
 /// Around a box that is turned about its centre.
 Annotation box_around_turned(Annotation box, double degrees);
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/fail.h"
+#include "base/lists.h"
 
 namespace dusknet {
 namespace {
@@ -69,6 +70,27 @@ Box as_fractions(const Annotation& object, const Shape& size) {
 }
 
 }  // namespace
+
+std::vector<OutlinedObject> BoxTidier::outline(const AnnotatedImage& image,
+                                               const Shape& size) const {
+    const Shape unit = in_pixels ? labelled_size(image, size) : Shape{0, 1, 1};
+    return transformed(image.objects, [&](const Annotation& object) {
+        if (object.polygons.empty() && object.right > object.left && object.bottom > object.top) {
+            fail(
+                "{}{} gives an object a box but no outline that can be read. A segmenter learns "
+                "from mask images, or from the polygons of YOLO, COCO or LabelMe",
+                image.labels, object.line > 0 ? fmt::format(":{}", object.line) : "");
+        }
+        OutlinedObject outlined{numbers[object.number], object.polygons};
+        for (Polygon& polygon : outlined.polygons) {
+            for (Point& corner : polygon) {
+                corner = {corner.x / static_cast<float>(unit.width),
+                          corner.y / static_cast<float>(unit.height)};
+            }
+        }
+        return outlined;
+    });
+}
 
 TidyBoxes BoxTidier::tidy(const AnnotatedImage& image, const Shape& size) const {
     const Shape unit = in_pixels ? labelled_size(image, size) : Shape{0, 1, 1};

@@ -24,6 +24,9 @@ struct BoxTidier {
 
     /// `size` is that of the upright image. Throws if the labels were made for another shape.
     TidyBoxes tidy(const AnnotatedImage& image, const Shape& size) const;
+
+    /// Throws if an object has only a box.
+    std::vector<OutlinedObject> outline(const AnnotatedImage& image, const Shape& size) const;
 };
 
 }  // namespace dusknet

@@ -1,21 +1,15 @@
+#include <fmt/format.h>
 
 #include <filesystem>
 
-#include "base/fail.h"
-#include "base/files.h"
-#include "image/image.h"
 #include "tasks/detect/box_painter.h"
 #include "tasks/detect/training/metrics/worst_images.h"
+#include "tasks/training/worst_sheet.h"
 
 namespace dusknet {
 namespace {
 
-constexpr Index photo_side = 560;
-constexpr Index photo_gap = 12;
-constexpr Index text_scale = 2;
-constexpr Index text_height = Canvas::line_height * text_scale;
-constexpr Colour backdrop{34, 34, 38};
-constexpr Colour lettering{235, 235, 235};
+using namespace worst_sheet;
 
 /// True boxes are dashed and found ones are solid. Mistakes are thicker, and in warm colours.
 struct BoxStyle {
@@ -39,14 +33,6 @@ void draw_box_key(Canvas& sheet, Index top) {
         sheet.write(style.meaning, top, left, text_scale, lettering);
         left += Canvas::text_width(style.meaning) * text_scale + 3 * photo_gap;
     }
-}
-
-Canvas load_photo(const std::string& path) {
-    const Image image = load_picture(path);
-    const Shape& shape = image.view.shape;
-    const Index side = std::max(shape.height, shape.width);
-    return Canvas::resized(image.view, divide_up(shape.height * photo_side, side),
-                           divide_up(shape.width * photo_side, side));
 }
 
 /// Only the mistakes are labelled.
@@ -86,17 +72,6 @@ Canvas draw_scored_image(const ScoredImage& image, const std::string& file,
     tile.write(counts, text_height, 0, text_scale, {165, 165, 170});
     tile.paste(photo, 2 * text_height, 0);
     return tile;
-}
-
-void protect_samples_from(const std::string& path, const Samples& samples) {
-    if (!is_file(path)) {
-        return;
-    }
-    for (Index i = 0; i < samples.size(); ++i) {
-        if (is_same_file(path, samples.file_of(i))) {
-            fail("{} is one of the data set's images; save the picture somewhere else", path);
-        }
-    }
 }
 
 }  // namespace

@@ -2,12 +2,12 @@
 
 #include <map>
 
+#include "base/json.h"
 #include "spec/class_names.h"
-#include "tasks/classify/training/accuracy.h"
 
 namespace dusknet {
 
-/// How a classifier's answers fall on each class.
+/// How the answers for samples, or for pixels, fall on each class.
 struct ConfusionMatrix {
     struct ClassTotals {
         Index samples = 0;
@@ -27,9 +27,14 @@ struct ConfusionMatrix {
     std::map<std::pair<Index, Index>, Index> cells;
     std::vector<ClassTotals> classes;
 
-    explicit ConfusionMatrix(const Accuracy& accuracy);
+    explicit ConfusionMatrix(Index count) : classes(count) {}
+
+    void add(Index truth, Index predicted, Index count = 1);
 
     Index count(Index truth, Index predicted) const;
+
+    /// A row for each true class.
+    Json as_json() const;
 
     std::string as_svg(const ClassNames& names, const std::string& title) const;
 };

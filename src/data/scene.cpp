@@ -1,24 +1,21 @@
-// A detector's samples: images whose boxes move with them.
+#include "data/scene.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "compute/cpu/simd/colours.h"
 #include "data/augment.h"
 #include "image/resize.h"
-#include "spec/box_targets.h"
 
 namespace dusknet {
 namespace {
 
-/// Each use of a sample's random numbers has a stream of its own.
-enum class SceneDraw { across, down, growth, flip, colours, mosaic, mixup, slide, tiles };
-
-Random stream_for(Random random, SceneDraw use) {
-    return random.stream(static_cast<Index>(use));
-}
-
-bool tosses_heads(Random random, SceneDraw use) {
-    return stream_for(random, use).uniform(0) < 0.5F;
+Transform turn_about_middle(const Shape& image, float degrees) {
+    const float radians = degrees * std::numbers::pi_v<float> / 180;
+    const float aspect = static_cast<float>(image.width) / static_cast<float>(image.height);
+    return Transform{{-0.5F, -0.5F}}.then({{0.5F, 0.5F},
+                                           {std::cos(radians), std::sin(radians) * aspect},
+                                           {-std::sin(radians) / aspect, std::cos(radians)}});
 }
 
 /// From an image to the input, which shows a window of it. `jitter` moves each edge of that by
@@ -44,20 +41,9 @@ Transform choose_transform(const Shape& image, const DataSpec& spec, Random rand
     const auto [top, bottom] = moved(plain.top(), plain.bottom(), SceneDraw::down);
     const Transform zoom = Transform::onto(box_between(left, top, right, bottom)).inverse();
     const bool flips = spec.augmentation.flip && tosses_heads(random, SceneDraw::flip);
-    return flips ? Transform::mirror().then(zoom) : zoom;
-}
-
-/// Adds a sample's objects as they lie in the input. They are cut to the part of it that shows the
-/// sample, and dropped if less than a pixel is left.
-void add_visible_boxes(const std::vector<LabelledBox>& objects, const Transform& transform,
-                       const Box& shown, const Shape& input, std::vector<LabelledBox>& boxes) {
-    for (const LabelledBox& object : objects) {
-        const Box box = shared_area(transform(object.box), shown);
-        const auto [left, top, width, height] = in_pixels(box, input);
-        if (!object.difficult && width >= 1 && height >= 1) {
-            boxes.push_back({object.number, box});
-        }
-    }
+    const Transform upright = flips ? Transform::mirror().then(zoom) : zoom;
+    const float degrees = keys.angle * (2 * stream_for(random, SceneDraw::angle).uniform(0) - 1);
+    return degrees == 0 ? upright : upright.then(turn_about_middle(spec.input.shape, degrees));
 }
 
 void recolour_row(const ColourChange& colours, float* pixels, Index count, Index channels) {
@@ -73,7 +59,7 @@ struct ScenePainter {
     const Samples& samples;
     const DataSpec& spec;
     float* input;
-    std::vector<LabelledBox> boxes{};
+    std::vector<ScenePart> parts{};
 
     void paint(Index sample, Random random) {
         if (spec.augmentation.scene().mosaic && tosses_heads(random, SceneDraw::mosaic)) {
@@ -98,7 +84,7 @@ struct ScenePainter {
             recolour_row(colours, input + offset_of(shape, {0, y, area.columns.begin}),
                          area.columns.size(), shape.channels);
         }
-        add_visible_boxes(boxes_of(samples, sample), transform, area.box_in(shape), shape, boxes);
+        parts.push_back({sample, transform, area});
     }
 
     /// Four samples meet at a random point. The first is the one that was asked for.
@@ -140,33 +126,11 @@ struct ScenePainter {
 
 }  // namespace
 
-/// The difficult objects are left out.
-void BoxLabels::read_fitted(const Samples& samples, Index sample, const DataSpec& spec,
-                            float* target) const {
-    const InputSpec& input = spec.input;
-    std::vector<LabelledBox> boxes;
-    add_visible_boxes(boxes_of(samples, sample),
-                      fitting_transform(samples.image_shape(sample), input.shape, input.framing()),
-                      whole_image, input.shape, boxes);
-    BoxTargets::store(boxes, target);
-}
-
-/// A mosaic or a mixup brings in other samples of the set.
-void BoxLabels::read_augmented(const Samples& samples, Index sample, const DataSpec& spec,
-                               Random random, float* input, float* target) const {
-    ScenePainter scene{samples, spec, input};
-    scene.paint(sample, random);
-    if (spec.augmentation.mixup && tosses_heads(random, SceneDraw::mixup)) {
-        const Random of_mixup = stream_for(random, SceneDraw::mixup);
-        thread_local std::vector<float> other;
-        other.resize(spec.input.shape.size());
-        scene.input = other.data();
-        scene.paint(of_mixup.below(samples.size(), 1), of_mixup.stream(2));
-        std::transform(other.begin(), other.end(), input, input,
-                       [](float a, float b) { return (a + b) / 2; });
-    }
-    spec.input.normalization.apply(spec.input.shape, input);
-    BoxTargets::store(scene.boxes, target);
+std::vector<ScenePart> paint_scene(const Samples& samples, Index sample, const DataSpec& spec,
+                                   Random random, float* input) {
+    ScenePainter painter{samples, spec, input};
+    painter.paint(sample, random);
+    return std::move(painter.parts);
 }
 
 }  // namespace dusknet

@@ -1,4 +1,4 @@
-#include "tasks/detect/training/formats/image_finder.h"
+#include "data/formats/image_finder.h"
 
 #include <filesystem>
 

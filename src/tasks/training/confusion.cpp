@@ -1,4 +1,4 @@
-#include "tasks/classify/training/confusion.h"
+#include "tasks/training/confusion.h"
 
 #include <fmt/format.h>
 
@@ -17,13 +17,18 @@ std::string shade(double strength, int red, int green, int blue) {
 
 }  // namespace
 
-ConfusionMatrix::ConfusionMatrix(const Accuracy& accuracy) : classes(accuracy.classes()) {
-    for (const Accuracy::Answer& answer : accuracy.answers()) {
-        ++cells[{answer.truth, answer.predicted}];
-        ++classes[answer.truth].samples;
-        ++classes[answer.predicted].predicted;
-        classes[answer.truth].correct += answer.predicted == answer.truth ? 1 : 0;
-    }
+void ConfusionMatrix::add(Index truth, Index predicted, Index count) {
+    cells[{truth, predicted}] += count;
+    classes[truth].samples += count;
+    classes[predicted].predicted += count;
+    classes[truth].correct += predicted == truth ? count : 0;
+}
+
+Json ConfusionMatrix::as_json() const {
+    const std::vector<Index> numbers = indices_below(std::ssize(classes));
+    return transformed(numbers, [&](Index truth) {
+        return transformed(numbers, [&](Index predicted) { return count(truth, predicted); });
+    });
 }
 
 Index ConfusionMatrix::count(Index truth, Index predicted) const {
@@ -66,14 +71,16 @@ std::string ConfusionMatrix::as_svg(const ClassNames& names, const std::string& 
     }
     for (const auto& [pair, count] : cells) {
         const auto [truth, predicted] = pair;
-        // The square root lets rare mistakes show.
-        const double strength = std::sqrt(static_cast<double>(count) / classes[truth].samples);
+        const double share = static_cast<double>(count) / classes[truth].samples;
+        const double strength = std::sqrt(share);  // which lets rare mistakes show
         svg.rectangle(left + middle(predicted) - cell / 2, top + middle(truth) - cell / 2, cell,
                       cell,
                       truth == predicted ? shade(strength, 0x55, 0x44, 0xa0)
                                          : shade(strength, 0xd9, 0x63, 0x00));
         if (has_counts) {
-            svg.text(left + middle(predicted), top + middle(truth) + 4, std::to_string(count),
+            const std::string shown =
+                count < 100'000 ? std::to_string(count) : fmt::format("{:.0f}%", 100 * share);
+            svg.text(left + middle(predicted), top + middle(truth) + 4, shown,
                      strength > 0.7 ? R"(text-anchor="middle" fill="white")"
                                     : R"(text-anchor="middle")");
         }

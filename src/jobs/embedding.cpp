@@ -1,0 +1,189 @@
+#include "jobs/embedding.h"
+
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/npy.h"
+#include "base/output_files.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "base/usage_error.h"
+
+namespace dusknet {
+namespace {
+
+/// The text file that has the name of each of an array's rows on a line.
+std::string list_beside(const std::string& array) {
+    return std::filesystem::path(array).replace_extension(".txt");
+}
+
+/// Writes rows as they come. Both files take their names only once they are whole.
+class EmbeddingFiles {
+public:
+    EmbeddingFiles(const std::string& path, Index size, const OutputGuard& guard)
+        : path_(path),
+          size_(size),
+          array_file_(checked(path, guard)),
+          list_file_(list_beside(path)) {
+        array_ << npy_bytes({0, size}, {});  // which has room for any number of rows
+    }
+
+    void add(const std::string& name, std::span<const float> values) {
+        if (name.find_first_of("\r\n") != std::string::npos) {
+            fail("\"{}\" cannot be listed, because it has a line break; rename it", excerpt(name));
+        }
+        array_.write(reinterpret_cast<const char*>(values.data()),
+                     static_cast<std::streamsize>(values.size_bytes()));
+        list_ << name << '\n';
+        ++rows_;
+    }
+
+    /// With no rows, any earlier files stay.
+    std::string finish() {
+        array_.seekp(0) << npy_bytes({rows_, size_}, {});
+        array_.close();
+        list_.close();
+        if (!array_ || !list_ || rows_ == 0) {
+            fail("cannot write {}: {}", path_,
+                 rows_ == 0 ? "nothing was embedded" : std::strerror(errno));
+        }
+        list_file_.commit();
+        array_file_.commit();
+        return fmt::format("Saved {} of {} in {}, and their names in {}",
+                           count_of(rows_, "embedding"), count_of(size_, "number"), path_,
+                           list_beside(path_));
+    }
+
+private:
+    /// A list is known to be ours by having a line for each row of the array beside it.
+    static std::string checked(const std::string& path, const OutputGuard& guard) {
+        if (!has_extension(path, {".npy"})) {
+            throw UsageError(spell_option("out", path) + ": the name must end with .npy");
+        }
+        guard.check(path, FileKind::array);
+        const std::string list = list_beside(path);
+        const Index lines = is_file(list) ? std::ranges::count(read_file(list), '\n') : 0;
+        constexpr Index header_bytes = 128;
+        if (!is_file(path) ||
+            read_file(path, header_bytes).find(fmt::format("({}, ", lines)) == std::string::npos) {
+            guard.check_unused(list, "is not the list of an earlier array");
+        }
+        prepare_output_folder(folder_of(path));
+        return path;
+    }
+
+    std::string path_;
+    Index size_;
+    Index rows_ = 0;
+    StagedFile array_file_;
+    StagedFile list_file_;
+    std::ofstream array_{array_file_.temporary(), std::ios::binary};
+    std::ofstream list_{list_file_.temporary(), std::ios::binary};
+};
+
+class NearestSamples {
+public:
+    std::vector<Neighbour> nearest;  // from the nearest down
+
+    NearestSamples(std::vector<float> query, Index top) : query_(std::move(query)), top_(top) {}
+
+    void add(std::string_view name, std::span<const float> values) {
+        const auto dot = [](std::span<const float> a, std::span<const float> b) {
+            return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+        };
+        const double lengths = std::sqrt(dot(query_, query_) * dot(values, values));
+        const double similarity = lengths > 0 ? dot(query_, values) / lengths : 0;
+        const auto place =
+            std::ranges::upper_bound(nearest, similarity, std::greater(), &Neighbour::similarity);
+        if (place - nearest.begin() < top_) {
+            nearest.insert(place, {std::string(name), similarity});
+            nearest.resize(std::min(std::ssize(nearest), top_));
+        }
+    }
+
+    void add_saved(const std::string& path) {
+        const Array array = read_npy(path);
+        const std::string list = read_file(list_beside(path));
+        const std::vector<std::string_view> names = split(trim(list), '\n');
+        if (array.row_size() != std::ssize(query_) || array.rows() != std::ssize(names)) {
+            fail("{} is {}, but {} lists {} and this model's embeddings have {}; embed them again",
+                 path, array.shape_text(), list_beside(path), names.size(),
+                 count_of(std::ssize(query_), "number"));
+        }
+        array.check_finite();
+        std::vector<float> row(query_.size());
+        for (Index i = 0; i < array.rows(); ++i) {
+            array.read(i * array.row_size(), array.row_size(), row.data());
+            add(names[i], row);
+        }
+    }
+
+private:
+    std::vector<float> query_;
+    Index top_;
+};
+
+const std::vector<float>& features_in(const ImageResult& outcome) {
+    return dynamic_cast<const Embedding&>(*outcome.result).values;
+}
+
+}  // namespace
+
+void Embedder::embed(std::span<const ImageSource> images, float* features) {
+    recognizer.prepare(std::ssize(images));
+    const std::vector<ImageResult> outcomes = recognizer.recognize(images, {});
+    require_results(outcomes);
+    for (const ImageResult& outcome : outcomes) {
+        features = std::ranges::copy(features_in(outcome), features).out;
+    }
+}
+
+OptionList EmbedRequest::options() {
+    return {{"out FILE.npy", &out, "Save a row for each image there, and their paths in FILE.txt"},
+            {"like IMAGE", &like, "List the images that are most like this one"},
+            {"top K", &top, "How many of those to list (default: 10)", {1, 100'000}},
+            force_option(guard)};
+}
+
+std::vector<Neighbour> embed_files(Model& model, const std::vector<std::string>& paths,
+                                   const EmbedRequest& request, PredictionObserver observer) {
+    Embedder embedder(model);
+    std::vector<float> query(embedder.task.size());
+    if (!request.like.empty()) {
+        embedder.embed(std::array{ImageSource(request.like)}, query.data());
+    }
+    NearestSamples search(query, request.like.empty() ? 0 : request.top);
+    std::vector<std::string> unseen;
+    for (const std::string& path : paths) {
+        if (!has_extension(path, {".npy"})) {
+            unseen.push_back(path);
+        } else if (request.like.empty() || !request.out.empty()) {
+            throw UsageError(fmt::format("{} can only be searched, with {} and without {}", path,
+                                         spell_option("like"), spell_option("out")));
+        } else {
+            search.add_saved(path);
+        }
+    }
+    std::optional<EmbeddingFiles> files;
+    if (!request.out.empty()) {
+        files.emplace(request.out, embedder.task.size(), request.guard);
+    }
+    observer.predicted = [&, show = observer.predicted](const Prediction& one) {
+        search.add(one.name(), features_in(one));
+        if (files) {
+            files->add(one.name(), features_in(one));
+        }
+        show(one);
+    };
+    if (!unseen.empty()) {
+        PredictingJob(embedder.recognizer, {}, observer).run(unseen);
+    }
+    if (files) {
+        observer.note(files->finish());
+    }
+    return std::move(search.nearest);
+}
+
+}  // namespace dusknet

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "data/formats/format.h"
+
+namespace dusknet {
+
+/// From a folder of photos and of their masks, as image files. Gives nothing if it has no masks.
+std::optional<DataSet> load_mask_images(const DataRequest& request);
+
+/// From any detector's set whose objects have polygons. What those do not cover is class 0.
+DataSet load_polygon_masks(const DataRequest& request);
+
+}  // namespace dusknet

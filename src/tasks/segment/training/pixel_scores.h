@@ -1,0 +1,63 @@
+#pragma once
+
+#include "image/mask.h"
+#include "tasks/training/confusion.h"
+#include "tasks/training/metric.h"
+
+namespace dusknet {
+
+/// Compares the class of each pixel with its mask's, at the photo's own size.
+class PixelScores final : public Metric {
+public:
+    struct ScoredMask {
+        Index sample;
+        double wrong;  // the share of its pixels that count
+    };
+
+    /// A few of the worst are kept whole, for a picture.
+    struct WorstMask : ScoredMask {
+        Mask found;
+    };
+
+    explicit PixelScores(const MetricSetup& setup);
+
+    std::vector<MetricName> names() const override;
+    void add(const EvaluatedSample& sample) override;
+
+    void gather(Communicator& ranks) override {
+        ranks.sum(counts_);
+    }
+
+    std::vector<double> values() const override;
+    std::string text(const Report& report) const override;
+    Json json(const Report& report) const override;
+    void save_pictures(const Report& report) const override;
+
+private:
+    ConfusionMatrix confusion() const;
+    std::vector<ScoredMask> worst_to_list(const Report& report) const;
+
+    const DataSpec& spec_;
+    const Samples& samples_;
+    std::vector<double> counts_;  // of pixels, [true class][predicted class]
+    std::vector<ScoredMask> scored_;
+    std::vector<WorstMask> worst_;
+};
+
+/// Saves a row for each: the photo with its true mask, with the found one, and with its mistakes.
+void save_worst_masks(const std::vector<PixelScores::WorstMask>& worst, const Samples& samples,
+                      const ClassNames& names, Index classes, const std::string& path);
+
+/// Calls visit(y, columns, true class, found class) for the pixels that are not ignored.
+template <class Visit>
+void compare_masks(const Mask& truth, const Mask& found, const Visit& visit) {
+    truth.for_each_run([&](Index y, const Mask::Run& run) {
+        for (Index x = run.columns.begin; run.value != Mask::ignored && x < run.columns.end;) {
+            const Mask::Run other = found.run_at(y, x);
+            const Index end = std::min(run.columns.end, other.columns.end);
+            visit(y, Range{std::exchange(x, end), end}, run.value, other.value);
+        }
+    });
+}
+
+}  // namespace dusknet

@@ -1,0 +1,65 @@
+#include "tasks/training/adapting.h"
+
+#include <cmath>
+
+#include "base/text.h"
+
+namespace dusknet {
+
+/// Some imported graphs have constants that are made for one size.
+static bool takes_input(const Model& model, const Shape& input) {
+    try {
+        model.instantiate(input);
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+double value_at_share(std::vector<double> values, double share) {
+    const auto place = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+    std::nth_element(values.begin(), place, values.end());
+    return *place;
+}
+
+Shape input_like_photos(const Samples& samples, Index channels, double side, Bounds<double> sides) {
+    constexpr Index stride = 32;
+    std::vector<double> aspects;
+    std::vector<double> photo_sides;
+    for (Index i = 0; i < samples.size(); ++i) {
+        const Shape photo = samples.image_shape(i);
+        aspects.push_back(static_cast<double>(photo.width) / static_cast<double>(photo.height));
+        photo_sides.push_back(std::sqrt(photo.pixels()));
+    }
+    side = std::clamp(std::min(side, value_at_share(photo_sides, 0.5)), sides.least, sides.most);
+    const double stretch = std::sqrt(std::clamp(value_at_share(aspects, 0.5), 0.25, 4.0));
+    return {channels, stride * std::lround(side / stretch / stride),
+            stride * std::lround(side * stretch / stride)};
+}
+
+std::vector<Adaptation> choose_size_and_length(const AdaptingSetup& setup, Shape input,
+                                               const std::string& reason, Index pixels_in_run,
+                                               Bounds<Index> epochs) {
+    std::vector<Adaptation> chosen;
+    const InputSpec& own = setup.model.data_spec().input;
+    if (setup.is_given("width") || setup.is_given("height") || !takes_input(setup.model, input)) {
+        input = own.shape;
+    } else {
+        chosen.push_back(
+            {reason,
+             {{"width", std::to_string(input.width)}, {"height", std::to_string(input.height)}}});
+        if (own.is_proportional) {
+            chosen.back().keys.emplace_back("resize", "stretch");  // as in training
+        }
+    }
+    if (!setup.is_given("max_batches")) {
+        const Index photos = setup.samples.size();
+        const Index length =
+            std::clamp(pixels_in_run / (photos * input.pixels()), epochs.least, epochs.most);
+        chosen.push_back(
+            {"for " + count_of(photos, "photo"), {{"epochs", std::to_string(length)}}});
+    }
+    return chosen;
+}
+
+}  // namespace dusknet
