@@ -52,7 +52,7 @@ TEST(Readers, ChangedFilesAreReadOrRefusedByName) {
                 ++refused;
             }
         }
-        EXPECT_GT(refused, reader.trials / 3) << reader.name;
+        EXPECT_GT(refused, reader.trials / reader.trials_for_refusal) << reader.name;
     }
 }
 

@@ -316,7 +316,7 @@ TEST_F(QuantizeCommand, TakesAFolderOfImagesWithoutLabels) {
     EXPECT_TRUE(
         fails_with(quantize_to(scratch.path("photos/0.png")), 1, {"not a quantized model"}));
     EXPECT_TRUE(fails_with(quantize_to(scratch.folder()), 1, {"is a folder"}));
-    EXPECT_TRUE(fails_with(quantize_to(scratch.path("a.onnx")), 2, {"ends with .int8"}));
+    EXPECT_TRUE(fails_with(quantize_to(scratch.path("a.onnx")), 2, {"only export writes ONNX"}));
 
     // With no boxes to compare, even a model that finds nothing would agree.
     Model blind = model_of(words);

@@ -110,7 +110,7 @@ TEST(Preprocessing, RefusesKeysThatCannotApply) {
     EXPECT_TRUE(mentions(error("channels=1 bgr=1"), {"bgr", "channels=1"}));
     EXPECT_TRUE(mentions(error("channels=1 antialias=bicubc"), {"bicubic"}));
     EXPECT_TRUE(mentions(error("channels=6 crop_fraction=0.9 [yolo] classes=1 anchors=1,1"),
-                         {"crop_fraction", "detector"}));
+                         {"crop_fraction", "must see all of its image"}));
 }
 
 }  // namespace

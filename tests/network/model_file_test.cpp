@@ -307,8 +307,7 @@ TEST_F(WholeModels, ExportGoesByTheEndingAndOnnxRunsAsItIs) {
                            {"Did you mean .safetensors?"}));
     EXPECT_TRUE(fails_with(run_net({"quantize", files.model(), scratch.path("e.safetensor")}), 2,
                            {"Did you mean .safetensors?"}));
-    EXPECT_TRUE(
-        fails_with(run_net({"import", "a.onnx", scratch.path("e.onnx")}), 2, {"only export"}));
+    EXPECT_TRUE(fails_with(run_shell(net_program() + " import a.onnx e.onnx"), 2, {"only export"}));
     EXPECT_FALSE(is_file(scratch.path("e.safetensor")));
 }
 

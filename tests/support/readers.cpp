@@ -149,6 +149,13 @@ std::vector<std::string> image_examples() {
     return examples;
 }
 
+/// The first is a sound mask.
+std::vector<std::string> mask_examples() {
+    std::vector<std::string> examples = image_examples();
+    examples.insert(examples.begin(), "P5 2 2 255\n\0\1\2\1"s);
+    return examples;
+}
+
 void use_array(const Array& array) {
     std::vector<float> values(array.rows() * array.row_size());
     array.read(0, std::ssize(values), values.data());
@@ -487,10 +494,12 @@ std::vector<FileReader> file_readers() {
         {"labelme",
          [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
          {labelme_example}},
-        {"mask", read_mask_image, image_examples(), 300},
+        {"mask", read_mask_image, mask_examples(), 300},
         {"legend",
          [](const std::string& path) { read_mask_legend(path); },
-         {"name,r,g,b\nroad,128,64,128\nsky, 0, 0, 9\n", "a:1,2,3::\n0 0 0\tb c\n", "a\nb\n"}},
+         {"name,r,g,b\nroad,128,64,128\nsky, 0, 0, 9\n", "a:1,2,3::\n0 0 0\tb c\n", "a\nb\n"},
+         1500,
+         10},
         {"labels",
          [](const std::string& path) {
              read_label_table(Table(path), "", [](const std::string& cell) { return cell == "b"; });

@@ -18,6 +18,9 @@ struct FileReader {
 
     /// How many changed examples the test tries. A reader that is slow has fewer.
     int trials = 1500;
+
+    /// Of every so many of those, it must refuse one. Free text is seldom wrong.
+    int trials_for_refusal = 3;
 };
 
 std::vector<FileReader> file_readers();

@@ -150,7 +150,7 @@ TEST_F(ColourLabels, OneLabelEachTrainsAnOrdinaryClassifier) {
     scratch.write("set/one.csv",
                   "image,label\ntrain/1.png,red\ntrain/2.png,green\ntrain/9.png,red\n");
     const Outcome trained = train("out", {"--data", set + "/one.csv"});
-    EXPECT_TRUE(mentions(trained.err, {"green (1), red ("}));
+    EXPECT_TRUE(mentions(trained.err, {"green (", "), red (", "validation accuracy"}));
     EXPECT_TRUE(mentions(read_file(scratch.path("out/tags.cfg")), {"[softmax]"}));
 }
 

@@ -29,8 +29,8 @@ std::vector<std::uint8_t> plain_likeliest(const Floats& scores, const Shape& gri
         const auto columns = neighbours(pixel % photo.width, photo.width, grid.width);
         const Doubles own = transformed(indices_below(grid.channels), [&](Index c) {
             const auto along = [&](Index y) {
-                return std::lerp(double{scores[offset_of(grid, {c, y, get<0>(columns)})]},
-                                 double{scores[offset_of(grid, {c, y, get<1>(columns)})]},
+                return std::lerp(double{scores[offset_of(grid, {0, y, get<0>(columns)}) + c]},
+                                 double{scores[offset_of(grid, {0, y, get<1>(columns)}) + c]},
                                  get<2>(columns));
             };
             return std::lerp(along(get<0>(rows)), along(get<1>(rows)), get<2>(rows));

@@ -120,11 +120,16 @@ MaskLegend read_mask_legend(const std::string& path) {
             coloured.colours.push_back(*colour);
         }
         if (line != "__ignore__") {
-            plain.names.push_back(as_class_name(line, path));
+            plain.names.push_back(line);
         }
     }
-    return coloured.names.size() > 1 && coloured.names.size() + 1 >= plain.names.size() ? coloured
-                                                                                        : plain;
+    if (coloured.names.size() > 1 && coloured.names.size() + 1 >= plain.names.size()) {
+        return coloured;
+    }
+    for (std::string& name : plain.names) {
+        name = as_class_name(name, path);
+    }
+    return plain;
 }
 
 MaskLegend find_mask_legend(const std::vector<std::string>& folders) {
