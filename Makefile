@@ -165,6 +165,7 @@ parity: net
 	$(PYTHON) -m tests.peers.parity ./net --device $(if $(filter 1,$(GPU)),gpu,cpu)
 	$(PYTHON) -m tests.peers.set_prediction_loss ./net
 	$(PYTHON) -m tests.peers.class_losses ./net
+	$(PYTHON) -m tests.peers.figure_losses ./net
 
 bench: net
 	$(PYTHON) -m bench.networks.suite ./net $(if $(filter 1,$(GPU)),--device gpu) $(BENCH_OPTIONS)

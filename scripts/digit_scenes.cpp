@@ -1,8 +1,8 @@
 // digit_scenes DIGITS FOLDER
 // Makes the default data of detectors and segmenters: pictures of a few of MNIST's digits, with a
-// box around each and a mask of their ink.
+// box, a mask and four keypoints for each.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -73,6 +73,18 @@ public:
         }
     }
 
+    /// Adds each digit's annotation in COCO's format.
+    void annotate(Index image, std::vector<std::string>& annotations) const {
+        for (const auto& [number, box] : digits_) {
+            annotations.push_back(fmt::format(
+                R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": [{}, {}, {}, {}], )"
+                R"("keypoints": [{:.1f}], "segmentation": {{"size": [{}, {}], "counts": [{}]}}}})",
+                annotations.size() + 1, image, number + 1, box.columns.begin, box.rows.begin,
+                box.columns.size(), box.rows.size(), fmt::join(keypoints_in(box), ","), scene_shape.height,
+                scene_shape.width, fmt::join(run_lengths_in(box), ",")));
+        }
+    }
+
     void save(const std::string& stem, const std::string& mask) const {
         save_image(ImageView::interleaved(scene_shape, pixels_.data()), stem + ".jpg");
         write_file(stem + ".txt", labels_);
@@ -82,6 +94,51 @@ public:
     }
 
 private:
+    bool has_ink(Index x, Index y) const {
+        return classes_[y * scene_shape.width + x] != 0;
+    }
+
+    /// Down the columns of the whole scene.
+    std::vector<Index> run_lengths_in(const Area& box) const {
+        std::vector<Index> counts{0};
+        for (Index x = 0; x < scene_shape.width; ++x) {
+            for (Index y = 0; y < scene_shape.height; ++y) {
+                const bool is_own = box.overlaps({{x, x + 1}, {y, y + 1}}) && has_ink(x, y);
+                if (is_own != (counts.size() % 2 == 0)) {
+                    counts.push_back(0);
+                }
+                ++counts.back();
+            }
+        }
+        return counts;
+    }
+
+    /// The middle of the ink in the top, left, bottom and right quarter of the box.
+    std::vector<double> keypoints_in(const Area& box) const {
+        const auto [columns, rows] = box;
+        const Index across = divide_up(columns.size(), 4);
+        const Index down = divide_up(rows.size(), 4);
+        std::vector<double> numbers;
+        for (const Area& part : {Area{columns, {rows.begin, rows.begin + down}},
+                                 Area{{columns.begin, columns.begin + across}, rows},
+                                 Area{columns, {rows.end - down, rows.end}},
+                                 Area{{columns.end - across, columns.end}, rows}}) {
+            double sum_x = 0;
+            double sum_y = 0;
+            double count = 0;
+            for (Index y = part.rows.begin; y < part.rows.end; ++y) {
+                for (Index x = part.columns.begin; x < part.columns.end; ++x) {
+                    const double ink = has_ink(x, y) ? 1 : 0;
+                    sum_x += ink * (static_cast<double>(x) + 0.5);
+                    sum_y += ink * (static_cast<double>(y) + 0.5);
+                    count += ink;
+                }
+            }
+            numbers.insert(numbers.end(), {sum_x / std::max(count, 1.0), sum_y / std::max(count, 1.0), count > 0 ? 2.0 : 0});
+        }
+        return numbers;
+    }
+
     Index below(Index count) {
         return random_.below(count, draws_++);
     }
@@ -142,6 +199,7 @@ private:
     void add_label(const Digit& digit, const Area& box) {
         const auto width = static_cast<double>(scene_shape.width);
         const auto height = static_cast<double>(scene_shape.height);
+        digits_.emplace_back(digit.class_number, box);
         labels_ += fmt::format("{} {:.5f} {:.5f} {:.5f} {:.5f}\n", digit.class_number,
                                (box.columns.begin + box.columns.end) / (2 * width),
                                (box.rows.begin + box.rows.end) / (2 * height),
@@ -152,6 +210,7 @@ private:
     Index draws_ = 0;
     std::vector<std::uint8_t> pixels_ = std::vector<std::uint8_t>(scene_shape.size());
     std::vector<std::uint8_t> classes_ = std::vector<std::uint8_t>(scene_shape.pixels());
+    std::vector<std::pair<Index, Area>> digits_;  // the class and the box of each
     std::string labels_;  // in Darknet's format
 };
 
@@ -171,11 +230,24 @@ void make_split(const std::string& source, Range numbers, const std::string& set
     const std::string masks = fmt::format("{}/masks/{}", set, split);
     prepare_output_folder(folder);
     prepare_output_folder(masks);
+    std::vector<std::string> listed;
+    std::vector<std::string> annotations;
     for (Index number = numbers.begin; number < numbers.end; ++number) {
-        Scene(Random{}.stream(number), digits)
-            .save(fmt::format("{}/{:03}", folder, number),
-                  fmt::format("{}/{:03}.png", masks, number));
+        const Scene scene(Random{}.stream(number), digits);
+        scene.save(fmt::format("{}/{:03}", folder, number), fmt::format("{}/{:03}.png", masks, number));
+        scene.annotate(number, annotations);
+        listed.push_back(fmt::format(R"({{"id": {0}, "file_name": "{1}/{0:03}.jpg", "width": {2}, "height": {3}}})",
+                                     number, split, scene_shape.width, scene_shape.height));
     }
+    std::vector<std::string> categories;
+    for (const char* name : {"zero", "one", "eight"}) {
+        categories.push_back(fmt::format(
+            R"({{"id": {}, "name": "{}", "keypoints": ["top", "left", "bottom", "right"], )"
+            R"("skeleton": [[1, 2], [2, 3], [3, 4], [4, 1]]}})", categories.size() + 1, name));
+    }
+    write_file(folder + ".json",
+               fmt::format("{{\"categories\": [\n{}],\n\"images\": [\n{}],\n\"annotations\": [\n{}]}}\n",
+                           fmt::join(categories, ",\n"), fmt::join(listed, ",\n"), fmt::join(annotations, ",\n")));
 }
 
 void make_set(const std::string& digits, const std::string& folder) {

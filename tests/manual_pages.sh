@@ -22,6 +22,10 @@ test -s worst.png -a -s masks/000.png -a -s drawn/000.jpg
 follow several-labels.md 3
 grep -E 'mAP (8[5-9]|9[0-9]|100)\.' printed.txt
 
+follow figures.md 6
+grep -m1 -E 'images: mAP [5-9][0-9]\.' printed.txt
+grep -q '"polygons"' printed.txt
+
 follow embeddings.md
 test "$(wc -l < scenes.txt)" = 50
 test "$(grep -cE '^ 0\.[5-9].*/valid/' printed.txt)" = 10

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import encode_options
-from ._library import Callback, EventKind, Job, check, text_of
+from ._library import Callback, EventKind, Figure, Job, check, copy_figures, text_of
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _COUNTS = "epoch", "step"
@@ -34,6 +34,7 @@ class Event(NamedTuple):
     loss: float
     results: bytes
     mask: NDArray[np.uint8] | None
+    figures: list[Figure]
 
     def metrics(self) -> dict[str, float]:
         """Of an epoch. JSON has null for NaN, and writes a whole number as an integer."""
@@ -115,7 +116,7 @@ class BackgroundJob:
             if time.monotonic() < self._next_update:
                 return self.is_stopping
             self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
-        found = raw.results.copy(), raw.mask.copy()
+        found = raw.results.copy(), raw.mask.copy(), copy_figures(raw.figures, raw.results.count)
         self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss, *found))
         if raw.kind == self._awaited and not self.is_stopping:
             self._seen.get()  # so that the user's callback can stop the run at this very step

@@ -4,7 +4,7 @@ import ctypes
 import struct
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,33 @@ class Mask(Structure):
         return classes
 
 
+class Figure(NamedTuple):
+    """What an object has besides its box. Each of the mask's stripes is y, and the x at which it begins and ends."""
+
+    stripes: NDArray[np.int32] | None
+    keypoints: NDArray[np.float32] | None
+    corners: NDArray[np.float32] | None
+    image: tuple[int, int]
+
+
+_FIGURE = struct.Struct("@PNPNPii0P")
+
+
+def copy_figures(address: int | None, count: int) -> list[Figure]:
+    def rows(place: int, length: int, kind: type[Any]) -> NDArray[Any] | None:
+        if not place:
+            return None
+        values = np.empty((length, 3), kind)
+        ctypes.memmove(values.ctypes.data, place, values.nbytes)
+        return values
+
+    listed = ctypes.string_at(address, count * _FIGURE.size) if address else b""
+    return [
+        Figure(rows(mask, stripes, np.int32), rows(pose, points, np.float32), rows(box, 4, np.float32), (height, width))
+        for mask, stripes, pose, points, box, width, height in _FIGURE.iter_unpack(listed)
+    ]
+
+
 class Parameter(Structure):
     _fields_ = [("layer", c_int), ("name", c_char_p), ("rank", c_int), ("shape", c_int64 * 4)]
 
@@ -89,6 +116,7 @@ class RawEvent(Structure):
         ("loss", c_double),
         ("results", ResultList),
         ("mask", Mask),
+        ("figures", c_void_p),
     ]
 
 
@@ -121,6 +149,7 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "warnings": [c_char_p, _Network],
     "predict": [_Status, _Network, POINTER(Source), c_size_t, c_int, c_float, c_float, POINTER(ResultList)],
     "result_mask": [_Status, _Network, c_size_t, POINTER(Mask)],
+    "result_figures": [_Status, _Network, c_size_t, POINTER(c_void_p)],
     "embed": [_Status, _Network, POINTER(Source), c_size_t, c_void_p, POINTER(c_size_t)],
     "draw": [_Status, POINTER(Source), POINTER(ResultList), c_int, c_char_p],
     "run": [_Status, _Network, c_void_p, c_size_t, c_void_p],

@@ -28,7 +28,7 @@ from ._errors import BadType, BadValue
 from ._handle import Handle
 from ._images import Image, PlainImage, as_plain, source_of
 from ._jobs import BackgroundJob, Event
-from ._library import EventKind, Mask, ResultList, Source, check, library, text_of
+from ._library import EventKind, Mask, ResultList, Source, check, copy_figures, library, text_of
 from ._progress import Progress
 from ._results import History, Results, Row, read_prediction, read_results
 
@@ -162,10 +162,14 @@ class Model:
                 limits = selection["top"] or 0, -1 if threshold is None else threshold, overlap
                 check(library.dusknet_predict(handle.pointer, sources, count, *limits, found))
                 results = [read_results(one.copy(), handle, plain) for one, plain in zip(found, images)]
-                for index, result in enumerate([] if handle.is_detector else results):
-                    mask = Mask()
-                    check(library.dusknet_result_mask(handle.pointer, index, mask))
-                    result.mask = mask.copy()
+                mask, figures = Mask(), ctypes.c_void_p()
+                for index, result in enumerate(results):
+                    if handle.is_detector:
+                        check(library.dusknet_result_figures(handle.pointer, index, figures))
+                        result._add_figures(copy_figures(figures.value, len(result)))
+                    else:
+                        check(library.dusknet_result_mask(handle.pointer, index, mask))
+                        result.mask = mask.copy()
         return results if is_list or is_table else results[0]
 
     def embed(self, image: Image | Sequence[Image]) -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ import html
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from ._errors import Error
 from ._handle import Handle
 from ._images import PlainImage, source_of
 from ._jobs import Event
-from ._library import RESULT, ResultList, check, library
+from ._library import RESULT, Figure, ResultList, check, library
 from ._progress import is_in_notebook
 
 
@@ -36,6 +36,29 @@ class Result:
     index: int
     probability: float
     box: Box | None = None
+    _figure: Figure | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """The object's pixels, as height × width of the image. It is made at each use, and not kept."""
+        if self._figure is None or self._figure.stripes is None:
+            return None
+        height, width = self._figure.image
+        mask, stripes = np.zeros(height * width, np.bool_), self._figure.stripes
+        if len(stripes):
+            edges = (stripes[:, 1:] + stripes[:, :1] * np.int64(width)).ravel()
+            mask[edges[0] : edges[-1]] = np.repeat(np.arange(len(edges) - 1) % 2 == 0, np.diff(edges))
+        return mask.reshape(height, width)
+
+    @property
+    def keypoints(self) -> NDArray[np.float32] | None:
+        """A row of x, y and a score for each."""
+        return None if self._figure is None else self._figure.keypoints
+
+    @property
+    def corners(self) -> NDArray[np.float32] | None:
+        """A row of x and y for each corner of the turned box, clockwise."""
+        return None if self._figure is None or self._figure.corners is None else self._figure.corners[:, :2]
 
 
 def read_results(found: bytes, handle: Handle, image: PlainImage | None) -> "Results":
@@ -55,6 +78,7 @@ def read_prediction(event: Event, handle: Handle, images: Sequence[PlainImage]) 
     image = images[event.done] if len(images) > 1 or not isinstance(images[0], str) else fields.get("image")
     results = read_results(b"" if "value" in fields else event.results, handle, image)
     results.source = fields.get("video") or fields.get("file") or (image if isinstance(image, str) else None)
+    results._add_figures(event.figures)
     if event.mask is not None:
         results.mask = event.mask
     vars(results).update({key: fields[key] for key in ("frame", "time", "row", "value") if key in fields})
@@ -98,6 +122,10 @@ class Results(list[Result]):
 
     # Only a notebook needs it, and a list of a video's results should not hold all of its frames.
     _image: PlainImage | None = None
+
+    def _add_figures(self, figures: Sequence[Figure]) -> None:
+        for result, figure in zip(self, figures):
+            result._figure = figure
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Results, (list(self),), {**vars(self), "_image": None}

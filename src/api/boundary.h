@@ -2,6 +2,7 @@
 
 // What all of the C API's calls share: checks of arguments, and exceptions turned into statuses.
 
+#include "api/figures.h"
 #include "api/handle.h"
 #include "compute/cpu/threads.h"
 #include "include/dusknet.h"
@@ -13,6 +14,7 @@ struct dusknet_network {
     std::vector<dusknet_result> results;
     std::vector<dusknet::ImageResult> outcomes;  // that those came from
     std::vector<std::uint8_t> mask;
+    std::optional<dusknet::GivenFigures> figures;
 
     /// In place of any earlier one.
     void hold(std::unique_ptr<dusknet::Handle> next);

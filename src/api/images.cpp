@@ -38,7 +38,7 @@ void check_selection(const Selection& selection) {
 size_t add_results(const dusknet_network& network, const ImageResult& outcome,
                    std::vector<dusknet_result>& items) {
     const std::vector<Detection> found = outcome.result->detections();
-    for (const auto& [number, probability, box] : found) {
+    for (const auto& [number, probability, box, figure, cell] : found) {
         const auto [left, top, width, height] = in_pixels(box, outcome.image);
         items.push_back({static_cast<int>(number), network.names[number].c_str(), probability, left,
                          top, width, height});
@@ -95,7 +95,7 @@ PredictionObserver observer_for(JobCaller& caller, const dusknet_network& networ
         add_results(network, one, items);
         if (!caller.should_stop()) {
             caller.send(DUSKNET_EVENT_RESULT, one.as_json(legend).text(), one.number, 0, 0,
-                        {items.data(), items.size()}, mask_in(one, classes));
+                        {items.data(), items.size()}, mask_in(one, classes), GivenFigures(one).list());
         }
     };
     return {.predicted = predicted,
@@ -196,6 +196,15 @@ dusknet_status dusknet_result_mask(dusknet_network* network, size_t index, duskn
         require(mask != nullptr, "the place for the mask is null");
         require(index < network->outcomes.size(), "the last prediction had no image of that index");
         *mask = mask_in(network->outcomes[index], network->mask);
+    });
+}
+
+dusknet_status dusknet_result_figures(dusknet_network* network, size_t index,
+                                      const dusknet_figure** figures) {
+    return use(network, [&] {
+        require(figures != nullptr, "the place for the figures is null");
+        require(index < network->outcomes.size(), "the last prediction had no image of that index");
+        *figures = network->figures.emplace(network->outcomes[index]).list();
     });
 }
 

@@ -146,7 +146,7 @@ void add_outputs(Graph& graph, ExportedTensors& tensors, const Architecture& arc
     const std::vector<const Layer*> named = named_outputs(architecture.layers);
     if (named.empty() || !architecture.objectives.empty()) {
         onnx::Values outputs(architecture.layers.size());
-        for (const Layer* end : architecture.ends()) {
+        for (const Layer* end : architecture.with_companions(architecture.ends())) {
             outputs[end->index] = tensors.planes(end->index);
         }
         outputs.back() = steps.restore_units(tensors.planes(architecture.layers.back()->index));

@@ -21,7 +21,7 @@ Transform turn_about_middle(const Shape& image, float degrees) {
 /// From an image to the input, which shows a window of it. `jitter` moves each edge of that by
 /// itself. `resize` then moves the left and top edges alike, and the right and bottom ones alike.
 /// Both count in fractions of the image, and inwards.
-Transform choose_transform(const Shape& image, const DataSpec& spec, Random random) {
+Transform choose_transform(const Shape& image, const DataSpec& spec, bool may_flip, Random random) {
     const SceneAugmentation keys = spec.augmentation.scene();
     const float limit = std::max(keys.resize, 1 / keys.resize);
     const float most_inwards = keys.resize < 1 ? 0 : (1 - 1 / limit) / 2;
@@ -40,7 +40,7 @@ Transform choose_transform(const Shape& image, const DataSpec& spec, Random rand
     const auto [left, right] = moved(plain.left(), plain.right(), SceneDraw::across);
     const auto [top, bottom] = moved(plain.top(), plain.bottom(), SceneDraw::down);
     const Transform zoom = Transform::onto(box_between(left, top, right, bottom)).inverse();
-    const bool flips = spec.augmentation.flip && tosses_heads(random, SceneDraw::flip);
+    const bool flips = may_flip && tosses_heads(random, SceneDraw::flip);
     const Transform upright = flips ? Transform::mirror().then(zoom) : zoom;
     const float degrees = keys.angle * (2 * stream_for(random, SceneDraw::angle).uniform(0) - 1);
     return degrees == 0 ? upright : upright.then(turn_about_middle(spec.input.shape, degrees));
@@ -59,13 +59,14 @@ struct ScenePainter {
     const Samples& samples;
     const DataSpec& spec;
     float* input;
+    bool may_flip;
     std::vector<ScenePart> parts{};
 
     void paint(Index sample, Random random) {
         if (spec.augmentation.scene().mosaic && tosses_heads(random, SceneDraw::mosaic)) {
             paint_mosaic(sample, random);
         } else {
-            paint_part(sample, choose_transform(samples.image_shape(sample), spec, random),
+            paint_part(sample, choose_transform(samples.image_shape(sample), spec, may_flip, random),
                        PixelArea::all_of(spec.input.shape), random);
         }
     }
@@ -104,7 +105,7 @@ struct ScenePainter {
                 tile == 0 ? first_sample : of_mosaic.below(samples.size(), 2 + tile);
             const Random of_tile = stream_for(random, SceneDraw::tiles).stream(tile);
             const bool slides = tosses_heads(of_tile, SceneDraw::slide);
-            const Transform alone = choose_transform(samples.image_shape(sample), spec, of_tile);
+            const Transform alone = choose_transform(samples.image_shape(sample), spec, may_flip, of_tile);
             const Box image = alone(whole_image);
             const Box shown = area.box_in(shape);
             const Point shift{
@@ -127,8 +128,8 @@ struct ScenePainter {
 }  // namespace
 
 std::vector<ScenePart> paint_scene(const Samples& samples, Index sample, const DataSpec& spec,
-                                   Random random, float* input) {
-    ScenePainter painter{samples, spec, input};
+                                   Random random, float* input, bool can_mirror) {
+    ScenePainter painter{samples, spec, input, can_mirror && spec.augmentation.flip};
     painter.paint(sample, random);
     return std::move(painter.parts);
 }

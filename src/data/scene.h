@@ -29,6 +29,6 @@ struct ScenePart {
 /// Writes an input as levels from 0 to 1: the sample moved and recoloured, or a mosaic of it and
 /// three others. Returns its parts, whose targets are to be moved alike.
 std::vector<ScenePart> paint_scene(const Samples& samples, Index sample, const DataSpec& spec,
-                                   Random random, float* input);
+                                   Random random, float* input, bool can_mirror = true);
 
 }  // namespace dusknet

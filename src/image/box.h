@@ -79,6 +79,11 @@ struct PixelArea {
         return y >= rows.begin && y < rows.end && x >= columns.begin && x < columns.end;
     }
 
+    constexpr bool meets(const PixelArea& other) const {
+        return rows.begin < other.rows.end && other.rows.begin < rows.end &&
+               columns.begin < other.columns.end && other.columns.begin < columns.end;
+    }
+
     static constexpr PixelArea all_of(const Shape& image) {
         return {{0, image.height}, {0, image.width}};
     }

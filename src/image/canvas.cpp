@@ -54,6 +54,31 @@ void Canvas::fill(Range rows, Range columns, Colour colour) {
     }
 }
 
+void Canvas::line(Vertex from, Vertex to, double thickness, Colour colour) {
+    const double radius = thickness / 2;
+    const auto near = [&](double a, double b, Index side) {
+        const auto within = [&](double place) {
+            return static_cast<Index>(std::clamp(place, 0.0, static_cast<double>(side)));
+        };
+        return Range{within(std::min(a, b) - radius), within(std::max(a, b) + radius + 1)};
+    };
+    const Range rows = near(from.y, to.y, shape_.height);
+    for (Index y = rows.begin; y < rows.end; ++y) {
+        const double middle = static_cast<double>(y) + 0.5;
+        const auto x_at = [&](double level, double if_flat) {
+            const double share = to.y == from.y ? if_flat : (level - from.y) / (to.y - from.y);
+            return std::lerp(from.x, to.x, std::clamp(share, 0.0, 1.0));
+        };
+        const Range columns = near(x_at(middle - radius, 0), x_at(middle + radius, 1), shape_.width);
+        for (Index x = columns.begin; x < columns.end; ++x) {
+            if (squared_distance_to_line({static_cast<double>(x) + 0.5, middle}, from, to) <=
+                radius * radius) {
+                fill({y, y + 1}, {x, x + 1}, colour);
+            }
+        }
+    }
+}
+
 void Canvas::tint(Index y, Range columns, Colour colour) {
     std::uint8_t* level = pixels_.data() + offset_of(shape_, {0, y, columns.begin});
     for (Index x = columns.begin; x < columns.end; ++x) {

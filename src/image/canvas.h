@@ -3,6 +3,7 @@
 #include <array>
 
 #include "image/image.h"
+#include "image/polygon.h"
 
 namespace dusknet {
 
@@ -49,6 +50,9 @@ public:
     }
 
     void fill(Range rows, Range columns, Colour colour);
+
+    /// With round ends, so one of no length is a dot.
+    void line(Vertex from, Vertex to, double thickness, Colour colour);
 
     /// Takes the pixels of a part of one row halfway to the colour. They must be on the canvas.
     void tint(Index y, Range columns, Colour colour);

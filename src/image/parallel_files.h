@@ -33,4 +33,13 @@ std::vector<std::string> try_in_parallel(Index count, const Work& work) {
     return errors;
 }
 
+/// Throws the first of what try_in_parallel() has returned.
+inline void require_no_errors(const std::vector<std::string>& errors) {
+    for (const std::string& error : errors) {
+        if (!error.empty()) {
+            throw Error(error);
+        }
+    }
+}
+
 }  // namespace dusknet

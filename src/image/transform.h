@@ -22,6 +22,11 @@ struct Transform {
         return {{box.left(), box.top()}, {box.width, 0}, {0, box.height}};
     }
 
+    /// From an image's fractions to its pixels, whose edges are at whole numbers.
+    static constexpr Transform to_pixels_of(const Shape& image) {
+        return {{0, 0}, {static_cast<float>(image.width), 0}, {0, static_cast<float>(image.height)}};
+    }
+
     static constexpr Transform mirror() {
         return {{1, 0}, {-1, 0}};
     }
@@ -46,8 +51,13 @@ struct Transform {
         return {next(origin), linear(across), linear(down)};
     }
 
+    /// By how much it grows an area. That is negative if it mirrors.
+    constexpr float determinant() const {
+        return across.x * down.y - across.y * down.x;
+    }
+
     constexpr Transform inverse() const {
-        const float area = across.x * down.y - across.y * down.x;
+        const float area = determinant();
         const Transform linear{
             {0, 0}, {down.y / area, -across.y / area}, {-down.x / area, across.x / area}};
         return Transform{{-origin.x, -origin.y}}.then(linear);

@@ -66,6 +66,26 @@ typedef struct dusknet_mask {
     int height;
 } dusknet_mask;
 
+/* The pixels of row y from x = begin up to, but without, x = end. */
+typedef struct dusknet_stripe {
+    int y, begin, end;
+} dusknet_stripe;
+
+/* In the image's pixels. A keypoint's score is the probability that it is there to be seen. */
+typedef struct dusknet_point {
+    float x, y, score;
+} dusknet_point;
+
+/* What an object has besides its box. Of the three pointers, all but one are null. */
+typedef struct dusknet_figure {
+    const dusknet_stripe* stripes; /* its mask, from the top left */
+    size_t stripe_count;
+    const dusknet_point* keypoints;
+    size_t keypoint_count;
+    const dusknet_point* corners; /* the four of its turned box, clockwise */
+    int width, height;            /* of the image */
+} dusknet_figure;
+
 /* An image in one of three forms. The first of `path`, `bytes` and `image.pixels` that is not null
  * counts. */
 typedef struct dusknet_source {
@@ -124,6 +144,7 @@ typedef struct dusknet_event {
     double loss;
     dusknet_results results; /* of DUSKNET_EVENT_RESULT; they last as long as `text` */
     dusknet_mask mask;       /* likewise */
+    const dusknet_figure* figures; /* likewise: one for each result, or null */
 } dusknet_event;
 
 /* How a long call is steered and followed. Any field may be null, and so may a pointer to one. */
@@ -214,6 +235,11 @@ dusknet_status dusknet_predict(dusknet_network* network, const dusknet_source* i
  * gives the mask of image `index` of the last dusknet_predict. It lasts until the next such call.
  */
 dusknet_status dusknet_result_mask(dusknet_network* network, size_t index, dusknet_mask* mask);
+
+/* Gives a figure for each result of that image, or null if they have none. It also follows
+ * dusknet_detect, with an index of 0. They last until it is next called. */
+dusknet_status dusknet_result_figures(dusknet_network* network, size_t index,
+                                      const dusknet_figure** figures);
 
 /* Gives `size` the length of a classifier's or a backbone's features. Then, unless `count` is 0, it
  * writes as many floats for each image to `features`. */

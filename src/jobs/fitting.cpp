@@ -89,8 +89,12 @@ Fitting::Fitting(Model& model, DataSet& data, const std::optional<Cfg>& as_saved
     }
     const Index classes = data.classes > 0 ? data.classes : before_.targets.classes;
     const bool is_resized = classes != before_.targets.classes;
-    needs_new_cfg_ = as_saved || (is_resized && model.cfg().net.is_overridden("fit"));
-    model.revise(cfg_for_classes(model, classes));
+    Cfg cfg = cfg_for_classes(model, classes);
+    if (training_of(before_).fit_layers(data, model.architecture(), cfg) && !as_saved_) {
+        as_saved_.emplace(model.cfg(), DevicePlacement::all_on_cpu());
+    }
+    needs_new_cfg_ = as_saved_ || (is_resized && model.cfg().net.is_overridden("fit"));
+    model.revise(std::move(cfg));
     model.architecture().require_trainable();
     if (data.names.names.empty() && !is_resized) {
         data.names = names_if_enough(before_.names_path, classes);

@@ -65,7 +65,7 @@ Option data_option(std::string& path) {
 }
 
 Option task_option(std::string& name) {
-    return {"task NAME", &name, "With multilabel, a classifier learns several labels for a photo"};
+    return {"task NAME", &name, "What else to learn: masks, keypoints or rotated; or for a classifier, multilabel"};
 }
 
 Option names_option(std::string& path) {

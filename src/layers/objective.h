@@ -24,6 +24,9 @@ struct Objective {
     /// More that it reads in training alone, such as the earlier predictions of a [detr].
     std::vector<Index> training_sources{};
 
+    /// Those of the sources that a task decodes along with its layer's output, such as prototypes.
+    std::vector<Index> companions{};
+
     /// Multiplies the gradient but not the reported loss, as in Darknet.
     float scale = 1;
 

@@ -222,6 +222,15 @@ std::vector<const Layer*> Architecture::ends() const {
     return objectives.empty() ? std::vector<const Layer*>{layers.back().get()} : objectives;
 }
 
+std::vector<const Layer*> Architecture::with_companions(std::vector<const Layer*> ends) const {
+    if (!ends.empty() && ends.back()->objective) {
+        for (const Index companion : ends.back()->objective->companions) {
+            ends.push_back(layers[companion].get());
+        }
+    }
+    return ends;
+}
+
 const Layer* Architecture::layer_that_sizes(Index layer) const {
     while (layer != network_input && layers[layer]->size_key.empty()) {
         if (has_fixed_channels(*layers[layer])) {

@@ -67,6 +67,9 @@ struct Architecture {
     /// The objectives' layers, or else the last layer.
     std::vector<const Layer*> ends() const;
 
+    /// Some of the ends, and then their objectives' companions: all that a task decodes.
+    std::vector<const Layer*> with_companions(std::vector<const Layer*> ends) const;
+
     /// The layer whose key sets how many channels reach `layer`, if there is one.
     const Layer* layer_that_sizes(Index layer) const;
 

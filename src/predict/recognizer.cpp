@@ -154,7 +154,7 @@ void Recognizer::run_batch(Inference& inference, std::span<ImageResult* const> b
     const Architecture& network = plan.architecture();
     const float* last = inference.predictor.predict(std::ssize(batch));
     const Layer* last_layer = network.layers[last_layer_.value_or(network.layers.size() - 1)].get();
-    std::vector<const Layer*> ends = plan.objectives();
+    std::vector<const Layer*> ends = network.with_companions(plan.objectives());
     if (ends.empty()) {
         ends = {last_layer};
     }

@@ -8,7 +8,7 @@
 namespace dusknet {
 
 /// One image's objects as a batch holds them: their count, and then for each its class, x, y, width
-/// and height. The boxes are fractions of the network's input.
+/// and height. The boxes are fractions of the network's input. Any figures follow the last box.
 struct BoxTargets {
     static constexpr Index floats_in_box = 5;
 
@@ -36,6 +36,10 @@ struct BoxTargets {
     constexpr LabelledBox operator[](Index i) const {
         const float* object = values + floats(i);
         return {static_cast<Index>(object[0]), {object[1], object[2], object[3], object[4]}};
+    }
+
+    constexpr const float* figure(Index i, Index floats_in_figure) const {
+        return values + floats(size()) + i * floats_in_figure;
     }
 
     std::vector<LabelledBox> list() const {

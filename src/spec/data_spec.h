@@ -98,6 +98,7 @@ struct TargetSpec {
 
     /// The boxes that a batch has room for in each sample. A reader sets it from its data.
     Index most_boxes = 8;
+    Index figure_floats = 0;  // for each of those; see figure_targets.h
 
     /// Whether each pixel predicts a class of its own, with a channel for each class.
     bool is_per_pixel = false;

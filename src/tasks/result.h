@@ -4,6 +4,7 @@
 #include "image/box.h"
 #include "image/mask.h"
 #include "network/model.h"
+#include "tasks/figure.h"
 
 namespace dusknet {
 
@@ -13,6 +14,8 @@ struct Detection {
     Index number;  // of the class
     float probability;
     Box box;
+    SharedFigure figure{};
+    Index cell = 0;  // of the head's output, that it was read from
 };
 
 /// Whether the last layer's values come from a softmax or the logistic function. Others may be any

@@ -62,12 +62,15 @@ def complete_iou(a: Tensor, b: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def assign(keys: dict[str, str], cells: Cells, sample: int, objects: Objects) -> tuple[Tensor, Tensor]:
-    """For each cell, its object and its quality, which is 0 if it has none."""
+def assign(keys: dict[str, str], cells: Cells, sample: int, objects: Objects,
+           turned: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, Tensor]:
+    """For each cell, its object and its quality, which is 0 if it has none. Turned boxes bring their own overlaps, and
+    the cells that they hold."""
     classes, truths = objects
     overlaps = iou(truths[:, None], cells.edges()[sample])  # objects x cells, as all below
     reach = sides_of(truths).clamp(float(cells.sizes.amax(1).min())) / 2
     is_inside = ((cells.centres - middle_of(truths)[:, None]).abs() < reach[:, None]).all(2)
+    overlaps, is_inside = turned or (overlaps, is_inside)
     alignments = (cells.probabilities[sample].T[classes] ** float(keys.get("alpha", 1))
                   * overlaps ** float(keys.get("beta", 6)) * is_inside)
     is_taken = (alignments >= alignments.topk(int(keys.get("cells_for_object", 13))).values[:, -1:]) & (alignments > 0)

@@ -22,6 +22,7 @@
 #include "tasks/detect/training/formats/coco.h"
 #include "tasks/detect/training/formats/cvat.h"
 #include "tasks/detect/training/formats/labels_per_image.h"
+#include "tasks/detect/training/formats/shapes.h"
 #include "tasks/detect/training/formats/text_labels.h"
 #include "tasks/detect/training/formats/tidy_boxes.h"
 #include "tasks/detect/training/formats/ultralytics.h"
@@ -215,13 +216,18 @@ void use_objects(AnnotatedImage image, bool in_pixels) {
     for (const bool for_training : {false, true}) {
         BoxTidier{numbers, in_pixels, for_training}.tidy(image, {3, 40, 60});
     }
-    std::erase_if(image.objects, [](const Annotation& object) { return object.polygons.empty(); });
-    fill_outlines(BoxTidier{numbers, in_pixels, true}.outline(image, {3, 40, 60}), {3, 40, 60});
+    for (const Annotation& object : BoxTidier{numbers, in_pixels, true, true}.tidy(image, {3, 40, 60}).objects) {
+        if (object.has_outline) {
+            silhouette_of(object, {3, 40, 60}).outlines();
+        }
+    }
 }
 
 void read_coco_labels(const std::string& path) {
-    for (const AnnotatedImage& image : read_coco_file(path, true).images) {
-        use_objects(image, true);
+    for (const ObjectParts parts : {ObjectParts::outlines, ObjectParts::keypoints}) {
+        for (const AnnotatedImage& image : read_coco_file(path, parts).images) {
+            use_objects(image, true);
+        }
     }
 }
 
@@ -298,20 +304,25 @@ constexpr const char* voc_example = R"(<?xml version="1.0"?>
 
 constexpr const char* coco_example = R"({"info": {"a": {}},
 "images": [{"id": 1, "file_name": "a.jpg", "width": 60, "height": 40}],
-"categories": [{"id": 0, "name": "cat", "supercategory": "none"}],
+"categories": [{"id": 0, "name": "cat", "supercategory": "none",
+"keypoints": ["a", "b"], "skeleton": [[1, 2]]}],
 "annotations": [{"image_id": 1, "category_id": 0, "iscrowd": 1, "bbox": [1, 2.5, "3", 4],
 "segmentation": {"size": [40, 60], "counts": "X8`0`000"}},
-{"image_id": 1, "category_id": 0, "bbox": [], "segmentation": [[1, 2, 70, 4, 5, 30.5]]}]})";
+{"image_id": 1, "category_id": 0, "bbox": [], "keypoints": [1, 2, 2, 0, 0, 0], "area": 5,
+"segmentation": [[1, 2, 70, 4, 5, 30.5]]}]})";
 
 constexpr const char* labelme_example =
     R"({"imagePath": "a.jpg", "imageWidth": 60, "imageHeight": 40,
 "shapes": [{"label": "cat", "shape_type": "circle", "points": [[9, 9], [12, 13.5]]},
+{"label": "eye", "shape_type": "point", "group_id": 1, "points": [[3, 4]]},
 {"label": "dog", "group_id": 1, "points": [[1, 2], [30, 4], [5, 60]]}]})";
 
 constexpr const char* cvat_example = R"(<annotations>
 <meta><task><labels><label><name>cat</name></label></labels></task></meta>
 <image name="a.jpg" width="60" height="40"><polygon label="dog" points="1,2;30,4;5,60"/>
-<box label="cat" xtl="1" ytl="2.5" xbr="30" ybr="20" rotation="30"/></image>
+<box label="cat" xtl="1" ytl="2.5" xbr="30" ybr="20" rotation="30"/>
+<mask label="cat" group_id="1" left="2" top="3" width="4" height="2" rle="1, 5, 2"/>
+<skeleton label="cat"><points label="eye" points="3,4"/></skeleton></image>
 <track label="cat"><ellipse frame="2" outside="0" cx="9" cy="9" rx="3" ry="4"/></track></annotations>)";
 
 std::string npy_with(const std::string& header, size_t bytes) {
@@ -494,6 +505,8 @@ std::vector<FileReader> file_readers() {
         {"labelme",
          [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
          {labelme_example}},
+        {"dota", [](const std::string& path) { use_objects(read_dota_file(path).image, true); },
+         {"gsd:0.1\n1 2 30.5 4 28 20 0 18 small ship 1\n5 5 9 5 9 9 5 9 car\n"}},
         {"mask", read_mask_image, mask_examples(), 300},
         {"legend",
          [](const std::string& path) { read_mask_legend(path); },

@@ -28,17 +28,46 @@ enum class BoxCoding {
     distances
 };
 
+/// What an object may have besides its box, and what a decoded cell then ends with.
+enum class FigureKind {
+    none,
+    mask,       // a coefficient for each prototype
+    keypoints,  // for each, x and y in pixels of the input, and a probability
+    angle       // by which the decoded box is turned; see turned_coding.h
+};
+
 struct AnchorFreeHead {
     /// A decoded cell has its box's centre and size in pixels of the input, and then probabilities.
     static constexpr Index first_class = 4;
+
+    static constexpr Index most_keypoints = 512;
+
+    /// A keypoint's numbers count from its cell's centre, in steps of this many cells.
+    static constexpr float keypoint_reach = 2;
 
     BoxCoding coding;
     Index bins;  // 1 unless the coding is a distribution
     Index classes;
     Index cells;  // in all grids
+    bool has_objectness = false;
+    FigureKind figure = FigureKind::none;
+    Index figure_channels = 0;
+
+    constexpr Index first_of_figure() const {
+        return first_class + classes;
+    }
 
     constexpr Index floats_in_cell() const {
-        return first_class + classes;
+        return first_of_figure() + (figure == FigureKind::angle ? 1 : figure_channels);
+    }
+
+    /// Its boxes, its scores, any objectness and any figures, in that order.
+    constexpr size_t layers_in_level() const {
+        return 2 + (has_objectness ? 1 : 0) + (figure != FigureKind::none ? 1 : 0);
+    }
+
+    constexpr bool turns_about_cells() const {
+        return figure == FigureKind::angle && figure_channels == 1;
     }
 };
 

@@ -2,6 +2,7 @@
 
 #include "compute/cpu/simd/boxes.h"
 #include "compute/formulas/activation.h"
+#include "compute/formulas/turned_coding.h"
 #include "compute/launch/kernel.h"
 
 namespace dusknet {
@@ -26,7 +27,45 @@ struct DecodeCell : LevelDecoder {
     }
 };
 
+struct DecodeFigure : LevelDecoder {
+    const float* numbers;
+
+    DUSKNET_PORTABLE void operator()(Index row, Index /*column*/) const {
+        const auto [sample, y, x] = level.grid.place_of(row);
+        const float* own = numbers + row * head.figure_channels;
+        float* cell = cell_at(row);
+        float* figure = cell + head.first_of_figure();
+        if (head.figure == FigureKind::angle) {
+            const Turned<float> box = turn_box(head, cell, level.centre_x(x), level.centre_y(y),
+                                               [&](int i) { return own[i]; });
+            cell[0] = box.x;
+            cell[1] = box.y;
+            cell[2] = box.width;
+            cell[3] = box.height;
+            *figure = box.angle;
+        } else if (head.figure == FigureKind::keypoints) {
+            constexpr float reach = AnchorFreeHead::keypoint_reach;
+            for (Index i = 0; i < head.figure_channels; i += 3) {
+                figure[i] = level.centre_x(x) + reach * level.cell_width * own[i];
+                figure[i + 1] = level.centre_y(y) + reach * level.cell_height * own[i + 1];
+                figure[i + 2] = logistic_of(own[i + 2]);
+            }
+        } else {
+            for (Index i = 0; i < head.figure_channels; ++i) {
+                figure[i] = own[i];
+            }
+        }
+    }
+};
+
 }  // namespace
+
+void decode_figures(const AnchorFreeHead& head, const Level& level, Index batch, Span numbers,
+                    Span decoded) {
+    for_each_cell(
+        decoded.device(), batch * level.cells(), 1,
+        DecodeFigure{{head, level, nullptr, nullptr, nullptr, decoded.modify()}, numbers.read()});
+}
 
 void decode_level(const AnchorFreeHead& head, const Level& level, Index batch,
                   const LevelLogits& logits, Span decoded) {

@@ -16,4 +16,8 @@ struct LevelLogits {
 void decode_level(const AnchorFreeHead& head, const Level& level, Index batch,
                   const LevelLogits& logits, Span decoded);
 
+/// Then adds the figures to those cells.
+void decode_figures(const AnchorFreeHead& head, const Level& level, Index batch, Span numbers,
+                    Span decoded);
+
 }  // namespace dusknet

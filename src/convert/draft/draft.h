@@ -71,6 +71,7 @@ struct DraftLayer {
 
     /// If it lists all of its inputs: the keys that do so, each with an equal share of them.
     std::vector<std::string> input_keys{};
+    std::string last_input_key{};  // if there is one more input after those
 
     /// The axes of a sample, without leading ones of length 1. Draft::add() finds those of a layer
     /// that is not one of general_layers.h.

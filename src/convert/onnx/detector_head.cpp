@@ -42,12 +42,13 @@ std::vector<float> box_of_cell(const ProbedLevel& level, Index pixel, BoxForm fo
     return box;
 }
 
-/// Whether the table has the level's cells, if its layers are the boxes, the scores and any
-/// objectness.
+/// Whether the table has the level's cells, if its layers are the boxes, the scores, any
+/// objectness and any figures.
 bool holds_cells(const BoxTable& table, const ProbedLevel& level, BoxForm form) {
     const std::vector<ProbedLayer>& layers = level.layers;
     const Index classes = layers[1].shape.channels;
-    const bool has_objectness = layers.size() == 3;
+    const bool has_objectness = level.has_objectness();
+    const bool has_figures = level.figure.kind != FigureKind::none;
     const bool lists_objectness = has_objectness && table.fields() == classes + 5;
     if (layers[0].shape.channels % 4 != 0 || (has_objectness && layers[2].shape.channels != 1) ||
         (form == BoxForm::undecoded && (!lists_objectness || layers[0].shape.channels != 4))) {
@@ -61,6 +62,9 @@ bool holds_cells(const BoxTable& table, const ProbedLevel& level, BoxForm form) 
         }
         for (Index number = 0; number < classes; ++number) {
             row.push_back(layers[1].squashed(number, pixel) * (lists_objectness ? 1 : objectness));
+        }
+        if (has_figures) {
+            level.figure.add_to_row(level, pixel, row);
         }
         if (!table.holds(pixel, row)) {
             return false;
@@ -80,12 +84,18 @@ Index match_anchor_free(const BoxTable& table, ProbedLevel& level, BoxForm form)
     std::sort(level.layers.begin(), level.layers.end(), by_number);
     do {
         const bool has_bins = level.grid().channels != 4;
-        for (const BoxCoding coding :
-             {BoxCoding::offsets, BoxCoding::distances, BoxCoding::distribution}) {
-            level.coding = coding;
-            if (has_bins == (coding == BoxCoding::distribution) &&
-                holds_cells(table, level, form)) {
-                return level.grid().pixels();
+        std::vector<FigureForm> figures(level.prototypes ? 0 : 1);
+        if (level.layers.size() == 3) {
+            const Index prototypes = level.prototypes ? level.prototypes->shape.channels : 0;
+            std::ranges::copy(FigureForm::all_for(level.layers[2].shape.channels, prototypes), std::back_inserter(figures));
+        }
+        for (const FigureForm& figure : figures) {
+            for (const BoxCoding coding : {BoxCoding::offsets, BoxCoding::distances, BoxCoding::distribution}) {
+                level.figure = figure;
+                level.coding = coding;
+                if (has_bins == (coding == BoxCoding::distribution) && holds_cells(table, level, form)) {
+                    return level.grid().pixels();
+                }
             }
         }
     } while (std::next_permutation(level.layers.begin(), level.layers.end(), by_number));
@@ -147,7 +157,7 @@ bool match_levels(BoxTable table, std::vector<ProbedLevel>& levels, BoxForm form
     }
     return table.first_row == table.rows() &&
            std::ranges::all_of(
-               levels, [&](const ProbedLevel& level) { return level.coding == levels[0].coding; });
+               levels, [&](const ProbedLevel& level) { return level.coding == levels[0].coding && level.figure.kind == levels[0].figure.kind; });
 }
 
 /// `outputs` are each convolution with its probe. There are no levels if they are anything else.
@@ -170,6 +180,16 @@ std::vector<ProbedLevel> group_by_grid(const GraphValues& outputs, const Draft& 
                         static_cast<float>(draft.input.height) / static_cast<float>(shape.height)});
         }
         level->layers.push_back({outputs[i].layer, shape, probe->values.data()});
+    }
+    if (outputs.size() % 2 == 1) {
+        const GraphValue& last = outputs.back();
+        if (last.constant || last.layer == network_input ||
+            !last.view.has_channels_at(1, draft.shape_of(last.layer))) {
+            return {};
+        }
+        for (ProbedLevel& level : levels) {
+            level.prototypes = {last.layer, draft.shape_of(last.layer), nullptr};
+        }
     }
     return levels;
 }
@@ -213,7 +233,7 @@ void draft_matched_head(const std::vector<ProbedLevel>& levels, const BoxTable& 
         draft_detect_layer(levels, source.draft);
     }
     source.preprocessing = {{"resize", {"letterbox", ""}}, {"antialias", {"1", ""}}};
-    if (layers_in_level == 3 && table.fields() == levels[0].layers[1].shape.channels + 5) {
+    if (levels[0].has_objectness() && table.fields() == levels[0].layers[1].shape.channels + 5) {
         source.preprocessing.insert({{"bgr", {"1", ""}}, {"std", {"0.00392157", ""}}});
         source.notes.emplace_back(
             "Its head is YOLOX's, which takes blue first and pixels from 0 to 255. YOLOX 0.1.0 "
@@ -253,17 +273,17 @@ bool draft_grid_head(const GraphValues& outputs, SourceModel& source) {
 
 }  // namespace
 
-Index add_detect_layer(DraftLayer head, bool has_objectness, Draft& draft) {
-    head.input_keys = {"boxes", "scores"};
-    if (has_objectness) {
-        head.input_keys.emplace_back("objectness");
-    }
+Index add_detect_layer(DraftLayer head, Draft& draft) {
     const size_t roles = head.input_keys.size();
-    const std::vector<Index> by_level = std::exchange(head.inputs, {});
+    const std::vector<Index> all = std::exchange(head.inputs, {});
+    const std::span by_level(all.data(), all.size() - (head.last_input_key.empty() ? 0 : 1));
     for (size_t role = 0; role < roles; ++role) {
         for (size_t i = role; i < by_level.size(); i += roles) {
             head.inputs.push_back(by_level[i]);
         }
+    }
+    if (!head.last_input_key.empty()) {
+        head.inputs.push_back(all.back());
     }
     for (size_t scores = 1; scores < by_level.size(); scores += roles) {
         start_new_classes_low(draft, by_level[scores]);
@@ -279,6 +299,19 @@ void draft_detect_layer(const std::vector<ProbedLevel>& levels, Draft& draft) {
         for (const ProbedLayer& probed : level.layers) {
             head.inputs.push_back(probed.layer);
         }
+        head.inputs.back() = level.figure.convert(head.inputs.back(), draft);
+    }
+    head.input_keys = {"boxes", "scores"};
+    if (levels[0].has_objectness()) {
+        head.input_keys.emplace_back("objectness");
+    }
+    if (levels[0].figure.kind != FigureKind::none) {
+        head.input_keys.push_back(levels[0].figure.key());
+        head.shape.channels += draft.shape_of(head.inputs.back()).channels;
+    }
+    if (const std::optional<ProbedLayer>& prototypes = levels[0].prototypes) {
+        head.inputs.push_back(prototypes->layer);
+        head.last_input_key = "prototypes";
     }
     if (levels[0].coding != BoxCoding::distribution) {
         head.keys.emplace_back(levels[0].coding == BoxCoding::offsets ? "box_coding=offsets"
@@ -286,7 +319,7 @@ void draft_detect_layer(const std::vector<ProbedLevel>& levels, Draft& draft) {
     }
     head.keys.insert(head.keys.end(), {"jitter=0.2", "resize=1.5", "class_weight=4",
                                        "cells_for_object=6", "alpha=0.5"});
-    draft.outputs = {add_detect_layer(std::move(head), first.size() == 3, draft)};
+    draft.outputs = {add_detect_layer(std::move(head), draft)};
 }
 
 const HeadKind grid_heads{insert_grid_probes, draft_grid_head};

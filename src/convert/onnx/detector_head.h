@@ -4,8 +4,8 @@
 
 namespace dusknet {
 
-/// Adds a [detect] layer. Its inputs are given level by level: the boxes, the scores and any
-/// objectness.
-Index add_detect_layer(DraftLayer head, bool has_objectness, Draft& draft);
+/// The head's inputs go level by level, with one for each of its `input_keys`, and then any
+/// prototypes.
+Index add_detect_layer(DraftLayer head, Draft& draft);
 
 }  // namespace dusknet

@@ -49,10 +49,28 @@ bool may_decode_boxes(const onnx::ModelFile& model, std::set<onnx::Value> tail) 
     return rearranges;
 }
 
+/// A second output is taken for the prototypes of masks if it alone comes from one of the last
+/// convolutions. That one is then no longer among them.
+std::optional<onnx::Value> take_prototypes(const onnx::ModelFile& model, std::set<onnx::Value>& last) {
+    if (model.outputs.size() != 2 || last.size() < 4) {
+        return std::nullopt;
+    }
+    const auto found = std::ranges::find_if(last, [&](const onnx::Value& convolution) {
+        const std::set<onnx::Value> made = with_dependents(model, {convolution});
+        return made.contains(model.outputs[1]) && !made.contains(model.outputs[0]);
+    });
+    if (found == last.end()) {
+        return std::nullopt;
+    }
+    last.erase(found);
+    return model.outputs[1];
+}
+
 }  // namespace
 
 bool insert_grid_probes(onnx::ModelFile& model) {
-    const std::set<onnx::Value> last = find_last_convolutions(model.nodes);
+    std::set<onnx::Value> last = find_last_convolutions(model.nodes);
+    const std::optional<onnx::Value> prototypes = take_prototypes(model, last);
     if (model.inputs.size() != 1 || !may_decode_boxes(model, last)) {
         return false;
     }
@@ -79,6 +97,9 @@ bool insert_grid_probes(onnx::ModelFile& model) {
         }
     }
     insert_probes(model, last);
+    if (prototypes) {
+        model.outputs.push_back(*prototypes);
+    }
     return true;
 }
 

@@ -23,6 +23,32 @@ struct ProbedLayer {
     }
 };
 
+struct ProbedLevel;
+
+/// How a graph decodes the last of a level's layers, if that holds figures.
+struct FigureForm {
+    FigureKind kind = FigureKind::none;
+
+    // A keypoint has so many numbers. It lies at origin + reach * number from its cell's corner.
+    Index in_point = 0;
+    float reach = 0;
+    float origin = 0;
+
+    bool is_squashed = false;  // whether an angle is (logistic(number) - 1/4) * pi
+
+    /// Those that a layer of so many channels may have, in a graph with so many prototypes.
+    static std::vector<FigureForm> all_for(Index channels, Index prototypes);
+
+    /// Of [detect].
+    std::string key() const;
+
+    /// `row` has a cell's box and scores.
+    void add_to_row(const ProbedLevel& level, Index pixel, std::vector<float>& row) const;
+
+    /// Returns a layer that has the numbers as [detect] takes them.
+    Index convert(Index layer, Draft& draft) const;
+};
+
 /// Those that have the same grid.
 struct ProbedLevel {
     std::vector<ProbedLayer> layers;
@@ -30,6 +56,12 @@ struct ProbedLevel {
     float cell_height;
     BoxCoding coding = BoxCoding::distribution;
     std::vector<float> anchors{};  // widths and heights in pixels, once they are found
+    FigureForm figure{};
+    std::optional<ProbedLayer> prototypes{};  // which have no probe
+
+    bool has_objectness() const {
+        return layers.size() == (figure.kind == FigureKind::none ? 3 : 4);
+    }
 
     const Shape& grid() const {
         return layers[0].shape;
@@ -70,11 +102,11 @@ struct BoxTable {
 };
 
 /// If what follows the last convolutions may be a decoding, puts a probe after each. The graph's
-/// outputs are then its results, and each convolution with its probe.
+/// outputs are then its results, each convolution with its probe, and any prototypes.
 bool insert_grid_probes(onnx::ModelFile& model);
 
-/// Ends the draft with a [detect]. Each level's layers are its boxes, its scores and any
-/// objectness.
+/// Ends the draft with a [detect]. Each level's layers are its boxes, its scores, any
+/// objectness and any figures.
 void draft_detect_layer(const std::vector<ProbedLevel>& levels, Draft& draft);
 
 /// From raw_heads.cpp, for the graphs that leave decoding to their callers. Each ends the draft

@@ -28,10 +28,13 @@ bool erase_key(DraftLayer& layer, std::string_view start) {
 
 /// A head's record names its inputs as its own cfg did, so those keys are written anew.
 Index add_recorded_detect(DraftLayer head, Draft& draft) {
-    erase_key(head, "boxes=");
-    erase_key(head, "scores=");
-    const bool has_objectness = erase_key(head, "objectness=");
-    return add_detect_layer(std::move(head), has_objectness, draft);
+    for (const std::string key : {"boxes", "scores", "objectness", "masks", "keypoints", "angles"}) {
+        if (erase_key(head, key + '=') || head.input_keys.size() < 2) {
+            head.input_keys.push_back(key);
+        }
+    }
+    head.last_input_key = erase_key(head, "prototypes=") ? "prototypes" : "";
+    return add_detect_layer(std::move(head), draft);
 }
 
 /// An export has only the stage that predicts.

@@ -8,6 +8,9 @@
 
 namespace dusknet {
 
+/// What a set of objects must give.
+enum class ObjectParts { boxes, outlines, keypoints };
+
 struct DataRequest {
     const std::string& path;
     const DataSpec& spec;
@@ -18,8 +21,8 @@ struct DataRequest {
     /// advice.
     std::string_view advice_on_classes{};
 
-    /// Whether a set of objects must give their outlines as well as their boxes.
-    bool wants_outlines = false;
+    ObjectParts parts = ObjectParts::boxes;
+    bool skips_text_labels = false;  // since they have been found to lack those
 };
 
 struct DataFormat {

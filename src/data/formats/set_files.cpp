@@ -29,6 +29,8 @@ void add_files_below(const std::string& folder, std::set<std::string>& seen, Set
             files.xml.push_back(path);
         } else if (extension == ".json") {
             files.json.push_back(path);
+        } else if (extension == ".txt" && is_dota_folder(file_name_of(folder))) {
+            files.dota.push_back(path);
         } else if (extension != ".txt" && is_file(path) && seems_to_be_image(path)) {
             files.images.push_back(path);
         }
@@ -55,6 +57,10 @@ std::string set_around(const std::string& labels) {
     const std::string folder = folder_of(labels).empty() ? "." : folder_of(labels);
     const std::string name = lower_case(std::filesystem::canonical(folder).filename().string());
     return name.starts_with("annot") ? join_path(folder, "..") : folder;
+}
+
+bool is_dota_folder(std::string_view name) {
+    return lower_case(name).starts_with("labeltxt");
 }
 
 bool is_our_drawing(const std::string& path) {

@@ -13,6 +13,7 @@ struct SetFiles {
     std::vector<std::string> images;
     std::vector<std::string> xml;
     std::vector<std::string> json;
+    std::vector<std::string> dota;  // the text files in folders such as labelTxt
 
     explicit SetFiles(const std::string& folder);
 };
@@ -20,6 +21,8 @@ struct SetFiles {
 /// The folder of the set that a file of labels belongs to: its own, or the one that holds a folder
 /// such as "annotations".
 std::string set_around(const std::string& labels);
+
+bool is_dota_folder(std::string_view name);
 
 /// As `test --draw` leaves in a set.
 bool is_our_drawing(const std::string& path);

@@ -3,7 +3,7 @@
 //   distribution  the distribution focal loss of Li et al. (2020), averaged over their four edges
 //   class         binary cross-entropy for all cells and classes, against the assigned qualities
 // The first two are weighted by each cell's quality. A pass's sum is divided by its mean sum of
-// qualities for a sample. The assignment counts as a constant.
+// qualities for a sample. The assignment counts as a constant. Figures add a fourth part.
 
 #include <utility>
 
@@ -14,8 +14,7 @@
 #include "compute/ops/decode_level.h"
 #include "layers/losses/complete_iou.h"
 #include "layers/losses/detector_losses.h"
-#include "layers/losses/loss_tensor.h"
-#include "layers/losses/task_alignment.h"
+#include "layers/losses/figure_losses.h"
 #include "spec/box_targets.h"
 
 namespace dusknet {
@@ -55,8 +54,11 @@ struct MeasureCell {
         const Index at = place.sample * scene.head.cells + cell;
         Goal goal{-1, {}, qualities[at]};
         if (goal.quality > 0) {
-            const LabelledBox object = scene.objects(place.sample)[static_cast<Index>(objects[at])];
-            goal = {object.number, scene.edges_of(object.box), goal.quality};
+            const auto number = static_cast<Index>(objects[at]);
+            const LabelledBox object = scene.objects(place.sample)[number];
+            goal = {object.number,
+                    scene.head.turns_about_cells() ? turned_upright(place, number) : scene.edges_of(object.box),
+                    goal.quality};
         }
         const float scale = static_cast<float>(batch) / std::max(float{*total_quality}, 1.0F);
         const float* decoded = scene.cell(place.sample, cell);
@@ -68,6 +70,21 @@ struct MeasureCell {
         losses[count + at] = parts.box;
         losses[2 * count + at] = parts.distribution;
         losses[3 * count + at] = parts.classes;
+    }
+
+    /// The object's box, turned back about the cell by that of its four angles which is nearest to
+    /// the cell's own.
+    DUSKNET_PORTABLE Edges turned_upright(const PixelGrid::Place& place, Index object) const {
+        constexpr float quarter = std::numbers::pi_v<float> / 2;
+        const Turned<float> box = scene.turned_object(place.sample, object);
+        const float own = scene.turned_cell(place.sample, level.number_of(place.y, place.x)).angle;
+        const float quarters = std::round((own - box.angle) / quarter);
+        const bool swaps = quarters != 2 * std::floor(quarters / 2);
+        const float upright[]{box.x, box.y, swaps ? box.height : box.width, swaps ? box.width : box.height};
+        const Turned<float> back = turn_about_cell(upright, level.centre_x(place.x), level.centre_y(place.y),
+                                                   -box.angle - quarters * quarter);
+        return {back.x - back.width / 2, back.y - back.height / 2, back.x + back.width / 2,
+                back.y + back.height / 2};
     }
 
     DUSKNET_PORTABLE LossParts measure_box(Index row, const PixelGrid::Place& place,
@@ -168,10 +185,12 @@ struct MeasureCell {
 class AnchorFreeLoss final : public Loss {
 public:
     AnchorFreeLoss(Section& options, const Shape& input, const AnchorFreeHead& head,
-                   std::vector<Level> levels)
+                   std::vector<Level> levels, std::shared_ptr<const FigureLoss> figures)
         : input_(input),
           head_(head),
           levels_(std::move(levels)),
+          figures_(std::move(figures)),
+          sums_(figures_ ? 5 : 4),
           rule_{options.integer("cells_for_object", 13, {1, 100}),
                 options.real("alpha", 1, {0, 10}), options.real("beta", 6, {0, 10})},
           weights_{options.real("box_weight", 12, at_least_zero),
@@ -183,15 +202,21 @@ public:
     }
 
     std::vector<std::string> parts() const override {
-        return {"box", "distribution", "class"};
+        std::vector<std::string> names{"box", "distribution", "class"};
+        if (figures_) {
+            names.push_back(figures_->name);
+        }
+        return names;
     }
 
     Index workspace_size(Index batch) const override {
-        return batch * head_.cells * (head_.floats_in_cell() + 2 + sums) + batch * sums + 1 +
+        const Index of_figures =
+            figures_ ? head_.floats_in_cell() + rule_.cells_for_object + head_.figure_channels : 0;
+        return batch * head_.cells * (head_.floats_in_cell() + 2 + sums_ + of_figures) + batch * sums_ + 1 +
                alignment_workspace_size(rule_, head_, batch);
     }
 
-    /// The sources are, for each level, its boxes, its scores and any objectness.
+    /// The sources are, for each level, those of layers_in_level(). Any prototypes come last.
     void measure(const LossOperands& operands) const override {
         const Index batch = operands.batch;
         const Index cells = batch * head_.cells;
@@ -200,24 +225,36 @@ public:
             return operands.workspace.part(std::exchange(used, used + floats), floats);
         };
         const Span decoded = take(cells * head_.floats_in_cell());
-        const Assignment assignment{take(cells), take(cells)};
-        const Span of_cells = take(sums * cells);
-        const Span of_samples = take(sums * batch);
+        const Span with_figures = figures_ ? take(decoded.size()) : Span{};
+        const Assignment assignment{take(cells), take(cells),
+                                    figures_ ? take(cells * rule_.cells_for_object) : Span{}};
+        const Span of_cells = take(sums_ * cells);
+        const Span of_samples = take(sums_ * batch);
         const Span total_quality = take(1);
 
-        const size_t for_level = operands.sources.size() / levels_.size();
+        const size_t for_level = head_.layers_in_level();
         const auto source = [&](size_t level, size_t role) {
-            return role < for_level ? operands.sources[level * for_level + role] : LossSource{};
+            const bool is_absent = role == 2 && !head_.has_objectness;
+            return is_absent ? LossSource{} : operands.sources[level * for_level + role];
         };
         for (size_t i = 0; i < levels_.size(); ++i) {
             decode_level(head_, levels_[i], batch,
                          {source(i, 0).outputs, source(i, 1).outputs, source(i, 2).outputs},
                          decoded);
         }
+        if (figures_) {
+            copy_or_add(decoded.size(), decoded, {with_figures});
+            for (size_t i = 0; i < levels_.size(); ++i) {
+                decode_figures(head_, levels_[i], batch,
+                               operands.sources[(i + 1) * for_level - 1].outputs, with_figures);
+            }
+        }
+        const TargetSpec& form = operands.target_form;
         const CellsAndObjects scene{
             head_,          static_cast<float>(input_.width), static_cast<float>(input_.height),
-            decoded.read(), operands.targets.read(),          operands.target_form.floats()};
-        assign_cells(rule_, scene, levels_, batch, operands.target_form.most_boxes, assignment,
+            decoded.read(), operands.targets.read(),          form.floats(),
+            with_figures.read(), form.figure_floats};
+        assign_cells(rule_, scene, levels_, batch, form.most_boxes, assignment,
                      operands.workspace.from(used));
         sum_each_row(1, cells, assignment.qualities, {total_quality});
         for (size_t i = 0; i < levels_.size(); ++i) {
@@ -228,16 +265,23 @@ public:
                             assignment.objects.read(), assignment.qualities.read(),
                             total_quality.read(), operands.weight, batch, of_cells.modify()});
         }
-        sum_each_row(sums * batch, head_.cells, of_cells, {of_samples});
-        sum_each_row(sums, batch, of_samples, operands.total);
+        if (figures_) {
+            const FigurePass pass{scene, batch, assignment.objects.read(), assignment.qualities.read(),
+                                  total_quality.read(), figures_->weight, operands.weight,
+                                  of_cells.modify(), of_cells.modify() + (sums_ - 1) * cells};
+            figures_->measure({pass, levels_, operands.sources, assignment, rule_.cells_for_object,
+                               std::min(form.most_boxes, head_.cells), take(cells * head_.figure_channels)});
+        }
+        sum_each_row(sums_ * batch, head_.cells, of_cells, {of_samples});
+        sum_each_row(sums_, batch, of_samples, operands.total);
     }
 
 private:
-    static constexpr Index sums = 4;  // the loss and its parts
-
     Shape input_;
     AnchorFreeHead head_;
     std::vector<Level> levels_;
+    std::shared_ptr<const FigureLoss> figures_;
+    Index sums_;  // the loss and its parts
     AlignmentRule rule_;
     LossParts weights_;
 };
@@ -245,8 +289,8 @@ private:
 }  // namespace
 
 std::unique_ptr<Loss> make_anchor_free_loss(Section& options, const Shape& input,
-                                            const AnchorFreeHead& head, std::vector<Level> levels) {
-    return std::make_unique<AnchorFreeLoss>(options, input, head, std::move(levels));
+                                            const AnchorFreeHead& head, std::vector<Level> levels, std::shared_ptr<const FigureLoss> figures) {
+    return std::make_unique<AnchorFreeLoss>(options, input, head, std::move(levels), std::move(figures));
 }
 
 }  // namespace dusknet

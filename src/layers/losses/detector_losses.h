@@ -18,9 +18,16 @@ std::unique_ptr<Loss> make_yolo_loss(Section& options, const Shape& grid, const 
 
 std::unique_ptr<Loss> make_region_loss(Section& options, const Shape& grid, const BoxCoder& coder);
 
+class FigureLoss;
+
+std::shared_ptr<FigureLoss> make_prototype_loss(Section& options, const Shape& prototypes);
+std::shared_ptr<FigureLoss> make_keypoint_loss(Section& options, const std::vector<double>& sigmas);
+std::shared_ptr<FigureLoss> make_angle_loss(Section& options);
+
 /// `input` is the network's.
 std::unique_ptr<Loss> make_anchor_free_loss(Section& options, const Shape& input,
-                                            const AnchorFreeHead& head, std::vector<Level> levels);
+                                            const AnchorFreeHead& head, std::vector<Level> levels,
+                                            std::shared_ptr<const FigureLoss> figures = nullptr);
 
 /// A prediction is a layer of boxes and one of scores.
 std::unique_ptr<Loss> make_set_prediction_loss(Section& options, const QueryHead& head,

@@ -23,6 +23,7 @@ struct Aligner {
     Candidate* candidates;  // [sample][object][rank]
     float* objects;
     float* qualities;
+    float* kept_cells;
 
     constexpr Index count_objects(Index sample) const {
         return std::min(scene.objects(sample).size(), most_objects);
@@ -42,6 +43,14 @@ struct Aligner {
     static constexpr bool holds(const Edges& area, float x, float y) {
         return x > area.left && x <= area.right && y > area.top && y <= area.bottom;
     }
+
+    DUSKNET_PORTABLE bool turned_box_holds(const Turned<float>& box, float x, float y) const {
+        const float along = (x - box.x) * cosine(box.angle) + (y - box.y) * sine(box.angle);
+        const float aside = (y - box.y) * cosine(box.angle) - (x - box.x) * sine(box.angle);
+        const float least = 1.5F * least_side;  // which spans a cell at any angle
+        return 2 * std::abs(along) <= std::max(box.width, least) &&
+               2 * std::abs(aside) <= std::max(box.height, least);
+    }
 };
 
 /// For each object: merges one level's cells into its list of the best aligned.
@@ -58,14 +67,22 @@ struct RankCells : Aligner {
         }
         const LabelledBox truth = scene.objects(sample)[object];
         const Edges area = area_of(truth.box);
+        const bool is_turned = scene.head.figure == FigureKind::angle;
+        const Turned<float> turned = is_turned ? scene.turned_object(sample, object) : Turned<float>{};
         const int left = cell_at(area.left / level.cell_width, level.grid.width());
         const int right = cell_at(area.right / level.cell_width, level.grid.width());
         const int top = cell_at(area.top / level.cell_height, level.grid.height());
         const int bottom = cell_at(area.bottom / level.cell_height, level.grid.height());
         for (int y = top; y <= bottom; ++y) {
             for (int x = left; x <= right; ++x) {
-                if (holds(area, level.centre_x(x), level.centre_y(y))) {
-                    insert(judge(sample, level.number_of(y, x), truth), list);
+                const Index cell = level.number_of(y, x);
+                if (holds(area, level.centre_x(x), level.centre_y(y)) &&
+                    (!is_turned || turned_box_holds(turned, level.centre_x(x), level.centre_y(y)))) {
+                    const float iou =
+                        is_turned
+                            ? std::max(1 - gaussian_distance(scene.turned_cell(sample, cell), turned), 0.0F)
+                            : CompleteIou(scene.predicted(sample, cell), scene.edges_of(truth.box)).iou();
+                    insert(judge(sample, cell, truth.number, iou), list);
                 }
             }
         }
@@ -75,10 +92,8 @@ struct RankCells : Aligner {
         return static_cast<int>(std::min(std::max(place, 0.0F), static_cast<float>(cells - 1)));
     }
 
-    DUSKNET_PORTABLE Candidate judge(Index sample, Index cell, const LabelledBox& truth) const {
-        const float iou =
-            CompleteIou(scene.predicted(sample, cell), scene.edges_of(truth.box)).iou();
-        const float score = scene.cell(sample, cell)[AnchorFreeHead::first_class + truth.number];
+    DUSKNET_PORTABLE Candidate judge(Index sample, Index cell, Index number, float iou) const {
+        const float score = scene.cell(sample, cell)[AnchorFreeHead::first_class + number];
         return {std::pow(score, rule.alpha) * std::pow(iou, rule.beta), iou,
                 static_cast<int>(cell)};
     }
@@ -146,6 +161,10 @@ struct RateCells : Aligner {
                 qualities[first + list[rank].cell] =
                     list[rank].alignment / best_alignment * best_iou;
             }
+            if (kept_cells != nullptr) {
+                kept_cells[list - candidates + rank] =
+                    static_cast<float>(is_kept(rank) ? list[rank].cell : -1);
+            }
         }
     }
 };
@@ -170,7 +189,8 @@ void assign_cells(const AlignmentRule& rule, const CellsAndObjects& scene,
                           least_side,
                           reinterpret_cast<Candidate*>(workspace.modify()),
                           assignment.objects.modify(),
-                          assignment.qualities.modify()};
+                          assignment.qualities.modify(),
+assignment.cells ? assignment.cells.modify() : nullptr};
     Device& device = workspace.device();
     for (const Level& level : levels) {
         for_each_cell(device, batch, aligner.most_objects, RankCells{aligner, level});

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "compute/ops/box_fields.h"
 #include "compute/shape.h"
+#include "spec/skeleton.h"
 
 namespace dusknet {
 
@@ -38,6 +40,10 @@ struct BoxCoder {
     /// If this is set, the head has learned to report each object once. Nothing is then suppressed,
     /// and this many of the likeliest detections are kept.
     std::optional<Index> set_size{};
+
+    /// Those that it reads the figures of its objects from, if they have any.
+    std::vector<Index> figure_layers{};
+    std::shared_ptr<const Skeleton> skeleton{};  // if those are keypoints
 };
 
 }  // namespace dusknet

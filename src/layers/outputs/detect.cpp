@@ -1,6 +1,6 @@
 // [detect], an anchor-free head. It reads a layer of boxes and a layer of class scores for each
 // level of a feature pyramid. Its output has a pixel for each cell of each level, which holds a box
-// and the classes' probabilities.
+// and the classes' probabilities, and then any figure.
 
 #include <fmt/format.h>
 
@@ -10,23 +10,23 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "compute/ops/decode_level.h"
-#include "layers/capabilities.h"
-#include "layers/losses/detector_losses.h"
+#include "layers/outputs/figure_branch.h"
 #include "layers/outputs/head_keys.h"
 
 namespace dusknet {
 namespace {
 
-/// The keys that list its inputs, which are kept level by level in this order.
-constexpr std::array<std::string_view, 3> level_keys{"boxes", "scores", "objectness"};
-
 struct Detect final : Layer, Exportable {
     AnchorFreeHead head{};
     std::vector<Level> levels;
-    size_t inputs_in_level;
+    FigureBranch figures;
+    size_t inputs_in_level = 0;
 
-    explicit Detect(const LayerSetup& setup)
-        : inputs_in_level(setup.options.has("objectness") ? 3 : 2) {
+    explicit Detect(const LayerSetup& setup) : figures(setup) {
+        head.has_objectness = setup.options.has("objectness");
+        head.figure = figures.kind;
+        head.figure_channels = figures.channels;
+        inputs_in_level = head.layers_in_level();
         read_inputs(setup);
         head.coding = setup.options.choice<BoxCoding>("box_coding", BoxCoding::distribution,
                                                       {{"distribution", BoxCoding::distribution},
@@ -48,12 +48,31 @@ struct Detect final : Layer, Exportable {
         box_coder = {.fields = {head.classes, BoxFields::Squash::none},
                      .anchors = {},
                      .overlap = read_overlap_measure(setup.options),
-                     .decoded_in = image};
+                     .decoded_in = image, .skeleton = figures.skeleton};
         objective = head_objective(setup, shape, *box_coder);
+        add_figures(setup.options);
         add_loss(setup.options, image);
     }
 
+    void add_figures(const Section& options) {
+        objective->targets.task = figures.task;
+        objective->targets.figure_floats = figures.target_floats();
+        for (size_t i = 1; i <= levels.size() && figures.channels > 0; ++i) {
+            box_coder->figure_layers.push_back(inputs[i * inputs_in_level - 1].layer);
+        }
+        if (figures.prototypes) {
+            if (std::ranges::count(inputs, figures.prototypes->layer, &Input::layer) > 0) {
+                options.reject("prototypes", "that layer is listed twice");
+            }
+            inputs.push_back(*figures.prototypes);
+            objective->companions = {figures.prototypes->layer};
+        }
+    }
+
+    /// They are kept level by level.
     void read_inputs(const LayerSetup& setup) {
+        const std::array<std::string_view, 4> level_keys{
+            "boxes", "scores", head.has_objectness ? "objectness" : figures.key, figures.key};
         Section& options = setup.options;
         const size_t count = setup.all_referred_to("boxes").size();
         if (count == 0) {
@@ -105,7 +124,7 @@ struct Detect final : Layer, Exportable {
                                      "edges, as with filters=32 or 64, but they have {} in all",
                                      channels));
         }
-        if (inputs_in_level == 3 && inputs[2].shape.channels != 1) {
+        if (head.has_objectness && inputs[2].shape.channels != 1) {
             options.reject("objectness", "these layers need filters=1");
         }
     }
@@ -119,7 +138,7 @@ struct Detect final : Layer, Exportable {
                         "box_weight", "distribution_weight", "class_weight"});
         options.read_for_training([&] {
             read_scene_augmentation(options, *objective);
-            objective->loss = make_anchor_free_loss(options, image, head, levels);
+            objective->loss = make_anchor_free_loss(options, image, head, levels, figures.make_loss(options));
         });
     }
 
@@ -128,8 +147,11 @@ struct Detect final : Layer, Exportable {
             const Input* own = &inputs[i * inputs_in_level];
             decode_level(
                 head, levels[i], pass.batch,
-                {own[0].values, own[1].values, inputs_in_level == 3 ? own[2].values : Span{}},
+                {own[0].values, own[1].values, head.has_objectness ? own[2].values : Span{}},
                 output);
+            if (figures.channels > 0) {
+                decode_figures(head, levels[i], pass.batch, own[inputs_in_level - 1].values, output);
+            }
         }
     }
 
@@ -147,11 +169,15 @@ struct Detect final : Layer, Exportable {
                                   {graph.reshape(logits, {channels, levels[i].cells()})});
             };
             onnx::Value scores = probabilities(1, head.classes);
-            if (inputs_in_level == 3) {
+            if (head.has_objectness) {
                 scores = graph.node("Mul", {scores, probabilities(2, 1)});
             }
-            of_levels.push_back(graph.concatenate(
-                {export_boxes(graph, levels[i], from[i * inputs_in_level]), scores}, 1));
+            onnx::Values fields{export_boxes(graph, levels[i], from[i * inputs_in_level]), scores};
+            if (figures.channels > 0) {
+                const onnx::Value& numbers = from[(i + 1) * inputs_in_level - 1];
+                fields.push_back(figures.export_level(graph, levels[i], numbers, fields[0]));
+            }
+            of_levels.push_back(graph.concatenate(fields, 1));
         }
         return graph.concatenate(of_levels, 2);
     }
@@ -192,8 +218,8 @@ struct Detect final : Layer, Exportable {
     }
 
     std::string summary() const override {
-        return fmt::format("{}, {}", count_of(std::ssize(levels), "level"),
-                           count_of(head.classes, "class"));
+        return fmt::format("{}, {}{}{}", count_of(std::ssize(levels), "level"),
+                           count_of(head.classes, "class"), figures.key.empty() ? "" : ", with ", figures.key);
     }
 };
 

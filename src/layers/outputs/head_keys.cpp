@@ -26,9 +26,13 @@ void adapt_to_scenes(Section& net, SceneAugmentation scene, DataSpec& spec) {
     spec.augmentation.geometry = scene;
 }
 
-/// A box that is turned no longer fits its object.
-static void adapt_to_boxes(Section& net, const SceneAugmentation& scene, DataSpec& spec) {
-    net.skip_in_training({"angle"});
+/// A box that is turned no longer fits its object, unless that has a figure to go by.
+static void adapt_to_boxes(Section& net, SceneAugmentation scene, DataSpec& spec) {
+    if (spec.targets.figure_floats > 0) {
+        scene.angle = spec.augmentation.whole().angle;
+    } else {
+        net.skip_in_training({"angle"});
+    }
     adapt_to_scenes(net, scene, spec);
 }
 

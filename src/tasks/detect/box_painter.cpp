@@ -33,6 +33,15 @@ void BoxPainter::outline(const Box& box, Colour colour, Stroke stroke) {
     });
 }
 
+void BoxPainter::paint(const Box& box, const SharedFigure& figure, Colour colour) {
+    if (figure) {
+        figure->draw(canvas_, colour, 2 * static_cast<double>(scale_));
+    }
+    if (!figure || !figure->replaces_box()) {
+        outline(box, colour);
+    }
+}
+
 void BoxPainter::label(const Box& box, const std::string& text, Colour colour) {
     const PixelArea highest = area_above(box, text);
     const Index bottom = pixels_of(box).rows.end;
@@ -71,13 +80,8 @@ PixelArea BoxPainter::area_above(const Box& box, const std::string& text) const 
 }
 
 bool BoxPainter::hides_a_label(const PixelArea& area) const {
-    const auto meet = [](Range a, Range b) {
-        return a.begin < b.end && b.begin < a.end;
-    };
     return std::ssize(labels_) <= most_legible_labels &&
-           std::ranges::any_of(labels_, [&](const PixelArea& label) {
-               return meet(area.rows, label.rows) && meet(area.columns, label.columns);
-           });
+           std::ranges::any_of(labels_, [&](const PixelArea& label) { return area.meets(label); });
 }
 
 void BoxPainter::write_label(const PixelArea& area, const std::string& text, Colour colour) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "image/box.h"
-#include "image/canvas.h"
+#include "tasks/figure.h"
 
 namespace dusknet {
 
@@ -16,6 +15,9 @@ public:
     explicit BoxPainter(Canvas& canvas);
 
     void outline(const Box& box, Colour colour, Stroke stroke = {2, false});
+
+    /// An object's figure, if it has one, and its box unless that replaces it.
+    void paint(const Box& box, const SharedFigure& figure, Colour colour);
 
     /// On the box's top edge, and moved into the image and off other labels where it must be.
     void label(const Box& box, const std::string& text, Colour colour);

@@ -42,59 +42,52 @@ private:
     std::vector<std::vector<Detection>> found_;
 };
 
-/// Finds the objects in an image, and gives each a class and a box.
-class DetectObjects final : public Task {
-public:
-    bool takes(const DataSpec& spec) const override {
-        return spec.targets.task == "detect";
-    }
-
-    SharedResult decode(const Outputs& outputs, const Selection& selection) const override {
-        constexpr double usual_threshold = 0.25;
-        const Shape image = outputs.image.value_or(outputs.network.input_shape());
-        std::optional<std::vector<Detection>> found =
-            find_objects(outputs.network, outputs.values, image,
-                         static_cast<float>(selection.threshold.value_or(usual_threshold)),
-                         static_cast<float>(selection.overlap));
-        return found ? likeliest_objects(image, std::move(*found), selection) : nullptr;
-    }
-
-    bool has_option(std::string_view name) const override {
-        constexpr std::array own{"boxes",       "classes", "draw",   "labels", "tile",
-                                 "add_classes", "iou",     "points", "thresh", "nms",
-                                 "coco",        "curves",  "worst"};
-        return contains(own, name);
-    }
-
-    std::pair<std::string_view, std::string_view> noun_and_layers() const override {
-        return {"a detector", "[detect], [detr], [yolo] or [region]"};
-    }
-
-    std::unique_ptr<TileMerger> tile_merger(const Shape& image,
-                                            const Selection& selection) const override {
-        return std::make_unique<BoxMerger>(image, selection);
-    }
-};
-
 }  // namespace
+
+SharedResult DetectObjects::decode(const Outputs& outputs, const Selection& selection) const {
+    constexpr double usual_threshold = 0.25;
+    const Shape image = outputs.image.value_or(outputs.network.input_shape());
+    const Index most = selection.top.value_or(DetectionLimits::none);
+    std::optional<std::vector<Detection>> found =
+        find_objects(outputs.network, outputs.values, image,
+                     static_cast<float>(selection.threshold.value_or(usual_threshold)),
+                     static_cast<float>(selection.overlap), {.figures_in_class = most});
+    return found ? likeliest_objects(image, std::move(*found), selection) : nullptr;
+}
+
+bool DetectObjects::has_option(std::string_view name) const {
+    constexpr std::array own{"boxes",       "classes", "draw",   "labels", "tile",
+                             "add_classes", "iou",     "points", "thresh", "nms",
+                             "coco",        "curves",  "worst"};
+    return contains(own, name);
+}
+
+std::unique_ptr<TileMerger> DetectObjects::tile_merger(const Shape& image,
+                                                       const Selection& selection) const {
+    return std::make_unique<BoxMerger>(image, selection);
+}
 
 std::vector<std::string> FoundObjects::lines(const Legend& legend) const {
     std::vector<std::string> all;
-    for (const auto& [number, probability, box] : objects_) {
+    for (const auto& [number, probability, box, figure, cell] : objects_) {
         const auto [left, top, width, height] = in_pixels(box, image_);
         all.push_back(fmt::format("{:6.2f}%  {:<14}  left {:4}  top {:4}  width {:4}  height {:4}",
                                   100 * probability, legend.names.of(number), std::llround(left),
                                   std::llround(top), std::llround(width), std::llround(height)));
+        all.back() += figure ? "  " + figure->summary() : "";
     }
     return all.empty() ? std::vector<std::string>{"nothing found"} : all;
 }
 
 void FoundObjects::add_to(Json& object, const Legend& legend) const {
     Json list = Json::array();
-    for (const auto& [number, probability, box] : objects_) {
+    for (const auto& [number, probability, box, figure, cell] : objects_) {
         const auto [left, top, width, height] = in_pixels(box, image_);
         Json entry = legend.entry(number, probability);
         entry.set("box", Json::array({left, top, width, height}));
+        if (figure) {
+            figure->add_to(entry);
+        }
         list.push_back(entry);
     }
     object.set("detections", list);
@@ -105,9 +98,9 @@ void FoundObjects::draw(Canvas& canvas, const ClassNames& names) const {
     // The likeliest come last, and so lie on top.
     const std::vector<Detection> rising(objects_.rbegin(), objects_.rend());
     for (const Detection& found : rising) {
-        painter.outline(found.box, colour_of(found.number));
+        painter.paint(found.box, found.figure, colour_of(found.number));
     }
-    for (const auto& [number, probability, box] : rising) {
+    for (const auto& [number, probability, box, figure, cell] : rising) {
         const std::string shown = drawable_name(names, number);
         painter.label(box, fmt::format("{} {:.0f}%", shown, 100 * probability), colour_of(number));
     }
@@ -119,7 +112,7 @@ const Task& detect_task() {
 }
 
 bool is_detector(const Architecture& network) {
-    return detect_task().takes(network.data);
+    return task_of(network.data).has_option("boxes");
 }
 
 }  // namespace dusknet

@@ -6,6 +6,7 @@
 #include "compute/formulas/anchor_free_head.h"
 #include "image/resize.h"
 #include "tasks/detect/box_grid.h"
+#include "tasks/detect/detect.h"
 
 namespace dusknet {
 namespace {
@@ -23,19 +24,20 @@ Box decode_box(const BoxCoder& coder, const BoxCoder::Anchor& anchor, const Shap
         anchor.height * factor(fields[BoxFields::size + 1])};
 }
 
-/// Calls visit(number of the class, probability, a function that gives the box) for each box and
-/// class whose probability is above the threshold, which the visitor may raise.
+/// Calls visit(number of the class, probability, cell, a function that gives the box) for each box
+/// and class whose probability is above the threshold, which the visitor may raise.
 template <class Visit>
 void for_each_candidate(const BoxCoder& coder, const Shape& grid, const float* fields,
                         const float& threshold, const Visit& visit) {
+    Index pixel = 0;
     const auto visit_classes = [&](const float* scores, float objectness, const auto& box) {
         for (Index number = 0; objectness > threshold && number < coder.fields.classes; ++number) {
             if (const float probability = objectness * scores[number]; probability > threshold) {
-                visit(number, probability, box);
+                visit(number, probability, pixel, box);
             }
         }
     };
-    for (Index pixel = 0; pixel < grid.pixels(); ++pixel, fields += grid.channels) {
+    for (; pixel < grid.pixels(); ++pixel, fields += grid.channels) {
         if (const std::optional<Shape>& input = coder.decoded_in) {
             const auto width = static_cast<float>(input->width);
             const auto height = static_cast<float>(input->height);
@@ -57,7 +59,12 @@ float squared_length(float across, float down) {
     return across * across + down * down;
 }
 
-bool overlaps(const Box& a, const Box& b, OverlapMeasure measure, float limit) {
+bool overlaps(const Detection& kept, const Detection& next, OverlapMeasure measure, float limit) {
+    if (kept.figure && kept.figure->replaces_box()) {
+        return next.figure->overlap(*kept.figure, false) > limit;
+    }
+    const Box& a = kept.box;
+    const Box& b = next.box;
     const float plain = intersection_over_union(a, b);
     if (plain <= limit || !measure.distance_exponent) {
         return plain > limit;
@@ -81,10 +88,10 @@ float threshold_for(const Architecture& detector, std::span<const float* const> 
             passed.resize(most);
         }
     };
-    for (size_t i = 0; i < outputs.size(); ++i) {
+    for (size_t i = 0; i < detector.objectives.size(); ++i) {
         const Layer& layer = *detector.objectives[i];
         for_each_candidate(*layer.box_coder, layer.shape, outputs[i], threshold,
-                           [&](Index /*number*/, float probability, const auto& /*box*/) {
+                           [&](Index /*number*/, float probability, Index /*cell*/, const auto& /*box*/) {
                                passed.push_back(probability);
                                if (std::ssize(passed) / 2 > most) {
                                    keep_the_greatest();
@@ -100,8 +107,8 @@ float threshold_for(const Architecture& detector, std::span<const float* const> 
 void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output, float threshold,
                   std::vector<Detection>& detections) {
     for_each_candidate(coder, grid, output, threshold,
-                       [&](Index number, float probability, const auto& box) {
-                           detections.push_back({number, probability, box()});
+                       [&](Index number, float probability, Index cell, const auto& box) {
+                           detections.push_back({number, probability, box(), nullptr, cell});
                        });
 }
 
@@ -113,14 +120,15 @@ std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, Over
         return detections;
     }
     std::vector<Detection> kept;
-    BoxesByClass rivals(limit);
+    // Turned boxes may overlap by more than the upright ones around them do.
+    BoxesByClass rivals(!detections.empty() && detections[0].figure ? 0 : limit);
     for (const Detection& detection : detections) {
         if (std::ssize(kept) == most) {
             break;
         }
         BoxGrid& of_class = rivals[detection.number];
         if (std::ranges::none_of(of_class.near(detection.box), [&](Index rival) {
-                return overlaps(kept[rival].box, detection.box, measure, limit);
+                return overlaps(kept[rival], detection, measure, limit);
             })) {
             of_class.add(std::ssize(kept), detection.box);
             kept.push_back(detection);
@@ -133,8 +141,8 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
                                                    std::span<const float* const> outputs,
                                                    const Shape& image, float threshold,
                                                    float overlap, const DetectionLimits& limits) {
-    for (size_t i = 0; i < outputs.size(); ++i) {
-        if (!all_finite(outputs[i], detector.objectives[i]->shape.size())) {
+    for (size_t i = 0; const Layer* layer : detector.with_companions(detector.objectives)) {
+        if (!all_finite(outputs[i++], layer->shape.size())) {
             return std::nullopt;
         }
     }
@@ -142,7 +150,7 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
         threshold = threshold_for(detector, outputs, threshold, limits.candidates);
     }
     std::vector<Detection> found;
-    for (size_t i = 0; i < outputs.size(); ++i) {
+    for (size_t i = 0; i < detector.objectives.size(); ++i) {
         const Layer& layer = *detector.objectives[i];
         decode_boxes(*layer.box_coder, layer.shape, outputs[i], threshold, found);
     }
@@ -154,11 +162,29 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
             return std::nullopt;
         }
     }
+    const auto& task = dynamic_cast<const DetectObjects&>(task_of(detector.data));
+    const auto add_figures = [&](Index most_in_class) {
+        std::map<Index, Index> counts;
+        for (Detection& detection : found) {
+            if (detector.data.targets.figure_floats > 0 && counts[detection.number]++ < most_in_class) {
+                const float* fields = outputs[0] + detection.cell * detector.objectives[0]->shape.channels;
+                task.add_figure({detector, outputs, image, to_image, fields,
+                                 fields + AnchorFreeHead::first_class + detector.classes()}, detection);
+            }
+        }
+    };
+    if (task.suppresses_figures()) {
+        add_figures(DetectionLimits::none);
+    }
     // As in Darknet, the last layer chooses the measure.
     const BoxCoder& last = *detector.objectives.back()->box_coder;
-    return suppress_overlaps(
+    found = suppress_overlaps(
         std::move(found), last.overlap, last.set_size ? 1 : overlap,
         std::min(limits.detections, last.set_size.value_or(DetectionLimits::none)));
+    if (!task.suppresses_figures()) {
+        add_figures(limits.figures_in_class);
+    }
+    return found;
 }
 
 }  // namespace dusknet

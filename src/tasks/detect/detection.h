@@ -16,6 +16,7 @@ struct DetectionLimits {
 
     Index candidates = none;  // before suppression; any that tie with one left out go too
     Index detections = none;  // after it
+    Index figures_in_class = none;  // a class's other detections may lack their figures
 };
 
 /// Adds what one sample's output of a head holds above `threshold`, as
@@ -28,8 +29,8 @@ void decode_boxes(const BoxCoder& coder, const Shape& grid, const float* output,
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, OverlapMeasure measure,
                                          float limit, Index most = DetectionLimits::none);
 
-/// Decodes and suppresses: from one sample's output for each of a detector's objectives to boxes on
-/// an image of that size. Nothing if any output is not finite.
+/// Decodes and suppresses: from one sample's output for each of a detector's objectives and their
+/// companions to objects in an image of that size. Nothing if any output is not finite.
 std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
                                                    std::span<const float* const> outputs,
                                                    const Shape& image, float threshold,

@@ -19,6 +19,14 @@ struct Sighting {
         if (detection.number != other.detection.number || tile == other.tile) {
             return false;
         }
+        if (detection.figure && detection.figure->replaces_box()) {
+            const auto share = [&](const Sighting& part, const Sighting& whole) {
+                return part.detection.figure->overlap(*whole.detection.figure, part.is_cut);
+            };
+            // Two parts of a long object share little, but neighbours share nothing.
+            return std::max(share(*this, other), share(other, *this)) >
+                   (is_cut && other.is_cut ? limit / 4 : limit);
+        }
         const Box both = shared_area(seen, other.seen);
         return intersection_over_union(shared_area(detection.box, both),
                                        shared_area(other.detection.box, both)) > limit;
@@ -35,6 +43,10 @@ Sighting sighting_in(const Shape& image, const Tile& tile, size_t number, Detect
                         (columns.end < image.width && box.right() > 1 - margin) ||
                         (rows.end < image.height && box.bottom() > 1 - margin);
     detection.box = Transform::onto(seen)(box);
+    if (detection.figure) {
+        detection.figure = detection.figure->scaled(
+            {1, 1}, {static_cast<double>(columns.begin), static_cast<double>(rows.begin)});
+    }
     return {detection, number, seen, is_cut};
 }
 
@@ -59,6 +71,9 @@ void add_sighting(Sighting sighting, float limit, std::vector<Sighting>& kept, B
         Detection& joined = sighting.detection;
         joined.probability = std::max(joined.probability, part.detection.probability);
         joined.box = hull_of(joined.box, part.detection.box);
+        if (joined.figure) {
+            joined.figure = joined.figure->joined_with(*part.detection.figure);
+        }
         sighting.seen = hull_of(sighting.seen, part.seen);
         grid.remove(*same, part.detection.box);
         part.is_absorbed = true;

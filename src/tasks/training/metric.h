@@ -102,7 +102,7 @@ struct Report {
 struct EvaluatedSample {
     Index index;
 
-    /// The output of each objective's layer: one for a classifier, and several for a detector.
+    /// The output of each objective's layer, and then of any companions.
     std::span<const float* const> outputs;
 
     /// The dense target, unless the samples have classes or boxes. Those are in their `targets`.

@@ -17,9 +17,10 @@ Evaluator::Evaluator(Model& model, const Samples& samples, Index batch, const De
 }
 
 void Evaluator::make_queue() {
+    decoded_ = setup_.network.with_companions(plan_.objectives());
     layout_.emplace(setup_.network.data.input.floats(), reader_.targets(), plan_.options().batch);
     batch_ = Buffer(layout_->size());
-    results_ = Buffer(output_offset(plan_.objectives().size()));
+    results_ = Buffer(output_offset(decoded_.size()));
     const Span results(results_, plan_.loss_device());
     queue_ = make_step_queue(plan_.sole_gpu(), batch_, results, plan_.model().warn);
     fill(results_.size(), 0, results);
@@ -52,7 +53,7 @@ Index Evaluator::loss_floats() const {
 Index Evaluator::output_offset(size_t objective) const {
     Index offset = aligned(loss_floats());
     for (size_t before = 0; before < objective; ++before) {
-        offset += aligned(plan_.options().batch * plan_.objectives()[before]->shape.size());
+        offset += aligned(plan_.options().batch * decoded_[before]->shape.size());
     }
     return offset;
 }
@@ -121,7 +122,7 @@ void Evaluator::run_batch(Range samples, float* targets) {
         plan_.forward(layout_->inputs(batch), pass);
     }
     plan_.measure_loss(pass, layout_->targets(batch), {results.part(0, loss_floats())});
-    for (size_t i = 0; const Layer* layer : plan_.objectives()) {
+    for (size_t i = 0; const Layer* layer : decoded_) {
         copy_or_add(pass.batch * layer->shape.size(),
                     plan_.output_of(layer->index).on(results.device()),
                     {results.from(output_offset(i++))});
@@ -132,10 +133,10 @@ void Evaluator::run_batch(Range samples, float* targets) {
 double Evaluator::finish_batch(const PendingBatch& batch) {
     const float* results = queue_->take_result();
     const TargetSpec& targets = reader_.targets();
-    std::vector<const float*> outputs(plan_.objectives().size());
+    std::vector<const float*> outputs(decoded_.size());
     for (Index i = 0; i < batch.samples.size(); ++i) {
         for (size_t k = 0; k < outputs.size(); ++k) {
-            outputs[k] = results + output_offset(k) + i * plan_.objectives()[k]->shape.size();
+            outputs[k] = results + output_offset(k) + i * decoded_[k]->shape.size();
         }
         const float* target =
             targets.kind == TargetKind::dense ? batch.targets + i * targets.floats() : nullptr;

@@ -50,6 +50,7 @@ private:
     MetricSetup setup_;
     BatchReader reader_;
     std::optional<BatchLayout> layout_;
+    std::vector<const Layer*> decoded_;  // whose outputs the metric is shown
     Buffer batch_;
     Buffer results_;  // the loss and its parts, then the batch's outputs for each objective
     std::unique_ptr<StepQueue> queue_;

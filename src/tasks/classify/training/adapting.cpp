@@ -97,7 +97,8 @@ std::vector<Adaptation> ClassifyTraining::adapt(const AdaptingSetup& setup) cons
         {{"freeze", "0"},
          {"freeze_normalization", "0"},
          {"learning_rate", "0.0003"},
-         {"head_rate", "30"}}};
+         {"head_rate", "30"},
+{"min_area", "0.8"}}};
     if (!setup.is_given("max_batches")) {
         const Index epochs = std::clamp<Index>(pictures_in_run / setup.samples.size(), 4, 12);
         thawing.keys.emplace_back("epochs", std::to_string(epochs));

@@ -53,21 +53,21 @@ std::vector<double> sides_of_objects(const Samples& samples) {
 }
 
 /// On the input, the smaller objects are to cover a few of the finest cells.
-std::vector<Adaptation> choose_input(const AdaptingSetup& setup, const std::vector<double>& sides) {
+std::vector<Adaptation> choose_input(const AdaptingSetup& setup, const std::vector<double>& sides, const DetectorBounds& bounds) {
     constexpr double small_share = 0.25;
     constexpr double wanted_pixels = 32;  // along the side of such an object
     constexpr Index pixels_in_run = 3'600'000'000;
     const Shape input =
         input_like_photos(setup.samples, setup.model.architecture().input_shape().channels,
-                          wanted_pixels / value_at_share(sides, small_share), {320, 544});
+                          wanted_pixels / value_at_share(sides, small_share), {bounds.least_side, 544});
     return choose_size_and_length(setup, input,
                                   "for the photos' proportions and the objects' sizes",
-                                  pixels_in_run, {10, 40});
+                                  pixels_in_run, {10, bounds.most_epochs});
 }
 
 }  // namespace
 
-std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup) {
+std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup, const DetectorBounds& bounds) {
     if (std::optional<Adaptation> keeping = keep_old_classes(setup)) {
         if (setup.model.options().adapts) {
             // From mosaics' fragments, scores alone would learn to take any object for a new one.
@@ -81,7 +81,7 @@ std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup) {
     constexpr double plenty_of_objects = 3000;
     constexpr double large_side = 0.3;
     const std::vector<double> sides = sides_of_objects(setup.samples);
-    std::vector<Adaptation> chosen = choose_input(setup, sides);
+    std::vector<Adaptation> chosen = choose_input(setup, sides, bounds);
     // A few objects cannot make up for what a high rate undoes of the pretraining.
     if (const double share = static_cast<double>(sides.size()) / plenty_of_objects; share < 1) {
         const double rate =

@@ -2,29 +2,60 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.h"
 #include "base/files.h"
+#include "base/lists.h"
+#include "image/parallel_files.h"
 #include "data/scene.h"
 #include "image/resize.h"
 #include "spec/box_targets.h"
 #include "tasks/detect/box_painter.h"
 
 namespace dusknet {
-namespace {
+
+/// Those of one input.
+struct BoxLabels::ShownObjects {
+    Index figure_floats;
+    std::vector<LabelledBox> boxes{};
+    std::vector<float> figures{};
+
+    void store(float* target) const {
+        BoxTargets::store(boxes, target);
+        std::copy_n(figures.data(), std::ssize(boxes) * figure_floats, target + BoxTargets::floats(std::ssize(boxes)));
+    }
+};
 
 /// Adds a sample's objects as they lie in the input. They are cut to the part of it that shows the
 /// sample, and dropped if less than a pixel is left.
-void add_visible_boxes(const std::vector<LabelledBox>& objects, const Transform& transform,
-                       const Box& shown, const Shape& input, std::vector<LabelledBox>& boxes) {
-    for (const LabelledBox& object : objects) {
-        const Box box = shared_area(transform(object.box), shown);
-        const auto [left, top, width, height] = in_pixels(box, input);
-        if (!object.difficult && width >= 1 && height >= 1) {
-            boxes.push_back({object.number, box});
+void BoxLabels::add_shown(Index sample, const Placement& placement, ShownObjects& shown) const {
+    for (size_t i = 0; i < boxes_[sample].size(); ++i) {
+        const LabelledBox& object = boxes_[sample][i];
+        Box box = shared_area(placement.transform(object.box), placement.shown);
+        const auto [left, top, width, height] = in_pixels(box, placement.input);
+        const Index first = std::ssize(shown.boxes) * shown.figure_floats;
+        shown.figures.resize(first + shown.figure_floats);
+        if (!object.difficult && width >= 1 && height >= 1 &&
+            (!coder_ || coder_->store(*figures_[sample][i], placement, box, &shown.figures[first]))) {
+            shown.boxes.push_back({object.number, box});
         }
     }
 }
 
-}  // namespace
+std::shared_ptr<BoxLabels> BoxLabels::with_figures(std::shared_ptr<const FigureCoder> coder) const {
+    auto labels = std::make_shared<BoxLabels>(boxes_);
+    labels->keypoints = keypoints;
+    labels->figures_.resize(annotated.size());
+    labels->annotated = transformed(annotated, [](const AnnotatedImage& image) {
+        return AnnotatedImage{.path = "", .stated_size = image.stated_size};
+    });
+    require_no_errors(try_in_parallel(std::ssize(annotated), [&](Index i) {
+        labels->figures_[i] = from_each_object(annotated[i], [&](const Annotation& object) {
+            return coder->figure_of(object, annotated[i].stated_size);
+        });
+    }));
+    labels->coder_ = std::move(coder);
+    return labels;
+}
 
 /// A batch has room for all the objects that a mosaic or a mixup can bring together.
 TargetSpec BoxLabels::form_for(const DataSpec& spec) const {
@@ -38,8 +69,15 @@ TargetSpec BoxLabels::form_for(const DataSpec& spec) const {
     return form;
 }
 
-void BoxLabels::read(Index sample, const TargetSpec& /*form*/, float* target) const {
-    BoxTargets::store(boxes_[sample], target);
+void BoxLabels::read(Index sample, const TargetSpec& form, float* target) const {
+    ShownObjects shown{form.figure_floats};
+    if (coder_) {
+        const Shape& image = annotated[sample].stated_size;
+        add_shown(sample, {image, image}, shown);
+    } else {
+        shown.boxes = boxes_[sample];
+    }
+    shown.store(target);
 }
 
 std::vector<Index> BoxLabels::count_by_class(Index classes) const {
@@ -68,22 +106,21 @@ std::string BoxLabels::digest() const {
 void BoxLabels::read_fitted(const Samples& samples, Index sample, const DataSpec& spec,
                             float* target) const {
     const InputSpec& input = spec.input;
-    std::vector<LabelledBox> boxes;
-    add_visible_boxes(boxes_of(samples, sample),
-                      fitting_transform(samples.image_shape(sample), input.shape, input.framing()),
-                      whole_image, input.shape, boxes);
-    BoxTargets::store(boxes, target);
+    const Shape image = samples.image_shape(sample);
+    ShownObjects shown{spec.targets.figure_floats};
+    add_shown(sample, {image, input.shape, fitting_transform(image, input.shape, input.framing())}, shown);
+    shown.store(target);
 }
 
 /// A mosaic or a mixup brings in other samples of the set.
 void BoxLabels::read_augmented(const Samples& samples, Index sample, const DataSpec& spec,
                                Random random, float* input, float* target) const {
-    std::vector<LabelledBox> boxes;
-    const auto paint = [&](Index shown, Random own, float* pixels) {
+    ShownObjects shown{spec.targets.figure_floats};
+    const bool can_mirror = !coder_ || coder_->can_mirror();
+    const auto paint = [&](Index first, Random own, float* pixels) {
         const Shape& shape = spec.input.shape;
-        for (const ScenePart& part : paint_scene(samples, shown, spec, own, pixels)) {
-            add_visible_boxes(boxes_of(samples, part.sample), part.transform,
-                              part.area.box_in(shape), shape, boxes);
+        for (const ScenePart& part : paint_scene(samples, first, spec, own, pixels, can_mirror)) {
+            add_shown(part.sample, {samples.image_shape(part.sample), shape, part.transform, part.area.box_in(shape)}, shown);
         }
     };
     paint(sample, random, input);
@@ -96,15 +133,17 @@ void BoxLabels::read_augmented(const Samples& samples, Index sample, const DataS
                        [](float a, float b) { return (a + b) / 2; });
     }
     spec.input.normalization.apply(spec.input.shape, input);
-    BoxTargets::store(boxes, target);
+    shown.store(target);
 }
 
-void BoxLabels::draw(const float* target, const TargetSpec& /*form*/, const ClassNames& names,
+void BoxLabels::draw(const float* target, const TargetSpec& form, const ClassNames& names,
                      Canvas& canvas) const {
     const std::vector<LabelledBox> objects = BoxTargets{target}.list();
     BoxPainter painter(canvas);
-    for (const LabelledBox& object : objects) {
-        painter.outline(object.box, colour_of(object.number));
+    for (Index i = 0; const LabelledBox& object : objects) {
+        const float* figure = BoxTargets{target}.figure(i++, form.figure_floats);
+        painter.paint(object.box, coder_ ? coder_->stored(figure, object.box, canvas.shape()) : nullptr,
+                      colour_of(object.number));
     }
     for (const LabelledBox& object : objects) {
         painter.label_if_room(object.box, drawable_name(names, object.number),

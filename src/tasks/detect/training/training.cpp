@@ -14,12 +14,16 @@
 namespace dusknet {
 
 // Each is defined in formats/.
+DataFormat dota_format();
 DataFormat ultralytics_format();
 DataFormat coco_format();
 DataFormat pascal_voc_format();
 DataFormat cvat_format();
 DataFormat labelme_format();
 DataFormat darknet_boxes_format();
+
+// In masks/training/.
+DataFormat numbered_masks_format();
 
 namespace {
 
@@ -57,43 +61,43 @@ Score compare_boxes(const std::vector<Detections>& before, const std::vector<Det
     return {1 - drop, drop};
 }
 
-class DetectTraining final : public TaskTraining {
-public:
-    Words words() const override {
+}  // namespace
+
+TaskTraining::Words DetectTraining::words() const {
         return {"mAP", "labelled photos", "detection",
                 "; a detector has counters_per_class in [yolo]"};
-    }
+}
 
-    DataSet load(const DataRequest& request) const override {
+DataSet DetectTraining::load(const DataRequest& request) const {
         if (request.options.arrays) {
             fail("{} is a detector, whose data must be the path of labelled images, and not arrays",
                  request.spec.cfg_path);
         }
         return load_objects(request);
-    }
+}
 
-    std::string names_of_data(const std::string& path) const override {
+std::string DetectTraining::names_of_data(const std::string& path) const {
         return is_darknet_data(path) ? read_darknet_data(path).shown_names() : "";
-    }
+}
 
-    std::unique_ptr<LabelWriter> label_writer(const std::string& folder,
+std::unique_ptr<LabelWriter> DetectTraining::label_writer(const std::string& folder,
                                               const std::vector<std::string>& images,
                                               const Model& model,
-                                              const OutputGuard& guard) const override {
+                                              const OutputGuard& guard) const {
         return std::make_unique<LabelFolder>(folder, images, model.names,
                                              model.architecture().classes(), guard);
-    }
+}
 
-    std::vector<Adaptation> adapt(const AdaptingSetup& setup) const override {
+std::vector<Adaptation> DetectTraining::adapt(const AdaptingSetup& setup) const {
         return adapt_detector(setup);
-    }
+}
 
-    std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const override {
+std::unique_ptr<Metric> DetectTraining::make_metric(const MetricSetup& setup) const {
         return std::make_unique<AveragePrecision>(setup);
-    }
+}
 
-    std::shared_ptr<const Targets> random_targets(const TargetSpec& spec, Random random,
-                                                  Index sample) const override {
+std::shared_ptr<const Targets> DetectTraining::random_targets(const TargetSpec& spec, Random random,
+                                                  Index sample) const {
         std::vector<LabelledBox> objects(spec.most_boxes);
         for (Index i = 0; LabelledBox & object : objects) {
             const Random own = random.stream(sample).stream(i++);
@@ -105,15 +109,15 @@ public:
                 {draw(1, 0.2, 0.8), draw(2, 0.2, 0.8), draw(3, 0.05, 0.4), draw(4, 0.05, 0.4)}};
         }
         return std::make_shared<BoxLabels>(std::vector<std::vector<LabelledBox>>{objects});
-    }
+}
 
-    std::vector<std::string> command_to_try(const Architecture& /*network*/,
+std::vector<std::string> DetectTraining::command_to_try(const Architecture& /*network*/,
                                             const DataSet& /*data*/,
-                                            const std::string& image) const override {
+                                            const std::string& image) const {
         return {"test", image, spell_option("draw"), "drawn"};
-    }
+}
 
-    Agreement agreement(const Architecture& network, const SampleRun& run) const override {
+Agreement DetectTraining::agreement(const Architecture& network, const SampleRun& run) const {
         const auto faint_detections = [&network](EndOutputs outputs) {
             const auto overlap = static_cast<float>(DetectionRules{}.overlap);
             return find_objects(network, outputs, network.input_shape(), faint_probability, overlap)
@@ -122,23 +126,42 @@ public:
         return agreement_on(run, faint_detections, compare_boxes, [](const Detections& found) {
             return std::ranges::count_if(found, is_sure);
         });
-    }
+}
 
-    bool quantizes_heads() const override {
+bool DetectTraining::quantizes_heads() const {
         return false;
-    }
+}
 
-    void export_outputs(onnx::Graph& graph, const Architecture& network,
-                        const onnx::Values& outputs) const override {
+void DetectTraining::export_outputs(onnx::Graph& graph, const Architecture& network,
+                        const onnx::Values& outputs) const {
         add_detector_outputs(graph, network, outputs);
+}
+
+std::vector<std::string> DetectTraining::remarks(const Model& model, const DataSet& data) const {
+    if (model.architecture().layers.back()->type != "detect") {
+        return {};
     }
-};
+    return transformed(labels_of(*data.train).unused, [](const BoxLabels::Unused& part) {
+        return fmt::format("The labels have {}, but only boxes are learned; to learn those too, add {}",
+                           part.noun, spell_option("task", std::string(part.task)));
+    });
+}
 
-}  // namespace
-
+/// A set may have boxes in one format and more in another.
 DataSet load_objects(const DataRequest& request) {
-    return load_samples(request, {ultralytics_format(), coco_format(), pascal_voc_format(),
-                                  cvat_format(), labelme_format(), darknet_boxes_format()});
+    try {
+        return load_samples(request, {dota_format(), ultralytics_format(), coco_format(), pascal_voc_format(),
+                                  cvat_format(), labelme_format(), numbered_masks_format(), darknet_boxes_format()});
+    } catch (const OnlyBoxes&) {
+        DataRequest others = request;
+        others.skips_text_labels = true;
+        for (const DataFormat& format : {coco_format(), cvat_format(), labelme_format(), numbered_masks_format()}) {
+            if (std::optional<DataSet> data = format.load(others)) {
+                return std::move(*data);
+            }
+        }
+        throw;
+    }
 }
 
 bool may_hold_objects(const std::string& path) {

@@ -151,10 +151,45 @@ void make_validation_split(BoxSet& set, const DataRequest& request) {
     warn_of_taking_a_tenth(request);
 }
 
+template <class Test>
+bool any_object_of(const BoxSplit& split, const Test& test) {
+    return std::ranges::any_of(split.images, [&](const AnnotatedImage& image) {
+        return std::ranges::any_of(image.objects, test);
+    });
+}
+
+void require_parts(const BoxSplit& split, ObjectParts parts) {
+    const bool wants_points = parts == ObjectParts::keypoints;
+    const auto has_them = [&](const Annotation& object) {
+        return wants_points ? std::ranges::any_of(object.keypoints, &LabelledPoint::is_given)
+                            : object.has_outline || !object.polygons.empty();
+    };
+    if (parts != ObjectParts::boxes && !split.images.empty() && !any_object_of(split, has_them)) {
+        throw OnlyBoxes(fmt::format("the labels of {} give no object {}", split.source,
+                                    wants_points ? "any keypoints" : "an outline or a turned box"));
+    }
+}
+
+std::vector<BoxLabels::Unused> find_unused_parts(const BoxSplit& split) {
+    const auto is_traced = [](const Annotation& object) {
+        return object.has_outline && (object.polygons.size() != 1 || object.polygons[0].size() != 4);
+    };
+    std::vector<BoxLabels::Unused> unused;
+    if (any_object_of(split, is_traced)) {
+        unused.push_back({"outlines", "masks"});
+    } else if (any_object_of(split, &Annotation::has_outline)) {
+        unused.push_back({"turned boxes", "rotated"});
+    }
+    if (split.has_keypoints || any_object_of(split, [](auto& one) { return !one.keypoints.empty(); })) {
+        unused.push_back({"keypoints", "keypoints"});
+    }
+    return unused;
+}
+
 /// This comes last, because only decoding tells an image's upright size.
 void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidier,
-                  bool with_outlines, Oddities& odd) {
-    std::vector<std::vector<OutlinedObject>> outlined;
+                  const KeypointSet& keypoints, Oddities& odd) {
+    std::vector<AnnotatedImage> annotated;
     std::vector<std::vector<LabelledBox>> boxes;
     for (const AnnotatedImage& image : split.images) {
         const Index sample = std::ssize(boxes);
@@ -168,12 +203,16 @@ void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidi
         odd.without_area.add(tidy.without_area, image.labels);
         odd.points.add(image.points, image.labels);
         boxes.push_back(std::move(tidy.boxes));
-        if (with_outlines) {
-            outlined.push_back(tidier.outline(image, samples.image_shape(sample)));
+        if (tidier.keeps_objects) {
+            annotated.push_back({"", image.labels, std::move(tidy.objects), samples.image_shape(sample)});
         }
     }
     const auto labels = std::make_shared<BoxLabels>(std::move(boxes));
-    labels->outlined = std::move(outlined);
+    labels->annotated = std::move(annotated);
+    labels->keypoints = keypoints;
+    if (!tidier.keeps_objects) {
+        labels->unused = find_unused_parts(split);
+    }
     samples.targets = labels;
 }
 
@@ -227,8 +266,11 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
             require_pixels(*split);
         }
         sort_by_name(split->images);
-        split->source += fmt::format(" ({}{})", set.format,
-                                     split->has_keypoints ? ", without its keypoints" : "");
+        split->source += fmt::format(" ({})", set.format);
+        require_parts(*split, request.parts);
+    }
+    if (request.parts == ObjectParts::keypoints) {
+        settle_keypoints(set, request.path);
     }
     report_labels_without_images(set, request.options.warn);
     report_names_alike(set.names.names, request.options.warn);
@@ -247,13 +289,12 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
     data.classes = classes.count;
 
     Oddities odd;
+    const bool keeps_objects = request.parts != ObjectParts::boxes;
     if (data.train) {
-        attach_boxes(*data.train, set.train, {classes.numbers, set.in_pixels, true},
-                     request.wants_outlines, odd);
+        attach_boxes(*data.train, set.train, {classes.numbers, set.in_pixels, true, keeps_objects}, set.keypoints, odd);
     }
     if (data.valid) {
-        attach_boxes(*data.valid, set.valid, {classes.numbers, set.in_pixels, false},
-                     request.wants_outlines, odd);
+        attach_boxes(*data.valid, set.valid, {classes.numbers, set.in_pixels, false, keeps_objects}, set.keypoints, odd);
     }
     odd.report(request.options.warn);
     const Samples* wanted = request.for_training ? data.train.get() : data.valid.get();

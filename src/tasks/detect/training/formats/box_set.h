@@ -3,10 +3,19 @@
 // A detector's data set as its files state it. Each format with boxes fills one in, and
 // load_box_set() does the rest, so that the same boxes give the same samples in any format.
 
+#include "base/fail.h"
+#include "base/lists.h"
 #include "data/formats/format.h"
-#include "image/outline.h"
+#include "image/silhouette.h"
+#include "tasks/detect/training/formats/keypoint_set.h"
 
 namespace dusknet {
+
+struct LabelledPoint {
+    Vertex place{0, 0};
+    bool is_given = false;
+    std::string name{};  // if its format does not list the points in one order
+};
 
 /// An object as a file of labels gives it.
 struct Annotation {
@@ -19,7 +28,13 @@ struct Annotation {
     bool difficult = false;
     bool is_crowd = false;
     bool surrounds_shape = false;  // such as a polygon, whose corners may be well outside the image
-    std::vector<Polygon> polygons{};  // its outline, if it has one, in the units of its box
+    bool has_outline = false;  // other than its upright box, even if that has not been read
+
+    // In the units of its box. It covers all of the polygons, and the pixels.
+    std::vector<Polygon> polygons{};
+    Silhouette pixels{};
+    std::vector<LabelledPoint> keypoints{};
+    double area = 0;  // if that is stated
 };
 
 struct AnnotatedImage {
@@ -33,7 +48,7 @@ struct AnnotatedImage {
 struct BoxSplit {
     std::string source{};  // for people: its file or folder
     std::vector<AnnotatedImage> images{};
-    bool has_keypoints = false;  // which were left out
+    bool has_keypoints = false;  // even if they have not been read
 };
 
 struct BoxSet {
@@ -51,7 +66,26 @@ struct BoxSet {
 
     /// As in Darknet, names that are not the model's do not keep the numbers from counting.
     bool numbers_suffice = false;
+
+    KeypointSet keypoints{};
 };
+
+/// A set lacks the outlines or the keypoints that were asked for.
+struct OnlyBoxes : Error {
+    using Error::Error;
+};
+
+/// What make(object) gives for each. Its errors get the object's file and line.
+template <class Make>
+auto from_each_object(const AnnotatedImage& image, const Make& make) {
+    return transformed(image.objects, [&](const Annotation& object) {
+        try {
+            return make(object);
+        } catch (const Error& error) {
+            fail("{}{}: {}", image.labels, object.line > 0 ? fmt::format(":{}", object.line) : "", error.what());
+        }
+    });
+}
 
 /// Makes one image of those that have the same path, with each of their objects once.
 void merge_repeated_images(BoxSplit& split);

@@ -28,8 +28,8 @@ double read_coco_rotation(const Json& record) {
 /// Takes a file's records in any order. Its errors leave naming the file to the caller.
 class CocoParser {
 public:
-    CocoParser(const std::string& path, bool with_outlines)
-        : path_(path), with_outlines_(with_outlines) {}
+    CocoParser(const std::string& path, ObjectParts parts)
+        : path_(path), parts_(parts) {}
 
     void add(const std::string& list, const Json& record) {
         const Index place = counts_[list]++;
@@ -62,11 +62,10 @@ public:
                 }
                 return found->second;
             };
-            Annotation object = annotations_[i].object;
+            Annotation& object = annotations_[i].object;
             object.number = look_up(categories_, "category_id", annotations_[i].category);
             file_.categories[object.number].is_used = true;
-            file_.images[look_up(images_, "image_id", annotations_[i].image)].objects.push_back(
-                object);
+            file_.images[look_up(images_, "image_id", annotations_[i].image)].objects.push_back(std::move(object));
         }
         return std::move(file_);
     }
@@ -101,6 +100,12 @@ private:
         const std::string name = as_class_name(record.field("name").as_word(), "name");
         file_.categories.push_back({add_id(record, categories_), name,
                                     normal_name(word_or_nothing(record, "supercategory"))});
+        if (parts_ == ObjectParts::keypoints && record.has("keypoints")) {
+            KeypointSet own = read_coco_keypoint_set(record);
+            if (own.names.size() > file_.keypoints.names.size()) {
+                file_.keypoints = std::move(own);
+            }
+        }
     }
 
     void add_annotation(const Json& record) {
@@ -120,15 +125,28 @@ private:
             box_from_corners({box[0], box[1]}, {box[0] + box[2], box[1] + box[3]}),
             read_coco_rotation(record));
         object.difficult = object.is_crowd = crowd == "1" || crowd == "true";
-        if (with_outlines_ && record.has("segmentation")) {
-            object.polygons = read_coco_outline(record.field("segmentation"));
+        const bool wants_outline = parts_ == ObjectParts::outlines;
+        if ((wants_outline || !has_seen_outline_) && record.has("segmentation")) {
+            const Json outline = record.field("segmentation");
+            has_seen_outline_ = outline.is_list() ? !outline.items().empty() : outline.has("counts");
+            object.has_outline = object.has_outline || has_seen_outline_;
+            if (wants_outline) {
+                read_coco_outline(outline, object);
+            }
+        }
+        if (record.has("keypoints")) {
+            file_.has_keypoints = true;
+            if (parts_ == ObjectParts::keypoints) {
+                read_coco_keypoints(record, object);
+            }
         }
         annotations_.push_back(
             {record.field("image_id").as_word(), record.field("category_id").as_word(), object});
     }
 
     const std::string& path_;
-    bool with_outlines_;
+    ObjectParts parts_;
+    bool has_seen_outline_ = false;
     CocoFile file_;
     Places images_;
     Places categories_;
@@ -174,7 +192,7 @@ BoxSplit as_box_split(CocoFile file, const std::vector<std::string>& names,
             object.number = numbers[object.number];
         }
     }
-    BoxSplit split{labels, std::move(file.images)};
+    BoxSplit split{labels, std::move(file.images), file.has_keypoints};
     merge_repeated_images(split);
     return split;
 }
@@ -211,12 +229,14 @@ bool seems_to_be_coco(const std::string& path, const ImageFinder& finder) {
 
 /// The files that have boxes. COCO itself keeps captions and keypoints beside its instances.
 std::vector<std::string> find_coco_files(std::vector<std::string> paths,
-                                         const ImageFinder& finder) {
-    const auto holds_instances = [](const std::string& path) {
-        return file_name_of(path).starts_with("instances");
-    };
-    if (std::any_of(paths.begin(), paths.end(), holds_instances)) {
-        std::erase_if(paths, std::not_fn(holds_instances));
+                                         const ImageFinder& finder, ObjectParts parts) {
+    for (const char* start : {parts == ObjectParts::keypoints ? "person_keypoints" : "instances", "instances"}) {
+        const auto is_preferred = [&](const std::string& path) {
+            return file_name_of(path).starts_with(start);
+        };
+        if (std::any_of(paths.begin(), paths.end(), is_preferred)) {
+            std::erase_if(paths, std::not_fn(is_preferred));
+        }
     }
     std::erase_if(paths, [&](const std::string& path) { return !seems_to_be_coco(path, finder); });
     return paths;
@@ -259,7 +279,7 @@ BoxSet read_coco_set(const CocoSplits& splits, const ImageFinder& finder,
                      const DataRequest& request) {
     std::vector<CocoFile> files;
     if (!splits.valid.empty()) {
-        files.push_back(read_coco_file(splits.valid, request.wants_outlines));
+        files.push_back(read_coco_file(splits.valid, request.parts));
         if (splits.valid_is_test && !splits.train.empty() &&
             std::ranges::none_of(files[0].categories, &CocoCategory::is_used)) {
             request.options.warn(
@@ -270,10 +290,11 @@ BoxSet read_coco_set(const CocoSplits& splits, const ImageFinder& finder,
     const bool has_valid = !files.empty();
     const bool has_train = !splits.train.empty() && (needs_every_class(request) || !has_valid);
     if (has_train) {
-        files.insert(files.begin(), read_coco_file(splits.train, request.wants_outlines));
+        files.insert(files.begin(), read_coco_file(splits.train, request.parts));
     }
     BoxSet set{.format = "COCO JSON", .in_pixels = true};
     set.names.names = name_coco_classes(files);
+    set.keypoints = files.empty() ? KeypointSet{} : files.front().keypoints;
     if (has_train) {
         set.train = as_box_split(std::move(files.front()), set.names.names, finder);
     }
@@ -307,12 +328,12 @@ std::optional<DataSet> load_coco(const DataRequest& request) {
         return std::nullopt;
     }
     const ImageFinder finder(files.images);
-    const std::vector<std::string> labels = find_coco_files(files.json, finder);
+    const std::vector<std::string> labels = find_coco_files(files.json, finder, request.parts);
     // A JSON file usually covers the whole set.
     if (labels.empty() ||
-        text_labels_prevail(
+        (!request.skips_text_labels && text_labels_prevail(
             files.images, std::ssize(files.images) / 2,
-            [&] { return read_coco_images(labels, finder); }, request.options.warn)) {
+            [&] { return read_coco_images(labels, finder); }, request.options.warn))) {
         return std::nullopt;
     }
     const CocoSplits splits = choose_coco_splits(labels, path, request.options.warn);
@@ -324,10 +345,10 @@ std::optional<DataSet> load_coco(const DataRequest& request) {
 
 }  // namespace
 
-CocoFile read_coco_file(const std::string& path, bool with_outlines) {
+CocoFile read_coco_file(const std::string& path, ObjectParts parts) {
     const std::string text = read_text(path, "JSON file");
     try {
-        CocoParser parser(path, with_outlines);
+        CocoParser parser(path, parts);
         Json::for_each_record(text, std::bind_front(&CocoParser::add, &parser));
         return parser.finish();
     } catch (const Error& error) {

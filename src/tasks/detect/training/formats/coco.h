@@ -19,12 +19,20 @@ struct CocoFile {
 
     /// Paths are as written, and an object's number is a place in `categories`.
     std::vector<AnnotatedImage> images;
+
+    KeypointSet keypoints{};  // of the category that has most
+    bool has_keypoints = false;
 };
 
 /// Outlines are slow to read, and take far more memory than boxes.
-CocoFile read_coco_file(const std::string& path, bool with_outlines = false);
+CocoFile read_coco_file(const std::string& path, ObjectParts parts = ObjectParts::boxes);
 
-/// From polygons or run lengths. Its errors leave naming the file to the caller.
-std::vector<Polygon> read_coco_outline(const Json& segmentation);
+// The errors of these leave naming the file to the caller.
+
+/// From an annotation's polygons or run lengths.
+void read_coco_outline(const Json& segmentation, Annotation& object);
+
+void read_coco_keypoints(const Json& annotation, Annotation& object);
+KeypointSet read_coco_keypoint_set(const Json& category);
 
 }  // namespace dusknet

@@ -67,8 +67,17 @@ private:
         if (image.path.empty()) {
             fail("{}: <image> needs a name", place_of(element));
         }
+        // An object that something hides in part is drawn as several outlines of one group.
+        std::map<std::pair<std::string, std::string>, size_t> groups;  // by label and number
         for (const XmlElement& shape : element.children) {
             add_shape(shape, shape.attribute("label"), image);
+            const std::pair group{shape.attribute("label"), shape.attribute("group_id")};
+            if ((shape.name == "polygon" || shape.name == "mask") && parse_integer(group.second) > 0) {
+                if (const auto [place, is_new] = groups.try_emplace(group, image.objects.size() - 1); !is_new) {
+                    add_part(image.objects.back(), image.objects[place->second]);
+                    image.objects.pop_back();
+                }
+            }
         }
         images_.push_back({std::move(image), element.attribute("subset")});
     }
@@ -104,13 +113,13 @@ private:
         }
     }
 
-    LabelPoint point_at(const XmlElement& shape, std::string_view x, std::string_view y) const {
+    Vertex point_at(const XmlElement& shape, std::string_view x, std::string_view y) const {
         return {parse_pixels(shape.attribute(x), place_of(shape, x)),
                 parse_pixels(shape.attribute(y), place_of(shape, y))};
     }
 
     /// They are written as "x,y;x,y".
-    void add_points(const XmlElement& shape, std::vector<LabelPoint>& points) const {
+    void add_points(const XmlElement& shape, std::vector<Vertex>& points) const {
         const std::string text = shape.attribute("points");
         const std::string place = place_of(shape, "a point's coordinate");
         for (const std::string_view point : split(text, ';')) {
@@ -134,35 +143,80 @@ private:
 
     Annotation box_of(const XmlElement& shape) const {
         if (shape.name == "box") {
-            const LabelPoint first = point_at(shape, "xtl", "ytl");
+            const Vertex first = point_at(shape, "xtl", "ytl");
             return box_around_turned(box_from_corners(first, point_at(shape, "xbr", "ybr")),
                                      rotation_of(shape));
         }
         if (shape.name == "ellipse") {
-            const LabelPoint centre = point_at(shape, "cx", "cy");
+            const Vertex centre = point_at(shape, "cx", "cy");
             return box_around_ellipse(centre, point_at(shape, "rx", "ry"), rotation_of(shape));
         }
-        return box_around(outline_of(shape));
+        if (shape.name == "skeleton") {
+            return skeleton_of(shape);
+        }
+        const std::vector<Vertex> points = outline_of(shape);
+        Annotation object = shape.name == "polygon" ? outlined_by(points) : box_around(points);
+        if (shape.name == "mask" && !shape.attribute("rle").empty()) {
+            object.has_outline = true;
+            object.pixels = pixels_of(shape, object);
+        }
+        return object;
     }
 
-    std::vector<LabelPoint> outline_of(const XmlElement& shape) const {
-        std::vector<LabelPoint> points;
+    Annotation skeleton_of(const XmlElement& shape) const {
+        std::vector<Vertex> points;
+        std::vector<LabelledPoint> keypoints;
+        for (const XmlElement& joint : shape.children) {
+            const bool is_given = joint.name == "points" && joint.attribute("outside") != "1";
+            if (is_given) {
+                add_points(joint, points);
+            }
+            if (joint.name == "points" && !joint.attribute("label").empty()) {
+                keypoints.push_back({is_given ? points.back() : Vertex{0, 0}, is_given, joint.attribute("label")});
+            }
+        }
+        Annotation object = box_around(points);
+        object.keypoints = std::move(keypoints);
+        return object;
+    }
+
+    /// The runs go along the rows of the box, and take turns between background and object.
+    Silhouette pixels_of(const XmlElement& shape, const Annotation& box) const {
+        constexpr double longest_side = 100'000;
+        const Index left = std::llround(box.left);
+        const Index width = std::llround(box.right) - left;
+        const Index area = width * std::llround(box.bottom - box.top);
+        const std::string text = shape.attribute("rle");
+        Silhouette pixels;
+        Index place = 0;
+        for (bool is_object = false; const std::string_view word : split(text, ',')) {
+            const Index count = parse_integer(word).value_or(-1);
+            if (count < 0 || count > area - place || std::max(box.right, box.bottom) > longest_side) {
+                fail("{}: the counts do not fit the mask's size", place_of(shape, "rle"));
+            }
+            const Index end = place + count;
+            for (; is_object && place < end; place = round_up(place + 1, width)) {
+                const Index row = place / width;
+                pixels.add(std::llround(box.top) + row, {left + place % width, left + std::min(end - row * width, width)});
+            }
+            place = end;
+            is_object = !is_object;
+        }
+        return pixels;
+    }
+
+    std::vector<Vertex> outline_of(const XmlElement& shape) const {
+        std::vector<Vertex> points;
         if (shape.name == "polygon" || shape.name == "polyline") {
             add_points(shape, points);
         } else if (shape.name == "mask") {
-            const LabelPoint first = point_at(shape, "left", "top");
-            const LabelPoint size = point_at(shape, "width", "height");
+            const Vertex first = point_at(shape, "left", "top");
+            const Vertex size = point_at(shape, "width", "height");
             points = {first, {first.x + size.x, first.y + size.y}};
         } else if (shape.name == "cuboid") {
             for (const std::string corner :
                  {"tl1", "bl1", "tr1", "br1", "tl2", "bl2", "tr2", "br2"}) {
                 points.push_back(point_at(shape, 'x' + corner, 'y' + corner));
-            }
-        } else if (shape.name == "skeleton") {
-            for (const XmlElement& joint : shape.children) {
-                if (joint.name == "points" && joint.attribute("outside") != "1") {
-                    add_points(joint, points);
-                }
             }
         } else {
             fail(
@@ -275,8 +329,8 @@ std::optional<DataSet> load_cvat(const DataRequest& request) {
         const auto read_all = [&] {
             return CvatReader(exports, root, files).every_image();
         };
-        if (exports.empty() || text_labels_prevail(files.images, std::ssize(files.images) / 2,
-                                                   read_all, request.options.warn)) {
+        if (exports.empty() || (!request.skips_text_labels && text_labels_prevail(files.images, std::ssize(files.images) / 2,
+                                                   read_all, request.options.warn))) {
             return std::nullopt;
         }
     }

@@ -24,12 +24,12 @@ bool are_visibility_flags(const std::vector<double>& values) {
            std::ranges::all_of(values, [](double one) { return one == 0 || one == 1 || one == 2; });
 }
 
-double distance_between(LabelPoint a, LabelPoint b) {
+double distance_between(Vertex a, Vertex b) {
     return std::hypot(a.x - b.x, a.y - b.y);
 }
 
 /// Its sign tells on which side of a line a point lies.
-double side(LabelPoint from, LabelPoint to, LabelPoint point) {
+double side(Vertex from, Vertex to, Vertex point) {
     return (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
 }
 
@@ -38,7 +38,7 @@ double side(LabelPoint from, LabelPoint to, LabelPoint point) {
 std::vector<double> corner_bends(std::span<const double> numbers) {
     const size_t count = numbers.size() / 2;
     const auto corner = [&](size_t i) {
-        return LabelPoint{numbers[2 * (i % count)], numbers[2 * (i % count) + 1]};
+        return Vertex{numbers[2 * (i % count)], numbers[2 * (i % count) + 1]};
     };
     double area = 0;
     for (size_t i = 0; i < count; ++i) {
@@ -51,16 +51,16 @@ std::vector<double> corner_bends(std::span<const double> numbers) {
     return bends;
 }
 
-bool lines_cross(LabelPoint a, LabelPoint b, LabelPoint c, LabelPoint d) {
+bool lines_cross(Vertex a, Vertex b, Vertex c, Vertex d) {
     return side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0;
 }
 
 /// A row read as a box and keypoints. As a polygon, its first corners are `centre` and `size`.
 struct PoseRow {
-    LabelPoint centre;
-    LabelPoint size;
+    Vertex centre;
+    Vertex size;
     bool has_flags;
-    std::vector<LabelPoint> points;  // without absent ones, which are written as 0 or -1
+    std::vector<Vertex> points;  // without absent ones, which are written as 0 or -1
 
     explicit PoseRow(std::span<const double> numbers)
         : centre{numbers[0], numbers[1]},
@@ -78,7 +78,7 @@ struct PoseRow {
         const auto fits = [](double middle, double side) {
             return side > 0 && middle - side / 2 > -0.05 && middle + side / 2 < 1.05;
         };
-        const Index inside = std::ranges::count_if(points, [&](LabelPoint point) {
+        const Index inside = std::ranges::count_if(points, [&](Vertex point) {
             return std::abs(point.x - centre.x) < 0.65 * size.x &&
                    std::abs(point.y - centre.y) < 0.65 * size.y;
         });
@@ -100,7 +100,7 @@ private:
     }
 
     bool size_is_far_from_points() const {
-        return std::ranges::all_of(points, [&](LabelPoint point) {
+        return std::ranges::all_of(points, [&](Vertex point) {
             return distance_between(centre, size) > 2 * distance_between(centre, point);
         });
     }
@@ -113,7 +113,7 @@ private:
 
     bool size_tangles_outline() const {
         for (size_t i = 0; i < points.size(); ++i) {
-            const LabelPoint next = i + 1 < points.size() ? points[i + 1] : centre;
+            const Vertex next = i + 1 < points.size() ? points[i + 1] : centre;
             if (lines_cross(centre, size, points[i], next) ||
                 lines_cross(size, points[0], points[i], next)) {
                 return true;

@@ -1,5 +1,7 @@
 #include "tasks/detect/training/formats/label_folder.h"
 
+#include <fmt/ranges.h>
+
 #include <map>
 #include <set>
 
@@ -9,6 +11,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/formats/set_files.h"
+#include "tasks/detect/detect.h"
 #include "tasks/detect/training/formats/mixed_labels.h"
 
 namespace dusknet {
@@ -39,13 +42,14 @@ ClassNames names_that_apply_in(const std::string& folder) {
 
 }  // namespace
 
-std::string darknet_labels(const std::vector<Detection>& detections) {
+std::string darknet_labels(const std::vector<Detection>& detections, const std::optional<Shape>& image) {
     std::string text;
     std::set<std::array<float, 4>> written;
-    for (const auto& [number, probability, box] : detections) {
-        if (written.insert({box.x, box.y, box.width, box.height}).second) {
-            text += fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", number, box.x, box.y, box.width,
-                                box.height);
+    for (const auto& [number, probability, box, figure, cell] : detections) {
+        const std::vector<double> row = figure && image ? figure->label_row(box, *image)
+                                                        : std::vector<double>{box.x, box.y, box.width, box.height};
+        if (written.insert({box.x, box.y, box.width, box.height}).second && !row.empty()) {
+            text += fmt::format("{} {:.4f}\n", number, fmt::join(row, " "));
         }
     }
     return text;
@@ -93,7 +97,7 @@ void LabelFolder::save(const std::string& image, const Result& result) {
     std::erase_if(detections, [](const Detection& found) {
         return std::min(found.box.width, found.box.height) < 1e-4F;  // would be written as 0
     });
-    write_file(path, darknet_labels(detections));
+    write_file(path, darknet_labels(detections, dynamic_cast<const FoundObjects&>(result).image()));
     ++saved_;
 }
 

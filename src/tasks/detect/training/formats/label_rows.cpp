@@ -29,7 +29,7 @@ public:
         return numbers.size() >= 6 && numbers.size() % 2 == 0;
     }
 
-    Annotation parse(bool has_keypoints) const {
+    Annotation parse(bool has_keypoints, Index in_point) const {
         const bool is_box = has_keypoints || numbers.size() == 4 || numbers.size() == 5;
         if (!is_box && !could_be_polygon()) {
             fail(
@@ -42,10 +42,15 @@ public:
         Annotation object = is_box ? box() : polygon_bounds();
         object.number = number;
         object.line = line_;
+        if (has_keypoints) {
+            object.keypoints = keypoints(in_point);
+        }
         return object;
     }
 
 private:
+    static constexpr double furthest = 10;  // beyond this, the numbers must be pixels
+
     /// Arrays of floats get saved with classes such as 3.0.
     Index class_number() const {
         const double number = parse_finite(words_[0]).value_or(-1);
@@ -83,22 +88,38 @@ private:
         return box_from_corners({x - width / 2, y - height / 2}, {x + width / 2, y + height / 2});
     }
 
+    /// A point has two numbers or three. If that is not known, a third must be a visibility.
+    std::vector<LabelledPoint> keypoints(Index in_point) const {
+        constexpr Index first = 4;
+        const Index count = std::ssize(numbers);
+        bool has_flags = count % 3 == first % 3;
+        for (Index i = first + 2; i < count && count % 2 == 0; i += 3) {
+            has_flags = has_flags && numbers[i] == std::floor(numbers[i]);
+        }
+        in_point = in_point > 0 ? in_point : (has_flags ? 3 : 2);
+        std::vector<LabelledPoint> points;
+        for (Index i = first; i + in_point <= count; i += in_point) {
+            const Vertex place{numbers[i], numbers[i + 1]};
+            const bool is_absent = in_point == 3 ? numbers[i + 2] < 0.5 : place.x <= 0 && place.y <= 0;
+            const bool is_in_pixels = std::max(place.x, place.y) > furthest;
+            points.push_back({is_in_pixels ? Vertex{NAN, NAN} : place, !is_absent});
+        }
+        return points;
+    }
+
     Annotation polygon_bounds() const {
-        constexpr double furthest = 10;  // beyond this, the numbers must be pixels
         if (numbers.size() == 6 && parse_integer(words_.back()).value_or(0) > 1) {
             fail(
                 "{}:{}: a corner's y is {}, which is far outside the image. If the row is a box "
                 "with its confidence and track, remove the last column",
                 path_, line_, excerpt(words_.back()));
         }
-        std::vector<LabelPoint> corners;
+        std::vector<Vertex> corners;
         for (size_t place = 0; place < numbers.size(); place += 2) {
             corners.push_back({fraction("a corner's x", place, -furthest, furthest),
                                fraction("a corner's y", place + 1, -furthest, furthest)});
         }
-        Annotation object = box_around(corners);
-        object.polygons = {polygon_of(corners)};
-        return object;
+        return outlined_by(corners);
     }
 
     std::string_view text_;
@@ -108,7 +129,7 @@ private:
 };
 
 /// Returns what the rows that were taken for polygons suggest.
-KeypointSurvey read_rows_of(BoxSplit& split, const RowLengths& keypoint_lengths) {
+KeypointSurvey read_rows_of(BoxSplit& split, const RowLengths& keypoint_lengths, Index in_point) {
     KeypointSurvey survey;
     for (AnnotatedImage& image : split.images) {
         if (image.labels.empty()) {
@@ -122,7 +143,7 @@ KeypointSurvey read_rows_of(BoxSplit& split, const RowLengths& keypoint_lengths)
             const LabelRow row(line, image.labels, number);
             const bool is_known = keypoint_lengths.contains(std::ssize(row.numbers));
             const bool has_keypoints = is_known || has_visibilities(row.numbers);
-            image.objects.push_back(row.parse(has_keypoints));
+            image.objects.push_back(row.parse(has_keypoints, is_known ? in_point : 0));
             split.has_keypoints = split.has_keypoints || has_keypoints;
             if (!is_known && row.could_be_polygon()) {
                 survey.add(row.numbers);
@@ -134,11 +155,11 @@ KeypointSurvey read_rows_of(BoxSplit& split, const RowLengths& keypoint_lengths)
 
 }  // namespace
 
-void read_label_rows(BoxSplit& split, RowLengths keypoint_lengths) {
-    RowLengths found = read_rows_of(split, keypoint_lengths).keypoint_lengths();
+void read_label_rows(BoxSplit& split, RowLengths keypoint_lengths, Index in_point) {
+    RowLengths found = read_rows_of(split, keypoint_lengths, in_point).keypoint_lengths();
     if (!found.empty()) {
         keypoint_lengths.merge(found);
-        read_rows_of(split, keypoint_lengths);
+        read_rows_of(split, keypoint_lengths, in_point);
     }
 }
 

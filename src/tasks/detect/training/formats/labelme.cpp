@@ -1,6 +1,5 @@
 #include <cmath>
 #include <map>
-#include <numbers>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -13,8 +12,8 @@
 namespace dusknet {
 namespace {
 
-std::vector<LabelPoint> read_labelme_points(const Json& shape) {
-    std::vector<LabelPoint> points;
+std::vector<Vertex> read_labelme_points(const Json& shape) {
+    std::vector<Vertex> points;
     for (const Json& point : shape.field("points").items()) {
         const std::vector<Json> pair = point.items();
         if (pair.size() != 2) {
@@ -26,8 +25,8 @@ std::vector<LabelPoint> read_labelme_points(const Json& shape) {
     return points;
 }
 
-/// Polygons, lines, turned boxes and the like all give the box around their points.
-Annotation box_of_labelme_shape(std::string_view type, const std::vector<LabelPoint>& points) {
+/// A line has no outline, and nor has a mask, whose pixels are not read.
+Annotation object_of_labelme_shape(std::string_view type, const std::vector<Vertex>& points) {
     if (type == "circle" && points.size() == 2) {  // its centre, and a point on its rim
         const double radius = std::hypot(points[1].x - points[0].x, points[1].y - points[0].y);
         return box_around_ellipse(points[0], {radius, radius});
@@ -36,72 +35,72 @@ Annotation box_of_labelme_shape(std::string_view type, const std::vector<LabelPo
     if (type == "mask") {  // its first and last pixel
         ++box.right;
         ++box.bottom;
+    } else if (type == "rectangle") {
+        box.surrounds_shape = false;
+        box.polygons = {corners_of(box)};
+    } else if (!type.starts_with("line")) {
+        return outlined_by(points);
     }
-    box.surrounds_shape = type != "rectangle";
     return box;
 }
 
-/// Empty for a line, and for a mask, whose pixels are not read.
-std::vector<Polygon> outline_of_labelme_shape(std::string_view type,
-                                              std::vector<LabelPoint> points) {
-    if (type == "circle" && points.size() == 2) {
-        constexpr int corners = 64;
-        const LabelPoint centre = points[0];
-        const double radius = std::hypot(points[1].x - centre.x, points[1].y - centre.y);
-        points.clear();
-        for (int i = 0; i < corners; ++i) {
-            const double angle = 2 * std::numbers::pi * i / corners;
-            points.push_back(
-                {centre.x + radius * std::cos(angle), centre.y + radius * std::sin(angle)});
-        }
-    } else if (type == "rectangle" && points.size() == 2) {
-        points = {points[0], {points[1].x, points[0].y}, points[1], {points[0].x, points[1].y}};
-    } else if (type == "mask" || type.starts_with("line")) {
-        return {};
-    }
-    return {polygon_of(points)};
-}
+/// Gathers a file's shapes into objects. Its errors leave naming the file to the caller.
+class LabelmeObjects {
+public:
+    explicit LabelmeObjects(ImageLabels& file) : file_(file), objects_(file.image.objects) {}
 
-/// Places among an image's objects, by class and group_id.
-using ShapeGroups = std::map<std::pair<std::string, std::string>, size_t>;
-
-/// Its errors leave naming the file to the caller.
-void add_labelme_shape(const Json& shape, ImageLabels& file, ShapeGroups& groups) {
-    const std::string name = as_class_name(shape.field("label").as_word(), "label");
-    const std::string type = word_or_nothing(shape, "shape_type");
-    if (type == "point" || type == "points") {
-        ++file.image.points;
-        return;
-    }
-    if (names_no_object(name)) {
-        return;
-    }
-    const std::vector<LabelPoint> points = read_labelme_points(shape);
-    Annotation box = box_of_labelme_shape(type, points);
-    box.polygons = outline_of_labelme_shape(type, points);
-    box.difficult = word_or_nothing(shape, "difficult") == "true";
-    std::vector<Annotation>& objects = file.image.objects;
-    // An object that something hides in part is drawn as several outlines of one group.
-    const std::string group = word_or_nothing(shape, "group_id");
-    if (!group.empty() && (type.empty() || type == "polygon" || type == "mask")) {
-        const auto [place, is_new] = groups.try_emplace({name, group}, objects.size());
-        if (!is_new) {
-            Annotation& whole = objects[place->second];
-            whole.left = std::min(whole.left, box.left);
-            whole.top = std::min(whole.top, box.top);
-            whole.right = std::max(whole.right, box.right);
-            whole.bottom = std::max(whole.bottom, box.bottom);
-            if (box.polygons.empty() || whole.polygons.empty()) {
-                whole.polygons.clear();
-            } else {
-                whole.polygons.push_back(box.polygons[0]);
-            }
+    void add(const Json& shape) {
+        const std::string name = as_class_name(shape.field("label").as_word(), "label");
+        const std::string type = word_or_nothing(shape, "shape_type");
+        const std::string group = word_or_nothing(shape, "group_id");
+        if (names_no_object(name)) {
             return;
         }
+        const std::vector<Vertex> points = read_labelme_points(shape);
+        if (type == "point" || type == "points") {
+            const bool is_one = points.size() == 1;
+            is_one ? points_.push_back({group, {points[0], true, name}}) : void(++file_.image.points);
+            return;
+        }
+        Annotation object = object_of_labelme_shape(type, points);
+        object.difficult = word_or_nothing(shape, "difficult") == "true";
+        // An object that something hides in part is drawn as several outlines of one group.
+        if (!group.empty() && (type.empty() || type == "polygon" || type == "mask")) {
+            const auto [place, is_new] = outlines_.try_emplace({name, group}, objects_.size());
+            if (!is_new) {
+                add_part(object, objects_[place->second]);
+                return;
+            }
+        }
+        objects_.push_back(std::move(object));
+        groups_.push_back(group);
+        file_.names.push_back(name);
     }
-    objects.push_back(box);
-    file.names.push_back(name);
-}
+
+    /// A point is a keypoint of the object in its group, or else of the only one around it.
+    void attach_points() {
+        for (const auto& [group, point] : points_) {
+            std::vector<Index> owners = indices_below(std::ssize(objects_));
+            std::erase_if(owners, [&, &group = group, place = point.place](Index i) {
+                const Annotation& box = objects_[i];
+                const bool holds = place.x >= box.left && place.x <= box.right && place.y >= box.top && place.y <= box.bottom;
+                return !group.empty() && contains(groups_, group) ? groups_[i] != group : !holds;
+            });
+            if (owners.size() == 1) {
+                objects_[owners[0]].keypoints.push_back(point);
+            } else {
+                ++file_.image.points;
+            }
+        }
+    }
+
+private:
+    ImageLabels& file_;
+    std::vector<Annotation>& objects_;
+    std::vector<std::string> groups_;  // of each of those
+    std::map<std::pair<std::string, std::string>, size_t> outlines_;  // by class and group
+    std::vector<std::pair<std::string, LabelledPoint>> points_;  // with their groups
+};
 
 bool seems_to_be_labelme(std::string_view text) {
     return has_json_key(text, "shapes") &&
@@ -128,12 +127,13 @@ ImageLabels read_labelme_file(const std::string& path) {
         file.image.stated_size = {0,
                                   parse_side(word_or_nothing(root, "imageHeight"), "imageHeight"),
                                   parse_side(word_or_nothing(root, "imageWidth"), "imageWidth")};
-        ShapeGroups groups;
+        LabelmeObjects objects(file);
         const std::vector<Json> shapes = root.field("shapes").items();
         for (size_t i = 0; i < shapes.size(); ++i) {
             place = fmt::format("{}: shapes[{}]", path, i);
-            add_labelme_shape(shapes[i], file, groups);
+            objects.add(shapes[i]);
         }
+        objects.attach_points();
     } catch (const Error& error) {
         fail("{}: {}", place, error.what());
     }

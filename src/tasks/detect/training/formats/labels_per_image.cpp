@@ -242,7 +242,7 @@ std::optional<DataSet> load_labels_per_image(const PerImageFormat& format,
     const auto read_all = [&] {
         return PerImageReader(format, root, files, request).every_image();
     };
-    if (!is_list &&
+    if (!is_list && !request.skips_text_labels &&
         text_labels_prevail(files.images, std::ssize(labels), read_all, request.options.warn)) {
         return std::nullopt;
     }

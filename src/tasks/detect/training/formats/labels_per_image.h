@@ -18,6 +18,9 @@ ImageLabels read_voc_file(const std::string& path);
 /// LabelMe's JSON file of the shapes drawn on an image.
 ImageLabels read_labelme_file(const std::string& path);
 
+/// DOTA's rows of corners.
+ImageLabels read_dota_file(const std::string& path);
+
 struct PerImageFormat {
     std::string_view name;
     std::vector<std::string> SetFiles::*files;  // those that may be of this format

@@ -58,9 +58,9 @@ double read_voc_rotation(const XmlElement& object) {
 Annotation read_voc_object(const XmlElement& object, const std::string& path) {
     const XmlElement& corners = required_child(object, "bndbox", path);
     const auto corner = [&](std::string_view x, std::string_view y) {
-        return LabelPoint{read_pixels(corners, x, path), read_pixels(corners, y, path)};
+        return Vertex{read_pixels(corners, x, path), read_pixels(corners, y, path)};
     };
-    const LabelPoint last = corner("xmax", "ymax");
+    const Vertex last = corner("xmax", "ymax");
     Annotation box = box_from_corners(corner("xmin", "ymin"), last);
     box.left = voc_first_edge(box.left, box.right);
     box.top = voc_first_edge(box.top, box.bottom);

@@ -86,7 +86,7 @@ void report_labels_without_images(const BoxSet& set, const Warn& warn) {
 }
 
 BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images,
-                          const RowLengths& keypoint_lengths) {
+                          const RowLengths& keypoint_lengths, Index in_point) {
     BoxSplit split{source};
     for (const std::string& path : images) {
         split.images.push_back({path, find_box_labels(path).value_or("")});
@@ -104,7 +104,7 @@ BoxSplit read_text_labels(const std::string& source, const std::vector<std::stri
             "LabelMe or CVAT",
             source, images[0], stem_of(images[0]));
     }
-    read_label_rows(split, keypoint_lengths);
+    read_label_rows(split, keypoint_lengths, in_point);
     return split;
 }
 

@@ -22,8 +22,9 @@ void report_labels_without_images(const BoxSet& set, const Warn& warn);
 
 /// Fills in the objects of each image from its file of labels, if it has one. A row is "class x y
 /// width height", which a confidence or keypoints may follow, or a class and a polygon's corners.
-/// Rows of the `keypoint_lengths` have keypoints, and the labels tell which others do.
-void read_label_rows(BoxSplit& split, RowLengths keypoint_lengths = {});
+/// Rows of the `keypoint_lengths` have keypoints, and the labels tell which others do. A
+/// keypoint has `in_point` numbers, if that is known.
+void read_label_rows(BoxSplit& split, RowLengths keypoint_lengths = {}, Index in_point = 0);
 
 /// Reads the objects in one file of such rows.
 std::vector<Annotation> read_box_labels(const std::string& path);
@@ -33,6 +34,6 @@ bool holds_boxes(const std::string& path);
 
 /// The images that `source` lists or holds, each with its objects.
 BoxSplit read_text_labels(const std::string& source, const std::vector<std::string>& images,
-                          const RowLengths& keypoint_lengths = {});
+                          const RowLengths& keypoint_lengths = {}, Index in_point = 0);
 
 }  // namespace dusknet

@@ -69,28 +69,22 @@ Box as_fractions(const Annotation& object, const Shape& size) {
             share(object.bottom - object.top, size.height)};
 }
 
-}  // namespace
-
-std::vector<OutlinedObject> BoxTidier::outline(const AnnotatedImage& image,
-                                               const Shape& size) const {
-    const Shape unit = in_pixels ? labelled_size(image, size) : Shape{0, 1, 1};
-    return transformed(image.objects, [&](const Annotation& object) {
-        if (object.polygons.empty() && object.right > object.left && object.bottom > object.top) {
-            fail(
-                "{}{} gives an object a box but no outline that can be read. A segmenter learns "
-                "from mask images, or from the polygons of YOLO, COCO or LabelMe",
-                image.labels, object.line > 0 ? fmt::format(":{}", object.line) : "");
-        }
-        OutlinedObject outlined{numbers[object.number], object.polygons};
-        for (Polygon& polygon : outlined.polygons) {
-            for (Point& corner : polygon) {
-                corner = {corner.x / static_cast<float>(unit.width),
-                          corner.y / static_cast<float>(unit.height)};
-            }
-        }
-        return outlined;
-    });
+Annotation with_parts_in_pixels(Annotation object, const Shape& unit, const Shape& size) {
+    const Vertex scale{static_cast<double>(size.width) / static_cast<double>(unit.width),
+                       static_cast<double>(size.height) / static_cast<double>(unit.height)};
+    const auto enlarge = [&](Vertex& place) {
+        place = {place.x * scale.x, place.y * scale.y};
+    };
+    for (Polygon& polygon : object.polygons) {
+        std::ranges::for_each(polygon, enlarge);
+    }
+    std::ranges::for_each(object.keypoints, enlarge, &LabelledPoint::place);
+    object.pixels = object.pixels.clipped_to(unit).scaled(scale);
+    object.area *= scale.x * scale.y;
+    return object;
 }
+
+}  // namespace
 
 TidyBoxes BoxTidier::tidy(const AnnotatedImage& image, const Shape& size) const {
     const Shape unit = in_pixels ? labelled_size(image, size) : Shape{0, 1, 1};
@@ -117,6 +111,9 @@ TidyBoxes BoxTidier::tidy(const AnnotatedImage& image, const Shape& size) const 
         if (!repeats || !for_training) {
             result.boxes.push_back(
                 {object.number, as_fractions(object, size), object.difficult, object.is_crowd});
+            if (keeps_objects) {
+                result.objects.push_back(with_parts_in_pixels(object, unit, size));
+            }
         }
     }
     return result;

@@ -11,6 +11,7 @@ struct TidyBoxes {
     std::vector<LabelledBox> boxes;  // by class, and then from left to right
     Index without_area = 0;          // these were left out
     bool were_scaled = false;        // the image has been resized since it was labelled
+    std::vector<Annotation> objects;  // if they are kept: one for each box, in the image's pixels
 };
 
 struct BoxTidier {
@@ -22,11 +23,10 @@ struct BoxTidier {
     /// around a shape is always clipped.
     bool for_training;
 
+    bool keeps_objects = false;
+
     /// `size` is that of the upright image. Throws if the labels were made for another shape.
     TidyBoxes tidy(const AnnotatedImage& image, const Shape& size) const;
-
-    /// Throws if an object has only a box.
-    std::vector<OutlinedObject> outline(const AnnotatedImage& image, const Shape& size) const;
 };
 
 }  // namespace dusknet

@@ -49,8 +49,10 @@ std::vector<YamlNode> read_yaml_paths(const YamlNode* value, const std::string& 
     return entries;
 }
 
-/// From the number of points and the numbers for each.
-Index read_keypoint_shape(const YamlNode& shape, const std::string& path) {
+/// `shape` has the number of points and the numbers for each. The other keys are checked only if
+/// keypoints are learned.
+void read_yaml_keypoints(const YamlNode& keys, const YamlNode& shape, DataYaml& file) {
+    const std::string& path = file.path;
     const auto item = [&](size_t i) {
         return shape.items.size() == 2 ? parse_integer(shape.items[i].text).value_or(0) : 0;
     };
@@ -58,7 +60,15 @@ Index read_keypoint_shape(const YamlNode& shape, const std::string& path) {
         fail("{}:{}: kpt_shape must be the number of keypoints and then 2 or 3, such as [17, 3]",
              path, shape.line);
     }
-    return item(0) * item(1);
+    const auto items = [&](std::string_view key) {
+        const YamlNode* list = keys.find(key);
+        const bool is_by_class = list != nullptr && list->kind == YamlNode::Kind::mapping && !list->items.empty();
+        return list == nullptr ? std::vector<YamlNode>{} : (is_by_class ? list->items[0] : *list).items;
+    };
+    file.in_keypoint = item(1);
+    file.keypoints = {item(0), transformed(items("kpt_names"), &YamlNode::text),
+                      transformed(items("flip_idx"), [](auto& one) { return parse_integer(one.text).value_or(-1); }),
+                      {transformed(items("kpt_oks_sigmas"), [](auto& one) { return parse_finite(one.text).value_or(0); })}};
 }
 
 /// From a sequence, or a mapping from numbers.
@@ -146,9 +156,9 @@ BoxSplit read_yaml_split(const DataYaml& file, const std::vector<YamlNode>& entr
     }
     const std::string source = sources.size() > 3 ? fmt::format("{}:{}", file.path, entries[0].line)
                                                   : fmt::format("{}", fmt::join(sources, " and "));
-    const Index length = 4 + file.keypoint_numbers;  // a confidence or a track's id may follow
+    const Index length = 4 + file.keypoints.count * file.in_keypoint;  // a confidence or a track's id may follow
     return read_text_labels(
-        source, images, file.keypoint_numbers > 0 ? RowLengths{length, length + 1} : RowLengths{});
+        source, images, file.in_keypoint > 0 ? RowLengths{length, length + 1} : RowLengths{}, file.in_keypoint);
 }
 
 /// Whether a split that nothing depends on is there, and has labels.
@@ -206,7 +216,7 @@ std::optional<DataSet> load_ultralytics(const DataRequest& request) {
     if (file.valid.empty() && has_labelled_images(file, file.test)) {
         file.valid = file.test;
     }
-    BoxSet set{.format = "Ultralytics YAML", .names = file.names, .classes = file.classes};
+    BoxSet set{.format = "Ultralytics YAML", .names = file.names, .classes = file.classes, .keypoints = file.keypoints};
     if (request.for_training || file.valid.empty()) {
         if (file.train.empty()) {
             fail("{} names no images to train on; add \"train: FOLDER\"", path);
@@ -235,7 +245,7 @@ DataYaml read_data_yaml(const std::string& path) {
             path);
     }
     if (const YamlNode* pose = keys.find("kpt_shape")) {
-        file.keypoint_numbers = read_keypoint_shape(*pose, path);
+        read_yaml_keypoints(keys, *pose, file);
     }
     if (const YamlNode* root = keys.find("path")) {
         file.root = root->text;

@@ -4,6 +4,7 @@
 
 #include "base/yaml.h"
 #include "spec/class_names.h"
+#include "tasks/detect/training/formats/keypoint_set.h"
 
 namespace dusknet {
 
@@ -18,7 +19,8 @@ struct DataYaml {
 
     ClassNames names{};
     Index classes = 0;           // `nc`, or 0
-    Index keypoint_numbers = 0;  // that follow each box, by `kpt_shape`
+    KeypointSet keypoints{};
+    Index in_keypoint = 0;  // how many numbers each has, by `kpt_shape`
 };
 
 /// Reads only this file. Its `download` script is never run.

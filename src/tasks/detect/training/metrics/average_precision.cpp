@@ -15,9 +15,9 @@ constexpr float least_scored_probability = 0.005F;
 
 /// An untrained head passes that probability with every box and class. These limits keep it quick
 /// to score, and are far above what a trained one finds among so many labels.
-DetectionLimits scoring_limits(Index labels) {
+DetectionLimits scoring_limits(Index labels, Index figures_in_class) {
     const Index detections = 1000 + 10 * labels;
-    return {.candidates = 5 * detections, .detections = detections};
+    return {.candidates = 5 * detections, .detections = detections, .figures_in_class = figures_in_class};
 }
 
 double ratio(Index part, Index whole) {
@@ -76,23 +76,27 @@ AveragePrecision::AveragePrecision(const MetricSetup& setup)
       worst_(setup.rules.threshold) {}
 
 void AveragePrecision::add(const EvaluatedSample& sample) {
+    match(find(sample), boxes_of(setup_.samples, sample.index), sample.index);
+}
+
+std::vector<Detection> AveragePrecision::find(const EvaluatedSample& sample, Index figures_in_class) const {
     const std::vector<LabelledBox>& labels = boxes_of(setup_.samples, sample.index);
     const std::optional<std::vector<Detection>> found =
         find_objects(setup_.network, sample.outputs, setup_.samples.image_shape(sample.index),
                      least_scored_probability, static_cast<float>(rules().overlap),
-                     scoring_limits(std::ssize(labels)));
+                     scoring_limits(std::ssize(labels), figures_in_class));
     if (!found && !rules().allows_overflow) {
         fail("{}: {}", setup_.samples.file_of(sample.index), outputs_not_finite);
     }
-    match(found.value_or(std::vector<Detection>{}), labels, sample.index);
+    return found.value_or(std::vector<Detection>{});
 }
 
 void AveragePrecision::match(const std::vector<Detection>& detections,
-                             const std::vector<LabelledBox>& labels, Index sample) {
+                             const std::vector<LabelledBox>& labels, Index sample, const CocoRule& rule) {
     for (const LabelledBox& label : labels) {
         objects_[label.number] += counts_as_object(label) ? 1 : 0;
     }
-    const std::vector<CocoMatches> by_coco = match_as_coco(detections, labels);
+    const std::vector<CocoMatches> by_coco = match_as_coco(detections, labels, rule);
     const std::vector<BoxMatch> matches =
         rules().coco ? transformed(by_coco, [](const CocoMatches& levels) { return levels[0]; })
                      : match_as_darknet(detections, labels, rules().iou);

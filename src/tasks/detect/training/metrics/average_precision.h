@@ -45,7 +45,7 @@ struct BestThreshold {
     double recall;
 };
 
-class AveragePrecision final : public Metric {
+class AveragePrecision : public Metric {
 public:
     explicit AveragePrecision(const MetricSetup& setup);
 
@@ -58,7 +58,7 @@ public:
 
     /// Adds an image by its detections, which must be in falling order of probability.
     void match(const std::vector<Detection>& detections, const std::vector<LabelledBox>& labels,
-               Index sample = 0);
+               Index sample = 0, const CocoRule& rule = {});
 
     void gather(Communicator& ranks) override;
     std::vector<double> values() const override;
@@ -66,6 +66,9 @@ public:
     std::string text(const Report& report) const override;
     Json json(const Report& report) const override;
     void save_pictures(const Report& report) const override;
+
+    /// The start of text(): the classes' scores, and their means.
+    std::string scores_as_text(const Report& report) const;
 
     const DetectionRules& rules() const {
         return setup_.rules;
@@ -85,6 +88,14 @@ public:
     const WorstImages& worst_images() const {
         return worst_;
     }
+
+protected:
+    const Samples& samples() const {
+        return setup_.samples;
+    }
+
+    /// The detections that are scored.
+    std::vector<Detection> find(const EvaluatedSample& sample, Index figures_in_class = 0) const;
 
 private:
     /// One is kept for every detection in every image, so it is small.

@@ -62,11 +62,13 @@ struct CocoMatcher {
 
 /// The overlaps that reach the lowest threshold.
 std::vector<Overlap> coco_overlaps(const Detection& detection,
-                                   const std::vector<LabelledBox>& labels) {
+                                   const std::vector<LabelledBox>& labels, const CocoRule& rule) {
     std::vector<Overlap> overlaps;
     for (Index i = 0; i < std::ssize(labels); ++i) {
-        const double amount =
-            labels[i].number == detection.number ? coco_overlap(detection.box, labels[i]) : 0;
+        if (labels[i].number != detection.number) {
+            continue;
+        }
+        const double amount = rule.overlap ? rule.overlap(detection, i) : coco_overlap(detection.box, labels[i]);
         if (amount >= 0.5) {
             overlaps.push_back({i, amount});
         }
@@ -116,8 +118,7 @@ std::vector<BoxMatch> match_as_darknet(const std::vector<Detection>& detections,
 }
 
 std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
-                                       const std::vector<LabelledBox>& labels) {
-    constexpr Index most_of_class = 100;
+                                       const std::vector<LabelledBox>& labels, const CocoRule& rule) {
     std::vector<CocoMatcher> matchers;
     matchers.reserve(coco_ious);
     for (size_t level = 0; level < coco_ious; ++level) {
@@ -126,11 +127,11 @@ std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
     std::vector<CocoMatches> matches(detections.size());
     std::map<Index, Index> seen_of_class;
     for (size_t i = 0; i < detections.size(); ++i) {
-        if (++seen_of_class[detections[i].number] > most_of_class) {
+        if (++seen_of_class[detections[i].number] > rule.most_of_class) {
             matches[i].fill({Verdict::ignored});
             continue;
         }
-        const std::vector<Overlap> overlaps = coco_overlaps(detections[i], labels);
+        const std::vector<Overlap> overlaps = coco_overlaps(detections[i], labels, rule);
         for (size_t level = 0; level < coco_ious && !overlaps.empty(); ++level) {
             matches[i][level] = matchers[level].match(overlaps);
         }

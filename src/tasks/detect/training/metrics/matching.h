@@ -33,9 +33,15 @@ std::vector<BoxMatch> match_as_darknet(const std::vector<Detection>& detections,
 constexpr size_t coco_ious = 10;
 using CocoMatches = std::array<BoxMatch, coco_ious>;
 
+struct CocoRule {
+    /// Of a detection with one of the labels. By default, that of their boxes.
+    std::function<double(const Detection&, Index)> overlap{};
+
+    Index most_of_class = 100;  // only the first detections count
+};
+
 /// At each threshold, a detection claims the object that it overlaps most of those still free.
-/// Only the first 100 detections of each class count.
 std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
-                                       const std::vector<LabelledBox>& labels);
+                                       const std::vector<LabelledBox>& labels, const CocoRule& rule = {});
 
 }  // namespace dusknet

@@ -26,7 +26,7 @@ Json json_of(const BestThreshold& best) {
 
 }  // namespace
 
-std::string AveragePrecision::text(const Report& report) const {
+std::string AveragePrecision::scores_as_text(const Report& report) const {
     const DetectorScore scored = score();
     constexpr std::string_view columns = "{:>5}{:>9}{:>9}{:>9}{:>7}{:>7}  {}\n";
     std::string text =
@@ -55,8 +55,13 @@ std::string AveragePrecision::text(const Report& report) const {
                             percent_or_dash(best->f1), spell_option("thresh"), best->threshold,
                             percent_or_dash(best->precision), percent_or_dash(best->recall));
     }
+    return text;
+}
+
+std::string AveragePrecision::text(const Report& report) const {
+    std::string text = scores_as_text(report);
     for (const auto& [name, value] : report.metrics.entries) {
-        if (name.key != map_name.key && name.key != map50_name.key) {
+        if (!name.is_fraction) {
             text += fmt::format("{} {}\n", name.label, describe_value(name, value));
         }
     }

@@ -36,7 +36,16 @@ void draw_box_key(Canvas& sheet, Index top) {
 }
 
 /// Only the mistakes are labelled.
-void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& names) {
+void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& names, Vertex scale) {
+    const auto draw_figures = [&](const std::vector<Detection>& detections, const BoxStyle& style) {
+ for (const Detection& one : detections) {
+ if (one.figure) {
+ one.figure->scaled(scale, {0, 0})->draw(photo, style.colour, 2);
+}
+}
+};
+ draw_figures(image.true_positives, right_style);
+ draw_figures(image.false_positives, false_style);
     BoxPainter painter(photo);
     const auto outline = [&](const auto& items, const BoxStyle& style) {
         for (const auto& item : items) {
@@ -50,7 +59,7 @@ void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& na
     for (const LabelledBox& object : image.missed) {
         painter.label(object.box, drawable_name(names, object.number), missed_style.colour);
     }
-    for (const auto& [number, probability, box] : image.false_positives) {
+    for (const auto& [number, probability, box, figure, cell] : image.false_positives) {
         const std::string text =
             fmt::format("{} {:.0f}%", drawable_name(names, number), 100 * probability);
         painter.label_if_room(box, text, false_style.colour);
@@ -58,11 +67,16 @@ void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& na
 }
 
 /// The photo with its boxes, below its file's name and the counts of its mistakes.
-Canvas draw_scored_image(const ScoredImage& image, const std::string& file,
+Canvas draw_scored_image(const ScoredImage& image, const Samples& samples,
                          const ClassNames& names) {
+    const std::string file = samples.file_of(image.sample);
+    const Shape whole = samples.image_shape(image.sample);
     Canvas photo = load_photo(file);
     photo.dim(0.62F);  // so that the lines show on a bright one
-    draw_verdicts(photo, image, names);
+    const auto scale = [&](Index Shape::*side) {
+ return static_cast<double>(photo.shape().*side) / static_cast<double>(whole.*side);
+};
+    draw_verdicts(photo, image, names, {scale(&Shape::width), scale(&Shape::height)});
 
     const std::string name = drawable_text(std::filesystem::path(file).filename().string());
     const std::string counts = fmt::format("{} missed, {} false, {} right", image.missed.size(),
@@ -85,7 +99,7 @@ void save_worst_picture(const WorstImages& worst, const Samples& samples, const 
     std::vector<Index> row_tops{2 * text_height + 3 * photo_gap};  // and then the sheet's height
     for (Index i = 0; i < count; ++i) {
         const ScoredImage& image = worst.images()[i];
-        tiles.push_back(draw_scored_image(image, samples.file_of(image.sample), names));
+        tiles.push_back(draw_scored_image(image, samples, names));
         const Index row = i / columns;
         row_tops.resize(row + 2);
         row_tops.back() =

@@ -146,17 +146,6 @@ FileSplits split_mask_set(const std::vector<std::string>& photos,
                      photos, request.path, [](Index) { return true; }, request.options.warn);
 }
 
-std::vector<MaskFile> read_mask_files(const std::vector<std::string>& paths) {
-    std::vector<MaskFile> files(paths.size());
-    for (const std::string& error :
-         try_in_parallel(std::ssize(paths), [&](Index i) { files[i] = MaskFile(paths[i]); })) {
-        if (!error.empty()) {
-            throw Error(error);
-        }
-    }
-    return files;
-}
-
 /// From the masks' own up to the set's.
 std::vector<std::string> folders_around(const std::string& mask, const std::string& root) {
     std::vector<std::string> folders;
@@ -189,6 +178,16 @@ void attach_masks(Samples& samples, const std::vector<std::string>& photos,
 }
 
 }  // namespace
+
+std::map<std::string, std::string> find_masks(const std::string& root, const Warn& warn) {
+    return MaskPairs(root, warn).masks;
+}
+
+std::vector<MaskFile> read_mask_files(const std::vector<std::string>& paths) {
+    std::vector<MaskFile> files(paths.size());
+    require_no_errors(try_in_parallel(std::ssize(paths), [&](Index i) { files[i] = MaskFile(paths[i]); }));
+    return files;
+}
 
 std::optional<DataSet> load_mask_images(const DataRequest& request) {
     if (!is_folder(request.path)) {

@@ -1,5 +1,6 @@
 #include "base/fail.h"
-#include "compute/cpu/threads.h"
+#include "image/parallel_files.h"
+#include "tasks/detect/training/formats/shapes.h"
 #include "tasks/detect/training/box_labels.h"
 #include "tasks/detect/training/training.h"
 #include "tasks/segment/training/formats/mask_set.h"
@@ -8,17 +9,30 @@
 namespace dusknet {
 namespace {
 
-void fill_masks(Samples& samples, Index classes, const std::optional<Index>& ignored) {
-    const auto& outlined = samples.targets->as<BoxLabels>()->outlined;
-    std::vector<Mask> masks(samples.size());
-    cpu::parallel_rows(samples.size(), samples.image_shape(0).pixels(), [&](Range mine) {
-        for (Index i = mine.begin; i < mine.end; ++i) {
-            masks[i] =
-                fill_outlines(outlined[i], samples.image_shape(i)).changed([&](Index number) {
-                    return number == ignored ? Mask::ignored : number;
-                });
+/// Gives each pixel its object's class plus one, or else 0. Smaller objects lie over larger ones.
+Mask fill_outlines(const AnnotatedImage& image) {
+    const Shape& shape = image.stated_size;
+    const std::vector<Silhouette> objects =
+        from_each_object(image, [&](const Annotation& one) { return silhouette_of(one, shape); });
+    const std::vector<Index> areas = transformed(objects, &Silhouette::area);
+    std::vector<Index> order = indices_below(std::ssize(objects));
+    std::ranges::stable_sort(order, std::greater(), [&](Index i) { return areas[i]; });
+    std::vector<std::uint8_t> pixels(shape.pixels());
+    for (const Index i : order) {
+        for (const auto [y, begin, end] : objects[i].runs()) {
+            std::fill_n(&pixels[y * shape.width + begin], end - begin, image.objects[i].number + 1);
         }
-    });
+    }
+    return Mask::of_bytes(shape.width, pixels);
+}
+
+void fill_masks(Samples& samples, Index classes, const std::optional<Index>& ignored) {
+    std::vector<Mask> masks(samples.size());
+    require_no_errors(try_in_parallel(samples.size(), [&](Index i) {
+        masks[i] = fill_outlines(labels_of(samples).annotated[i]).changed([&](Index number) {
+            return number == ignored ? Mask::ignored : number;
+        });
+    }));
     samples.targets = std::make_shared<MaskLabels>(std::move(masks), classes);
 }
 
@@ -36,7 +50,7 @@ DataSet load_polygon_masks(const DataRequest& request) {
                                  .spec = spec,
                                  .options = options,
                                  .for_training = request.for_training,
-                                 .wants_outlines = true});
+                                 .parts = ObjectParts::outlines});
     if (++data.classes > Mask::ignored) {
         fail("{} has {} classes with the background, but a segmenter may have only 255",
              request.path, data.classes);
