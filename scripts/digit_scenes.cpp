@@ -80,8 +80,8 @@ public:
                 R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": [{}, {}, {}, {}], )"
                 R"("keypoints": [{:.1f}], "segmentation": {{"size": [{}, {}], "counts": [{}]}}}})",
                 annotations.size() + 1, image, number + 1, box.columns.begin, box.rows.begin,
-                box.columns.size(), box.rows.size(), fmt::join(keypoints_in(box), ","), scene_shape.height,
-                scene_shape.width, fmt::join(run_lengths_in(box), ",")));
+                box.columns.size(), box.rows.size(), fmt::join(keypoints_in(box), ","),
+                scene_shape.height, scene_shape.width, fmt::join(run_lengths_in(box), ",")));
         }
     }
 
@@ -134,7 +134,8 @@ private:
                     count += ink;
                 }
             }
-            numbers.insert(numbers.end(), {sum_x / std::max(count, 1.0), sum_y / std::max(count, 1.0), count > 0 ? 2.0 : 0});
+            numbers.insert(numbers.end(), {sum_x / std::max(count, 1.0),
+                                           sum_y / std::max(count, 1.0), count > 0 ? 2.0 : 0});
         }
         return numbers;
     }
@@ -211,7 +212,7 @@ private:
     std::vector<std::uint8_t> pixels_ = std::vector<std::uint8_t>(scene_shape.size());
     std::vector<std::uint8_t> classes_ = std::vector<std::uint8_t>(scene_shape.pixels());
     std::vector<std::pair<Index, Area>> digits_;  // the class and the box of each
-    std::string labels_;  // in Darknet's format
+    std::string labels_;                          // in Darknet's format
 };
 
 /// Saves the scenes of those numbers, from the digits in the files whose paths start with `source`.
@@ -234,20 +235,25 @@ void make_split(const std::string& source, Range numbers, const std::string& set
     std::vector<std::string> annotations;
     for (Index number = numbers.begin; number < numbers.end; ++number) {
         const Scene scene(Random{}.stream(number), digits);
-        scene.save(fmt::format("{}/{:03}", folder, number), fmt::format("{}/{:03}.png", masks, number));
+        scene.save(fmt::format("{}/{:03}", folder, number),
+                   fmt::format("{}/{:03}.png", masks, number));
         scene.annotate(number, annotations);
-        listed.push_back(fmt::format(R"({{"id": {0}, "file_name": "{1}/{0:03}.jpg", "width": {2}, "height": {3}}})",
-                                     number, split, scene_shape.width, scene_shape.height));
+        listed.push_back(fmt::format(
+            R"({{"id": {0}, "file_name": "{1}/{0:03}.jpg", "width": {2}, "height": {3}}})", number,
+            split, scene_shape.width, scene_shape.height));
     }
     std::vector<std::string> categories;
     for (const char* name : {"zero", "one", "eight"}) {
         categories.push_back(fmt::format(
             R"({{"id": {}, "name": "{}", "keypoints": ["top", "left", "bottom", "right"], )"
-            R"("skeleton": [[1, 2], [2, 3], [3, 4], [4, 1]]}})", categories.size() + 1, name));
+            R"("skeleton": [[1, 2], [2, 3], [3, 4], [4, 1]]}})",
+            categories.size() + 1, name));
     }
-    write_file(folder + ".json",
-               fmt::format("{{\"categories\": [\n{}],\n\"images\": [\n{}],\n\"annotations\": [\n{}]}}\n",
-                           fmt::join(categories, ",\n"), fmt::join(listed, ",\n"), fmt::join(annotations, ",\n")));
+    write_file(
+        folder + ".json",
+        fmt::format("{{\"categories\": [\n{}],\n\"images\": [\n{}],\n\"annotations\": [\n{}]}}\n",
+                    fmt::join(categories, ",\n"), fmt::join(listed, ",\n"),
+                    fmt::join(annotations, ",\n")));
 }
 
 void make_set(const std::string& digits, const std::string& folder) {

@@ -16,9 +16,10 @@ GivenFigures::GivenFigures(const ImageResult& outcome) {
         given.width = static_cast<int>(outcome.image.width);
         given.height = static_cast<int>(outcome.image.height);
         if (const Silhouette* mask = found.figure->mask()) {
-            std::vector<dusknet_stripe>& stripes = stripes_.emplace_back(transformed(mask->runs(), [](auto run) {
-                return dusknet_stripe{run.y, run.begin, run.end};
-            }));
+            std::vector<dusknet_stripe>& stripes =
+                stripes_.emplace_back(transformed(mask->runs(), [](auto run) {
+                    return dusknet_stripe{run.y, run.begin, run.end};
+                }));
             given.stripe_count = stripes.size();
             stripes.reserve(1);  // so that an empty mask is not null
             given.stripes = stripes.data();

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "dusknet.h"
+#include "include/dusknet.h"
 #include "predict/recognizer.h"
 
 namespace dusknet {

@@ -95,7 +95,8 @@ PredictionObserver observer_for(JobCaller& caller, const dusknet_network& networ
         add_results(network, one, items);
         if (!caller.should_stop()) {
             caller.send(DUSKNET_EVENT_RESULT, one.as_json(legend).text(), one.number, 0, 0,
-                        {items.data(), items.size()}, mask_in(one, classes), GivenFigures(one).list());
+                        {items.data(), items.size()}, mask_in(one, classes),
+                        GivenFigures(one).list());
         }
     };
     return {.predicted = predicted,

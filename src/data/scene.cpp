@@ -66,7 +66,8 @@ struct ScenePainter {
         if (spec.augmentation.scene().mosaic && tosses_heads(random, SceneDraw::mosaic)) {
             paint_mosaic(sample, random);
         } else {
-            paint_part(sample, choose_transform(samples.image_shape(sample), spec, may_flip, random),
+            paint_part(sample,
+                       choose_transform(samples.image_shape(sample), spec, may_flip, random),
                        PixelArea::all_of(spec.input.shape), random);
         }
     }
@@ -105,7 +106,8 @@ struct ScenePainter {
                 tile == 0 ? first_sample : of_mosaic.below(samples.size(), 2 + tile);
             const Random of_tile = stream_for(random, SceneDraw::tiles).stream(tile);
             const bool slides = tosses_heads(of_tile, SceneDraw::slide);
-            const Transform alone = choose_transform(samples.image_shape(sample), spec, may_flip, of_tile);
+            const Transform alone =
+                choose_transform(samples.image_shape(sample), spec, may_flip, of_tile);
             const Box image = alone(whole_image);
             const Box shown = area.box_in(shape);
             const Point shift{

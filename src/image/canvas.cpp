@@ -69,7 +69,8 @@ void Canvas::line(Vertex from, Vertex to, double thickness, Colour colour) {
             const double share = to.y == from.y ? if_flat : (level - from.y) / (to.y - from.y);
             return std::lerp(from.x, to.x, std::clamp(share, 0.0, 1.0));
         };
-        const Range columns = near(x_at(middle - radius, 0), x_at(middle + radius, 1), shape_.width);
+        const Range columns =
+            near(x_at(middle - radius, 0), x_at(middle + radius, 1), shape_.width);
         for (Index x = columns.begin; x < columns.end; ++x) {
             if (squared_distance_to_line({static_cast<double>(x) + 0.5, middle}, from, to) <=
                 radius * radius) {

@@ -24,7 +24,8 @@ struct Transform {
 
     /// From an image's fractions to its pixels, whose edges are at whole numbers.
     static constexpr Transform to_pixels_of(const Shape& image) {
-        return {{0, 0}, {static_cast<float>(image.width), 0}, {0, static_cast<float>(image.height)}};
+        return {
+            {0, 0}, {static_cast<float>(image.width), 0}, {0, static_cast<float>(image.height)}};
     }
 
     static constexpr Transform mirror() {

@@ -142,8 +142,8 @@ typedef struct dusknet_event {
     int64_t done;
     int64_t total;
     double loss;
-    dusknet_results results; /* of DUSKNET_EVENT_RESULT; they last as long as `text` */
-    dusknet_mask mask;       /* likewise */
+    dusknet_results results;       /* of DUSKNET_EVENT_RESULT; they last as long as `text` */
+    dusknet_mask mask;             /* likewise */
     const dusknet_figure* figures; /* likewise: one for each result, or null */
 } dusknet_event;
 

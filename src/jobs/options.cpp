@@ -65,7 +65,8 @@ Option data_option(std::string& path) {
 }
 
 Option task_option(std::string& name) {
-    return {"task NAME", &name, "What else to learn: masks, keypoints or rotated; or for a classifier, multilabel"};
+    return {"task NAME", &name,
+            "What else to learn: masks, keypoints or rotated; or for a classifier, multilabel"};
 }
 
 Option names_option(std::string& path) {

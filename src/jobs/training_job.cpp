@@ -84,7 +84,8 @@ TrainingJob::TrainingJob(Model& model, TrainingRequest request)
     if (model.data_spec().targets.fits_data) {
         fit();
     }
-    std::ranges::copy(training_of(model.data_spec()).remarks(model, data_), std::back_inserter(choices_));
+    std::ranges::copy(training_of(model.data_spec()).remarks(model, data_),
+                      std::back_inserter(choices_));
     if (request_.resume && is_root) {
         read_checkpoint();
     }

@@ -234,7 +234,9 @@ Index TargetSpec::floats() const {
     if (kind == TargetKind::dense) {
         return shape.size();
     }
-    return kind == TargetKind::class_id ? predictions() : BoxTargets::floats(most_boxes) + most_boxes * figure_floats;
+    return kind == TargetKind::class_id
+               ? predictions()
+               : BoxTargets::floats(most_boxes) + most_boxes * figure_floats;
 }
 
 DataSpec read_data_spec(Section& net, const std::string& cfg_path, bool may_be_unsized) {

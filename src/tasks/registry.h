@@ -4,9 +4,9 @@
 // task that takes it.
 #define DUSKNET_TASKS(TASK) \
     TASK(detect)            \
-    TASK(masks) \
-    TASK(keypoints) \
-    TASK(rotated) \
+    TASK(masks)             \
+    TASK(keypoints)         \
+    TASK(rotated)           \
     TASK(segment)           \
     TASK(multilabel)        \
     TASK(text)              \

@@ -43,8 +43,9 @@ public:
 struct Outputs {
     const Model& model;
     const Architecture& network;  // as it was run, perhaps at another size than the model's
-    std::span<const float* const> values;  // of each of its ends() but the auxiliary ones, with companions
-    std::optional<Shape> image{};          // the sample's own size, unless it is a row of numbers
+    std::span<const float* const>
+        values;                    // of each of its ends() but the auxiliary ones, with companions
+    std::optional<Shape> image{};  // the sample's own size, unless it is a row of numbers
 };
 
 constexpr const char* outputs_not_finite =

@@ -28,8 +28,9 @@ Silhouette silhouette_of_grid(const std::vector<bool>& grid) {
 }
 
 std::vector<bool> grid_of_silhouette(const Silhouette& pixels) {
-    return transformed(indices_below(speckled.pixels()),
-                       [&](Index i) { return pixels.contains(i / speckled.width, i % speckled.width); });
+    return transformed(indices_below(speckled.pixels()), [&](Index i) {
+        return pixels.contains(i / speckled.width, i % speckled.width);
+    });
 }
 
 TEST(Silhouette, SetsOfPixelsAgreeWithGrids) {
@@ -45,7 +46,8 @@ TEST(Silhouette, SetsOfPixelsAgreeWithGrids) {
                   std::ranges::count_if(all, [&](Index i) { return a[i] && b[i]; }));
         EXPECT_EQ(grid_of_silhouette(first.united_with(second)),
                   transformed(all, [&](Index i) { return a[i] || b[i]; }));
-        EXPECT_EQ(grid_of_silhouette(first.scaled({3, 2}, {6, 4}).scaled({1.0 / 3, 0.5}, {-2, -2})), a);
+        EXPECT_EQ(grid_of_silhouette(first.scaled({3, 2}, {6, 4}).scaled({1.0 / 3, 0.5}, {-2, -2})),
+                  a);
     }
 }
 
@@ -59,7 +61,8 @@ TEST(Silhouette, OutlinesKeepEveryPartAndHole) {
 
 TEST(Silhouette, PartsTouchNowhere) {
     Silhouette pixels;
-    for (const auto& [y, columns] : {std::pair{0, Range{0, 1}}, {0, {4, 5}}, {0, {7, 9}}, {1, {1, 4}}, {3, {1, 4}}}) {
+    for (const auto& [y, columns] :
+         {std::pair{0, Range{0, 1}}, {0, {4, 5}}, {0, {7, 9}}, {1, {1, 4}}, {3, {1, 4}}}) {
         pixels.add(y, columns);
     }
     std::vector<Index> areas = transformed(pixels.parts(), &Silhouette::area);
@@ -69,7 +72,8 @@ TEST(Silhouette, PartsTouchNowhere) {
 
 TEST(Silhouette, ASimplifiedOutlineCoversNearlyTheSame) {
     constexpr Shape image{1, 200, 200};
-    const Silhouette pixels = Silhouette::of_polygon(TurnedBox{{100, 90}, 120, 60, 0.5}.corners(), image);
+    const Silhouette pixels =
+        Silhouette::of_polygon(TurnedBox{{100, 90}, 120, 60, 0.5}.corners(), image);
     const Polygon corners = simplified(pixels.outlines()[0], 0.75);
     const Silhouette again = Silhouette::of_polygon(corners, image);
     EXPECT_NEAR(pixels.area(), 7200, 15);
@@ -82,20 +86,24 @@ TEST(TurnedBox, IsFoundFromItsCornersAndOverlapsAsItsPixelsDo) {
     const auto draw = [](Index seed) {
         const Random random = Random{}.stream(seed);
         const double width = 40 + 200 * random.uniform(2);
-        return TurnedBox{{250 + 100 * random.uniform(0), 250 + 100 * random.uniform(1)}, width,
+        return TurnedBox{{250 + 100 * random.uniform(0), 250 + 100 * random.uniform(1)},
+                         width,
                          seed % 3 == 0 ? width : 40 + 200 * random.uniform(3),
-                         seed % 4 == 0 ? std::numbers::pi / 2 * static_cast<double>(seed / 4) : 7 * random.uniform(4)};
+                         seed % 4 == 0 ? std::numbers::pi / 2 * static_cast<double>(seed / 4)
+                                       : 7 * random.uniform(4)};
     };
     for (Index seed = 0; seed < 30; ++seed) {
         const TurnedBox box = draw(seed);
         const double area = box.width * box.height;
-        for (const TurnedBox& found : {TurnedBox::around(box.corners()), TurnedBox::like(box.corners())}) {
+        for (const TurnedBox& found :
+             {TurnedBox::around(box.corners()), TurnedBox::like(box.corners())}) {
             EXPECT_NEAR(found.width * found.height, area, 1e-6);
             EXPECT_NEAR(area_in_both(found.corners(), box.corners()), area, 1e-6);
         }
         const Polygon other = draw(seed + 1).corners();
         EXPECT_NEAR(area_in_both(box.corners(), other),
-                    Silhouette::of_polygon(box.corners(), image).area_shared_with(Silhouette::of_polygon(other, image)),
+                    Silhouette::of_polygon(box.corners(), image)
+                        .area_shared_with(Silhouette::of_polygon(other, image)),
                     2 * std::sqrt(area));
     }
 }

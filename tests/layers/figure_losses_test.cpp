@@ -12,9 +12,11 @@ namespace {
 
 std::string cfg_with_figures(const std::string& keys, Index channels) {
     return fmt::format(
-        "[net] width=16 height=16 channels=3 [conv] name=protos filters={0} [conv] name=boxes stride=2 "
+        "[net] width=16 height=16 channels=3 [conv] name=protos filters={0} [conv] name=boxes "
+        "stride=2 "
         "filters=4 [conv] name=scores filters=2 [conv] name=own filters={0} [detect] boxes=boxes "
-        "scores=scores box_coding=offsets {1}", channels, keys);
+        "scores=scores box_coding=offsets {1}",
+        channels, keys);
 }
 
 /// The loss, its parts, and the gradient of each source.
@@ -22,12 +24,15 @@ struct MeasuredFigures {
     Floats losses;
     std::vector<Floats> gradients;
 
-    MeasuredFigures(const Architecture& network, const std::vector<Floats>& values, Device& device) {
+    MeasuredFigures(const Architecture& network, const std::vector<Floats>& values,
+                    Device& device) {
         constexpr Index batch = 2;
         const TargetSpec& form = network.data.targets;
         Floats wanted(batch * form.floats());
         for (Index i = 0; i < batch; ++i) {
-            training_of(network.data).random_targets(form, {}, i)->read(0, form, &wanted[i * form.floats()]);
+            training_of(network.data)
+                .random_targets(form, {}, i)
+                ->read(0, form, &wanted[i * form.floats()]);
         }
         std::deque<TestBuffer> buffers;
         std::vector<LossSource> sources;
@@ -39,7 +44,8 @@ struct MeasuredFigures {
         TestBuffer targets(wanted, device);
         TestBuffer total(5, device);
         TestBuffer workspace(loss.workspace_size(batch), device);
-        loss.measure({batch, sources, targets.span(), form, {}, {total.span()}, 1, workspace.span()});
+        loss.measure(
+            {batch, sources, targets.span(), form, {}, {total.span()}, 1, workspace.span()});
         losses = total.values();
         for (size_t i = 1; i < buffers.size(); i += 2) {
             gradients.push_back(buffers[i].values());
@@ -48,24 +54,32 @@ struct MeasuredFigures {
 };
 
 TEST(FigureLoss, HasItsTrueGradientOnEveryDevice) {
-    for (const auto& [keys, channels] : {std::pair{"masks=own prototypes=protos", 5}, {"keypoints=own", 9},
-                                         {"angles=own", 4}, {"angles=own", 1}}) {
+    for (const auto& [keys, channels] : {std::pair{"masks=own prototypes=protos", 5},
+                                         {"keypoints=own", 9},
+                                         {"angles=own", 4},
+                                         {"angles=own", 1}}) {
         const Architecture network = architecture_of(cfg_with_figures(keys, channels));
-        const auto values = transformed(network.objectives[0]->objective->sources, [&](Index layer) {
-            return random_floats(2 * network.layers[layer]->shape.size(), layer);
-        });
+        const auto values =
+            transformed(network.objectives[0]->objective->sources, [&](Index layer) {
+                return random_floats(2 * network.layers[layer]->shape.size(), layer);
+            });
         const MeasuredFigures plain(network, values, host());
         EXPECT_GT(plain.losses[4], 1);
-        EXPECT_NEAR(plain.losses[0], plain.losses[1] + plain.losses[3] + plain.losses[4], 1e-5 * plain.losses[0]);
+        EXPECT_NEAR(plain.losses[0], plain.losses[1] + plain.losses[3] + plain.losses[4],
+                    1e-5 * plain.losses[0]);
         on_every_device([&](Device& device) {
             const MeasuredFigures own(network, values, device);
-            EXPECT_TRUE(all_close(own.losses, Doubles(plain.losses.begin(), plain.losses.end()), 1e-4));
+            EXPECT_TRUE(
+                all_close(own.losses, Doubles(plain.losses.begin(), plain.losses.end()), 1e-4));
             for (size_t i = 0; i < values.size(); ++i) {
-                EXPECT_TRUE(all_close(own.gradients[i], Doubles(plain.gradients[i].begin(), plain.gradients[i].end()), 1e-4));
+                EXPECT_TRUE(all_close(own.gradients[i],
+                                      Doubles(plain.gradients[i].begin(), plain.gradients[i].end()),
+                                      1e-4));
             }
         });
         // Angles also move the assignment, which the gradient leaves out.
-        for (size_t source = 2; source < values.size() && network.data.targets.task != "rotated"; ++source) {
+        for (size_t source = 2; source < values.size() && network.data.targets.task != "rotated";
+             ++source) {
             const Floats& gradient = plain.gradients[source];
             const double squares = sum_of(gradient, [](double slope) { return slope * slope; });
             const auto loss_at = [&](double step) {
@@ -75,7 +89,8 @@ TEST(FigureLoss, HasItsTrueGradientOnEveryDevice) {
                 }
                 return MeasuredFigures(network, moved, host()).losses[4];
             };
-            EXPECT_NEAR((loss_at(0.002) - loss_at(-0.002)) / 0.004 / std::sqrt(squares), 1, 0.005) << keys;
+            EXPECT_NEAR((loss_at(0.002) - loss_at(-0.002)) / 0.004 / std::sqrt(squares), 1, 0.005)
+                << keys;
         }
     }
 }
@@ -92,17 +107,21 @@ TEST(FigureLoss, AnglesAreCodedWithoutJumps) {
             const float length = std::log(width / 10);
             const Floats numbers{length * std::cos(2 * angle), length * std::sin(2 * angle),
                                  std::cos(4 * angle), std::sin(4 * angle)};
-            const Turned<float> found = turn_within(hull.data(), numbers[0], numbers[1], numbers[2], numbers[3]);
+            const Turned<float> found =
+                turn_within(hull.data(), numbers[0], numbers[1], numbers[2], numbers[3]);
             EXPECT_LT(gaussian_distance(found, truth), 0.011);
             EXPECT_NEAR(std::cos(4 * (found.angle - angle)), 1, 1e-5);
 
             const Turned<float> other{53, 58, 25, 12, 0.3F};
             const auto distance = [&](float shift) {
-                return gaussian_distance(turn_within<Dual>(hull.data(), {numbers[0] + shift, 1}, {numbers[1]},
-                                                           {numbers[2]}, {numbers[3]}), other);
+                return gaussian_distance(
+                    turn_within<Dual>(hull.data(), {numbers[0] + shift, 1}, {numbers[1]},
+                                      {numbers[2]}, {numbers[3]}),
+                    other);
             };
             if (degrees % 90 != 0) {  // where the upright box has a corner
-                EXPECT_NEAR(distance(0).slope, (distance(0.005F).value - distance(-0.005F).value) / 0.01, 2e-3);
+                EXPECT_NEAR(distance(0).slope,
+                            (distance(0.005F).value - distance(-0.005F).value) / 0.01, 2e-3);
             }
         }
     }

@@ -216,7 +216,8 @@ void use_objects(AnnotatedImage image, bool in_pixels) {
     for (const bool for_training : {false, true}) {
         BoxTidier{numbers, in_pixels, for_training}.tidy(image, {3, 40, 60});
     }
-    for (const Annotation& object : BoxTidier{numbers, in_pixels, true, true}.tidy(image, {3, 40, 60}).objects) {
+    for (const Annotation& object :
+         BoxTidier{numbers, in_pixels, true, true}.tidy(image, {3, 40, 60}).objects) {
         if (object.has_outline) {
             silhouette_of(object, {3, 40, 60}).outlines();
         }
@@ -505,7 +506,8 @@ std::vector<FileReader> file_readers() {
         {"labelme",
          [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
          {labelme_example}},
-        {"dota", [](const std::string& path) { use_objects(read_dota_file(path).image, true); },
+        {"dota",
+         [](const std::string& path) { use_objects(read_dota_file(path).image, true); },
          {"gsd:0.1\n1 2 30.5 4 28 20 0 18 small ship 1\n5 5 9 5 9 9 5 9 car\n"}},
         {"mask", read_mask_image, mask_examples(), 300},
         {"legend",

@@ -25,8 +25,10 @@ DUSKNET_PORTABLE Turned<Number> turn_about_cell(const float* box, float x, float
     const float across = box[0] - x;
     const float down = box[1] - y;
     return {cosine(angle) * across - sine(angle) * down + x,
-            sine(angle) * across + cosine(angle) * down + y, {std::max(box[2], 0.01F)},
-            {std::max(box[3], 0.01F)}, angle};
+            sine(angle) * across + cosine(angle) * down + y,
+            {std::max(box[2], 0.01F)},
+            {std::max(box[3], 0.01F)},
+            angle};
 }
 
 /// With four, the turned box is the one that fits within the upright one. For a width w, a height h

@@ -115,7 +115,8 @@ private:
             add_line("name=" + names_.at(number));
         }
         for (size_t i = 0; i < layer.input_keys.size(); ++i) {
-            const size_t count = (inputs.size() - (layer.last_input_key.empty() ? 0 : 1)) / layer.input_keys.size();
+            const size_t count =
+                (inputs.size() - (layer.last_input_key.empty() ? 0 : 1)) / layer.input_keys.size();
             add_references(layer.input_keys[i], inputs.subspan(i * count, count));
         }
         if (!layer.last_input_key.empty()) {

@@ -87,13 +87,16 @@ Index match_anchor_free(const BoxTable& table, ProbedLevel& level, BoxForm form)
         std::vector<FigureForm> figures(level.prototypes ? 0 : 1);
         if (level.layers.size() == 3) {
             const Index prototypes = level.prototypes ? level.prototypes->shape.channels : 0;
-            std::ranges::copy(FigureForm::all_for(level.layers[2].shape.channels, prototypes), std::back_inserter(figures));
+            std::ranges::copy(FigureForm::all_for(level.layers[2].shape.channels, prototypes),
+                              std::back_inserter(figures));
         }
         for (const FigureForm& figure : figures) {
-            for (const BoxCoding coding : {BoxCoding::offsets, BoxCoding::distances, BoxCoding::distribution}) {
+            for (const BoxCoding coding :
+                 {BoxCoding::offsets, BoxCoding::distances, BoxCoding::distribution}) {
                 level.figure = figure;
                 level.coding = coding;
-                if (has_bins == (coding == BoxCoding::distribution) && holds_cells(table, level, form)) {
+                if (has_bins == (coding == BoxCoding::distribution) &&
+                    holds_cells(table, level, form)) {
                     return level.grid().pixels();
                 }
             }
@@ -156,8 +159,10 @@ bool match_levels(BoxTable table, std::vector<ProbedLevel>& levels, BoxForm form
         table.first_row += rows;
     }
     return table.first_row == table.rows() &&
-           std::ranges::all_of(
-               levels, [&](const ProbedLevel& level) { return level.coding == levels[0].coding && level.figure.kind == levels[0].figure.kind; });
+           std::ranges::all_of(levels, [&](const ProbedLevel& level) {
+               return level.coding == levels[0].coding &&
+                      level.figure.kind == levels[0].figure.kind;
+           });
 }
 
 /// `outputs` are each convolution with its probe. There are no levels if they are anything else.

@@ -51,7 +51,8 @@ bool may_decode_boxes(const onnx::ModelFile& model, std::set<onnx::Value> tail) 
 
 /// A second output is taken for the prototypes of masks if it alone comes from one of the last
 /// convolutions. That one is then no longer among them.
-std::optional<onnx::Value> take_prototypes(const onnx::ModelFile& model, std::set<onnx::Value>& last) {
+std::optional<onnx::Value> take_prototypes(const onnx::ModelFile& model,
+                                           std::set<onnx::Value>& last) {
     if (model.outputs.size() != 2 || last.size() < 4) {
         return std::nullopt;
     }

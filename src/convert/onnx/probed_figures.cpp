@@ -26,7 +26,8 @@ std::vector<FigureForm> FigureForm::all_for(Index channels, Index prototypes) {
 }
 
 std::string FigureForm::key() const {
-    return kind == FigureKind::mask ? "masks" : (kind == FigureKind::angle ? "angles" : "keypoints");
+    return kind == FigureKind::mask ? "masks"
+                                    : (kind == FigureKind::angle ? "angles" : "keypoints");
 }
 
 void FigureForm::add_to_row(const ProbedLevel& level, Index pixel, std::vector<float>& row) const {
@@ -42,11 +43,13 @@ void FigureForm::add_to_row(const ProbedLevel& level, Index pixel, std::vector<f
             const Index field = channel % in_point;
             row.push_back(field == 2 ? logistic_of(number) : place(field, origin + reach * number));
         } else {
-            row.push_back(is_squashed ? (logistic_of(number) - 0.25F) * std::numbers::pi_v<float> : number);
+            row.push_back(is_squashed ? (logistic_of(number) - 0.25F) * std::numbers::pi_v<float>
+                                      : number);
         }
     }
     if (kind == FigureKind::angle) {
-        const Turned<float> box = turn_about_cell(row.data(), place(0, 0.5F), place(1, 0.5F), row.back());
+        const Turned<float> box =
+            turn_about_cell(row.data(), place(0, 0.5F), place(1, 0.5F), row.back());
         row[0] = box.x;
         row[1] = box.y;
     }
@@ -55,7 +58,8 @@ void FigureForm::add_to_row(const ProbedLevel& level, Index pixel, std::vector<f
 Index FigureForm::convert(Index layer, Draft& draft) const {
     if (is_squashed) {
         constexpr float half_turn = std::numbers::pi_v<float>;
-        return draft.affine(draft.activation(layer, Activation::logistic), {half_turn}, {-half_turn / 4});
+        return draft.affine(draft.activation(layer, Activation::logistic), {half_turn},
+                            {-half_turn / 4});
     }
     if (kind != FigureKind::keypoints) {
         return layer;

@@ -28,7 +28,8 @@ bool erase_key(DraftLayer& layer, std::string_view start) {
 
 /// A head's record names its inputs as its own cfg did, so those keys are written anew.
 Index add_recorded_detect(DraftLayer head, Draft& draft) {
-    for (const std::string key : {"boxes", "scores", "objectness", "masks", "keypoints", "angles"}) {
+    for (const std::string key :
+         {"boxes", "scores", "objectness", "masks", "keypoints", "angles"}) {
         if (erase_key(head, key + '=') || head.input_keys.size() < 2) {
             head.input_keys.push_back(key);
         }

@@ -35,9 +35,9 @@ Scorer make_scorer(Model& model, const Samples& samples, bool has_labels) {
     const SampleRun run = [&model, &samples](const std::function<void(EndOutputs)>& visit) {
         Plan plan(model, {});
         run_samples(plan, samples, most_compared_samples, [&](const float* /*input*/) {
-            visit(transformed(plan.architecture().with_companions(plan.architecture().ends()), [&](const Layer* end) {
-                return output_values(plan, end->index).data();
-            }));
+            visit(transformed(
+                plan.architecture().with_companions(plan.architecture().ends()),
+                [&](const Layer* end) { return output_values(plan, end->index).data(); }));
         });
     };
     Agreement agreement = training_of(network.data).agreement(network, run);

@@ -57,7 +57,8 @@ struct MeasureCell {
             const auto number = static_cast<Index>(objects[at]);
             const LabelledBox object = scene.objects(place.sample)[number];
             goal = {object.number,
-                    scene.head.turns_about_cells() ? turned_upright(place, number) : scene.edges_of(object.box),
+                    scene.head.turns_about_cells() ? turned_upright(place, number)
+                                                   : scene.edges_of(object.box),
                     goal.quality};
         }
         const float scale = static_cast<float>(batch) / std::max(float{*total_quality}, 1.0F);
@@ -80,9 +81,11 @@ struct MeasureCell {
         const float own = scene.turned_cell(place.sample, level.number_of(place.y, place.x)).angle;
         const float quarters = std::round((own - box.angle) / quarter);
         const bool swaps = quarters != 2 * std::floor(quarters / 2);
-        const float upright[]{box.x, box.y, swaps ? box.height : box.width, swaps ? box.width : box.height};
-        const Turned<float> back = turn_about_cell(upright, level.centre_x(place.x), level.centre_y(place.y),
-                                                   -box.angle - quarters * quarter);
+        const float upright[]{box.x, box.y, swaps ? box.height : box.width,
+                              swaps ? box.width : box.height};
+        const Turned<float> back =
+            turn_about_cell(upright, level.centre_x(place.x), level.centre_y(place.y),
+                            -box.angle - quarters * quarter);
         return {back.x - back.width / 2, back.y - back.height / 2, back.x + back.width / 2,
                 back.y + back.height / 2};
     }
@@ -212,8 +215,8 @@ public:
     Index workspace_size(Index batch) const override {
         const Index of_figures =
             figures_ ? head_.floats_in_cell() + rule_.cells_for_object + head_.figure_channels : 0;
-        return batch * head_.cells * (head_.floats_in_cell() + 2 + sums_ + of_figures) + batch * sums_ + 1 +
-               alignment_workspace_size(rule_, head_, batch);
+        return batch * head_.cells * (head_.floats_in_cell() + 2 + sums_ + of_figures) +
+               batch * sums_ + 1 + alignment_workspace_size(rule_, head_, batch);
     }
 
     /// The sources are, for each level, those of layers_in_level(). Any prototypes come last.
@@ -250,10 +253,14 @@ public:
             }
         }
         const TargetSpec& form = operands.target_form;
-        const CellsAndObjects scene{
-            head_,          static_cast<float>(input_.width), static_cast<float>(input_.height),
-            decoded.read(), operands.targets.read(),          form.floats(),
-            with_figures.read(), form.figure_floats};
+        const CellsAndObjects scene{head_,
+                                    static_cast<float>(input_.width),
+                                    static_cast<float>(input_.height),
+                                    decoded.read(),
+                                    operands.targets.read(),
+                                    form.floats(),
+                                    with_figures.read(),
+                                    form.figure_floats};
         assign_cells(rule_, scene, levels_, batch, form.most_boxes, assignment,
                      operands.workspace.from(used));
         sum_each_row(1, cells, assignment.qualities, {total_quality});
@@ -266,11 +273,18 @@ public:
                             total_quality.read(), operands.weight, batch, of_cells.modify()});
         }
         if (figures_) {
-            const FigurePass pass{scene, batch, assignment.objects.read(), assignment.qualities.read(),
-                                  total_quality.read(), figures_->weight, operands.weight,
-                                  of_cells.modify(), of_cells.modify() + (sums_ - 1) * cells};
+            const FigurePass pass{scene,
+                                  batch,
+                                  assignment.objects.read(),
+                                  assignment.qualities.read(),
+                                  total_quality.read(),
+                                  figures_->weight,
+                                  operands.weight,
+                                  of_cells.modify(),
+                                  of_cells.modify() + (sums_ - 1) * cells};
             figures_->measure({pass, levels_, operands.sources, assignment, rule_.cells_for_object,
-                               std::min(form.most_boxes, head_.cells), take(cells * head_.figure_channels)});
+                               std::min(form.most_boxes, head_.cells),
+                               take(cells * head_.figure_channels)});
         }
         sum_each_row(sums_ * batch, head_.cells, of_cells, {of_samples});
         sum_each_row(sums_, batch, of_samples, operands.total);
@@ -289,8 +303,10 @@ private:
 }  // namespace
 
 std::unique_ptr<Loss> make_anchor_free_loss(Section& options, const Shape& input,
-                                            const AnchorFreeHead& head, std::vector<Level> levels, std::shared_ptr<const FigureLoss> figures) {
-    return std::make_unique<AnchorFreeLoss>(options, input, head, std::move(levels), std::move(figures));
+                                            const AnchorFreeHead& head, std::vector<Level> levels,
+                                            std::shared_ptr<const FigureLoss> figures) {
+    return std::make_unique<AnchorFreeLoss>(options, input, head, std::move(levels),
+                                            std::move(figures));
 }
 
 }  // namespace dusknet

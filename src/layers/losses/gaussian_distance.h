@@ -38,8 +38,9 @@ DUSKNET_PORTABLE Number gaussian_distance(const Turned<Number>& box, const Turne
     const Number y = box.y + -truth.y;
     const Number determinant = abs(xx * yy - xy * xy) + 1e-6F;
     const Number alone = box.width * box.height * (truth.width * truth.height / 144) + 1e-6F;
-    const Number bhattacharyya = (yy * x * x + xx * y * y - xy * x * y * 2.0F) / determinant * 0.125F +
-                                 log(determinant / alone) * 0.5F;
+    const Number bhattacharyya =
+        (yy * x * x + xx * y * y - xy * x * y * 2.0F) / determinant * 0.125F +
+        log(determinant / alone) * 0.5F;
     return sqrt(exp(abs(bhattacharyya) * -1.0F) * -1.0F + 1.0001F);
 }
 

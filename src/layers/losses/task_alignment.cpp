@@ -68,7 +68,8 @@ struct RankCells : Aligner {
         const LabelledBox truth = scene.objects(sample)[object];
         const Edges area = area_of(truth.box);
         const bool is_turned = scene.head.figure == FigureKind::angle;
-        const Turned<float> turned = is_turned ? scene.turned_object(sample, object) : Turned<float>{};
+        const Turned<float> turned =
+            is_turned ? scene.turned_object(sample, object) : Turned<float>{};
         const int left = cell_at(area.left / level.cell_width, level.grid.width());
         const int right = cell_at(area.right / level.cell_width, level.grid.width());
         const int top = cell_at(area.top / level.cell_height, level.grid.height());
@@ -77,11 +78,15 @@ struct RankCells : Aligner {
             for (int x = left; x <= right; ++x) {
                 const Index cell = level.number_of(y, x);
                 if (holds(area, level.centre_x(x), level.centre_y(y)) &&
-                    (!is_turned || turned_box_holds(turned, level.centre_x(x), level.centre_y(y)))) {
+                    (!is_turned ||
+                     turned_box_holds(turned, level.centre_x(x), level.centre_y(y)))) {
                     const float iou =
                         is_turned
-                            ? std::max(1 - gaussian_distance(scene.turned_cell(sample, cell), turned), 0.0F)
-                            : CompleteIou(scene.predicted(sample, cell), scene.edges_of(truth.box)).iou();
+                            ? std::max(
+                                  1 - gaussian_distance(scene.turned_cell(sample, cell), turned),
+                                  0.0F)
+                            : CompleteIou(scene.predicted(sample, cell), scene.edges_of(truth.box))
+                                  .iou();
                     insert(judge(sample, cell, truth.number, iou), list);
                 }
             }
@@ -190,7 +195,7 @@ void assign_cells(const AlignmentRule& rule, const CellsAndObjects& scene,
                           reinterpret_cast<Candidate*>(workspace.modify()),
                           assignment.objects.modify(),
                           assignment.qualities.modify(),
-assignment.cells ? assignment.cells.modify() : nullptr};
+                          assignment.cells ? assignment.cells.modify() : nullptr};
     Device& device = workspace.device();
     for (const Level& level : levels) {
         for_each_cell(device, batch, aligner.most_objects, RankCells{aligner, level});

@@ -27,7 +27,7 @@ struct CellsAndObjects {
     float height;
     const float* decoded;
     const float* targets;
-    Index target_floats;  // for each sample
+    Index target_floats;                  // for each sample
     const float* with_figures = nullptr;  // the same cells, after decode_figures()
     Index figure_floats = 0;
 
@@ -58,8 +58,8 @@ struct CellsAndObjects {
     }
 
     DUSKNET_PORTABLE Turned<float> turned_object(Index sample, Index object) const {
-        const Transform box =
-            TurnedTarget{figure_of(sample, object)}.transform().then({{0, 0}, {width, 0}, {0, height}});
+        const Transform box = TurnedTarget{figure_of(sample, object)}.transform().then(
+            {{0, 0}, {width, 0}, {0, height}});
         const Point centre = box(Point{0.5F, 0.5F});
         return {centre.x, centre.y, std::hypot(box.across.x, box.across.y),
                 std::hypot(box.down.x, box.down.y), std::atan2(box.across.y, box.across.x)};

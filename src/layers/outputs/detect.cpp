@@ -48,7 +48,8 @@ struct Detect final : Layer, Exportable {
         box_coder = {.fields = {head.classes, BoxFields::Squash::none},
                      .anchors = {},
                      .overlap = read_overlap_measure(setup.options),
-                     .decoded_in = image, .skeleton = figures.skeleton};
+                     .decoded_in = image,
+                     .skeleton = figures.skeleton};
         objective = head_objective(setup, shape, *box_coder);
         add_figures(setup.options);
         add_loss(setup.options, image);
@@ -138,7 +139,8 @@ struct Detect final : Layer, Exportable {
                         "box_weight", "distribution_weight", "class_weight"});
         options.read_for_training([&] {
             read_scene_augmentation(options, *objective);
-            objective->loss = make_anchor_free_loss(options, image, head, levels, figures.make_loss(options));
+            objective->loss =
+                make_anchor_free_loss(options, image, head, levels, figures.make_loss(options));
         });
     }
 
@@ -150,7 +152,8 @@ struct Detect final : Layer, Exportable {
                 {own[0].values, own[1].values, head.has_objectness ? own[2].values : Span{}},
                 output);
             if (figures.channels > 0) {
-                decode_figures(head, levels[i], pass.batch, own[inputs_in_level - 1].values, output);
+                decode_figures(head, levels[i], pass.batch, own[inputs_in_level - 1].values,
+                               output);
             }
         }
     }
@@ -219,7 +222,8 @@ struct Detect final : Layer, Exportable {
 
     std::string summary() const override {
         return fmt::format("{}, {}{}{}", count_of(std::ssize(levels), "level"),
-                           count_of(head.classes, "class"), figures.key.empty() ? "" : ", with ", figures.key);
+                           count_of(head.classes, "class"), figures.key.empty() ? "" : ", with ",
+                           figures.key);
     }
 };
 

@@ -39,8 +39,9 @@ onnx::Value export_keypoints(onnx::Graph& graph, const Level& level, Index point
                              const onnx::Value& numbers) {
     const Index cells = level.cells();
     const onnx::Value fields = graph.reshape(numbers, {points, 3, cells});
-    const onnx::Value reach = graph.floats({2, 1}, {AnchorFreeHead::keypoint_reach * level.cell_width,
-                                                    AnchorFreeHead::keypoint_reach * level.cell_height});
+    const onnx::Value reach =
+        graph.floats({2, 1}, {AnchorFreeHead::keypoint_reach * level.cell_width,
+                              AnchorFreeHead::keypoint_reach * level.cell_height});
     const onnx::Value places =
         graph.node("Add", {graph.node("Mul", {graph.slice(fields, 2, {0, 2}), reach}),
                            graph.floats({2, cells}, centres_of_cells(level))});
@@ -108,7 +109,8 @@ struct TurnExporter {
             return node("Where", {node("Less", {test, graph.scalar(0)}), choices[0], choices[1]});
         };
         constexpr float half_turn = std::numbers::pi_v<float>;
-        const onnx::Value beyond = if_negative(y, {graph.scalar(-half_turn), graph.scalar(half_turn)});
+        const onnx::Value beyond =
+            if_negative(y, {graph.scalar(-half_turn), graph.scalar(half_turn)});
         return node("Add", {node("Atan", {node("Div", {y, x})}),
                             if_negative(x, {beyond, graph.scalar(0)})});
     }
@@ -143,8 +145,9 @@ FigureBranch::FigureBranch(const LayerSetup& setup) {
         }
     } else if (kind == FigureKind::keypoints) {
         if (channels % 3 != 0 || channels > 3 * AnchorFreeHead::most_keypoints) {
-            options.reject(key, fmt::format("these layers need 3 filters for each of up to {} points",
-                                            AnchorFreeHead::most_keypoints));
+            options.reject(key,
+                           fmt::format("these layers need 3 filters for each of up to {} points",
+                                       AnchorFreeHead::most_keypoints));
         }
         skeleton = read_skeleton(options, channels / 3);
     } else if (kind == FigureKind::angle && channels != 1 && channels != 4) {

@@ -56,9 +56,8 @@ SharedResult DetectObjects::decode(const Outputs& outputs, const Selection& sele
 }
 
 bool DetectObjects::has_option(std::string_view name) const {
-    constexpr std::array own{"boxes",       "classes", "draw",   "labels", "tile",
-                             "add_classes", "iou",     "points", "thresh", "nms",
-                             "coco",        "curves",  "worst"};
+    constexpr std::array own{"boxes",  "classes", "draw", "labels", "tile",   "add_classes", "iou",
+                             "points", "thresh",  "nms",  "coco",   "curves", "worst"};
     return contains(own, name);
 }
 

@@ -90,13 +90,14 @@ float threshold_for(const Architecture& detector, std::span<const float* const> 
     };
     for (size_t i = 0; i < detector.objectives.size(); ++i) {
         const Layer& layer = *detector.objectives[i];
-        for_each_candidate(*layer.box_coder, layer.shape, outputs[i], threshold,
-                           [&](Index /*number*/, float probability, Index /*cell*/, const auto& /*box*/) {
-                               passed.push_back(probability);
-                               if (std::ssize(passed) / 2 > most) {
-                                   keep_the_greatest();
-                               }
-                           });
+        for_each_candidate(
+            *layer.box_coder, layer.shape, outputs[i], threshold,
+            [&](Index /*number*/, float probability, Index /*cell*/, const auto& /*box*/) {
+                passed.push_back(probability);
+                if (std::ssize(passed) / 2 > most) {
+                    keep_the_greatest();
+                }
+            });
     }
     keep_the_greatest();
     return threshold;
@@ -166,10 +167,13 @@ std::optional<std::vector<Detection>> find_objects(const Architecture& detector,
     const auto add_figures = [&](Index most_in_class) {
         std::map<Index, Index> counts;
         for (Detection& detection : found) {
-            if (detector.data.targets.figure_floats > 0 && counts[detection.number]++ < most_in_class) {
-                const float* fields = outputs[0] + detection.cell * detector.objectives[0]->shape.channels;
+            if (detector.data.targets.figure_floats > 0 &&
+                counts[detection.number]++ < most_in_class) {
+                const float* fields =
+                    outputs[0] + detection.cell * detector.objectives[0]->shape.channels;
                 task.add_figure({detector, outputs, image, to_image, fields,
-                                 fields + AnchorFreeHead::first_class + detector.classes()}, detection);
+                                 fields + AnchorFreeHead::first_class + detector.classes()},
+                                detection);
             }
         }
     };

@@ -14,8 +14,8 @@ namespace dusknet {
 struct DetectionLimits {
     static constexpr Index none = std::numeric_limits<Index>::max();
 
-    Index candidates = none;  // before suppression; any that tie with one left out go too
-    Index detections = none;  // after it
+    Index candidates = none;        // before suppression; any that tie with one left out go too
+    Index detections = none;        // after it
     Index figures_in_class = none;  // a class's other detections may lack their figures
 };
 

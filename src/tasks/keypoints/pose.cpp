@@ -76,8 +76,10 @@ std::vector<double> Pose::label_row(const Box& around, const Shape& image) const
     std::vector<double> row{around.x, around.y, around.width, around.height};
     for (const Keypoint& point : points) {
         const std::vector<double> place = label_row_of({{point.x, point.y}}, image);
-        const bool is_given = is_seen(point) && std::ranges::min(place) >= 0 && std::ranges::max(place) <= 1;
-        row.insert(row.end(), {is_given ? place[0] : 0, is_given ? place[1] : 0, is_given ? 2.0 : 0});
+        const bool is_given =
+            is_seen(point) && std::ranges::min(place) >= 0 && std::ranges::max(place) <= 1;
+        row.insert(row.end(),
+                   {is_given ? place[0] : 0, is_given ? place[1] : 0, is_given ? 2.0 : 0});
     }
     return row;
 }

@@ -35,7 +35,8 @@ std::vector<Polygon> ObjectMask::polygons() const {
 
 void ObjectMask::add_to(Json& detection) const {
     detection.set("area", area_);
-    detection.set("polygons", transformed(polygons(), [](const Polygon& one) { return json_of(one); }));
+    detection.set("polygons",
+                  transformed(polygons(), [](const Polygon& one) { return json_of(one); }));
 }
 
 void ObjectMask::draw(Canvas& canvas, Colour colour, double /*thickness*/) const {

@@ -9,8 +9,8 @@ namespace dusknet {
 
 /// All that a task may set. A run that is resumed takes them from the cfg that it saved.
 constexpr std::array<std::string_view, 12> adaptable_keys{
-    "width",         "height",    "resize", "epochs",       "freeze", "freeze_normalization",
-    "learning_rate", "head_rate", "mosaic", "learn_classes", "angle", "min_area"};
+    "width",         "height",    "resize", "epochs",        "freeze", "freeze_normalization",
+    "learning_rate", "head_rate", "mosaic", "learn_classes", "angle",  "min_area"};
 
 struct AdaptingSetup {
     const Model& model;  // sized to the data's classes, and without weights

@@ -55,7 +55,8 @@ std::optional<Cfg> change_task(Model& model, const std::string& name,
     }
     if (!name.empty() && !contains(choices, name)) {
         throw UsageError(fmt::format("{}: {}, which ends with [{}], cannot learn that. {}",
-                                     spell_option("task", excerpt(name)), spec.cfg_path, model.architecture().layers.back()->type,
+                                     spell_option("task", excerpt(name)), spec.cfg_path,
+                                     model.architecture().layers.back()->type,
                                      suggest_choices(name, choices)));
     }
     return std::nullopt;

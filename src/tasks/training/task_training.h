@@ -70,14 +70,16 @@ public:
     virtual void check(const Model& /*model*/, const DataSet& /*data*/, const std::string& /*path*/,
                        const Warn& /*warn*/) const {}
 
-    /// Changes the layers of a cfg that is being fitted, in what goes by the data besides its classes.
-    /// Returns whether they now have other sizes.
-    virtual bool fit_layers(const DataSet& /*data*/, const Architecture& /*network*/, Cfg& /*cfg*/) const {
+    /// Changes the layers of a cfg that is being fitted, in what goes by the data besides its
+    /// classes. Returns whether they now have other sizes.
+    virtual bool fit_layers(const DataSet& /*data*/, const Architecture& /*network*/,
+                            Cfg& /*cfg*/) const {
         return false;
     }
 
     /// Sentences for the start of a run, on what it makes of the data.
-    virtual std::vector<std::string> remarks(const Model& /*model*/, const DataSet& /*data*/) const {
+    virtual std::vector<std::string> remarks(const Model& /*model*/,
+                                             const DataSet& /*data*/) const {
         return {};
     }
 

@@ -98,7 +98,7 @@ std::vector<Adaptation> ClassifyTraining::adapt(const AdaptingSetup& setup) cons
          {"freeze_normalization", "0"},
          {"learning_rate", "0.0003"},
          {"head_rate", "30"},
-{"min_area", "0.8"}}};
+         {"min_area", "0.8"}}};
     if (!setup.is_given("max_batches")) {
         const Index epochs = std::clamp<Index>(pictures_in_run / setup.samples.size(), 4, 12);
         thawing.keys.emplace_back("epochs", std::to_string(epochs));

@@ -53,13 +53,14 @@ std::vector<double> sides_of_objects(const Samples& samples) {
 }
 
 /// On the input, the smaller objects are to cover a few of the finest cells.
-std::vector<Adaptation> choose_input(const AdaptingSetup& setup, const std::vector<double>& sides, const DetectorBounds& bounds) {
+std::vector<Adaptation> choose_input(const AdaptingSetup& setup, const std::vector<double>& sides,
+                                     const DetectorBounds& bounds) {
     constexpr double small_share = 0.25;
     constexpr double wanted_pixels = 32;  // along the side of such an object
     constexpr Index pixels_in_run = 3'600'000'000;
-    const Shape input =
-        input_like_photos(setup.samples, setup.model.architecture().input_shape().channels,
-                          wanted_pixels / value_at_share(sides, small_share), {bounds.least_side, 544});
+    const Shape input = input_like_photos(
+        setup.samples, setup.model.architecture().input_shape().channels,
+        wanted_pixels / value_at_share(sides, small_share), {bounds.least_side, 544});
     return choose_size_and_length(setup, input,
                                   "for the photos' proportions and the objects' sizes",
                                   pixels_in_run, {10, bounds.most_epochs});

@@ -11,6 +11,7 @@ struct DetectorBounds {
 
 /// Keeps the classes that the data lacks, if it adds others. With adapt=1, also chooses the input's
 /// size from the objects' sizes, and the run's length from the set's.
-std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup, const DetectorBounds& bounds = {});
+std::vector<Adaptation> adapt_detector(const AdaptingSetup& setup,
+                                       const DetectorBounds& bounds = {});
 
 }  // namespace dusknet

@@ -5,8 +5,8 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/lists.h"
-#include "image/parallel_files.h"
 #include "data/scene.h"
+#include "image/parallel_files.h"
 #include "image/resize.h"
 #include "spec/box_targets.h"
 #include "tasks/detect/box_painter.h"
@@ -21,21 +21,22 @@ struct BoxLabels::ShownObjects {
 
     void store(float* target) const {
         BoxTargets::store(boxes, target);
-        std::copy_n(figures.data(), std::ssize(boxes) * figure_floats, target + BoxTargets::floats(std::ssize(boxes)));
+        std::copy_n(figures.data(), std::ssize(boxes) * figure_floats,
+                    target + BoxTargets::floats(std::ssize(boxes)));
     }
 };
 
 /// Adds a sample's objects as they lie in the input. They are cut to the part of it that shows the
 /// sample, and dropped if less than a pixel is left.
-void BoxLabels::add_shown(Index sample, const Placement& placement, ShownObjects& shown) const {
+void BoxLabels::add_shown(Index sample, const ImageOnInput& placed, ShownObjects& shown) const {
     for (size_t i = 0; i < boxes_[sample].size(); ++i) {
         const LabelledBox& object = boxes_[sample][i];
-        Box box = shared_area(placement.transform(object.box), placement.shown);
-        const auto [left, top, width, height] = in_pixels(box, placement.input);
+        Box box = shared_area(placed.transform(object.box), placed.shown);
+        const auto [left, top, width, height] = in_pixels(box, placed.input);
         const Index first = std::ssize(shown.boxes) * shown.figure_floats;
         shown.figures.resize(first + shown.figure_floats);
         if (!object.difficult && width >= 1 && height >= 1 &&
-            (!coder_ || coder_->store(*figures_[sample][i], placement, box, &shown.figures[first]))) {
+            (!coder_ || coder_->store(*figures_[sample][i], placed, box, &shown.figures[first]))) {
             shown.boxes.push_back({object.number, box});
         }
     }
@@ -108,7 +109,8 @@ void BoxLabels::read_fitted(const Samples& samples, Index sample, const DataSpec
     const InputSpec& input = spec.input;
     const Shape image = samples.image_shape(sample);
     ShownObjects shown{spec.targets.figure_floats};
-    add_shown(sample, {image, input.shape, fitting_transform(image, input.shape, input.framing())}, shown);
+    add_shown(sample, {image, input.shape, fitting_transform(image, input.shape, input.framing())},
+              shown);
     shown.store(target);
 }
 
@@ -120,7 +122,10 @@ void BoxLabels::read_augmented(const Samples& samples, Index sample, const DataS
     const auto paint = [&](Index first, Random own, float* pixels) {
         const Shape& shape = spec.input.shape;
         for (const ScenePart& part : paint_scene(samples, first, spec, own, pixels, can_mirror)) {
-            add_shown(part.sample, {samples.image_shape(part.sample), shape, part.transform, part.area.box_in(shape)}, shown);
+            add_shown(
+                part.sample,
+                {samples.image_shape(part.sample), shape, part.transform, part.area.box_in(shape)},
+                shown);
         }
     };
     paint(sample, random, input);
@@ -142,7 +147,8 @@ void BoxLabels::draw(const float* target, const TargetSpec& form, const ClassNam
     BoxPainter painter(canvas);
     for (Index i = 0; const LabelledBox& object : objects) {
         const float* figure = BoxTargets{target}.figure(i++, form.figure_floats);
-        painter.paint(object.box, coder_ ? coder_->stored(figure, object.box, canvas.shape()) : nullptr,
+        painter.paint(object.box,
+                      coder_ ? coder_->stored(figure, object.box, canvas.shape()) : nullptr,
                       colour_of(object.number));
     }
     for (const LabelledBox& object : objects) {

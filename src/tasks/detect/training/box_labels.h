@@ -55,7 +55,7 @@ public:
 private:
     struct ShownObjects;
 
-    void add_shown(Index sample, const Placement& placement, ShownObjects& shown) const;
+    void add_shown(Index sample, const ImageOnInput& placed, ShownObjects& shown) const;
 
     std::vector<std::vector<LabelledBox>> boxes_;
     std::shared_ptr<const FigureCoder> coder_;

@@ -1,16 +1,16 @@
 #pragma once
 
+#include "image/transform.h"
 #include "tasks/detect/training/formats/box_set.h"
 #include "tasks/figure.h"
-#include "image/transform.h"
 
 namespace dusknet {
 
 /// Where an image lies in a network's input.
-struct Placement {
+struct ImageOnInput {
     Shape image;
     Shape input;
-    Transform transform{};  // in fractions of both
+    Transform transform{};    // in fractions of both
     Box shown = whole_image;  // the part of the input that shows this image
 
     /// From the image's pixels to fractions of the input.
@@ -29,17 +29,18 @@ class FigureCoder {
 public:
     virtual ~FigureCoder() = default;
 
-    /// The object is in pixels. Throws if it lacks what is needed, and leaves naming its file to the
-    /// caller.
+    /// The object is in pixels. Throws if it lacks what is needed, and leaves naming its file to
+    /// the caller.
     virtual SharedFigure figure_of(const Annotation& object, const Shape& image) const = 0;
 
     /// `box` is the object's on the input, and may be made to fit the figure better. Returns false
     /// if too little of the object is shown to learn from.
-    virtual bool store(const Figure& figure, const Placement& placement, Box& box,
+    virtual bool store(const Figure& figure, const ImageOnInput& placed, Box& box,
                        float* target) const = 0;
 
     /// What store() has written, on a picture of the input.
-    virtual SharedFigure stored(const float* target, const Box& box, const Shape& picture) const = 0;
+    virtual SharedFigure stored(const float* target, const Box& box,
+                                const Shape& picture) const = 0;
 
     virtual bool can_mirror() const {
         return true;

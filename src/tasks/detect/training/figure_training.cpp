@@ -41,7 +41,8 @@ std::vector<Adaptation> FigureTraining::adapt(const AdaptingSetup& setup) const 
 std::shared_ptr<const Targets> FigureTraining::random_targets(const TargetSpec& spec, Random random,
                                                               Index sample) const {
     constexpr Shape image{3, 64, 64};
-    const Index points = parts() == ObjectParts::keypoints ? KeypointTarget::points_in(spec.figure_floats) : 0;
+    const Index points =
+        parts() == ObjectParts::keypoints ? KeypointTarget::points_in(spec.figure_floats) : 0;
     BoxLabels labels = *DetectTraining::random_targets(spec, random, sample)->as<BoxLabels>();
     AnnotatedImage& annotated = labels.annotated.emplace_back();
     annotated.stated_size = image;

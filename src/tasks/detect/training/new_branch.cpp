@@ -14,7 +14,7 @@ NewBranch::NewBranch(const Model& model)
       boxes_(layers_in("boxes")),
       scores_(layers_in("scores")) {
     const double head_rate = cfg_.net.number("head_rate", 1);
-    rate_ = fmt::format("{}", network_.last_pretrained || head_rate == 1 ? 1 : 3 * head_rate);
+    rate_ = fmt::format("{:g}", network_.last_pretrained || head_rate == 1 ? 1 : 3 * head_rate);
     const std::vector<Index> objectness = layers_in("objectness");
     cfg_.layers.pop_back();
     // A number that counts back would come to mean another layer.
@@ -25,11 +25,10 @@ NewBranch::NewBranch(const Model& model)
     }
 }
 
-std::vector<Index> NewBranch::layers_in(std::string_view key) const {
-    Section head = head_;
+std::vector<Index> NewBranch::layers_in(std::string_view key) {
     const LayerNames names(cfg_.layers);
-    return transformed(head.words(key), [&](const std::string& reference) {
-        return names.resolve(head, key, reference, network_.layers.back()->index);
+    return transformed(head_.words(key), [&](const std::string& reference) {
+        return names.resolve(head_, key, reference, network_.layers.back()->index);
     });
 }
 
@@ -75,7 +74,7 @@ Index NewBranch::add_last(const std::string& key, Index filters, Index size, dou
                                  {"size", std::to_string(size)},
                                  {"pad", "1"},
                                  {"activation", "linear"},
-                                 {"init_value", fmt::format("{}", init_value)},
+                                 {"init_value", fmt::format("{:g}", init_value)},
                                  {"learning_rate", rate_}});
 }
 
@@ -89,8 +88,8 @@ Index NewBranch::route_to_level(size_t level) {
                network_.layers[read]->inputs.size() == 1) {
             read = network_.layers[read]->inputs[0].layer;
         }
-        const bool suits = read != network_input &&
-                           network_.layers[read]->shape.pixels() == network_.layers[end]->shape.pixels();
+        const bool suits = read != network_input && network_.layers[read]->shape.pixels() ==
+                                                        network_.layers[end]->shape.pixels();
         if (!contains(features, suits ? read : end)) {
             features.push_back(suits ? read : end);
         }

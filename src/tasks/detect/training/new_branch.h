@@ -10,8 +10,8 @@ class NewBranch {
 public:
     explicit NewBranch(const Model& model);
 
-    /// Gives each level a small tower that ends with that many channels, and lists those in a key of
-    /// the head.
+    /// Gives each level a small tower that ends with that many channels, and lists those in a key
+    /// of the head.
     void add_to_levels(const std::string& key, Index channels);
 
     /// Goes back to what the finest level's boxes and scores are made from.
@@ -20,7 +20,8 @@ public:
     /// The last layer whose grid is twice as fine as that level's, if there is one.
     std::optional<Index> finer_layer() const;
 
-    Index add(const std::string& type, std::initializer_list<std::pair<const char*, std::string>> keys);
+    Index add(const std::string& type,
+              std::initializer_list<std::pair<const char*, std::string>> keys);
 
     /// With batch normalization and a ReLU.
     Index add_hidden(Index filters, Index size);
@@ -36,7 +37,7 @@ public:
     Cfg finish();
 
 private:
-    std::vector<Index> layers_in(std::string_view key) const;
+    std::vector<Index> layers_in(std::string_view key);
     std::string references_to(const std::vector<Index>& layers);
     Index route_to_level(size_t level);
     size_t finest_level() const;

@@ -17,8 +17,7 @@ public:
     std::unique_ptr<Metric> make_metric(const MetricSetup& setup) const override;
     std::shared_ptr<const Targets> random_targets(const TargetSpec& spec, Random random,
                                                   Index sample) const override;
-    std::vector<std::string> command_to_try(const Architecture& network,
-                                            const DataSet& data,
+    std::vector<std::string> command_to_try(const Architecture& network, const DataSet& data,
                                             const std::string& image) const override;
     Agreement agreement(const Architecture& network, const SampleRun& run) const override;
     bool quantizes_heads() const override;

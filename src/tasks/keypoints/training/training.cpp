@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -26,32 +26,35 @@ public:
         constexpr double usual_share_of_box = 0.53;  // that one of COCO's people covers
         std::vector<Keypoint> points(set_.count);
         for (size_t i = 0; const LabelledPoint& point : object.keypoints) {
-            if (point.is_given && !(std::abs(point.place.x) + std::abs(point.place.y) < largest_count)) {
+            if (point.is_given &&
+                !(std::abs(point.place.x) + std::abs(point.place.y) < largest_count)) {
                 fail("keypoint {} needs an x and a y, in the units of its box", i + 1);
             }
             if (point.is_given) {
-                points[i] = {static_cast<float>(point.place.x), static_cast<float>(point.place.y), 1};
+                points[i] = {static_cast<float>(point.place.x), static_cast<float>(point.place.y),
+                             1};
             }
             ++i;
         }
         const auto pose = std::make_shared<Pose>(std::move(points), skeleton_);
-        pose->box = box_between(static_cast<float>(object.left), static_cast<float>(object.top),
-                                static_cast<float>(object.right), static_cast<float>(object.bottom));
+        pose->box =
+            box_between(static_cast<float>(object.left), static_cast<float>(object.top),
+                        static_cast<float>(object.right), static_cast<float>(object.bottom));
         pose->area =
             object.area > 0 ? object.area : usual_share_of_box * pose->box.width * pose->box.height;
         return pose;
     }
 
-    bool store(const Figure& figure, const Placement& placement, Box& /*box*/,
+    bool store(const Figure& figure, const ImageOnInput& placed, Box& /*box*/,
                float* target) const override {
         const auto& pose = dynamic_cast<const Pose&>(figure);
-        const Transform transform = placement.from_pixels();
+        const Transform transform = placed.from_pixels();
         const bool swaps = transform.determinant() < 0;
         *target++ = static_cast<float>(pose.area * std::abs(transform.determinant()));
         for (Index i = 0; i < set_.count; ++i) {
             const Keypoint& point = pose.points[swaps ? set_.mirrored[i] : i];
             const Point place = transform(Point{point.x, point.y});
-            const bool counts = is_seen(point) && placement.shows(place);
+            const bool counts = is_seen(point) && placed.shows(place);
             *target++ = counts ? place.x : 0;
             *target++ = counts ? place.y : 0;
             *target++ = counts ? 1 : 0;
@@ -59,7 +62,8 @@ public:
         return true;
     }
 
-    SharedFigure stored(const float* target, const Box& /*box*/, const Shape& picture) const override {
+    SharedFigure stored(const float* target, const Box& /*box*/,
+                        const Shape& picture) const override {
         const auto point_at = [&, all = KeypointTarget{target}](Index i) {
             const Point place = Transform::to_pixels_of(picture)(all.place(i));
             return Keypoint{place.x, place.y, all.is_labelled(i) ? 1.0F : 0};
@@ -102,7 +106,8 @@ public:
         const Layer& head = *network.objectives.back();
         Section& section = cfg.layers[head.index];
         const bool is_resized = std::ssize(head.box_coder->skeleton->sigmas) != points.count;
-        for (const Index layer : is_resized ? head.box_coder->figure_layers : std::vector<Index>{}) {
+        for (const Index layer :
+             is_resized ? head.box_coder->figure_layers : std::vector<Index>{}) {
             const Layer* sized = network.layer_that_sizes(layer);
             if (sized == nullptr) {
                 fail("{} cannot be fitted to {}", cfg.path, count_of(points.count, "keypoint"));
@@ -112,7 +117,14 @@ public:
         }
         const auto set_list = [&](const std::string& key, const auto& values) {
             if (!values.empty()) {
-                section.set(key, fmt::format("{}", fmt::join(values, ",")), cfg.path);
+                section.set(key,
+                            join(transformed(values,
+                                             [](auto one) {
+                                                 return fmt::format("{:g}",
+                                                                    static_cast<double>(one));
+                                             }),
+                                 ","),
+                            cfg.path);
             } else if (is_resized) {
                 section.remove(key);
             }
@@ -126,7 +138,9 @@ public:
         if (!model.data_spec().augmentation.flip || labels_of(*data.train).coder().can_mirror()) {
             return {};
         }
-        return {"No photo is mirrored, since neither flip_idx nor their names tell which keypoints would swap"};
+        return {
+            "No photo is mirrored, since neither flip_idx nor their names tell which keypoints "
+            "would swap"};
     }
 
     /// Mirroring alone turns a level line round, so it is the lines that are compared.
@@ -148,7 +162,8 @@ protected:
         return ObjectParts::keypoints;
     }
 
-    std::shared_ptr<const FigureCoder> make_coder(const KeypointSet& points, const TargetSpec& targets,
+    std::shared_ptr<const FigureCoder> make_coder(const KeypointSet& points,
+                                                  const TargetSpec& targets,
                                                   const std::string& path) const override {
         const Index own = KeypointTarget::points_in(targets.figure_floats);
         if (points.count > AnchorFreeHead::most_keypoints) {
@@ -163,7 +178,10 @@ protected:
     }
 
     FigureScoring scoring() const override {
-        return {"keypoints", {"keypoint_map50", "keypoint mAP50"}, {"keypoint_map", "keypoint mAP50-95"}, 20};
+        return {"keypoints",
+                {"keypoint_map50", "keypoint mAP50"},
+                {"keypoint_map", "keypoint mAP50-95"},
+                20};
     }
 
     /// Fitting then sizes it for the data's points.

@@ -50,7 +50,8 @@ std::vector<AnnotatedImage> annotate_by_masks(const std::map<std::string, std::s
     for (const auto& [photo, mask] : masks) {
         AnnotatedImage image{photo, mask, {}, files[images.size()].values.shape()};
         for (const auto& [number, pixels] : numbered[images.size()]) {
-            for (const Silhouette& one : numbers.size() > 1 ? std::vector{pixels} : pixels.parts()) {
+            for (const Silhouette& one :
+                 numbers.size() > 1 ? std::vector{pixels} : pixels.parts()) {
                 image.objects.push_back(outlined_by(one));
             }
         }
@@ -71,13 +72,16 @@ std::optional<DataSet> load_numbered_masks(const DataRequest& request) {
     const std::string& first = masks.begin()->second;
     const MaskLegend legend = find_mask_legend({folder_of(first), request.path});
     if (legend.names.size() > 2) {
-        fail("{} names classes for the masks, which then do not tell objects apart. To learn those classes, "
-             "train cfg/segmenter.cfg", legend.path);
+        fail(
+            "{} names classes for the masks, which then do not tell objects apart. To learn those "
+            "classes, "
+            "train cfg/segmenter.cfg",
+            legend.path);
     }
     const std::vector<AnnotatedImage> images = annotate_by_masks(masks);
-    const FileSplits splits =
-        split_by_folders(transformed(images, &AnnotatedImage::path), request.path,
-                         [](Index) { return true; }, request.options.warn);
+    const FileSplits splits = split_by_folders(
+        transformed(images, &AnnotatedImage::path), request.path, [](Index) { return true; },
+        request.options.warn);
     const auto take = [&](const std::vector<Index>& chosen) {
         return BoxSplit{request.path, transformed(chosen, [&](Index i) { return images[i]; })};
     };

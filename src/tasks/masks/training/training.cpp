@@ -14,12 +14,12 @@ public:
 
     /// A turn, or a cut through the object, leaves its box too large. The first sampling shows by
     /// how much.
-    bool store(const Figure& figure, const Placement& placement, Box& box,
+    bool store(const Figure& figure, const ImageOnInput& placed, Box& box,
                float* target) const override {
-        const Box covered = sample(*figure.mask(), placement, box, target);
+        const Box covered = sample(*figure.mask(), placed, box, target);
         if (covered.width > 0 && std::min(covered.width, covered.height) < 0.95F) {
             box = Transform::onto(box)(covered);
-            return sample(*figure.mask(), placement, box, target).width > 0;
+            return sample(*figure.mask(), placed, box, target).width > 0;
         }
         return covered.width > 0;
     }
@@ -37,13 +37,13 @@ public:
 
 private:
     /// Returns the part of the box that the object covers.
-    static Box sample(const Silhouette& pixels, const Placement& placement, const Box& box,
+    static Box sample(const Silhouette& pixels, const ImageOnInput& placed, const Box& box,
                       float* target) {
         constexpr Shape grid{1, MaskTarget::side, MaskTarget::side};
         const Transform sources = Transform{{0.5F, 0.5F}}
                                       .then(Transform::to_pixels_of(grid).inverse())
                                       .then(Transform::onto(box))
-                                      .then(placement.from_pixels().inverse());
+                                      .then(placed.from_pixels().inverse());
         PixelArea covered{{grid.height, 0}, {grid.width, 0}};
         for (Index y = 0; y < grid.height; ++y) {
             for (Index x = 0; x < grid.width; ++x) {
@@ -53,8 +53,9 @@ private:
                     pixels.contains(static_cast<Index>(place.y), static_cast<Index>(place.x));
                 *target++ = is_covered ? 1 : 0;
                 if (is_covered) {
-                    covered = {{std::min(covered.rows.begin, y), y + 1},
-                               {std::min(covered.columns.begin, x), std::max(covered.columns.end, x + 1)}};
+                    covered = {
+                        {std::min(covered.rows.begin, y), y + 1},
+                        {std::min(covered.columns.begin, x), std::max(covered.columns.end, x + 1)}};
                 }
             }
         }
@@ -68,7 +69,8 @@ public:
                         const onnx::Values& outputs) const override {
         FigureTraining::export_outputs(graph, network, outputs);
         const Layer& prototypes = *network.with_companions(network.objectives).back();
-        graph.add_output("prototypes", outputs[prototypes.index], onnx::lengths_of(prototypes.shape));
+        graph.add_output("prototypes", outputs[prototypes.index],
+                         onnx::lengths_of(prototypes.shape));
     }
 
 protected:
@@ -86,7 +88,8 @@ protected:
         return {"masks", {"mask_map50", "mask mAP50"}, {"mask_map", "mask mAP50-95"}};
     }
 
-    /// The prototypes are twice as fine as the finest level, and take their detail from the backbone.
+    /// The prototypes are twice as fine as the finest level, and take their detail from the
+    /// backbone.
     void grow(NewBranch& branch) const override {
         constexpr Index prototypes = 16;
         constexpr Index width = 32;

@@ -22,24 +22,27 @@ public:
     }
 
     /// A turned box cannot be cut, so it stays whole as long as its centre is shown.
-    bool store(const Figure& figure, const Placement& placement, Box& box,
+    bool store(const Figure& figure, const ImageOnInput& placed, Box& box,
                float* target) const override {
-        const Transform to_pixels = Transform::to_pixels_of(placement.input);
+        const Transform to_pixels = Transform::to_pixels_of(placed.input);
         const TurnedFigure moved = dynamic_cast<const TurnedFigure&>(figure).moved_by(
-            placement.from_pixels().then(to_pixels));
-        const std::vector<double> corners = label_row_of(moved.corners(), placement.input);
+            placed.from_pixels().then(to_pixels));
+        const std::vector<double> corners = label_row_of(moved.corners(), placed.input);
         for (const size_t corner : {0, 1, 3}) {
             for (const size_t axis : {0, 1}) {
-                *target++ = static_cast<float>(corners[2 * corner + axis] - (corner > 0 ? corners[axis] : 0));
+                *target++ = static_cast<float>(corners[2 * corner + axis] -
+                                               (corner > 0 ? corners[axis] : 0));
             }
         }
-        box = moved.hull_in(placement.input);
-        return moved.box().height >= 0.5 && placement.shows({box.x, box.y});
+        box = moved.hull_in(placed.input);
+        return moved.box().height >= 0.5 && placed.shows({box.x, box.y});
     }
 
-    SharedFigure stored(const float* target, const Box& /*box*/, const Shape& picture) const override {
-        return std::make_shared<TurnedFigure>(TurnedFigure({{0.5, 0.5}, 1, 1, 0}).moved_by(
-            TurnedTarget{target}.transform().then(Transform::to_pixels_of(picture))));
+    SharedFigure stored(const float* target, const Box& /*box*/,
+                        const Shape& picture) const override {
+        return std::make_shared<TurnedFigure>(
+            TurnedFigure({{0.5, 0.5}, 1, 1, 0})
+                .moved_by(TurnedTarget{target}.transform().then(Transform::to_pixels_of(picture))));
     }
 };
 
@@ -71,7 +74,9 @@ protected:
     }
 
     FigureScoring scoring() const override {
-        return {"turned boxes", {"rotated_map50", "rotated mAP50"}, {"rotated_map", "rotated mAP50-95"}};
+        return {"turned boxes",
+                {"rotated_map50", "rotated mAP50"},
+                {"rotated_map", "rotated mAP50-95"}};
     }
 
     /// Stretching would make parallelograms of the boxes.

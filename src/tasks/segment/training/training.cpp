@@ -29,10 +29,11 @@ public:
                 request.spec.cfg_path);
         }
         return load_samples(
-            request, {{"a folder of photos whose masks are named alike in masks/, or beside them "
-                       "as NAME_mask.png",
-                       load_mask_images},
-                      {"photos with the polygons of YOLO, COCO, LabelMe or CVAT", load_any_polygons}});
+            request,
+            {{"a folder of photos whose masks are named alike in masks/, or beside them "
+              "as NAME_mask.png",
+              load_mask_images},
+             {"photos with the polygons of YOLO, COCO, LabelMe or CVAT", load_any_polygons}});
     }
 
     void check(const Model& /*model*/, const DataSet& data, const std::string& path,

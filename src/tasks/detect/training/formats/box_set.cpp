@@ -172,7 +172,8 @@ void require_parts(const BoxSplit& split, ObjectParts parts) {
 
 std::vector<BoxLabels::Unused> find_unused_parts(const BoxSplit& split) {
     const auto is_traced = [](const Annotation& object) {
-        return object.has_outline && (object.polygons.size() != 1 || object.polygons[0].size() != 4);
+        return object.has_outline &&
+               (object.polygons.size() != 1 || object.polygons[0].size() != 4);
     };
     std::vector<BoxLabels::Unused> unused;
     if (any_object_of(split, is_traced)) {
@@ -180,7 +181,8 @@ std::vector<BoxLabels::Unused> find_unused_parts(const BoxSplit& split) {
     } else if (any_object_of(split, &Annotation::has_outline)) {
         unused.push_back({"turned boxes", "rotated"});
     }
-    if (split.has_keypoints || any_object_of(split, [](auto& one) { return !one.keypoints.empty(); })) {
+    if (split.has_keypoints ||
+        any_object_of(split, [](auto& one) { return !one.keypoints.empty(); })) {
         unused.push_back({"keypoints", "keypoints"});
     }
     return unused;
@@ -204,7 +206,8 @@ void attach_boxes(Samples& samples, const BoxSplit& split, const BoxTidier& tidi
         odd.points.add(image.points, image.labels);
         boxes.push_back(std::move(tidy.boxes));
         if (tidier.keeps_objects) {
-            annotated.push_back({"", image.labels, std::move(tidy.objects), samples.image_shape(sample)});
+            annotated.push_back(
+                {"", image.labels, std::move(tidy.objects), samples.image_shape(sample)});
         }
     }
     const auto labels = std::make_shared<BoxLabels>(std::move(boxes));
@@ -291,10 +294,12 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
     Oddities odd;
     const bool keeps_objects = request.parts != ObjectParts::boxes;
     if (data.train) {
-        attach_boxes(*data.train, set.train, {classes.numbers, set.in_pixels, true, keeps_objects}, set.keypoints, odd);
+        attach_boxes(*data.train, set.train, {classes.numbers, set.in_pixels, true, keeps_objects},
+                     set.keypoints, odd);
     }
     if (data.valid) {
-        attach_boxes(*data.valid, set.valid, {classes.numbers, set.in_pixels, false, keeps_objects}, set.keypoints, odd);
+        attach_boxes(*data.valid, set.valid, {classes.numbers, set.in_pixels, false, keeps_objects},
+                     set.keypoints, odd);
     }
     odd.report(request.options.warn);
     const Samples* wanted = request.for_training ? data.train.get() : data.valid.get();

@@ -28,7 +28,7 @@ struct Annotation {
     bool difficult = false;
     bool is_crowd = false;
     bool surrounds_shape = false;  // such as a polygon, whose corners may be well outside the image
-    bool has_outline = false;  // other than its upright box, even if that has not been read
+    bool has_outline = false;      // other than its upright box, even if that has not been read
 
     // In the units of its box. It covers all of the polygons, and the pixels.
     std::vector<Polygon> polygons{};
@@ -82,7 +82,8 @@ auto from_each_object(const AnnotatedImage& image, const Make& make) {
         try {
             return make(object);
         } catch (const Error& error) {
-            fail("{}{}: {}", image.labels, object.line > 0 ? fmt::format(":{}", object.line) : "", error.what());
+            fail("{}{}: {}", image.labels, object.line > 0 ? fmt::format(":{}", object.line) : "",
+                 error.what());
         }
     });
 }

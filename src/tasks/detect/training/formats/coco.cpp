@@ -28,8 +28,7 @@ double read_coco_rotation(const Json& record) {
 /// Takes a file's records in any order. Its errors leave naming the file to the caller.
 class CocoParser {
 public:
-    CocoParser(const std::string& path, ObjectParts parts)
-        : path_(path), parts_(parts) {}
+    CocoParser(const std::string& path, ObjectParts parts) : path_(path), parts_(parts) {}
 
     void add(const std::string& list, const Json& record) {
         const Index place = counts_[list]++;
@@ -65,7 +64,8 @@ public:
             Annotation& object = annotations_[i].object;
             object.number = look_up(categories_, "category_id", annotations_[i].category);
             file_.categories[object.number].is_used = true;
-            file_.images[look_up(images_, "image_id", annotations_[i].image)].objects.push_back(std::move(object));
+            file_.images[look_up(images_, "image_id", annotations_[i].image)].objects.push_back(
+                std::move(object));
         }
         return std::move(file_);
     }
@@ -128,7 +128,8 @@ private:
         const bool wants_outline = parts_ == ObjectParts::outlines;
         if ((wants_outline || !has_seen_outline_) && record.has("segmentation")) {
             const Json outline = record.field("segmentation");
-            has_seen_outline_ = outline.is_list() ? !outline.items().empty() : outline.has("counts");
+            has_seen_outline_ =
+                outline.is_list() ? !outline.items().empty() : outline.has("counts");
             object.has_outline = object.has_outline || has_seen_outline_;
             if (wants_outline) {
                 read_coco_outline(outline, object);
@@ -228,9 +229,10 @@ bool seems_to_be_coco(const std::string& path, const ImageFinder& finder) {
 }
 
 /// The files that have boxes. COCO itself keeps captions and keypoints beside its instances.
-std::vector<std::string> find_coco_files(std::vector<std::string> paths,
-                                         const ImageFinder& finder, ObjectParts parts) {
-    for (const char* start : {parts == ObjectParts::keypoints ? "person_keypoints" : "instances", "instances"}) {
+std::vector<std::string> find_coco_files(std::vector<std::string> paths, const ImageFinder& finder,
+                                         ObjectParts parts) {
+    for (const char* start :
+         {parts == ObjectParts::keypoints ? "person_keypoints" : "instances", "instances"}) {
         const auto is_preferred = [&](const std::string& path) {
             return file_name_of(path).starts_with(start);
         };
@@ -331,9 +333,10 @@ std::optional<DataSet> load_coco(const DataRequest& request) {
     const std::vector<std::string> labels = find_coco_files(files.json, finder, request.parts);
     // A JSON file usually covers the whole set.
     if (labels.empty() ||
-        (!request.skips_text_labels && text_labels_prevail(
-            files.images, std::ssize(files.images) / 2,
-            [&] { return read_coco_images(labels, finder); }, request.options.warn))) {
+        (!request.skips_text_labels &&
+         text_labels_prevail(
+             files.images, std::ssize(files.images) / 2,
+             [&] { return read_coco_images(labels, finder); }, request.options.warn))) {
         return std::nullopt;
     }
     const CocoSplits splits = choose_coco_splits(labels, path, request.options.warn);

@@ -86,9 +86,9 @@ void read_coco_outline(const Json& segmentation, Annotation& object) {
 }
 
 void read_coco_keypoints(const Json& annotation, Annotation& object) {
-    const std::vector<double> numbers = transformed(annotation.field("keypoints").items(), [](const Json& one) {
-        return parse_pixels(one.as_word(), "a value of keypoints");
-    });
+    const std::vector<double> numbers = transformed(
+        annotation.field("keypoints").items(),
+        [](const Json& one) { return parse_pixels(one.as_word(), "a value of keypoints"); });
     if (numbers.size() % 3 != 0) {
         fail("keypoints has {} numbers, but each needs an x, a y and a visibility", numbers.size());
     }

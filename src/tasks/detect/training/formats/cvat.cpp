@@ -72,8 +72,11 @@ private:
         for (const XmlElement& shape : element.children) {
             add_shape(shape, shape.attribute("label"), image);
             const std::pair group{shape.attribute("label"), shape.attribute("group_id")};
-            if ((shape.name == "polygon" || shape.name == "mask") && parse_integer(group.second) > 0) {
-                if (const auto [place, is_new] = groups.try_emplace(group, image.objects.size() - 1); !is_new) {
+            if ((shape.name == "polygon" || shape.name == "mask") &&
+                parse_integer(group.second) > 0) {
+                if (const auto [place, is_new] =
+                        groups.try_emplace(group, image.objects.size() - 1);
+                    !is_new) {
                     add_part(image.objects.back(), image.objects[place->second]);
                     image.objects.pop_back();
                 }
@@ -172,7 +175,8 @@ private:
                 add_points(joint, points);
             }
             if (joint.name == "points" && !joint.attribute("label").empty()) {
-                keypoints.push_back({is_given ? points.back() : Vertex{0, 0}, is_given, joint.attribute("label")});
+                keypoints.push_back(
+                    {is_given ? points.back() : Vertex{0, 0}, is_given, joint.attribute("label")});
             }
         }
         Annotation object = box_around(points);
@@ -191,13 +195,15 @@ private:
         Index place = 0;
         for (bool is_object = false; const std::string_view word : split(text, ',')) {
             const Index count = parse_integer(word).value_or(-1);
-            if (count < 0 || count > area - place || std::max(box.right, box.bottom) > longest_side) {
+            if (count < 0 || count > area - place ||
+                std::max(box.right, box.bottom) > longest_side) {
                 fail("{}: the counts do not fit the mask's size", place_of(shape, "rle"));
             }
             const Index end = place + count;
             for (; is_object && place < end; place = round_up(place + 1, width)) {
                 const Index row = place / width;
-                pixels.add(std::llround(box.top) + row, {left + place % width, left + std::min(end - row * width, width)});
+                pixels.add(std::llround(box.top) + row,
+                           {left + place % width, left + std::min(end - row * width, width)});
             }
             place = end;
             is_object = !is_object;
@@ -329,8 +335,9 @@ std::optional<DataSet> load_cvat(const DataRequest& request) {
         const auto read_all = [&] {
             return CvatReader(exports, root, files).every_image();
         };
-        if (exports.empty() || (!request.skips_text_labels && text_labels_prevail(files.images, std::ssize(files.images) / 2,
-                                                   read_all, request.options.warn))) {
+        if (exports.empty() || (!request.skips_text_labels &&
+                                text_labels_prevail(files.images, std::ssize(files.images) / 2,
+                                                    read_all, request.options.warn))) {
             return std::nullopt;
         }
     }

@@ -1,4 +1,5 @@
-// DOTA's labels: a text file for each image in labelTxt/, with a row of four corners for each object.
+// DOTA's labels: a text file for each image in labelTxt/, with a row of four corners for each
+// object.
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -21,7 +22,8 @@ void add_dota_row(std::string_view row, Index line, ImageLabels& file) {
     object.line = line;
     row = trim(row);
     const size_t space = row.find_last_of(" \t");
-    if (const auto flag = space != std::string::npos ? parse_integer(row.substr(space + 1)) : std::nullopt) {
+    if (const auto flag =
+            space != std::string::npos ? parse_integer(row.substr(space + 1)) : std::nullopt) {
         object.difficult = *flag > 0;
         row = row.substr(0, space);
     }
@@ -31,9 +33,10 @@ void add_dota_row(std::string_view row, Index line, ImageLabels& file) {
 
 /// It spares looking through every other set.
 bool has_dota_folder(const std::string& folder, Index depth) {
-    return is_folder(folder) && std::ranges::any_of(list_names(folder), [&](const std::string& name) {
-               return is_dota_folder(name) ||
-                      (depth > 0 && as_split(name) && has_dota_folder(join_path(folder, name), depth - 1));
+    return is_folder(folder) &&
+           std::ranges::any_of(list_names(folder), [&](const std::string& name) {
+               return is_dota_folder(name) || (depth > 0 && as_split(name) &&
+                                               has_dota_folder(join_path(folder, name), depth - 1));
            });
 }
 
@@ -42,7 +45,8 @@ std::optional<DataSet> load_dota(const DataRequest& request) {
         return true;
     };
     return has_dota_folder(request.path, 1)
-               ? load_labels_per_image({"DOTA", &SetFiles::dota, is_any_text, read_dota_file}, request)
+               ? load_labels_per_image({"DOTA", &SetFiles::dota, is_any_text, read_dota_file},
+                                       request)
                : std::nullopt;
 }
 

@@ -12,7 +12,8 @@ namespace {
 
 /// The same name on the other side, as of left_eye, LeftEye, l_eye or eye_l.
 std::string mirrored_name(std::string name) {
-    for (const auto& [side, other] : {std::pair<std::string, std::string>{"left", "right"}, {"right", "left"}}) {
+    for (const auto& [side, other] :
+         {std::pair<std::string, std::string>{"left", "right"}, {"right", "left"}}) {
         if (const size_t place = name.find(side); place != std::string::npos) {
             return name.replace(place, side.size(), other);
         }
@@ -20,7 +21,8 @@ std::string mirrored_name(std::string name) {
     constexpr std::string_view marks = "_-. ";
     for (const size_t place : {size_t{0}, name.size() - 1}) {
         const size_t beside = place == 0 ? 1 : place - 1;
-        if (name.size() > 2 && contains(marks, name[beside]) && (name[place] == 'l' || name[place] == 'r')) {
+        if (name.size() > 2 && contains(marks, name[beside]) &&
+            (name[place] == 'l' || name[place] == 'r')) {
             name[place] = name[place] == 'l' ? 'r' : 'l';
             break;
         }
@@ -63,11 +65,13 @@ void order_by_names(BoxSet& set) {
     if (used.empty()) {
         return;
     }
-    const auto& names = set.keypoints.names = transformed(used, [](auto& one) { return one.second; });
+    const auto& names = set.keypoints.names =
+        transformed(used, [](auto& one) { return one.second; });
     for_each_object(set, [&](Annotation& object) {
         std::vector<LabelledPoint> ordered(names.size());
         for (const LabelledPoint& point : object.keypoints) {
-            ordered[std::ranges::find(names, point.name) - names.begin()] = {point.place, point.is_given};
+            ordered[std::ranges::find(names, point.name) - names.begin()] = {point.place,
+                                                                             point.is_given};
         }
         object.keypoints = std::move(ordered);
     });
@@ -95,7 +99,8 @@ void settle_keypoints(BoxSet& set, const std::string& path) {
         return sigma >= 0.001 && sigma <= 10;
     };
     const std::vector<double>& sigmas = points.skeleton.sigmas;
-    if (!sigmas.empty() && (std::ssize(sigmas) != points.count || !std::ranges::all_of(sigmas, is_sigma))) {
+    if (!sigmas.empty() &&
+        (std::ssize(sigmas) != points.count || !std::ranges::all_of(sigmas, is_sigma))) {
         fail("{}: the sigmas must be a number from 0.001 to 10 for each of the {}", path,
              count_of(points.count, "keypoint"));
     }

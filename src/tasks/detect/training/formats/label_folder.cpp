@@ -42,12 +42,14 @@ ClassNames names_that_apply_in(const std::string& folder) {
 
 }  // namespace
 
-std::string darknet_labels(const std::vector<Detection>& detections, const std::optional<Shape>& image) {
+std::string darknet_labels(const std::vector<Detection>& detections,
+                           const std::optional<Shape>& image) {
     std::string text;
     std::set<std::array<float, 4>> written;
     for (const auto& [number, probability, box, figure, cell] : detections) {
-        const std::vector<double> row = figure && image ? figure->label_row(box, *image)
-                                                        : std::vector<double>{box.x, box.y, box.width, box.height};
+        const std::vector<double> row =
+            figure && image ? figure->label_row(box, *image)
+                            : std::vector<double>{box.x, box.y, box.width, box.height};
         if (written.insert({box.x, box.y, box.width, box.height}).second && !row.empty()) {
             text += fmt::format("{} {:.4f}\n", number, fmt::join(row, " "));
         }

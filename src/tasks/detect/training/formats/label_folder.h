@@ -6,7 +6,8 @@ namespace dusknet {
 
 /// A label file with each box once, under its likeliest class. The likeliest must come first.
 /// Given the image's size, those with figures get their own kind of row.
-std::string darknet_labels(const std::vector<Detection>& detections, const std::optional<Shape>& image = {});
+std::string darknet_labels(const std::vector<Detection>& detections,
+                           const std::optional<Shape>& image = {});
 
 /// A folder of Darknet's label files, for a person to correct in a labelling tool. A file that is
 /// already there may hold such corrections, so only force replaces it.

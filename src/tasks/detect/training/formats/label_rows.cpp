@@ -100,7 +100,8 @@ private:
         std::vector<LabelledPoint> points;
         for (Index i = first; i + in_point <= count; i += in_point) {
             const Vertex place{numbers[i], numbers[i + 1]};
-            const bool is_absent = in_point == 3 ? numbers[i + 2] < 0.5 : place.x <= 0 && place.y <= 0;
+            const bool is_absent =
+                in_point == 3 ? numbers[i + 2] < 0.5 : place.x <= 0 && place.y <= 0;
             const bool is_in_pixels = std::max(place.x, place.y) > furthest;
             points.push_back({is_in_pixels ? Vertex{NAN, NAN} : place, !is_absent});
         }

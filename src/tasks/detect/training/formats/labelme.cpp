@@ -59,7 +59,8 @@ public:
         const std::vector<Vertex> points = read_labelme_points(shape);
         if (type == "point" || type == "points") {
             const bool is_one = points.size() == 1;
-            is_one ? points_.push_back({group, {points[0], true, name}}) : void(++file_.image.points);
+            is_one ? points_.push_back({group, {points[0], true, name}})
+                   : void(++file_.image.points);
             return;
         }
         Annotation object = object_of_labelme_shape(type, points);
@@ -83,7 +84,8 @@ public:
             std::vector<Index> owners = indices_below(std::ssize(objects_));
             std::erase_if(owners, [&, &group = group, place = point.place](Index i) {
                 const Annotation& box = objects_[i];
-                const bool holds = place.x >= box.left && place.x <= box.right && place.y >= box.top && place.y <= box.bottom;
+                const bool holds = place.x >= box.left && place.x <= box.right &&
+                                   place.y >= box.top && place.y <= box.bottom;
                 return !group.empty() && contains(groups_, group) ? groups_[i] != group : !holds;
             });
             if (owners.size() == 1) {
@@ -97,9 +99,9 @@ public:
 private:
     ImageLabels& file_;
     std::vector<Annotation>& objects_;
-    std::vector<std::string> groups_;  // of each of those
+    std::vector<std::string> groups_;                                 // of each of those
     std::map<std::pair<std::string, std::string>, size_t> outlines_;  // by class and group
-    std::vector<std::pair<std::string, LabelledPoint>> points_;  // with their groups
+    std::vector<std::pair<std::string, LabelledPoint>> points_;       // with their groups
 };
 
 bool seems_to_be_labelme(std::string_view text) {

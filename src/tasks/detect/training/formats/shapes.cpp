@@ -70,15 +70,19 @@ Annotation outlined_by(const Polygon& corners) {
 
 Annotation outlined_by(const Silhouette& pixels) {
     const auto [rows, columns] = pixels.bounds();
-    Annotation object = box_around({{static_cast<double>(columns.begin), static_cast<double>(rows.begin)},
-                                    {static_cast<double>(columns.end), static_cast<double>(rows.end)}});
+    Annotation object =
+        box_around({{static_cast<double>(columns.begin), static_cast<double>(rows.begin)},
+                    {static_cast<double>(columns.end), static_cast<double>(rows.end)}});
     object.has_outline = true;
     object.pixels = pixels;
     return object;
 }
 
 Polygon corners_of(const Annotation& object) {
-    return {{object.left, object.top}, {object.right, object.top}, {object.right, object.bottom}, {object.left, object.bottom}};
+    return {{object.left, object.top},
+            {object.right, object.top},
+            {object.right, object.bottom},
+            {object.left, object.bottom}};
 }
 
 Silhouette silhouette_of(const Annotation& object, const Shape& image) {
@@ -113,7 +117,8 @@ Annotation box_around_turned(Annotation box, double degrees) {
     }
     const auto [cosine, sine] = shares_of_turn(degrees);
     const Vertex centre{box.left + across, box.top + down};
-    Annotation object = box_about(centre, across * cosine + down * sine, across * sine + down * cosine);
+    Annotation object =
+        box_about(centre, across * cosine + down * sine, across * sine + down * cosine);
     object.has_outline = true;
     object.polygons = {TurnedBox{centre, 2 * across, 2 * down, radians_in(degrees)}.corners()};
     return object;
@@ -125,12 +130,13 @@ Annotation box_around_ellipse(Vertex centre, Vertex radii, double degrees) {
     Annotation object = box_about(centre, std::hypot(radii.x * cosine, radii.y * sine),
                                   std::hypot(radii.x * sine, radii.y * cosine));
     object.has_outline = true;
-    object.polygons = {transformed(indices_below(corners), [&, turn = radians_in(degrees)](Index i) {
-        const double angle = 2 * std::numbers::pi * static_cast<double>(i) / corners;
-        const Vertex rim{radii.x * std::cos(angle), radii.y * std::sin(angle)};
-        return Vertex{centre.x + rim.x * std::cos(turn) - rim.y * std::sin(turn),
-                      centre.y + rim.x * std::sin(turn) + rim.y * std::cos(turn)};
-    })};
+    object.polygons = {
+        transformed(indices_below(corners), [&, turn = radians_in(degrees)](Index i) {
+            const double angle = 2 * std::numbers::pi * static_cast<double>(i) / corners;
+            const Vertex rim{radii.x * std::cos(angle), radii.y * std::sin(angle)};
+            return Vertex{centre.x + rim.x * std::cos(turn) - rim.y * std::sin(turn),
+                          centre.y + rim.x * std::sin(turn) + rim.y * std::cos(turn)};
+        })};
     return object;
 }
 

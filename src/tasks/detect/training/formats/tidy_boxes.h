@@ -8,9 +8,9 @@
 namespace dusknet {
 
 struct TidyBoxes {
-    std::vector<LabelledBox> boxes;  // by class, and then from left to right
-    Index without_area = 0;          // these were left out
-    bool were_scaled = false;        // the image has been resized since it was labelled
+    std::vector<LabelledBox> boxes;   // by class, and then from left to right
+    Index without_area = 0;           // these were left out
+    bool were_scaled = false;         // the image has been resized since it was labelled
     std::vector<Annotation> objects;  // if they are kept: one for each box, in the image's pixels
 };
 

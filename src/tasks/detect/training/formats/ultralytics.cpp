@@ -62,13 +62,18 @@ void read_yaml_keypoints(const YamlNode& keys, const YamlNode& shape, DataYaml& 
     }
     const auto items = [&](std::string_view key) {
         const YamlNode* list = keys.find(key);
-        const bool is_by_class = list != nullptr && list->kind == YamlNode::Kind::mapping && !list->items.empty();
-        return list == nullptr ? std::vector<YamlNode>{} : (is_by_class ? list->items[0] : *list).items;
+        const bool is_by_class =
+            list != nullptr && list->kind == YamlNode::Kind::mapping && !list->items.empty();
+        return list == nullptr ? std::vector<YamlNode>{}
+                               : (is_by_class ? list->items[0] : *list).items;
     };
     file.in_keypoint = item(1);
-    file.keypoints = {item(0), transformed(items("kpt_names"), &YamlNode::text),
-                      transformed(items("flip_idx"), [](auto& one) { return parse_integer(one.text).value_or(-1); }),
-                      {transformed(items("kpt_oks_sigmas"), [](auto& one) { return parse_finite(one.text).value_or(0); })}};
+    file.keypoints = {item(0),
+                      transformed(items("kpt_names"), &YamlNode::text),
+                      transformed(items("flip_idx"),
+                                  [](auto& one) { return parse_integer(one.text).value_or(-1); }),
+                      {transformed(items("kpt_oks_sigmas"),
+                                   [](auto& one) { return parse_finite(one.text).value_or(0); })}};
 }
 
 /// From a sequence, or a mapping from numbers.
@@ -156,9 +161,11 @@ BoxSplit read_yaml_split(const DataYaml& file, const std::vector<YamlNode>& entr
     }
     const std::string source = sources.size() > 3 ? fmt::format("{}:{}", file.path, entries[0].line)
                                                   : fmt::format("{}", fmt::join(sources, " and "));
-    const Index length = 4 + file.keypoints.count * file.in_keypoint;  // a confidence or a track's id may follow
-    return read_text_labels(
-        source, images, file.in_keypoint > 0 ? RowLengths{length, length + 1} : RowLengths{}, file.in_keypoint);
+    const Index length =
+        4 + file.keypoints.count * file.in_keypoint;  // a confidence or a track's id may follow
+    return read_text_labels(source, images,
+                            file.in_keypoint > 0 ? RowLengths{length, length + 1} : RowLengths{},
+                            file.in_keypoint);
 }
 
 /// Whether a split that nothing depends on is there, and has labels.
@@ -216,7 +223,10 @@ std::optional<DataSet> load_ultralytics(const DataRequest& request) {
     if (file.valid.empty() && has_labelled_images(file, file.test)) {
         file.valid = file.test;
     }
-    BoxSet set{.format = "Ultralytics YAML", .names = file.names, .classes = file.classes, .keypoints = file.keypoints};
+    BoxSet set{.format = "Ultralytics YAML",
+               .names = file.names,
+               .classes = file.classes,
+               .keypoints = file.keypoints};
     if (request.for_training || file.valid.empty()) {
         if (file.train.empty()) {
             fail("{} names no images to train on; add \"train: FOLDER\"", path);

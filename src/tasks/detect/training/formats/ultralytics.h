@@ -18,7 +18,7 @@ struct DataYaml {
     std::vector<YamlNode> test{};
 
     ClassNames names{};
-    Index classes = 0;           // `nc`, or 0
+    Index classes = 0;  // `nc`, or 0
     KeypointSet keypoints{};
     Index in_keypoint = 0;  // how many numbers each has, by `kpt_shape`
 };

@@ -17,7 +17,9 @@ constexpr float least_scored_probability = 0.005F;
 /// to score, and are far above what a trained one finds among so many labels.
 DetectionLimits scoring_limits(Index labels, Index figures_in_class) {
     const Index detections = 1000 + 10 * labels;
-    return {.candidates = 5 * detections, .detections = detections, .figures_in_class = figures_in_class};
+    return {.candidates = 5 * detections,
+            .detections = detections,
+            .figures_in_class = figures_in_class};
 }
 
 double ratio(Index part, Index whole) {
@@ -79,7 +81,8 @@ void AveragePrecision::add(const EvaluatedSample& sample) {
     match(find(sample), boxes_of(setup_.samples, sample.index), sample.index);
 }
 
-std::vector<Detection> AveragePrecision::find(const EvaluatedSample& sample, Index figures_in_class) const {
+std::vector<Detection> AveragePrecision::find(const EvaluatedSample& sample,
+                                              Index figures_in_class) const {
     const std::vector<LabelledBox>& labels = boxes_of(setup_.samples, sample.index);
     const std::optional<std::vector<Detection>> found =
         find_objects(setup_.network, sample.outputs, setup_.samples.image_shape(sample.index),
@@ -92,7 +95,8 @@ std::vector<Detection> AveragePrecision::find(const EvaluatedSample& sample, Ind
 }
 
 void AveragePrecision::match(const std::vector<Detection>& detections,
-                             const std::vector<LabelledBox>& labels, Index sample, const CocoRule& rule) {
+                             const std::vector<LabelledBox>& labels, Index sample,
+                             const CocoRule& rule) {
     for (const LabelledBox& label : labels) {
         objects_[label.number] += counts_as_object(label) ? 1 : 0;
     }

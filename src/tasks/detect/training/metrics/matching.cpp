@@ -68,7 +68,8 @@ std::vector<Overlap> coco_overlaps(const Detection& detection,
         if (labels[i].number != detection.number) {
             continue;
         }
-        const double amount = rule.overlap ? rule.overlap(detection, i) : coco_overlap(detection.box, labels[i]);
+        const double amount =
+            rule.overlap ? rule.overlap(detection, i) : coco_overlap(detection.box, labels[i]);
         if (amount >= 0.5) {
             overlaps.push_back({i, amount});
         }
@@ -118,7 +119,8 @@ std::vector<BoxMatch> match_as_darknet(const std::vector<Detection>& detections,
 }
 
 std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
-                                       const std::vector<LabelledBox>& labels, const CocoRule& rule) {
+                                       const std::vector<LabelledBox>& labels,
+                                       const CocoRule& rule) {
     std::vector<CocoMatcher> matchers;
     matchers.reserve(coco_ious);
     for (size_t level = 0; level < coco_ious; ++level) {

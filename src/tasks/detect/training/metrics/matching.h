@@ -42,6 +42,7 @@ struct CocoRule {
 
 /// At each threshold, a detection claims the object that it overlaps most of those still free.
 std::vector<CocoMatches> match_as_coco(const std::vector<Detection>& detections,
-                                       const std::vector<LabelledBox>& labels, const CocoRule& rule = {});
+                                       const std::vector<LabelledBox>& labels,
+                                       const CocoRule& rule = {});
 
 }  // namespace dusknet

@@ -38,14 +38,14 @@ void draw_box_key(Canvas& sheet, Index top) {
 /// Only the mistakes are labelled.
 void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& names, Vertex scale) {
     const auto draw_figures = [&](const std::vector<Detection>& detections, const BoxStyle& style) {
- for (const Detection& one : detections) {
- if (one.figure) {
- one.figure->scaled(scale, {0, 0})->draw(photo, style.colour, 2);
-}
-}
-};
- draw_figures(image.true_positives, right_style);
- draw_figures(image.false_positives, false_style);
+        for (const Detection& one : detections) {
+            if (one.figure) {
+                one.figure->scaled(scale, {0, 0})->draw(photo, style.colour, 2);
+            }
+        }
+    };
+    draw_figures(image.true_positives, right_style);
+    draw_figures(image.false_positives, false_style);
     BoxPainter painter(photo);
     const auto outline = [&](const auto& items, const BoxStyle& style) {
         for (const auto& item : items) {
@@ -74,8 +74,8 @@ Canvas draw_scored_image(const ScoredImage& image, const Samples& samples,
     Canvas photo = load_photo(file);
     photo.dim(0.62F);  // so that the lines show on a bright one
     const auto scale = [&](Index Shape::*side) {
- return static_cast<double>(photo.shape().*side) / static_cast<double>(whole.*side);
-};
+        return static_cast<double>(photo.shape().*side) / static_cast<double>(whole.*side);
+    };
     draw_verdicts(photo, image, names, {scale(&Shape::width), scale(&Shape::height)});
 
     const std::string name = drawable_text(std::filesystem::path(file).filename().string());

@@ -185,7 +185,8 @@ std::map<std::string, std::string> find_masks(const std::string& root, const War
 
 std::vector<MaskFile> read_mask_files(const std::vector<std::string>& paths) {
     std::vector<MaskFile> files(paths.size());
-    require_no_errors(try_in_parallel(std::ssize(paths), [&](Index i) { files[i] = MaskFile(paths[i]); }));
+    require_no_errors(
+        try_in_parallel(std::ssize(paths), [&](Index i) { files[i] = MaskFile(paths[i]); }));
     return files;
 }
 

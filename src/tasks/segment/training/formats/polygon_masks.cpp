@@ -1,7 +1,7 @@
 #include "base/fail.h"
 #include "image/parallel_files.h"
-#include "tasks/detect/training/formats/shapes.h"
 #include "tasks/detect/training/box_labels.h"
+#include "tasks/detect/training/formats/shapes.h"
 #include "tasks/detect/training/training.h"
 #include "tasks/segment/training/formats/mask_set.h"
 #include "tasks/segment/training/mask_labels.h"
