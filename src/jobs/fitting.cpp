@@ -111,7 +111,14 @@ Model Fitting::old_model(const FileOrBytes& weights, const FileOrBytes& darknet)
     const std::optional<Index> fitting =
         is_backbone ? std::nullopt : classes_for_size(model, count_values_in(darknet));
     const Index classes = fitting.value_or(before_.targets.classes);
-    Model trained(cfg_for_classes(model, classes), DevicePlacement::all_on_cpu());
+    Cfg cfg = cfg_for_classes(model, classes);
+    // The samples are read at the size that has been chosen since.
+    if (const Shape& input = model_.architecture().input_shape();
+        input != model.architecture().input_shape()) {
+        cfg.net.set("width", std::to_string(input.width), cfg.path);
+        cfg.net.set("height", std::to_string(input.height), cfg.path);
+    }
+    Model trained(std::move(cfg), DevicePlacement::all_on_cpu());
     trained.names = file != nullptr ? file->names()
                                     : names_if_enough(find_names_file(before_, weights), classes);
     return trained;

@@ -38,7 +38,8 @@ class Thing:
 
     @staticmethod
     def draw(random: np.random.Generator) -> Thing:
-        left, top, width, height = *random.integers(6, 20, 2), *random.integers(9, 22, 2)
+        left, top = 2 * random.integers(3, 10, 2) + 1  # so that no edge passes through a cell's centre
+        width, height = 2 * random.integers(5, 11, 2)
         mask = np.zeros((SIDE, SIDE), bool)
         mask[top:top + height, left:left + width] = True
         mask[top + 2:top + 6, left + 3:left + width] = False

@@ -10,7 +10,7 @@ namespace {
 constexpr const char* training_colour = "#6b5bb5";
 constexpr const char* validation_colour = "#d9730d";
 constexpr std::array<const char*, loss_part_names.size()> part_colours{
-    "#1f77b4", "#2a9d5c", "#2a9d5c", "#2a9d5c", "#c2407e"};
+    "#1f77b4", "#2a9d5c", "#2a9d5c", "#2a9d5c", "#c2407e", "#8a63c9", "#8a63c9", "#8a63c9"};
 
 /// The epochs and values of the rows that have a value.
 struct Series {

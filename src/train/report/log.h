@@ -8,8 +8,8 @@
 namespace dusknet {
 
 /// The parts that a detector's loss may have, in the order of the log's columns.
-constexpr std::array<const char*, 5> loss_part_names{"box", "object", "distribution", "giou",
-                                                     "class"};
+constexpr std::array<const char*, 8> loss_part_names{"box",   "object", "distribution", "giou",
+                                                     "class", "mask",   "keypoint",     "angle"};
 
 /// A line of a run's log.
 struct LogRow {

@@ -34,7 +34,7 @@ std::optional<Cfg> FigureTraining::take_over(const Model& model) const {
 
 /// A new branch has more to learn than a pretrained head, and a figure has finer detail than a box.
 std::vector<Adaptation> FigureTraining::adapt(const AdaptingSetup& setup) const {
-    return adapt_detector(setup, {.least_side = 416, .most_epochs = 100});
+    return adapt_detector(setup, {.least_side = 416, .most_epochs = 70});
 }
 
 /// Each object is a diamond in its box, with its keypoints along the diagonal.
