@@ -76,7 +76,7 @@ TEST(Silhouette, ASimplifiedOutlineCoversNearlyTheSame) {
         Silhouette::of_polygon(TurnedBox{{100, 90}, 120, 60, 0.5}.corners(), image);
     const Polygon corners = simplified(pixels.outlines()[0], 0.75);
     const Silhouette again = Silhouette::of_polygon(corners, image);
-    EXPECT_NEAR(pixels.area(), 7200, 15);
+    EXPECT_NEAR(pixels.area(), 7200, 0.1 * 360);  // each edge may be rounded by a tenth of a pixel
     EXPECT_LT(corners.size(), pixels.runs().size());
     EXPECT_LT(pixels.united_with(again).area() - pixels.area_shared_with(again), 100);
 }

@@ -38,15 +38,14 @@ class Thing:
 
     @staticmethod
     def draw(random: np.random.Generator) -> Thing:
-        left, top = 2 * random.integers(3, 10, 2) + 1  # so that no edge passes through a cell's centre
-        width, height = 2 * random.integers(5, 11, 2)
+        left, top, width, height = *random.integers(6, 20, 2), *random.integers(9, 22, 2)
         mask = np.zeros((SIDE, SIDE), bool)
         mask[top:top + height, left:left + width] = True
         mask[top + 2:top + 6, left + 3:left + width] = False
         points = np.c_[random.uniform(8, 40, (2, 2)), [2, random.integers(0, 3)]]
         turned = [*random.uniform(18, 30, 2), *random.uniform(8, 22, 2), random.uniform(-3, 3)]
-        return Thing(torch.tensor([left, top, left + width, top + height]).double(), mask, torch.tensor(points),
-                     torch.tensor(turned).double())
+        edges = torch.tensor([left, top, left + width, top + height]).double() + 0.07  # off the cells' centres
+        return Thing(edges, mask, torch.tensor(points), torch.tensor(turned).double())
 
     def annotation(self, is_turned: bool) -> dict:
         edges = np.flatnonzero(np.diff(self.mask.T.ravel(), prepend=False, append=True))

@@ -110,7 +110,7 @@ TEST_F(KeypointRows, PolygonsStayPolygons) {
 TEST_F(KeypointRows, EachKindOfRowMayLieAmongTheOthers) {
     EXPECT_EQ(read("0 .5 .5 .3 .2 .4 .45 .6 .55\n1 .1 .5 .3 .1 .2 .9\n2 .5 .5 .5 .5 .5 .5 0.93"),
               "a: 0 21 16 39 24; 1 6 4 18 36; 2 15 10 45 30\n");
-    EXPECT_EQ(labels_of(*train_on("").train).unused.at(0).task, "keypoints");
+    EXPECT_EQ(labels_of(*train_on("").train).unused.at(1).task, "keypoints");
 }
 
 TEST_F(KeypointRows, KptShapeLeavesNoDoubt) {

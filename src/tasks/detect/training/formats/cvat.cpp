@@ -180,6 +180,14 @@ private:
             }
         }
         Annotation object = box_around(points);
+        // Points in a level or upright line would have no box.
+        const double least = std::max(object.right - object.left, object.bottom - object.top) / 10;
+        for (const auto& [low, high] :
+             {std::tie(object.left, object.right), std::tie(object.top, object.bottom)}) {
+            const double margin = std::max(least - (high - low), 0.0) / 2;
+            low -= margin;
+            high += margin;
+        }
         object.keypoints = std::move(keypoints);
         return object;
     }
