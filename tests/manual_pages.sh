@@ -11,7 +11,7 @@ ln -s "$checkout/net" net
 
 # Runs are cut to a few epochs.
 follow() {
-    sed -n '/^```sh$/,/^```$/{/^`/!p;/^```$/q}' "$checkout/docs/$1" | sed "/net train/s/\$/ --set epochs=${2:-1}/" |
+    awk '/^```/ { if (fences++) exit; next } fences' "$checkout/docs/$1" | sed "/net train/s/\$/ --set epochs=${2:-1}/" |
         bash -e > printed.txt 2> notes.txt || { cat notes.txt; return 1; }
 }
 

@@ -44,7 +44,8 @@ def train_peer(args: argparse.Namespace, folder: Path) -> Path:
     model.train(data=args.data, time=args.minutes / 60, imgsz=320, batch=8, nbs=8, device="cpu", pretrained=False,
                 cache="ram", val=False, plots=False, amp=False, project=folder)
     seconds = time.monotonic() - start
-    report(args, "YOLO11n", seconds, model.trainer.epoch + 1, YOLO(model.trainer.last).export(format="onnx", simplify=False))
+    graph = YOLO(model.trainer.last).export(format="onnx", simplify=False)
+    report(args, "YOLO11n", seconds, model.trainer.epoch + 1, graph)
     return Path(model.trainer.last)
 
 
@@ -69,8 +70,10 @@ def race_masks(weights: Path, photos: list[Path], threads: int) -> None:
 
     graph = YOLO(weights).export(format="onnx", imgsz=640, simplify=False)
     ours = dusknet.load(graph, threads=threads)
-    contestants: dict[str, Callable[[Path], object]] = {"Dusknet": lambda photo: [one.mask for one in ours.predict(photo)]}
-    for name, source in ("PyTorch", weights), ("ONNX Runtime", graph), ("OpenVINO", YOLO(weights).export(format="openvino", imgsz=640)):
+    contestants: dict[str, Callable[[Path], object]] = {
+        "Dusknet": lambda photo: [one.mask for one in ours.predict(photo)]}
+    compiled = YOLO(weights).export(format="openvino", imgsz=640)
+    for name, source in ("PyTorch", weights), ("ONNX Runtime", graph), ("OpenVINO", compiled):
         def masks_in(photo: Path, peer: YOLO = YOLO(source, task="segment")) -> object:  # noqa: B008
             torch.set_num_threads(threads)
             return peer.predict(photo, imgsz=640, iou=0.45, retina_masks=True, rect=False)[0].masks

@@ -83,6 +83,23 @@ private:
     std::ofstream list_{list_file_.temporary(), std::ios::binary};
 };
 
+double cosine_similarity(std::span<const float> first, std::span<const float> second) {
+    const auto dot = [](std::span<const float> a, std::span<const float> b) {
+        return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+    };
+    const double lengths = std::sqrt(dot(first, first) * dot(second, second));
+    return lengths > 0 ? dot(first, second) / lengths : 0;
+}
+
+/// Whether a saved row is the model's own for that photo, as far as can be told.
+bool would_give(Embedder& embedder, const std::string& photo, const std::vector<float>& row) {
+    std::vector<float> own = row;
+    if (is_file(photo)) {
+        embedder.embed(std::array{ImageSource(photo)}, own.data());
+    }
+    return own == row || cosine_similarity(own, row) > 0.998;
+}
+
 class NearestSamples {
 public:
     std::vector<Neighbour> nearest;  // from the nearest down
@@ -90,11 +107,7 @@ public:
     NearestSamples(std::vector<float> query, Index top) : query_(std::move(query)), top_(top) {}
 
     void add(std::string_view name, std::span<const float> values) {
-        const auto dot = [](std::span<const float> a, std::span<const float> b) {
-            return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
-        };
-        const double lengths = std::sqrt(dot(query_, query_) * dot(values, values));
-        const double similarity = lengths > 0 ? dot(query_, values) / lengths : 0;
+        const double similarity = cosine_similarity(query_, values);
         const auto place =
             std::ranges::upper_bound(nearest, similarity, std::greater(), &Neighbour::similarity);
         if (place - nearest.begin() < top_) {
@@ -103,7 +116,7 @@ public:
         }
     }
 
-    void add_saved(const std::string& path) {
+    void add_saved(const std::string& path, Embedder& embedder) {
         const Array array = read_npy(path);
         const std::string list = read_file(list_beside(path));
         const std::vector<std::string_view> names = split(trim(list), '\n');
@@ -116,6 +129,10 @@ public:
         std::vector<float> row(query_.size());
         for (Index i = 0; i < array.rows(); ++i) {
             array.read(i * array.row_size(), array.row_size(), row.data());
+            if (i == 0 && !would_give(embedder, std::string(names[0]), row)) {
+                fail("{} is of another model, or {} has changed since; embed the photos again",
+                     path, names[0]);
+            }
             add(names[i], row);
         }
     }
@@ -163,7 +180,7 @@ std::vector<Neighbour> embed_files(Model& model, const std::vector<std::string>&
             throw UsageError(fmt::format("{} can only be searched, with {} and without {}", path,
                                          spell_option("like"), spell_option("out")));
         } else {
-            search.add_saved(path);
+            search.add_saved(path, embedder);
         }
     }
     std::optional<EmbeddingFiles> files;

@@ -209,10 +209,13 @@ void TrainingJob::load_data_again() {
 void TrainingJob::fit() {
     const Shape loaded_for = model_.architecture().input_shape();
     fitting_.emplace(model_, data_, cfg_of_weights_);
+    const bool takes_all_layers = request_.weights && !request_.keep_layers;
     if (const std::string saved = request_.resume ? run_.files.saved_cfg() : ""; !saved.empty()) {
         adopt_adapted_keys(model_, read_cfg(saved));
-    } else if (request_.weights && !request_.keep_layers) {
+    } else if (takes_all_layers) {
         std::ranges::copy(fitting_->adapt(*request_.weights), std::back_inserter(choices_));
+    }
+    if (takes_all_layers) {
         fitting_->add_normalization();
     }
     if (model_.architecture().input_shape() != loaded_for) {

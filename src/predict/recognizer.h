@@ -32,7 +32,7 @@ public:
     explicit Recognizer(Model& model) : model_(model), task_(task_of(model)) {}
 
     /// Has another task than the model's own decode the output of one layer.
-    Recognizer(Model& model, const Task& task, Index last_layer)
+    Recognizer(Model& model, const Task& task, std::optional<Index> last_layer)
         : model_(model), task_(task), last_layer_(last_layer) {}
 
     const Task& task() const {

@@ -205,6 +205,7 @@ struct DataSpec {
     bool are_names_overridden = false;  // by --set
     std::string column;                 // the cfg's `column`: what to predict in a table
     std::optional<Index> ignored{};     // the cfg's `ignore`: a number in masks that is no class
+    std::vector<std::string> keypoint_names{};  // the head's, if it has any
 
     // For messages: the cfg, and the key in it that sets the number of outputs, as in "filters" of
     // "layer 8 [convolutional]".

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/index.h"
@@ -13,6 +14,9 @@ struct Skeleton {
 
     /// Each two of these points are joined in drawings.
     std::vector<Index> bones{};
+
+    /// In lower case, or none.
+    std::vector<std::string> names{};
 
     /// 17 points are taken for COCO's person. Others get the mean of its sigmas.
     static Skeleton usual(Index points);

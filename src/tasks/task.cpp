@@ -34,7 +34,7 @@ void require_option(const Model& model, std::string_view name, std::string_view 
         }
     }
     fail("{} needs {}, but {} has no {} layer", wanted_by, join(nouns, " or "),
-         model.architecture().path, join(layers, " or "));
+         model.architecture().path, join(layers, ", nor "));
 }
 
 void require_option_or_advise(const Model& model, std::string_view name, std::string_view advice) {

@@ -38,7 +38,8 @@ def scores_of(parameters: Tensor, pixels: np.ndarray) -> Tensor:
     return F.conv2d(torch.tensor(pixels / 255).movedim(3, 1), weights.view(CLASSES, 3, 1, 1), biases)
 
 
-def check_step(checker: Checker, name: str, ending: str, pixels: np.ndarray, loss_of: Callable[[Tensor], Tensor]) -> None:
+def check_step(checker: Checker, name: str, ending: str, pixels: np.ndarray,
+               loss_of: Callable[[Tensor], Tensor]) -> None:
     """The set must be in the folder of that name, apart from its pictures."""
     folder = checker.folder / name
     for split in "train", "valid":
@@ -88,7 +89,8 @@ def main() -> int:
             (checker.folder / f"multilabel/{split}/_classes.csv").write_text("file,a,b,c,d\n" + rows)
         check_step(checker, "segment", "[segment]", pixels, lambda x: mask_loss(x, torch.tensor(masks).long()))
         check_step(checker, "multilabel", "[avgpool] [multilabel]", pixels,
-                   lambda x: CLASSES * F.binary_cross_entropy_with_logits(x.mean((2, 3)), torch.tensor(labels).double()))
+                   lambda x: CLASSES * F.binary_cross_entropy_with_logits(
+                       x.mean((2, 3)), torch.tensor(labels).double()))
         check_miou(checker, pixels, masks)
         return checker.finish()
 

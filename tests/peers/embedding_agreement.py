@@ -14,6 +14,8 @@ import transformers
 from PIL import Image, ImageOps
 from tests.peers.checks import Checker
 
+MODELS = "facebook/dinov2-small", "google/vit-base-patch16-224", "microsoft/resnet-50", "timm/resnet18.a1_in1k"
+
 
 @torch.no_grad()
 def features_in_peer(name: str, photos: list[Image.Image]) -> torch.Tensor:
@@ -34,9 +36,10 @@ def main() -> int:
     photos = [(ImageOps.exif_transpose(image) or image).convert("RGB") for image in map(Image.open, args.photos)]
     with tempfile.TemporaryDirectory() as folder:
         checker = Checker(args.net, Path(folder))
-        for name in "facebook/dinov2-small", "google/vit-base-patch16-224", "microsoft/resnet-50", "timm/resnet18.a1_in1k":
+        for name in MODELS:
             checker.call("embed", name, *args.photos, "--out", checker.folder / "e.npy")
-            cosines = torch.cosine_similarity(torch.tensor(np.load(checker.folder / "e.npy")), features_in_peer(name, photos))
+            ours = torch.tensor(np.load(checker.folder / "e.npy"))
+            cosines = torch.cosine_similarity(ours, features_in_peer(name, photos))
             checker.report(name, {"1 - least cosine": 1 - float(cosines.min())}, 0.001)
         return checker.finish()
 

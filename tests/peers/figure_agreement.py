@@ -70,7 +70,7 @@ def check_scores(checker: Checker, task: str) -> None:
     model = dusknet.load(dusknet.bundled("cfg/detector.cfg"))
     model.train(out=checker.folder / task, task=task, epochs=5, progress=False)
     folder = checker.folder / f"{task}-set"
-    shutil.copytree(dusknet.bundled("data/digit-scenes/valid"), folder / "valid", ignore=shutil.ignore_patterns("*.txt"))
+    shutil.copytree(dusknet.bundled("data/digit-scenes/valid"), folder / "valid")
     labels = json.loads(Path(dusknet.bundled("data/digit-scenes/valid.json")).read_text())
     vary_labels(labels, task)
     (folder / "valid.json").write_text(json.dumps(labels))
@@ -85,8 +85,8 @@ def check_scores(checker: Checker, task: str) -> None:
         scorer.evaluate()
         scorer.accumulate()
         scorer.summarize()
-    checker.report(f"{key} of {ours[key]:.3f}",
-                   {"mAP50-95": abs(ours[key] - scorer.stats[0]), "mAP50": abs(ours[key + "50"] - scorer.stats[1])}, 1e-3)
+    errors = {"mAP50-95": abs(ours[key] - scorer.stats[0]), "mAP50": abs(ours[key + "50"] - scorer.stats[1])}
+    checker.report(f"{key} of {ours[key]:.3f}", errors, 1e-3)
 
 
 def check_import(checker: Checker, name: str) -> None:
@@ -106,13 +106,8 @@ def check_import(checker: Checker, name: str) -> None:
     checker.call("export", cfg, weights, checker.folder / "ours.onnx", "--force")
     exported = onnxruntime.InferenceSession(checker.folder / "ours.onnx").run(None, {"input": x})
     cells = checker.run(cfg, weights, x)[:, :, 0]
-    errors = {"export": relative_error(exported[0], cells)}
-    if expected[0].shape == cells.shape:
-        errors["cells"] = max(relative_error(cells[:, rows], expected[0][:, rows]) for rows in (slice(4), slice(4, None)))
-    else:  # the graph has picked its best rows, of a box, a score, a class and a figure
-        figures = expected[0][0, :, 6:]
-        apart = np.abs(figures[:, :, None] - cells[0, -figures.shape[1]:]).max(1).min(1)
-        errors["picked figures"] = float(apart.max() / np.abs(figures).max())
+    errors = {"export": relative_error(exported[0], cells),
+              "cells": max(relative_error(cells[:, rows], expected[0][:, rows]) for rows in (slice(4), slice(4, None)))}
     if len(expected) > 1:
         errors["prototypes"] = relative_error(exported[1], expected[1])
     checker.report(name, errors)

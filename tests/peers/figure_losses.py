@@ -96,7 +96,8 @@ def mask_loss(coefficients: Tensor, prototypes: Tensor, thing: Thing) -> Tensor:
     wanted = F.grid_sample(cells[None, None], 2 * shares[None] - 1, padding_mode="border", align_corners=False)[0, 0]
     wanted = wanted * ((shares >= 0) & (shares <= 1)).all(2)
     counts = ((places >= low - step) & (places < low + sides + step)).all(2)
-    return F.binary_cross_entropy_with_logits(torch.einsum("p,pyx->yx", coefficients, prototypes)[counts], wanted[counts])
+    logits = torch.einsum("p,pyx->yx", coefficients, prototypes)
+    return F.binary_cross_entropy_with_logits(logits[counts], wanted[counts])
 
 
 def keypoint_loss(numbers: Tensor, centre: Tensor, thing: Thing) -> Tensor:
@@ -149,7 +150,8 @@ def loss_of(kind: str, layers: list[Tensor], batch: list[list[Thing]]) -> Tensor
                 goal = goal if kind == "rotated" else upright_goal(thing.turned, found[cell], centre)
             parts.append(qualities[cell] * torch.stack([12 * (1 - complete_iou(edges[cell], goal)), figure]))
     box, figure = torch.stack(parts).sum(0)
-    return torch.stack([box, F.binary_cross_entropy(cells.probabilities, wanted, reduction="sum"), figure]) / wanted.sum().clamp(1)
+    classes = F.binary_cross_entropy(cells.probabilities, wanted, reduction="sum")
+    return torch.stack([box, classes, figure]) / wanted.sum().clamp(1)
 
 
 def check(checker: Checker, kind: str, random: np.random.Generator) -> None:
@@ -183,7 +185,8 @@ def check(checker: Checker, kind: str, random: np.random.Generator) -> None:
 
     parameters = torch.tensor(before).double().requires_grad_()
     fine = F.max_pool2d(torch.tensor(pixels / 255).movedim(3, 1), 2)
-    layers = [F.conv2d(fine if name == "prototypes" else F.avg_pool2d(fine, 2), own[size:].view(size, 3, 1, 1), own[:size])
+    coarse = F.avg_pool2d(fine, 2)
+    layers = [F.conv2d(fine if name == "prototypes" else coarse, own[size:].view(size, 3, 1, 1), own[:size])
               for (name, size), own in zip(sizes.items(), parameters.split([4 * size for size in sizes.values()]))]
     parts = loss_of(kind, [*layers, fine][:4], batch)
     logged = [row["box_loss"], row["class_loss"], list(row.values())[-1]]

@@ -58,6 +58,10 @@ SMALL_NETWORKS = [f"[upsample] stride=1 scale=4 [activation] activation={name}" 
     f"{LEVEL} [route] layers=0 [max] stride=2 {LEVEL} [detect] boxes=1,6 scores=3,8",
     "[conv] filters=4 [route] layers=0 [conv] filters=3 [conv] [detect] boxes=1 scores=3 objectness=4"
     " box_coding=offsets",
+    *(f"{LEVEL} [route] layers=0 [conv] filters={channels} activation=linear [detect] boxes=1 scores=3 {keys}"
+      for channels, keys in ((6, "keypoints=5"), (4, "angles=5"), (1, "angles=5"))),
+    f"{LEVEL} [route] layers=0 [conv] filters=5 [upsample] [conv] filters=5"
+    " [detect] boxes=1 scores=3 masks=5 prototypes=7",
 ]
 ONE_OPERAND = "abs sign floor ceil round sqrt reciprocal exp log sin cos erf softplus detach".split()
 TWO_OPERANDS = "add subtract multiply divide power minimum maximum modulo equal less greater".split()

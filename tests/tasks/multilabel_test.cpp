@@ -33,6 +33,10 @@ TEST(LabelTables, EveryFormGivesTheSameLabels) {
           "file;what\r\na.jpg;\"cat, dog\"\r\nb.jpg;dog\r\nc.jpg;\r\n",
           "file,labels\na.jpg,\"['cat', 'dog']\"\nb.jpg,['dog']\nc.jpg,[]\n",
           "file,tags\na.jpg,cat dog\nb.jpg,dog\nc.jpg,\na.jpg,cat\n",
+          "file,tags\na.jpg,['cat' 'dog']\nb.jpg,\"('dog',)\"\nc.jpg,NaN\n",
+          "file,label,Confidence\na.jpg,cat,1\na.jpg,dog,1\nb.jpg,dog,1\nb.jpg,cat,0\nc.jpg,cat,"
+          "0\n",
+          "file,cat,dog,tag,is_valid\na.jpg,Y,Y,N,1\nb.jpg,N,Y,N,0\nc.jpg,N,N,N,0\n",
           "filename, cat, dog\na.jpg, 1, 1\nb.jpg, 0, 1\nc.jpg, 0, 0\n",
           "file,width,cat,dog\na.jpg,640,TRUE,1.0\nb.jpg,320,no,x\nc.jpg,64,,-1\n"}) {
         EXPECT_EQ(labels_in_table(text), "a.jpg=cat+dog b.jpg=dog c.jpg=") << text;
@@ -42,6 +46,14 @@ TEST(LabelTables, EveryFormGivesTheSameLabels) {
 TEST(LabelTables, NamesWithSpacesOrCommasStayWhole) {
     EXPECT_EQ(labels_in_table("id,breed\nim1,fox terrier\nim2,terrier\nim3,\"tench, Tinca\"\n"),
               "im1=fox terrier im2=terrier im3=tench, Tinca");
+    EXPECT_EQ(labels_in_table(",id,kind\n0,im1,\"Apple, scab\"\n1,im2,\"Apple, rot\"\n"),
+              "im1=Apple, scab im2=Apple, rot");
+    for (const auto& [text, cause] :
+         {std::pair{"a.jpg,cat\nb.jpg,dog\nc.jpg,cat\n", "headings"},
+          {"file,x\na.jpg,\"[1,0,1]\"\n", "ones and zeros"},
+          {"file,x,y,z\na.jpg,1,0,2\nb.jpg,0,1,1\nc.jpg,0,1,0\n", "1 or 0"}}) {
+        EXPECT_TRUE(mentions(error_of([table = text] { labels_in_table(table); }), {cause}));
+    }
     EXPECT_EQ(labels_in_table("a,b\nx,2\ny,3\n"), "no labels");
     EXPECT_TRUE(mentions(error_of([] { labels_in_table("file,kind,place\na.jpg,cat,Rome\n"); }),
                          {"column=NAME"}));
@@ -146,6 +158,15 @@ TEST_F(ColourLabels, ABoxSetGivesTheSameLabelsWithTheOption) {
                            {"0.png has 0 labels", "--task multilabel"}));
 }
 
+TEST_F(ColourLabels, AColumnTellsTheSplits) {
+    const std::string table =
+        scratch.write("set/one.csv",
+                      "image,label,split\ntrain/1.png,red,train\ntrain/2.png,green,train\n"
+                      "train/9.png,red,val\ntrain/10.png,green,val\ntrain/3.png,red,test\n");
+    EXPECT_TRUE(mentions(train("out", {"--data", table}).err,
+                         {"green (1), red (1)", "Validation: 2 samples"}));
+}
+
 TEST_F(ColourLabels, OneLabelEachTrainsAnOrdinaryClassifier) {
     scratch.write("set/one.csv",
                   "image,label\ntrain/1.png,red\ntrain/2.png,green\ntrain/9.png,red\n");
@@ -180,6 +201,16 @@ TEST_F(ColourLabels, EmbeddingsAreWhatTheLastLayerReadsAndFindLikePhotos) {
     };
     EXPECT_TRUE(mentions(like(array), {"train/3.png", "train/11.png"}));
     EXPECT_EQ(like(array), like(set + "/train"));
+    train("other", {"--seed=2"});
+    EXPECT_TRUE(fails_with(
+        run_net({"embed", scratch.path("other/tags.safetensors"), array, "--like", paths[1]}), 1,
+        {"another model"}));
+    if (run_shell(fmt::format("cd {}/train && ffmpeg -v error -i %d.png -c:v png ../clip.mov", set))
+            .status == 0) {
+        run_net({"embed", model, set + "/clip.mov", "--out", array});
+        read_npy(array).read(0, 8, row.data());
+        EXPECT_TRUE(all_close(row, pooled, 1e-5));
+    }
 
     EXPECT_EQ(run_net({"embed", model, paths[0], "--out", array}).status, 0);
     scratch.write("e.txt", "my own\nnotes\n");

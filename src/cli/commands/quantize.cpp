@@ -10,14 +10,14 @@ namespace dusknet::cli {
 namespace {
 
 void print_figures(std::string_view name, const ModelFigures& model, const MetricName& metric) {
-    fmt::print("{:<9}{:>10.3g} ms{:>12}{:>12}\n", name, model.milliseconds,
+    fmt::print("{:<9}{:>10.3g} ms{:>12}{:>16}\n", name, model.milliseconds,
                describe_bytes(static_cast<double>(model.bytes)),
                describe_value(metric, model.score));
 }
 
 void print_quantized(const QuantizeReport& report) {
     const QuantizeResult& result = report.result;
-    fmt::print("{:<9}{:>13}{:>12}{:>12}\n", "", "one sample", "size", result.metric.label);
+    fmt::print("{:<9}{:>13}{:>12}{:>16}\n", "", "one sample", "size", result.metric.label);
     print_figures("float32", report.before, result.metric);
     print_figures("int8", report.after, result.metric);
     fmt::print("That is {:.2f} times the speed on {}, for a drop of {:.2f} points on {}.\n",

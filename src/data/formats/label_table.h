@@ -3,13 +3,15 @@
 // Tables that give the classes of image files: as a column of names, or a column for each class.
 
 #include "data/formats/format.h"
+#include "data/formats/split_names.h"
 #include "data/table/csv.h"
 
 namespace dusknet {
 
 struct ImageWithLabels {
     std::string path;
-    std::vector<std::string> labels;  // sorted, and each once
+    std::vector<std::string> labels;   // sorted, and each once
+    std::optional<SplitRole> split{};  // if a column tells it
 };
 
 struct LabelTable {

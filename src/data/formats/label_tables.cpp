@@ -57,6 +57,21 @@ void find_listed_images(LabelTable& table, const ImageFinder& finder) {
     }
 }
 
+/// A set's only table may tell each image's split.
+void divide_by_column(std::map<std::optional<SplitRole>, LabelTable>& by_role) {
+    if (by_role.size() == 1 && std::ranges::any_of(by_role.begin()->second.images, [](auto& one) {
+            return one.split.has_value();
+        })) {
+        const LabelTable whole = std::exchange(by_role, {}).begin()->second;
+        for (const ImageWithLabels& image : whole.images) {
+            by_role
+                .try_emplace(image.split.value_or(SplitRole::training),
+                             LabelTable{whole.path, {}, whole.classes})
+                .first->second.images.push_back(image);
+        }
+    }
+}
+
 /// The given names if there are any, and otherwise the tables' own.
 std::vector<std::string> classes_to_number(const LabelTables& tables, const DataRequest& request) {
     if (!request.options.names.names.empty()) {
@@ -140,6 +155,7 @@ std::optional<LabelTables> LabelTables::find(const std::string& path, const Data
         }
         by_role[role] = std::move(*table);
     }
+    divide_by_column(by_role);
     const auto either = [&](std::optional<SplitRole> first, std::optional<SplitRole> second) {
         LabelTable table = std::move(by_role[by_role.contains(first) ? first : second]);
         find_listed_images(table, finder);
@@ -170,7 +186,7 @@ DataSet LabelTables::load(const DataRequest& request, const TargetMaker& make_ta
     const auto list = [&](const LabelTable& table) {
         const std::map<std::string, Index> numbers = number_labels(table, classes, request);
         ImageList images{table.path, {}};
-        for (const auto& [path, labels] : table.images) {
+        for (const auto& [path, labels, role] : table.images) {
             const auto [place, is_new] = places.try_emplace(
                 transformed(labels, [&](const std::string& name) { return numbers.at(name); }),
                 std::ssize(combinations));

@@ -24,7 +24,8 @@ struct RecognizedFrames {
 /// the video's decoder, takes one of their cores.
 class FrameWorker {
 public:
-    FrameWorker(Model& model, Index batch) : recognizer_(model) {
+    FrameWorker(const Recognizer& like, Index batch)
+        : recognizer_(like.model(), like.task(), like.last_layer()) {
         recognizer_.prepare(batch).plan.refresh();
         working_ = std::async(std::launch::async, [this, threads = cpu::thread_count()] {
             const cpu::ThreadLimit limit(threads);
@@ -65,7 +66,8 @@ struct FramePool {
     Index frames_in_task = 1;
 
     /// A live source must not wait for other frames, so it gets all threads for each.
-    FramePool(Model& model, bool is_tiled, bool is_live) {
+    FramePool(const Recognizer& like, bool is_tiled, bool is_live) {
+        const Model& model = like.model();
         constexpr Index most_workers = 4;  // each has a copy of the weights
         constexpr Index batch_for_gpu = 8;
         Index count = 1;
@@ -80,7 +82,7 @@ struct FramePool {
         }
         for (Index i = 0; i < count; ++i) {
             const cpu::ThreadLimit limit(share(cpu::thread_count(), i, count).size());
-            workers.emplace_back(model, batch);
+            workers.emplace_back(like, batch);
         }
     }
 };
@@ -103,7 +105,7 @@ void PredictingJob::run_video(const std::string& source) {
     request_.guard.add_inputs({source});
     request_.guard.check(request_.draw, FileKind::video);
     VideoReader video(source, model_.data_spec().input.levels);
-    FramePool pool(model_, request_.selection.is_tiled, video.is_live());
+    FramePool pool(recognizer_, request_.selection.is_tiled, video.is_live());
     observer_.video_opened();
     start_stages({model_, request_, {source}, &video.format()});
     const Stopwatch clock;

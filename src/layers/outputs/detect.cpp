@@ -53,6 +53,13 @@ struct Detect final : Layer, Exportable {
         objective = head_objective(setup, shape, *box_coder);
         add_figures(setup.options);
         add_loss(setup.options, image);
+        if (figures.skeleton) {
+            objective->adapt_data = [adapt = objective->adapt_data, skeleton = figures.skeleton](
+                                        Section& net, DataSpec& spec) {
+                adapt(net, spec);
+                spec.keypoint_names = skeleton->names;
+            };
+        }
     }
 
     void add_figures(const Section& options) {

@@ -21,6 +21,11 @@ std::shared_ptr<const Skeleton> read_skeleton(Section& options, Index points) {
     if (std::ssize(skeleton.sigmas) != points) {
         options.reject("sigmas", fmt::format("it needs one for each of the {} points", points));
     }
+    skeleton.names = options.words("keypoint_names");
+    if (!skeleton.names.empty() && std::ssize(skeleton.names) != points) {
+        options.reject("keypoint_names",
+                       fmt::format("it needs one for each of the {} points", points));
+    }
     return std::make_shared<Skeleton>(std::move(skeleton));
 }
 

@@ -39,10 +39,15 @@ void ObjectMask::add_to(Json& detection) const {
                   transformed(polygons(), [](const Polygon& one) { return json_of(one); }));
 }
 
-void ObjectMask::draw(Canvas& canvas, Colour colour, double /*thickness*/) const {
+void ObjectMask::draw(Canvas& canvas, Colour colour, double thickness) const {
     const Silhouette shown = pixels_.clipped_to(canvas.shape());
     for (const auto [y, begin, end] : shown.runs()) {
         canvas.tint(y, {begin, end}, colour);
+    }
+    for (const Polygon& outline : polygons()) {  // which parts it from others of its class
+        for (size_t i = 0; i < outline.size(); ++i) {
+            canvas.line(outline[i], outline[(i + 1) % outline.size()], 0.6 * thickness, colour);
+        }
     }
 }
 

@@ -54,10 +54,12 @@ std::optional<Cfg> change_task(Model& model, const std::string& name,
         }
     }
     if (!name.empty() && !contains(choices, name)) {
-        throw UsageError(fmt::format("{}: {}, which ends with [{}], cannot learn that. {}",
-                                     spell_option("task", excerpt(name)), spec.cfg_path,
-                                     model.architecture().layers.back()->type,
-                                     suggest_choices(name, choices)));
+        throw UsageError(
+            fmt::format("{}: {} cannot learn that, since it ends with [{}]{}. {}",
+                        spell_option("task", excerpt(name)), spec.cfg_path,
+                        model.architecture().layers.back()->type,
+                        spec.targets.figure_floats > 0 ? " and has a branch already" : "",
+                        suggest_choices(name, choices)));
     }
     return std::nullopt;
 }

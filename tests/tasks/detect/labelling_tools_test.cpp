@@ -56,6 +56,7 @@ TEST_F(LabellingTools, LabelMesGroupsAreOneObjectAndItsPointsAreNoClasses) {
                      {"label": "cat", "group_id": 1, "points": [[20, 9], [30, 9], [30, 20]]},
                      {"label": "dog", "group_id": 1, "points": [[1, 1], [5, 1], [5, 5]]},
                      {"label": "__ignore__", "points": [[1, 1], [5, 1], [5, 5]]},
+                     {"label": "tail", "shape_type": "point", "points": [[35, 25]]},
                      {"label": "nose", "shape_type": "point", "points": [[7, 7]]})");
     photo("b.jpg");
     scratch.write("b.json", "");
@@ -63,6 +64,7 @@ TEST_F(LabellingTools, LabelMesGroupsAreOneObjectAndItsPointsAreNoClasses) {
     EXPECT_EQ(boxes_in(""), "a: dog 1 1 5 5; cat 6 4 30 20\nb:\n");
     EXPECT_EQ(train_on("").names.names, (Names{"dog", "cat"}));
     EXPECT_TRUE(mentions(warnings, {"skipped 1 point", "a.json"}));
+    EXPECT_EQ(labels_of(*train_on("").train).unused.back().task, "keypoints");
     write_labelme(R"({"label": "cat", "points": [[6, "4,5"]]})");
     EXPECT_TRUE(mentions(training_error(""), {"a.json: shapes[0]", "4,5"}));
 }

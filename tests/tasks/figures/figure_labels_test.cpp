@@ -148,6 +148,25 @@ TEST_F(FigureLabels, EveryFormatGivesTheSameKeypoints) {
     }
 }
 
+TEST_F(FigureLabels, KeypointsTakeTheModelsOrderByTheirNames) {
+    load("keypoints",
+         {{"annotations.xml",
+           cvat(R"(<skeleton label="pose" group_id="2"><points label="Base" points="50,30"/>
+        <points label="tip" points="30,30"/></skeleton><box label="bar" group_id="2" xtl="20" ytl="20" xbr="60" ybr="40"/>)")}});
+    spec.keypoint_names = {"tip", "base"};
+    const DataSet data = load_data_set(scratch.path(root), spec, {});
+    ASSERT_EQ(boxes_of(*data.train, 0).size(), 1);
+    EXPECT_FLOAT_EQ(boxes_of(*data.train, 0)[0].box.width, 0.5F);
+    EXPECT_EQ(labels_of(*data.train).figures_of(0)[0]->keypoints()[0].x, 30);
+}
+
+TEST_F(FigureLabels, CrossedBarsAreTwoObjects) {
+    EXPECT_EQ(figures("rotated",
+                      {{"a.txt", "0 .2 .3 .3 .2 .8 .7 .7 .8 0.9\n0 .7 .2 .8 .3 .3 .8 .2 .7 0.8"}})
+                  .size(),
+              2);
+}
+
 TEST_F(FigureLabels, WhatIsLackingIsNamed) {
     const auto error = [&](const std::string& task,
                            const std::map<std::string, std::string>& files) {
@@ -156,6 +175,9 @@ TEST_F(FigureLabels, WhatIsLackingIsNamed) {
     const std::string box = "0 0.5 0.5 0.5 0.3\n";
     EXPECT_TRUE(mentions(error("masks", {{"a.txt", box}}), {"give no object an outline"}));
     EXPECT_TRUE(mentions(error("masks", {{"a.txt", bar_as_row + box}}), {"a.txt:2", "no outline"}));
+    EXPECT_TRUE(mentions(error("keypoints", {{"a.txt", "0 .5 .5 .5 .3 .4 .5 2"},
+                                             {"data.yaml", "train: a.png\nkpt_shape: [2, 3]"}}),
+                         {"a.txt:1", "kpt_shape says 2"}));
     EXPECT_TRUE(mentions(error("keypoints", {{"a.txt", bar_as_row}}), {"any keypoints"}));
     EXPECT_TRUE(mentions(error("keypoints", {{"a.txt", "0 .5 .5 .5 .3 30 30 2"}}),
                          {"a.txt:1", "keypoint 1"}));

@@ -130,9 +130,21 @@ TEST_P(FigureRuns, AreLearnedSavedAndConverted) {
 }
 
 TEST_P(FigureRuns, Resume) {
-    train("whole", {cfg, "--task", task, "--set=epochs=2", "--set=policy=constant"});
-    train("out", {cfg, "--task", task, "--set=epochs=1", "--set=policy=constant"});
-    train("out", {cfg, "--task", task, "--set=epochs=2", "--set=policy=constant", "--resume"});
+    // An export has lost its normalization, which a run from it restores.
+    train("boxes", {cfg, "--set=epochs=1"});
+    const std::string start = scratch.path("bars.onnx");
+    run_net({"export", scratch.path("boxes/bars.safetensors"), start});
+    const auto run = [&](const std::string& out, const std::string& epochs,
+                         const std::string& last) {
+        const Outcome ran =
+            train(out, {start, "--task", task, "--set=epochs=" + epochs, "--set=policy=constant",
+                        "--set=warmup=0", "--set=close_mosaic=0", "--set=width=64",
+                        "--set=height=64", last});
+        EXPECT_EQ(ran.status, 0) << ran.err;
+    };
+    run("whole", "2", "--seed=1");
+    run("out", "1", "--seed=1");
+    run("out", "2", "--resume");
     EXPECT_EQ(read_file(scratch.path("out/bars_final.weights")),
               read_file(scratch.path("whole/bars_final.weights")));
 }

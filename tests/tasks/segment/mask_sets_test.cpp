@@ -7,6 +7,7 @@
 #include "data/batch_reader.h"
 #include "image/resize.h"
 #include "support/image_files.h"
+#include "tasks/segment/training/formats/mask_file.h"
 #include "tasks/segment/training/mask_labels.h"
 #include "tasks/training/task_training.h"
 
@@ -98,7 +99,7 @@ TEST_F(MaskSets, EveryLayoutPairsTheSameMasks) {
           {"{}/Masks/a.png", "{}/images/a.png"},
           {"{}annot/a.png", "{}/a.png"},
           {"{}_labels/a_L.png", "{}/a.png"},
-          {"{}/a_mask.png", "{}/a.png"},
+          {"{}/a_mask.png", "{}/a.png"},{"{}/a_mask.png", "{}/a_sat.png"},{"masks/{}/mask_a.png", "images/{}/img_a.png"},
           {"mask_set/ann_dir/{}/a.png", "mask_set/images/{}/a.png"}}) {
         write(grey_png(two_blocks()), masks, photos);
         EXPECT_EQ(classes(), two_blocks()) << masks;
@@ -129,6 +130,33 @@ TEST_F(MaskSets, EveryCodingGivesTheSameClasses) {
         EXPECT_EQ(classes(), two_blocks()) << sets;
         EXPECT_EQ(load().classes, 3);
     }
+}
+
+TEST_F(MaskSets, LevelsThatStandForTwoClassesGiveTwo) {
+    const auto in_levels = [](Bytes levels) {
+        return transformed(two_blocks(), [&](auto one) { return levels[one]; });
+    };
+    write(grey_png(in_levels({0, 255, 128})));
+    EXPECT_EQ(classes("ignore=128"), two_blocks(255));
+
+    write(grey_png(two_blocks(1)));
+    scratch.write(root + "masks/val/a.png", grey_png(in_levels({0, 255, 255})));
+    EXPECT_EQ(classes(), two_blocks(1));
+
+    Bytes soft = in_levels({0, 255, 255});
+    for (Index i = 0; i < 6 * masked_photo.width; ++i) {
+        soft[i] = i % masked_photo.width < 40 ? 20 * (i % masked_photo.width / 8 + 1) : 0;
+    }
+    write(grey_png(soft));
+    EXPECT_EQ(classes(), two_blocks(1));
+}
+
+TEST_F(MaskSets, NamesThatCannotBeMatchedAreRefused) {
+    write(png_bytes(in_colours(two_blocks(), class_colours)));
+    EXPECT_TRUE(mentions(error_of([&] { load("", {"own", {"sky", "tree", "car"}}); }), {"class_dict.csv"}));
+    write(grey_png(two_blocks()));
+    scratch.write(root + "classes.txt", "road\ntree\n");
+    EXPECT_TRUE(mentions(error(), {"the background needs one too"}));
 }
 
 TEST_F(MaskSets, PalettesThatDisagreeGoByTheirColours) {
@@ -170,6 +198,9 @@ TEST_F(MaskSets, ALegendNamesAndOrdersTheColours) {
                     "name,r,g,b\r\nred car, 200, 0, 40\r\ntree,0,200,0\r\nsky,0,0,0\r\n"},
           {"labelmap.txt",
            "# label:color_rgb:parts:actions\nred car:200,0,40::\ntree:0,200,0::\nsky:0,0,0::"},
+          {"labelmap.txt",
+           "id;name;r;g;b\n1;\"red car\";200;0;40;x\n2;tree;0;200;0\n3;sky;0.0;0;0\n;;;;\n"},
+          {"labelmap.txt", "red car,#c80028\ntree (0, 200, 0)\nsky 0 0 0\n"},
           {"label_colors.txt", "200 0 40\tred car\n0 200 0\ttree\n0 0 0\t\tsky\n"}}) {
         write(png_bytes(in_colours(two_blocks(), class_colours)));
         scratch.write(root + name, text);
@@ -180,6 +211,17 @@ TEST_F(MaskSets, ALegendNamesAndOrdersTheColours) {
               two_blocks());
     scratch.write(root + "label_colors.txt", "0 200 0 tree\n0 0 0 sky\n");
     EXPECT_TRUE(mentions(error(), {"a.png has the colour #c80028"}));
+}
+
+TEST_F(MaskSets, ALegendKeepsNumbersInNamesAndDropsItsHeader) {
+    for (const char* text : {"Pixel Value, Class\n0, background\n1, type 1\n2, 2 wheels\n",
+                             "name\nbackground\ntype 1\n2 wheels\n"}) {
+        EXPECT_EQ(read_mask_legend(scratch.write("a.csv", text)).names,
+                  (std::vector<std::string>{"background", "type 1", "2 wheels"}));
+    }
+    EXPECT_TRUE(mentions(
+        error_of([&] { read_mask_legend(scratch.write("a.csv", "a,1,2,3\nb,4,5,6\nc,7,8\n")); }),
+        {"c,7,8"}));
 }
 
 TEST_F(MaskSets, UnlistedColoursKeepTheirClassesInASetThatLacksOne) {

@@ -34,7 +34,15 @@ std::optional<Cfg> FigureTraining::take_over(const Model& model) const {
 
 /// A new branch has more to learn than a pretrained head, and a figure has finer detail than a box.
 std::vector<Adaptation> FigureTraining::adapt(const AdaptingSetup& setup) const {
-    return adapt_detector(setup, {.least_side = 416, .most_epochs = 70});
+    std::vector<Adaptation> chosen = adapt_detector(setup, {.least_side = 416, .most_epochs = 70});
+    const bool keeps_layers = !chosen.empty() && chosen[0].keys[0].first == "learn_classes";
+    if (keeps_layers && setup.model.data_spec().targets.figure_floats !=
+                            setup.trained.data_spec().targets.figure_floats) {
+        fail(
+            "the old classes cannot be kept while a branch is added or resized, since the data has "
+            "nothing to teach it for them");
+    }
+    return chosen;
 }
 
 /// Each object is a diamond in its box, with its keypoints along the diagonal.

@@ -131,16 +131,25 @@ public:
         };
         set_list("skeleton", points.skeleton.bones);
         set_list("sigmas", points.skeleton.sigmas);
+        if (!points.names.empty()) {
+            section.set("keypoint_names", join(points.names, ","), cfg.path);
+        } else if (is_resized) {
+            section.remove("keypoint_names");
+        }
         return is_resized;
     }
 
     std::vector<std::string> remarks(const Model& model, const DataSet& data) const override {
-        if (!model.data_spec().augmentation.flip || labels_of(*data.train).coder().can_mirror()) {
-            return {};
+        const KeypointSet& points = labels_of(*data.train).keypoints;
+        std::vector<std::string> said{
+            fmt::format("Each object has {}{}{}", count_of(points.count, "keypoint"),
+                        points.names.empty() ? "" : ": ", join(points.names, ", "))};
+        if (model.data_spec().augmentation.flip && points.mirrored.empty()) {
+            said.emplace_back(
+                "No photo is mirrored, since neither flip_idx nor their names tell which keypoints "
+                "would swap");
         }
-        return {
-            "No photo is mirrored, since neither flip_idx nor their names tell which keypoints "
-            "would swap"};
+        return said;
     }
 
     /// Mirroring alone turns a level line round, so it is the lines that are compared.

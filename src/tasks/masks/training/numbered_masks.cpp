@@ -11,15 +11,17 @@
 namespace dusknet {
 namespace {
 
-/// By their numbers. Among others, 255 marks what is left out, as VOC's edges are.
+/// By their numbers. Among a few others, 255 marks what is left out, as VOC's edges are.
 std::map<Index, Silhouette> find_numbered_objects(const MaskFile& file) {
     std::map<Index, Silhouette> objects;
     file.values.for_each_run([&](Index y, const Mask::Run& run) {
         if (run.value != 0) {
-            objects[is_grey(run.value) ? run.value & 255 : run.value].add(y, run.columns);
+            objects[is_grey(run.value) ? run.value & 255 : run.value % MaskFile::large_number].add(
+                y, run.columns);
         }
     });
-    if (objects.size() > 1) {
+    if (objects.size() > 1 && !objects.contains(Mask::ignored - 1) &&
+        !objects.contains(Mask::ignored + 1)) {
         objects.erase(Mask::ignored);
     }
     return objects;
@@ -31,20 +33,28 @@ std::vector<AnnotatedImage> annotate_by_masks(const std::map<std::string, std::s
         read_mask_files(transformed(masks, [](auto& pair) { return pair.second; }));
     const auto numbered = transformed(files, find_numbered_objects);
     std::set<Index> numbers;
-    std::vector<std::string> with_gaps;
-    for (size_t i = 0; i < files.size(); ++i) {
-        for (const auto& [number, pixels] : numbered[i]) {
+    double with_gaps = 0;
+    double objects = 0;
+    double parts = 0;
+    for (const auto& own : numbered) {
+        for (const auto& [number, pixels] : own) {
             numbers.insert(number);
+            ++objects;
+            parts += static_cast<double>(pixels.parts().size());
         }
-        if (!numbered[i].empty() && numbered[i].rbegin()->first != std::ssize(numbered[i])) {
-            with_gaps.push_back(files[i].path);
-        }
+        with_gaps += !own.empty() && own.rbegin()->first != std::ssize(own) ? 1 : 0;
     }
-    if (numbers.size() > 1 && 10 * with_gaps.size() > files.size()) {
+    // Crops of a larger mask skip numbers too, but they have many.
+    constexpr size_t many_numbers = 32;
+    const bool skips_numbers = 10 * with_gaps > static_cast<double>(files.size());
+    if (numbers.size() > 1 &&
+        (parts > 4 * objects || (skips_numbers && numbers.size() < many_numbers))) {
         fail(
-            "masks such as {} do not number their objects from 1 up, so they seem to mark classes. "
-            "To learn those, train cfg/segmenter.cfg",
-            with_gaps[0]);
+            "masks such as {} {}, so they seem to mark classes. To learn those, train "
+            "cfg/segmenter.cfg",
+            files[0].path,
+            skips_numbers ? "do not number their objects from 1 up"
+                          : "give one number to many separate parts");
     }
     std::vector<AnnotatedImage> images;
     for (const auto& [photo, mask] : masks) {

@@ -273,7 +273,7 @@ DataSet load_box_set(BoxSet set, const DataRequest& request) {
         require_parts(*split, request.parts);
     }
     if (request.parts == ObjectParts::keypoints) {
-        settle_keypoints(set, request.path);
+        settle_keypoints(set, request);
     }
     report_labels_without_images(set, request.options.warn);
     report_names_alike(set.names.names, request.options.warn);

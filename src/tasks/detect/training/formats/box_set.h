@@ -48,7 +48,8 @@ struct AnnotatedImage {
 struct BoxSplit {
     std::string source{};  // for people: its file or folder
     std::vector<AnnotatedImage> images{};
-    bool has_keypoints = false;  // even if they have not been read
+    bool has_keypoints = false;                 // even if they have not been read
+    std::vector<std::string> keypoint_names{};  // if its file has its own list of them
 };
 
 struct BoxSet {

@@ -193,7 +193,7 @@ BoxSplit as_box_split(CocoFile file, const std::vector<std::string>& names,
             object.number = numbers[object.number];
         }
     }
-    BoxSplit split{labels, std::move(file.images), file.has_keypoints};
+    BoxSplit split{labels, std::move(file.images), file.has_keypoints, file.keypoints.names};
     merge_repeated_images(split);
     return split;
 }

@@ -69,11 +69,16 @@ private:
         }
         // An object that something hides in part is drawn as several outlines of one group.
         std::map<std::pair<std::string, std::string>, size_t> groups;  // by label and number
+        std::map<std::string, size_t> poses;                           // by number
         for (const XmlElement& shape : element.children) {
             add_shape(shape, shape.attribute("label"), image);
             const std::pair group{shape.attribute("label"), shape.attribute("group_id")};
-            if ((shape.name == "polygon" || shape.name == "mask") &&
-                parse_integer(group.second) > 0) {
+            if (contains(Keys{"box", "skeleton"}, shape.name) && parse_integer(group.second) > 0) {
+                join_box_and_skeleton(
+                    poses.try_emplace(group.second, image.objects.size() - 1).first->second,
+                    image.objects);
+            } else if (contains(Keys{"polygon", "mask"}, shape.name) &&
+                       parse_integer(group.second) > 0) {
                 if (const auto [place, is_new] =
                         groups.try_emplace(group, image.objects.size() - 1);
                     !is_new) {
@@ -83,6 +88,19 @@ private:
             }
         }
         images_.push_back({std::move(image), element.attribute("subset")});
+    }
+
+    /// If the last object and an earlier one are a box and a skeleton, the box takes the keypoints.
+    static void join_box_and_skeleton(size_t earlier, std::vector<Annotation>& objects) {
+        Annotation& first = objects[earlier];
+        Annotation& last = objects.back();
+        if (first.keypoints.empty() != last.keypoints.empty()) {
+            if (last.keypoints.empty()) {
+                std::swap(first, last);
+            }
+            first.keypoints = std::move(last.keypoints);
+            objects.pop_back();
+        }
     }
 
     /// An export has a track's shape for every frame, and not only for its keyframes.

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "data/formats/format.h"
 #include "spec/skeleton.h"
 
 namespace dusknet {
@@ -16,8 +17,8 @@ struct KeypointSet {
 
 struct BoxSet;
 
-/// Counts the points, puts them in order, and finds which swap in a mirror. Throws if what the set
-/// at `path` says of them does not fit together.
-void settle_keypoints(BoxSet& set, const std::string& path);
+/// Counts the points, puts them in the model's order if both have the same names, and finds which
+/// swap in a mirror. Throws if what the set says of them does not fit together.
+void settle_keypoints(BoxSet& set, const DataRequest& request);
 
 }  // namespace dusknet

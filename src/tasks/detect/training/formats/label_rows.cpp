@@ -29,9 +29,14 @@ public:
         return numbers.size() >= 6 && numbers.size() % 2 == 0;
     }
 
+    /// Four corners, and then a confidence.
+    bool is_scored_turned_box() const {
+        return numbers.size() == 9 && numbers.back() >= 0 && numbers.back() <= 1;
+    }
+
     Annotation parse(bool has_keypoints, Index in_point) const {
         const bool is_box = has_keypoints || numbers.size() == 4 || numbers.size() == 5;
-        if (!is_box && !could_be_polygon()) {
+        if (!is_box && !could_be_polygon() && !is_scored_turned_box()) {
             fail(
                 "{}:{}: expected five numbers with spaces between them, \"class x y width "
                 "height\", which keypoints may follow, or a class and a polygon's corners, but "
@@ -116,7 +121,7 @@ private:
                 path_, line_, excerpt(words_.back()));
         }
         std::vector<Vertex> corners;
-        for (size_t place = 0; place < numbers.size(); place += 2) {
+        for (size_t place = 0; place + 1 < numbers.size(); place += 2) {
             corners.push_back({fraction("a corner's x", place, -furthest, furthest),
                                fraction("a corner's y", place + 1, -furthest, furthest)});
         }

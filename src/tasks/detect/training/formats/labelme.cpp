@@ -88,7 +88,7 @@ public:
                                    place.y >= box.top && place.y <= box.bottom;
                 return !group.empty() && contains(groups_, group) ? groups_[i] != group : !holds;
             });
-            if (owners.size() == 1) {
+            if (owners.size() == 1 || (!group.empty() && contains(groups_, group))) {
                 objects_[owners[0]].keypoints.push_back(point);
             } else {
                 ++file_.image.points;

@@ -53,6 +53,19 @@ auto place_in_order(const Annotation& a) {
                       a.is_crowd);
 }
 
+/// Enough to tell apart two objects that have one box, as crossed bars do.
+std::vector<double> sketch_of_parts(const Annotation& object) {
+    std::vector<double> sketch =
+        transformed(object.keypoints, [](auto& one) { return one.place.x + 2 * one.place.y; });
+    for (const Polygon& polygon : object.polygons) {
+        sketch.push_back(sum_of(polygon, [](Vertex corner) { return corner.x * corner.y; }));
+    }
+    sketch.push_back(sum_of(object.pixels.runs(), [](auto run) {
+        return static_cast<double>(run.y) * (run.begin + run.end);
+    }));
+    return sketch;
+}
+
 /// For an object in pixels.
 bool covers_part_of(const Annotation& object, const Shape& size) {
     return std::max(object.left, 0.0) < std::min(object.right, static_cast<double>(size.width)) &&
@@ -107,7 +120,9 @@ TidyBoxes BoxTidier::tidy(const AnnotatedImage& image, const Shape& size) const 
     std::ranges::sort(objects, {}, place_in_order);
     for (size_t i = 0; i < objects.size(); ++i) {
         const Annotation& object = objects[i];
-        const bool repeats = i > 0 && place_in_order(object) == place_in_order(objects[i - 1]);
+        const bool repeats =
+            i > 0 && place_in_order(object) == place_in_order(objects[i - 1]) &&
+            (!keeps_objects || sketch_of_parts(object) == sketch_of_parts(objects[i - 1]));
         if (!repeats || !for_training) {
             result.boxes.push_back(
                 {object.number, as_fractions(object, size), object.difficult, object.is_crowd});

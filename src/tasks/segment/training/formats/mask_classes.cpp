@@ -74,15 +74,31 @@ public:
         const bool is_blurred = seems_blurred();
         colours_ = is_blurred ? find_main_colours()
                               : transformed(uses_, [](auto& use) { return use.first; });
+        const std::vector<Index> all_colours = colours_;
+        // Among levels of grey, `ignore` is a level. Otherwise it is a class's number.
+        const bool ignores_level = request.spec.ignored && legend.colours.empty() &&
+                                   colours_.size() > 1 && std::ranges::all_of(colours_, is_grey);
+        if (ignores_level) {
+            std::erase(colours_, packed_grey(*request.spec.ignored));
+        }
         const std::vector<Index> numbers = number_colours();
         for (const auto& [colour, use] : uses_) {
-            const auto nearest = is_blurred
-                                     ? std::ranges::min_element(
-                                           colours_, {}, std::bind_front(colour_distance, colour))
-                                     : std::ranges::lower_bound(colours_, colour);
-            const Index number = numbers[nearest - colours_.begin()];
+            const Index main =
+                is_blurred
+                    ? std::ranges::min(all_colours, {}, std::bind_front(colour_distance, colour))
+                    : colour;
+            const auto place = std::ranges::find(colours_, main);
+            const Index number =
+                place != colours_.end() ? numbers[place - colours_.begin()] : Mask::ignored;
             classes[colour] =
-                number == request.spec.ignored && !is_binary_ ? Mask::ignored : number;
+                number == request.spec.ignored && !ignores_level ? Mask::ignored : number;
+        }
+        if (is_blurred && legend.colours.empty() && colours_.size() > 2) {
+            request.options.warn(
+                fmt::format("the masks, such as {}, are blurred, so only their {} main colours are "
+                            "classes; if thin or rare "
+                            "things have others, list all in class_dict.csv",
+                            files[0].path, colours_.size()));
         }
     }
 
@@ -92,12 +108,35 @@ public:
     }
 
 private:
+    /// Black and white, with many levels between them that together cover less than white does.
+    bool has_soft_edges() const {
+        constexpr size_t many_levels = 6;
+        Index between = 0;
+        bool has_middle = false;
+        for (const auto& [colour, use] : uses_) {
+            between += colour != 0 && colour != white ? use.pixels : 0;
+            has_middle = has_middle || (colour > packed_grey(64) && colour < packed_grey(192));
+        }
+        return uses_.size() >= many_levels && has_middle && uses_.contains(0) &&
+               uses_.contains(white) && between < uses_.at(white).pixels &&
+               std::ranges::all_of(uses_, [](auto& use) { return is_grey(use.first); });
+    }
+
+    /// Whether some masks have 1 for their foreground, and the others 255.
+    bool mixes_one_and_white() const {
+        const auto has_both = [](const MaskFile& file) {
+            return file.uses.contains(packed_grey(1)) && file.uses.contains(white);
+        };
+        return colours_ == std::vector{Index{0}, packed_grey(1), white} &&
+               std::ranges::none_of(files_, has_both);
+    }
+
     /// By JPEG, or by resizing with a filter.
     bool seems_blurred() const {
         constexpr Index few_colours = 16;
         const Index solid =
             std::ranges::count_if(uses_, [](auto& use) { return use.second.is_solid; });
-        return std::ranges::any_of(files_, &MaskFile::is_lossy) ||
+        return std::ranges::any_of(files_, &MaskFile::is_lossy) || has_soft_edges() ||
                (std::ssize(uses_) > few_colours && 3 * solid < std::ssize(uses_));
     }
 
@@ -107,6 +146,9 @@ private:
         constexpr Index noise = 24;
         if (!legend_.colours.empty()) {
             return legend_.colours;
+        }
+        if (has_soft_edges()) {
+            return {0, white};
         }
         std::vector<Index> commonest = transformed(uses_, [](auto& use) { return use.first; });
         std::ranges::stable_sort(commonest, std::greater(),
@@ -163,6 +205,10 @@ private:
             counts.insert(count);
         }
         const Index stated = stated_classes();
+        if (!legend_.names.empty() &&
+            lower_case(legend_.names[0]).find("background") == std::string::npos) {
+            return false;
+        }
         return stated == 0 ? std::ssize(counts) >= telling_counts
                            : stated == 2 && *counts.rbegin() > 2 && !request_.spec.ignored;
     }
@@ -184,7 +230,8 @@ private:
         }
         is_binary_ = stated_classes() <= 2 && request_.spec.ignored != Mask::ignored &&
                      colours_.back() == white &&
-                     (colours_.size() == 1 || (colours_.size() == 2 && colours_[0] == 0));
+                     (colours_.size() == 1 || (colours_.size() == 2 && colours_[0] == 0) ||
+                      mixes_one_and_white());
         const bool has_objects = !is_binary_ && seem_to_number_objects();
         if (has_objects) {
             request_.options.warn(fmt::format(
@@ -260,6 +307,13 @@ std::vector<Index> match_mask_classes(const MaskSurvey& survey, const ClassNames
         survey.are_names_made_up && !places.empty() && survey.names[0] == binary_names[0] ? 1 : 0;
     if (std::all_of(places.begin() + skipped, places.end(),
                     [](Index place) { return place < 0; })) {
+        if (survey.are_names_made_up && survey.names.size() > 2 && !given.names.empty()) {
+            fail(
+                "the masks' colours, such as {}, do not say which of the model's classes they are; "
+                "list them in "
+                "class_dict.csv, as in road,128,64,128",
+                survey.names[1]);
+        }
         return indices_below(Mask::ignored);
     }
     places.resize(Mask::ignored, -1);
@@ -270,6 +324,12 @@ std::vector<Index> match_mask_classes(const MaskSurvey& survey, const ClassNames
 
 MaskClasses number_mask_classes(std::vector<MaskFile>& files, const MaskLegend& legend,
                                 const DataRequest& request) {
+    for (const MaskFile& file : files) {
+        if (const Index most = file.uses.rbegin()->first; most >= MaskFile::large_number) {
+            fail("{} holds {}, but a mask's classes are whole numbers from 0 to 254", file.path,
+                 most - MaskFile::large_number);
+        }
+    }
     drop_palettes(files, legend);
     MaskSurvey survey(files, legend, request);
     const TargetSpec& targets = request.spec.targets;
@@ -291,7 +351,7 @@ MaskClasses number_mask_classes(std::vector<MaskFile>& files, const MaskLegend& 
         if (number < 0 || (stated > 0 && number >= stated)) {
             fail(
                 "{} has the class {}, which is not among the {} of {}; to leave its pixels out, "
-                "add {}",
+                "add {}. Names count from 0, so the background needs one too",
                 survey.first_file_with(colour),
                 own < std::ssize(survey.names) ? survey.names[own] : std::to_string(own), stated,
                 targets.fits_data && !names.path.empty() ? names.path : request.spec.cfg_path,

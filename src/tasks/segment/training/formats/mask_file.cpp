@@ -4,8 +4,6 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "base/text.h"
-#include "data/formats/set_files.h"
 #include "image/image_formats.h"
 
 namespace dusknet {
@@ -17,8 +15,11 @@ Index colour_in_mask(const ImageView& image, Index y, Index x, const std::string
     for (Index c = 0; c < image.shape.channels; ++c) {
         const std::uint8_t* place = image.place_of(y, x, c);
         const float level = image.is_deep ? level_at<float>(place) : *place;
-        if (!(level >= 0 && level == std::floor(level) && (level <= 255 || level == 65'535))) {
+        if (!(level >= 0 && level == std::floor(level) && level < MaskFile::large_number)) {
             fail("{} holds {}, but a mask's classes are whole numbers from 0 to 254", path, level);
+        }
+        if (level > 255 && level != 65'535) {
+            return MaskFile::large_number + static_cast<Index>(level);
         }
         colour = colour << 8 | std::min<Index>(static_cast<Index>(level), 255);
     }
@@ -57,28 +58,6 @@ bool is_solid_around(const Mask& mask, Index y, const Mask::Run& run) {
 }
 
 /// Takes "road,128,64,128", "128 64 128 road", CVAT's "road:128,64,128::" and Roboflow's "1, road".
-/// Returns the colour, and leaves the name in `line`.
-std::optional<Index> take_legend_colour(std::string& line) {
-    const bool has_marks = line.find_first_of(",:") != std::string::npos;
-    std::ranges::replace_if(
-        line, [](char one) { return one == ',' || one == ':' || one == '\t'; }, ' ');
-    std::vector<std::string> words;
-    std::vector<Index> levels;
-    for (const std::string_view word : split(line, ' ')) {
-        const Index level = parse_integer(word).value_or(-1);
-        if (level >= 0 && level <= 255) {
-            levels.push_back(level);
-        } else if (!word.empty()) {
-            words.emplace_back(word);
-        }
-    }
-    line = join(words, " ");
-    if (levels.size() == 3) {
-        return levels[0] << 16 | levels[1] << 8 | levels[2];
-    }
-    return levels.size() == 1 && has_marks ? std::optional(packed_grey(levels[0])) : std::nullopt;
-}
-
 }  // namespace
 
 MaskFile::MaskFile(const std::string& file) : path(file) {
@@ -106,43 +85,6 @@ void MaskFile::take_colours(const std::vector<Index>& colours) {
         merged = {merged.pixels + use.pixels, merged.is_solid || use.is_solid};
     }
     palette.clear();
-}
-
-/// A header, or a comment, is a line without a colour among lines that have one.
-MaskLegend read_mask_legend(const std::string& path) {
-    MaskLegend plain{path};
-    MaskLegend coloured{path};
-    for (const std::string& line : read_names(path)) {
-        std::string name = line;
-        const std::optional<Index> colour = take_legend_colour(name);
-        if (colour && !name.empty() && !line.starts_with('#')) {
-            coloured.names.push_back(as_class_name(name, path));
-            coloured.colours.push_back(*colour);
-        }
-        if (line != "__ignore__") {
-            plain.names.push_back(line);
-        }
-    }
-    if (coloured.names.size() > 1 && coloured.names.size() + 1 >= plain.names.size()) {
-        return coloured;
-    }
-    for (std::string& name : plain.names) {
-        name = as_class_name(name, path);
-    }
-    return plain;
-}
-
-MaskLegend find_mask_legend(const std::vector<std::string>& folders) {
-    for (const std::string& folder : folders) {
-        for (const char* name :
-             {"class_dict.csv", "labelmap.txt", "label_colors.txt", "_classes.csv", "classes.txt",
-              "classes.names", "class_names.txt"}) {
-            if (const std::string path = join_path(folder, name); is_file(path)) {
-                return read_mask_legend(path);
-            }
-        }
-    }
-    return {};
 }
 
 }  // namespace dusknet

@@ -30,6 +30,9 @@ struct MaskFile {
     std::map<Index, Use> uses;   // by value
     bool is_lossy;
 
+    /// A deep mask's number above 255 is kept with this added.
+    static constexpr Index large_number = 1 << 24;
+
     explicit MaskFile(const std::string& file);
     MaskFile() = default;
 

@@ -65,6 +65,19 @@ std::optional<std::string> folder_of_photo(const std::string& file, const std::s
     return std::nullopt;
 }
 
+/// A mask such as 7_mask or mask_7 may be of the photo 7, 7_sat or img_7.
+std::string stem_of_photo(const std::string& mask, const ImageFinder& finder) {
+    const std::string rest = mask.starts_with("mask_") ? mask.substr(mask.find('_') + 1)
+                                                       : without_mask_ending(mask).value_or(mask);
+    for (const std::string& stem : {mask, rest, rest + "_sat", rest + "_img", rest + "_image",
+                                    "img_" + rest, "image_" + rest}) {
+        if (finder.has(stem)) {
+            return stem;
+        }
+    }
+    return mask;
+}
+
 /// VOC's masks of objects, and the pictures that LabelMe draws for people.
 bool is_other_picture(const std::string& file) {
     const std::string folder = lower_case(file_name_of(folder_of(file)));
@@ -94,8 +107,7 @@ public:
         std::vector<std::string> spare;
         for (const auto& [mask, hint] : hints) {
             const std::string stem = stem_of(mask);
-            const std::string photo = finder.find(
-                finder.has(stem) ? stem : without_mask_ending(stem).value_or(stem), hint);
+            const std::string photo = finder.find(stem_of_photo(stem, finder), hint);
             photo.empty() ? spare.push_back(mask) : add(photo, mask);
         }
         std::erase_if(photos, [&](const std::string& photo) { return masks.contains(photo); });
