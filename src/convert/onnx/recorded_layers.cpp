@@ -34,6 +34,10 @@ Index add_recorded_detect(DraftLayer head, Draft& draft) {
             head.input_keys.push_back(key);
         }
     }
+    head.shape.width = 0;  // which the record has for its own size of input
+    for (size_t i = 0; i + 1 < head.inputs.size(); i += head.input_keys.size()) {
+        head.shape.width += draft.shape_of(head.inputs[i]).pixels();
+    }
     head.last_input_key = erase_key(head, "prototypes=") ? "prototypes" : "";
     return add_detect_layer(std::move(head), draft);
 }
@@ -44,6 +48,20 @@ Index add_recorded_detr(DraftLayer head, Draft& draft) {
     erase_key(head, "scores=");
     head.input_keys = {"boxes", "scores"};
     return draft.add(std::move(head));
+}
+
+/// A record has the shape for the size of input that it was exported at.
+void follow_input_size(DraftLayer& layer, const Shape& input) {
+    Index stride = layer.type == "upsample" ? 2 : 1;
+    for (const std::string& key : layer.keys) {
+        stride = key.starts_with("stride=")
+                     ? parse_integer(key.substr(key.find('=') + 1)).value_or(0)
+                     : stride;
+    }
+    if (contains(Keys{"region", "segment", "shortcut", "upsample", "yolo"}, layer.type) &&
+        stride > 0 && stride <= 1024) {
+        layer.shape = {layer.shape.channels, stride * input.height, stride * input.width};
+    }
 }
 
 Json list_of(const onnx::Values& names) {
@@ -138,6 +156,7 @@ GraphValues import_recorded_layer(const Operands& operands) {
             layer.keys.emplace_back(line);
         }
     }
+    follow_input_size(layer, operands.draft.shape_of(layer.inputs[0]));
     if (layer.type == "detr") {
         return {as_image(operands.draft, add_recorded_detr(std::move(layer), operands.draft))};
     }

@@ -99,7 +99,9 @@ TEST_F(MaskSets, EveryLayoutPairsTheSameMasks) {
           {"{}/Masks/a.png", "{}/images/a.png"},
           {"{}annot/a.png", "{}/a.png"},
           {"{}_labels/a_L.png", "{}/a.png"},
-          {"{}/a_mask.png", "{}/a.png"},{"{}/a_mask.png", "{}/a_sat.png"},{"masks/{}/mask_a.png", "images/{}/img_a.png"},
+          {"{}/a_mask.png", "{}/a.png"},
+          {"{}/a_mask.png", "{}/a_sat.png"},
+          {"masks/{}/mask_a.png", "images/{}/img_a.png"},
           {"mask_set/ann_dir/{}/a.png", "mask_set/images/{}/a.png"}}) {
         write(grey_png(two_blocks()), masks, photos);
         EXPECT_EQ(classes(), two_blocks()) << masks;
@@ -153,7 +155,10 @@ TEST_F(MaskSets, LevelsThatStandForTwoClassesGiveTwo) {
 
 TEST_F(MaskSets, NamesThatCannotBeMatchedAreRefused) {
     write(png_bytes(in_colours(two_blocks(), class_colours)));
-    EXPECT_TRUE(mentions(error_of([&] { load("", {"own", {"sky", "tree", "car"}}); }), {"class_dict.csv"}));
+    EXPECT_TRUE(mentions(error_of([&] {
+                             load("", {"own", {"sky", "tree", "car"}});
+                         }),
+                         {"class_dict.csv"}));
     write(grey_png(two_blocks()));
     scratch.write(root + "classes.txt", "road\ntree\n");
     EXPECT_TRUE(mentions(error(), {"the background needs one too"}));

@@ -29,9 +29,14 @@ public:
         return numbers.size() >= 6 && numbers.size() % 2 == 0;
     }
 
-    /// Four corners, and then a confidence.
+    /// Four corners whose diagonals halve each other, and then a confidence.
     bool is_scored_turned_box() const {
-        return numbers.size() == 9 && numbers.back() >= 0 && numbers.back() <= 1;
+        const auto is_even = [&](size_t axis) {
+            return std::abs(numbers[axis] + numbers[axis + 4] - numbers[axis + 2] -
+                            numbers[axis + 6]) < 0.003;
+        };
+        return numbers.size() == 9 && numbers[8] >= 0 && numbers[8] <= 1 && is_even(0) &&
+               is_even(1);
     }
 
     Annotation parse(bool has_keypoints, Index in_point) const {
