@@ -25,10 +25,8 @@ DUSKNET_PORTABLE Turned<Number> turn_about_cell(const float* box, float x, float
     const float across = box[0] - x;
     const float down = box[1] - y;
     return {cosine(angle) * across - sine(angle) * down + x,
-            sine(angle) * across + cosine(angle) * down + y,
-            {std::max(box[2], 0.01F)},
-            {std::max(box[3], 0.01F)},
-            angle};
+            sine(angle) * across + cosine(angle) * down + y, Number{std::max(box[2], 0.01F)},
+            Number{std::max(box[3], 0.01F)}, angle};
 }
 
 /// With four, the turned box is the one that fits within the upright one. For a width w, a height h
@@ -46,11 +44,8 @@ DUSKNET_PORTABLE Turned<Number> turn_within(const float* box, Number long_x, Num
     const Number length = long_x * cosine(twice) + long_y * sine(twice);
     const Number sides =
         Number{std::max(box[2] + box[3], 0.01F)} / (cosine(angle) + abs(sine(angle)));
-    return {{box[0]},
-            {box[1]},
-            sides * logistic_of(length),
-            sides * logistic_of(length * -1.0F),
-            angle};
+    return {Number{box[0]}, Number{box[1]}, sides * logistic_of(length),
+            sides * logistic_of(length * -1.0F), angle};
 }
 
 /// `number(i)` gives each of the cell's numbers.
