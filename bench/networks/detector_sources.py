@@ -10,6 +10,7 @@ import argparse
 import contextlib
 from pathlib import Path
 
+import onnx
 import torch
 import transformers
 import ultralytics
@@ -29,6 +30,19 @@ class Predictions(torch.nn.Module):
         return outputs.logits, outputs.pred_boxes
 
 
+def take_cosines_in_floats(path: str) -> None:
+    """D-FINE makes its positions in doubles, for which ONNX Runtime has no Cos."""
+    model = onnx.load(path)
+    casts = [attribute for node in model.graph.node if node.op_type == "Cast" for attribute in node.attribute]
+    for attribute in casts:
+        attribute.i = onnx.TensorProto.FLOAT if attribute.i == onnx.TensorProto.DOUBLE else attribute.i
+    tensors = [*model.graph.initializer, *(attribute.t for node in model.graph.node for attribute in node.attribute)]
+    for tensor in tensors:
+        if tensor.data_type == onnx.TensorProto.DOUBLE:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype("f4"), tensor.name))
+    onnx.save(model, path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -41,6 +55,7 @@ def main() -> None:
             model.save_pretrained(name)
             torch.onnx.export(Predictions(model).eval(), (torch.rand(1, 3, height, width),), f"{name}.new.onnx",
                               dynamo=False, opset_version=17)
+            take_cosines_in_floats(f"{name}.new.onnx")
         Path(ultralytics.YOLO("yolo11n.yaml").export(format="onnx", simplify=False)).rename("yolo11n.new.onnx")
 
 
