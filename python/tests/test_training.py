@@ -207,6 +207,6 @@ def test_pixels_that_are_floats_are_warned_of(model):
 def test_save_does_not_replace_the_cfg(model, cfg):
     shutil.copy(cfg, "network.txt")
     for saved, path in (model, cfg), (model, "model.onnx"), (dusknet.load("network.txt"), "network.txt"):
-        with pytest.raises(dusknet.Error, match=r"(not|no name for) a weights file"):
+        with pytest.raises(dusknet.Error, match=r"not a weights file|only export writes ONNX"):
             saved.save(path)
     assert Path(cfg).read_text() == Path("network.txt").read_text() == "\n".join(SMALL.split())

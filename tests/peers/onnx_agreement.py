@@ -106,6 +106,8 @@ def is_deep(checker: Checker, cfg: Path) -> bool:
 def random_tensors(layer: dict, section: str, random: np.random.Generator) -> list[np.ndarray]:
     """One layer's part of a weights file. `layer` is from `net info`, and `section` is its text in the cfg."""
     kind, count, channels = layer["type"], layer["parameters"], layer["output"][0]
+    if kind == "multilabel":  # whose thresholds are no parameters
+        return [random.uniform(0, 1, channels)]
     if count == 0 or kind not in ("convolutional", "connected", "batchnorm"):
         return [random.uniform(-1, 1, count)]
     biases = random.uniform(-0.5, 0.5, channels)
