@@ -442,10 +442,34 @@ output=2
 spatial=1
 )";
 
+std::vector<FileReader> readers_of_labels() {
+    return {{"coco", read_coco_labels, {coco_example}},
+            {"labelme",
+             [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
+             {labelme_example}},
+            {"dota",
+             [](const std::string& path) { use_objects(read_dota_file(path).image, true); },
+             {"gsd:0.1\n1 2 30.5 4 28 20 0 18 small ship 1\n5 5 9 5 9 9 5 9 car\n"}},
+            {"mask", read_mask_image, mask_examples(), 300},
+            {"legend",
+             [](const std::string& path) { read_mask_legend(path); },
+             {"name,r,g,b\nroad,128,64,128\nsky, 0, 0, 9\n", "a:1,2,3::\n0 0 0\tb c\n", "a\nb\n"},
+             1500,
+             10},
+            {"labels",
+             [](const std::string& path) {
+                 read_label_table(Table(path), "",
+                                  [](const std::string& cell) { return cell == "b"; });
+             },
+             {"file,tags\na.jpg,\"['x', 'y']\"\nb.jpg,x;y\nc.jpg,x y\nd.png,x\n",
+              "id, x, y\nb, 1, no\nb,,-1\n"}},
+            {"cvat", read_cvat_labels, {cvat_example}}};
+}
+
 }  // namespace
 
 std::vector<FileReader> file_readers() {
-    return {
+    std::vector<FileReader> all{
         {"cfg", read_cfg_file, {classifier_cfg, detector_cfg, recurrent_cfg}},
         {"weights", read_weights_file, {read_file("tests/fixtures/format-0.2.weights")}},
         {"int8", read_int8_file, {read_file("tests/fixtures/int8-1.int8")}, 500},
@@ -502,30 +526,12 @@ std::vector<FileReader> file_readers() {
                          return read_file(fixture_of_hub(kind, "config.json"));
                      }),
          300},
-        {"coco", read_coco_labels, {coco_example}},
-        {"labelme",
-         [](const std::string& path) { use_objects(read_labelme_file(path).image, true); },
-         {labelme_example}},
-        {"dota",
-         [](const std::string& path) { use_objects(read_dota_file(path).image, true); },
-         {"gsd:0.1\n1 2 30.5 4 28 20 0 18 small ship 1\n5 5 9 5 9 9 5 9 car\n"}},
-        {"mask", read_mask_image, mask_examples(), 300},
-        {"legend",
-         [](const std::string& path) { read_mask_legend(path); },
-         {"name,r,g,b\nroad,128,64,128\nsky, 0, 0, 9\n", "a:1,2,3::\n0 0 0\tb c\n", "a\nb\n"},
-         1500,
-         10},
-        {"labels",
-         [](const std::string& path) {
-             read_label_table(Table(path), "", [](const std::string& cell) { return cell == "b"; });
-         },
-         {"file,tags\na.jpg,\"['x', 'y']\"\nb.jpg,x;y\nc.jpg,x y\nd.png,x\n",
-          "id, x, y\nb, 1, no\nb,,-1\n"}},
-        {"cvat", read_cvat_labels, {cvat_example}},
         {"encoding",
          read_encoding_file,
          {read_file("tests/fixtures/format-1.encoding"),
           read_file("tests/fixtures/format-2.encoding"), R"({"version": 1, "first_index": 0})"}}};
+    std::ranges::move(readers_of_labels(), std::back_inserter(all));
+    return all;
 }
 
 }  // namespace dusknet

@@ -2,6 +2,7 @@
 
 #include "data/formats/label_table.h"
 
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -42,7 +43,7 @@ std::optional<Index> find_image_column(const Table& table,
 /// Nothing if the cell says neither.
 std::optional<bool> as_yes_or_no(std::string_view cell) {
     const std::string word = lower_case(cell);
-    const std::optional<double> number = parse_plain_number(word);
+    const double number = parse_plain_number(word).value_or(NAN);
     if (number == 1 || contains(Keys{"true", "yes", "y", "x"}, word)) {
         return true;
     }

@@ -239,7 +239,7 @@ private:
                 "class; if the numbers are classes, name them in classes.txt",
                 files_[0].path));
         }
-        const std::vector<Index> numbers = transformed(colours_, [&](Index colour) {
+        std::vector<Index> numbers = transformed(colours_, [&](Index colour) {
             const Index level = colour & 255;
             return is_binary_ || (has_objects && colour != white) ? std::min<Index>(level, 1)
                                                                   : level;
