@@ -89,7 +89,7 @@ TEST(TurnedBox, IsFoundFromItsCornersAndOverlapsAsItsPixelsDo) {
         return TurnedBox{{250 + 100 * random.uniform(0), 250 + 100 * random.uniform(1)},
                          width,
                          seed % 3 == 0 ? width : 40 + 200 * random.uniform(3),
-                         seed % 4 == 0 ? std::numbers::pi / 2 * static_cast<double>(seed / 4)
+                         seed % 4 == 0 ? std::numbers::pi / 2 * static_cast<double>(seed) / 4
                                        : 7 * random.uniform(4)};
     };
     for (Index seed = 0; seed < 30; ++seed) {

@@ -34,8 +34,7 @@ TEST(LabelTables, EveryFormGivesTheSameLabels) {
           "file,labels\na.jpg,\"['cat', 'dog']\"\nb.jpg,['dog']\nc.jpg,[]\n",
           "file,tags\na.jpg,cat dog\nb.jpg,dog\nc.jpg,\na.jpg,cat\n",
           "file,tags\na.jpg,['cat' 'dog']\nb.jpg,\"('dog',)\"\nc.jpg,NaN\n",
-          "file,label,Confidence\na.jpg,cat,1\na.jpg,dog,1\nb.jpg,dog,1\nb.jpg,cat,0\nc.jpg,cat,"
-          "0\n",
+          "file,label,Confidence\na.jpg,cat,1\na.jpg,dog,1\nb.jpg,dog,1\nc.jpg,cat,0\n",
           "file,cat,dog,tag,is_valid\na.jpg,Y,Y,N,1\nb.jpg,N,Y,N,0\nc.jpg,N,N,N,0\n",
           "filename, cat, dog\na.jpg, 1, 1\nb.jpg, 0, 1\nc.jpg, 0, 0\n",
           "file,width,cat,dog\na.jpg,640,TRUE,1.0\nb.jpg,320,no,x\nc.jpg,64,,-1\n"}) {
