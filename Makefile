@@ -50,13 +50,13 @@ endif
 WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
-# libcurl and libheif are not linked, but loaded when they are needed.
+# libcurl, libheif and Pango are not linked, but loaded when they are needed. Only the program has libmicrohttpd.
 LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4 yaml-0.1 pugixml icu-i18n icu-uc
 TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)'
 cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)))
 libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))
 
-INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) libcurl libheif)
+INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) libmicrohttpd libcurl libheif)
 LANGUAGE = -std=c++20 -fopenmp $(WARNINGS) $(INCLUDES) $(if $(filter 1,$(SSE4)),-DDUSKNET_SSE4) $(CPPFLAGS)
 DEPENDENCIES = -MMD
 COMPILE = $(CXX) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-semantic-interposition $(CXXFLAGS) $(SANITIZERS) $(DEPENDENCIES) -MP
@@ -78,7 +78,7 @@ include scripts/units.mk
 
 STB_OBJECT := $(BUILD)/stb.o
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(STB_OBJECT)
-CLI_OBJECTS := $(call objects,$(CLI_SOURCES))
+CLI_OBJECTS := $(call objects,$(CLI_SOURCES)) $(BUILD)/serve_page.o
 MPI_OBJECTS := $(call objects,src/compute/mpi/join.cpp)
 PROGRAMS := $(BUILD)
 
@@ -98,7 +98,7 @@ net: $(PROGRAMS)/net FORCE
 	@cmp -s $< $@ || { cp -f $< $@ && echo "Built ./net"; }
 
 $(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(call libs,libmicrohttpd) $(MPI_LIBRARIES)
 
 $(PROGRAMS)/run_tests: $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
 	@mkdir -p $(@D)
@@ -141,6 +141,12 @@ STB_CODE := -DSTB_IMAGE_IMPLEMENTATION -include stb_image.h -DSTB_IMAGE_WRITE_IM
 $(STB_OBJECT): $(BUILD)/flags
 	@$(COMPILE) -w $(if $(call libs,stb),,$(STB_CODE)) -x c++ -c -o $@ /dev/null
 
+# The server's page, as a string for each file.
+$(BUILD)/serve_page.o: web/serve/page.html web/serve/page.js $(BUILD)/flags
+	@for kind in html js; do \
+	    printf 'namespace dusknet::cli { extern const char serve_page_%s[] = R"page(%s)page"; }\n' $$kind "$$(cat web/serve/page.$$kind)"; \
+	done | $(COMPILE) -x c++ -c -o $@ -
+
 $(BUILD)/flags: FORCE | build-deps
 	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
@@ -149,7 +155,7 @@ build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps: | $(FIRST
 	@$(TOOLS) scripts/deps.sh check $(@:-deps=)
 
 deps:
-	@$(TOOLS) scripts/deps.sh install build test $(if $(filter 1,$(MPI)),mpi)
+	@$(TOOLS) scripts/deps.sh install build test fonts $(if $(filter 1,$(MPI)),mpi)
 
 demo: net
 	./net train cfg/mnist.cfg

@@ -29,10 +29,13 @@ build library yaml-0.1 - libyaml-dev libyaml
 build library pugixml - libpugixml-dev pugixml
 build library icu-i18n - libicu-dev ICU
 build library libcurl 7.61 libcurl4-openssl-dev libcurl
+build library libmicrohttpd 0.9.73 libmicrohttpd-dev libmicrohttpd
 build library nlohmann_json 3.9 nlohmann-json3-dev nlohmann-json
 build header protozero/pbf_writer.hpp - libprotozero-dev protozero
 test library gtest_main 1.11 libgtest-dev GoogleTest
 test program curl - curl curl
+fonts program pango-view - pango1.0-tools Pango
+fonts program fc-list - fontconfig Fontconfig, with a font
 lint program clang-format - clang-format clang-format
 lint program clang-tidy - clang-tidy clang-tidy
 lint program shellcheck - shellcheck ShellCheck
@@ -50,6 +53,9 @@ wheel program dpkg-query - dpkg dpkg, which knows the licences of the libraries
 aarch64 program aarch64-linux-gnu-g++ - g++-aarch64-linux-gnu GCC for ARM64
 aarch64 program qemu-aarch64 - qemu-user QEMU
 video program ffmpeg - ffmpeg FFmpeg
+web program node - nodejs Node.js 18 or later
+web program npm - npm npm
+web program chromium - chromium Chromium
 ci program darknet - darknet Darknet
 "
 

@@ -10,6 +10,7 @@ from ._errors import Error
 from ._files import bundled
 from ._model import Model, import_model, load
 from ._results import Box, History, Result, Results
+from ._tracker import Tracker
 
-__all__ = ["Box", "Error", "History", "Model", "Result", "Results", "bundled", "import_model", "load"]
+__all__ = ["Box", "Error", "History", "Model", "Result", "Results", "Tracker", "bundled", "import_model", "load"]
 __version__: str = _library.library.dusknet_version().decode()

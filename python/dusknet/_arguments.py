@@ -11,7 +11,7 @@ import numpy as np
 from ._errors import BadType, BadValue
 
 Path = str | os.PathLike[str]
-Option = Path | bool | int | float | Sequence[float] | None
+Option = Path | bool | int | float | Sequence[float] | Sequence[Sequence[float]] | Sequence[Sequence[Sequence[float]]] | None
 
 
 def type_name(value: object) -> str:
@@ -51,9 +51,17 @@ def _encode_value(key: str, value: object) -> bytes:
     raise BadType(f"{key} must be a number, a string, a path or a list of numbers, not {type_name(value)}")
 
 
+def _repeats(key: str, value: Any) -> list[object]:
+    """A line or a zone is a list of numbers or of x, y pairs. There may also be a list of those."""
+    if key in ("line", "zone") and isinstance(value, list | tuple | np.ndarray):
+        if all(np.size(item) > 2 or isinstance(item, str) for item in value):
+            return list(value)
+    return [] if value is None else [value]
+
+
 def encode_options(options: Mapping[str, object]) -> "ctypes.Array[ctypes.c_char_p]":
     """As KEY=VALUE strings and then a null. An option that is None is left out."""
-    encoded = [key.encode() + b"=" + _encode_value(key, value) for key, value in options.items() if value is not None]
+    encoded = [key.encode() + b"=" + _encode_value(key, one) for key in options for one in _repeats(key, options[key])]
     for option in encoded:
         if b"\0" in option or b"\n" in option:
             raise BadValue(f"{os.fsdecode(option)!r}: an option must be one line of text")

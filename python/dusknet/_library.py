@@ -120,6 +120,10 @@ class RawEvent(Structure):
     ]
 
 
+class Tracks(Structure):
+    _fields_ = [("numbers", POINTER(c_int64)), ("counts", c_char_p)]
+
+
 Callback = CFUNCTYPE(c_int, POINTER(RawEvent), c_void_p)
 Strings = POINTER(c_char_p)
 
@@ -150,6 +154,9 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "predict": [_Status, _Network, POINTER(Source), c_size_t, c_int, c_float, c_float, POINTER(ResultList)],
     "result_mask": [_Status, _Network, c_size_t, POINTER(Mask)],
     "result_figures": [_Status, _Network, c_size_t, POINTER(c_void_p)],
+    "new_tracker": [_Status, _Network, Strings, POINTER(c_void_p)],
+    "free_tracker": [None, c_void_p],
+    "track": [_Status, _Network, c_void_p, POINTER(Source), c_double, POINTER(ResultList), POINTER(Tracks)],
     "embed": [_Status, _Network, POINTER(Source), c_size_t, c_void_p, POINTER(c_size_t)],
     "draw": [_Status, POINTER(Source), POINTER(ResultList), c_int, c_char_p],
     "run": [_Status, _Network, c_void_p, c_size_t, c_void_p],

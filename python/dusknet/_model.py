@@ -31,6 +31,7 @@ from ._jobs import BackgroundJob, Event
 from ._library import EventKind, Mask, ResultList, Source, check, copy_figures, library, text_of
 from ._progress import Progress
 from ._results import History, Results, Row, read_prediction, read_results
+from ._tracker import Tracker
 
 _TABLE_ENDINGS = ".csv", ".tsv", ".txt", ".svm", ".libsvm"
 
@@ -195,12 +196,19 @@ class Model:
         """The results for each frame of a video, camera or stream, each image in a folder, or each row of a table.
 
         They are worked out as they are wanted, by a copy of the model. Leaving the loop ends the work.
-        The arguments are those of `predict`, and the `test` command's `tile`, `classes`, `draw`, `labels`, `masks` and
-        `force`.
+        The arguments are those of `predict`, and the `test` command's `tile`, `classes`, `draw`, `labels`, `masks`,
+        `track`, `line`, `zone`, `reconnect` and `force`.
         """
         path = os.fsdecode(encode_path(source, "source"))
         selection = _checked_selection(top, threshold, overlap)
         yield from copy.copy(self)._test([path], {**selection, **options}, is_lazy=True)
+
+    def tracker(self, threshold: float | None = None, *, overlap: float = 0.45, **options: Option) -> Tracker:
+        """Follows and counts a detector's objects in frames that you supply. For a video's path, use `stream`.
+
+        The options are the `test` command's `line`, `zone`, `classes`, `top` and `tile`.
+        """
+        return Tracker(self._handle, {**_checked_selection(None, threshold, overlap), **options})
 
     def _test(
         self, images: list[PlainImage], options: Mapping[str, object], is_lazy: bool = False

@@ -36,6 +36,8 @@ class Result:
     index: int
     probability: float
     box: Box | None = None
+    track: int | None = None
+    """The object's lasting number, if it is being tracked."""
     _figure: Figure | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -79,6 +81,8 @@ def read_prediction(event: Event, handle: Handle, images: Sequence[PlainImage]) 
     results = read_results(b"" if "value" in fields else event.results, handle, image)
     results.source = fields.get("video") or fields.get("file") or (image if isinstance(image, str) else None)
     results._add_figures(event.figures)
+    if "counts" in fields:
+        results._add_tracks([one["track"] for one in fields["detections"]], fields["counts"])
     if event.mask is not None:
         results.mask = event.mask
     vars(results).update({key: fields[key] for key in ("frame", "time", "row", "value") if key in fields})
@@ -117,6 +121,8 @@ class Results(list[Result]):
     """The number of a table's row, from 1."""
     value: float | None = None
     """What a model of numbers predicts for that row."""
+    counts: dict[str, Any] | None = None
+    """When tracking, what has been counted up to this frame, as in the `test` command's JSON."""
     mask: NDArray[np.uint8] | None = None
     """From a segmenter, the class of each pixel, as height × width. Each result's probability is its share of them."""
 
@@ -126,6 +132,11 @@ class Results(list[Result]):
     def _add_figures(self, figures: Sequence[Figure]) -> None:
         for result, figure in zip(self, figures):
             result._figure = figure
+
+    def _add_tracks(self, numbers: Sequence[int], counts: dict[str, Any]) -> None:
+        self.counts = counts
+        for result, number in zip(self, numbers):
+            result.track = number
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Results, (list(self),), {**vars(self), "_image": None}
@@ -175,6 +186,8 @@ class History(list[Row]):
         """The file of the weights that the run ended with."""
         self.best: str | None = report["best"]
         """The file of those that validated best."""
+        self.report: str = report["report"]
+        """The run's report, as an HTML file."""
         with open(report["chart"], encoding="utf-8") as chart:
             self._chart = chart.read()
 

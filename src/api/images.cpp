@@ -1,9 +1,8 @@
 // The C API's calls that predict and draw.
 
-#include <fmt/format.h>
-
 #include "api/boundary.h"
 #include "api/given_pixels.h"
+#include "api/given_results.h"
 #include "api/job_caller.h"
 #include "image/image.h"
 #include "jobs/predict/job.h"
@@ -13,18 +12,6 @@ using namespace dusknet;
 
 namespace {
 
-/// Nothing if it is pixels. Messages call a file in memory by its `number`.
-std::optional<ImageFile> file_of(const dusknet_source& source, size_t number) {
-    if (source.path != nullptr) {
-        return source.path;
-    }
-    if (source.bytes != nullptr) {
-        return ImageFile(fmt::format("image {}", number),
-                         {static_cast<const char*>(source.bytes), source.byte_count});
-    }
-    return std::nullopt;
-}
-
 void check_selection(const Selection& selection) {
     const auto is_fraction = [](double value) {
         return value >= 0 && value <= 1;
@@ -32,18 +19,6 @@ void check_selection(const Selection& selection) {
     require(selection.top.value_or(1) > 0, "top must be at least 1");
     require(is_fraction(selection.threshold.value_or(0)) && is_fraction(selection.overlap),
             "threshold and overlap must be from 0 to 1");
-}
-
-/// Adds what was found to `items`, and returns how many that is.
-size_t add_results(const dusknet_network& network, const ImageResult& outcome,
-                   std::vector<dusknet_result>& items) {
-    const std::vector<Detection> found = outcome.result->detections();
-    for (const auto& [number, probability, box, figure, cell] : found) {
-        const auto [left, top, width, height] = in_pixels(box, outcome.image);
-        items.push_back({static_cast<int>(number), network.names[number].c_str(), probability, left,
-                         top, width, height});
-    }
-    return found.size();
 }
 
 /// It points into `bytes`.
@@ -57,34 +32,10 @@ dusknet_mask mask_in(const ImageResult& outcome, std::vector<std::uint8_t>& byte
             static_cast<int>(mask->shape().height)};
 }
 
-struct GivenImages {
-    std::vector<Image> converted;  // keeps pixels alive
-    std::vector<ImageSource> all;
-
-    GivenImages(std::span<const dusknet_source> sources, const InputSpec& input) {
-        for (const dusknet_source& source : sources) {
-            if (std::optional<ImageFile> file = file_of(source, all.size())) {
-                all.emplace_back(std::move(*file));
-            } else {
-                all.emplace_back(converted.emplace_back(image_of(source.image, input)).view);
-            }
-        }
-    }
-};
-
 void recognize_sources(dusknet_network& network, std::span<const dusknet_source> sources,
                        const Selection& selection, dusknet_results* results) {
     const GivenImages images(sources, network.handle->model().data_spec().input);
-    network.outcomes = network.handle->recognize(images.all, selection);
-    const std::vector<ImageResult>& all = network.outcomes;
-    network.results.clear();
-    for (size_t i = 0; i < all.size(); ++i) {
-        results[i].count = add_results(network, all[i], network.results);
-    }
-    const dusknet_result* next = network.results.data();
-    for (dusknet_results& of_image : std::span(results, all.size())) {
-        of_image.items = std::exchange(next, next + of_image.count);
-    }
+    hand_over(network, network.handle->recognize(images.all, selection), results);
 }
 
 /// Tells the job's callback of each prediction. A file that fails ends the job.
@@ -93,10 +44,17 @@ PredictionObserver observer_for(JobCaller& caller, const dusknet_network& networ
         std::vector<dusknet_result> items;
         std::vector<std::uint8_t> classes;
         add_results(network, one, items);
+        const std::vector<std::int64_t> tracks = track_numbers(*one.result);
         if (!caller.should_stop()) {
-            caller.send(DUSKNET_EVENT_RESULT, one.as_json(legend).text(), one.number, 0, 0,
-                        {items.data(), items.size()}, mask_in(one, classes),
-                        GivenFigures(one).list());
+            caller.send({DUSKNET_EVENT_RESULT,
+                         one.as_json(legend).text().c_str(),
+                         one.number,
+                         0,
+                         0,
+                         {items.data(), items.size()},
+                         mask_in(one, classes),
+                         GivenFigures(one).list(),
+                         tracks.empty() || tracks[0] == 0 ? nullptr : tracks.data()});
         }
     };
     return {.predicted = predicted,
@@ -149,8 +107,7 @@ void draw_results(const ImageView& image, std::span<const dusknet_result> result
     }
     const Index longest = std::max(image.shape.height, image.shape.width);
     const Index shown = longest_side > 0 ? std::min(longest_side, longest) : longest;
-    Canvas canvas = Canvas::resized(image, divide_up(image.shape.height * shown, longest),
-                                    divide_up(image.shape.width * shown, longest));
+    Canvas canvas = Canvas::with_side(shown, image);
     FoundObjects(image.shape, std::move(detections)).draw(canvas, names);
     save_drawing(canvas.view(), path);
 }

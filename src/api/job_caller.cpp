@@ -33,9 +33,11 @@ void JobCaller::read(const OptionList& known) const {
 }
 
 void JobCaller::send(dusknet_event_kind kind, const std::string& text, Index done, Index total,
-                     double loss, dusknet_results results, dusknet_mask mask,
-                     const dusknet_figure* figures) {
-    const dusknet_event event{kind, text.c_str(), done, total, loss, results, mask, figures};
+                     double loss) {
+    send({kind, text.c_str(), done, total, loss, {}, {}, nullptr, nullptr});
+}
+
+void JobCaller::send(const dusknet_event& event) {
     if (job_.callback != nullptr && job_.callback(&event, job_.context) != 0) {
         wants_to_stop_ = true;
     }

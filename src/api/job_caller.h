@@ -25,8 +25,8 @@ public:
     void read(const OptionList& known) const;
 
     void send(dusknet_event_kind kind, const std::string& text, Index done = 0, Index total = 0,
-              double loss = 0, dusknet_results results = {}, dusknet_mask mask = {},
-              const dusknet_figure* figures = nullptr);
+              double loss = 0);
+    void send(const dusknet_event& event);
     void report(const Json& results) const;
 
     /// Returns whether to go on.

@@ -20,9 +20,8 @@ dusknet_status dusknet_validate(dusknet_network* network, const dusknet_data* da
         take_data(data, caller, request.data_path, request.loading);
         Model model = handle.copy_of_model(handle.model().placement());
         const Validation validation(model, request);
-        const Metric& metric = validation.evaluator.metric();
-        metric.save_pictures(validation.report());
-        caller.report(metric.json(validation.report()));
+        validation.save_files(model);
+        caller.report(validation.review.json());
     });
 }
 

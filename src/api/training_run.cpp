@@ -67,7 +67,8 @@ Json report_of(const TrainingResult& result, const TrainingRun& run) {
                          {"best", result.best && is_file(best) ? best : Json()},
                          {"model", run.files.model()},
                          {"log", run.files.log()},
-                         {"chart", run.files.chart()}});
+                         {"chart", run.files.chart()},
+                         {"report", run.files.report()}});
 }
 
 HandleSource train_from(const HandleSource& start, const dusknet_data* data, JobCaller& caller) {

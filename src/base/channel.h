@@ -61,6 +61,11 @@ public:
         });
     }
 
+    bool is_closed() const {
+        const std::lock_guard lock(mutex_);
+        return is_closed_;
+    }
+
     /// Whether it is closed and empty.
     bool is_drained() const {
         const std::lock_guard lock(mutex_);

@@ -1,7 +1,6 @@
 #include "base/download.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
@@ -11,30 +10,29 @@
 #include <thread>
 
 #include "base/fail.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace dusknet {
 namespace {
 
 /// The first of the `files` that is installed.
-void* open_for_download(std::initializer_list<const char*> files, std::string_view name,
-                        std::string_view package) {
-    for (const char* file : files) {
-        if (void* library = dlopen(file, RTLD_NOW)) {
-            return library;
-        }
+SharedLibrary open_for_download(std::initializer_list<const char*> files, std::string_view name,
+                                std::string_view package) {
+    const SharedLibrary library(files);
+    if (!library) {
+        fail("downloading needs {}, which is not installed (Debian and Ubuntu: {})", name, package);
     }
-    fail("downloading needs {}, which is not installed (Debian and Ubuntu: {})", name, package);
+    return library;
 }
 
 /// The functions that we call.
 struct Libcurl {
-    void* library =
+    SharedLibrary library =
         open_for_download({"libcurl.so.4", "libcurl-gnutls.so.4"}, "libcurl", "libcurl4");
 
-#define DUSKNET_CURL(name)        \
-    decltype(&curl_##name) name = \
-        reinterpret_cast<decltype(&curl_##name)>(dlsym(library, "curl_" #name))
+#define DUSKNET_CURL(name) \
+    decltype(&curl_##name) name = library.function<decltype(curl_##name)>("curl_" #name)
     DUSKNET_CURL(easy_init);
     DUSKNET_CURL(easy_setopt);
     DUSKNET_CURL(easy_perform);
@@ -167,10 +165,10 @@ Download download(const DownloadRequest& request) {
 
 std::string sha256(std::string_view bytes) {
     using Digest = unsigned char*(const void* bytes, size_t count, unsigned char* sum);
-    static void* const library = open_for_download(
+    static const SharedLibrary library = open_for_download(
         {"libcrypto.so.4", "libcrypto.so.3", "libcrypto.so.1.1"}, "OpenSSL's libcrypto", "openssl");
     std::array<unsigned char, 32> sum{};
-    reinterpret_cast<Digest*>(dlsym(library, "SHA256"))(bytes.data(), bytes.size(), sum.data());
+    library.function<Digest>("SHA256")(bytes.data(), bytes.size(), sum.data());
     std::string digits;
     for (const int byte : sum) {
         digits += fmt::format("{:02x}", byte);

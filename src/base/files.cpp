@@ -46,36 +46,6 @@ bool is_hidden(const fs::path& path) {
     return path.filename().string().starts_with('.');
 }
 
-/// Decodes the bytes of a file that must be text.
-std::string require_text(std::string bytes, const std::string& path, std::string_view kind,
-                         Index limit) {
-    const std::string start = bytes.substr(0, telling_bytes);
-    const auto require_no_binary = [&](std::string_view text) {
-        if (!is_plain_text(text)) {
-            const std::string content = describe_content(start);
-            fail("{} seems to be {}, but a {} must be text in UTF-8, UTF-16 or Windows-1252", path,
-                 content == "text" ? "damaged" : content, kind);
-        }
-    };
-    if (std::ssize(bytes) > limit) {
-        require_no_binary(decode_text(start));
-        fail("{} is larger than {} MB, the limit for a {}", path, limit >> 20, kind);
-    }
-    std::string text;
-    try {
-        text = decode_text(std::move(bytes));
-    } catch (const Error& error) {
-        fail("{}: {}", path, error.what());
-    }
-    require_no_binary(text);
-    if (const Index valid = valid_utf8_length(text); valid < std::ssize(text)) {
-        fail("{}:{}: the byte {} is not UTF-8, as the rest of the file is; type that letter again",
-             path, 1 + std::count(text.begin(), text.begin() + valid, '\n'),
-             excerpt(text.substr(valid, 1)));
-    }
-    return text;
-}
-
 void visit_lines(std::string_view text, const LineVisitor& visit) {
     for (Index number = 1; !text.empty(); ++number) {
         if (text.starts_with(byte_order_mark)) {  // on any line, as files get concatenated
@@ -122,6 +92,35 @@ std::string read_gzipped_or_plain(const std::string& path, Index limit) {
         fail("{}; the file is damaged or cut off", problem);  // zlib's text starts with the path
     }
     return bytes;
+}
+
+std::string require_text(std::string bytes, const std::string& path, std::string_view kind,
+                         Index limit) {
+    const std::string start = bytes.substr(0, telling_bytes);
+    const auto require_no_binary = [&](std::string_view text) {
+        if (!is_plain_text(text)) {
+            const std::string content = describe_content(start);
+            fail("{} seems to be {}, but a {} must be text in UTF-8, UTF-16 or Windows-1252", path,
+                 content == "text" ? "damaged" : content, kind);
+        }
+    };
+    if (std::ssize(bytes) > limit) {
+        require_no_binary(decode_text(start));
+        fail("{} is larger than {} MB, the limit for a {}", path, limit >> 20, kind);
+    }
+    std::string text;
+    try {
+        text = decode_text(std::move(bytes));
+    } catch (const Error& error) {
+        fail("{}: {}", path, error.what());
+    }
+    require_no_binary(text);
+    if (const Index valid = valid_utf8_length(text); valid < std::ssize(text)) {
+        fail("{}:{}: the byte {} is not UTF-8, as the rest of the file is; type that letter again",
+             path, 1 + std::count(text.begin(), text.begin() + valid, '\n'),
+             excerpt(text.substr(valid, 1)));
+    }
+    return text;
 }
 
 std::string read_text(const std::string& path, std::string_view kind, Index limit) {

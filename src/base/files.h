@@ -23,6 +23,10 @@ std::string read_gzipped_or_plain(const std::string& path, Index limit);
 /// has more than `limit` bytes. `kind` names the file's role for errors.
 std::string read_text(const std::string& path, std::string_view kind, Index limit = no_size_limit);
 
+/// Like read_text(), for bytes in memory, which errors call `path`.
+std::string require_text(std::string bytes, const std::string& path, std::string_view kind,
+                         Index limit = no_size_limit);
+
 /// A file's first `limit` bytes as UTF-8, for telling its format. The file need not be text.
 std::string peek_text(const std::string& path, Index limit);
 

@@ -207,6 +207,11 @@ Json::Json(double number) : Json() {
 
 Json::Json(const Json& other) : tree_(std::make_unique<Tree>(*other.tree_)) {}
 
+Json& Json::operator=(const Json& other) {
+    tree_ = std::make_unique<Tree>(*other.tree_);
+    return *this;
+}
+
 Json::~Json() = default;
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> fields) {

@@ -42,7 +42,7 @@ public:
         }
     }
     Json(const Json& other);
-    Json& operator=(const Json& other) = delete;
+    Json& operator=(const Json& other);
     ~Json();
 
     static Json object(std::initializer_list<std::pair<std::string_view, Json>> fields);

@@ -25,7 +25,7 @@ struct KindOfFile {
     std::string_view mark{};                   // and holds this, near its start or its end
 };
 
-constexpr std::array<KindOfFile, 12> kinds_of_file{{
+constexpr std::array<KindOfFile, 14> kinds_of_file{{
     // NumPy puts no space after a shape's last comma.
     {FileKind::array, "an npy array", ".npy", {"\x93NUMPY"}, ", ), }"},
     {FileKind::arrays, "an npz file", ".npz", {"PK"}, archive_mark},
@@ -36,6 +36,8 @@ constexpr std::array<KindOfFile, 12> kinds_of_file{{
     {FileKind::picture, "a picture", ".jpg .jpeg .png", {"\xff\xd8", "\x89PNG"}, drawing_mark},
     {FileKind::svg_picture, "an SVG picture", ".svg", {"<svg"}, drawing_mark},
     {FileKind::video, "a video", ".mp4 .mov .mkv .avi .webm", {}, drawing_mark},
+    {FileKind::report, "a report", ".html .htm", {"<!DOCTYPE html>"}, drawing_mark},
+    {FileKind::tracks, "a list of tracks", "", {}, mot_row_end},
     {FileKind::darknet_json, "a list of detections", ".json", {"[\n{\"frame_id\"", "[\n\n]"}},
     {FileKind::darknet_anchors, "a list of anchors", ""},
     {FileKind::darknet_counters, "a list of counts", "", {"counters_per_class = "}},
@@ -124,8 +126,9 @@ void OutputGuard::check_kind(const std::string& path, FileKind kind) const {
         path, [&] { return is_ours_or_empty(path, form); },
         fmt::format("is not {} that Dusknet wrote", form.name));
     if (!is_forced() && is_named_as_other_kind(path, form)) {
-        throw UsageError(fmt::format("{} is no name for {}; choose one that ends with {}", path,
-                                     form.name, split(form.endings, ' ').front()));
+        throw UsageError(
+            fmt::format("{} is no name for {}; choose one that ends with {}", path, form.name,
+                        form.endings.empty() ? ".txt" : split(form.endings, ' ').front()));
     }
 }
 

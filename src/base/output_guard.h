@@ -21,6 +21,8 @@ enum class FileKind {
     picture,
     svg_picture,
     video,
+    report,
+    tracks,
     darknet_json,
     darknet_anchors,
     darknet_counters
@@ -31,6 +33,9 @@ constexpr std::string_view drawing_mark = "Drawn by Dusknet";
 
 /// And our npz files hold this.
 constexpr std::string_view archive_mark = "Written by Dusknet";
+
+/// And each row of our tracks ends so. The three numbers are MOTChallenge's place in the world.
+constexpr std::string_view mot_row_end = ",-1.0,-1.0,-1.0\n";
 
 /// Whether the user has given the option `force`.
 enum class Force { off, on, not_offered };

@@ -96,7 +96,7 @@ std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
 
 std::vector<std::string> RunFiles::all() const {
     return {state(), weights("last"), weights("best"), weights("final"), log(),
-            chart(), encoding(),      spare_cfg(),     model()};
+            chart(), encoding(),      spare_cfg(),     model(),          report()};
 }
 
 std::string RunFiles::saved_cfg() const {

@@ -43,6 +43,10 @@ struct RunFiles {
         return prefix + "_chart.svg";
     }
 
+    std::string report() const {
+        return prefix + "_report.html";
+    }
+
     std::string names() const {
         return prefix + ".names";
     }

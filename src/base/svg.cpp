@@ -6,9 +6,8 @@
 #include "base/output_guard.h"
 
 namespace dusknet {
-namespace {
 
-std::string escape(std::string_view words) {
+std::string escape_markup(std::string_view words) {
     std::string escaped;
     for (const char byte : valid_utf8(words)) {
         if (byte == '&' || byte == '<' || byte == '>') {
@@ -21,8 +20,6 @@ std::string escape(std::string_view words) {
     }
     return escaped;
 }
-
-}  // namespace
 
 Svg::Svg(double width, double height)
     : source_(fmt::format(
@@ -48,8 +45,8 @@ void Svg::path(std::string_view commands, std::string_view style) {
 }
 
 void Svg::text(double x, double y, std::string_view words, std::string_view style) {
-    source_ +=
-        fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" {}>{}</text>\n", x, y, style, escape(words));
+    source_ += fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" {}>{}</text>\n", x, y, style,
+                           escape_markup(words));
 }
 
 void Svg::upright_text(double x, double y, std::string_view words, std::string_view style) {

@@ -5,6 +5,9 @@
 
 namespace dusknet {
 
+/// Text to stand between the tags of SVG or HTML. Bytes that XML cannot hold become U+FFFD.
+std::string escape_markup(std::string_view words);
+
 /// A drawing on white. `style` is attributes, such as `fill="red"`, and is never a user's text.
 class Svg {
 public:
@@ -16,7 +19,7 @@ public:
     /// `commands` are those of a path's `d`.
     void path(std::string_view commands, std::string_view style);
 
-    /// Any bytes may be given. Those that XML cannot hold become U+FFFD.
+    /// Any bytes may be given.
     void text(double x, double y, std::string_view words, std::string_view style = "");
 
     /// Text that reads upwards.

@@ -32,6 +32,8 @@ constexpr std::array commands{
     Command{"anchors", "Find anchors that suit a detector's data set", anchors_command},
     Command{"train", "Train a network", train_command},
     Command{"test", "Classify images, or find their objects or masks", test_command},
+    Command{"track", "Link a file of detections into tracks", track_command},
+    Command{"serve", "Answer predictions over HTTP, with a page to try them", serve_command},
     Command{"embed", "Save the features of images, or find similar ones", embed_command},
     Command{"generate", "Write text with a model of the next byte", generate_command},
     Command{"valid", "Measure accuracy, mAP or mIoU on the validation samples", valid_command},

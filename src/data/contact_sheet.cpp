@@ -45,7 +45,7 @@ void save_contact_sheet(const std::string& path, const Shape& input, std::span<c
     const Index count = std::ssize(inputs) / input.size();
     const Index columns = std::llround(std::ceil(std::sqrt(count)));
     const Shape shown = tile_shape(input, columns, annotate != nullptr);
-    const Index caption_height = captions.empty() ? 0 : Canvas::line_height;
+    const Index caption_height = captions.empty() ? 0 : 14;
     const Index cell_height = shown.height + caption_height + gap;
     const Index cell_width = shown.width + gap;
     Canvas sheet(divide_up(count, columns) * cell_height + gap, columns * cell_width + gap,
@@ -59,8 +59,8 @@ void save_contact_sheet(const std::string& path, const Shape& input, std::span<c
         }
         sheet.paste(tile, top, left);
         if (!captions.empty()) {
-            sheet.write(Canvas::shortened_to(shown.width, captions[i]), top + shown.height + 2,
-                        left, 1);
+            sheet.write(Canvas::shortened_to(shown.width, captions[i], caption_height),
+                        top + shown.height, left, caption_height);
         }
     }
     save_drawing(sheet.view(), path);

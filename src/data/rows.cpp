@@ -21,7 +21,10 @@ Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& en
         return {load_libsvm_inputs(path, spec, encoding)};
     }
     encoding.require_table(spec, path);
-    Table table(path);
+    return rows_of_table(Table(path), spec, encoding, warn);
+}
+
+Rows rows_of_table(Table table, const DataSpec& spec, const Encoding& encoding, const Warn& warn) {
     RowEncoder encoder(table, encoding, spec);
     std::unique_ptr<Samples> samples = encoder.inputs(table.all_rows());
     encoder.report(warn);

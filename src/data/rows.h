@@ -20,6 +20,8 @@ bool is_named_as_rows(const std::string& path);
 std::unique_ptr<Samples> load_libsvm_inputs(const std::string& path, const DataSpec& spec,
                                             const Encoding& encoding);
 
+Rows rows_of_table(Table table, const DataSpec& spec, const Encoding& encoding, const Warn& warn);
+
 /// Every row of such a file, by a model's encoding.
 Rows load_rows(const std::string& path, const DataSpec& spec, const Encoding& encoding,
                const Warn& warn);

@@ -102,7 +102,7 @@ std::vector<Index> ClassLabels::count_by_class(Index classes) const {
 }
 
 std::string ClassLabels::caption(Index sample, const ClassNames& names) const {
-    return drawable_name(names, labels_[sample]);
+    return names.of(labels_[sample]);
 }
 
 std::string ClassLabels::digest() const {

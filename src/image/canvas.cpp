@@ -1,25 +1,29 @@
 #include "image/canvas.h"
 
-#include <stb_easy_font.h>
-
 #include <cmath>
 
+#include "image/lettering.h"
 #include "image/resize.h"
 
 namespace dusknet {
 
-Index Canvas::text_width(std::string text) {
-    return stb_easy_font_width(text.data());
+Index Canvas::text_width(const std::string& text, Index height) {
+    return lettering_of(text, height)->width;
 }
 
-std::string Canvas::shortened_to(Index width, std::string text) {
-    if (text_width(text) <= width) {
+std::string Canvas::shortened_to(Index width, std::string text, Index height) {
+    if (text_width(text, height) <= width) {
         return text;
     }
-    while (!text.empty() && text_width(text + "..") > width) {
-        text.pop_back();
+    const auto ends_within_letter = [&](size_t length) {
+        return (text[length] & 0xc0) == 0x80;
+    };
+    size_t length = std::min<size_t>(text.size() - 1, 4 * width / std::max<Index>(height / 4, 1));
+    while (length > 0 && (ends_within_letter(length) ||
+                          text_width(text.substr(0, length) + "..", height) > width)) {
+        --length;
     }
-    return text + "..";
+    return text.erase(length) + "..";
 }
 
 Colour colour_of(Index number) {
@@ -43,6 +47,26 @@ Canvas Canvas::resized(const ImageView& image, Index height, Index width) {
     std::vector<float> levels(shape.size());
     fit_image(image, shape, Resize::stretch, levels.data(), ResizeFilter::antialiased);
     return Canvas(ImageView::interleaved(shape, to_pixels(levels).data()));
+}
+
+Shape Canvas::shape_with_side(Index side, const Shape& image) {
+    const Index own = std::max(image.height, image.width);
+    return {3, divide_up(image.height * side, own), divide_up(image.width * side, own)};
+}
+
+Canvas Canvas::with_side(Index side, const ImageView& image) {
+    const Shape shape = shape_with_side(side, image.shape);
+    return shape == image.shape && !image.is_deep ? Canvas(image)
+                                                  : resized(image, shape.height, shape.width);
+}
+
+Canvas Canvas::side_by_side(const Canvas& left, const Canvas& right) {
+    const Index offset = left.shape_.width + 4;
+    Canvas both(std::max(left.shape_.height, right.shape_.height), offset + right.shape_.width,
+                {255, 255, 255});
+    both.paste(left, 0, 0);
+    both.paste(right, 0, offset);
+    return both;
 }
 
 void Canvas::fill(Range rows, Range columns, Colour colour) {
@@ -105,31 +129,28 @@ void Canvas::paste(const Canvas& other, Index top, Index left) {
     }
 }
 
-/// The font gives each stroke as a rectangle: four corners of x, y, z and a colour, clockwise.
-void Canvas::write(std::string text, Index top, Index left, Index scale, Colour colour) {
-    using Stroke = std::array<std::array<float, 4>, 4>;
-    constexpr size_t most_strokes_in_letter = 16;
-    std::vector<Stroke> strokes(most_strokes_in_letter * text.size());
-    strokes.resize(stb_easy_font_print(0, 0, text.data(), nullptr, strokes.data(),
-                                       static_cast<int>(strokes.size() * sizeof(Stroke))));
-    for (const Stroke& stroke : strokes) {
-        const auto along = [&](int axis, Index origin) {
-            return Range{origin + std::lround(stroke[0][axis]) * scale,
-                         origin + std::lround(stroke[2][axis]) * scale};
-        };
-        fill(along(1, top), along(0, left), colour);
+Index Canvas::text_height() const {
+    return std::max<Index>(std::max(shape_.height, shape_.width) / 48, 13);
+}
+
+void Canvas::write(const std::string& text, Index top, Index left, Index height, Colour colour) {
+    const std::shared_ptr<const Lettering> line = lettering_of(text, height);
+    for (Index y = std::max<Index>(-top, 0); y < std::min(height, shape_.height - top); ++y) {
+        for (Index x = std::max<Index>(-left, 0); x < std::min(line->width, shape_.width - left);
+             ++x) {
+            const int ink = line->ink[y * line->width + x];
+            std::uint8_t* level = &pixels_[offset_of(shape_, {0, top + y, left + x})];
+            for (const std::uint8_t wanted : colour) {
+                *level = static_cast<std::uint8_t>(*level + (wanted - *level) * ink / 255);
+                ++level;
+            }
+        }
     }
 }
 
-std::string drawable_text(std::string_view text) {
-    std::string drawable;
-    for (const char byte : text) {
-        const bool continues_letter = (byte & 0xc0) == 0x80;  // in UTF-8
-        if (!continues_letter) {
-            drawable += byte >= ' ' && byte <= '~' ? byte : '?';
-        }
-    }
-    return drawable;
+void Canvas::tag(const std::string& text, Index top, Index left, Index height, Colour colour) {
+    fill({top, top + height}, {left, left + tag_width(text, height)}, colour);
+    write(text, top, left + height / 5, height);
 }
 
 }  // namespace dusknet

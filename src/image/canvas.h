@@ -16,12 +16,11 @@ Colour colour_of(Index number);
 /// An RGB picture to draw rectangles and text on. What falls outside it is left out.
 class Canvas {
 public:
-    /// The font's measures at scale 1, in pixels.
-    static constexpr Index line_height = 12;
-    static Index text_width(std::string text);
+    /// On a line of that height, in pixels.
+    static Index text_width(const std::string& text, Index height);
 
     /// The text, cut and ended with two dots if it is wider than `width`.
-    static std::string shortened_to(Index width, std::string text);
+    static std::string shortened_to(Index width, std::string text, Index height);
 
     /// A copy of an image of three channels.
     explicit Canvas(const ImageView& image)
@@ -40,6 +39,12 @@ public:
 
     /// An image of three channels, stretched smoothly to another size.
     static Canvas resized(const ImageView& image, Index height, Index width);
+
+    /// Likewise, in its own proportions, with a long side of that length.
+    static Canvas with_side(Index side, const ImageView& image);
+    static Shape shape_with_side(Index side, const Shape& image);
+
+    static Canvas side_by_side(const Canvas& left, const Canvas& right);
 
     const Shape& shape() const {
         return shape_;
@@ -62,15 +67,22 @@ public:
 
     void paste(const Canvas& other, Index top, Index left);
 
-    /// The font has only ASCII.
-    void write(std::string text, Index top, Index left, Index scale, Colour colour = {0, 0, 0});
+    /// The height of a line of text that suits the picture's size.
+    Index text_height() const;
+
+    void write(const std::string& text, Index top, Index left, Index height,
+               Colour colour = {0, 0, 0});
+
+    /// Black text on a patch of the colour, which is tag_width() wide.
+    void tag(const std::string& text, Index top, Index left, Index height, Colour colour);
+
+    static Index tag_width(const std::string& text, Index height) {
+        return text_width(text, height) + height / 3;
+    }
 
 private:
     Shape shape_;
     std::vector<std::uint8_t> pixels_;
 };
-
-/// The text with a question mark for each letter that the font lacks.
-std::string drawable_text(std::string_view text);
 
 }  // namespace dusknet

@@ -84,6 +84,10 @@ void Decoding::check_size(const Shape& shape) const {
     if (shape.height < 1 || shape.width < 1) {
         fail_as_damaged(fmt::format("its size is {}x{}", shape.width, shape.height));
     }
+    if (check_shape) {
+        check_shape({1, std::min(shape.height, most_image_pixels),
+                     std::min(shape.width, most_image_pixels)});
+    }
     if (shape.height > most_image_pixels / shape.width) {
         fail("{} is {}x{} pixels, which is over the limit of 250 megapixels", path, shape.width,
              shape.height);

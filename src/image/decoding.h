@@ -32,6 +32,7 @@ struct Decoding {
     Index channels;          // a decoder may give another number, which is then converted
     const NeededShape& needed;
     ImageUse use = ImageUse::bytes;
+    std::function<void(const Shape&)> check_shape{};  // the caller's own limit
 
     bool keeps_bits() const {
         return use != ImageUse::bytes;

@@ -1,10 +1,10 @@
 // HEIC and AVIF, through libheif. It brings in several video codecs, so it is not linked, but
 // loaded when the first such image is met.
 
-#include <dlfcn.h>
 #include <libheif/heif.h>
 
 #include "base/fail.h"
+#include "base/shared_library.h"
 #include "image/decoding.h"
 #include "image/hdr.h"
 
@@ -13,11 +13,10 @@ namespace {
 
 /// The functions that we call. They are null if the library is missing.
 struct Libheif {
-    void* library = dlopen("libheif.so.1", RTLD_NOW);
+    SharedLibrary library{"libheif.so.1"};
 
-#define DUSKNET_HEIF(name)                                                  \
-    decltype(&heif_##name) name = reinterpret_cast<decltype(&heif_##name)>( \
-        library ? dlsym(library, "heif_" #name) : nullptr)
+#define DUSKNET_HEIF(name) \
+    decltype(&heif_##name) name = library.function<decltype(heif_##name)>("heif_" #name)
     DUSKNET_HEIF(init);  // the newest of these, from version 1.13
     DUSKNET_HEIF(context_alloc);
     DUSKNET_HEIF(context_free);

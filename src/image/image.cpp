@@ -31,7 +31,7 @@ Image decode_file(const ImageFile& file, Index channels, const NeededShape& need
     const std::string from_disk = file.bytes ? "" : read_image_file(path);
     const std::string_view bytes = file.bytes.value_or(from_disk).substr(0, most_image_bytes);
     const ImageFormat& format = readable_format(path, bytes);
-    const Decoding decoding{path, format.name, bytes, channels, needed, use};
+    const Decoding decoding{path, format.name, bytes, channels, needed, use, file.check_shape};
     if (format.decode != decode_tiff) {  // only a TIFF can have bands
         decoding.check_colours();
     }
@@ -78,8 +78,8 @@ Image load_unscaled(const ImageFile& file, Index channels, const NeededShape& ne
     return decode_file(file, channels, needed, ImageUse::all_bits);
 }
 
-Image load_picture(const ImageFile& file) {
-    return to_picture(decode_file(file, 3, {}, ImageUse::picture));
+Image load_picture(const ImageFile& file, const NeededShape& needed) {
+    return to_picture(decode_file(file, 3, needed, ImageUse::picture));
 }
 
 std::vector<std::string> list_images(const std::string& folder) {

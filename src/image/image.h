@@ -94,6 +94,7 @@ struct Image {
 struct ImageFile {
     std::string name;  // the path; or with `bytes`, what messages call them
     std::optional<std::string_view> bytes;
+    std::function<void(const Shape&)> check_shape{};  // may throw, before anything is decoded
 
     ImageFile(std::string path) : name(std::move(path)) {}
     ImageFile(const char* path) : name(path) {}
@@ -123,7 +124,7 @@ Image load_image(const ImageFile& file, Index channels, const NeededShape& neede
 Image load_unscaled(const ImageFile& file, Index channels, const NeededShape& needed = {});
 
 /// For people to look at: RGB bytes, whatever the file's bands and levels.
-Image load_picture(const ImageFile& file);
+Image load_picture(const ImageFile& file, const NeededShape& needed = {});
 
 /// Saves 1 to 4 channels through write_file(): as a JPEG if the name says so, and otherwise as a
 /// PNG.
@@ -131,6 +132,9 @@ void save_image(const ImageView& image, const std::string& path);
 
 /// The same, with a comment in the file that lets a later drawing replace it.
 void save_drawing(const ImageView& image, const std::string& path);
+
+/// As a JPEG within a URL, for a web page.
+std::string as_data_url(const ImageView& image);
 
 bool is_named_as_jpeg(const std::string& path);
 

@@ -72,6 +72,20 @@ void save_drawing(const ImageView& image, const std::string& path) {
     write_file(path, bytes);
 }
 
+std::string as_data_url(const ImageView& image) {
+    constexpr std::string_view digits =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::string bytes = encode_image(image, "the picture.jpg");
+    bytes.resize(round_up(std::ssize(bytes), 3));  // a JPEG may be followed by zeros
+    std::string url = "data:image/jpeg;base64,";
+    for (size_t bit = 0; bit < 8 * bytes.size(); bit += 6) {
+        const unsigned pair = 256U * static_cast<std::uint8_t>(bytes[bit / 8]) +
+                              static_cast<std::uint8_t>(bytes[bit / 8 + 1]);
+        url += digits[pair >> (10 - bit % 8) & 63];
+    }
+    return url;
+}
+
 bool is_named_as_jpeg(const std::string& path) {
     return has_extension(path, {".jpg", ".jpeg"});
 }

@@ -16,6 +16,7 @@ extern "C" {
 #endif
 
 typedef struct dusknet_network dusknet_network;
+typedef struct dusknet_tracker dusknet_tracker;
 
 /* After any but DUSKNET_OK, dusknet_error() gives the cause. */
 typedef enum dusknet_status {
@@ -86,6 +87,12 @@ typedef struct dusknet_figure {
     int width, height;            /* of the image */
 } dusknet_figure;
 
+/* They last until the tracker's next frame. */
+typedef struct dusknet_tracks {
+    const int64_t* numbers; /* each result's lasting number, from 1 */
+    const char* counts;     /* as JSON: the objects so far, and each line's and zone's counts */
+} dusknet_tracks;
+
 /* An image in one of three forms. The first of `path`, `bytes` and `image.pixels` that is not null
  * counts. */
 typedef struct dusknet_source {
@@ -145,6 +152,7 @@ typedef struct dusknet_event {
     dusknet_results results;       /* of DUSKNET_EVENT_RESULT; they last as long as `text` */
     dusknet_mask mask;             /* likewise */
     const dusknet_figure* figures; /* likewise: one for each result, or null */
+    const int64_t* tracks;         /* likewise: each result's lasting number, or null */
 } dusknet_event;
 
 /* How a long call is steered and followed. Any field may be null, and so may a pointer to one. */
@@ -241,6 +249,19 @@ dusknet_status dusknet_result_mask(dusknet_network* network, size_t index, duskn
 dusknet_status dusknet_result_figures(dusknet_network* network, size_t index,
                                       const dusknet_figure** figures);
 
+/* Follows a detector's objects through the frames of one video. The options are null, or those of
+ * the test command: "line", "zone", "thresh", "nms", "top", "classes" and "tile". Several trackers
+ * may share a network. dusknet_free_tracker takes null too. */
+dusknet_status dusknet_new_tracker(dusknet_network* network, const char* const* options,
+                                   dusknet_tracker** tracker);
+void dusknet_free_tracker(dusknet_tracker* tracker);
+
+/* Detects in the next frame, which was taken at that time, and gives the objects that have a track.
+ * dusknet_result_figures may follow it. */
+dusknet_status dusknet_track(dusknet_network* network, dusknet_tracker* tracker,
+                             const dusknet_source* frame, double seconds, dusknet_results* results,
+                             dusknet_tracks* tracks);
+
 /* Gives `size` the length of a classifier's or a backbone's features. Then, unless `count` is 0, it
  * writes as many floats for each image to `features`. */
 dusknet_status dusknet_embed(dusknet_network* network, const dusknet_source* images, size_t count,
@@ -287,12 +308,12 @@ dusknet_status dusknet_write_parameters(dusknet_network* network, const float* c
  *
  * It also takes "weights", a file or a model to start from, and the options of dusknet_load.
  * Report: "finished", "steps", "seconds", and the paths "model", "cfg", "weights", "best", "log",
- * "chart".
+ * "chart", "report".
  */
 dusknet_status dusknet_train(dusknet_network* network, const dusknet_data* data,
                              const dusknet_job* job);
 
-/* Predicts for images, and by their paths for folders, one video, camera or stream, or tables. The
+/* Predicts for images, and by their paths for folders, videos, a camera or stream, or tables. The
  * callback is given each result in turn, and stopping there is no failure. A number that is
  * predicted for a row is the `probability` of its one result. A bad file ends the job. */
 dusknet_status dusknet_test(dusknet_network* network, const dusknet_source* sources, size_t count,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
+#include "base/output_files.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
@@ -10,6 +11,7 @@
 #include "network/open_model.h"
 #include "network/predictor.h"
 #include "tasks/training/task_training.h"
+#include "train/report/html_report.h"
 
 namespace dusknet {
 namespace {
@@ -26,10 +28,8 @@ void check_svg_output(std::string_view option, const std::string& path, const Ou
 /// Those that only some tasks have.
 OptionList task_options(ValidationRequest& request) {
     ReportOptions& shown = request.shown;
-    return OptionList{
-               {"confusion FILE", &shown.confusion, "Save the confusion matrix as an SVG picture"},
-               {"mistakes N", &shown.mistakes,
-                "How many of the worst mistakes to list (default: 10)"}} +
+    return OptionList{{"confusion FILE", &shown.confusion,
+                       "Save the confusion matrix as an SVG picture"}} +
            request.chosen.options() +
            OptionList{
                {"curves FILE", &shown.curves, "Detectors: save the precision-recall curves as SVG"},
@@ -48,6 +48,10 @@ ValidationRequest settled(ValidationRequest request, const Model& model) {
         throw UsageError(spell_option("worst", worst) + ": the name must end with .png or .jpg");
     }
     request.guard.check(worst, FileKind::picture);
+    if (!shown.page.empty() && !has_extension(shown.page, {".html", ".htm"})) {
+        throw UsageError(spell_option("report", shown.page) + ": the name must end with .html");
+    }
+    request.guard.check(shown.page, FileKind::report);
     request.chosen.rules();  // which throws if they contradict each other
     require_task_options(model, task_options(request));
     request.data_path = data_path_for(model, request.data_path);
@@ -65,6 +69,26 @@ DataSet load_validation_data(Model& model, const ValidationRequest& request) {
     training_of(model.data_spec()).check(model, data, request.data_path, loading.warn);
     model.offer_input(data.valid->input_kind);
     return data;
+}
+
+/// Null if the set has none apart from the samples that are being validated.
+std::unique_ptr<Samples> load_training_split(const Model& model, const ValidationRequest& request,
+                                             const DataSet& data) {
+    if (!request.shown.reviews_labels() || request.loading.arrays) {
+        return nullptr;
+    }
+    try {
+        DataSet both = load_data_set(request.data_path, model.data_spec(),
+                                     {.names = data.names,
+                                      .reading_images = request.loading.reading_images,
+                                      .finds_levels = false,
+                                      .encoding = model.encoding()});
+        return both.valid && both.valid->size() == data.valid->size() ? std::move(both.train)
+                                                                      : nullptr;
+    } catch (const Error& error) {
+        request.loading.warn(fmt::format("no training labels were looked at: {}", error.what()));
+        return nullptr;
+    }
 }
 
 ClassNames names_of_model(const Model& model, const ValidationRequest& request) {
@@ -96,7 +120,11 @@ OptionList ChosenRules::options() {
 OptionList ValidationRequest::options() {
     return OptionList{data_option(data_path),
                       {"all", &takes_all, "Take every image or row, not the held-out tenth"},
-                      names_option(names)} +
+                      names_option(names),
+                      {"report FILE", &shown.page,
+                       "Save the scores, the worst results and the doubtful labels as HTML"},
+                      {"mistakes N", &shown.mistakes,
+                       "List N of the worst results and of the doubtful labels, in both splits"}} +
            task_options(*this) + OptionList{force_option(guard)};
 }
 
@@ -142,8 +170,32 @@ Validation::Validation(Model& model, const ValidationRequest& asked)
       data(load_validation_data(model, request)),
       evaluator(model, *data.valid, inference_batch(model.architecture(), data.valid->size()),
                 request.chosen.rules()),
-      metrics(evaluator.evaluate()) {
+      metrics(evaluator.evaluate()),
+      train(load_training_split(model, request, data)) {
     evaluator.metric().check(request.shown);
+    if (train) {
+        review.look_into(*train, model,
+                         request.takes_all ? train->size() : Review::usual_training_samples,
+                         request.chosen.rules());
+    }
+}
+
+void Validation::save_files(const Model& model) const {
+    review.save_pictures();
+    if (const std::string& path = request.shown.page; !path.empty()) {
+        const std::string& weights =
+            request.weights.empty() ? model.architecture().path : request.weights;
+        const RunFiles run =
+            RunFiles::that_wrote(weights).value_or(RunFiles::in(folder_of(weights), weights));
+        const HtmlReport page{request.shown.title,
+                              fmt::format("The scores of {} on {}.", weights, data.valid->source),
+                              model.data_spec().input,
+                              evaluator.names(),
+                              run,
+                              &review};
+        prepare_output_folder(folder_of(path));
+        write_file(path, page.text());
+    }
 }
 
 }  // namespace dusknet

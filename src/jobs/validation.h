@@ -2,7 +2,7 @@
 
 #include "data/data_set.h"
 #include "jobs/options.h"
-#include "train/validation/evaluator.h"
+#include "train/report/review.h"
 
 namespace dusknet {
 
@@ -39,10 +39,15 @@ struct Validation {
     DataSet data;  // with the names to show
     Evaluator evaluator;
     Metrics metrics;
+    std::unique_ptr<Samples> train;  // if its labels are to be doubted too
+    Review review{evaluator.metric(), report()};
 
     /// Names that the model lacks are read only if they are needed, since the data may bring its
     /// own.
     Validation(Model& model, const ValidationRequest& asked);
+
+    /// The pictures and the page that were asked for.
+    void save_files(const Model& model) const;
 
     Report report() const {
         return {metrics, data, request.shown};

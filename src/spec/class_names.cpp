@@ -7,7 +7,6 @@
 #include "base/output_files.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "image/canvas.h"
 
 namespace dusknet {
 namespace {
@@ -131,11 +130,6 @@ void write_class_names(const ClassNames& names, Index classes, const std::string
         text += names.of(i) + '\n';
     }
     write_file(path, text);
-}
-
-std::string drawable_name(const ClassNames& names, Index number) {
-    const std::string name = names.of(number);
-    return drawable_text(name) == name ? name : fmt::format("class {}", number);
 }
 
 }  // namespace dusknet

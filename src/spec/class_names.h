@@ -41,7 +41,4 @@ void require_same_order(const ClassNames& given, const std::vector<std::string>&
 
 void write_class_names(const ClassNames& names, Index classes, const std::string& path);
 
-/// A class's name, or "class 3" if the font lacks any of its letters.
-std::string drawable_name(const ClassNames& names, Index number);
-
 }  // namespace dusknet

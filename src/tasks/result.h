@@ -15,7 +15,8 @@ struct Detection {
     float probability;
     Box box;
     SharedFigure figure{};
-    Index cell = 0;  // of the head's output, that it was read from
+    Index cell = 0;   // of the head's output, that it was read from
+    Index track = 0;  // its lasting number in a video, from 1, if it is being tracked
 };
 
 /// Whether the last layer's values come from a softmax or the logistic function. Others may be any

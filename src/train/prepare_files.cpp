@@ -10,6 +10,7 @@ namespace dusknet {
 void check_run_files(const RunFiles& files, const DataSet& data, const OutputGuard& guard) {
     // Ours is set aside with the earlier run, so it may even be the one that this run starts from.
     OutputGuard(force_if(guard.is_forced())).check_kind(files.model(), FileKind::model);
+    guard.check_kind(files.report(), FileKind::report);
     if (files.hold_a_run() || !files.saved_cfg().empty()) {
         return;
     }

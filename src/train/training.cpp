@@ -174,13 +174,17 @@ public:
         if (is_root && finished) {
             save("final");
         }
-        return {finished,
-                started_,
-                seconds(),
-                run_.files.weights(finished ? "final" : "last"),
-                validation_,
-                best_epoch(),
-                finished && started_ < last_step_};
+        const TrainingResult result{finished,
+                                    started_,
+                                    seconds(),
+                                    run_.files.weights(finished ? "final" : "last"),
+                                    validation_,
+                                    best_epoch(),
+                                    finished && started_ < last_step_};
+        if (is_root) {
+            save_report(result);
+        }
+        return result;
     }
 
 private:
@@ -381,6 +385,15 @@ private:
             "{}: step {} of {}", name_of_run(model_.architecture().path), state_.step, last_step_);
         write_file(run_.files.chart(),
                    log_as_svg(state_.log, metric_names_, title, epochs_at(last_step_)));
+    }
+
+    /// The weights are safe by now, so a failure is no reason to call the run failed.
+    void save_report(const TrainingResult& result) {
+        try {
+            save_run_report(model_, data_, run_.files, result, evaluator_ ? &*evaluator_ : nullptr);
+        } catch (const Error& error) {
+            model_.warn(fmt::format("the run has no report: {}", error.what()));
+        }
     }
 
     [[noreturn]] void report_divergence(Index step, float loss) {

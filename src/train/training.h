@@ -68,6 +68,13 @@ struct TrainingResult {
     bool stopped_early = false;         // it finished because its patience ran out
 };
 
+class Evaluator;
+
+/// A finished run's report measures its best weights. `last` is as the last validation left it, or
+/// null.
+void save_run_report(Model& model, const DataSet& data, const RunFiles& files,
+                     const TrainingResult& result, const Evaluator* last);
+
 /// Trains from rank 0's parameters or checkpoint, validating and saving along the way.
 /// If the weights are averaged, a finished run leaves the average in the model.
 /// Without a checkpoint, the files of an earlier run are set aside.

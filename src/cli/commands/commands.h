@@ -7,6 +7,8 @@ namespace dusknet::cli {
 // Each parses its arguments, runs, and returns the exit status.
 int train_command(Arguments& arguments);
 int test_command(Arguments& arguments);
+int track_command(Arguments& arguments);
+int serve_command(Arguments& arguments);
 int embed_command(Arguments& arguments);
 int generate_command(Arguments& arguments);
 int valid_command(Arguments& arguments);

@@ -16,6 +16,7 @@
 namespace dusknet::cli {
 namespace {
 
+constexpr Index least_shown = 16;  // since a detector's batch may be as small as four
 constexpr Index most_shown = 256;
 
 std::vector<std::string> caption(const DataSet& data, std::span<const Index> chosen) {
@@ -71,7 +72,8 @@ int preview_command(Arguments& arguments) {
         return 0;
     }
     const std::uint64_t seed = chosen_seed.value_or(default_seed);
-    Sampler sampler(data.train->size(), std::min(model.options().batch, most_shown), seed);
+    Sampler sampler(data.train->size(), std::clamp(model.options().batch, least_shown, most_shown),
+                    seed);
     const std::span<const Index> chosen = sampler.batch_of(1);
     std::vector<float> inputs(chosen.size() * input.size());
     const BatchReader reader(*data.train, spec);
@@ -88,8 +90,7 @@ int preview_command(Arguments& arguments) {
         };
     }
     save_contact_sheet(out, input, inputs, caption(data, chosen), annotate);
-    fmt::print("\nSaved {} of the first batch in {}\n", count_of(std::ssize(chosen), "sample"),
-               out);
+    fmt::print("\nSaved the first {} in {}\n", count_of(std::ssize(chosen), "sample"), out);
     return 0;
 }
 

@@ -15,7 +15,7 @@ int test_command(Arguments& arguments) {
         {"test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png",
          "test cfg/penguins.cfg backup/penguins_final.weights data/penguins/penguins.csv --csv",
          "test yolov4-tiny.cfg yolov4-tiny.weights photos --names coco.names --draw drawn",
-         "test backup/detector.safetensors clip.mp4 --draw out.mp4"});
+         "test backup/detector.safetensors clip.mp4 --line 0,400,1280,400 --draw out.mp4"});
     CommonOptions common(arguments);
     std::string weights;
     std::vector<std::string> paths;
@@ -26,7 +26,7 @@ int test_command(Arguments& arguments) {
     arguments.required("WEIGHTS", weights, "The trained weights");
     arguments.required(
         "IMAGE", paths,
-        "Images or folders of them; a video, camera or stream; or .csv, .tsv or .svm files");
+        "Images, videos or folders of them; a camera or stream; or .csv, .tsv or .svm files");
     arguments.add({names_option(names)});
     arguments.add(request.options());
     arguments.add({{"json", &json, "Print a line of JSON for each image, frame or row"},

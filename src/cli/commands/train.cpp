@@ -46,10 +46,10 @@ TrainingResult train_with_progress(TrainingJob& job, const InputSpec& input) {
 }
 
 void report_finished_run(const TrainingResult& result, const RunFiles& files) {
-    fmt::print("Trained for {} in {}{}\nSaved {}, and a chart in {}\n",
+    fmt::print("Trained for {} in {}{}\nSaved {}, and a report in {}\n",
                count_of(result.steps, "step"), describe_duration(result.seconds),
                result.validation ? ": validation " + result.validation->describe() : "",
-               result.weights, files.chart());
+               result.weights, files.report());
     if (result.best && is_file(files.weights("best"))) {
         fmt::print("The best was epoch {} of {}, with {}: {}\n", result.best->epoch,
                    result.best->epochs, result.best->validation.describe(), files.weights("best"));

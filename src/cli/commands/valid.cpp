@@ -9,7 +9,7 @@ namespace dusknet::cli {
 int valid_command(Arguments& arguments) {
     arguments.describe(
         "Measure loss and accuracy, or a detector's mAP, on a data set's validation samples.",
-        {"valid backup/mnist.safetensors --data data/mnist-5k",
+        {"valid backup/mnist.safetensors --data data/mnist-5k --report report.html",
          "valid cfg/mnist.cfg backup/mnist_final.weights",
          "valid yolov4-tiny.cfg yolov4-tiny.weights --data obj.data"});
     CommonOptions common(arguments);
@@ -22,10 +22,8 @@ int valid_command(Arguments& arguments) {
 
     Model model = common.open({.weights = request.weights, .needs_names = false});
     const Validation validation(model, request);
-    const Metric& metric = validation.evaluator.metric();
-    const Report report = validation.report();
-    json ? print_json(metric.json(report)) : fmt::print("{}", metric.text(report));
-    metric.save_pictures(report);
+    json ? print_json(validation.review.json()) : fmt::print("{}", validation.review.text());
+    validation.save_files(model);
     return 0;
 }
 

@@ -23,7 +23,7 @@ void print_as_darknet(const std::vector<Detection>& classes, const ClassNames& n
 void print_as_darknet(std::vector<Detection> objects, const Shape& image, const ClassNames& names,
                       bool extended) {
     std::ranges::stable_sort(objects, {}, [](const Detection& one) { return one.box.left(); });
-    for (const auto& [number, probability, box, figure, cell] : objects) {
+    for (const auto& [number, probability, box, figure, cell, track] : objects) {
         const auto [left, top, width, height] = in_pixels(box, image);
         const std::string place = fmt::format(
             "\t(left_x: {:4}   top_y: {:4}   width: {:4}   height: {:4})", std::llround(left),
@@ -71,7 +71,7 @@ void DarknetJsonFile::finish() {
 void DarknetJsonFile::add(const std::string& image, const std::vector<Detection>& found,
                           const ClassNames& names) {
     Json objects = Json::array();
-    for (const auto& [number, probability, box, figure, cell] : found) {
+    for (const auto& [number, probability, box, figure, cell, track] : found) {
         const Json coordinates = Json::object({{"center_x", box.x},
                                                {"center_y", box.y},
                                                {"width", box.width},

@@ -54,7 +54,9 @@ PredictionObserver PredictionConsole::observer(std::function<void(const Predicti
             print_note,
             [this] { return interruptions && interruptions->should_stop(); },
             [this] {
-                interruptions.emplace();
+                if (!interruptions) {
+                    interruptions.emplace();
+                }
             }};
 }
 

@@ -172,9 +172,11 @@ std::string loose_name(std::string_view name) {
 
 }  // namespace
 
-Table::Table(std::string path) : path_(std::move(path)) {
+Table::Table(const std::string& path) : Table(path, read_file(path)) {}
+
+Table::Table(std::string path, std::string bytes) : path_(std::move(path)) {
     constexpr Index most_columns = 1'000'000;
-    const std::string text = read_text(path_, "table");
+    const std::string text = require_text(std::move(bytes), path_, "table");
     const Dialect dialect = find_dialect(text, path_);
     RecordReader reader(text, dialect.separator, path_);
     Record record;

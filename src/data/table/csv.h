@@ -20,7 +20,10 @@ class Table {
 public:
     /// Finds the separator, and passes over empty rows and any title above the header. Throws
     /// unless there are rows, each with a cell for each name.
-    explicit Table(std::string path);
+    explicit Table(const std::string& path);
+
+    /// Of bytes in memory, which messages call `path`.
+    Table(std::string path, std::string bytes);
 
     const std::string& path() const {
         return path_;

@@ -31,18 +31,19 @@ bool pass_all(int pipe, std::span<Byte> bytes, Call call) {
     return true;
 }
 
-/// The first few lines, without the "[mov @ 0x55d0] " with which ffmpeg begins some.
-std::string summarize_messages(std::string_view messages) {
+/// The first few errors, without the "[mov @ 0x55d0] [error] " with which they begin.
+std::vector<std::string> errors_among(std::string_view messages) {
     constexpr int most_lines = 3;
     std::vector<std::string> lines;
-    for (std::string_view line : split(messages, '\n')) {
-        const size_t end = line.starts_with('[') ? line.find("] ") : std::string_view::npos;
-        line.remove_prefix(end == std::string_view::npos ? 0 : end + 2);
-        if (!line.empty() && std::ssize(lines) < most_lines) {
-            lines.emplace_back(line);
+    for (const std::string_view line : split(messages, '\n')) {
+        for (const std::string_view level : {"[error] ", "[fatal] ", "[panic] "}) {
+            const size_t start = line.find(level);
+            if (start != std::string_view::npos && std::ssize(lines) < most_lines) {
+                lines.emplace_back(line.substr(start + level.size()));
+            }
         }
     }
-    return join(lines, "; ");
+    return lines;
 }
 
 }  // namespace
@@ -65,7 +66,8 @@ Ffmpeg::Ffmpeg(Role role, std::vector<std::string> arguments) {
     fcntl(fileno(pipe_.get()), F_SETPIPE_SZ,
           1 << 20);  // fewer turns for each frame, if that is allowed
 
-    arguments.insert(arguments.begin(), {"ffmpeg", "-nostdin", "-loglevel", "error"});
+    arguments.insert(arguments.begin(),
+                     {"ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info"});
     std::vector<char*> words(arguments.size() + 1);  // the last stays null
     for (size_t i = 0; i < arguments.size(); ++i) {
         words[i] = arguments[i].data();
@@ -113,19 +115,24 @@ void Ffmpeg::kill() const {
     }
 }
 
+std::string Ffmpeg::messages() const {
+    std::string text(1 << 20, '\0');
+    text.resize(std::max<ssize_t>(pread(fileno(messages_.get()), text.data(), text.size(), 0), 0));
+    return text;
+}
+
 Ffmpeg::Ending Ffmpeg::finish() {
     pipe_.reset();
     int status = 0;
     while (process_ != 0 && waitpid(process_, &status, 0) < 0 && errno == EINTR) {
     }
     process_ = 0;
-    std::string messages(1000, '\0');
-    messages.resize(
-        std::max<ssize_t>(pread(fileno(messages_.get()), messages.data(), messages.size(), 0), 0));
+    std::vector<std::string> errors = errors_among(messages());
     if (WIFSIGNALED(status)) {
-        messages += fmt::format("\nffmpeg was ended by a signal: {}", strsignal(WTERMSIG(status)));
+        errors.push_back(
+            fmt::format("ffmpeg was ended by a signal: {}", strsignal(WTERMSIG(status))));
     }
-    return {status == 0, summarize_messages(messages)};
+    return {status == 0, join(errors, "; ")};
 }
 
 bool is_named_as_video(const std::string& path) {

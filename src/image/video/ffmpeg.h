@@ -32,6 +32,9 @@ public:
     /// May be called while another thread reads.
     void kill() const;
 
+    /// The start of what it has printed so far, which describes its input.
+    std::string messages() const;
+
     struct Ending {
         bool succeeded;
         std::string complaints;  // the first that it printed, on one line; may be empty

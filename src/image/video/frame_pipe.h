@@ -13,6 +13,7 @@ struct VideoFormat {
     double rate = 30;        // frames in a second, though single ones may come sooner or later
     double pixel_width = 1;  // as shown, for a height of 1
     ColourCoding coding{};   // of the source; frames are mapped to ordinary colours
+    bool has_sound = false;
 };
 
 /// Takes raw frames from a decoding ffmpeg. They come in Matroska, which keeps each one's time.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "base/fail.h"
@@ -36,10 +37,34 @@ std::vector<std::string> decoder_arguments(const std::string& source) {
     if (is_camera(source)) {
         arguments.insert(arguments.begin(), {"-f", "v4l2"});
     }
-    if (is_live_source(source)) {  // ffmpeg would look at it for five seconds first
+    if (is_camera(source) || is_url(source)) {  // ffmpeg would look at it for five seconds first
         arguments.insert(arguments.begin(), {"-analyzeduration", "1000000"});
     }
     return arguments;
+}
+
+bool is_series_of_jpegs(const Ffmpeg& ffmpeg) {
+    return ffmpeg.messages().find("Input #0, mpjpeg") != std::string::npos;
+}
+
+/// A URL that may be of a file is live if it has neither a length nor the name of one.
+bool has_no_end(const std::string& source, const Ffmpeg& ffmpeg) {
+    const bool lacks_length = ffmpeg.messages().find("Duration: N/A") != std::string::npos;
+    const bool is_named_as_file = is_named_as_video(source.substr(0, source.find('?')));
+    return is_url(source) && (is_series_of_jpegs(ffmpeg) || (lacks_length && !is_named_as_file));
+}
+
+VideoFormat await_format(const std::string& source, Ffmpeg& ffmpeg, FramePipe& pipe) {
+    std::optional<VideoFormat> format = pipe.read_format();
+    if (!format) {
+        const std::string reason = ffmpeg.finish().complaints;
+        const bool lacks_video =
+            reason.empty() || reason.find("matches no streams") != std::string::npos;
+        throw Error(without_passwords(
+            fmt::format("cannot read {}: {}", source, lacks_video ? "it has no video" : reason)));
+    }
+    format->has_sound = ffmpeg.messages().find(": Audio: ") != std::string::npos;
+    return *format;
 }
 
 }  // namespace
@@ -49,54 +74,114 @@ bool is_video_source(const std::string& source) {
 }
 
 std::string name_of_video(const std::string& source) {
-    const std::string name = stem_of(is_url(source) ? source.substr(0, source.find('?')) : source);
+    const std::string name =
+        stem_of(is_url(source) ? without_passwords(source.substr(0, source.find('?'))) : source);
     return name.empty() ? "stream" : name;
 }
 
-VideoReader::VideoReader(std::string source, LevelRanges levels)
+std::string without_passwords(const std::string& text) {
+    std::string shown = text;
+    for (size_t start = 0; (start = shown.find("://", start)) != std::string::npos;) {
+        start += 3;
+        const std::string host = shown.substr(start, shown.find_first_of("/ ", start) - start);
+        if (const size_t end = host.rfind('@'); end != std::string::npos && host.find(':') < end) {
+            shown.erase(start + host.find(':'), end - host.find(':'));
+        }
+    }
+    return shown;
+}
+
+VideoReader::VideoReader(std::string source, LevelRanges levels, double patience)
     : source_(std::move(source)),
       levels_(std::move(levels)),
-      is_live_(is_live_source(source_)),
-      ffmpeg_(Ffmpeg::Role::decoder, decoder_arguments(source_)),
+      connection_(new Connection{{Ffmpeg::Role::decoder, decoder_arguments(source_)}}),
+      format_(await_format(source_, connection_->ffmpeg, connection_->pipe)),
+      is_live_(is_live_source(source_) || has_no_end(source_, connection_->ffmpeg)),
+      has_times_(!is_live_ || !is_series_of_jpegs(connection_->ffmpeg)),
+      patience_(is_live_ && is_url(source_) ? patience : 0),
       frames_(is_live_ ? 1 : 8) {
-    if (const std::optional<VideoFormat> format = pipe_.read_format()) {
-        format_ = *format;
-    } else {
-        const std::string reason = ffmpeg_.finish().complaints;
-        const bool lacks_video =
-            reason.empty() || reason.find("matches no streams") != std::string::npos;
-        fail("cannot read {}: {}", source_, lacks_video ? "it has no video" : reason);
-    }
     reading_ = frames_.close_after([this] { read_frames(); });
 }
 
 VideoReader::~VideoReader() {
-    ffmpeg_.kill();
     frames_.close();
+    const std::lock_guard lock(mutex_);
+    connection_->ffmpeg.kill();
 }
 
+/// Numbers and times go on from one connection to the next.
 void VideoReader::read_frames() {
     FrameColours colours(format_.coding, levels_);
-    while (std::optional<Frame> frame = pipe_.read_frame()) {
-        colours.convert(*frame);
-        if (!(is_live_ ? frames_.put_latest(std::move(*frame)) : frames_.put(std::move(*frame)))) {
-            return;
+    const Stopwatch clock;
+    Index count = 0;
+    double latest = 0;
+    do {
+        const double start = count == 0 ? 0 : std::max(clock.seconds(), latest);
+        while (std::optional<Frame> frame = connection_->pipe.read_frame()) {
+            frame->number = count++;
+            frame->seconds = latest = has_times_ ? start + frame->seconds : clock.seconds();
+            colours.convert(*frame);
+            if (!(is_live_ ? frames_.put_latest(std::move(*frame))
+                           : frames_.put(std::move(*frame)))) {
+                return;
+            }
+        }
+    } while (reconnect());
+}
+
+/// Only a try that succeeds is kept, so finish() tells how the last of those ended.
+bool VideoReader::reconnect() {
+    std::vector<std::string> arguments = decoder_arguments(source_);
+    arguments.insert(arguments.end() - 1,
+                     {"-s", fmt::format("{}x{}", format_.shape.width, format_.shape.height)});
+    std::unique_ptr<Connection> lost;
+    for (const Stopwatch trying; trying.seconds() < patience_;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(500));
+        std::unique_lock lock(mutex_);
+        if (frames_.is_closed()) {
+            break;
+        }
+        std::unique_ptr<Connection> earlier(new Connection{{Ffmpeg::Role::decoder, arguments}});
+        earlier.swap(connection_);
+        if (!lost) {
+            lost = std::move(earlier);
+        }
+        lock.unlock();
+        if (connection_->pipe.read_format()) {
+            return true;
         }
     }
+    const std::lock_guard lock(mutex_);
+    if (lost) {
+        connection_ = std::move(lost);
+    }
+    return false;
 }
 
 std::optional<Frame> VideoReader::next() {
-    return frames_.take(std::chrono::milliseconds(200));
+    constexpr double longest_silence = 10;
+    std::optional<Frame> frame = frames_.take(std::chrono::milliseconds(200));
+    if (frame) {
+        silence_ = {};
+    } else if (patience_ > 0 && silence_.seconds() > longest_silence) {
+        const std::lock_guard lock(mutex_);
+        if (connection_->age.seconds() > longest_silence) {
+            connection_->ffmpeg.kill();
+        }
+    }
+    return frame;
 }
 
 void VideoReader::finish(const Warn& warn) {
     reading_.get();
-    const auto [succeeded, complaints] = ffmpeg_.finish();
+    const auto [succeeded, complaints] = connection_->ffmpeg.finish();
     if (!succeeded) {
-        fail("cannot read all of {}: {}", source_, complaints);
+        throw Error(
+            without_passwords(fmt::format("cannot read all of {}: {}", source_, complaints)));
     }
     if (!complaints.empty()) {
-        warn(fmt::format("{} seems damaged, so frames may be missing: {}", source_, complaints));
+        warn(without_passwords(
+            fmt::format("{} seems damaged, so frames may be missing: {}", source_, complaints)));
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/channel.h"
+#include "base/stopwatch.h"
 #include "base/warn.h"
 #include "image/video/frame_pipe.h"
 
@@ -12,12 +13,16 @@ bool is_video_source(const std::string& source);
 /// What files that are made from it are named after: "clip" for videos/clip.mp4.
 std::string name_of_video(const std::string& source);
 
+/// The text without the password of any URL in it.
+std::string without_passwords(const std::string& text);
+
 /// Decodes a video a few frames ahead of its caller.
 class VideoReader {
 public:
     /// Waits until the source is open. Throws, with ffmpeg's reason, if it has no video.
-    /// `levels` are the network's, for 16-bit grey.
-    explicit VideoReader(std::string source, LevelRanges levels = {});
+    /// `levels` are the network's, for 16-bit grey. A live stream that ends or falls silent is
+    /// opened again, with tries for up to `patience` seconds.
+    explicit VideoReader(std::string source, LevelRanges levels = {}, double patience = 0);
     ~VideoReader();
 
     const VideoFormat& format() const {
@@ -40,14 +45,24 @@ public:
     void finish(const Warn& warn);
 
 private:
+    struct Connection {
+        Ffmpeg ffmpeg;
+        FramePipe pipe{ffmpeg};
+        Stopwatch age{};
+    };
+
     void read_frames();
+    bool reconnect();
 
     std::string source_;
     LevelRanges levels_;
-    bool is_live_;
-    Ffmpeg ffmpeg_;
-    FramePipe pipe_{ffmpeg_};
+    std::mutex mutex_;  // for replacing the connection, or killing it from the caller's thread
+    std::unique_ptr<Connection> connection_;
     VideoFormat format_;
+    bool is_live_;
+    bool has_times_;  // a series of JPEGs has none, so their arrival is timed
+    double patience_;
+    Stopwatch silence_;
     Channel<Frame> frames_;
     std::future<void> reading_;
 };

@@ -37,8 +37,9 @@ void block_broken_pipe_signal() {
 
 }  // namespace
 
-VideoWriter::VideoWriter(std::string path, const VideoFormat& format)
+VideoWriter::VideoWriter(std::string path, const VideoFormat& format, std::string sound)
     : path_(std::move(path)),
+      sound_(std::move(sound)),
       rate_(format.rate),
       file_(path_, extension_of(path_)),
       ffmpeg_(Ffmpeg::Role::encoder, encoder_arguments(file_.temporary(), format)) {
@@ -65,15 +66,35 @@ void VideoWriter::add(Frame frame, Painter paint) {
     }
 }
 
-void VideoWriter::finish() {
+std::string VideoWriter::finish() {
     frames_.close();
     writing_.get();
     if (const auto [succeeded, complaints] = ffmpeg_.finish(); !succeeded) {
         fail("cannot write {}: {}", path_, complaints);
     }
+    if (written_ > 0 && !sound_.empty() && is_file(file_.temporary())) {
+        return commit_with_sound();
+    }
     if (written_ > 0) {
         file_.commit();
     }
+    return {};
+}
+
+/// This is a pass of its own, so that damaged sound cannot cost the pictures.
+std::string VideoWriter::commit_with_sound() {
+    StagedFile both(path_, ".sound" + extension_of(path_));
+    // clang-format off
+    Ffmpeg muxer(Ffmpeg::Role::encoder,
+                 {"-xerror", "-i", "file:" + file_.temporary(), "-i", "file:" + sound_,
+                  "-map", "0:v", "-map", "1:a:0", "-c:v", "copy",
+                  "-metadata", fmt::format("service_name={}", drawing_mark),
+                  "-t", fmt::format("{:.3f}", static_cast<double>(written_) / rate_),
+                  "-y", "file:" + both.temporary()});
+    // clang-format on
+    const auto [succeeded, complaints] = muxer.finish();
+    (succeeded ? both : file_).commit();
+    return succeeded ? "" : complaints;
 }
 
 void VideoWriter::write_frames() {

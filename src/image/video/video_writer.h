@@ -9,7 +9,8 @@ namespace dusknet {
 /// Encodes a video, in the format that its name asks for, while its caller goes on.
 class VideoWriter {
 public:
-    VideoWriter(std::string path, const VideoFormat& format);
+    /// If the file `sound` has any, the video gets it.
+    VideoWriter(std::string path, const VideoFormat& format, std::string sound = "");
 
     /// Without finish(), the frames so far are kept, unless they would replace an earlier video.
     ~VideoWriter();
@@ -20,13 +21,15 @@ public:
     /// The video's rate is constant. To keep its pace, a frame may be repeated or left out.
     void add(Frame frame, Painter paint);
 
-    /// Throws if the file could not be written.
-    void finish();
+    /// Throws if the file could not be written. Returns why it lacks its sound, if it does.
+    std::string finish();
 
 private:
     void write_frames();
+    std::string commit_with_sound();
 
     std::string path_;
+    std::string sound_;
     double rate_;
     StagedFile file_;
     Ffmpeg ffmpeg_;

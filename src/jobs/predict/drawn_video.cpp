@@ -9,7 +9,11 @@ namespace {
 class DrawnVideo final : public ResultStage {
 public:
     explicit DrawnVideo(const Setup& setup)
-        : names_(setup.model.names), path_(setup.request.draw), writer_(path_, *setup.video) {}
+        : names_(setup.model.names),
+          path_(setup.video->drawing),
+          writer_(
+              path_, setup.video->format,
+              setup.video->format.has_sound && is_file(setup.sources[0]) ? setup.sources[0] : "") {}
 
     void take(std::span<Prediction> group) override {
         for (const Prediction& one : group) {
@@ -22,8 +26,8 @@ public:
     }
 
     std::string finish() override {
-        writer_.finish();
-        return "Saved " + path_;
+        const std::string trouble = writer_.finish();
+        return "Saved " + path_ + (trouble.empty() ? "" : ", without its sound: " + trouble);
     }
 
 private:
@@ -38,7 +42,7 @@ std::unique_ptr<ResultStage> drawn_video_stage(const ResultStage::Setup& setup) 
     if (setup.request.draw.empty() || setup.video == nullptr) {
         return nullptr;
     }
-    prepare_output_folder(folder_of(setup.request.draw));
+    prepare_output_folder(folder_of(setup.video->drawing));
     return std::make_unique<DrawnVideo>(setup);
 }
 

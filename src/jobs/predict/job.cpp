@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/spelling.h"
+#include "base/text.h"
 #include "base/usage_error.h"
 #include "data/table/csv.h"
 #include "image/video/video_reader.h"
@@ -13,6 +14,7 @@ namespace dusknet {
 // The stages, in the order in which results reach them. Each has a function NAME_stage(), which
 // gives null unless the request asks for it. Drawing a video uses the frames up, so it comes last.
 #define DUSKNET_STAGES(STAGE) \
+    STAGE(tracks)             \
     STAGE(drawn_images)       \
     STAGE(labels)             \
     STAGE(masks)              \
@@ -28,23 +30,55 @@ Option threshold_option(Selection& selection) {
 }
 
 OptionList PredictRequest::options() {
-    const OptionList of_all_tasks{
-        {"top K", &selection.top, "How many results to show (default: 5 classes, or all boxes)",
-         positive},
-        threshold_option(selection),
-        {"nms T", &selection.overlap,
-         "Drop a box that overlaps a likelier one by more (default: 0.45)", up_to_one}};
-    return of_all_tasks + task_options() + OptionList{force_option(guard)};
+    return selection_options() +
+           OptionList{
+               {"draw DIR", &draw,
+                "Save the images there, with their boxes or masks; for a video, DIR may be "
+                "OUT.mp4"},
+               {"labels DIR", &labels,
+                "Save the boxes there as Darknet's txt files, to be corrected"},
+               {"masks DIR", &masks, "Save a PNG there for each image, with a class in each pixel"},
+               {"track", &tracking.tracks, "Give each object in a video a lasting number"}} +
+           counting_options() +
+           OptionList{{"reconnect S", &reconnect_seconds,
+                       "How long to try to get a dropped stream back (default: 30 seconds)"},
+                      force_option(guard)};
+}
+
+OptionList PredictRequest::selection_options() {
+    return {{"top K", &selection.top, "How many results to show (default: 5 classes, or all boxes)",
+             positive},
+            threshold_option(selection),
+            {"nms T", &selection.overlap,
+             "Drop a box that overlaps a likelier one by more (default: 0.45)", up_to_one},
+            {"classes A,B", &classes, "Keep only the objects of these classes, by name or number"},
+            {"tile", &selection.is_tiled,
+             "Look at overlapping parts at full resolution, for small things"}};
+}
+
+OptionList PredictRequest::counting_options() {
+    return {{"line X,Y,X,Y", &tracking.lines,
+             "Track, and count who crosses this line; may be repeated"},
+            {"zone X,Y,X,Y,X,Y", &tracking.zones,
+             "Track, and count who is within these corners; may be repeated"}};
 }
 
 OptionList PredictRequest::task_options() {
-    return {{"classes A,B", &classes, "Keep only the objects of these classes, by name or number"},
-            {"draw DIR", &draw,
-             "Save the images there, with their boxes or masks; for a video, DIR may be OUT.mp4"},
-            {"labels DIR", &labels, "Save the boxes there as Darknet's txt files, to be corrected"},
-            {"masks DIR", &masks, "Save a PNG there for each image, with a class in each pixel"},
-            {"tile", &selection.is_tiled,
-             "Look at overlapping parts at full resolution, for small things"}};
+    constexpr std::array<std::string_view, 5> of_all_tasks{"top", "thresh", "nms", "reconnect",
+                                                           "force"};
+    OptionList own = options();
+    std::erase_if(own, [&](const Option& option) { return contains(of_all_tasks, option.name()); });
+    return own;
+}
+
+Selection PredictRequest::selection_for(const Model& model) {
+    require_task_options(model, task_options());
+    Selection chosen = selection;
+    for (const std::string& list : classes) {
+        std::ranges::copy(choose_classes(list, model.names, model.data_spec().targets.classes),
+                          std::back_inserter(chosen.classes));
+    }
+    return chosen;
 }
 
 std::string Prediction::name() const {
@@ -73,63 +107,102 @@ bool are_rows(const Model& model, const std::vector<std::string>& paths) {
     });
 }
 
+void predict_rows(const Recognizer& recognizer, const Rows& rows, const std::string& path,
+                  const Selection& selection, const std::function<void(Prediction&)>& visit) {
+    Model& model = recognizer.model();
+    for_each_output(
+        model, *rows.samples, recognizer.last_layer(), [&](Index row, const float* outputs) {
+            const SharedResult result =
+                recognizer.task().decode({model, model.architecture(), {&outputs, 1}}, selection);
+            if (!result) {
+                fail("{}, row {}: {}", path, row + 1, outputs_not_finite);
+            }
+            Prediction prediction{{{}, result, {}}, path, row, nullptr, &rows};
+            visit(prediction);
+        });
+}
+
 PredictingJob::PredictingJob(Recognizer& recognizer, PredictRequest request,
                              PredictionObserver observer)
     : recognizer_(recognizer),
       model_(recognizer.model()),
       request_(std::move(request)),
       observer_(std::move(observer)) {
-    require_task_options(model_, request_.task_options());
-    for (const std::string& list : request_.classes) {
-        const std::vector<Index> chosen =
-            choose_classes(list, model_.names, model_.data_spec().targets.classes);
-        std::ranges::copy(chosen, std::back_inserter(request_.selection.classes));
-    }
+    request_.selection = request_.selection_for(model_);
 }
 
 void PredictingJob::run(const std::vector<std::string>& paths) {
-    std::string& draw = request_.draw;
     recognizer_.task().check_outputs(model_.architecture());
     if (are_rows(model_, paths)) {
         run_rows(paths);
-    } else if (model_.encoding().is_of_table()) {
+        return;
+    }
+    if (model_.encoding().is_of_table()) {
         fail("{} was trained on a table, so it takes only files that end with .csv, .tsv or .txt",
              model_.architecture().path);
-    } else if (std::ranges::none_of(paths, is_video_source)) {
-        if (is_named_as_video(draw) && !is_folder(draw)) {
-            throw UsageError(spell_option("draw", draw) +
-                             ": images are drawn into a folder, and only a video into a video");
-        }
-        run_images(find_images(paths));
-    } else if (paths.size() > 1) {
-        throw UsageError("a video must be the only input; give each a command of its own");
-    } else {
-        if (!draw.empty() && (is_folder(draw) || extension_of(draw).empty())) {
-            draw = join_path(draw, name_of_video(paths[0]) + ".mp4");
-        }
-        run_video(paths[0]);
     }
+    std::vector<ImageSource> images;
+    std::vector<std::string> videos;
+    for (const std::string& file : find_files(paths)) {
+        if (is_video_source(file)) {
+            videos.push_back(file);
+        } else {
+            images.emplace_back(file);
+        }
+    }
+    const std::string& draw = request_.draw;
+    if (is_named_as_video(draw) && !is_folder(draw) && (!images.empty() || videos.size() > 1)) {
+        throw UsageError(spell_option("draw", draw) +
+                         ": images are drawn into a folder, and only one video into a video");
+    }
+    if (!images.empty()) {
+        run_images(images);
+    }
+    run_videos(videos);
 }
 
-/// Replaces folders by the images in them, without those in a subfolder that is for the outputs.
-std::vector<ImageSource> PredictingJob::find_images(const std::vector<std::string>& paths) const {
-    std::vector<ImageSource> images;
+/// Replaces folders by the files in them.
+std::vector<std::string> PredictingJob::find_files(const std::vector<std::string>& paths) const {
+    std::vector<std::string> files;
     for (const std::string& path : paths) {
         try {
-            std::vector<std::string> skipped{request_.draw, request_.masks};
-            std::erase_if(skipped, [&](const std::string& folder) {
-                return !is_folder(folder) || !is_folder(path) || is_same_file(path, folder);
-            });
-            for (const std::string& image :
-                 is_folder(path) ? list_images(path) : std::vector{path}) {
-                if (std::ranges::none_of(skipped,
-                                         std::bind_front(is_same_file, folder_of(image)))) {
-                    images.emplace_back(image);
-                }
-            }
+            std::ranges::copy(is_folder(path) ? files_in(path) : std::vector{path},
+                              std::back_inserter(files));
         } catch (const Error& error) {
             observer_.failed(error.what());
         }
+    }
+    return files;
+}
+
+/// Its images or, if it has none or they cannot be tracked, its videos. A subfolder that is for
+/// the outputs is left out.
+std::vector<std::string> PredictingJob::files_in(const std::string& folder) const {
+    std::vector<std::string> outputs{request_.draw, request_.masks, request_.labels};
+    std::erase_if(outputs, [&](const std::string& one) {
+        return !is_folder(one) || is_same_file(folder, one);
+    });
+    std::vector<std::string> images;
+    std::vector<std::string> videos;
+    for (const std::string& file : list_files(folder)) {
+        if (std::ranges::any_of(outputs, std::bind_front(is_same_file, folder_of(file)))) {
+            continue;
+        }
+        if (is_named_as_video(file)) {
+            videos.push_back(file);
+        } else if (seems_to_be_image(file)) {
+            images.push_back(file);
+        }
+    }
+    if (!videos.empty() && (images.empty() || request_.tracking.is_asked())) {
+        return videos;
+    }
+    if (images.empty()) {
+        fail("there are no images or videos in {}", folder);
+    }
+    if (!videos.empty()) {
+        observer_.warn(fmt::format("{} has images, so the {} there will be passed over", folder,
+                                   count_of(std::ssize(videos), "video")));
     }
     return images;
 }
@@ -158,26 +231,18 @@ void PredictingJob::run_images(const std::vector<ImageSource>& images) {
 
 void PredictingJob::run_rows(const std::vector<std::string>& paths) {
     struct Stop : std::exception {};
-    const Task& task = recognizer_.task();
-    task.check_outputs(model_.architecture());
+    recognizer_.task().check_outputs(model_.architecture());
     start_stages({model_, request_, paths});
     for (const std::string& path : paths) {
         try {
             const Rows rows =
                 load_rows(path, model_.data_spec(), model_.encoding(), observer_.warn);
-            const auto decode = [&](Index row, const float* outputs) {
-                const SharedResult result =
-                    task.decode({model_, model_.architecture(), {&outputs, 1}}, request_.selection);
-                if (!result) {
-                    fail("{}, row {}: {}", path, row + 1, outputs_not_finite);
-                }
-                Prediction prediction{{{}, result, {}}, path, row, nullptr, &rows};
-                pass_on({&prediction, 1});
+            predict_rows(recognizer_, rows, path, request_.selection, [&](Prediction& row) {
+                pass_on({&row, 1});
                 if (observer_.should_stop()) {
                     throw Stop();
                 }
-            };
-            for_each_output(model_, *rows.samples, recognizer_.last_layer(), decode);
+            });
         } catch (const Error& error) {
             observer_.failed(error.what());
         } catch (const Stop&) {
@@ -188,6 +253,11 @@ void PredictingJob::run_rows(const std::vector<std::string>& paths) {
 }
 
 void PredictingJob::start_stages(const ResultStage::Setup& setup) {
+    if (request_.tracking.is_asked() && setup.video == nullptr) {
+        throw UsageError(
+            "tracking needs a video, since images have no times. To make one of them: ffmpeg "
+            "-framerate 30 -i %06d.jpg clip.mp4");
+    }
     stages_.clear();
 #define DUSKNET_START_STAGE(name) stages_.push_back(name##_stage(setup));
     DUSKNET_STAGES(DUSKNET_START_STAGE)

@@ -5,7 +5,7 @@
 #include "data/rows.h"
 #include "image/video/frame_pipe.h"
 #include "jobs/options.h"
-#include "predict/recognizer.h"
+#include "predict/tracking/tracking.h"
 
 namespace dusknet {
 
@@ -16,9 +16,18 @@ struct PredictRequest {
     std::string masks{};
     OutputGuard guard{};
     std::vector<std::string> classes{};  // each a list of names or numbers, with commas between
+    TrackingRequest tracking{};
+    double reconnect_seconds = 30;
 
     OptionList options();
-    OptionList task_options();  // those of them that only some tasks have
+
+    // Parts of that list.
+    OptionList selection_options();
+    OptionList counting_options();
+    OptionList task_options();  // those that only some tasks have
+
+    /// With the classes that were named. Throws if the model's task lacks an option that is set.
+    Selection selection_for(const Model& model);
 };
 
 Option threshold_option(Selection& selection);
@@ -40,11 +49,17 @@ struct Prediction : ImageResult {
 /// Changes the results that pass through it, or saves them. The list of stages is in job.cpp.
 class ResultStage {
 public:
+    struct Video {
+        const VideoFormat& format;
+        std::string name;     // for its files, which no other video of the job has
+        std::string drawing;  // where to save that
+    };
+
     struct Setup {
         const Model& model;
         const PredictRequest& request;
         const std::vector<std::string>& sources;  // the images, or the one video
-        const VideoFormat* video = nullptr;
+        const Video* video = nullptr;
     };
 
     virtual ~ResultStage() = default;
@@ -74,24 +89,35 @@ struct PredictionObserver {
 /// Whether the model takes these files as tables or LIBSVM files.
 bool are_rows(const Model& model, const std::vector<std::string>& paths);
 
+/// Shows each row's result in turn. The model is offered their kind of input, so no plan of it may
+/// exist.
+void predict_rows(const Recognizer& recognizer, const Rows& rows, const std::string& path,
+                  const Selection& selection, const std::function<void(Prediction&)>& visit);
+
 class PredictingJob {
 public:
     /// Throws if the request has an option that the model's task lacks.
     PredictingJob(Recognizer& recognizer, PredictRequest request, PredictionObserver observer);
 
-    /// Tells by their names what they are: images and folders of them, one video, or files of rows.
+    /// Tells by their names what they are: images, videos, folders of either, or files of rows.
     void run(const std::vector<std::string>& paths);
 
     void run_images(const std::vector<ImageSource>& images);
 
     /// Until the video ends, or the observer stops it.
-    void run_video(const std::string& source);
+    void run_video(const std::string& source) {
+        run_videos({source});
+    }
 
     /// The model is offered their kind of input, so no plan of it may exist.
     void run_rows(const std::vector<std::string>& paths);
 
 private:
-    std::vector<ImageSource> find_images(const std::vector<std::string>& paths) const;
+    std::vector<std::string> find_files(const std::vector<std::string>& paths) const;
+    std::vector<std::string> files_in(const std::string& folder) const;
+    void run_videos(const std::vector<std::string>& sources);
+    void run_frames(const std::string& address, const std::string& name,
+                    const std::string& drawing);
     void start_stages(const ResultStage::Setup& setup);
     void pass_on(std::span<Prediction> group);
     void finish_stages();

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "base/files.h"
-#include "image/video/video_reader.h"
 #include "jobs/predict/job.h"
 #include "tasks/training/task_training.h"
 
@@ -15,7 +14,8 @@ public:
     explicit SavedLabels(const Setup& setup) : request_(setup.request) {
         std::vector<std::string> images = setup.sources;
         if (setup.video != nullptr) {
-            images = {path_of_frame(images[0], 0)};
+            video_ = setup.video->name;
+            images = {path_of_frame(0)};
             request_.guard.check_unused(images[0], "may be from another video");
         }
         writer_ = training_of(setup.model.data_spec())
@@ -25,7 +25,7 @@ public:
     void take(std::span<Prediction> group) override {
         for (const Prediction& one : group) {
             const bool is_frame = one.frame != nullptr;
-            const std::string image = is_frame ? path_of_frame(one.source, one.number) : one.source;
+            const std::string image = is_frame ? path_of_frame(one.number) : one.source;
             if (is_frame && (!is_file(image) || request_.guard.is_forced())) {
                 save_image(one.frame->view(), image);
             }
@@ -40,12 +40,12 @@ public:
     }
 
 private:
-    std::string path_of_frame(const std::string& video, Index number) const {
-        return join_path(request_.labels,
-                         fmt::format("{}_{:06}.jpg", name_of_video(video), number));
+    std::string path_of_frame(Index number) const {
+        return join_path(request_.labels, fmt::format("{}_{:06}.jpg", video_, number));
     }
 
     const PredictRequest& request_;
+    std::string video_;  // its name
     std::unique_ptr<LabelWriter> writer_;
 };
 

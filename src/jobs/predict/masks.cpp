@@ -5,7 +5,6 @@
 #include "base/spelling.h"
 #include "base/usage_error.h"
 #include "image/parallel_files.h"
-#include "image/video/video_reader.h"
 #include "jobs/predict/job.h"
 #include "predict/drawing.h"
 
@@ -25,6 +24,8 @@ public:
         guard_.add_inputs(setup.sources);
         if (setup.video == nullptr) {
             paths_ = name_drawings(setup.sources, folder_, ".png");
+        } else {
+            video_ = setup.video->name;
         }
         for (const std::string& path : paths_) {
             guard_.check(path, FileKind::picture);
@@ -49,8 +50,7 @@ private:
         if (one.frame == nullptr) {
             return paths_[one.number];
         }
-        std::string path =
-            join_path(folder_, fmt::format("{}_{:06}.png", name_of_video(one.source), one.number));
+        std::string path = join_path(folder_, fmt::format("{}_{:06}.png", video_, one.number));
         guard_.check(path, FileKind::picture);
         return path;
     }
@@ -58,6 +58,7 @@ private:
     const std::string& folder_;
     OutputGuard guard_;
     std::vector<std::string> paths_;  // of images
+    std::string video_;               // its name
 };
 
 }  // namespace

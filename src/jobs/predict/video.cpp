@@ -10,6 +10,7 @@
 #include "compute/cpu/threads.h"
 #include "image/video/video_reader.h"
 #include "jobs/predict/job.h"
+#include "predict/drawing.h"
 
 namespace dusknet {
 namespace {
@@ -98,16 +99,48 @@ std::vector<Frame> take_frames(VideoReader& video, Index count) {
 
 }  // namespace
 
-void PredictingJob::run_video(const std::string& source) {
-    if (!request_.draw.empty() && !is_named_as_video(request_.draw)) {
-        fail("{} is not a name for a video, such as out.mp4", request_.draw);
+/// Among several videos, a bad one does not stop the others.
+void PredictingJob::run_videos(const std::vector<std::string>& sources) {
+    const std::string& draw = request_.draw;
+    const bool is_one_file = sources.size() == 1 && !is_folder(draw) && !extension_of(draw).empty();
+    if (is_one_file && !is_named_as_video(draw)) {
+        fail("{} is not a name for a video, such as out.mp4", draw);
     }
-    request_.guard.add_inputs({source});
-    request_.guard.check(request_.draw, FileKind::video);
-    VideoReader video(source, model_.data_spec().input.levels);
-    FramePool pool(recognizer_, request_.selection.is_tiled, video.is_live());
+    const std::vector<std::string> drawings = name_drawings(
+        transformed(sources, [](const std::string& one) { return name_of_video(one) + ".mp4"; }),
+        draw, ".mp4");
+    const auto drawing_of = [&](size_t i) {
+        return is_one_file || draw.empty() ? draw : drawings[i];
+    };
+    request_.guard.add_inputs(sources);
+    for (size_t i = 0; i < sources.size(); ++i) {
+        request_.guard.check(drawing_of(i), FileKind::video);
+    }
+    for (size_t i = 0; i < sources.size() && !observer_.should_stop(); ++i) {
+        if (sources.size() == 1) {
+            run_frames(sources[i], stem_of(drawings[i]), drawing_of(i));
+            return;
+        }
+        try {
+            observer_.note(without_passwords(sources[i]));
+            run_frames(sources[i], stem_of(drawings[i]), drawing_of(i));
+        } catch (const Error& error) {
+            observer_.failed(error.what());
+        }
+    }
+}
+
+void PredictingJob::run_frames(const std::string& address, const std::string& name,
+                               const std::string& drawing) {
+    const std::string source = without_passwords(address);
+    const Selection selection = request_.tracking.is_asked()
+                                    ? Tracking::for_detecting(request_.selection)
+                                    : request_.selection;
+    VideoReader video(address, model_.data_spec().input.levels, request_.reconnect_seconds);
+    FramePool pool(recognizer_, selection.is_tiled, video.is_live());
     observer_.video_opened();
-    start_stages({model_, request_, {source}, &video.format()});
+    const ResultStage::Video described{video.format(), name, drawing};
+    start_stages({model_, request_, {source}, &described});
     const Stopwatch clock;
     Stopwatch silence;
     bool has_warned = false;
@@ -118,7 +151,7 @@ void PredictingJob::run_video(const std::string& source) {
         const size_t most_ahead = frames.empty() || video.is_live() ? 0 : 2 * pool.workers.size();
         if (!frames.empty()) {
             FrameWorker& worker = pool.workers[turn++ % pool.workers.size()];
-            under_way.push_back(worker.start(std::move(frames), request_.selection));
+            under_way.push_back(worker.start(std::move(frames), selection));
             silence = {};
             has_warned = false;
         } else if (under_way.empty() && !video.has_ended()) {

@@ -32,7 +32,7 @@ public:
     void check_outputs(const Architecture& network) const override;
 
     bool has_option(std::string_view name) const override {
-        return name == "ranking" || name == "confusion" || name == "mistakes";
+        return name == "ranking" || name == "confusion";
     }
 
     std::pair<std::string_view, std::string_view> noun_and_layers() const override {

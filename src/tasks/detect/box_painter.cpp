@@ -3,11 +3,6 @@
 #include <cmath>
 
 namespace dusknet {
-namespace {
-
-constexpr Index label_margin = 2;
-
-}  // namespace
 
 BoxPainter::BoxPainter(Canvas& canvas) : canvas_(canvas), shape_(canvas.shape()) {
     constexpr Index pixels_for_each_step = 600;
@@ -17,6 +12,7 @@ BoxPainter::BoxPainter(Canvas& canvas) : canvas_(canvas), shape_(canvas.shape())
 void BoxPainter::outline(const Box& box, Colour colour, Stroke stroke) {
     const auto [rows, columns] = pixels_of(box);
     const Index thickness = stroke.thickness * scale_;
+    tops_.push_back({{rows.begin, rows.begin + rows.size() / 4}, columns});
     const auto for_each_dash = [&](Range side, const auto& draw) {
         const Index dash = stroke.is_dashed ? 6 * scale_ : side.size();
         for (Index begin = side.begin; begin < side.end; begin += dash + 4 * scale_) {
@@ -42,23 +38,28 @@ void BoxPainter::paint(const Box& box, const SharedFigure& figure, Colour colour
     }
 }
 
-void BoxPainter::label(const Box& box, const std::string& text, Colour colour) {
-    const PixelArea highest = area_above(box, text);
-    const Index bottom = pixels_of(box).rows.end;
-    PixelArea area = highest;
-    while (area.rows.end <= bottom && hides_a_label(area)) {
-        area.rows = {area.rows.begin + scale_, area.rows.end + scale_};
+void BoxPainter::label(const Box& box, const std::string& name, Colour colour,
+                       const std::string& detail) {
+    if (std::ssize(labels_) == most_legible_labels) {
+        return;
     }
-    write_label(area.rows.end <= bottom ? area : highest, text, colour);
-}
-
-void BoxPainter::label_if_room(const Box& box, const std::string& text, Colour colour) {
-    const PixelArea area = area_above(box, text);
-    const auto [rows, columns] = pixels_of(box);
-    const bool dwarfs_box =
-        area.columns.size() > 2 * columns.size() || area.rows.size() > rows.size();
-    if (!dwarfs_box && std::ssize(labels_) < most_legible_labels && !hides_a_label(area)) {
-        write_label(area, text, colour);
+    const PixelArea area = pixels_of(box);
+    const Index usual = canvas_.text_height();
+    const Index least = std::max<Index>(2 * usual / 3, 11);
+    const std::string whole = detail.empty() ? name : name + " " + detail;
+    const std::array<std::pair<std::string, Index>, 3> forms{
+        {{whole, usual}, {whole, least}, {name, least}}};
+    for (const auto& form : forms) {
+        const auto& [text, height] = form;
+        const Index width = Canvas::tag_width(text, height);
+        if (4 * width > 5 * area.columns.size() && &form != &forms.back()) {
+            continue;
+        }
+        if (const std::optional<PixelArea> place = place_for_label(area, height, width)) {
+            labels_.push_back(*place);
+            canvas_.tag(text, place->rows.begin, place->columns.begin, height, colour);
+            return;
+        }
     }
 }
 
@@ -70,25 +71,26 @@ PixelArea BoxPainter::pixels_of(const Box& box) const {
             {place(box.left(), shape_.width), place(box.right(), shape_.width)}};
 }
 
-PixelArea BoxPainter::area_above(const Box& box, const std::string& text) const {
-    const auto [rows, columns] = pixels_of(box);
-    const Index width = (Canvas::text_width(text) + 2 * label_margin) * scale_;
-    const Index height = Canvas::line_height * scale_;
-    const Index left = std::max<Index>(std::min(columns.begin, shape_.width - width), 0);
-    const Index top = std::max<Index>(rows.begin - height, 0);
-    return {{top, top + height}, {left, left + width}};
-}
-
-bool BoxPainter::hides_a_label(const PixelArea& area) const {
-    return std::ssize(labels_) <= most_legible_labels &&
-           std::ranges::any_of(labels_, [&](const PixelArea& label) { return area.meets(label); });
-}
-
-void BoxPainter::write_label(const PixelArea& area, const std::string& text, Colour colour) {
-    labels_.push_back(area);
-    canvas_.fill(area.rows, area.columns, colour);
-    canvas_.write(text, area.rows.begin + label_margin * scale_,
-                  area.columns.begin + label_margin * scale_, scale_);
+/// Above the box, within its foot, or below it.
+std::optional<PixelArea> BoxPainter::place_for_label(const PixelArea& box, Index height,
+                                                     Index width) const {
+    const Index left = std::max<Index>(std::min(box.columns.begin, shape_.width - width), 0);
+    std::optional<PixelArea> free;
+    for (const Index wanted : {box.rows.begin - height, box.rows.end - height, box.rows.end}) {
+        const Index top = std::max<Index>(std::min(wanted, shape_.height - height), 0);
+        const PixelArea place{{top, top + height}, {left, left + width}};
+        const auto is_hidden = [&](const PixelArea& other) {
+            return place.meets(other);
+        };
+        if (std::ranges::any_of(labels_, is_hidden)) {
+            continue;
+        }
+        if (std::ranges::none_of(tops_, is_hidden)) {
+            return place;
+        }
+        free = free.value_or(place);
+    }
+    return free;
 }
 
 }  // namespace dusknet

@@ -19,23 +19,22 @@ public:
     /// An object's figure, if it has one, and its box unless that replaces it.
     void paint(const Box& box, const SharedFigure& figure, Colour colour);
 
-    /// On the box's top edge, and moved into the image and off other labels where it must be.
-    void label(const Box& box, const std::string& text, Colour colour);
-
-    /// Like label(), but leaves out one that would dwarf its box or hide another label.
-    void label_if_room(const Box& box, const std::string& text, Colour colour);
+    /// Follows the painting of all boxes, the most important first. A label goes where it hides
+    /// no other label and, if it can, no object's top, where faces are. A small box gets smaller
+    /// letters and no `detail`. A label that finds no room is left out.
+    void label(const Box& box, const std::string& name, Colour colour,
+               const std::string& detail = "");
 
 private:
     static constexpr Index most_legible_labels = 100;
 
     PixelArea pixels_of(const Box& box) const;
-    PixelArea area_above(const Box& box, const std::string& text) const;
-    bool hides_a_label(const PixelArea& area) const;
-    void write_label(const PixelArea& area, const std::string& text, Colour colour);
+    std::optional<PixelArea> place_for_label(const PixelArea& box, Index height, Index width) const;
 
     Canvas& canvas_;
     Shape shape_;
     Index scale_;
+    std::vector<PixelArea> tops_;
     std::vector<PixelArea> labels_;
 };
 

@@ -20,6 +20,10 @@ SharedResult likeliest_objects(const Shape& image, std::vector<Detection> found,
     return std::make_shared<FoundObjects>(image, std::move(found));
 }
 
+std::string name_of(const Detection& found, const ClassNames& names) {
+    return names.of(found.number) + (found.track > 0 ? fmt::format(" #{}", found.track) : "");
+}
+
 class BoxMerger final : public TileMerger {
 public:
     BoxMerger(const Shape& image, Selection selection)
@@ -45,19 +49,19 @@ private:
 }  // namespace
 
 SharedResult DetectObjects::decode(const Outputs& outputs, const Selection& selection) const {
-    constexpr double usual_threshold = 0.25;
     const Shape image = outputs.image.value_or(outputs.network.input_shape());
     const Index most = selection.top.value_or(DetectionLimits::none);
     std::optional<std::vector<Detection>> found =
         find_objects(outputs.network, outputs.values, image,
-                     static_cast<float>(selection.threshold.value_or(usual_threshold)),
+                     static_cast<float>(selection.threshold.value_or(usual_box_threshold)),
                      static_cast<float>(selection.overlap), {.figures_in_class = most});
     return found ? likeliest_objects(image, std::move(*found), selection) : nullptr;
 }
 
 bool DetectObjects::has_option(std::string_view name) const {
-    constexpr std::array own{"boxes",  "classes", "draw", "labels", "tile",   "add_classes", "iou",
-                             "points", "thresh",  "nms",  "coco",   "curves", "worst"};
+    constexpr std::array own{"boxes", "classes",   "draw",   "labels", "tile", "add_classes",
+                             "iou",   "points",    "thresh", "nms",    "coco", "curves",
+                             "worst", "confusion", "track",  "line",   "zone"};
     return contains(own, name);
 }
 
@@ -68,24 +72,28 @@ std::unique_ptr<TileMerger> DetectObjects::tile_merger(const Shape& image,
 
 std::vector<std::string> FoundObjects::lines(const Legend& legend) const {
     std::vector<std::string> all;
-    for (const auto& [number, probability, box, figure, cell] : objects_) {
-        const auto [left, top, width, height] = in_pixels(box, image_);
+    for (const Detection& found : objects_) {
+        const auto [left, top, width, height] = in_pixels(found.box, image_);
         all.push_back(fmt::format("{:6.2f}%  {:<14}  left {:4}  top {:4}  width {:4}  height {:4}",
-                                  100 * probability, legend.names.of(number), std::llround(left),
-                                  std::llround(top), std::llround(width), std::llround(height)));
-        all.back() += figure ? "  " + figure->summary() : "";
+                                  100 * found.probability, name_of(found, legend.names),
+                                  std::llround(left), std::llround(top), std::llround(width),
+                                  std::llround(height)));
+        all.back() += found.figure ? "  " + found.figure->summary() : "";
     }
     return all.empty() ? std::vector<std::string>{"nothing found"} : all;
 }
 
 void FoundObjects::add_to(Json& object, const Legend& legend) const {
     Json list = Json::array();
-    for (const auto& [number, probability, box, figure, cell] : objects_) {
-        const auto [left, top, width, height] = in_pixels(box, image_);
-        Json entry = legend.entry(number, probability);
+    for (const Detection& found : objects_) {
+        const auto [left, top, width, height] = in_pixels(found.box, image_);
+        Json entry = legend.entry(found.number, found.probability);
         entry.set("box", Json::array({left, top, width, height}));
-        if (figure) {
-            figure->add_to(entry);
+        if (found.figure) {
+            found.figure->add_to(entry);
+        }
+        if (found.track > 0) {
+            entry.set("track", found.track);
         }
         list.push_back(entry);
     }
@@ -95,13 +103,12 @@ void FoundObjects::add_to(Json& object, const Legend& legend) const {
 void FoundObjects::draw(Canvas& canvas, const ClassNames& names) const {
     BoxPainter painter(canvas);
     // The likeliest come last, and so lie on top.
-    const std::vector<Detection> rising(objects_.rbegin(), objects_.rend());
-    for (const Detection& found : rising) {
-        painter.paint(found.box, found.figure, colour_of(found.number));
+    for (auto found = objects_.rbegin(); found != objects_.rend(); ++found) {
+        painter.paint(found->box, found->figure, colour_of_object(*found));
     }
-    for (const auto& [number, probability, box, figure, cell] : rising) {
-        const std::string shown = drawable_name(names, number);
-        painter.label(box, fmt::format("{} {:.0f}%", shown, 100 * probability), colour_of(number));
+    for (const Detection& found : objects_) {
+        painter.label(found.box, name_of(found, names), colour_of_object(found),
+                      found.track > 0 ? "" : fmt::format("{:.0f}%", 100 * found.probability));
     }
 }
 

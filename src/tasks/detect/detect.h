@@ -5,8 +5,15 @@
 
 namespace dusknet {
 
+constexpr double usual_box_threshold = 0.25;
+
+/// That of its track, if it has one, or else of its class.
+inline Colour colour_of_object(const Detection& found) {
+    return colour_of(found.track > 0 ? found.track : found.number);
+}
+
 /// The objects in an image of that size, likeliest first.
-class FoundObjects final : public Result {
+class FoundObjects : public Result {
 public:
     FoundObjects(const Shape& image, std::vector<Detection> objects)
         : image_(image), objects_(std::move(objects)) {}

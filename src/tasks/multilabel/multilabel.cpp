@@ -41,7 +41,7 @@ public:
     }
 
     bool has_option(std::string_view name) const override {
-        return name == "ranking" || name == "mistakes";
+        return name == "ranking";
     }
 
     std::pair<std::string_view, std::string_view> noun_and_layers() const override {

@@ -27,7 +27,7 @@ public:
     }
 
     bool has_option(std::string_view name) const override {
-        constexpr std::array own{"masks", "draw", "tile", "worst", "mistakes", "confusion"};
+        constexpr std::array own{"masks", "draw", "tile", "worst", "confusion"};
         return contains(own, name);
     }
 

@@ -72,19 +72,12 @@ void paint_mask(const Mask& mask, const ClassNames& names, Canvas& canvas) {
 }
 
 void paint_mask_key(const std::vector<Index>& classes, const ClassNames& names, Canvas& canvas) {
-    constexpr Index pixels_for_scale = 500;
-    const Shape& shape = canvas.shape();
-    const Index scale = std::max<Index>(std::min(shape.height, shape.width) / pixels_for_scale, 1);
-    const Index margin = 2 * scale;
+    const Index height = canvas.text_height();
     Index top = 0;
     for (const Index number : classes) {
-        const Index bottom = top + Canvas::line_height * scale;
-        if (!is_background(names, number) && bottom <= shape.height / 2) {
-            const std::string name = drawable_name(names, number);
-            canvas.fill({top, bottom}, {0, Canvas::text_width(name) * scale + 2 * margin},
-                        colour_of(number));
-            canvas.write(name, top + margin, margin, scale);
-            top = bottom;
+        if (!is_background(names, number) && top + height <= canvas.shape().height / 2) {
+            canvas.tag(names.of(number), top, 0, height, colour_of(number));
+            top += height;
         }
     }
 }

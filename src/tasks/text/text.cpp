@@ -12,6 +12,10 @@ public:
         return TextForm::of(spec).has_value();
     }
 
+    bool has_option(std::string_view name) const override {
+        return name == "prompt" || Classify::has_option(name);
+    }
+
     void check_takes_images(const Architecture& network, const CommandLine& line) const override {
         fail("{} is a model of text, which takes no images. To write text with it:\n  {}",
              network.path, line("generate"));

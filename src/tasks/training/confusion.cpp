@@ -41,9 +41,12 @@ std::string ConfusionMatrix::as_svg(const ClassNames& names, const std::string& 
     const double cell = std::clamp(1600.0 / static_cast<double>(rows), 1.0, 42.0);
     const bool has_names = cell >= 13;
     const bool has_counts = cell >= 32;
+    const auto name_of = [&](Index i) {
+        return ends_with_background && i + 1 == rows ? "nothing" : names.of(i);
+    };
     size_t longest_name = 0;
     for (Index i = 0; has_names && i < rows; ++i) {
-        longest_name = std::max(longest_name, names.of(i).size());
+        longest_name = std::max(longest_name, name_of(i).size());
     }
     const bool names_fit_cells = longest_name <= 4 && has_counts;
     const double left = 52 + 7.2 * static_cast<double>(longest_name);
@@ -61,11 +64,11 @@ std::string ConfusionMatrix::as_svg(const ClassNames& names, const std::string& 
     svg.text(left + side / 2, bottom - 14, "Predicted class",
              R"(text-anchor="middle" font-weight="bold")");
     for (Index i = 0; has_names && i < rows; ++i) {
-        svg.text(left - 8, top + middle(i) + 4, names.of(i), R"(text-anchor="end")");
+        svg.text(left - 8, top + middle(i) + 4, name_of(i), R"(text-anchor="end")");
         if (names_fit_cells) {
-            svg.text(left + middle(i), top + side + 20, names.of(i), R"(text-anchor="middle")");
+            svg.text(left + middle(i), top + side + 20, name_of(i), R"(text-anchor="middle")");
         } else {
-            svg.upright_text(left + middle(i) + 4, top + side + 8, names.of(i),
+            svg.upright_text(left + middle(i) + 4, top + side + 8, name_of(i),
                              R"(text-anchor="end")");
         }
     }

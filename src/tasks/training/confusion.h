@@ -26,6 +26,7 @@ struct ConfusionMatrix {
     /// The counts that are not 0, by the true class and then the predicted one.
     std::map<std::pair<Index, Index>, Index> cells;
     std::vector<ClassTotals> classes;
+    bool ends_with_background = false;  // a detector's last row and column are for no object
 
     explicit ConfusionMatrix(Index count) : classes(count) {}
 

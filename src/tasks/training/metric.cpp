@@ -56,9 +56,8 @@ Json Metric::json(const Report& report) const {
 }
 
 void ReportOptions::require_no_classes(const std::string& cfg, std::string_view learned) const {
-    if (mistakes || !confusion.empty()) {
-        fail("{} and {} need classes, but {} learns {}", spell_option("confusion"),
-             spell_option("mistakes"), cfg, learned);
+    if (!confusion.empty()) {
+        fail("{} needs classes, but {} learns {}", spell_option("confusion"), cfg, learned);
     }
 }
 

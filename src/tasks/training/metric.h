@@ -10,6 +10,8 @@
 #include "compute/mpi/communicator.h"
 #include "data/data_set.h"
 #include "network/model.h"
+#include "tasks/training/confusion.h"
+#include "tasks/training/finding.h"
 
 namespace dusknet {
 
@@ -81,10 +83,15 @@ struct ReportOptions {
     std::string confusion{};
     std::string curves{};
     std::string worst{};
+    std::string page{};
     std::string title{};  // of the pictures
 
     Index mistakes_to_list() const {
         return mistakes.value_or(10);
+    }
+
+    bool reviews_labels() const {
+        return mistakes || !page.empty();
     }
 
     /// Throws if it asks for what only classes have. The network has `learned` something else.
@@ -129,9 +136,38 @@ public:
     /// Throws if it cannot show what is asked for.
     virtual void check(const ReportOptions& /*options*/) const {}
 
-    // What `valid` prints. docs/commands.md lists JSON's fields.
+    // The scores that `valid` prints.
     virtual std::string text(const Report& report) const;
     virtual Json json(const Report& report) const;
+
+    // The rest is only of the samples that this rank has added.
+
+    virtual std::optional<ConfusionMatrix> confusion() const {
+        return std::nullopt;
+    }
+
+    /// The worst first.
+    virtual Findings mistakes(const ClassNames& names, Index most) const = 0;
+
+    /// A sentence on what their illustrations show.
+    virtual std::string key_to_mistakes() const {
+        return {};
+    }
+
+    /// Labels that the model contradicts with confidence, the surest first.
+    virtual Findings suspects(const ClassNames& /*names*/, Index /*most*/) const {
+        return {};
+    }
+
+    /// Whether it may have any.
+    virtual bool doubts_labels() const {
+        return true;
+    }
+
+    /// A picture of its own for the report, as SVG.
+    virtual std::string chart(const Report& /*report*/) const {
+        return {};
+    }
 
     virtual void save_pictures(const Report& /*report*/) const {}
 };

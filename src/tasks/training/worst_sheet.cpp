@@ -6,11 +6,7 @@
 namespace dusknet::worst_sheet {
 
 Canvas load_photo(const std::string& path) {
-    const Image image = load_picture(path);
-    const Shape& shape = image.view.shape;
-    const Index side = std::max(shape.height, shape.width);
-    return Canvas::resized(image.view, divide_up(shape.height * photo_side, side),
-                           divide_up(shape.width * photo_side, side));
+    return Canvas::with_side(photo_side, load_picture(path).view);
 }
 
 void protect_samples_from(const std::string& path, const Samples& samples) {

@@ -9,8 +9,7 @@ namespace dusknet::worst_sheet {
 
 constexpr Index photo_side = 560;
 constexpr Index photo_gap = 12;
-constexpr Index text_scale = 2;
-constexpr Index text_height = Canvas::line_height * text_scale;
+constexpr Index text_height = 24;
 constexpr Colour backdrop{34, 34, 38};
 constexpr Colour lettering{235, 235, 235};
 

@@ -151,7 +151,58 @@ void draw_metric(Svg& svg, const PanelPlace& place, double epochs, const MetricN
              R"(text-anchor="end")");
 }
 
+constexpr std::array run_colours{training_colour, "#d9a066", "#7fb7a0",
+                                 "#8fb3d9",       "#d98fb3", "#aaaaaa"};
+
+/// With no name, it is the training loss. The first run lies on top.
+void draw_runs(Svg& svg, const PanelPlace& place, const std::vector<NamedLog>& logs,
+               const std::optional<MetricName>& name) {
+    std::vector<Series> lines;
+    double epochs = 0;
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (const auto& [run, log] : logs) {
+        const Series& line = lines.emplace_back(log, [&](const LogRow& row) {
+            return name ? chart_factor(*name) * row[*name] : row.loss;
+        });
+        epochs = std::max(epochs, log.back().epoch);
+        least = std::min(least, line.least);
+        most = std::max(most, line.most);
+    }
+    if (least > most) {
+        return;
+    }
+    const bool is_fraction = name && name->is_fraction;
+    PlotPanel panel{
+        svg, place.epoch_axis(epochs),
+        is_fraction ? PlotAxis::linear(least, std::max(most, 1.0), place.bottom, place.top, false)
+                    : PlotAxis::logarithmic_if_wide(least, most, place.bottom, place.top)};
+    panel.y.unit = is_fraction ? "%" : "";
+    panel.draw_frame(name ? fmt::format("Validation {}", name->label) : "Training loss", "Epoch");
+    for (size_t i = lines.size(); i-- > 0;) {
+        draw_series(panel, lines[i], run_colours[i % run_colours.size()]);
+    }
+}
+
 }  // namespace
+
+std::string logs_as_svg(const std::vector<NamedLog>& logs, const std::vector<MetricName>& metrics) {
+    const Index panels = 1 + std::ssize(metrics);
+    const double bottom = PanelPlace::at(panels - 1).bottom + 70;
+    Svg svg(PanelPlace::at(PanelPlace::in_row - 1).right + 28,
+            bottom + 20 * static_cast<double>(logs.size()));
+    for (Index i = 0; i < panels; ++i) {
+        draw_runs(svg, PanelPlace::at(i), logs,
+                  i > 0 ? std::optional(metrics[i - 1]) : std::nullopt);
+    }
+    const PlotPanel key{svg, {}, {}};
+    for (size_t i = 0; i < logs.size(); ++i) {
+        key.draw_key(PanelPlace::margin, bottom + 20 * static_cast<double>(i),
+                     logs[i].name + (i == 0 ? " (this run)" : ""),
+                     run_colours[i % run_colours.size()]);
+    }
+    return svg.finish();
+}
 
 std::string log_as_svg(const Log& log, const std::vector<MetricName>& metrics,
                        const std::string& title, double epochs) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "base/run_files.h"
 #include "tasks/training/metric.h"
 
 namespace dusknet {
@@ -51,5 +52,16 @@ std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics);
 /// that will take `epochs`.
 std::string log_as_svg(const Log& log, const std::vector<MetricName>& metrics,
                        const std::string& title, double epochs);
+
+struct NamedLog {
+    std::string name;
+    Log log;
+};
+
+/// The run's own saved log, and then those of the other runs in its folder, the latest first.
+std::vector<NamedLog> logs_beside(const RunFiles& run, Index most);
+
+/// A panel for the loss and for each metric, with a line for each run that has it.
+std::string logs_as_svg(const std::vector<NamedLog>& logs, const std::vector<MetricName>& metrics);
 
 }  // namespace dusknet

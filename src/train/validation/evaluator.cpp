@@ -66,11 +66,10 @@ std::vector<MetricName> Evaluator::names() const {
     return all;
 }
 
-Metrics Evaluator::evaluate(Communicator& ranks) {
+double Evaluator::show_metric(Range mine, Index gap) {
     plan_.refresh();
     metric_ = training_of(setup_.network.data).make_metric(setup_);
-    const Index count = setup_.samples.size();
-    const Range mine = ranks.share_of(count);
+    seen_ = 0;
     double loss = 0;
     std::queue<PendingBatch> pending;  // on a GPU, one batch is read while another runs
     for (Index next = mine.begin; next < mine.end || !pending.empty();) {
@@ -79,13 +78,25 @@ Metrics Evaluator::evaluate(Communicator& ranks) {
             resize(input_for(next));
         } else if (fits && std::ssize(pending) < queue_->capacity()) {
             pending.push(start_batch({next, std::min(next + plan_.options().batch, mine.end)}));
-            next = pending.back().samples.end;
+            seen_ += pending.back().samples.size();
+            next = pending.back().samples.end + gap;
         } else {
             loss += finish_batch(pending.front());
             pending.pop();
         }
     }
+    return loss;
+}
 
+Index Evaluator::evaluate_about(Index most) {
+    const Index count = setup_.samples.size();
+    show_metric({0, count}, std::max<Index>(count - most, 0) * plan_.options().batch / most);
+    return seen_;
+}
+
+Metrics Evaluator::evaluate(Communicator& ranks) {
+    const Index count = setup_.samples.size();
+    double loss = show_metric(ranks.share_of(count), 0);
     metric_->gather(ranks);
     if (calibrates_) {
         metric_->calibrate(plan_.model());

@@ -22,6 +22,14 @@ public:
     /// metrics of them all.
     Metrics evaluate(Communicator& ranks = single_process());
 
+    /// Shows the metric about `most` samples, in batches from all over the set. Returns how many.
+    Index evaluate_about(Index most);
+
+    /// Whether the metric has been shown every sample here, and not some on other ranks.
+    bool has_seen_all() const {
+        return seen_ == setup_.samples.size();
+    }
+
     /// The names of the numbers that evaluate() gives.
     std::vector<MetricName> names() const;
 
@@ -37,6 +45,8 @@ private:
         const float* targets;
     };
 
+    /// Leaves out `gap` samples after each batch. Returns the sum of the losses.
+    double show_metric(Range mine, Index gap);
     void make_queue();
     Shape input_for(Index sample) const;
     void resize(const Shape& input);
@@ -56,6 +66,7 @@ private:
     std::unique_ptr<StepQueue> queue_;
     std::unique_ptr<FrozenOutputs> frozen_;
     std::unique_ptr<Metric> metric_;
+    Index seen_ = 0;
     bool calibrates_ = false;
 };
 

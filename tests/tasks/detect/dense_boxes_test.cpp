@@ -37,7 +37,7 @@ std::vector<Detection> scattered_detections(Index count, Random random) {
 
 Floats every_field_of(const std::vector<Detection>& detections) {
     Floats fields;
-    for (const auto& [number, probability, box, figure, cell] : detections) {
+    for (const auto& [number, probability, box, figure, cell, track] : detections) {
         fields.insert(fields.end(), {static_cast<float>(number), probability, box.x, box.y,
                                      box.width, box.height});
     }

@@ -33,9 +33,7 @@ double Accuracy::top(Index count) const {
 std::vector<Accuracy::Answer> Accuracy::worst_mistakes(Index most) const {
     std::vector<Answer> worst = answers_;
     std::erase_if(worst, [](const Answer& answer) { return answer.predicted == answer.truth; });
-    std::ranges::stable_sort(worst, std::greater(), &Answer::probability);
-    worst.resize(std::min(most, std::ssize(worst)));
-    return worst;
+    return weightiest(std::move(worst), most, &Answer::probability);
 }
 
 }  // namespace dusknet

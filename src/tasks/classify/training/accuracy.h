@@ -34,7 +34,9 @@ public:
 
     std::string text(const Report& report) const override;
     Json json(const Report& report) const override;
-    void save_pictures(const Report& report) const override;
+    std::optional<ConfusionMatrix> confusion() const override;
+    Findings mistakes(const ClassNames& names, Index most) const override;
+    Findings suspects(const ClassNames& names, Index most) const override;
 
     /// The share of samples whose class is among the `count` greatest outputs.
     double top(Index count) const;

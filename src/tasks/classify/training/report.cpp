@@ -3,17 +3,13 @@
 #include <fmt/format.h>
 
 #include "base/lists.h"
-#include "base/output_files.h"
 #include "base/spelling.h"
 #include "tasks/classify/training/accuracy.h"
-#include "tasks/training/confusion.h"
 
 namespace dusknet {
 namespace {
 
 constexpr Index most_columns_on_a_terminal = 20;
-
-constexpr Index most_columns_in_json = 2000;
 
 ConfusionMatrix confusion_of(const Accuracy& accuracy) {
     ConfusionMatrix confusion(accuracy.classes());
@@ -82,13 +78,6 @@ std::string Accuracy::text(const Report& report) const {
     (classes <= most_columns_on_a_terminal ? add_matrix : add_most_confused)(confusion, data.names,
                                                                              text);
 
-    const std::vector<Answer> mistakes = worst_mistakes(report.options.mistakes_to_list());
-    text += mistakes.empty() ? "" : "\nWorst mistakes:\n";
-    for (const Accuracy::Answer& mistake : mistakes) {
-        text += fmt::format("  {}: {} taken for {} ({})\n", data.valid->name_of(mistake.sample),
-                            data.names.of(mistake.truth), data.names.of(mistake.predicted),
-                            percent_or_dash(mistake.probability));
-    }
     if (report.options.confusion.empty()) {
         text += fmt::format("\nFor a picture of the confusion matrix, add: {}\n",
                             spell_option("confusion", "confusion.svg"));
@@ -108,31 +97,34 @@ Json Accuracy::json(const Report& report) const {
                                         {"recall", totals.recall()}}));
         ++i;
     }
-    Json mistakes = Json::array();
-    for (const Accuracy::Answer& mistake : worst_mistakes(report.options.mistakes_to_list())) {
-        const std::string file = data.valid->file_of(mistake.sample);
-        mistakes.push_back(Json::object({{"sample", mistake.sample},
-                                         {"image", file.empty() ? Json() : file},
-                                         {"class", mistake.truth},
-                                         {"predicted", mistake.predicted},
-                                         {"probability", mistake.probability}}));
-    }
     Json object = Metric::json(report);
     object.set("top5", top(5));
     object.set("classes", classes);
-    object.set("confusion", std::ssize(confusion.classes) <= most_columns_in_json
-                                ? confusion.as_json()
-                                : Json());
-    object.set("mistakes", mistakes);
     return object;
 }
 
-void Accuracy::save_pictures(const Report& report) const {
-    if (!report.options.confusion.empty()) {
-        const std::string title =
-            fmt::format("{}: {}", report.options.title, report.metrics.describe());
-        write_file(report.options.confusion, confusion_of(*this).as_svg(report.data.names, title));
+std::optional<ConfusionMatrix> Accuracy::confusion() const {
+    return confusion_of(*this);
+}
+
+Findings Accuracy::mistakes(const ClassNames& names, Index most) const {
+    return transformed(worst_mistakes(most), [&](const Answer& one) {
+        return Finding{one.sample, one.probability,
+                       fmt::format("{} taken for {} ({})", names.of(one.truth),
+                                   names.of(one.predicted), percent_or_dash(one.probability)),
+                       Json::object({{"class", one.truth},
+                                     {"predicted", one.predicted},
+                                     {"probability", one.probability}})};
+    });
+}
+
+Findings Accuracy::suspects(const ClassNames& names, Index most) const {
+    Findings sure = mistakes(names, most);
+    std::erase_if(sure, [](const Finding& one) { return !(one.weight > 0.6); });
+    for (Finding& one : sure) {
+        one.fields.set("kind", "wrong_class");
     }
+    return sure;
 }
 
 }  // namespace dusknet

@@ -1,5 +1,7 @@
 #include "tasks/classify/training/training.h"
 
+#include <fmt/format.h>
+
 #include <cfloat>
 
 #include "tasks/classify/training/accuracy.h"
@@ -27,6 +29,7 @@ public:
 
     void add(const EvaluatedSample& sample) override {
         const float* outputs = sample.outputs.back();
+        const double before = sums_[surprise];
         for (Index i = 0; i < spec_.predictions(); ++i) {
             const auto surprise_at = [&](Index id) {
                 return -std::log(std::max(outputs[spec_.position_of(i, id)], FLT_MIN));
@@ -41,6 +44,8 @@ public:
             sums_[right] += likeliest(outputs, i) == truth ? 1 : 0;
             sums_[tokens] += 1;
         }
+        scores_.emplace_back(sample.index, std::exp((sums_[surprise] - before) /
+                                                    static_cast<double>(spec_.predictions())));
     }
 
     void gather(Communicator& ranks) override {
@@ -55,7 +60,20 @@ public:
         options.require_no_classes(cfg_, tokens_ != nullptr ? "tokens" : "values");
     }
 
+    Findings mistakes(const ClassNames& /*names*/, Index most) const override {
+        return transformed(
+            weightiest(scores_, most, &SampleScore::second), [](const SampleScore& one) {
+                return Finding{one.first, one.second, fmt::format("perplexity {:.4g}", one.second),
+                               Json::object({{"perplexity", one.second}})};
+            });
+    }
+
+    bool doubts_labels() const override {
+        return false;
+    }
+
 private:
+    using SampleScore = std::pair<Index, double>;
     enum Total { surprise, right, tokens };
 
     Index likeliest(const float* values, Index prediction) const {
@@ -73,6 +91,7 @@ private:
     TargetSpec spec_;
     const TokenRuns* tokens_;       // null if the targets are dense
     std::array<double, 3> sums_{};  // by Total
+    std::vector<SampleScore> scores_;
 };
 
 /// The score is how often the top class is the same. Most changes are between two classes that were

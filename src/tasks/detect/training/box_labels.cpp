@@ -152,8 +152,7 @@ void BoxLabels::draw(const float* target, const TargetSpec& form, const ClassNam
                       colour_of(object.number));
     }
     for (const LabelledBox& object : objects) {
-        painter.label_if_room(object.box, drawable_name(names, object.number),
-                              colour_of(object.number));
+        painter.label(object.box, names.of(object.number), colour_of(object.number));
     }
 }
 

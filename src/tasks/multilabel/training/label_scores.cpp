@@ -26,6 +26,7 @@ void for_each_cut(const Answers& ranked, const Visit& visit) {
 }  // namespace
 
 void LabelScores::add(const EvaluatedSample& sample) {
+    samples_.push_back(sample.index);
     for (Index i = 0; i < network_.classes(); ++i) {
         const float probability = sample.outputs.back()[i];
         answers_.push_back({std::isnan(probability) ? 0 : probability, sample.target[i] > 0.5F});
@@ -98,21 +99,39 @@ std::vector<double> LabelScores::values() const {
             sum_of(scores, &ClassScore::f1) / count};
 }
 
-std::vector<LabelScores::Mistake> LabelScores::worst_mistakes(Index most) const {
+Findings LabelScores::mistakes(const ClassNames& names, Index most) const {
     const std::vector<ClassScore> scores = class_scores();
     const Index classes = network_.classes();
-    std::vector<Mistake> mistakes;
-    for (Index i = 0; const Answer& answer : answers_) {
-        if ((answer.probability > scores[i % classes].threshold) != answer.is_present) {
-            mistakes.push_back({i / classes, i % classes, answer});
-        }
-        ++i;
-    }
-    std::ranges::stable_sort(mistakes, {}, [](const Mistake& one) {
-        return one.answer.is_present ? one.answer.probability : 1 - one.answer.probability;
+    std::vector<Index> wrong = indices_below(std::ssize(answers_));
+    std::erase_if(wrong, [&](Index i) {
+        return (answers_[i].probability > scores[i % classes].threshold) == answers_[i].is_present;
     });
-    mistakes.resize(std::min(most, std::ssize(mistakes)));
-    return mistakes;
+    const auto confidence = [&](Index i) {
+        return answers_[i].is_present ? 1.0 - answers_[i].probability : answers_[i].probability;
+    };
+    return transformed(weightiest(std::move(wrong), most, confidence), [&](Index i) {
+        const auto [probability, is_present] = answers_[i];
+        return Finding{samples_[i / classes], confidence(i),
+                       fmt::format("{} {} ({})", names.of(i % classes),
+                                   is_present ? "was missed" : "was wrongly found",
+                                   percent_or_dash(probability)),
+                       Json::object({{"class", i % classes},
+                                     {"present", Json::boolean(is_present)},
+                                     {"probability", probability},
+                                     {"kind", is_present ? "not_found" : "unlabelled"}})};
+    });
+}
+
+/// Most classes are absent from most photos, so a model is quick to be sure of that. Its doubt of a
+/// label that is there counts for less.
+Findings LabelScores::suspects(const ClassNames& names, Index most) const {
+    Findings sure = mistakes(names, std::min(most, largest_count / 4) * 4);
+    for (Finding& one : sure) {
+        one.weight = one.fields.field("kind").as_string() == "not_found" ? std::pow(one.weight, 8)
+                                                                         : one.weight;
+    }
+    std::erase_if(sure, [](const Finding& one) { return one.weight < 0.6; });
+    return weightiest(std::move(sure), most, &Finding::weight);
 }
 
 std::string LabelScores::text(const Report& report) const {
@@ -127,14 +146,6 @@ std::string LabelScores::text(const Report& report) const {
                         fmt::format("{:.3f}", score.threshold), percent_or_dash(score.precision),
                         percent_or_dash(score.recall), percent_or_dash(score.f1), data.names.of(i));
         ++i;
-    }
-    const std::vector<Mistake> mistakes = worst_mistakes(report.options.mistakes_to_list());
-    text += mistakes.empty() ? "" : "\nWorst mistakes:\n";
-    for (const auto& [sample, number, answer] : mistakes) {
-        text +=
-            fmt::format("  {}: {} {} ({})\n", data.valid->name_of(sample), data.names.of(number),
-                        answer.is_present ? "was missed" : "was wrongly found",
-                        percent_or_dash(answer.probability));
     }
     return text;
 }
@@ -153,18 +164,8 @@ Json LabelScores::json(const Report& report) const {
                                         {"f1", score.f1}}));
         ++i;
     }
-    Json mistakes = Json::array();
-    for (const auto& [sample, number, answer] : worst_mistakes(report.options.mistakes_to_list())) {
-        const std::string file = data.valid->file_of(sample);
-        mistakes.push_back(Json::object({{"sample", sample},
-                                         {"image", file.empty() ? Json() : file},
-                                         {"class", number},
-                                         {"present", Json::boolean(answer.is_present)},
-                                         {"probability", double{answer.probability}}}));
-    }
     Json object = Metric::json(report);
     object.set("classes", classes);
-    object.set("mistakes", mistakes);
     return object;
 }
 

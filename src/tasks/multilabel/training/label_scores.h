@@ -17,6 +17,7 @@ public:
 
     void gather(Communicator& ranks) override {
         ranks.all_gather(answers_);
+        ranks.all_gather(samples_);
     }
 
     /// Gives each class the threshold with the best F1.
@@ -25,6 +26,8 @@ public:
     std::vector<double> values() const override;
     std::string text(const Report& report) const override;
     Json json(const Report& report) const override;
+    Findings mistakes(const ClassNames& names, Index most) const override;
+    Findings suspects(const ClassNames& names, Index most) const override;
 
 private:
     struct Answer {
@@ -42,20 +45,12 @@ private:
         double f1 = 0;
     };
 
-    struct Mistake {
-        Index sample;
-        Index number;
-        Answer answer;
-    };
-
     std::vector<Answer> ranked_answers(Index number) const;
     std::vector<ClassScore> class_scores() const;
 
-    /// The most confident first.
-    std::vector<Mistake> worst_mistakes(Index most) const;
-
     const Architecture& network_;
     std::vector<Answer> answers_;  // [sample][class]
+    std::vector<Index> samples_;
 };
 
 }  // namespace dusknet

@@ -42,7 +42,7 @@ public:
     }
 
     std::string caption(Index sample, const ClassNames& names) const override {
-        const auto name_of = std::bind_front(drawable_name, std::cref(names));
+        const auto name_of = std::bind_front(&ClassNames::of, &names);
         return sets_[sample].empty() ? "-" : join(transformed(sets_[sample], name_of), ", ");
     }
 

@@ -1,5 +1,9 @@
 #include "tasks/classify/training/training.h"
+
+#include <fmt/format.h>
+
 #include "base/fail.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "tasks/result.h"
 
@@ -19,11 +23,17 @@ public:
 
     void add(const EvaluatedSample& sample) override {
         const float* outputs = sample.outputs.back();
+        const double sum_before = sum_;
+        const double count_before = count_;
         for (Index i = 0; i < objective_.targets.shape.size(); ++i) {
             if (!objective_.loss->ignores(sample.target[i])) {
                 sum_ += std::abs(outputs[i] - sample.target[i]);
                 ++count_;
             }
+        }
+        if (sum_ > sum_before) {
+            errors_.emplace_back(sample.index,
+                                 unit_ * (sum_ - sum_before) / (count_ - count_before));
         }
     }
 
@@ -40,12 +50,38 @@ public:
         options.require_no_classes(cfg_, "values");
     }
 
+    Findings mistakes(const ClassNames& /*names*/, Index most) const override {
+        return transformed(
+            weightiest(errors_, most, &SampleError::second), [](const SampleError& one) {
+                return Finding{one.first, one.second, fmt::format("off by {:.4g}", one.second),
+                               Json::object({{"error", one.second}})};
+            });
+    }
+
+    /// Those that are off by many times the median error, which they hardly change.
+    Findings suspects(const ClassNames& names, Index most) const override {
+        constexpr double least_ratio = 6;
+        const auto upper_half =
+            weightiest(errors_, std::ssize(errors_) / 2 + 1, &SampleError::second);
+        Findings outliers = mistakes(names, most);
+        for (Finding& one : outliers) {
+            one.weight = 1 - upper_half.back().second / one.weight;
+            one.fields.set("kind", "outlier");
+        }
+        std::erase_if(outliers,
+                      [](const Finding& one) { return one.weight < 1 - 1 / least_ratio; });
+        return outliers;
+    }
+
 private:
+    using SampleError = std::pair<Index, double>;
+
     const std::string& cfg_;
     const Objective& objective_;
     double unit_;
     double sum_ = 0;
     double count_ = 0;
+    std::vector<SampleError> errors_;
 };
 
 /// The drop is the root mean square of the differences, as a share of that of the outputs.

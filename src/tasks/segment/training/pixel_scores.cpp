@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/output_files.h"
 #include "tasks/segment/score_grid.h"
 #include "tasks/segment/training/mask_labels.h"
 
@@ -37,14 +36,18 @@ void PixelScores::add(const EvaluatedSample& sample) {
     constexpr Index most_kept = 6;
     const Mask& truth = mask_of(samples_, sample.index);
     Mask found = ScoreGrid(spec_, sample.outputs.back(), truth.shape()).likeliest_classes();
+    std::map<std::pair<Index, Index>, double> own;
+    compare_masks(truth, found, [&](Index /*y*/, Range columns, Index is, Index seems) {
+        own[{is, seems}] += static_cast<double>(columns.size());
+    });
     double counted = 0;
     double wrong = 0;
-    compare_masks(truth, found, [&](Index /*y*/, Range columns, Index is, Index seems) {
-        const auto pixels = static_cast<double>(columns.size());
-        counts_[is * spec_.targets.classes + seems] += pixels;
+    for (const auto& [classes, pixels] : own) {
+        counts_[classes.first * spec_.targets.classes + classes.second] += pixels;
         counted += pixels;
-        wrong += is != seems ? pixels : 0;
-    });
+        wrong += classes.first != classes.second ? pixels : 0;
+    }
+    doubt_mask(sample.index, own);
     if (wrong > 0) {
         worst_.push_back(
             {scored_.emplace_back(ScoredMask{sample.index, wrong / counted}), std::move(found)});
@@ -53,7 +56,25 @@ void PixelScores::add(const EvaluatedSample& sample) {
     }
 }
 
-ConfusionMatrix PixelScores::confusion() const {
+/// A small patch is more often the model's mistake, so it weighs less.
+void PixelScores::doubt_mask(Index sample,
+                             const std::map<std::pair<Index, Index>, double>& pixels) {
+    constexpr double small_share = 0.01;
+    const double counted = sum_of(pixels, [](const auto& cell) { return cell.second; });
+    std::map<Index, double> found;
+    for (const auto& [classes, count] : pixels) {
+        found[classes.second] += count;
+    }
+    for (const auto& [classes, count] : pixels) {
+        const double share = count / counted;
+        const double weight = count / found[classes.second] * share / (share + small_share);
+        if (classes.first != classes.second && weight > 0.4) {
+            suspects_.push_back({sample, weight, classes.first, classes.second, share});
+        }
+    }
+}
+
+ConfusionMatrix PixelScores::matrix() const {
     const Index classes = spec_.targets.classes;
     ConfusionMatrix matrix(classes);
     for (Index i = 0; i < std::ssize(counts_); ++i) {
@@ -65,7 +86,7 @@ ConfusionMatrix PixelScores::confusion() const {
 }
 
 std::vector<double> PixelScores::values() const {
-    std::vector<ClassTotals> present = confusion().classes;
+    std::vector<ClassTotals> present = matrix().classes;
     std::erase_if(present, [](const ClassTotals& one) { return one.samples == 0; });
     const auto count = static_cast<double>(present.size());
     return {sum_of(present, iou_of) / count, sum_of(present, dice_of) / count,
@@ -73,19 +94,54 @@ std::vector<double> PixelScores::values() const {
                 static_cast<double>(sum_of(present, &ClassTotals::samples))};
 }
 
-std::vector<PixelScores::ScoredMask> PixelScores::worst_to_list(const Report& report) const {
-    std::vector<ScoredMask> worst = scored_;
-    std::ranges::stable_sort(worst, std::greater(), &ScoredMask::wrong);
-    worst.resize(std::min(std::ssize(worst), report.options.mistakes_to_list()));
-    return worst;
+std::optional<ConfusionMatrix> PixelScores::confusion() const {
+    return matrix();
+}
+
+Findings PixelScores::mistakes(const ClassNames& names, Index most) const {
+    return transformed(weightiest(scored_, most, &ScoredMask::wrong), [&](const ScoredMask& one) {
+        Finding finding{one.sample, one.wrong,
+                        percent_or_dash(one.wrong) + " of the pixels are wrong",
+                        Json::object({{"wrong", one.wrong}})};
+        if (const auto kept = std::ranges::find(worst_, one.sample, &WorstMask::sample);
+            kept != worst_.end()) {
+            finding.illustrate = [this, kept, &names](const Canvas& photo) {
+                const Index classes = spec_.targets.classes;
+                return Canvas::side_by_side(
+                    with_mask(photo, mask_of(samples_, kept->sample), names, classes),
+                    with_mask(photo, kept->found, names, classes));
+            };
+        }
+        return finding;
+    });
+}
+
+std::string PixelScores::key_to_mistakes() const {
+    return "The true classes are on the left, and the found ones on the right.";
+}
+
+Findings PixelScores::suspects(const ClassNames& names, Index most) const {
+    return transformed(weightiest(suspects_, most, &Suspect::weight), [&](const Suspect& one) {
+        return Finding{one.sample, one.weight,
+                       fmt::format("{} may be {}, in {:.0f}% of the pixels", names.of(one.labelled),
+                                   names.of(one.found), 100 * one.share),
+                       Json::object({{"kind", "wrong_class"},
+                                     {"class", one.labelled},
+                                     {"predicted", one.found},
+                                     {"share", one.share}}),
+                       [&truth = mask_of(samples_, one.sample), &names,
+                        classes = spec_.targets.classes](const Canvas& photo) {
+                           return with_mask(photo, truth, names, classes);
+                       }};
+    });
 }
 
 std::string PixelScores::text(const Report& report) const {
     constexpr std::string_view columns = "{:>5}{:>13}{:>9}{:>9}{:>11}{:>9}  {}\n";
     std::string text = Metric::text(report) + '\n';
     text += fmt::format(columns, "class", "pixels", "IoU", "Dice", "precision", "recall", "name");
-    const ConfusionMatrix matrix = confusion();
-    for (Index i = 0; const ClassTotals& one : matrix.classes) {
+    const ConfusionMatrix all = matrix();
+    for (Index i = 0; const ClassTotals& one : all.classes) {
         if (one.samples > 0 || one.predicted > 0) {
             text += fmt::format(columns, i, one.samples, percent_or_dash(iou_of(one)),
                                 percent_or_dash(dice_of(one)), percent_or_dash(one.precision()),
@@ -93,18 +149,13 @@ std::string PixelScores::text(const Report& report) const {
         }
         ++i;
     }
-    const std::vector<ScoredMask> worst = worst_to_list(report);
-    text += worst.empty() ? "" : "\nThe images with the most wrong pixels:\n";
-    for (const auto& [sample, wrong] : worst) {
-        text += fmt::format("{:>9}  {}\n", percent_or_dash(wrong), samples_.name_of(sample));
-    }
     return text;
 }
 
 Json PixelScores::json(const Report& report) const {
-    const ConfusionMatrix matrix = confusion();
+    const ConfusionMatrix all = matrix();
     Json classes = Json::array();
-    for (Index i = 0; const ClassTotals& one : matrix.classes) {
+    for (Index i = 0; const ClassTotals& one : all.classes) {
         classes.push_back(Json::object({{"class", i},
                                         {"name", report.data.names.of(i)},
                                         {"pixels", one.samples},
@@ -116,21 +167,11 @@ Json PixelScores::json(const Report& report) const {
     }
     Json object = Metric::json(report);
     object.set("classes", classes);
-    object.set("confusion", matrix.as_json());
-    object.set("mistakes", transformed(worst_to_list(report), [&](const ScoredMask& one) {
-                   return Json::object({{"sample", one.sample},
-                                        {"image", samples_.file_of(one.sample)},
-                                        {"wrong", one.wrong}});
-               }));
     return object;
 }
 
 void PixelScores::save_pictures(const Report& report) const {
     const ReportOptions& options = report.options;
-    if (!options.confusion.empty()) {
-        const std::string title = fmt::format("{}: {}", options.title, report.metrics.describe());
-        write_file(options.confusion, confusion().as_svg(report.data.names, title));
-    }
     if (!options.worst.empty()) {
         save_worst_masks(worst_, samples_, report.data.names, spec_.targets.classes, options.worst);
     }

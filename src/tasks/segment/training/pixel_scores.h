@@ -1,7 +1,6 @@
 #pragma once
 
 #include "image/mask.h"
-#include "tasks/training/confusion.h"
 #include "tasks/training/metric.h"
 
 namespace dusknet {
@@ -31,18 +30,34 @@ public:
     std::vector<double> values() const override;
     std::string text(const Report& report) const override;
     Json json(const Report& report) const override;
+    std::optional<ConfusionMatrix> confusion() const override;
+    Findings mistakes(const ClassNames& names, Index most) const override;
+    Findings suspects(const ClassNames& names, Index most) const override;
+    std::string key_to_mistakes() const override;
     void save_pictures(const Report& report) const override;
 
 private:
-    ConfusionMatrix confusion() const;
-    std::vector<ScoredMask> worst_to_list(const Report& report) const;
+    /// Much of what was found as one class in an image is labelled as one other.
+    struct Suspect {
+        Index sample;
+        double weight;
+        Index labelled;
+        Index found;
+        double share;  // of the image
+    };
+
+    void doubt_mask(Index sample, const std::map<std::pair<Index, Index>, double>& pixels);
+    ConfusionMatrix matrix() const;
 
     const DataSpec& spec_;
     const Samples& samples_;
     std::vector<double> counts_;  // of pixels, [true class][predicted class]
     std::vector<ScoredMask> scored_;
     std::vector<WorstMask> worst_;
+    std::vector<Suspect> suspects_;
 };
+
+Canvas with_mask(Canvas photo, const Mask& mask, const ClassNames& names, Index classes);
 
 /// Saves a row for each: the photo with its true mask, with the found one, and with its mistakes.
 void save_worst_masks(const std::vector<PixelScores::WorstMask>& worst, const Samples& samples,

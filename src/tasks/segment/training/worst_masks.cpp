@@ -9,11 +9,6 @@
 namespace dusknet {
 namespace {
 
-Canvas with_mask(Canvas photo, const Mask& mask, const ClassNames& names, Index classes) {
-    Segmentation(mask, classes, std::nullopt).draw(photo, names);
-    return photo;
-}
-
 Canvas with_mistakes(Canvas photo, const Mask& truth, const Mask& found) {
     const Shape own = truth.shape();
     const Shape shown = photo.shape();
@@ -32,6 +27,11 @@ Canvas with_mistakes(Canvas photo, const Mask& truth, const Mask& found) {
 
 }  // namespace
 
+Canvas with_mask(Canvas photo, const Mask& mask, const ClassNames& names, Index classes) {
+    Segmentation(mask, classes, std::nullopt).draw(photo, names);
+    return photo;
+}
+
 void save_worst_masks(const std::vector<PixelScores::WorstMask>& worst, const Samples& samples,
                       const ClassNames& names, Index classes, const std::string& path) {
     using namespace worst_sheet;
@@ -46,14 +46,14 @@ void save_worst_masks(const std::vector<PixelScores::WorstMask>& worst, const Sa
         photo_gap + 3 * column_width, backdrop);
     for (Index column = 0;
          const char* heading : {"True classes", "Found classes", "Wrong pixels"}) {
-        sheet.write(heading, photo_gap, photo_gap + column++ * column_width, text_scale, lettering);
+        sheet.write(heading, photo_gap, photo_gap + column++ * column_width, text_height,
+                    lettering);
     }
     for (size_t i = 0; i < worst.size(); ++i) {
         const Mask& truth = mask_of(samples, worst[i].sample);
-        sheet.write(fmt::format("{}: {:.1f}% wrong",
-                                drawable_text(file_name_of(samples.file_of(worst[i].sample))),
+        sheet.write(fmt::format("{}: {:.1f}% wrong", file_name_of(samples.file_of(worst[i].sample)),
                                 100 * worst[i].wrong),
-                    top, photo_gap, text_scale, lettering);
+                    top, photo_gap, text_height, lettering);
         for (Index column = 0;
              const Canvas& picture : {with_mask(photos[i], truth, names, classes),
                                       with_mask(photos[i], worst[i].found, names, classes),

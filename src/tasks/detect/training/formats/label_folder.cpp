@@ -46,7 +46,7 @@ std::string darknet_labels(const std::vector<Detection>& detections,
                            const std::optional<Shape>& image) {
     std::string text;
     std::set<std::array<float, 4>> written;
-    for (const auto& [number, probability, box, figure, cell] : detections) {
+    for (const auto& [number, probability, box, figure, cell, track] : detections) {
         const std::vector<double> row =
             figure && image ? figure->label_row(box, *image)
                             : std::vector<double>{box.x, box.y, box.width, box.height};

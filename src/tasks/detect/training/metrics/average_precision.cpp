@@ -75,7 +75,8 @@ AveragePrecision::AveragePrecision(const MetricSetup& setup)
     : setup_(setup),
       detections_(setup.network.classes()),
       objects_(setup.network.classes()),
-      worst_(setup.rules.threshold) {}
+      worst_(setup.rules.threshold),
+      audit_(setup.network.classes(), setup.rules.threshold) {}
 
 void AveragePrecision::add(const EvaluatedSample& sample) {
     match(find(sample), boxes_of(setup_.samples, sample.index), sample.index);
@@ -113,6 +114,9 @@ void AveragePrecision::match(const std::vector<Detection>& detections,
         detections_[detections[i].number].push_back(scored);
     }
     worst_.add(sample, detections, matches, labels);
+    if (!rule.overlap) {
+        audit_.add(sample, detections, labels);
+    }
 }
 
 void AveragePrecision::gather(Communicator& ranks) {

@@ -2,6 +2,7 @@
 
 // How well detections match labels, by the rules of Darknet's `detector map` and of COCO.
 
+#include "tasks/detect/training/metrics/label_audit.h"
 #include "tasks/detect/training/metrics/precision_curve.h"
 #include "tasks/detect/training/metrics/worst_images.h"
 #include "tasks/training/metric.h"
@@ -65,6 +66,11 @@ public:
 
     std::string text(const Report& report) const override;
     Json json(const Report& report) const override;
+    std::optional<ConfusionMatrix> confusion() const override;
+    Findings mistakes(const ClassNames& names, Index most) const override;
+    Findings suspects(const ClassNames& names, Index most) const override;
+    std::string key_to_mistakes() const override;
+    std::string chart(const Report& report) const override;
     void save_pictures(const Report& report) const override;
 
     /// The start of text(): the classes' scores, and their means.
@@ -118,6 +124,7 @@ private:
     std::vector<std::vector<ScoredDetection>> detections_;  // of each class
     std::vector<double> objects_;                           // how many each class has
     WorstImages worst_;
+    LabelAudit audit_;
 };
 
 /// The precision-recall curves of all classes together, and of each class that has objects. A few

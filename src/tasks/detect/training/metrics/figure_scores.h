@@ -24,6 +24,14 @@ public:
     std::string text(const Report& report) const override;
     Json json(const Report& report) const override;
 
+    Findings mistakes(const ClassNames& names, Index most) const override {
+        return figures_.mistakes(names, most);
+    }
+
+    std::string chart(const Report& report) const override {
+        return figures_.chart(report);
+    }
+
     void save_pictures(const Report& report) const override {
         figures_.save_pictures(report);
     }

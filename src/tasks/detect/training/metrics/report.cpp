@@ -101,14 +101,38 @@ Json AveragePrecision::json(const Report& report) const {
     return object;
 }
 
+std::optional<ConfusionMatrix> AveragePrecision::confusion() const {
+    return audit_.confusion();
+}
+
+Findings AveragePrecision::mistakes(const ClassNames& names, Index most) const {
+    return worst_.mistakes(samples(), names, most);
+}
+
+std::string AveragePrecision::key_to_mistakes() const {
+    return fmt::format(
+        "True boxes are dashed: white if found, and yellow if missed. Detections above {:g} are "
+        "solid: blue if right, and red if false.",
+        rules().threshold);
+}
+
+Findings AveragePrecision::suspects(const ClassNames& names, Index most) const {
+    return audit_.suspects(names, most,
+                           [&](Index sample) { return samples().image_shape(sample); });
+}
+
+std::string AveragePrecision::chart(const Report& report) const {
+    const DetectionCounts all = score().overall;
+    const std::string title = fmt::format("{}: mAP{:g} {}, mAP50-95 {}", report.options.title,
+                                          100 * rules().iou, percent_or_dash(all.average_precision),
+                                          percent_or_dash(all.average_precision_50_95));
+    return curves_as_svg(*this, report.data.names, title);
+}
+
 void AveragePrecision::save_pictures(const Report& report) const {
     const ReportOptions& options = report.options;
     if (!options.curves.empty()) {
-        const DetectionCounts all = score().overall;
-        const std::string title = fmt::format(
-            "{}: mAP{:g} {}, mAP50-95 {}", options.title, 100 * rules().iou,
-            percent_or_dash(all.average_precision), percent_or_dash(all.average_precision_50_95));
-        write_file(options.curves, curves_as_svg(*this, report.data.names, title));
+        write_file(options.curves, chart(report));
     }
     if (!options.worst.empty()) {
         save_worst_picture(worst_, *report.data.valid, report.data.names, options.worst);

@@ -1,5 +1,9 @@
 #include "tasks/detect/training/metrics/worst_images.h"
 
+#include <fmt/format.h>
+
+#include "base/lists.h"
+
 namespace dusknet {
 
 void WorstImages::add(Index sample, const std::vector<Detection>& detections,
@@ -23,6 +27,7 @@ void WorstImages::add(Index sample, const std::vector<Detection>& detections,
     if (image.mistakes() == 0) {
         return;
     }
+    counts_.push_back({sample, std::ssize(image.missed), std::ssize(image.false_positives)});
     const auto better =
         std::ranges::upper_bound(images_, image.mistakes(), std::greater(), &ScoredImage::mistakes);
     images_.insert(better, std::move(image));
@@ -30,6 +35,25 @@ void WorstImages::add(Index sample, const std::vector<Detection>& detections,
     if (images_.size() > most_kept) {
         images_.pop_back();
     }
+}
+
+Findings WorstImages::mistakes(const Samples& samples, const ClassNames& names, Index most) const {
+    const auto weight = [](const Counts& one) {
+        return static_cast<double>(one.missed + one.false_positives);
+    };
+    return transformed(weightiest(counts_, most, weight), [&](const Counts& one) {
+        Finding finding{
+            one.sample, weight(one),
+            fmt::format("{} missed, {} false", one.missed, one.false_positives),
+            Json::object({{"missed", one.missed}, {"false_positives", one.false_positives}})};
+        if (const auto kept = std::ranges::find(images_, one.sample, &ScoredImage::sample);
+            kept != images_.end()) {
+            finding.illustrate = [kept, &samples, &names](Canvas photo) {
+                return with_verdicts(std::move(photo), *kept, samples, names);
+            };
+        }
+        return finding;
+    });
 }
 
 }  // namespace dusknet

@@ -3,6 +3,7 @@
 #include "data/samples.h"
 #include "spec/class_names.h"
 #include "tasks/detect/training/metrics/matching.h"
+#include "tasks/training/finding.h"
 
 namespace dusknet {
 
@@ -38,10 +39,24 @@ public:
         return images_;
     }
 
+    /// Of all images. Those that have been kept are illustrated.
+    Findings mistakes(const Samples& samples, const ClassNames& names, Index most) const;
+
 private:
+    struct Counts {
+        Index sample;
+        Index missed;
+        Index false_positives;
+    };
+
     double threshold_;
+    std::vector<Counts> counts_;
     std::vector<ScoredImage> images_;
 };
+
+/// Paints its true and found boxes on its photo, which may be of any size.
+Canvas with_verdicts(Canvas photo, const ScoredImage& image, const Samples& samples,
+                     const ClassNames& names);
 
 /// Saves the images side by side with their true and found boxes, as save_image() does. Throws if
 /// that would replace one of the samples' files.

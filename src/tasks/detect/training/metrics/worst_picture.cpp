@@ -30,8 +30,8 @@ void draw_box_key(Canvas& sheet, Index top) {
         BoxPainter(swatch).outline({0.5F, 0.5F, 1, 1}, style.colour, style.stroke);
         sheet.paste(swatch, top, left);
         left += swatch.shape().width + photo_gap;
-        sheet.write(style.meaning, top, left, text_scale, lettering);
-        left += Canvas::text_width(style.meaning) * text_scale + 3 * photo_gap;
+        sheet.write(style.meaning, top - 4, left, text_height, lettering);
+        left += Canvas::text_width(style.meaning, text_height) + 3 * photo_gap;
     }
 }
 
@@ -57,12 +57,11 @@ void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& na
     outline(image.false_positives, false_style);
     outline(image.missed, missed_style);
     for (const LabelledBox& object : image.missed) {
-        painter.label(object.box, drawable_name(names, object.number), missed_style.colour);
+        painter.label(object.box, names.of(object.number), missed_style.colour);
     }
-    for (const auto& [number, probability, box, figure, cell] : image.false_positives) {
-        const std::string text =
-            fmt::format("{} {:.0f}%", drawable_name(names, number), 100 * probability);
-        painter.label_if_room(box, text, false_style.colour);
+    for (const Detection& one : image.false_positives) {
+        painter.label(one.box, names.of(one.number), false_style.colour,
+                      fmt::format("{:.0f}%", 100 * one.probability));
     }
 }
 
@@ -70,25 +69,29 @@ void draw_verdicts(Canvas& photo, const ScoredImage& image, const ClassNames& na
 Canvas draw_scored_image(const ScoredImage& image, const Samples& samples,
                          const ClassNames& names) {
     const std::string file = samples.file_of(image.sample);
-    const Shape whole = samples.image_shape(image.sample);
-    Canvas photo = load_photo(file);
-    photo.dim(0.62F);  // so that the lines show on a bright one
-    const auto scale = [&](Index Shape::*side) {
-        return static_cast<double>(photo.shape().*side) / static_cast<double>(whole.*side);
-    };
-    draw_verdicts(photo, image, names, {scale(&Shape::width), scale(&Shape::height)});
-
-    const std::string name = drawable_text(std::filesystem::path(file).filename().string());
+    const Canvas photo = with_verdicts(load_photo(file), image, samples, names);
+    const std::string name = std::filesystem::path(file).filename().string();
     const std::string counts = fmt::format("{} missed, {} false, {} right", image.missed.size(),
                                            image.false_positives.size(), image.found.size());
     Canvas tile(2 * text_height + photo.shape().height, photo_side, backdrop);
-    tile.write(Canvas::shortened_to(photo_side / text_scale, name), 0, 0, text_scale, lettering);
-    tile.write(counts, text_height, 0, text_scale, {165, 165, 170});
+    tile.write(Canvas::shortened_to(photo_side, name, text_height), 0, 0, text_height, lettering);
+    tile.write(counts, text_height, 0, text_height, {165, 165, 170});
     tile.paste(photo, 2 * text_height, 0);
     return tile;
 }
 
 }  // namespace
+
+Canvas with_verdicts(Canvas photo, const ScoredImage& image, const Samples& samples,
+                     const ClassNames& names) {
+    const Shape whole = samples.image_shape(image.sample);
+    photo.dim(0.62F);  // so that the lines show on a bright one
+    const auto scale = [&](Index Shape::*side) {
+        return static_cast<double>(photo.shape().*side) / static_cast<double>(whole.*side);
+    };
+    draw_verdicts(photo, image, names, {scale(&Shape::width), scale(&Shape::height)});
+    return photo;
+}
 
 void save_worst_picture(const WorstImages& worst, const Samples& samples, const ClassNames& names,
                         const std::string& path) {
@@ -111,7 +114,7 @@ void save_worst_picture(const WorstImages& worst, const Samples& samples, const 
     const char* title = count > 0 ? "The images with the most mistakes" : "No image has a mistake";
     sheet.write(
         fmt::format("{}, counting detections above probability {}", title, worst.threshold()),
-        photo_gap, photo_gap, text_scale, lettering);
+        photo_gap, photo_gap, text_height, lettering);
     draw_box_key(sheet, text_height + 3 * photo_gap / 2);
     for (Index i = 0; i < count; ++i) {
         sheet.paste(tiles[i], row_tops[i / columns], photo_gap + i % columns * column_width);

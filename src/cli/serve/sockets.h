@@ -1,0 +1,52 @@
+#pragma once
+
+// What the server does with sockets itself.
+
+#include <microhttpd.h>
+
+#include <deque>
+#include <string>
+
+#include "base/index.h"
+#include "base/stopwatch.h"
+
+namespace dusknet::cli {
+
+/// The first address of a host's name, with IPv4 before IPv6.
+struct SocketAddress {
+    sockaddr_storage storage{};
+
+    SocketAddress(const std::string& host, Index port);
+
+    bool is_ipv6() const {
+        return storage.ss_family == AF_INET6;
+    }
+
+    bool is_loopback() const;
+};
+
+void close_socket(MHD_socket socket);
+
+/// Makes the connection fail, but leaves the closing to its owner.
+void cut_off(MHD_socket socket);
+
+/// Closing a socket with unread bytes resets it, and a client that is still sending then never sees
+/// its refusal. So the rest is read and thrown away for a moment.
+class LingeringSockets {
+public:
+    LingeringSockets() = default;
+    LingeringSockets(const LingeringSockets&) = delete;
+    LingeringSockets& operator=(const LingeringSockets&) = delete;
+    ~LingeringSockets();
+
+    /// Keeps a copy of it open.
+    void add(MHD_socket socket);
+
+    /// Does not wait. Returns whether any is left.
+    bool drain();
+
+private:
+    std::deque<std::pair<MHD_socket, Stopwatch>> sockets_;
+};
+
+}  // namespace dusknet::cli
