@@ -158,6 +158,10 @@ std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
     return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
+std::uint32_t joined_checksum(std::uint32_t first, std::uint32_t second, Index second_length) {
+    return crc32_combine(first, second, second_length);
+}
+
 bool looks_like_text(std::string_view bytes) {
     const std::string_view start = bytes.substr(0, 256);
     return std::ranges::all_of(

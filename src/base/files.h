@@ -52,6 +52,9 @@ void start_reading(const std::string& path);
 /// CRC-32. `so_far` is the checksum of any bytes before these.
 std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far = 0);
 
+/// That of two runs of bytes, one after the other.
+std::uint32_t joined_checksum(std::uint32_t first, std::uint32_t second, Index second_length);
+
 /// A guess such as "an HTML page", for saying that a file is of the wrong kind.
 std::string describe_content(std::string_view bytes);
 

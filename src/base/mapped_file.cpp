@@ -14,6 +14,12 @@ SharedBytes SharedBytes::of(std::string bytes) {
     return {*kept, kept};
 }
 
+void SharedBytes::let_go() const {
+    if (is_mapped) {
+        madvise(const_cast<char*>(view.data()), view.size(), MADV_DONTNEED);
+    }
+}
+
 SharedBytes map_file(const std::string& path) {
     const size_t size = is_file(path) ? std::filesystem::file_size(path) : 0;
     if (size == 0) {
@@ -26,7 +32,8 @@ SharedBytes map_file(const std::string& path) {
         fail_with_errno("read", path);
     }
     return {{static_cast<const char*>(start), size},
-            std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); })};
+            std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); }),
+            true};
 }
 
 }  // namespace dusknet

@@ -10,6 +10,10 @@ namespace dusknet {
 struct SharedBytes {
     std::string_view view;
     std::shared_ptr<const void> owner{};  // null if the caller keeps them
+    bool is_mapped = false;
+
+    /// Gives the memory of a mapped file back, until it is next read.
+    void let_go() const;
 
     static SharedBytes of(std::string bytes);
 };

@@ -130,14 +130,16 @@ Viewport draw_resized_crop(const Shape& image, const DataSpec& spec, RandomChoic
             scale};
 }
 
-Transform draw_sources(const Shape& image, const DataSpec& spec, RandomChoices choices) {
+Transform draw_sources(const Shape& image, const DataSpec& spec, const DistortionKey& key) {
+    const RandomChoices choices{key.random};
     const Augmentation& augmentation = spec.augmentation;
     const auto [middle, scale] = augmentation.whole().least_area
                                      ? draw_resized_crop(image, spec, choices)
                                      : draw_scaled_crop(image, spec, choices);
     const float angle = choices.signed_unit(Choice::angle) * augmentation.whole().angle *
                         std::numbers::pi_v<float> / 180;
-    const float mirror = augmentation.flip && choices.signed_unit(Choice::flip) < 0 ? -1 : 1;
+    const float mirror =
+        augmentation.flip && key.mirrors.value_or(choices.signed_unit(Choice::flip) < 0) ? -1 : 1;
     const Point across{mirror * std::cos(angle) * scale.x, mirror * std::sin(angle) * scale.y};
     const Point down{-std::sin(angle) * scale.x, std::cos(angle) * scale.y};
     const Transform from_middle{{static_cast<float>(1 - spec.input.shape.width) / 2,
@@ -188,9 +190,9 @@ ColourChange draw_colour_change(const Augmentation& augmentation, Random random)
             .exposure = choices.factor(Choice::exposure, augmentation.exposure)};
 }
 
-Distortion draw_distortion(const Shape& image, const DataSpec& spec, Random random) {
-    return {draw_sources(image, spec, {random}), draw_colour_change(spec.augmentation, random),
-            draw_cutout(spec, {random})};
+Distortion draw_distortion(const Shape& image, const DataSpec& spec, const DistortionKey& key) {
+    return {draw_sources(image, spec, key), draw_colour_change(spec.augmentation, key.random),
+            draw_cutout(spec, {key.random})};
 }
 
 Mixing draw_mixing(Index samples, const DataSpec& spec, Random random) {
@@ -215,14 +217,14 @@ Mixing draw_mixing(Index samples, const DataSpec& spec, Random random) {
 }
 
 PixelArea read_distorted_input(const Samples& samples, Index sample, const DataSpec& spec,
-                               Random random, float* input) {
+                               const DistortionKey& key, float* input) {
     const Shape& shape = spec.input.shape;
     const std::optional<SharedImage> picture = samples.pixels(sample);
     const bool moves_pixels = spec.augmentation.moves_pixels();
     const bool warps_picture =
         moves_pixels && picture && picture->view.shape.channels == shape.channels;
     const Distortion distortion =
-        draw_distortion(warps_picture ? picture->view.shape : shape, spec, random);
+        draw_distortion(warps_picture ? picture->view.shape : shape, spec, key);
     if (warps_picture) {
         warp_to_input(picture->view, spec.input, distortion.sources, input);
     } else {

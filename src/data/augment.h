@@ -9,10 +9,16 @@
 
 namespace dusknet {
 
+/// What a sample's distortion is drawn from.
+struct DistortionKey {
+    Random random;
+    std::optional<bool> mirrors{};  // if that is not left to chance
+};
+
 ColourChange draw_colour_change(const Augmentation& augmentation, Random random);
 
 /// `image` is the shape of what will be warped.
-Distortion draw_distortion(const Shape& image, const DataSpec& spec, Random random);
+Distortion draw_distortion(const Shape& image, const DataSpec& spec, const DistortionKey& key);
 
 /// Half of the time, picks a partner from a set of `samples`, if the spec asks for mixup or CutMix.
 Mixing draw_mixing(Index samples, const DataSpec& spec, Random random);
@@ -20,7 +26,7 @@ Mixing draw_mixing(Index samples, const DataSpec& spec, Random random);
 /// Writes a sample's input: scaled, turned, cropped, shifted, mirrored, recoloured and normalized.
 /// Returns the area that is still to be cut out.
 PixelArea read_distorted_input(const Samples& samples, Index sample, const DataSpec& spec,
-                               Random random, float* input);
+                               const DistortionKey& key, float* input);
 
 void cut_out(const Shape& shape, const PixelArea& area, float* input);
 

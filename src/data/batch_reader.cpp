@@ -34,6 +34,14 @@ void BatchReader::fill(Index count, Index input_floats, const HostBatch& batch,
     });
 }
 
+/// With alternate_flips, each sample is mirrored in every other epoch, and starts either way.
+DistortionKey BatchReader::own_key(const BatchKey& key, Index i, Index sample) const {
+    const Index start = random_for(key.seed, RandomUse::augmentation).stream(-1).below(2, sample);
+    return {key.random_of(i).stream(own_stream), spec_.augmentation.whole().alternates_flips
+                                                     ? std::optional((start + key.epoch) % 2 == 1)
+                                                     : std::nullopt};
+}
+
 void BatchReader::read(std::span<const Index> chosen, const HostBatch& batch) const {
     fill(std::ssize(chosen), spec_.input.floats(), batch,
          [&](Index i, const HostBatch& to) { read_plain(chosen[i], to); });
@@ -47,7 +55,7 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
             on_image_->read_augmented(samples_, chosen[i], spec_, random, to.inputs, to.targets);
             return;
         }
-        read_distorted(chosen[i], random.stream(own_stream), to);
+        read_distorted(chosen[i], own_key(key, i, chosen[i]), to);
         const Mixing mixing = draw_mixing(samples_.size(), spec_, random.stream(mixing_stream));
         if (mixing.partner >= 0) {
             mix_with_partner(mixing, random.stream(partner_stream), to);
@@ -57,24 +65,24 @@ void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& 
 
 void BatchReader::read_descriptors(const ResidentInputs& resident, std::span<const Index> chosen,
                                    const BatchKey& key, const HostBatch& batch) const {
-    const auto read_part = [&](Index sample, Random random, float* target) {
+    const auto read_part = [&](Index sample, const DistortionKey& own, float* target) {
         samples_.targets->read(sample, spec_.targets, target);
         smooth_labels(target);
         const ResidentImage& image = resident.image(sample);
         const Shape shape{spec_.input.shape.channels, image.height, image.width};
-        return InputDescriptor::Part{image, draw_distortion(shape, spec_, random)};
+        return InputDescriptor::Part{image, draw_distortion(shape, spec_, own)};
     };
     fill(std::ssize(chosen), InputDescriptor::floats, batch, [&](Index i, const HostBatch& to) {
         const Random random = key.random_of(i);
         InputDescriptor descriptor{
-            read_part(chosen[i], random.stream(own_stream), to.targets),
+            read_part(chosen[i], own_key(key, i, chosen[i]), to.targets),
             {},
             draw_mixing(samples_.size(), spec_, random.stream(mixing_stream))};
         if (descriptor.mixing.partner >= 0) {
             thread_local std::vector<float> other;
             other.resize(spec_.targets.floats());
             descriptor.partner =
-                read_part(descriptor.mixing.partner, random.stream(partner_stream), other.data());
+                read_part(descriptor.mixing.partner, {random.stream(partner_stream)}, other.data());
             mix_targets(descriptor.mixing, other.data(), to.targets);
         }
         std::memcpy(to.inputs, &descriptor, sizeof descriptor);
@@ -106,9 +114,10 @@ void BatchReader::read_target(Index sample, const HostBatch& to) const {
     }
 }
 
-void BatchReader::read_distorted(Index sample, Random random, const HostBatch& to) const {
+void BatchReader::read_distorted(Index sample, const DistortionKey& key,
+                                 const HostBatch& to) const {
     if (spec_.input.kind == InputKind::dense) {
-        const PixelArea hole = read_distorted_input(samples_, sample, spec_, random, to.inputs);
+        const PixelArea hole = read_distorted_input(samples_, sample, spec_, key, to.inputs);
         read_target(sample, to);
         cut_out(spec_.input.shape, hole, to.inputs);  // an autoencoder learns to fill the hole
     } else {
@@ -135,7 +144,7 @@ void BatchReader::mix_with_partner(const Mixing& mixing, Random random, const Ho
     thread_local std::vector<float> memory;
     memory.resize(input_floats + target_floats);
     const HostBatch other{memory.data(), memory.data() + input_floats};
-    read_distorted(mixing.partner, random, other);
+    read_distorted(mixing.partner, {random}, other);
     mix_inputs(spec_.input.shape, mixing, other.inputs, to.inputs);
     mix_targets(mixing, other.targets, to.targets);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/random.h"
+#include "data/augment.h"
 #include "data/distortion.h"
 #include "data/image_targets.h"
 
@@ -19,6 +19,7 @@ struct BatchKey {
     std::uint64_t seed;
     Index step;
     Index first_sample = 0;  // the place of chosen[0] in the step's whole batch
+    Index epoch = 0;
 
     /// For the augmentation of chosen[i].
     Random random_of(Index i) const {
@@ -59,12 +60,13 @@ public:
                           const BatchKey& key, const HostBatch& batch) const;
 
 private:
+    DistortionKey own_key(const BatchKey& key, Index i, Index sample) const;
     template <class Read>
     void fill(Index count, Index input_floats, const HostBatch& batch, const Read& read_one) const;
 
     void read_plain(Index sample, const HostBatch& to) const;
     void read_target(Index sample, const HostBatch& to) const;
-    void read_distorted(Index sample, Random random, const HostBatch& to) const;
+    void read_distorted(Index sample, const DistortionKey& key, const HostBatch& to) const;
     void mix_with_partner(const Mixing& mixing, Random random, const HostBatch& to) const;
     void smooth_labels(float* target) const;
     void mix_targets(const Mixing& mixing, const float* partner, float* target) const;

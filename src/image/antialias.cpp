@@ -6,6 +6,7 @@
 #include <cmath>
 #include <span>
 
+#include "compute/cpu/simd/levels.h"
 #include "image/decoding.h"
 #include "image/resize.h"
 
@@ -124,7 +125,9 @@ template <class Level>
 void add_weighted(const std::uint8_t* __restrict from, Index step, Index count, float weight,
                   float* __restrict sums) {
     if (step == sizeof(Level)) {  // apart, so that the compiler vectorizes it
-        for (Index i = 0; i < count; ++i) {
+        const Index done =
+            sizeof(Level) == 1 ? cpu::add_weighted_bytes(from, count, weight, sums) : 0;
+        for (Index i = done; i < count; ++i) {
             sums[i] += weight * level_at<Level>(from + i * sizeof(Level));
         }
         return;
@@ -156,7 +159,7 @@ public:
     }
 
     void clear() {
-        sums_.assign(runs_ * run_length_, 0);
+        sums_.assign(runs_ * run_length_ + 1, 0);
     }
 
     void add(Index line_offset, float weight) {
@@ -168,6 +171,11 @@ public:
 
     float at(Index pixel, Index channel) const {
         return sums_[(pixel - lowest_pixel_) * pixel_step_ + channel * channel_step_];
+    }
+
+    /// Null unless its channels lie side by side. One more value than it has may be read there.
+    const float* packed(Index pixel) const {
+        return channel_step_ == 1 ? &sums_[(pixel - lowest_pixel_) * pixel_step_] : nullptr;
     }
 
 private:
@@ -206,19 +214,23 @@ float level_of_sum(float sum) {
     return std::min(std::max(sum / 255, 0.0F), 1.0F);  // rounding may pass either end
 }
 
-/// The usual case of resize_line(), in which each weight is fetched once for all three channels.
+/// The usual case of resize_line(), with a pixel's three channels in one short vector.
 template <class Level>
 void resize_rgb_line(const LineSum<Level>& line, const FilterTaps& filter,
                      float* __restrict target) {
+    using Four [[gnu::vector_size(4 * sizeof(float))]] = float;
     for (const FilterTaps::Tap& tap : filter.taps()) {
-        std::array<float, 3> sums{};
+        Four sums{};
         for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
-            const float weight = filter.weight(tap, pixel);
-            for (Index channel = 0; channel < 3; ++channel) {
-                sums[channel] += weight * line.at(pixel, channel);
-            }
+            Four levels;
+            std::memcpy(&levels, line.packed(pixel), sizeof levels);
+            sums += filter.weight(tap, pixel) * levels;
         }
-        std::transform(sums.begin(), sums.end(), target + tap.target_offset, level_of_sum<Level>);
+        if constexpr (!std::is_same_v<Level, float>) {
+            sums /= 255;
+            sums = sums < 0 ? Four{} : (sums > 1 ? Four{} + 1 : sums);
+        }
+        std::memcpy(target + tap.target_offset, &sums, 3 * sizeof(float));
     }
 }
 
@@ -226,7 +238,7 @@ void resize_rgb_line(const LineSum<Level>& line, const FilterTaps& filter,
 template <class Level>
 void resize_line(const LineSum<Level>& line, const FilterTaps& filter, Index channels,
                  Index target_channels, float* target) {
-    if (channels == 3 && target_channels == 3) {
+    if (channels == 3 && target_channels == 3 && line.packed(filter.pixels().begin) != nullptr) {
         resize_rgb_line(line, filter, target);
         return;
     }

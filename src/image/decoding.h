@@ -69,6 +69,9 @@ struct Decoded {
     }
 };
 
+/// Of bytes, in 1 to 4 channels. Alpha is left out.
+std::string encode_jpeg(ImageView image);
+
 Decoded decode_jpeg(const Decoding& file);
 Decoded decode_webp(const Decoding& file);
 Decoded decode_tiff(const Decoding& file);

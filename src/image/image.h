@@ -57,6 +57,11 @@ struct ImageView {
         return origin + y * row_stride + x * pixel_stride + channel * channel_stride;
     }
 
+    /// Whether each row is bytes laid out [width][channels], without gaps.
+    bool has_packed_rows() const {
+        return !is_deep && channel_stride == 1 && pixel_stride == shape.channels;
+    }
+
     /// The bytes of the pixels, laid out [height][width][channels].
     std::vector<std::uint8_t> interleaved_copy() const;
 };

@@ -29,7 +29,11 @@ struct PixelNormalization {
     /// Normalizes a whole input.
     void apply(const Shape& shape, float* input) const {
         const bool is_wanted = *this != PixelNormalization{};
-        for (Index i = 0; is_wanted && i < shape.pixels(); ++i) {
+        const PixelNormalization own = *this;  // which the stores cannot change
+        for (Index i = 0; is_wanted && shape.channels == 3 && i < shape.pixels(); ++i) {
+            own.apply(input + 3 * i, 3);  // apart, so that the compiler unrolls it
+        }
+        for (Index i = 0; is_wanted && shape.channels != 3 && i < shape.pixels(); ++i) {
             apply(input + i * shape.channels, shape.channels);
         }
     }

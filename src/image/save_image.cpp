@@ -14,23 +14,23 @@ namespace dusknet {
 namespace {
 
 std::string encode_image(const ImageView& image, const std::string& path) {
-    constexpr int jpeg_quality = 90;
-    constexpr Index longest_jpeg_side = 65'535;
+    constexpr Index longest_jpeg_side = 65'500;
     const Shape& shape = image.shape;
     const bool jpeg = is_named_as_jpeg(path);
     if (shape.size() == 0 || shape.channels > 4 || shape.pixels() > most_image_pixels ||
         (jpeg && std::max(shape.height, shape.width) > longest_jpeg_side)) {
         fail("cannot save {}: the format has no room for an image of {}", path, shape.text());
     }
+    if (jpeg) {
+        return encode_jpeg(image);
+    }
     const auto append = [](void* bytes, void* more, int count) {
         static_cast<std::string*>(bytes)->append(static_cast<const char*>(more), count);
     };
-    const auto encode = jpeg ? stbi_write_jpg_to_func : stbi_write_png_to_func;
-    const int quality_or_row_stride = jpeg ? jpeg_quality : 0;
     std::string bytes;
-    if (encode(append, &bytes, static_cast<int>(shape.width), static_cast<int>(shape.height),
-               static_cast<int>(shape.channels), image.interleaved_copy().data(),
-               quality_or_row_stride) == 0) {
+    if (stbi_write_png_to_func(append, &bytes, static_cast<int>(shape.width),
+                               static_cast<int>(shape.height), static_cast<int>(shape.channels),
+                               image.interleaved_copy().data(), 0) == 0) {
         throw OutOfMemory(fmt::format("cannot save {}: out of memory", path));
     }
     return bytes;

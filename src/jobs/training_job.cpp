@@ -17,6 +17,7 @@
 #include "tasks/training/task_training.h"
 #include "train/advice.h"
 #include "train/distributed/agreement.h"
+#include "train/whitening.h"
 
 namespace dusknet {
 namespace {
@@ -264,6 +265,7 @@ void TrainingJob::warn_of_settings() {
 
 void TrainingJob::set_starting_weights() {
     initialize_weights(model_, run_.seed);
+    whiten_first_layer(model_, *data_.train);
     if (request_.weights) {
         load_kept_layers();
     } else if (Section net = model_.cfg().net; parse_finite(net.word("freeze", "0")) != 0) {

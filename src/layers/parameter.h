@@ -10,7 +10,7 @@ namespace dusknet {
 
 /// How a parameter's values start.
 struct Initializer {
-    enum class Kind { constant, normal, uniform, identity };
+    enum class Kind { constant, normal, uniform, identity, whitening };
 
     Kind kind = Kind::constant;
     float size = 0;  // the value, the deviation, the bound or the diagonal's value
@@ -100,6 +100,10 @@ struct Parameter {
                 {Initializer::Kind::constant, initial}};
     }
 };
+
+/// Takes floats from the order of the file, where they need not be aligned, to that of memory.
+void copy_from_file_order(const std::array<Parameter::Axis, 3>& file_axes, const void* ordered,
+                          float* memory);
 
 /// Calls visit(place in the file, place in memory) for each value.
 template <class Visit>

@@ -77,6 +77,8 @@ Architecture::Architecture(Cfg cfg, const DevicePlacement& placement, const Inpu
     }
     object_to_idle_losses(cfg.layers);
     object_to_moving_pixels(cfg);
+    choose_weights_for_muon();
+    check_test_views(cfg.net);
     note_remarks(cfg.net);
     for (const Section& section : cfg.layers) {
         note_remarks(section);
@@ -183,6 +185,40 @@ void Architecture::object_to_idle_losses(std::vector<Section>& sections) const {
             if (input.layer != network_input && (counts || leads_to_a_loss[i])) {
                 leads_to_a_loss[input.layer] = true;
             }
+        }
+    }
+}
+
+/// Muon suits the matrices between hidden layers. The first layer, the heads, depthwise filters and
+/// tables are left to the cfg's optimizer.
+void Architecture::choose_weights_for_muon() {
+    std::vector<bool> feeds_weights(layers.size());
+    for (Index i = std::ssize(layers) - 1; i > 0 && options.muon.rate_factor > 0; --i) {
+        Layer& layer = *layers[i];
+        const bool is_product = layer.type == "convolutional" || layer.type == "connected";
+        for (Parameter* parameter : layer.parameters()) {
+            const bool is_matrix =
+                parameter->decays() && is_product &&
+                (layer.type == "connected" || parameter->file_axes[1].length > 1);
+            parameter->settings.takes_muon = is_matrix && feeds_weights[i];
+        }
+        for (const Input& input : layer.inputs) {
+            if (input.layer != network_input && (is_product || feeds_weights[i])) {
+                feeds_weights[input.layer] = true;
+            }
+        }
+    }
+}
+
+void Architecture::check_test_views(Section& net) const {
+    const Shape& input = input_shape();
+    if (options.test_flip || options.test_shift > 0) {
+        if (data.targets.are_on_image || output_shape().pixels() > 1 ||
+            data.input.kind != InputKind::dense ||
+            options.test_shift >= std::min(input.height, input.width)) {
+            net.reject(
+                options.test_flip ? "test_flip" : "test_shift",
+                "it needs an image larger than the shift, and outputs that are about all of it");
         }
     }
 }

@@ -96,6 +96,8 @@ private:
     void find_objectives(std::vector<Section>& sections);
     void complete_data_spec();
     void object_to_idle_losses(std::vector<Section>& sections) const;
+    void choose_weights_for_muon();
+    void check_test_views(Section& net) const;
     void object_to_moving_pixels(Cfg& cfg) const;
     void note_remarks(const Section& section);
 };

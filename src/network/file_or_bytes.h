@@ -24,6 +24,13 @@ public:
 
     std::string_view read() const;
 
+    /// Gives back the memory that reading the file has taken. It can still be read.
+    void let_go() const {
+        if (content_->bytes) {
+            content_->bytes->let_go();
+        }
+    }
+
     /// The run that wrote these weights, if one is found. It too is looked for only once.
     const std::optional<RunFiles>& run() const;
 

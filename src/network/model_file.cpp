@@ -12,6 +12,7 @@
 #include "base/output_files.h"
 #include "base/text.h"
 #include "base/usage_error.h"
+#include "compute/cpu/threads.h"
 #include "layers/parts/int8_product.h"
 #include "layers/parts/window.h"
 #include "network/quantized_file.h"
@@ -30,10 +31,17 @@ std::string checksum_of(const Safetensors& file) {
     for (const auto& [key, value] : file.metadata) {
         sum = key == "checksum" ? sum : checksum(value, checksum(key, sum));
     }
-    for (const auto& [name, tensor] : file.tensors) {
+    const auto contents = transformed(
+        file.tensors, [](const auto& entry) -> std::string_view { return entry.second.bytes; });
+    std::vector<std::uint32_t> sums(contents.size());
+    cpu::run_tasks(
+        std::ssize(sums),
+        cpu::workers_for(sum_of(contents, [](auto bytes) { return std::ssize(bytes); }), 1 << 20),
+        [&](const cpu::Task& task) { sums[task.index] = checksum(contents[task.index]); });
+    for (size_t i = 0; const auto& [name, tensor] : file.tensors) {
         const std::string heading =
             fmt::format("{} {} {}", name, tensor.type, fmt::join(tensor.lengths, ","));
-        sum = checksum(tensor.bytes, checksum(heading, sum));
+        sum = joined_checksum(checksum(heading, sum), sums[i++], std::ssize(tensor.bytes));
     }
     return fmt::format("{:08x}", sum);
 }

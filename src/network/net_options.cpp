@@ -70,6 +70,13 @@ UpdateRule read_update_rule(Section& net, Index batch) {
     return rule;
 }
 
+MuonOptions read_muon(Section& net, double learning_rate) {
+    const double rate = net.number("muon", 0, at_least_zero);
+    return {static_cast<float>(learning_rate > 0 ? rate / learning_rate : 0),
+            net.real("muon_momentum", 0.95, below_one),
+            static_cast<int>(net.integer("muon_steps", 5, {1, 20})), net.flag("muon_norm")};
+}
+
 ClassWeightOptions read_class_weights(Section& net) {
     if (net.word("class_weights", "") == "auto") {
         return {{}, true};
@@ -96,6 +103,8 @@ NetOptions read_net_options(Section& net) {
     const Index batch = net.integer("batch", 1, batch_sizes);
     // Test cfgs often keep their subdivisions when the batch is cut to 1.
     const Index subdivisions = std::min(net.integer("subdivisions", 1, batch_sizes), batch);
+    const bool test_flip = net.flag("test_flip");
+    const Index test_shift = net.integer("test_shift", 0, not_negative);
     const Section::TrainingKeys only_for_training(net);
     NetOptions options{
         .batch = batch / subdivisions * subdivisions,
@@ -112,7 +121,10 @@ NetOptions read_net_options(Section& net) {
             "precision", net.has("levels") ? Precision::fp32 : Precision::tf32,  // tf32 has 11 bits
             {{"tf32", Precision::tf32}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}}),
         .adapts = net.flag("adapt"),
-        .restores_normalization = net.flag("restore_normalization")};
+        .restores_normalization = net.flag("restore_normalization"),
+        .test_flip = test_flip,
+        .test_shift = test_shift};
+    options.muon = read_muon(net, options.rate.learning_rate);
     check_other_darknet_keys(net);
     return options;
 }

@@ -49,6 +49,9 @@ struct NetOptions {
     Precision precision;
     bool adapts = false;  // whether a run that is fitted chooses settings to suit its data
     bool restores_normalization = false;  // see train/restored_normalization.h
+    MuonOptions muon{};
+    bool test_flip = false;  // see network/test_views.h
+    Index test_shift = 0;
 
     /// The samples in a pass through the network.
     Index pass_batch() const {

@@ -116,6 +116,7 @@ void load_trained(Model& model, const OpenOptions& options) {
         return;
     }
     file != nullptr ? file->load_into(model) : load_weights(model, weights);
+    weights.let_go();
 }
 
 }  // namespace

@@ -16,12 +16,19 @@ Index inference_batch(const Architecture& architecture, Index samples) {
 Predictor::Predictor(Plan& plan, Index layer)
     : plan_(plan),
       input_(plan.options().batch * plan.architecture().data.input.floats()),
-      queue_(make_step_queue(plan.sole_gpu(), input_, plan.output_of(layer), plan.model().warn)) {}
+      queue_(make_step_queue(plan.sole_gpu(), input_, plan.output_of(layer), plan.model().warn)) {
+    if (layer == plan.layers().back()->index) {
+        views_.emplace(plan);
+    }
+}
 
 const float* Predictor::predict(Index samples) {
     plan_.refresh();
     const bool can_replay = samples == plan_.options().batch && !plan_.layer_observer;
-    queue_->submit(can_replay, [this, samples] { plan_.forward(Span(input_, host()), {samples}); });
+    queue_->submit(can_replay, [this, samples] {
+        const Span input(input_, host());
+        views_ ? views_->forward(input, {samples}) : plan_.forward(input, {samples});
+    });
     return queue_->take_result();
 }
 

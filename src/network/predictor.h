@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/gpu/step_queue.h"
-#include "network/plan/plan.h"
+#include "network/test_views.h"
 
 namespace dusknet {
 
@@ -32,6 +32,7 @@ public:
 
 private:
     Plan& plan_;
+    std::optional<TestViews> views_;  // for the last layer
     Buffer input_;
     std::unique_ptr<StepQueue> queue_;
 };

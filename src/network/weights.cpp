@@ -243,9 +243,7 @@ void load_parameter(const Layer& layer, const Parameter& parameter,
                     const std::array<Parameter::Axis, 3>& axes, const char* stored,
                     const std::string& path) {
     float* values = parameter.values.on(host()).modify();
-    for_each_value(axes, [&](Index in_file, Index in_memory) {
-        std::memcpy(values + in_memory, stored + bytes_of(in_file), sizeof(float));
-    });
+    copy_from_file_order(axes, stored, values);
     if (!all_finite(values, parameter.size())) {
         fail(
             "{} holds NaN or infinity in the {} of {}; the file is damaged, or its training "

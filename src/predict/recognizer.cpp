@@ -1,5 +1,7 @@
 #include "predict/recognizer.h"
 
+#include <atomic>
+
 #include "base/fail.h"
 #include "base/lists.h"
 #include "image/parallel_files.h"
@@ -34,7 +36,10 @@ void require_results(std::span<const ImageResult> outcomes) {
 
 Recognizer::Inference& Recognizer::prepare(Index samples, bool is_tiled) {
     constexpr Index tiles_at_once = 8;
-    const Index batch = inference_batch(model_.architecture(), is_tiled ? tiles_at_once : samples);
+    uses_lanes_ = wants_lanes(is_tiled ? tiles_at_once : samples);
+    const Index batch =
+        uses_lanes_ ? 1
+                    : inference_batch(model_.architecture(), is_tiled ? tiles_at_once : samples);
     std::unique_ptr<Inference>& kept = batch == 1 ? single_ : batched_;
     if (!kept || batch > kept->plan.options().batch) {
         kept.reset();
@@ -45,8 +50,41 @@ Recognizer::Inference& Recognizer::prepare(Index samples, bool is_tiled) {
     return *kept;
 }
 
+/// Threads that share one image wait for each other after every layer. With an image each, they
+/// never do, but each needs its own packed weights. A tiny network gains more from batches.
+bool Recognizer::wants_lanes(Index images) const {
+    constexpr Index batch_of_tiny_network = 64;
+    constexpr Index most_weights_in_all = 64'000'000;
+    const Architecture& network = model_.architecture();
+    const Index threads = cpu::thread_count();
+    const Index weights = count_parameters(network.layers);
+    const auto is_on_cpu = [](const auto& layer) {
+        return layer->device->gpu() == nullptr;
+    };
+    return threads > 1 && images >= threads && threads * weights <= most_weights_in_all &&
+           inference_batch(network, batch_of_tiny_network) < batch_of_tiny_network &&
+           std::ranges::all_of(network.layers, is_on_cpu);
+}
+
+void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selection& selection,
+                              ImageResult* outcomes) {
+    const Index threads = cpu::thread_count();
+    while (std::ssize(lanes_) < threads) {
+        const cpu::ThreadLimit limit(1);
+        lanes_.push_back(
+            std::make_unique<Inference>(model_, PlanOptions{.last_layer = last_layer_}));
+    }
+    std::atomic<Index> next = 0;
+    cpu::run_workers(threads, [&](Index lane) {
+        const cpu::ThreadLimit limit(1);
+        for (Index i = next++; i < std::ssize(images); i = next++) {
+            run_group(*lanes_[lane], images.subspan(i, 1), selection, outcomes + i);
+        }
+    });
+}
+
 Index Recognizer::group_size() const {
-    constexpr Index files_for_a_thread = 4;  // so that large ones even out
+    constexpr Index files_for_a_thread = 8;  // so that large ones even out
     return round_up(files_for_a_thread * cpu::thread_count(), chosen_->plan.options().batch);
 }
 
@@ -64,6 +102,9 @@ std::vector<ImageResult> Recognizer::recognize(std::span<const ImageSource> imag
             } catch (const Error& error) {
                 outcomes[first].error = error.what();
             }
+        } else if (uses_lanes_ && images.size() > 1) {
+            count = images.size();
+            run_in_lanes(images, selection, outcomes.data());
         } else {
             const bool is_file = std::holds_alternative<ImageFile>(images[first]);
             count = std::min<size_t>(is_file ? group_size() : chosen_->plan.options().batch,
@@ -121,8 +162,8 @@ void Recognizer::run_group(Inference& inference, std::span<const ImageSource> im
     const Index size = input.shape.size();
     const Index count = std::ssize(images);
     const Index most = inference.plan.options().batch;
-    fitted_.resize(count > most ? count * size : fitted_.size());
-    float* fitted = count > most ? fitted_.data() : inference.predictor.next_input();
+    inference.fitted.resize(count > most ? count * size : inference.fitted.size());
+    float* fitted = count > most ? inference.fitted.data() : inference.predictor.next_input();
     const std::vector<std::string> errors = try_in_parallel(count, [&](Index i) {
         outcomes[i].image = fit_source(images[i], input, fitted + i * size);
     });

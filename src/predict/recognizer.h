@@ -26,6 +26,8 @@ public:
         Plan plan;
         Predictor predictor{plan};
 
+        std::vector<float> fitted{};  // the inputs of a group that is larger than a batch
+
         Inference(Model& model, const PlanOptions& options) : plan(model, options) {}
     };
 
@@ -60,6 +62,9 @@ public:
 private:
     ImageResult run_alone(const ImageSource& source, const Selection& selection);
     ImageResult run_tiles(const ImageView& image, const Selection& selection);
+    bool wants_lanes(Index images) const;
+    void run_in_lanes(std::span<const ImageSource> images, const Selection& selection,
+                      ImageResult* outcomes);
     void run_group(Inference& inference, std::span<const ImageSource> images,
                    const Selection& selection, ImageResult* outcomes);
 
@@ -74,7 +79,8 @@ private:
     std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
     std::unique_ptr<Inference> proportional_;  // for the last image, if each has its own input
     Inference* chosen_ = nullptr;
-    std::vector<float> fitted_;  // the inputs of a group that is larger than a batch
+    std::vector<std::unique_ptr<Inference>> lanes_;  // a plan for each thread
+    bool uses_lanes_ = false;
 };
 
 /// For looking at the parts of a large image at full resolution: the whole image, for the large

@@ -166,6 +166,7 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
         .aspect = net.real("aspect", 1, factors),
         .angle = net.real("angle", 0, {0, 360}),
         .shift = net.integer("shift", 0, {0, std::min(input.height, input.width) - 1}),
+        .alternates_flips = net.flag("alternate_flips"),
         .cutout = net.integer("cutout", 0, {0, std::max(input.height, input.width)}),
         .cutmix = net.flag("cutmix"),
         .label_smoothing = net.real("label_smooth_eps", 0, {0, 1})};

@@ -133,8 +133,9 @@ struct WholeAugmentation {
     std::optional<Bounds<Index>> crop{};  // of the short side, before the input is cut from it
     std::optional<float> least_area{};    // of a random resized crop, as a share of the image
     float aspect = 1;
-    float angle = 0;   // in degrees
-    Index shift = 0;   // in pixels
+    float angle = 0;  // in degrees
+    Index shift = 0;  // in pixels
+    bool alternates_flips = false;
     Index cutout = 0;  // the square's side
     bool cutmix = false;
     float label_smoothing = 0;

@@ -261,7 +261,8 @@ private:
             reader_.close_mosaic();
         }
         const std::span<const Index> chosen = sampler_.batch_of(++started_);
-        const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin};
+        const BatchKey key{run_.seed, started_, run_.ranks.share_of(std::ssize(chosen)).begin,
+                           epoch_of(started_)};
         if (resident_) {
             reader_.read_descriptors(*resident_, own_part(chosen), key, trainer_.next_batch());
         } else {

@@ -87,8 +87,8 @@ MHD_Result send_reply(MHD_Connection* connection, HttpReply reply) {
 class HttpServer {
 public:
     HttpServer(const SocketAddress& address, HttpService& service) : service_(service) {
-        const unsigned flags = MHD_USE_AUTO | MHD_ALLOW_SUSPEND_RESUME |
-                               (address.is_ipv6() ? MHD_USE_IPv6 : MHD_NO_FLAG);
+        const unsigned flags =
+            MHD_ALLOW_SUSPEND_RESUME | (address.is_ipv6() ? MHD_USE_IPv6 : MHD_NO_FLAG);
         // clang-format off
         daemon_.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, this,
             MHD_OPTION_SOCK_ADDR, &address.storage,
@@ -110,7 +110,8 @@ public:
     void run(const std::function<bool()>& should_stop) {
         const std::future<void> answering = queue_.close_after([this] { answer_all(); });
         while (!is_stopping_ || !exchanges_.empty()) {
-            MHD_run_wait(daemon_.get(), lingering_.drain() ? 2 : 100);
+            doorbell_.wait(daemon_.get(), lingering_.drain() ? 2 : 100);
+            MHD_run(daemon_.get());
             for (const auto& [connection, clock] : clocks_) {
                 if (clock && clock->seconds() > http_limits::seconds_to_send) {
                     cut_off(socket_of(connection));
@@ -183,6 +184,10 @@ private:
         if (lower_case(request.header("content-type")).starts_with("multipart/form-data")) {
             exchange.form.reset(
                 MHD_create_post_processor(exchange.connection, 1 << 16, note_form_part, &exchange));
+            if (!exchange.form && !exchange.reply) {
+                exchange.reply = HttpReply::error(
+                    400, "the form's Content-Type needs a boundary of two or more characters");
+            }
         }
         return MHD_YES;
     }
@@ -243,6 +248,7 @@ private:
                 --waiting_;
                 MHD_resume_connection(group[i]->connection);
             }
+            doorbell_.ring();
         }
     }
 
@@ -250,6 +256,7 @@ private:
     std::map<MHD_Connection*, Exchange> exchanges_;
     std::map<MHD_Connection*, std::optional<Stopwatch>>
         clocks_;  // which stand while it is our turn
+    Doorbell doorbell_;
     LingeringSockets lingering_;
     Channel<Exchange*> queue_{http_limits::waiting_requests};
     std::atomic<Index> waiting_ = 0;

@@ -54,7 +54,9 @@ ModelService::ModelService(Model& model, const Selection& selection, Access acce
                  ? Input::table
                  : (task_of(model).has_option("prompt") ? Input::text : Input::image)) {
     const Architecture& network = model.architecture();
-    recognizer_.task().check_outputs(network);
+    if (input_ != Input::text) {
+        recognizer_.task().check_outputs(network);
+    }
     if (input_ == Input::image) {
         if (network.data.input.kind != InputKind::dense || !model.encoding().empty()) {
             fail("{} takes neither images, tables nor text, so it cannot be served", network.path);

@@ -43,6 +43,35 @@ void cut_off(MHD_socket socket) {
     shutdown(socket, SHUT_RDWR);
 }
 
+Doorbell::Doorbell() {
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends_.data()) != 0) {
+        fail("cannot start the server: {}", std::strerror(errno));
+    }
+}
+
+Doorbell::~Doorbell() {
+    std::ranges::for_each(ends_, close_socket);
+}
+
+void Doorbell::ring() const {
+    send(ends_[1], "!", 1, MSG_DONTWAIT);
+}
+
+void Doorbell::wait(MHD_Daemon* server, Index milliseconds) const {
+    fd_set reading{};
+    fd_set writing{};
+    fd_set failing{};
+    MHD_socket highest = ends_[0];
+    FD_SET(ends_[0], &reading);
+    MHD_get_fdset(server, &reading, &writing, &failing, &highest);
+    MHD_UNSIGNED_LONG_LONG due = milliseconds;
+    MHD_get_timeout(server, &due);
+    timeval patience{0, 1000 * std::min(static_cast<Index>(due), milliseconds)};
+    select(highest + 1, &reading, &writing, &failing, &patience);
+    std::array<char, 256> rings{};
+    recv(ends_[0], rings.data(), rings.size(), MSG_DONTWAIT);
+}
+
 LingeringSockets::~LingeringSockets() {
     for (const auto& [socket, age] : sockets_) {
         close_socket(socket);

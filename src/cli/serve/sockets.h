@@ -4,6 +4,7 @@
 
 #include <microhttpd.h>
 
+#include <array>
 #include <deque>
 #include <string>
 
@@ -29,6 +30,23 @@ void close_socket(MHD_socket socket);
 
 /// Makes the connection fail, but leaves the closing to its owner.
 void cut_off(MHD_socket socket);
+
+/// Lets one thread wake another that waits on sockets.
+class Doorbell {
+public:
+    Doorbell();
+    Doorbell(const Doorbell&) = delete;
+    Doorbell& operator=(const Doorbell&) = delete;
+    ~Doorbell();
+
+    void ring() const;
+
+    /// Returns once it rings, the server has something to do, or the time is up.
+    void wait(MHD_Daemon* server, Index milliseconds) const;
+
+private:
+    std::array<int, 2> ends_{};
+};
 
 /// Closing a socket with unread bytes resets it, and a client that is still sending then never sees
 /// its refusal. So the rest is read and thrown away for a moment.

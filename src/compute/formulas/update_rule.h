@@ -20,6 +20,8 @@ struct UpdateSettings {
     float gradient_limit = no_limit;  // each value of the gradient is clipped to this, before decay
     float value_limit = no_limit;     // and each value to this, after the update
 
+    bool takes_muon = false;
+
     bool operator==(const UpdateSettings&) const = default;
 };
 
@@ -44,6 +46,13 @@ struct UpdateRule {
     constexpr float decoupled_decay() const {
         return decay - coupled_decay();
     }
+};
+
+struct MuonOptions {
+    float rate_factor = 0;  // Muon's rate over learning_rate, or 0 if it is not used
+    float momentum = 0;
+    int iterations = 0;
+    bool keeps_norm = false;  // in place of decay, the filters' mean square length is held at 1
 };
 
 /// The parts of an update that change with the step.

@@ -35,8 +35,10 @@ Optimizer::Optimizer(Plan& plan, bool is_single_process)
             const UpdaterSetup setup{
                 group,         rule,       part_of(store.span()), part_of(plan.gradients_of(store)),
                 options.batch, may_be_lazy};
-            std::unique_ptr<Updater> lazy = make_lazy_sgd_updater(setup);
-            groups_.push_back({group, lazy ? std::move(lazy) : make_dense_updater(setup)});
+            std::unique_ptr<Updater> special = rule.settings.takes_muon
+                                                   ? make_muon_updater(setup, options.muon)
+                                                   : make_lazy_sgd_updater(setup);
+            groups_.push_back({group, special ? std::move(special) : make_dense_updater(setup)});
         }
     }
 }

@@ -56,6 +56,9 @@ public:
 /// SGD, Nesterov, Adam or AdamW, on every value at every step.
 std::unique_ptr<Updater> make_dense_updater(const UpdaterSetup& setup);
 
+/// For a group whose settings say that it takes Muon.
+std::unique_ptr<Updater> make_muon_updater(const UpdaterSetup& setup, const MuonOptions& options);
+
 /// Gives the results of SGD while touching only the rows that a sparse batch has features for. Null
 /// unless the group and the rule allow that.
 std::unique_ptr<Updater> make_lazy_sgd_updater(const UpdaterSetup& setup);

@@ -129,6 +129,8 @@ void Evaluator::run_batch(Range samples, float* targets) {
     const Span results(results_, plan_.loss_device());
     if (frozen_) {
         frozen_->forward(samples, layout_->inputs(batch), targets);
+    } else if (!calibrates_) {
+        views_.forward(layout_->inputs(batch), pass);
     } else {
         plan_.forward(layout_->inputs(batch), pass);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/gpu/step_queue.h"
-#include "network/plan/plan.h"
+#include "network/test_views.h"
 #include "tasks/training/task_training.h"
 #include "train/batch_layout.h"
 #include "train/validation/frozen_outputs.h"
@@ -15,7 +15,7 @@ public:
     Evaluator(Model& model, const Samples& samples, Index batch, const DetectionRules& rules = {});
 
     /// For a caller that evaluates again and again while the model trains. It keeps FrozenOutputs,
-    /// and lets the metric calibrate the model.
+    /// lets the metric calibrate the model, and spares itself any test-time augmentation.
     void follow_training();
 
     /// With the model's parameters as they are now. The ranks divide the samples, and each gets the
@@ -57,6 +57,7 @@ private:
     double finish_batch(const PendingBatch& batch);
 
     Plan plan_;
+    TestViews views_{plan_};
     MetricSetup setup_;
     BatchReader reader_;
     std::optional<BatchLayout> layout_;
