@@ -21,7 +21,8 @@ void read_update_settings(Section& options, Layer& layer) {
     const float rate_factor = options.flag("dont_update") || frozen ? 0 : rate;
     const UpdateSettings of_weights{rate_factor, read_limit(options, "clip_gradient"),
                                     read_limit(options, "clip")};
-    const UpdateSettings of_biases{rate_factor, read_limit(options, "clip_bias_gradient")};
+    const UpdateSettings of_biases{rate_factor * options.real("bias_rate", 1, {1e-6, 1e6}),
+                                   read_limit(options, "clip_bias_gradient")};
     for (Parameter* parameter : layer.parameters()) {
         if (parameter->role == Parameter::Role::weights) {
             parameter->settings = of_weights;
@@ -68,8 +69,8 @@ void share_parameters(const LayerSetup& setup, Layer& layer) {
                                                   describe_arrays(owner)));
     }
     for (const char* key :
-         {"learning_rate", "frozen", "dont_update", "clip", "clip_gradient", "clip_bias_gradient",
-          "init", "init_value", "bias_init", "bias_value"}) {
+         {"learning_rate", "bias_rate", "frozen", "dont_update", "clip", "clip_gradient",
+          "clip_bias_gradient", "init", "init_value", "bias_init", "bias_value"}) {
         if (options.has(key)) {
             options.reject(
                 key, fmt::format("this layer uses the parameters of layer {}, so set it there",
