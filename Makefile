@@ -11,6 +11,7 @@
 # make install       installs the program and library under PREFIX; also uninstall, dist and deb
 # make runtime       builds build/libdusknet-runtime.a, which only opens models and predicts; `make test-runtime` checks it
 # make wheel         builds the Python package into build; `make test-python` tests it
+# make test-web      tests the server, and its page and the reports in Chromium
 # make examples      builds the libraries' examples into build/examples
 # make parity        compares results with PyTorch
 # make fuzz          runs libFuzzer on the file readers
@@ -150,8 +151,8 @@ $(BUILD)/serve_page.o: web/serve/page.html web/serve/page.js $(BUILD)/flags
 $(BUILD)/flags: FORCE | build-deps
 	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
-.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps
-build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps: | $(FIRST)
+.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps
+build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps: | $(FIRST)
 	@$(TOOLS) scripts/deps.sh check $(@:-deps=)
 
 deps:

@@ -39,6 +39,8 @@ fonts program fc-list - fontconfig Fontconfig, with a font
 lint program clang-format - clang-format clang-format
 lint program clang-tidy - clang-tidy clang-tidy
 lint program shellcheck - shellcheck ShellCheck
+lint program eslint - eslint ESLint
+lint program tsc - node-typescript TypeScript
 lint module ensurepip - python3-venv Python 3.11 or later, with venv
 race library eigen3 - libeigen3-dev Eigen
 mpi program ${MPICXX:-mpicxx} - libopenmpi-dev Open MPI or MPICH
@@ -53,8 +55,6 @@ wheel program dpkg-query - dpkg dpkg, which knows the licences of the libraries
 aarch64 program aarch64-linux-gnu-g++ - g++-aarch64-linux-gnu GCC for ARM64
 aarch64 program qemu-aarch64 - qemu-user QEMU
 video program ffmpeg - ffmpeg FFmpeg
-web program node - nodejs Node.js 18 or later
-web program npm - npm npm
 web program chromium - chromium Chromium
 ci program darknet - darknet Darknet
 "

@@ -11,8 +11,8 @@ PYTHON_TOOLS := build/lint/python/bin
 TIDY_FLAGS = $(filter-out -fopenmp,$(LANGUAGE)) -Werror $(CUDA_INCLUDES) $(MPI_FLAGS) $(EIGEN) -Itests -Ibuild/include -DHWY_COMPILE_ONLY_STATIC \
     $(if $(filter x86_64,$(shell uname -m)),-march=skylake-avx512 -maes -mpclmul)
 
-.PHONY: lint format check-syntax lint-deps lint-format lint-python lint-shell
-lint: lint-format lint-python lint-shell $(TIDIED)
+.PHONY: lint format check-syntax lint-deps lint-format lint-python lint-shell lint-web
+lint: lint-format lint-python lint-shell lint-web $(TIDIED)
 
 lint-deps: | $(FIRST)
 	@$(TOOLS) scripts/deps.sh check build test lint race
@@ -25,6 +25,11 @@ lint-format: | lint-deps
 
 lint-shell: | lint-deps
 	@shellcheck scripts/*.sh tests/*.sh .ci/run
+
+# Debian's ESLint finds its modules only by NODE_PATH, unless Node.js is Debian's too.
+lint-web: | lint-deps
+	@NODE_PATH=/usr/share/nodejs eslint --format unix web
+	@tsc --allowJs --checkJs --noEmit --strict --target es2020 --types '' web/serve/page.js
 
 lint-python: $(PYTHON_TOOLS)/mypy
 	@$(PYTHON_TOOLS)/ruff check --quiet bench tests python examples

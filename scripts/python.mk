@@ -5,7 +5,7 @@ PACKAGE_FILES := $(PYTHON_BUILD)/files
 WHEEL_TOOLS := $(PYTHON_BUILD)/tools/bin
 TEST_TOOLS := $(PYTHON_BUILD)/tests/bin
 
-.PHONY: python-files python-tools wheel test-python
+.PHONY: python-files python-tools wheel test-python test-web
 
 # What the package carries besides its Python. pip asks for this through python/build_hook.py.
 python-files: $(PROGRAMS)/net $(PROGRAMS)/$(SONAME)
@@ -23,6 +23,10 @@ test-python: wheel $(TEST_TOOLS)/pytest
 	@$(TEST_TOOLS)/pip install --quiet --no-index --no-deps --force-reinstall build/dusknet-*.whl
 	$(TEST_TOOLS)/pytest --quiet $(PYTEST_OPTIONS)
 
+# The server, its page and the reports, the last two in the system's Chromium.
+test-web: $(PROGRAMS)/net $(TEST_TOOLS)/pytest | web-deps
+	NET=$(PROGRAMS)/net $(TEST_TOOLS)/pytest --quiet tests/web $(PYTEST_OPTIONS)
+
 python-tools: $(WHEEL_TOOLS)/auditwheel $(TEST_TOOLS)/pytest
 
 $(WHEEL_TOOLS)/auditwheel: | wheel-deps
@@ -31,4 +35,4 @@ $(WHEEL_TOOLS)/auditwheel: | wheel-deps
 
 $(TEST_TOOLS)/pytest: | wheel-deps
 	$(PYTHON) -m venv $(@D)/..
-	$(@D)/pip install --quiet --no-compile numpy pillow pytest safetensors threadpoolctl nbclient ipykernel
+	$(@D)/pip install --quiet --no-compile numpy pillow pytest safetensors threadpoolctl nbclient ipykernel playwright

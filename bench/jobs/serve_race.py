@@ -53,8 +53,8 @@ async def post_all(photos: list[bytes]) -> None:
     async def client(own: list[bytes]) -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", PORT)
         for photo in own:
-            head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: image/jpeg\r\nContent-Length: {len(photo)}"
-            writer.write(head.encode() + b"\r\n\r\n" + photo)
+            head = "POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: image/jpeg\r\n"
+            writer.write(f"{head}Content-Length: {len(photo)}\r\n\r\n".encode() + photo)
             answer = (await reader.readuntil(b"\r\n\r\n")).lower()
             assert answer.startswith(b"http/1.1 200"), answer
             await reader.readexactly(int(answer.split(b"content-length:")[1].split()[0]))

@@ -1,6 +1,6 @@
 """Scores `net track` and supervision's ByteTrack on a MOTChallenge sequence, by motmetrics.
 
-    python3 -m bench.jobs.tracking_race ./net det.txt gt.txt --rate 25 [--others sort.txt]
+python3 -m bench.jobs.tracking_race ./net det.txt gt.txt --rate 25 [--others sort.txt]
 """
 
 import argparse

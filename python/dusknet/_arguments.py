@@ -11,7 +11,7 @@ import numpy as np
 from ._errors import BadType, BadValue
 
 Path = str | os.PathLike[str]
-Option = Path | bool | int | float | Sequence[float] | Sequence[Sequence[float]] | Sequence[Sequence[Sequence[float]]] | None
+Option = Path | bool | int | float | Sequence[Any] | None
 
 
 def type_name(value: object) -> str:

@@ -122,3 +122,19 @@ def test_a_table_of_numbers():
     assert len(model.names) == 1
     values = [row.value for row in model.predict("houses.csv")]
     assert values == [line["value"] for line in printed("prices.safetensors", "houses.csv")]
+
+
+@needs_ffmpeg
+def test_tracking_gives_the_commands_numbers_and_counts(detector, clip):
+    lines = printed("detector.safetensors", clip, "--thresh", "0.001", "--top", "5", "--zone", "0,0,1,0,1,1,0,1")
+    options = {"threshold": 0.001, "top": 5, "zone": [(0, 0), (1, 0), (1, 1), (0, 1)]}
+    tracker = detector.tracker(**options)
+    raw = subprocess.run(f"ffmpeg -v error -i {clip} -f rawvideo -pix_fmt rgb24 -".split(), capture_output=True).stdout
+    frames = np.frombuffer(raw, np.uint8).reshape(-1, 48, 64, 3)
+    own = [tracker.update(frame, number / 10) for number, frame in enumerate(frames)]
+    for results in (list(detector.stream(clip, **options)), own):
+        assert [one.counts for one in results] == [line["counts"] for line in lines]
+        assert [one.track for one in results[-1]] == [found["track"] for found in lines[-1]["detections"]] != []
+    assert len(detector.tracker(line=[(0, 9, 64, 9), (9, 0, 9, 48)]).update(frames[0]).counts["lines"]) == 2
+    with pytest.raises(ValueError, match="two different points"):
+        detector.tracker(line=(1, 2, 3))

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/lists.h"
 #include "base/output_files.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
 #include "predict/tracking/tracker.h"
@@ -126,8 +127,9 @@ OptionList MotRequest::options() {
 
 std::string track_mot_file(MotRequest request) {
     if (request.out.empty() || request.rate == 0) {
-        throw UsageError(request.out.empty() ? "say where to save the tracks: --out FILE"
-                                             : "--rate must be above 0");
+        throw UsageError(request.out.empty()
+                             ? "say where to save the tracks: " + spell_option("out", "FILE")
+                             : spell_option("rate") + " must be above 0");
     }
     request.guard.add_inputs({request.detections});
     request.guard.check(request.out, FileKind::tracks);

@@ -196,7 +196,9 @@ void initialize(const Parameter& parameter, Random random) {
     }
     cpu::parallel_rows(parameter.size(), 1, [&](Range mine) {
         for (Index i = mine.begin; i < mine.end; ++i) {
-            if (start.kind == Initializer::Kind::normal) {
+            // Whitening needs the data, so it comes later.
+            if (start.kind == Initializer::Kind::normal ||
+                start.kind == Initializer::Kind::whitening) {
                 values[i] = start.size * normal_at(random, i);
             } else if (start.kind == Initializer::Kind::uniform) {
                 values[i] = start.size * (2 * random.uniform(i) - 1);

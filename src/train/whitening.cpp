@@ -29,9 +29,8 @@ Square patch_moments(const Samples& samples, const Shape& input, Index height, I
         }
         const Index place = random.below((input.height - height + 1) * columns, i);
         const std::vector<double> patch = transformed(indices_below(size), [&](Index k) -> double {
-            return pixels[offset_of(input,
-                                    {k / (height * width), place / columns + k / width % height,
-                                     place % columns + k % width})];
+            const Pixel pixel{0, place / columns + k / width % height, place % columns + k % width};
+            return pixels[offset_of(input, pixel) + k / (height * width)];
         });
         for (Index row = 0; row < size; ++row) {
             for (Index column = 0; column < size; ++column) {

@@ -39,7 +39,8 @@ TEST(BundledCfgs, EachTakesATrainingStep) {
         Model model(cfg);
         size_input_by_data(model);
         TrainingRig rig{std::move(model)};
-        const Span first = list_parameters(rig.plan.layers()).at(0)->values;
+        const std::vector<Parameter*> all = list_parameters(rig.plan.layers());
+        const Span first = (*std::ranges::find_if(all, &Parameter::learns))->values;
         const float before = *first.read();
         EXPECT_TRUE(std::isfinite(rig.take_steps(1)[0])) << path;
         EXPECT_NE(*first.read(), before) << path;

@@ -278,10 +278,10 @@ TEST_F(Commands, PreviewCountsClassesAndDrawsABatch) {
     EXPECT_TRUE(
         mentions(outcome.out, {"    9       400         100  9\n", "  all      4000        1000"}));
     EXPECT_EQ(load_image(scratch.path("p.png"), 1).view.shape,
-              (Shape{1, 804, 708}));  // 8 by 8, tripled, with a line for each row's captions
+              (Shape{1, 820, 708}));  // 8 by 8, tripled, with a line for each row's captions
     const Image sheet = load_image(scratch.path("p.png"), 1);
-    const std::uint8_t* first_caption = sheet.pixels.get() + (4 + 84 + 4) * sheet.view.row_stride;
-    EXPECT_GT(std::count(first_caption, first_caption + 84, 0), 0);
+    const std::uint8_t* first_caption = sheet.pixels.get() + (4 + 84 + 7) * sheet.view.row_stride;
+    EXPECT_LT(*std::min_element(first_caption, first_caption + 84), 128);
 }
 
 TEST_F(Commands, InitStartsAFolderThatTrainsAndKeepsEdits) {

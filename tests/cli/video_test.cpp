@@ -7,6 +7,7 @@
 #include "base/output_files.h"
 #include "base/text.h"
 #include "image/video/video_reader.h"
+#include "support/mock_server.h"
 #include "support/spot_finder.h"
 
 namespace dusknet {
@@ -63,6 +64,40 @@ TEST_F(Video, EachFrameIsReportedAndDrawn) {
     EXPECT_EQ(list_files(scratch.path("labels")).size(), 1 + 2 * 20);
     EXPECT_TRUE(
         fails_with(run_test({clip, "--labels", scratch.path("labels")}), 1, {"another video"}));
+}
+
+TEST_F(Video, EachClipInAFolderIsCountedAndKeepsItsSound) {
+    scratch.write("clips/notes.txt", "");
+    ffmpeg("-framerate 10 -i %d.png -f lavfi -i sine -frames:v 4 -t 0.4 -c:v png",
+           scratch.path("clips/a.mov"));
+    ffmpeg("-framerate 10 -i %d.png -frames:v 4 -vf hflip -c:v png", scratch.path("clips/a.mkv"));
+    const Outcome outcome = run_test(
+        {scratch.path("clips"), "--line", "16,0,16,32", "--json", "--draw", scratch.path("out")});
+    EXPECT_TRUE(
+        mentions(outcome.err, {"Line 1: left 1 red; right 0", "Line 1: left 0; right 1 red"}));
+    EXPECT_TRUE(mentions(outcome.out, {R"([24, 0, 8, 8], "track": 1)", R"("right": {"red": 1})"}));
+    EXPECT_FALSE(VideoReader(scratch.path("out/a.mp4")).format().has_sound);
+    EXPECT_TRUE(VideoReader(scratch.path("out/a-2.mp4")).format().has_sound);
+    EXPECT_TRUE(fails_with(run_test({scratch.path("0.png"), "--track"}), 2, {"needs a video"}));
+}
+
+TEST_F(Video, AnHttpCameraIsLiveAndIsOpenedAgainButAFileIsNot) {
+    ffmpeg("-framerate 10 -i %d.png -f mpjpeg", scratch.path("camera"));
+    int connections = 0;
+    const MockServer server([&](const std::string& head) {
+        if (head.starts_with("GET /clip")) {
+            return MockServer::answer(200, read_file(clip));
+        }
+        return ++connections > 2 ? MockServer::answer(503)
+                                 : "HTTP/1.1 200 OK\r\nContent-Type: "
+                                   "multipart/x-mixed-replace;boundary=ffmpeg\r\n\r\n" +
+                                       read_file(scratch.path("camera"));
+    });
+    const Outcome live =
+        run_test({server.url("me:secret@127.0.0.1") + "/stream", "--json", "--reconnect", "1"});
+    EXPECT_TRUE(mentions(live.out, {"http://me@127.0.0.1", R"("frame": 39)"})) << live.err;
+    EXPECT_EQ((live.out + live.err).find("secret"), std::string::npos);
+    EXPECT_TRUE(mentions(run_test({server.url() + "/clip"}).err, {"Finished 20 frames"}));
 }
 
 TEST_F(Video, AClipThatAPhoneHasTurnedComesOutUpright) {

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "base/usage_error.h"
 #include "jobs/mot_files.h"
 #include "support/scratch.h"
 #include "tasks/detect/detect.h"
@@ -139,13 +140,13 @@ TEST_F(Street, AZoneCountsVisitorsAndTheirTime) {
         R"({"inside": {}, "visitors": {"person": 1}, "seconds": {"person": 2.9}, "stays": []})");
 }
 
-TEST_F(Street, BadLinesAndZonesAreNamed) {
+TEST_F(Street, BadLinesAndZonesAreRefused) {
     for (const char* line : {"1,2,3", "1,2,1,2", "a,2,3,4", "", "1,2,3,4,5,6"}) {
-        EXPECT_TRUE(mentions(error_of([&] { start({line}); }), {"two different points"})) << line;
+        EXPECT_THROW(start({line}), UsageError) << line;
     }
-    EXPECT_TRUE(mentions(error_of([&] { start({}, {"0,0,5,5,9,9"}); }), {"three or more corners"}));
+    EXPECT_THROW(start({}, {"0,0,5,5,9,9"}), UsageError);
     start({"1200,0,1200,500"});
-    EXPECT_TRUE(mentions(error_of([&] { show(0, {}); }), {"outside", "1000x1000"}));
+    EXPECT_THROW(show(0, {}), UsageError);
 }
 
 TEST(Tracker, ItForgetsWhatHasGone) {

@@ -14,6 +14,7 @@
 #include "data/formats/label_table.h"
 #include "data/table/table_samples.h"
 #include "image/resize.h"
+#include "jobs/mot_files.h"
 #include "matrix/files.h"
 #include "network/open_model.h"
 #include "network/plan/memory_check.h"
@@ -505,6 +506,13 @@ std::vector<FileReader> file_readers() {
          },
          {"0 0.5 0.5 1.0004 0.25\r\n1.0 .5 .5 .1 .1 0.9\n2 .1 .1 .2 .1 .2 .3\n",
           "0 .5 .5 .3 .2 .4 .45 .6 .55\n1 .5 .5 .3 .2 .4 .45 2 0 0 0\n"}},
+        {"mot",
+         [](const std::string& path) { read_mot_file(path); },
+         {"frame,id,x,y,w,h\r\n1,-1,281.9,187.4,79.9,209.5,0.99,-1,-1,-1\r\n2 -1 56 144 93 295\n"}},
+        {"log",
+         [](const std::string& path) { read_log(path); },
+         {"step,epoch,seconds,learning_rate,loss,valid_loss,valid_top1\n1,0.5,0.1,0.01,2.3,,\n2,1,"
+          "0.2,0.01,2,1.9,0.4\n"}},
         {"yaml",
          [](const std::string& path) { read_data_yaml(path); },
          {yaml_example, "a: &a [cat, dog]\nb: &b {train: x}\n<<: *b\nnames: *a\n"}},

@@ -98,7 +98,9 @@ TEST_F(Evaluation, TheLogTheChartAndJsonFollowTheNames) {
                          {"loss,valid_loss,valid_top1,valid_mae\n", ",3,,0.5\n"}));
     EXPECT_TRUE(mentions(read_file(scratch.path("a_chart.svg")), {"Validation mean error"}));
     EXPECT_EQ(run_net({"valid", cfg, scratch.path("a_best.weights"), "--data", data, "--json"}).out,
-              "{\"images\": 3, \"loss\": 3, \"top1\": null, \"mae\": 0.5}\n");
+              R"({"images": 3, "loss": 3, "top1": null, "mae": 0.5, "mistakes": [{"sample": 2, )"
+              R"("image": null, "error": 1.5}], "suspects": [], "duplicates": null})"
+              "\n");
 }
 
 TEST(BestRow, GoesByTheMetricThenTheLossThenTheEarlierRow) {

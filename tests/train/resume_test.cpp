@@ -224,7 +224,7 @@ TEST_F(ResumeCommand, SurvivesKillsAtRandomMoments) {
               0);
     EXPECT_TRUE(ends_as_an_unbroken_run("out"));
     EXPECT_EQ(run_shell("ls -A -I previous " + shell_word(scratch.path("out")) + " | wc -l").out,
-              "9\n");
+              "10\n");
 }
 
 TEST_F(ResumeCommand, SurvivesAKillOrAFullDiskWithinASave) {

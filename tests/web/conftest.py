@@ -17,7 +17,9 @@ PHOTO = Path("data/mnist-5k/examples/7.png")
 class Server:
     def __init__(self, *arguments, token=""):
         command = [NET, "serve", *map(str, arguments), "--port", "0"]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={**os.environ, "DUSKNET_TOKEN": token})
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env={**os.environ, "DUSKNET_TOKEN": token}
+        )
         self.url = self.process.stdout.readline().split()[-1]
         self.port = int(self.url.rstrip("/").rsplit(":", 1)[1])
 
@@ -69,7 +71,10 @@ def page(browser):
     """Fails the test if the page has an error, or asks for anything from elsewhere."""
     opened, faults = browser.new_page(), []
     opened.on("pageerror", faults.append)
-    opened.on("request", lambda one: one.url.startswith(("http://127.0.0.1", "file:", "data:", "blob:")) or faults.append(one.url))
+    opened.on(
+        "request",
+        lambda one: one.url.startswith(("http://127.0.0.1", "file:", "data:", "blob:")) or faults.append(one.url),
+    )
     yield opened
     assert not faults
     assert opened.evaluate("window.hit") is None

@@ -76,7 +76,9 @@ def test_faults_are_named(server):
 
 
 def test_a_token_is_needed_beyond_loopback(run):
-    refused = subprocess.run([NET, "serve", run / "mnist.safetensors", "--host", "0.0.0.0"], capture_output=True, text=True, env={})
+    refused = subprocess.run(
+        [NET, "serve", run / "mnist.safetensors", "--host", "0.0.0.0"], capture_output=True, text=True, env={}
+    )
     assert refused.returncode == 2 and "DUSKNET_TOKEN" in refused.stderr
     with Server(run / "mnist.safetensors", token="secret") as server:
         for given in ("", "secret", "Bearer secre", "Bearer secretsecret", "Basic secret"):
@@ -95,7 +97,7 @@ def test_slow_clients_hold_up_nobody(server):
 
 
 def test_a_full_queue_gives_503(run):
-    """The server is stopped while the requests are sent, so they come all at once."""
+    """The server is paused while the requests are sent, so they come all at once."""
     size = b"P5 3000 3000 255\n"
     with Server(run / "mnist.safetensors") as server:
         clients = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(101)]
@@ -126,7 +128,9 @@ def test_memory_is_flat_over_ten_thousand_bad_requests(server):
 
     def send_bad(count):
         for _ in range(count):
-            sound = bytearray(chance.choice([head(len(photo)) + photo, head(10**10), head(9, "/predict?top=x") + bytes(9)]))
+            sound = bytearray(
+                chance.choice([head(len(photo)) + photo, head(10**10), head(9, "/predict?top=x") + bytes(9)])
+            )
             for _ in range(3):
                 sound[chance.randrange(len(sound))] = chance.randrange(256)
             with socket.create_connection(("127.0.0.1", server.port)) as client:

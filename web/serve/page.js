@@ -10,6 +10,7 @@ const MOST_ROWS = 100;
 const part = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
 let takesImages = false;
+let hasMovedThreshold = false; // until then, the model's own holds
 let isAsking = false;
 let isOutOfDate = false;
 /** @type {Blob | undefined} */
@@ -28,7 +29,7 @@ function tell(text, hasFailed = false) {
 async function request(path, body) {
   const headers = { Authorization: `Bearer ${part("token").value}` };
   const response = await fetch(path, { method: body ? "POST" : "GET", headers, body });
-  part("locked").hidden &&= response.status !== 401;
+  part("locked").hidden = part("locked").hidden && response.status !== 401;
   if (!response.ok) {
     throw new Error(response.status === 401 ? "Enter the server's token." : (await response.json()).error);
   }
@@ -40,21 +41,21 @@ async function request(path, body) {
  * @returns {string[][]}
  */
 function rowsOf(answer) {
-  const areas = Object.entries(answer.areas ?? {}).map(([name, probability]) => ({ name, probability }));
-  const scored = answer.detections ?? answer.predictions ?? areas.filter((area) => area.probability > 0);
+  const areas = Object.entries(answer.areas || {}).map(([name, probability]) => ({ name, probability }));
+  const scored = answer.detections || answer.predictions || areas.filter((area) => area.probability > 0);
   const rows = scored.map(({ name, probability }) => [name, `${(100 * probability).toFixed(1)}%`]);
   if (answer.row !== undefined) {
-    return [[`Row ${answer.row}`, ...(rows[0] ?? [String(answer.value ?? "")])]];
+    return [[`Row ${answer.row}`, ...(rows[0] || [String(answer.value)])]];
   }
-  const other = answer.text ?? answer.value;
+  const other = "text" in answer ? answer.text : answer.value;
   return other === undefined ? rows : [[String(other)]];
 }
 
 /** @param {Answer[]} answers */
 function show(answers) {
-  const drawing = answers[0]?.drawing;
+  const drawing = answers.length > 0 && answers[0].drawing;
   part("drawing").hidden = !drawing;
-  part("drawing").src = drawing ?? "data:,";
+  part("drawing").src = drawing || "data:,";
   const rows = answers.flatMap(rowsOf);
   const table = /** @type {HTMLTableElement} */ (document.getElementById("results"));
   table.replaceChildren();
@@ -77,7 +78,7 @@ async function predict() {
   while (upload && isOutOfDate && !isAsking) {
     isAsking = true;
     isOutOfDate = false;
-    const threshold = part("limit").hidden ? "" : `&thresh=${part("threshold").value}`;
+    const threshold = part("limit").hidden || !hasMovedThreshold ? "" : `&thresh=${part("threshold").value}`;
     try {
       const text = await request(takesImages ? `predict?draw=1${threshold}` : "predict", upload);
       show(text.trim().split("\n").map((line) => JSON.parse(line)));
@@ -89,9 +90,9 @@ async function predict() {
   }
 }
 
-/** @param {Blob | undefined} file */
-function take(file) {
-  upload = file ?? upload;
+/** @param {ArrayLike<Blob> | null} files */
+function take(files) {
+  upload = (files && files[0]) || upload;
   predict();
 }
 
@@ -105,7 +106,8 @@ async function describe() {
     part("drop").hidden = model.input === "text";
     part("writing").hidden = model.input !== "text";
     part("limit").hidden = !takesImages || ["segment", "regress"].includes(model.task);
-    part("threshold").value = model.thresh ?? { classify: 0, multilabel: 0.5 }[/** @type {string} */ (model.task)] ?? 0.25;
+    const usual = model.task === "classify" ? 0 : model.task === "multilabel" ? 0.5 : 0.25;
+    part("threshold").value = model.thresh === null ? usual : model.thresh;
     tell("");
     predict();
   } catch (error) {
@@ -114,12 +116,15 @@ async function describe() {
 }
 
 part("token").addEventListener("change", describe);
-part("threshold").addEventListener("input", predict);
-part("file").addEventListener("change", () => take(part("file").files?.[0]));
-part("write").addEventListener("click", () => take(new Blob([part("prompt").value])));
+part("threshold").addEventListener("input", () => {
+  hasMovedThreshold = true;
+  predict();
+});
+part("file").addEventListener("change", () => take(part("file").files));
+part("write").addEventListener("click", () => take([new Blob([part("prompt").value])]));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   event.preventDefault();
-  take(event.dataTransfer?.files[0]);
+  take(event.dataTransfer && event.dataTransfer.files);
 });
 describe();

@@ -95,7 +95,7 @@ Initializer read_weight_initializer(Section& options, double fan_in, double fan_
                                     {{"he", he},
                                      {"constant", {constant, 1}},
                                      {"identity", {identity, 1}},
-                                     {"whiten", {whitening, 0}},
+                                     {"whiten", {whitening, he.size}},
                                      {"normal", {normal, 1}},
                                      {"uniform", {uniform, 1}},
                                      {"uniform_fan_in", {uniform, over_root(fan_in)}},

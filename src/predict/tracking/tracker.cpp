@@ -38,9 +38,12 @@ float overlap_cost(const Track& track, const Detection& found, float least_iou) 
 }
 
 /// For an object that has gone further than its own size, as it does when frames are dropped.
-float motion_cost(const Track& track, const Detection& found) {
+/// One that has been missing for long could be anywhere, and would take a newcomer's place.
+float motion_cost(const Track& track, const Detection& found, double now) {
+    constexpr double longest_absence = 0.5;
     constexpr double most_surprise = 13.3;  // 99% of chi-squared, with four degrees of freedom
-    const bool is_due = track.frames_unseen == 1 && track.votes.contains(found.number);
+    const bool is_due = (track.frames_unseen == 1 || now - track.seen_at < longest_absence) &&
+                        track.votes.contains(found.number);
     return is_due
                ? static_cast<float>(std::min(track.motion.surprise(found.box) / most_surprise, 1.0))
                : 1;
@@ -67,7 +70,9 @@ std::vector<Detection> Tracker::update(std::vector<Detection> found, double seco
     associate(found, [](const Track& track, const Detection& one) {
         return overlap_cost(track, one, 0.3F);
     });
-    associate(found, motion_cost);
+    associate(found, [&](const Track& track, const Detection& one) {
+        return motion_cost(track, one, seconds);
+    });
 
     std::erase_if(tracks_, [](const Track& track) {
         return track.last.track == 0 && track.frames_unseen > 1;

@@ -52,7 +52,9 @@ void BoxPainter::label(const Box& box, const std::string& name, Colour colour,
     for (const auto& form : forms) {
         const auto& [text, height] = form;
         const Index width = Canvas::tag_width(text, height);
-        if (4 * width > 5 * area.columns.size() && &form != &forms.back()) {
+        const bool is_last = &form == &forms.back();
+        const bool dwarfs_box = 4 * width > (is_last ? 12 : 5) * area.columns.size();
+        if (dwarfs_box && (!is_last || std::ssize(tops_) >= boxes_in_crowd)) {
             continue;
         }
         if (const std::optional<PixelArea> place = place_for_label(area, height, width)) {

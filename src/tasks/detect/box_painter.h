@@ -21,12 +21,14 @@ public:
 
     /// Follows the painting of all boxes, the most important first. A label goes where it hides
     /// no other label and, if it can, no object's top, where faces are. A small box gets smaller
-    /// letters and no `detail`. A label that finds no room is left out.
+    /// letters and no `detail`. A label is left out if it finds no room, or in a crowd if it would
+    /// dwarf its box.
     void label(const Box& box, const std::string& name, Colour colour,
                const std::string& detail = "");
 
 private:
     static constexpr Index most_legible_labels = 100;
+    static constexpr Index boxes_in_crowd = 10;
 
     PixelArea pixels_of(const Box& box) const;
     std::optional<PixelArea> place_for_label(const PixelArea& box, Index height, Index width) const;

@@ -6,9 +6,7 @@
 #include "train/report/log.h"
 
 namespace dusknet {
-namespace {
 
-/// Only the epochs, the loss and the validation's columns. A file that is no log gives no rows.
 Log read_log(const std::string& path) {
     constexpr std::string_view prefix = "valid_";
     const std::string text = read_file(path, text_size_limit);
@@ -32,8 +30,6 @@ Log read_log(const std::string& path) {
     }
     return log;
 }
-
-}  // namespace
 
 std::vector<NamedLog> logs_beside(const RunFiles& run, Index most) {
     constexpr std::string_view ending = "_log.csv";

@@ -53,6 +53,9 @@ std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics);
 std::string log_as_svg(const Log& log, const std::vector<MetricName>& metrics,
                        const std::string& title, double epochs);
 
+/// Only the epochs, the loss and the validation's columns. A file that is no log gives no rows.
+Log read_log(const std::string& path);
+
 struct NamedLog {
     std::string name;
     Log log;

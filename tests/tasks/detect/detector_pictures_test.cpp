@@ -78,12 +78,12 @@ TEST(ContactSheet, DrawsBoxesInTheirColoursAndLabelsThoseWithRoom) {
     const Scratch scratch;
     const std::string path = scratch.path("sheet.png");
     const Shape input{1, 256, 256};
-    const std::vector<std::vector<LabelledBox>> boxes{{{0, box_at(32, 32, 50, 50)}},
-                                                      {{1, box_at(32, 32, 5, 5)}}};
+    const std::vector<std::vector<LabelledBox>> boxes{
+        {{0, box_at(32, 32, 50, 50)}}, std::vector<LabelledBox>(10, {1, box_at(32, 32, 5, 5)})};
     save_contact_sheet(path, input, Floats(2 * input.size()), {}, [&](Index i, Canvas& picture) {
         Floats target(BoxTargets::floats(std::ssize(boxes[i])));
         BoxTargets::store(boxes[i], target.data());
-        BoxLabels(boxes).draw(target.data(), {}, {"", {"large", "small"}}, picture);
+        BoxLabels(boxes).draw(target.data(), {}, {"", {"large", "small, in a crowd"}}, picture);
     });
     EXPECT_GT(pixels_coloured(path, colour_of(0)), 100 * 100 - 96 * 96);
     EXPECT_EQ(pixels_coloured(path, colour_of(1)), 10 * 10 - 6 * 6);
