@@ -4,7 +4,8 @@
 #include <unordered_map>
 
 #include "base/random.h"
-#include "compute/cpu/threads.h"
+#include "image/parallel_files.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {
@@ -12,35 +13,28 @@ namespace {
 constexpr Index thumbnail_side = 16;
 using Thumbnail = std::array<float, thumbnail_side * thumbnail_side>;
 
-/// The mean level of each cell of a grid over the input.
-Thumbnail thumbnail_of(const float* input, const Shape& shape) {
+/// Of the whole picture, however the network would crop it.
+Thumbnail thumbnail_of(const Samples& samples, Index sample, const InputSpec& input,
+                       bool needs_file) {
+    const Shape shape{input.shape.channels, thumbnail_side, thumbnail_side};
+    thread_local std::vector<float> levels;
+    levels.resize(shape.size());
+    if (const std::string file = samples.file_of(sample); needs_file && !file.empty()) {
+        load_fitted(file, shape, Resize::stretch, levels.data(), ResizeFilter::antialiased,
+                    input.levels);
+    } else if (const std::optional<SharedImage> pixels = samples.pixels(sample)) {
+        fit_image(pixels->view, shape, Resize::stretch, levels.data(), ResizeFilter::antialiased);
+    } else {
+        std::vector<float> values(input.shape.size());
+        samples.read(sample, values.data());
+        fit_image(ImageView::deep(input.shape, values.data()), shape, Resize::stretch,
+                  levels.data(), ResizeFilter::antialiased);
+    }
     Thumbnail cells{};
-    const auto span_of = [](Index cell, Index side) {
-        const Index begin = cell * side / thumbnail_side;
-        return Range{begin, std::max((cell + 1) * side / thumbnail_side, begin + 1)};
-    };
-    for (Index i = 0; i < std::ssize(cells); ++i) {
-        const Range rows = span_of(i / thumbnail_side, shape.height);
-        const Range columns = span_of(i % thumbnail_side, shape.width);
-        for (Index y = rows.begin; y < rows.end; ++y) {
-            const float* first = input + offset_of(shape, {0, y, columns.begin});
-            cells[i] += std::reduce(first, first + columns.size() * shape.channels);
-        }
-        cells[i] /= static_cast<float>(rows.size() * columns.size());
+    for (Index i = 0; i < shape.size(); ++i) {
+        cells[i / shape.channels] += levels[i];
     }
     return cells;
-}
-
-void add_thumbnails(const Samples& samples, const Shape& shape, std::vector<Thumbnail>& all) {
-    const Index first = std::ssize(all);
-    all.resize(first + samples.size());
-    cpu::parallel_rows(samples.size(), shape.size(), [&](Range mine) {
-        std::vector<float> input(shape.size());
-        for (Index i = mine.begin; i < mine.end; ++i) {
-            samples.read(i, input.data());
-            all[first + i] = thumbnail_of(input.data(), shape);
-        }
-    });
 }
 
 float dot_of(const Thumbnail& a, const Thumbnail& b) {
@@ -98,10 +92,12 @@ std::vector<NearDuplicate> find_near_duplicates(const Samples& train, const Samp
     if (input.kind != InputKind::dense || std::min(input.shape.height, input.shape.width) < 8) {
         return {};
     }
-    std::vector<Thumbnail> all;
-    all.reserve(train.size() + valid.size());
-    add_thumbnails(train, input.shape, all);
-    add_thumbnails(valid, input.shape, all);
+    // Validation keeps only its inputs in memory. A file that has gone stays blank.
+    std::vector<Thumbnail> all(train.size() + valid.size());
+    try_in_parallel(std::ssize(all), [&](Index i) {
+        all[i] = i < train.size() ? thumbnail_of(train, i, input, false)
+                                  : thumbnail_of(valid, i - train.size(), input, true);
+    });
     keep_what_differs(all);
 
     std::vector<NearDuplicate> nearest(valid.size());

@@ -57,8 +57,16 @@ public:
         return {};
     }
 
-    /// For people: its file, or else its number.
+    /// Its row in the table `source`, from 1, if it is of a table.
+    virtual std::optional<Index> row_of(Index /*sample*/) const {
+        return std::nullopt;
+    }
+
+    /// For people: its file or row, or else its number.
     std::string name_of(Index sample) const {
+        if (const std::optional<Index> row = row_of(sample)) {
+            return source + ", row " + std::to_string(*row);
+        }
         const std::string file = file_of(sample);
         return file.empty() ? "sample " + std::to_string(sample) : file;
     }

@@ -29,7 +29,11 @@ MotTracks follow_frames(const MotFrames& frames, const MotRequest& request) {
         tracker.update(found, seconds_at(frame));
         for (const Track& track : tracker.tracks()) {
             if (track.last.track > 0 && track.frames_unseen == 0) {
-                (tracks[track.last.track][frame] = track.last).box = track.motion.box();
+                std::map<Index, Detection>& sightings = tracks[track.last.track];
+                if (sightings.empty() && track.sightings == 2 && !request.is_online) {
+                    (sightings[last] = track.last).box = track.first;
+                }
+                (sightings[frame] = track.last).box = track.motion.box();
             }
         }
         last = frame;
@@ -144,7 +148,9 @@ std::string track_mot_file(MotRequest request) {
     }
     prepare_output_folder(folder_of(request.out));
     write_file(request.out, as_mot_rows(tracks));
-    return fmt::format("Saved {} in {}", count_of(std::ssize(tracks), "track"), request.out);
+    return fmt::format(
+        "Saved {} in {}{}", count_of(std::ssize(tracks), "track"), request.out,
+        tracks.empty() ? "; if the scores are low, try " + spell_option("thresh", "0.25") : "");
 }
 
 }  // namespace dusknet

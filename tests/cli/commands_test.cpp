@@ -63,7 +63,7 @@ TEST_F(Commands, TrainReportsEachEpochAndSaves) {
                          {"step 1/126", "images/s", "left", "epoch 2/2", "validation accuracy 9"}));
     EXPECT_FALSE(mentions(trained.outcome.err, {"\r"}));
     EXPECT_EQ(list_files(trained.scratch.path("out")).size(),
-              9);  // the model, three weights, cfg, names, state, log and chart
+              10);  // the model, three weights, cfg, names, state, log, chart and report
     EXPECT_EQ(read_file(weights).substr(12, 8), bytes_of_values<Index>({8000}));
 }
 

@@ -83,19 +83,21 @@ TEST_F(Video, EachClipInAFolderIsCountedAndKeepsItsSound) {
 
 TEST_F(Video, AnHttpCameraIsLiveAndIsOpenedAgainButAFileIsNot) {
     ffmpeg("-framerate 10 -i %d.png -f mpjpeg", scratch.path("camera"));
+    ffmpeg("-framerate 10 -i %d.png -c:v png -f matroska -live 1", scratch.path("piped"));
     int connections = 0;
     const MockServer server([&](const std::string& head) {
         if (head.starts_with("GET /clip")) {
-            return MockServer::answer(200, read_file(clip));
+            return MockServer::answer(200, read_file(scratch.path("piped")));
         }
         return ++connections > 2 ? MockServer::answer(503)
                                  : "HTTP/1.1 200 OK\r\nContent-Type: "
                                    "multipart/x-mixed-replace;boundary=ffmpeg\r\n\r\n" +
                                        read_file(scratch.path("camera"));
     });
-    const Outcome live =
-        run_test({server.url("me:secret@127.0.0.1") + "/stream", "--json", "--reconnect", "1"});
+    const Outcome live = run_test(
+        {server.url("me:secret@127.0.0.1") + "/stream?pwd=secret", "--json", "--reconnect", "1"});
     EXPECT_TRUE(mentions(live.out, {"http://me@127.0.0.1", R"("frame": 39)"})) << live.err;
+    EXPECT_TRUE(fails_with(live, 1, {"trying to get it back", "did not come back within 1 s"}));
     EXPECT_EQ((live.out + live.err).find("secret"), std::string::npos);
     EXPECT_TRUE(mentions(run_test({server.url() + "/clip"}).err, {"Finished 20 frames"}));
 }

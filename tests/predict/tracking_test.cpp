@@ -86,6 +86,19 @@ TEST_F(Street, AnObjectThatDithersOnTheLineCountsOnce) {
     EXPECT_EQ(counts("lines"), R"({"up": {}, "down": {"car": 1}})");
 }
 
+TEST_F(Street, ObjectsThatStartOnALineDoNotCountButThoseThatLeaveTheFrameDo) {
+    start({"980,0,980,1000"});
+    for (Index step = 0; step < 30; ++step) {
+        const auto gone = static_cast<double>(4 * step);
+        Detection leaving = thing(878 + gone, 700, 2);
+        leaving.box = shared_area(leaving.box, whole_image);
+        Detection parked = thing(981 - gone, 200);
+        parked.box.width = 0.01F;
+        show(static_cast<double>(step) / 30, {leaving, parked});
+    }
+    EXPECT_EQ(counts("lines"), R"({"left": {}, "right": {"person": 1}})");
+}
+
 TEST_F(Street, GoingRoundALinesEndIsNoCrossing) {
     start({"400,500,0,500"});
     for (Index step = 0; step < 100; ++step) {
@@ -132,21 +145,21 @@ TEST_F(Street, AZoneCountsVisitorsAndTheirTime) {
         if (step == 40) {
             EXPECT_EQ(
                 counts("zones"),
-                R"({"inside": {"person": 1}, "visitors": {"person": 1}, "seconds": {"person": 2}, "stays": [{"track": 1, "seconds": 2}]})");
+                R"({"inside": {"person": 1}, "visitors": {"person": 1}, "seconds": {"person": 2.05}, "stays": [{"track": 1, "seconds": 2.05}]})");
         }
     }
     EXPECT_EQ(
         counts("zones"),
-        R"({"inside": {}, "visitors": {"person": 1}, "seconds": {"person": 2.9}, "stays": []})");
+        R"({"inside": {}, "visitors": {"person": 1}, "seconds": {"person": 3}, "stays": []})");
 }
 
 TEST_F(Street, BadLinesAndZonesAreRefused) {
-    for (const char* line : {"1,2,3", "1,2,1,2", "a,2,3,4", "", "1,2,3,4,5,6"}) {
+    for (const char* line : {"1,2,3", "1,2,1,2", "0.5,0,0.5,360", "a,2,3,4", "", "1,2,3,4,5,6"}) {
         EXPECT_THROW(start({line}), UsageError) << line;
     }
     EXPECT_THROW(start({}, {"0,0,5,5,9,9"}), UsageError);
     start({"1200,0,1200,500"});
-    EXPECT_THROW(show(0, {}), UsageError);
+    EXPECT_TRUE(mentions(error_of([&] { show(0, {}); }), {"outside", "1000x1000"}));
 }
 
 TEST(Tracker, ItForgetsWhatHasGone) {

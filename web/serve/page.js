@@ -86,7 +86,7 @@ async function predict() {
       show([]);
       tell(/** @type {Error} */ (error).message, true);
     }
-    isAsking = false;
+    isAsking = false; // eslint-disable-line require-atomic-updates
   }
 }
 

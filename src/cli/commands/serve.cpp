@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/download.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
@@ -39,6 +40,7 @@ int serve_command(Arguments& arguments) {
 
     Model model = common.open({weights, names});
     ModelService service(model, defaults.selection_for(model), access);
+    use_spelling(in_c);  // as a URL has its options
     Interruptible interruptions;
     const auto listening = [&](Index chosen) {
         const bool needs_brackets = host.find(':') != std::string::npos;

@@ -24,6 +24,9 @@ int valid_command(Arguments& arguments) {
     const Validation validation(model, request);
     json ? print_json(validation.review.json()) : fmt::print("{}", validation.review.text());
     validation.save_files(model);
+    if (!request.shown.page.empty()) {
+        print_note("Saved " + request.shown.page);
+    }
     return 0;
 }
 

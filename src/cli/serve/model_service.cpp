@@ -17,6 +17,8 @@ extern const char serve_page_js[];
 namespace {
 
 constexpr Index most_served_pixels = 64'000'000;
+constexpr Index most_tiled_pixels = 16'000'000;
+constexpr Index most_table_bytes = Index{2} << 20;
 constexpr Index most_served_text = 10'000;  // bytes of a prompt, and of what is added
 constexpr Index side_of_drawing = 1280;
 
@@ -29,6 +31,14 @@ void read_query(const HttpRequest& request, const OptionList& options) {
         }
         option->set(value);
     }
+}
+
+/// Its own classes take the place of the server's.
+Selection selection_of(PredictRequest& asked, const Model& model) {
+    if (!asked.classes.empty()) {
+        asked.selection.classes.clear();
+    }
+    return asked.selection_for(model);
 }
 
 std::string name_of_upload(const HttpRequest& request) {
@@ -138,17 +148,18 @@ std::vector<HttpReply> ModelService::answer_images(std::span<const HttpRequest* 
     PredictRequest asked{selection_};
     bool draws = false;
     read_query(*requests[0], asked.selection_options() + OptionList{{"draw", &draws}});
-    const Selection selection = asked.selection_for(model_);
+    const Selection selection = selection_of(asked, model_);
+    const Index most_pixels = selection.is_tiled ? most_tiled_pixels : most_served_pixels;
     const Index count = std::ssize(requests);
     std::vector<HttpReply> replies(count);
     std::vector<ImageSource> images;
     for (Index i = 0; i < count; ++i) {
         ImageFile file(name_of_upload(*requests[i]), requests[i]->body);
-        file.check_shape = [&reply = replies[i]](const Shape& shape) {
-            if (shape.pixels() > most_served_pixels) {
+        file.check_shape = [&reply = replies[i], most_pixels](const Shape& shape) {
+            if (shape.pixels() > most_pixels) {
                 reply.status = 413;
                 fail("the image is {}x{} pixels, which is over the limit of {} megapixels",
-                     shape.width, shape.height, most_served_pixels / 1'000'000);
+                     shape.width, shape.height, most_pixels / 1'000'000);
             }
         };
         images.emplace_back(std::move(file));
@@ -175,12 +186,23 @@ std::vector<HttpReply> ModelService::answer_images(std::span<const HttpRequest* 
 HttpReply ModelService::answer_table(const HttpRequest& request) {
     PredictRequest asked{selection_};
     read_query(request, asked.selection_options());
+    if (std::ssize(request.body) > most_table_bytes) {
+        return HttpReply::error(
+            413, fmt::format("the table is over the limit of {} MB", most_table_bytes >> 20));
+    }
     const std::string name = name_of_upload(request);
-    const Rows rows = rows_of_table(Table(name, request.body), model_.data_spec(),
-                                    model_.encoding(), ignore_warning);
+    std::vector<std::string> warnings;
+    const Rows rows =
+        rows_of_table(Table(name, request.body), model_.data_spec(), model_.encoding(),
+                      [&](const std::string& warning) { warnings.push_back(warning); });
     HttpReply reply{.type = "application/x-ndjson"};
-    predict_rows(recognizer_, rows, name, asked.selection_for(model_),
-                 [&](Prediction& row) { reply.body += row.as_json(legend_).text() + '\n'; });
+    predict_rows(recognizer_, rows, name, selection_of(asked, model_), [&](Prediction& row) {
+        Json object = row.as_json(legend_);
+        if (!warnings.empty()) {
+            object.set("warnings", std::exchange(warnings, {}));
+        }
+        reply.body += object.text() + '\n';
+    });
     return reply;
 }
 

@@ -15,6 +15,8 @@ constexpr float unknown_category = -1;
 /// follows the table's size, however many categories there are.
 class TableSamples final : public Samples {
 public:
+    std::vector<Index> rows;  // in the table
+
     TableSamples(std::vector<float> cells, const Encoding& encoding, const Shape& input)
         : cells_(std::move(cells)), input_(input) {
         for (const ColumnEncoding& column : encoding.columns) {
@@ -24,6 +26,10 @@ public:
 
     Index size() const override {
         return std::ssize(cells_) / std::ssize(categories_);
+    }
+
+    std::optional<Index> row_of(Index sample) const override {
+        return rows[sample] + 1;
     }
 
     void read(Index sample, float* input) const override {
@@ -137,6 +143,7 @@ std::unique_ptr<Samples> RowEncoder::inputs(std::span<const Index> rows) {
         spec_.input.is_unsized ? Shape{encoding_.inputs(), 1, 1} : spec_.input.shape;
     auto samples = std::make_unique<TableSamples>(std::move(cells), encoding_, shape);
     samples->source = table_.path();
+    samples->rows.assign(rows.begin(), rows.end());
     return samples;
 }
 

@@ -12,6 +12,7 @@ struct Frame {
     Shape shape;
     std::vector<std::uint8_t> pixels;
     std::vector<float> deep_grey{};  // scaled, if the video and the network both have deep levels
+    double start = 0;                // of the first frame, after the start of the sound
 
     ImageView view() const {
         return ImageView::interleaved(shape, pixels.data());

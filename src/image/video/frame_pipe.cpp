@@ -99,6 +99,7 @@ std::optional<Frame> FramePipe::read_frame() {
         first_time_ = frames_ == 0 ? time : first_time_;
         Frame frame{frames_++, static_cast<double>(time - first_time_) / 1000, shape_,
                     std::vector<std::uint8_t>(size - 4)};
+        frame.start = static_cast<double>(first_time_) / 1000;
         return ffmpeg_.read(frame.pixels) ? std::optional(std::move(frame)) : std::nullopt;
     }
     return std::nullopt;

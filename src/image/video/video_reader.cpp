@@ -40,6 +40,9 @@ std::vector<std::string> decoder_arguments(const std::string& source) {
     if (is_camera(source) || is_url(source)) {  // ffmpeg would look at it for five seconds first
         arguments.insert(arguments.begin(), {"-analyzeduration", "1000000"});
     }
+    if (lower_case(source).starts_with("http") && is_url(source)) {
+        arguments.insert(arguments.begin(), {"-rw_timeout", "30000000"});
+    }
     return arguments;
 }
 
@@ -47,11 +50,19 @@ bool is_series_of_jpegs(const Ffmpeg& ffmpeg) {
     return ffmpeg.messages().find("Input #0, mpjpeg") != std::string::npos;
 }
 
-/// A URL that may be of a file is live if it has neither a length nor the name of one.
+/// A URL that may be of a file is live if it is in a format for streams, and has neither a duration
+/// nor the name of a file.
 bool has_no_end(const std::string& source, const Ffmpeg& ffmpeg) {
-    const bool lacks_length = ffmpeg.messages().find("Duration: N/A") != std::string::npos;
-    const bool is_named_as_file = is_named_as_video(source.substr(0, source.find('?')));
-    return is_url(source) && (is_series_of_jpegs(ffmpeg) || (lacks_length && !is_named_as_file));
+    const std::string said = ffmpeg.messages();
+    const auto is_format = [&](const char* format) {
+        return said.find(fmt::format("Input #0, {},", format)) != std::string::npos;
+    };
+    const bool seems_endless =
+        said.find("Duration: N/A") != std::string::npos &&
+        std::ranges::any_of(std::array{"hls", "flv", "live_flv", "mpegts", "mjpeg", "h264", "hevc"},
+                            is_format) &&
+        !is_named_as_video(source.substr(0, source.find('?')));
+    return is_url(source) && (is_series_of_jpegs(ffmpeg) || seems_endless);
 }
 
 VideoFormat await_format(const std::string& source, Ffmpeg& ffmpeg, FramePipe& pipe) {
@@ -88,6 +99,19 @@ std::string without_passwords(const std::string& text) {
             shown.erase(start + host.find(':'), end - host.find(':'));
         }
     }
+    for (size_t start = shown.find("://");
+         (start = shown.find_first_of("?&", start)) != std::string::npos;) {
+        const size_t equals = shown.find_first_of("=& ", ++start);
+        const std::string key = lower_case(shown.substr(start, equals - start));
+        const auto is_in_key = [&](const char* word) {
+            return key.find(word) != std::string::npos;
+        };
+        if (equals != std::string::npos && shown[equals] == '=' &&
+            std::ranges::any_of(std::array{"pas", "pw", "token", "key", "secret", "auth", "sig"},
+                                is_in_key)) {
+            shown.replace(equals + 1, shown.find_first_of("& ", equals) - equals - 1, "***");
+        }
+    }
     return shown;
 }
 
@@ -118,6 +142,7 @@ void VideoReader::read_frames() {
     do {
         const double start = count == 0 ? 0 : std::max(clock.seconds(), latest);
         while (std::optional<Frame> frame = connection_->pipe.read_frame()) {
+            is_reconnecting_ = false;
             frame->number = count++;
             frame->seconds = latest = has_times_ ? start + frame->seconds : clock.seconds();
             colours.convert(*frame);
@@ -129,31 +154,25 @@ void VideoReader::read_frames() {
     } while (reconnect());
 }
 
-/// Only a try that succeeds is kept, so finish() tells how the last of those ended.
 bool VideoReader::reconnect() {
+    if (patience_ == 0) {
+        return false;
+    }
+    is_reconnecting_ = true;
     std::vector<std::string> arguments = decoder_arguments(source_);
     arguments.insert(arguments.end() - 1,
                      {"-s", fmt::format("{}x{}", format_.shape.width, format_.shape.height)});
-    std::unique_ptr<Connection> lost;
     for (const Stopwatch trying; trying.seconds() < patience_;) {
         std::this_thread::sleep_for(std::chrono::milliseconds(500));
         std::unique_lock lock(mutex_);
         if (frames_.is_closed()) {
             break;
         }
-        std::unique_ptr<Connection> earlier(new Connection{{Ffmpeg::Role::decoder, arguments}});
-        earlier.swap(connection_);
-        if (!lost) {
-            lost = std::move(earlier);
-        }
+        connection_.reset(new Connection{{Ffmpeg::Role::decoder, arguments}});
         lock.unlock();
         if (connection_->pipe.read_format()) {
             return true;
         }
-    }
-    const std::lock_guard lock(mutex_);
-    if (lost) {
-        connection_ = std::move(lost);
     }
     return false;
 }
@@ -175,6 +194,10 @@ std::optional<Frame> VideoReader::next() {
 void VideoReader::finish(const Warn& warn) {
     reading_.get();
     const auto [succeeded, complaints] = connection_->ffmpeg.finish();
+    if (is_reconnecting_) {
+        throw Error(without_passwords(fmt::format(
+            "lost {}, which did not come back within {:g} s: {}", source_, patience_, complaints)));
+    }
     if (!succeeded) {
         throw Error(
             without_passwords(fmt::format("cannot read all of {}: {}", source_, complaints)));

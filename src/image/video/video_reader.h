@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/channel.h"
 #include "base/stopwatch.h"
 #include "base/warn.h"
@@ -13,7 +15,7 @@ bool is_video_source(const std::string& source);
 /// What files that are made from it are named after: "clip" for videos/clip.mp4.
 std::string name_of_video(const std::string& source);
 
-/// The text without the password of any URL in it.
+/// The text without the password of any URL in it, whether before its host or in its query.
 std::string without_passwords(const std::string& text);
 
 /// Decodes a video a few frames ahead of its caller.
@@ -37,11 +39,17 @@ public:
     /// Nothing at the end, and also if no frame comes for a moment.
     std::optional<Frame> next();
 
+    /// Whether the stream has been lost, and is not yet back.
+    bool is_reconnecting() const {
+        return is_reconnecting_;
+    }
+
     bool has_ended() const {
         return frames_.is_drained();
     }
 
-    /// After the end: throws if ffmpeg failed, and warns if it found the video damaged.
+    /// After the end: throws if ffmpeg failed or a stream stayed away, and warns if it found the
+    /// video damaged.
     void finish(const Warn& warn);
 
 private:
@@ -62,6 +70,7 @@ private:
     bool is_live_;
     bool has_times_;  // a series of JPEGs has none, so their arrival is timed
     double patience_;
+    std::atomic<bool> is_reconnecting_ = false;
     Stopwatch silence_;
     Channel<Frame> frames_;
     std::future<void> reading_;

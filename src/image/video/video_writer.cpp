@@ -86,7 +86,8 @@ std::string VideoWriter::commit_with_sound() {
     StagedFile both(path_, ".sound" + extension_of(path_));
     // clang-format off
     Ffmpeg muxer(Ffmpeg::Role::encoder,
-                 {"-xerror", "-i", "file:" + file_.temporary(), "-i", "file:" + sound_,
+                 {"-xerror", "-i", "file:" + file_.temporary(),
+                  "-ss", fmt::format("{:.3f}", sound_start_), "-i", "file:" + sound_,
                   "-map", "0:v", "-map", "1:a:0", "-c:v", "copy",
                   "-metadata", fmt::format("service_name={}", drawing_mark),
                   "-t", fmt::format("{:.3f}", static_cast<double>(written_) / rate_),
@@ -106,6 +107,7 @@ void VideoWriter::write_frames() {
             continue;
         }
         auto& [frame, paint] = *next;
+        sound_start_ = frame.start;
         paint(frame);
         for (const Index place = std::lround(frame.seconds * rate_); written_ <= place;
              ++written_) {

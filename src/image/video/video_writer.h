@@ -30,6 +30,7 @@ private:
 
     std::string path_;
     std::string sound_;
+    double sound_start_ = 0;
     double rate_;
     StagedFile file_;
     Ffmpeg ffmpeg_;

@@ -144,6 +144,7 @@ void PredictingJob::run_frames(const std::string& address, const std::string& na
     const Stopwatch clock;
     Stopwatch silence;
     bool has_warned = false;
+    bool was_lost = false;
     std::deque<std::future<RecognizedFrames>> under_way;
     Index count = 0;
     for (size_t turn = 0; !(video.has_ended() && under_way.empty()) && !observer_.should_stop();) {
@@ -162,6 +163,12 @@ void PredictingJob::run_frames(const std::string& address, const std::string& na
                     "no frame has come from {} for 5 s; Ctrl-C stops the wait", source));
             }
             observer_.waiting();
+        }
+        if (const bool is_lost = video.is_reconnecting();
+            std::exchange(was_lost, is_lost) != is_lost) {
+            observer_.warn(
+                is_lost ? fmt::format("lost {}; trying to get it back", source)
+                        : fmt::format("{} is back, but what passed meanwhile was missed", source));
         }
         for (; under_way.size() > most_ahead; under_way.pop_front()) {
             auto [done, outcomes] = under_way.front().get();

@@ -51,9 +51,13 @@ std::map<Index, double> Tally::by_class() const {
 }
 
 Json Tally::as_json(const ClassNames& names) const {
-    Json object = Json::object({});
+    std::map<std::string, double> by_name;  // which two classes may share
     for (const auto& [number, amount] : by_class()) {
-        object.set(valid_utf8(names.of(number)), Json::exact(std::round(1000 * amount) / 1000));
+        by_name[valid_utf8(names.of(number))] += amount;
+    }
+    Json object = Json::object({});
+    for (const auto& [name, amount] : by_name) {
+        object.set(name, Json::exact(std::round(1000 * amount) / 1000));
     }
     return object;
 }
@@ -82,29 +86,39 @@ double LineCounter::distance_to(Vertex place) const {
     return (place.x - from_.x) * normal_.x + (place.y - from_.y) * normal_.y;
 }
 
-/// An object has crossed only once it is a quarter of its own size past the line, so one that
-/// dithers there counts once at most.
+/// Its centre must be a quarter of its own size from the line, so an object that dithers there
+/// counts once at most. One that is cut off by the frame's edge on that side is further out than it
+/// seems.
+std::optional<bool> LineCounter::side_of(const Box& box, const Shape& frame) const {
+    constexpr float edge = 0.01F;
+    const double distance = distance_to(centre_of(box, frame));
+    const auto [left, top, width, height] = in_pixels(box, frame);
+    const double size = std::abs(width * normal_.x) + std::abs(height * normal_.y);
+    const auto [start, end] = std::abs(normal_.x) > std::abs(normal_.y)
+                                  ? std::pair(box.left(), box.right())
+                                  : std::pair(box.top(), box.bottom());
+    const bool is_cut_off =
+        distance > 0 ? end > 1 - edge && start > edge : start < edge && end < 1 - edge;
+    return std::abs(distance) >= size / 4 || is_cut_off ? std::optional(distance > 0)
+                                                        : std::nullopt;
+}
+
 void LineCounter::update(const TrackedFrame& frame) {
     forget_the_gone(passages_, frame);
     for (const auto& [number, track] : frame.tracks) {
-        const Vertex start = centre_of(track->first, frame.shape);
-        Passage& passage =
-            passages_.try_emplace(number, Passage{start, distance_to(start) > 0, false})
-                .first->second;
+        const Passage start{centre_of(track->first, frame.shape),
+                            side_of(track->first, frame.shape), false};
+        Passage& passage = passages_.try_emplace(number, start).first->second;
         const Vertex place = centre_of(track->last.box, frame.shape);
-        const double distance = distance_to(place);
-        const bool is_beyond = distance > 0;
-        if (is_beyond != (distance_to(passage.place) > 0)) {
+        if ((distance_to(place) > 0) != (distance_to(passage.place) > 0)) {
             passage.crossed_within =
                 turn_at(passage.place, place, from_) * turn_at(passage.place, place, to_) <= 0;
         }
         passage.place = place;
-        const auto [left, top, width, height] = in_pixels(track->last.box, frame.shape);
-        const double size = std::abs(width * normal_.x) + std::abs(height * normal_.y);
-        if (is_beyond != passage.is_beyond && std::abs(distance) >= size / 4) {
-            passage.is_beyond = is_beyond;
-            if (passage.crossed_within) {
-                crossings_[is_beyond ? 1 : 0].add(*track, 1);
+        if (const std::optional<bool> is_beyond = side_of(track->last.box, frame.shape)) {
+            if (std::exchange(passage.is_beyond, is_beyond) == !*is_beyond &&
+                passage.crossed_within) {
+                crossings_[*is_beyond ? 1 : 0].add(*track, 1);
             }
         }
     }
@@ -123,25 +137,35 @@ std::string LineCounter::text(const ClassNames& names) const {
                        crossings_[1].text(names));
 }
 
-/// The time between two sightings counts if both are inside.
+/// Between two sightings, an object is taken to have gone straight.
 void ZoneCounter::update(const TrackedFrame& frame) {
+    constexpr int steps = 20;
     forget_the_gone(stays_, frame);
     inside_ = {};
     for (const auto& [number, track] : frame.tracks) {
-        const bool is_inside = is_within(centre_of(track->last.box, frame.shape), corners_);
-        if (!stays_.contains(number)) {
-            if (!is_inside) {
-                continue;
-            }
-            visitors_.add(*track, 1);
+        const Vertex place = centre_of(track->last.box, frame.shape);
+        Stay& stay = stays_.try_emplace(number, Stay{place, track->seen_at}).first->second;
+        double share = 0;
+        for (int step = 0; step < steps; ++step) {
+            const double along = (step + 0.5) / steps;
+            share += is_within({std::lerp(stay.place.x, place.x, along),
+                                std::lerp(stay.place.y, place.y, along)},
+                               corners_)
+                         ? 1.0 / steps
+                         : 0;
         }
-        Stay& stay = stays_[number];
-        const double passed = is_inside && stay.is_inside ? track->seen_at - stay.seen_at : 0;
-        stay = {stay.seconds + passed, track->seen_at, is_inside, track->frames_unseen == 0};
-        seconds_.add(*track, passed);
-        if (stay.is_inside && stay.is_in_sight) {
+        const double passed = share * (track->seen_at - stay.seen_at);
+        const bool is_seen_inside = track->frames_unseen == 0 && is_within(place, corners_);
+        const bool visits = share > 0 || is_seen_inside;
+        if (visits) {
+            visitors_.add(*track, stay.has_visited ? 0 : 1);
+            seconds_.add(*track, passed);
+        }
+        if (is_seen_inside) {
             inside_.add(*track, 1);
         }
+        stay = {place, track->seen_at, stay.seconds + passed, stay.has_visited || visits,
+                is_seen_inside};
     }
     visitors_.settle(frame.tracks);
     seconds_.settle(frame.tracks);
@@ -150,7 +174,7 @@ void ZoneCounter::update(const TrackedFrame& frame) {
 Json ZoneCounter::as_json(const ClassNames& names) const {
     Json stays = Json::array();
     for (const auto& [number, stay] : stays_) {
-        if (stay.is_inside && stay.is_in_sight) {
+        if (stay.is_seen_inside) {
             stays.push_back(Json::object({{"track", number}, {"seconds", stay.seconds}}));
         }
     }

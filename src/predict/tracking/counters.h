@@ -55,12 +55,15 @@ public:
 private:
     struct Passage {
         Vertex place;
-        bool is_beyond;       // the side that it was last clearly on
-        bool crossed_within;  // whether it last changed sides between the line's ends
+        std::optional<bool> is_beyond;  // the side that it was last clearly on
+        bool crossed_within;            // whether it last changed sides between the line's ends
     };
 
     /// Positive to the right of an upright line, and below a level one.
     double distance_to(Vertex place) const;
+
+    /// Nothing while the box is too near to the line to tell.
+    std::optional<bool> side_of(const Box& box, const Shape& frame) const;
 
     Vertex from_;
     Vertex to_;
@@ -85,17 +88,18 @@ public:
 
 private:
     struct Stay {
+        Vertex place;  // when it was last seen
+        double seen_at;
         double seconds = 0;
-        double seen_at = 0;
-        bool is_inside = false;  // when it was last seen
-        bool is_in_sight = false;
+        bool has_visited = false;
+        bool is_seen_inside = false;
     };
 
     Polygon corners_;
     Tally inside_;
     Tally visitors_;
     Tally seconds_;
-    std::map<Index, Stay> stays_;  // by track, for those that have been inside
+    std::map<Index, Stay> stays_;  // by track
 };
 
 inline Vertex centre_of(const Box& box, const Shape& frame) {

@@ -70,9 +70,10 @@ std::vector<Detection> Tracker::update(std::vector<Detection> found, double seco
     associate(found, [](const Track& track, const Detection& one) {
         return overlap_cost(track, one, 0.3F);
     });
-    associate(found, [&](const Track& track, const Detection& one) {
-        return motion_cost(track, one, seconds);
-    });
+    associate(
+        found,
+        [&](const Track& track, const Detection& one) { return motion_cost(track, one, seconds); },
+        3);  // any two places fit some motion
 
     std::erase_if(tracks_, [](const Track& track) {
         return track.last.track == 0 && track.frames_unseen > 1;
@@ -110,7 +111,7 @@ void Tracker::advance(double seconds) {
 
 /// Only tracks that could take a detection get a row. The columns after the detections' stand for
 /// taking none.
-void Tracker::associate(std::vector<Detection>& found, const Cost& cost) {
+void Tracker::associate(std::vector<Detection>& found, const Cost& cost, Index least_sightings) {
     const auto count = static_cast<int>(found.size());
     std::vector<Track*> rows;
     std::vector<std::vector<float>> costs;
@@ -135,7 +136,7 @@ void Tracker::associate(std::vector<Detection>& found, const Cost& cost) {
     for (int column = 0; column < count; ++column) {
         const int row = matching.owner_of(column);
         if (row != Hungarian::none && costs[row][column] < 1) {
-            continue_track(*rows[row], found[column]);
+            continue_track(*rows[row], found[column], least_sightings);
         } else {
             left.push_back(found[column]);
         }
@@ -143,15 +144,20 @@ void Tracker::associate(std::vector<Detection>& found, const Cost& cost) {
     found = std::move(left);
 }
 
-void Tracker::continue_track(Track& track, const Detection& found) {
-    const Index number = track.last.track > 0 ? track.last.track : ++numbers_given_;
+void Tracker::continue_track(Track& track, const Detection& found, Index least_sightings) {
+    const bool is_confirmed_now = ++track.sightings >= least_sightings && track.last.track == 0;
+    const Index number = is_confirmed_now ? ++numbers_given_ : track.last.track;
     track.votes[found.number] += found.probability;
     track.last = found;
     track.last.track = number;
     track.last.number = std::ranges::max_element(track.votes, {}, [](const auto& vote) {
                             return vote.second;
                         })->first;
-    track.motion.observe(found.box);
+    if (number > 0) {
+        track.motion.observe(found.box);
+    } else {
+        track.motion = BoxMotion(found.box);  // the jump may have been from another object
+    }
     track.seen_at = now_.value_or(0);
     track.frames_unseen = 0;
 }

@@ -13,11 +13,12 @@ namespace dusknet {
 
 /// An object that is followed from frame to frame.
 struct Track {
-    Detection last;  // with the track's number, which is 0 until it has been seen twice
+    Detection last;  // with the track's number, which is 0 until it is confirmed
     Box first;
     BoxMotion motion{first};
     double seen_at = 0;
     Index frames_unseen = 0;
+    Index sightings = 1;
     std::map<Index, float> votes{};  // for its class: the sum of the probabilities so far
 };
 
@@ -44,10 +45,11 @@ private:
 
     void advance(double seconds);
 
-    /// Gives detections to tracks that have none yet, and takes them out of the list.
-    void associate(std::vector<Detection>& found, const Cost& cost);
+    /// Gives detections to tracks that have none yet, and takes them out of the list. A new track
+    /// is confirmed if it then has so many sightings.
+    void associate(std::vector<Detection>& found, const Cost& cost, Index least_sightings = 2);
 
-    void continue_track(Track& track, const Detection& found);
+    void continue_track(Track& track, const Detection& found, Index least_sightings);
 
     double threshold_;
     std::vector<Track> tracks_;

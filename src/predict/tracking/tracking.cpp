@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.h"
 #include "base/lists.h"
 #include "base/spelling.h"
 #include "base/text.h"
@@ -35,6 +36,11 @@ std::vector<Polygon> parse_outlines(std::string_view option,
                             spell_option(option, excerpt(list)),
                             is_line ? "two different points" : "three or more corners"));
         }
+        if (std::ranges::any_of(numbers, [](auto number) { return number > 0 && number < 1; }) &&
+            std::ranges::any_of(numbers, [](auto number) { return number > 1; })) {
+            throw UsageError(spell_option(option, excerpt(list)) +
+                             ": give all in pixels, or all as fractions");
+        }
         outlines.push_back(std::move(corners));
     }
     return outlines;
@@ -56,8 +62,8 @@ Polygon in_frame(Polygon corners, const Shape& frame, std::string_view option) {
         all_are([](Vertex one) { return one.x <= 0; }) ||
         all_are([&](Vertex one) { return one.y >= height; }) ||
         all_are([](Vertex one) { return one.y <= 0; })) {
-        throw UsageError(fmt::format("a {} lies outside the frames, which are {}x{} pixels", option,
-                                     frame.width, frame.height));
+        fail("a {} lies outside the frames, which are {}x{} pixels", option, frame.width,
+             frame.height);
     }
     return corners;
 }

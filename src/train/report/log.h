@@ -53,7 +53,7 @@ std::string log_as_csv(const Log& log, const std::vector<MetricName>& metrics);
 std::string log_as_svg(const Log& log, const std::vector<MetricName>& metrics,
                        const std::string& title, double epochs);
 
-/// Only the epochs, the loss and the validation's columns. A file that is no log gives no rows.
+/// Only the epochs, the loss and the validation's columns. Throws if it is no log.
 Log read_log(const std::string& path);
 
 struct NamedLog {
@@ -61,7 +61,8 @@ struct NamedLog {
     Log log;
 };
 
-/// The run's own saved log, and then those of the other runs in its folder, the latest first.
+/// The run's own saved log, and then those of the other runs on its data in its folder, the latest
+/// first.
 std::vector<NamedLog> logs_beside(const RunFiles& run, Index most);
 
 /// A panel for the loss and for each metric, with a line for each run that has it.

@@ -18,6 +18,9 @@ Json file_or_null(const Samples& samples, Index sample) {
 Json json_of(const Finding& finding, const Samples& samples) {
     Json entry = Json::object(
         {{"sample", finding.sample}, {"image", file_or_null(samples, finding.sample)}});
+    if (const std::optional<Index> row = samples.row_of(finding.sample)) {
+        entry.set("row", *row);
+    }
     for (const std::string& key : finding.fields.keys()) {
         entry.set(key, finding.fields.field(key));
     }
@@ -69,7 +72,8 @@ std::string Review::text() const {
         return fmt::format("{}: {}", valid.name_of(one.sample), one.text);
     };
     const auto name_in = [&](const Samples& samples, Index sample) {
-        return (&samples == train && samples.file_of(sample).empty() ? "training " : "") +
+        return (&samples == train && samples.name_of(sample).starts_with("sample ") ? "training "
+                                                                                    : "") +
                samples.name_of(sample);
     };
     const auto suspect = [&](const Suspect& one) {
@@ -84,6 +88,7 @@ std::string Review::text() const {
                 transformed(metric.mistakes(report.data.names, report.options.mistakes_to_list()),
                             mistake));
     if (report.options.reviews_labels()) {
+        text += suspects.empty() && metric.doubts_labels() ? "\nThe model doubts no label.\n" : "";
         text += section("Labels that may be wrong",
                         transformed(first_to_list(suspects, report.options), suspect));
         text += section(count_of(std::ssize(duplicates), "validation image") +

@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "tasks/detect/box_grid.h"
 #include "tasks/detect/box_painter.h"
+#include "tasks/detect/training/box_labels.h"
 
 namespace dusknet {
 namespace {
@@ -77,24 +78,27 @@ void LabelAudit::add(Index sample, const std::vector<Detection>& detections,
     }
 }
 
-Findings LabelAudit::suspects(const ClassNames& names, Index most,
-                              const std::function<Shape(Index)>& shape_of) const {
+Findings LabelAudit::suspects(const ClassNames& names, Index most, const Samples& samples) const {
     return transformed(weightiest(suspects_, most, &Suspect::weight), [&](const Suspect& one) {
-        const auto [left, top, width, height] = in_pixels(one.box, shape_of(one.sample));
+        const auto [left, top, width, height] = in_pixels(one.box, samples.image_shape(one.sample));
         const std::string found = names.of(one.found);
         const std::string claim = one.labelled
                                       ? fmt::format("{} may be {}", names.of(*one.labelled), found)
                                       : found + " has no label";
-        const auto illustrate = [box = one.box, found](Canvas photo) {
+        const auto illustrate = [box = one.box, found, &samples,
+                                 sample = one.sample](Canvas photo) {
             constexpr Colour yellow{255, 214, 0};
             BoxPainter painter(photo);
+            for (const LabelledBox& label : boxes_of(samples, sample)) {
+                painter.outline(label.box, {255, 255, 255}, {1, true});
+            }
             painter.outline(box, yellow, {3, false});
             painter.label(box, found + "?", yellow);
             return photo;
         };
         return Finding{one.sample, one.weight,
-                       fmt::format("{} ({:.0f}%), at left {:.0f}, top {:.0f}", claim,
-                                   100 * one.probability, left, top),
+                       fmt::format("{} ({:.0f}%), at left {}, top {}", claim, 100 * one.probability,
+                                   std::max(std::lround(left), 0L), std::max(std::lround(top), 0L)),
                        Json::object({{"kind", one.labelled ? "wrong_class" : "unlabelled"},
                                      {"class", one.labelled},
                                      {"predicted", one.found},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/samples.h"
 #include "tasks/detect/training/metrics/matching.h"
 #include "tasks/training/confusion.h"
 #include "tasks/training/finding.h"
@@ -22,9 +23,8 @@ public:
         return confusion_;
     }
 
-    /// `shape_of` gives a sample's size in pixels.
-    Findings suspects(const ClassNames& names, Index most,
-                      const std::function<Shape(Index)>& shape_of) const;
+    /// Their illustrations have the labels dashed.
+    Findings suspects(const ClassNames& names, Index most, const Samples& samples) const;
 
 private:
     struct Suspect {

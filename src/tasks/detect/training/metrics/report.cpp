@@ -117,8 +117,7 @@ std::string AveragePrecision::key_to_mistakes() const {
 }
 
 Findings AveragePrecision::suspects(const ClassNames& names, Index most) const {
-    return audit_.suspects(names, most,
-                           [&](Index sample) { return samples().image_shape(sample); });
+    return audit_.suspects(names, most, samples());
 }
 
 std::string AveragePrecision::chart(const Report& report) const {
