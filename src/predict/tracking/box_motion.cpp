@@ -7,7 +7,7 @@ namespace {
 constexpr double detection_noise = 0.08;
 constexpr double drift_of_value = 0.15;
 constexpr double drift_of_rate = 0.5;
-constexpr double unknown_speed = 8;
+constexpr double unknown_speed = 5;
 constexpr double unknown_growth = 1;
 
 std::array<double, 4> values_of(const Box& box) {

@@ -41,7 +41,7 @@ float overlap_cost(const Track& track, const Detection& found, float least_iou) 
 /// One that has been missing for long could be anywhere, and would take a newcomer's place.
 float motion_cost(const Track& track, const Detection& found, double now) {
     constexpr double longest_absence = 0.5;
-    constexpr double most_surprise = 13.3;  // 99% of chi-squared, with four degrees of freedom
+    constexpr double most_surprise = 6;  // 80% of chi-squared, with four degrees of freedom
     const bool is_due = (track.frames_unseen == 1 || now - track.seen_at < longest_absence) &&
                         track.votes.contains(found.number);
     return is_due

@@ -5,7 +5,7 @@
 namespace dusknet {
 
 BoxPainter::BoxPainter(Canvas& canvas) : canvas_(canvas), shape_(canvas.shape()) {
-    constexpr Index pixels_for_each_step = 600;
+    constexpr Index pixels_for_each_step = 900;
     scale_ = 1 + std::max(shape_.height, shape_.width) / pixels_for_each_step;
 }
 
