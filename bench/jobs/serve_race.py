@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from .photo_race import yolox_boxes
+
 CLIENTS = 16
 PORT = 8765
 
@@ -39,12 +41,7 @@ def peer() -> Any:
         small, padded = cv2.resize(photo, None, fx=scale, fy=scale), np.full((side, side, 3), 114, np.uint8)
         padded[: small.shape[0], : small.shape[1]] = small
         rows = session.run(None, {name: cv2.dnn.blobFromImage(padded)})[0][0]
-        scores = rows[:, 4] * rows[:, 5:].max(1)
-        rows, own, scores = rows[scores > 0.25], cells[scores > 0.25], scores[scores > 0.25]
-        sizes, classes = np.exp(rows[:, 2:4]) * own[:, 2:], rows[:, 5:].argmax(1)
-        boxes = np.hstack([(rows[:, :2] + own[:, :2]) * own[:, 2:] - sizes / 2, sizes]) / scale
-        kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores.tolist(), classes.tolist(), 0.25, 0.45)
-        return {"detections": [[int(classes[i]), float(scores[i]), boxes[i].tolist()] for i in kept]}
+        return {"detections": yolox_boxes(rows, cells, scale)}
 
     return app
 

@@ -155,7 +155,9 @@ void start_reading(const std::string& path) {
 }
 
 std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
-    return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    return bytes.empty()
+               ? so_far
+               : crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 std::uint32_t joined_checksum(std::uint32_t first, std::uint32_t second, Index second_length) {

@@ -214,23 +214,34 @@ float level_of_sum(float sum) {
     return std::min(std::max(sum / 255, 0.0F), 1.0F);  // rounding may pass either end
 }
 
-/// The usual case of resize_line(), with a pixel's three channels in one short vector.
+/// A pixel's three channels, in one short vector.
+using RgbLevels [[gnu::vector_size(4 * sizeof(float))]] = float;
+
+template <class Level>
+RgbLevels weighted_sum(const LineSum<Level>& line, const FilterTaps& filter,
+                       const FilterTaps::Tap& tap) {
+    RgbLevels sums{};
+    for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
+        RgbLevels levels;
+        std::memcpy(&levels, line.packed(pixel), sizeof levels);
+        sums += filter.weight(tap, pixel) * levels;
+    }
+    return sums;
+}
+
+RgbLevels clamped(RgbLevels levels, float most) {
+    const RgbLevels positive = levels > 0 ? levels : RgbLevels{};
+    return positive < most ? positive : RgbLevels{} + most;
+}
+
+/// The usual case of resize_line().
 template <class Level>
 void resize_rgb_line(const LineSum<Level>& line, const FilterTaps& filter,
                      float* __restrict target) {
-    using Four [[gnu::vector_size(4 * sizeof(float))]] = float;
     for (const FilterTaps::Tap& tap : filter.taps()) {
-        Four sums{};
-        for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
-            Four levels;
-            std::memcpy(&levels, line.packed(pixel), sizeof levels);
-            sums += filter.weight(tap, pixel) * levels;
-        }
-        if constexpr (!std::is_same_v<Level, float>) {
-            sums /= 255;
-            sums = sums < 0 ? Four{} : (sums > 1 ? Four{} + 1 : sums);
-        }
-        std::memcpy(target + tap.target_offset, &sums, 3 * sizeof(float));
+        const RgbLevels sums = weighted_sum(line, filter, tap);
+        const RgbLevels levels = std::is_same_v<Level, float> ? sums : clamped(sums / 255, 1);
+        std::memcpy(target + tap.target_offset, &levels, 3 * sizeof(float));
     }
 }
 
@@ -258,35 +269,33 @@ std::uint8_t nearest_byte(float level) {
     return static_cast<std::uint8_t>(std::clamp(level + 0.5F, 0.0F, 255.0F));
 }
 
-/// Resizes `channels` channels of a row together, so that their sums do not wait for each other.
-template <int channels>
-void resize_channels(const ImageView& image, const std::uint8_t* row, const FilterTaps& filter,
-                     std::uint8_t* __restrict to) {
-    for (const FilterTaps::Tap& tap : filter.taps()) {
-        std::array<float, channels> sums{};
-        for (Index x = tap.pixels.begin; x < tap.pixels.end; ++x) {
-            const float weight = filter.weight(tap, x);
-            const std::uint8_t* pixel = row + x * image.pixel_stride;
-            for (Index c = 0; c < channels; ++c) {
-                sums[c] += weight * static_cast<float>(pixel[c * image.channel_stride]);
-            }
-        }
-        std::transform(sums.begin(), sums.end(), to, nearest_byte);
-        to += image.shape.channels;
-    }
-}
-
 /// Resizes some rows of an image, each by itself, to [row][tap][channel].
 void resize_rows(const ImageView& image, Range rows, const FilterTaps& filter, std::uint8_t* to) {
     const Index channels = image.shape.channels;
-    for (Index y = rows.begin; y < rows.end; ++y, to += std::ssize(filter.taps()) * channels) {
-        const std::uint8_t* row = image.origin + y * image.row_stride;
-        if (channels == 3) {
-            resize_channels<3>(image, row, filter, to);
+    thread_local LineSum<std::uint8_t> line;
+    line.prepare(image, image.pixel_stride, filter.pixels());
+    for (Index y = rows.begin; y < rows.end; ++y) {
+        line.clear();
+        line.add(y * image.row_stride, 1);
+        if (channels == 3 && line.packed(filter.pixels().begin) != nullptr) {
+            for (const FilterTaps::Tap& tap : filter.taps()) {
+                using Whole [[gnu::vector_size(4 * sizeof(int))]] = int;
+                const Whole levels = __builtin_convertvector(
+                    clamped(weighted_sum(line, filter, tap) + 0.5F, 255), Whole);
+                for (int c = 0; c < 3; ++c) {
+                    *to++ = static_cast<std::uint8_t>(levels[c]);
+                }
+            }
             continue;
         }
-        for (Index c = 0; c < channels; ++c) {
-            resize_channels<1>(image, row + c * image.channel_stride, filter, to + c);
+        for (const FilterTaps::Tap& tap : filter.taps()) {
+            for (Index c = 0; c < channels; ++c) {
+                float sum = 0;
+                for (Index x = tap.pixels.begin; x < tap.pixels.end; ++x) {
+                    sum += filter.weight(tap, x) * line.at(x, c);
+                }
+                *to++ = nearest_byte(sum);
+            }
         }
     }
 }

@@ -1,5 +1,5 @@
 #include <fmt/format.h>
-#include <stb_image_write.h>
+#include <zlib.h>
 
 #include <algorithm>
 
@@ -13,6 +13,54 @@
 namespace dusknet {
 namespace {
 
+std::string big_endian_bytes(size_t value, int count) {
+    std::string bytes;
+    while (count-- > 0) {
+        bytes += static_cast<char>(value >> (8 * count));
+    }
+    return bytes;
+}
+
+std::string png_chunk(std::string_view type, std::string_view data) {
+    return fmt::format("{}{}{}{}", big_endian_bytes(data.size(), 4), type, data,
+                       big_endian_bytes(checksum(data, checksum(type)), 4));
+}
+
+/// Each row is stored as its difference from the one above, and zlib looks only for runs. That is
+/// several times as fast as a search for matches, and nearly as small for photos and masks.
+std::string encode_png(const ImageView& image) {
+    constexpr std::uint8_t up_filter = 2;
+    const Shape& shape = image.shape;
+    const std::vector<std::uint8_t> pixels = image.interleaved_copy();
+    const Index row = shape.width * shape.channels;
+    std::vector<std::uint8_t> rows(shape.height * (row + 1), up_filter);
+    std::copy_n(pixels.begin(), row, &rows[1]);
+    for (Index y = 1; y < shape.height; ++y) {
+        const std::uint8_t* own = &pixels[y * row];
+        std::transform(own, own + row, own - row, &rows[y * (row + 1) + 1],
+                       std::minus<std::uint8_t>());
+    }
+    std::string packed(compressBound(rows.size()), '\0');
+    z_stream stream{};
+    stream.next_in = rows.data();
+    stream.avail_in = rows.size();
+    stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+    stream.avail_out = packed.size();
+    const bool is_done = deflateInit2(&stream, 1, Z_DEFLATED, 15, 8, Z_RLE) == Z_OK &&
+                         deflate(&stream, Z_FINISH) == Z_STREAM_END;
+    deflateEnd(&stream);
+    if (!is_done) {
+        throw std::bad_alloc();
+    }
+    packed.resize(stream.total_out);
+    const size_t colour_type = std::array{0, 4, 2, 6}[shape.channels - 1];
+    const std::string header = big_endian_bytes(shape.width, 4) +
+                               big_endian_bytes(shape.height, 4) + '\x08' +
+                               big_endian_bytes(colour_type << 24, 4);
+    return "\x89PNG\r\n\x1a\n" + png_chunk("IHDR", header) + png_chunk("IDAT", packed) +
+           png_chunk("IEND", "");
+}
+
 std::string encode_image(const ImageView& image, const std::string& path) {
     constexpr Index longest_jpeg_side = 65'500;
     const Shape& shape = image.shape;
@@ -21,27 +69,7 @@ std::string encode_image(const ImageView& image, const std::string& path) {
         (jpeg && std::max(shape.height, shape.width) > longest_jpeg_side)) {
         fail("cannot save {}: the format has no room for an image of {}", path, shape.text());
     }
-    if (jpeg) {
-        return encode_jpeg(image);
-    }
-    const auto append = [](void* bytes, void* more, int count) {
-        static_cast<std::string*>(bytes)->append(static_cast<const char*>(more), count);
-    };
-    std::string bytes;
-    if (stbi_write_png_to_func(append, &bytes, static_cast<int>(shape.width),
-                               static_cast<int>(shape.height), static_cast<int>(shape.channels),
-                               image.interleaved_copy().data(), 0) == 0) {
-        throw OutOfMemory(fmt::format("cannot save {}: out of memory", path));
-    }
-    return bytes;
-}
-
-std::string big_endian_bytes(size_t value, int count) {
-    std::string bytes;
-    while (count-- > 0) {
-        bytes += static_cast<char>(value >> (8 * count));
-    }
-    return bytes;
+    return jpeg ? encode_jpeg(image) : encode_png(image);
 }
 
 /// It goes after the start marker and the JFIF segment.
@@ -54,10 +82,7 @@ void add_jpeg_comment(std::string& jpeg, std::string_view comment) {
 /// It goes after the signature and the header chunk.
 void add_png_comment(std::string& png, std::string_view comment) {
     constexpr size_t place = 33;
-    const std::string data = fmt::format("Comment{}{}", '\0', comment);
-    const std::string chunk = "tEXt" + data;
-    png.insert(place,
-               big_endian_bytes(data.size(), 4) + chunk + big_endian_bytes(checksum(chunk), 4));
+    png.insert(place, png_chunk("tEXt", fmt::format("Comment{}{}", '\0', comment)));
 }
 
 }  // namespace

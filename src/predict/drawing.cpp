@@ -12,9 +12,21 @@ namespace dusknet {
 
 void draw_result(const std::string& source, const Result& result, const ClassNames& names,
                  const std::string& target) {
-    Canvas canvas(load_picture(source).view);
+    // Fresh memory for each photo would cost a tenth of the time in page faults.
+    thread_local std::vector<std::uint8_t> spare;
+    const Image photo = load_picture(source);
+    const ImageView& view = photo.view;
+    if (view.has_packed_rows() && view.row_stride == 3 * view.shape.width) {
+        spare.assign(view.origin, view.origin + view.shape.size());
+    } else {
+        spare = view.interleaved_copy();
+    }
+    Canvas canvas(view.shape, std::move(spare));
     result.draw(canvas, names);
     save_drawing(canvas.view(), target);
+    constexpr Index most_kept_pixels = 4'000'000;
+    spare = view.shape.pixels() <= most_kept_pixels ? canvas.take_pixels()
+                                                    : std::vector<std::uint8_t>();
 }
 
 std::vector<std::string> name_drawings(const std::vector<std::string>& images,

@@ -69,16 +69,24 @@ bool Recognizer::wants_lanes(Index images) const {
 void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selection& selection,
                               ImageResult* outcomes) {
     const Index threads = cpu::thread_count();
+    const Index count = std::ssize(images);
+    // Weights that do not stay in the cache are fetched once for a few images.
+    constexpr Index most_cached_weights = 4'000'000;
+    const Architecture& network = model_.architecture();
+    const Index batch =
+        count_parameters(network.layers) > most_cached_weights ? inference_batch(network, 4) : 1;
     while (std::ssize(lanes_) < threads) {
         const cpu::ThreadLimit limit(1);
-        lanes_.push_back(
-            std::make_unique<Inference>(model_, PlanOptions{.last_layer = last_layer_}));
+        lanes_.push_back(std::make_unique<Inference>(
+            model_, PlanOptions{.batch = batch, .last_layer = last_layer_}));
     }
+    const Index at_once = std::min(batch, divide_up(count, threads));
     std::atomic<Index> next = 0;
     cpu::run_workers(threads, [&](Index lane) {
         const cpu::ThreadLimit limit(1);
-        for (Index i = next++; i < std::ssize(images); i = next++) {
-            run_group(*lanes_[lane], images.subspan(i, 1), selection, outcomes + i);
+        for (Index i = 0; (i = next.fetch_add(at_once)) < count;) {
+            run_group(*lanes_[lane], images.subspan(i, std::min(at_once, count - i)), selection,
+                      outcomes + i);
         }
     });
 }

@@ -355,6 +355,7 @@ private:
         }
         if (run_.ranks.is_root() && best_row(state_.log, metric_names_) == &row) {
             save("best");
+            best_metric_ = evaluator_->whole_metric();
         }
     }
 
@@ -391,7 +392,7 @@ private:
     /// The weights are safe by now, so a failure is no reason to call the run failed.
     void save_report(const TrainingResult& result) {
         try {
-            save_run_report(model_, data_, run_.files, result, evaluator_ ? &*evaluator_ : nullptr);
+            save_run_report(model_, data_, run_.files, result, metric_names_, best_metric_.get());
         } catch (const Error& error) {
             model_.warn(fmt::format("the run has no report: {}", error.what()));
         }
@@ -424,6 +425,7 @@ private:
     std::vector<std::string> loss_parts_;  // their names
     std::optional<Evaluator> evaluator_;
     std::vector<MetricName> metric_names_;
+    std::shared_ptr<const Metric> best_metric_;
     std::optional<Metrics> validation_;  // of the last epoch
     Index started_ = 0;
     bool has_checkpoint_ = false;

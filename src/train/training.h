@@ -68,12 +68,10 @@ struct TrainingResult {
     bool stopped_early = false;         // it finished because its patience ran out
 };
 
-class Evaluator;
-
-/// A finished run's report measures its best weights. `last` is as the last validation left it, or
-/// null.
+/// A finished run's report is on its best weights. They are measured again if `best` is null.
 void save_run_report(Model& model, const DataSet& data, const RunFiles& files,
-                     const TrainingResult& result, const Evaluator* last);
+                     const TrainingResult& result, const std::vector<MetricName>& metrics,
+                     const Metric* best);
 
 /// Trains from rank 0's parameters or checkpoint, validating and saving along the way.
 /// If the weights are averaged, a finished run leaves the average in the model.

@@ -25,9 +25,10 @@ public:
     /// Shows the metric about `most` samples, in batches from all over the set. Returns how many.
     Index evaluate_about(Index most);
 
-    /// Whether the metric has been shown every sample here, and not some on other ranks.
-    bool has_seen_all() const {
-        return seen_ == setup_.samples.size();
+    /// The same as metric(), to outlast the next evaluation. Null if other ranks had some of the
+    /// samples.
+    std::shared_ptr<const Metric> whole_metric() const {
+        return seen_ == setup_.samples.size() ? metric_ : nullptr;
     }
 
     /// The names of the numbers that evaluate() gives.
@@ -66,7 +67,7 @@ private:
     Buffer results_;  // the loss and its parts, then the batch's outputs for each objective
     std::unique_ptr<StepQueue> queue_;
     std::unique_ptr<FrozenOutputs> frozen_;
-    std::unique_ptr<Metric> metric_;
+    std::shared_ptr<Metric> metric_;
     Index seen_ = 0;
     bool calibrates_ = false;
 };

@@ -63,11 +63,13 @@ void LabelScores::calibrate(Model& model) {
     model.begin_update();
     const Parameter& kept = thresholds_of(model.architecture());
     kept.from_file_order(thresholds.data(), kept.values);
+    calibrated_ = std::move(thresholds);
 }
 
 std::vector<LabelScores::ClassScore> LabelScores::class_scores() const {
     const Parameter& kept = thresholds_of(network_);
-    const std::vector<float> thresholds = kept.to_file_order(kept.values);
+    const std::vector<float> thresholds =
+        calibrated_.empty() ? kept.to_file_order(kept.values) : calibrated_;
     return transformed(indices_below(network_.classes()), [&](Index number) {
         const std::vector<Answer> ranked = ranked_answers(number);
         const Index present = std::ranges::count_if(ranked, &Answer::is_present);

@@ -51,6 +51,7 @@ private:
     const Architecture& network_;
     std::vector<Answer> answers_;  // [sample][class]
     std::vector<Index> samples_;
+    std::vector<float> calibrated_;  // the thresholds, which a later epoch may change in the model
 };
 
 }  // namespace dusknet
