@@ -29,7 +29,7 @@ lint-shell: | lint-deps
 # Debian's ESLint finds its modules only by NODE_PATH, unless Node.js is Debian's too.
 lint-web: | lint-deps
 	@NODE_PATH=/usr/share/nodejs eslint --format unix web
-	@tsc --allowJs --checkJs --noEmit --strict --target es2020 --types '' web/serve/page.js
+	@tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom --typeRoots none web/serve/page.js
 
 lint-python: $(PYTHON_TOOLS)/mypy
 	@$(PYTHON_TOOLS)/ruff check --quiet bench tests python examples
