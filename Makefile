@@ -51,7 +51,7 @@ endif
 WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
-# libcurl, libheif and Pango are not linked, but loaded when they are needed. Only the program has libmicrohttpd.
+# libcurl, libheif, libmicrohttpd and Pango are not linked, but loaded when they are needed.
 LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4 yaml-0.1 pugixml icu-i18n icu-uc
 TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)'
 cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)))
@@ -99,7 +99,7 @@ net: $(PROGRAMS)/net FORCE
 	@cmp -s $< $@ || { cp -f $< $@ && echo "Built ./net"; }
 
 $(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
-	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(call libs,libmicrohttpd) $(MPI_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES)
 
 $(PROGRAMS)/run_tests: $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
 	@mkdir -p $(@D)

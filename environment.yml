@@ -26,6 +26,6 @@ dependencies:
   - pugixml
   - icu
   - libcurl >=7.61
-  - libmicrohttpd >=0.9.73
+  - libmicrohttpd >=0.9.75
   - nlohmann_json >=3.9
   - gtest >=1.11

@@ -29,7 +29,7 @@ build library yaml-0.1 - libyaml-dev libyaml
 build library pugixml - libpugixml-dev pugixml
 build library icu-i18n - libicu-dev ICU
 build library libcurl 7.61 libcurl4-openssl-dev libcurl
-build library libmicrohttpd 0.9.73 libmicrohttpd-dev libmicrohttpd
+build library libmicrohttpd 0.9.75 libmicrohttpd-dev libmicrohttpd
 build library nlohmann_json 3.9 nlohmann-json3-dev nlohmann-json
 build header protozero/pbf_writer.hpp - libprotozero-dev protozero
 test library gtest_main 1.11 libgtest-dev GoogleTest

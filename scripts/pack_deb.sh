@@ -15,7 +15,7 @@ cp $root/usr/share/doc/dusknet/LICENSE $root/usr/share/doc/dusknet/copyright
 printf 'Source: dusknet\n\nPackage: dusknet\nArchitecture: any\n' > debian/control
 depends=$(dpkg-shlibdeps -O --warnings=0 $root/usr/bin/dusknet $root/usr/lib/*/libdusknet.so.0)
 
-# libcurl, libheif and Pango are loaded on demand, so dpkg-shlibdeps does not see them.
+# libcurl, libheif, libmicrohttpd and Pango are loaded on demand, so dpkg-shlibdeps does not see them.
 mkdir $root/DEBIAN
 echo "activate-noawait ldconfig" > $root/DEBIAN/triggers
 echo "libdusknet 0 dusknet (>= $version)" > $root/DEBIAN/shlibs
@@ -27,7 +27,7 @@ Maintainer: ${DEBFULLNAME:-Dusknet} <${DEBEMAIL:-root@localhost}>
 Section: science
 Priority: optional
 Installed-Size: $(du -sk $root/usr | cut -f1)
-Depends: ${depends#shlibs:Depends=}, libcurl4
+Depends: ${depends#shlibs:Depends=}, libcurl4, libmicrohttpd12
 Recommends: libheif1, libpangocairo-1.0-0, fonts-dejavu-core
 Description: trains and runs neural networks written as Darknet cfg files
  The dusknet program, its C and C++ libraries with their headers, and sample

@@ -64,7 +64,7 @@ void keep_what_differs(std::vector<Thumbnail>& all) {
 class OrderKey {
 public:
     explicit OrderKey(Index number) {
-        const Random random = Random(default_seed).stream(number);
+        const Random random = Random{default_seed}.stream(number);
         for (Index i = 0; Index & cell : cells_) {
             cell = random.below(Thumbnail().size(), i++);
         }

@@ -26,6 +26,10 @@ std::vector<std::string> export_to_files(Model& model, const std::string& path,
             fmt::format("the ending of {} names no format. {}", path,
                         suggest_choices(ending, {".safetensors", ".onnx", ".weights"})));
     }
+    if (!is_whole && (model.options().test_flip || model.options().test_shift > 0)) {
+        model.warn(
+            "the export looks at each image once, without the views of test_flip and test_shift");
+    }
     write_file(path,
                is_whole ? encode_model(model, path) : export_model(model).serialize("network"));
     return {path};

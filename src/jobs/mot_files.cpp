@@ -65,6 +65,27 @@ void use_hindsight(MotTracks& tracks, double rate) {
     }
 }
 
+/// The first seven, without any empty ones at the end. Semicolons, tabs or spaces may part them
+/// too.
+std::vector<std::string> cells_of_row(std::string_view line) {
+    std::string plain(line);
+    std::erase(plain, '"');
+    const auto has = [&](char mark) {
+        return plain.find(mark) != std::string::npos;
+    };
+    const char separator = has(';') ? ';' : (has('\t') ? '\t' : (has(',') ? ',' : ' '));
+    std::vector<std::string> cells;
+    for (const std::string_view cell : split(plain, separator)) {
+        if (cells.size() < 7 && (separator != ' ' || !cell.empty())) {
+            cells.emplace_back(cell);
+        }
+    }
+    while (!cells.empty() && cells.back().empty()) {
+        cells.pop_back();
+    }
+    return cells;
+}
+
 std::string as_mot_rows(const MotTracks& tracks) {
     std::map<Index, std::string> rows;
     for (const auto& [number, sightings] : tracks) {
@@ -84,22 +105,16 @@ MotFrames read_mot_file(const std::string& path) {
     constexpr size_t most_in_frame = 10'000;
     MotFrames frames;
     for_each_line(path, "file of detections", [&](std::string_view line, Index number) {
-        std::string spaced(line);
-        std::ranges::replace(spaced, ',', ' ');
-        std::string_view rest = spaced;
-        std::vector<double> cells;
-        for (std::optional<double> cell;
-             cells.size() < 7 && (cell = parse_finite(take_word(rest)));) {
-            cells.push_back(*cell);
-        }
+        const std::vector<std::string> words = cells_of_row(line);
         const bool is_heading =
-            cells.empty() && frames.empty() && lower_case(line).find("frame") != std::string::npos;
-        if (line.empty() || line.starts_with('#') || is_heading) {
+            frames.empty() && lower_case(line).find("frame") != std::string::npos;
+        if (words.empty() || line.starts_with('#') || is_heading) {
             return;
         }
-        if (cells.size() < 6 || (cells.size() == 6 && !trim(rest).empty()) ||
-            cells[0] != std::floor(cells[0]) ||
-            std::ranges::any_of(cells, [](double cell) { return std::abs(cell) > 1e9; })) {
+        std::vector<double> cells = transformed(
+            words, [](const std::string& word) { return parse_plain_number(word).value_or(NAN); });
+        if (cells.size() < 6 || cells[0] != std::floor(cells[0]) ||
+            !std::ranges::all_of(cells, [](double cell) { return std::abs(cell) < 1e9; })) {
             fail("{}:{}: expected frame,id,left,top,width,height,score, but found {}", path, number,
                  excerpt(line));
         }

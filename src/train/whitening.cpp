@@ -20,7 +20,7 @@ Square patch_moments(const Samples& samples, const Shape& input, Index height, I
     const Index size = input.channels * height * width;
     const Index count = std::min(samples.size(), most_samples);
     const Index columns = input.width - width + 1;
-    const Random random(default_seed);
+    const Random random{default_seed};
     Square moments(size, std::vector<double>(size));
     std::vector<float> pixels(input.size());
     for (Index i = 0; i < count * patches_in_sample; ++i) {

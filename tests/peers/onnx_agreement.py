@@ -187,6 +187,7 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
     channels, height, width = info["input"]
     takes_ids = info["layers"][0]["type"] == "embedding"
     errors = {}
+    one_view = "--set=test_flip=0", "--set=test_shift=0"
     for batch in (1, 3):
         pixels = np.random.default_rng(batch).integers(0, 256, (batch, height, width, channels), np.uint8)
         if session.get_outputs()[0].name == "boxes":
@@ -195,7 +196,8 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
         x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2) / np.float32(1 if takes_ids else 255))
         theirs = session.run(["output"], {"input": x})[0]
         # `run` normalizes an image's bytes, as the graph does its input. Floats go in unchanged.
-        ours = checker.run(cfg, weights, pixels.transpose(0, 3, 1, 2) if height > 1 else x, "--set=crop_fraction=1")
+        given = pixels.transpose(0, 3, 1, 2) if height > 1 else x
+        ours = checker.run(cfg, weights, given, "--set=crop_fraction=1", *one_view)
         if info["layers"][-1]["type"] in ("detect", "detr"):  # whose probabilities the boxes' pixels would dwarf
             ours = ours.squeeze(2)
             errors[f"scores, batch {batch}"] = relative_error(theirs[:, 4:], ours[:, 4:])
@@ -204,7 +206,7 @@ def check(checker: Checker, name: str, cfg: Path, weights: Path) -> None:
         sample = np.random.default_rng(0).random((1, channels, height, width), np.float32)
         sample = np.floor(256 * sample) if takes_ids else sample
         again = checker.run(*checker.import_model(path)[:2], sample)
-        errors["imported"] = relative_error(again, checker.run(cfg, weights, sample))
+        errors["imported"] = relative_error(again, checker.run(cfg, weights, sample, *one_view))
     checker.report(f"{name} ", errors)
 
 

@@ -50,7 +50,7 @@ struct Street : testing::Test {
 TEST_F(Street, CountsAreExactWithOcclusionNoiseAndDroppedFrames) {
     for (Index seed = 0; seed < 10; ++seed) {
         start({"500,0,500,1000"});
-        const Random random(seed);
+        const Random random{static_cast<std::uint64_t>(seed)};
         for (Index step = 0, draws = 0; step < 30 * 40; ++step) {
             const double seconds = static_cast<double>(step) / 30;
             std::vector<Detection> found;
@@ -185,10 +185,14 @@ TEST(MotFiles, GapsAreFilledUnlessOnlineAndOnlyOurTracksAreReplaced) {
               "4,1,100.00,50.00,20.00,40.00,0.9000,-1.0,-1.0,-1.0");
     track_mot_file({.detections = given, .out = out, .is_online = true});
     EXPECT_EQ(read_mot_file(out).size(), 5);
+    EXPECT_EQ(
+        read_mot_file(scratch.write("sheet.csv", "\"1\";-1;10,5;0;20;40\n;;;\n")).at(1).at(0).box.x,
+        20.5);
     const std::string truth = scratch.write("gt.txt", "1,1,100,50,20,40,1,-1,-1,-1\n");
     EXPECT_TRUE(mentions(error_of([&] { track_mot_file({given, truth}); }), {"would replace"}));
-    EXPECT_TRUE(mentions(error_of([&] { read_mot_file(scratch.write("bad.txt", "1,-1,3,4\n")); }),
-                         {"bad.txt:1", "expected frame"}));
+    EXPECT_TRUE(
+        mentions(error_of([&] { read_mot_file(scratch.write("bad.txt", "1,-1,,4,5,6,0.9,-1\n")); }),
+                 {"bad.txt:1", "expected frame"}));
 }
 
 }  // namespace

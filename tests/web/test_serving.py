@@ -47,7 +47,7 @@ def test_tables_and_text_are_served(tmp_path):
     with Server(tmp_path / "penguins.safetensors") as server:
         expected = net("test", tmp_path / "penguins.safetensors", table, "--json").replace(str(table), "upload")
         first, *rest = server.ask("POST", "/predict", table.read_bytes())[1].splitlines()
-        assert rest == expected.splitlines()[1:] and "no value" in json.loads(first)["warnings"][0]
+        assert rest == expected.splitlines()[1:] and "missing cells" in json.loads(first)["warnings"][0]
         assert server.ask("POST", "/predict", b"a,b\n1,2\n")[0] == 400
     net("train", "cfg/lstm.cfg", "--data", "docs/cfg.md", "--out", tmp_path, "--set", "max_batches=1")
     with Server(tmp_path / "lstm.safetensors") as server:

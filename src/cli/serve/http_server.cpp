@@ -22,11 +22,11 @@ struct Exchange {
     bool is_queued = false;
     bool is_cut_short = false;  // it was answered before its body
     std::unique_ptr<MHD_PostProcessor, decltype(&MHD_destroy_post_processor)> form{
-        nullptr, MHD_destroy_post_processor};
+        nullptr, mhd().destroy_post_processor};
 };
 
 MHD_socket socket_of(MHD_Connection* connection) {
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    return mhd().get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
 HttpReply too_large() {
@@ -67,20 +67,20 @@ MHD_Result note_form_part(void* erased, MHD_ValueKind /*kind*/, const char* key,
 }
 
 MHD_Result send_reply(MHD_Connection* connection, HttpReply reply) {
-    MHD_Response* response = MHD_create_response_from_buffer(reply.body.size(), reply.body.data(),
-                                                             MHD_RESPMEM_MUST_COPY);
-    MHD_add_response_header(response, "Content-Type", reply.type.c_str());
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, "Cache-Control", "no-store");
-    MHD_add_response_header(
+    MHD_Response* response = mhd().create_response_from_buffer(reply.body.size(), reply.body.data(),
+                                                               MHD_RESPMEM_MUST_COPY);
+    mhd().add_response_header(response, "Content-Type", reply.type.c_str());
+    mhd().add_response_header(response, "X-Content-Type-Options", "nosniff");
+    mhd().add_response_header(response, "Cache-Control", "no-store");
+    mhd().add_response_header(
         response, "Content-Security-Policy",
         "default-src 'self'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'");
     if (reply.status == 401 || reply.status == 503) {
-        reply.status == 401 ? MHD_add_response_header(response, "WWW-Authenticate", "Bearer")
-                            : MHD_add_response_header(response, "Retry-After", "1");
+        reply.status == 401 ? mhd().add_response_header(response, "WWW-Authenticate", "Bearer")
+                            : mhd().add_response_header(response, "Retry-After", "1");
     }
-    const MHD_Result result = MHD_queue_response(connection, reply.status, response);
-    MHD_destroy_response(response);
+    const MHD_Result result = mhd().queue_response(connection, reply.status, response);
+    mhd().destroy_response(response);
     return result;
 }
 
@@ -90,7 +90,7 @@ public:
         const unsigned flags =
             MHD_ALLOW_SUSPEND_RESUME | (address.is_ipv6() ? MHD_USE_IPv6 : MHD_NO_FLAG);
         // clang-format off
-        daemon_.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, this,
+        daemon_.reset(mhd().start_daemon(flags, 0, nullptr, nullptr, on_request, this,
             MHD_OPTION_SOCK_ADDR, &address.storage,
             MHD_OPTION_CONNECTION_LIMIT, http_limits::connections,
             MHD_OPTION_CONNECTION_TIMEOUT, http_limits::seconds_of_silence,
@@ -104,21 +104,21 @@ public:
     }
 
     Index port() const {
-        return MHD_get_daemon_info(daemon_.get(), MHD_DAEMON_INFO_BIND_PORT)->port;
+        return mhd().get_daemon_info(daemon_.get(), MHD_DAEMON_INFO_BIND_PORT)->port;
     }
 
     void run(const std::function<bool()>& should_stop) {
         const std::future<void> answering = queue_.close_after([this] { answer_all(); });
         while (!is_stopping_ || !exchanges_.empty()) {
             doorbell_.wait(daemon_.get(), lingering_.drain() ? 2 : 100);
-            MHD_run(daemon_.get());
+            mhd().run(daemon_.get());
             for (const auto& [connection, clock] : clocks_) {
                 if (clock && clock->seconds() > http_limits::seconds_to_send) {
                     cut_off(socket_of(connection));
                 }
             }
             if (!is_stopping_ && (is_stopping_ = should_stop())) {
-                close_socket(MHD_quiesce_daemon(daemon_.get()));
+                close_socket(mhd().quiesce_daemon(daemon_.get()));
             }
         }
         queue_.close();
@@ -169,7 +169,7 @@ private:
     MHD_Result begin(Exchange& exchange) {
         HttpRequest& request = exchange.request;
         for (const MHD_ValueKind kind : {MHD_HEADER_KIND, MHD_GET_ARGUMENT_KIND}) {
-            MHD_get_connection_values(exchange.connection, kind, note_value, &request);
+            mhd().get_connection_values(exchange.connection, kind, note_value, &request);
         }
         const Index length = parse_integer(request.header("content-length")).value_or(0);
         exchange.reply = is_stopping_ ? too_busy() : service_.screen(request);
@@ -182,8 +182,8 @@ private:
             return send_reply(exchange.connection, *exchange.reply);
         }
         if (lower_case(request.header("content-type")).starts_with("multipart/form-data")) {
-            exchange.form.reset(
-                MHD_create_post_processor(exchange.connection, 1 << 16, note_form_part, &exchange));
+            exchange.form.reset(mhd().create_post_processor(exchange.connection, 1 << 16,
+                                                            note_form_part, &exchange));
             if (!exchange.form && !exchange.reply) {
                 exchange.reply = HttpReply::error(
                     400, "the form's Content-Type needs a boundary of two or more characters");
@@ -206,7 +206,7 @@ private:
             std::string().swap(exchange.request.body);
         } else if (!exchange.form) {
             exchange.request.body += bytes;
-        } else if (MHD_post_process(exchange.form.get(), bytes.data(), bytes.size()) == MHD_NO &&
+        } else if (mhd().post_process(exchange.form.get(), bytes.data(), bytes.size()) == MHD_NO &&
                    !exchange.reply) {
             exchange.reply = HttpReply::error(400, "the form is malformed");
         }
@@ -218,7 +218,7 @@ private:
             exchange.is_queued = true;
             ++waiting_;
             clocks_[exchange.connection].reset();
-            MHD_suspend_connection(exchange.connection);
+            mhd().suspend_connection(exchange.connection);
             queue_.put(&exchange);
             return MHD_YES;
         }
@@ -246,7 +246,7 @@ private:
             for (size_t i = 0; i < group.size(); ++i) {
                 group[i]->reply = std::move(replies[i]);
                 --waiting_;
-                MHD_resume_connection(group[i]->connection);
+                mhd().resume_connection(group[i]->connection);
             }
             doorbell_.ring();
         }
@@ -262,7 +262,7 @@ private:
     std::atomic<Index> waiting_ = 0;
     Index bytes_in_hand_ = 0;
     bool is_stopping_ = false;
-    std::unique_ptr<MHD_Daemon, decltype(&MHD_stop_daemon)> daemon_{nullptr, MHD_stop_daemon};
+    std::unique_ptr<MHD_Daemon, decltype(&MHD_stop_daemon)> daemon_{nullptr, mhd().stop_daemon};
 };
 
 }  // namespace

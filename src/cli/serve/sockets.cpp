@@ -63,9 +63,9 @@ void Doorbell::wait(MHD_Daemon* server, Index milliseconds) const {
     fd_set failing{};
     MHD_socket highest = ends_[0];
     FD_SET(ends_[0], &reading);
-    MHD_get_fdset(server, &reading, &writing, &failing, &highest);
+    mhd().get_fdset2(server, &reading, &writing, &failing, &highest, FD_SETSIZE);
     MHD_UNSIGNED_LONG_LONG due = milliseconds;
-    MHD_get_timeout(server, &due);
+    mhd().get_timeout(server, &due);
     timeval patience{0, 1000 * std::min(static_cast<Index>(due), milliseconds)};
     select(highest + 1, &reading, &writing, &failing, &patience);
     std::array<char, 256> rings{};

@@ -2,14 +2,13 @@
 
 // What the server does with sockets itself.
 
-#include <microhttpd.h>
-
 #include <array>
 #include <deque>
 #include <string>
 
 #include "base/index.h"
 #include "base/stopwatch.h"
+#include "cli/serve/microhttpd.h"
 
 namespace dusknet::cli {
 

@@ -118,7 +118,8 @@ std::vector<std::string> DetectTraining::command_to_try(const Architecture& /*ne
 Agreement DetectTraining::agreement(const Architecture& network, const SampleRun& run) const {
     const auto faint_detections = [&network](EndOutputs outputs) {
         const auto overlap = static_cast<float>(DetectionRules{}.overlap);
-        return find_objects(network, outputs, network.input_shape(), faint_probability, overlap)
+        return find_objects(network, outputs, network.input_shape(), faint_probability, overlap,
+                            {.figures_in_class = 0})
             .value_or(Detections{});
     };
     return agreement_on(run, faint_detections, compare_boxes, [](const Detections& found) {
