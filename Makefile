@@ -42,6 +42,7 @@ BUILD ?= build/release
 ifeq ($(SANITIZE),1)
 BUILD := build/sanitize
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 # The test cases would take minutes to instrument, so they are one unit that is left out.
 TEST_UNITS :=
 endif

@@ -174,13 +174,13 @@ public:
         if (is_root && finished) {
             save("final");
         }
-        const TrainingResult result{finished,
-                                    started_,
-                                    seconds(),
-                                    run_.files.weights(finished ? "final" : "last"),
-                                    validation_,
-                                    best_epoch(),
-                                    finished && started_ < last_step_};
+        TrainingResult result{finished,
+                              started_,
+                              seconds(),
+                              run_.files.weights(finished ? "final" : "last"),
+                              validation_,
+                              best_epoch(),
+                              finished && started_ < last_step_};
         if (is_root) {
             save_report(result);
         }

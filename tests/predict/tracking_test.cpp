@@ -51,7 +51,7 @@ TEST_F(Street, CountsAreExactWithOcclusionNoiseAndDroppedFrames) {
     for (Index seed = 0; seed < 10; ++seed) {
         start({"500,0,500,1000"});
         const Random random{static_cast<std::uint64_t>(seed)};
-        for (Index step = 0, draws = 0; step < 30 * 40; ++step) {
+        for (Index step = 0, draws = 0; step < 1200; ++step) {
             const double seconds = static_cast<double>(step) / 30;
             std::vector<Detection> found;
             for (Index i = 0; i < 60; ++i) {

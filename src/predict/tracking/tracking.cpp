@@ -36,7 +36,8 @@ std::vector<Polygon> parse_outlines(std::string_view option,
                             spell_option(option, excerpt(list)),
                             is_line ? "two different points" : "three or more corners"));
         }
-        if (std::ranges::any_of(numbers, [](auto number) { return number > 0 && number < 1; }) &&
+        if (std::ranges::any_of(numbers,
+                                [](auto number) { return number > 0.0 && number < 1.0; }) &&
             std::ranges::any_of(numbers, [](auto number) { return number > 1; })) {
             throw UsageError(spell_option(option, excerpt(list)) +
                              ": give all in pixels, or all as fractions");
