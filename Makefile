@@ -157,7 +157,8 @@ build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps: 
 	@$(TOOLS) scripts/deps.sh check $(@:-deps=)
 
 deps:
-	@$(TOOLS) scripts/deps.sh install build test fonts $(if $(filter 1,$(MPI)),mpi)
+	@$(TOOLS) scripts/deps.sh install build test $(if $(filter 1,$(MPI)),mpi)
+	@$(TOOLS) scripts/deps.sh install fonts > /dev/null || echo "You can do without those, but drawings will have only a small ASCII font."
 
 demo: net
 	./net train cfg/mnist.cfg
