@@ -214,6 +214,16 @@ float level_of_sum(float sum) {
     return std::min(std::max(sum / 255, 0.0F), 1.0F);  // rounding may pass either end
 }
 
+template <class Level>
+float weighted_sum(const LineSum<Level>& line, const FilterTaps& filter, const FilterTaps::Tap& tap,
+                   Index channel) {
+    float sum = 0;
+    for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
+        sum += filter.weight(tap, pixel) * line.at(pixel, channel);
+    }
+    return sum;
+}
+
 /// A pixel's three channels, in one short vector.
 using RgbLevels [[gnu::vector_size(4 * sizeof(float))]] = float;
 
@@ -255,11 +265,7 @@ void resize_line(const LineSum<Level>& line, const FilterTaps& filter, Index cha
     }
     for (const FilterTaps::Tap& tap : filter.taps()) {
         const auto level = [&](Index channel) {
-            float sum = 0;
-            for (Index pixel = tap.pixels.begin; pixel < tap.pixels.end; ++pixel) {
-                sum += filter.weight(tap, pixel) * line.at(pixel, channel);
-            }
-            return level_of_sum<Level>(sum);
+            return level_of_sum<Level>(weighted_sum(line, filter, tap, channel));
         };
         convert_pixel(level, channels, target_channels, target + tap.target_offset);
     }
@@ -290,11 +296,7 @@ void resize_rows(const ImageView& image, Range rows, const FilterTaps& filter, s
         }
         for (const FilterTaps::Tap& tap : filter.taps()) {
             for (Index c = 0; c < channels; ++c) {
-                float sum = 0;
-                for (Index x = tap.pixels.begin; x < tap.pixels.end; ++x) {
-                    sum += filter.weight(tap, x) * line.at(x, c);
-                }
-                *to++ = nearest_byte(sum);
+                *to++ = nearest_byte(weighted_sum(line, filter, tap, c));
             }
         }
     }

@@ -6,7 +6,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
-#include "predict/tracking/tracker.h"
+#include "predict/tracking/tracking.h"
 
 namespace dusknet {
 namespace {
@@ -153,7 +153,8 @@ std::string track_mot_file(MotRequest request) {
     request.guard.add_inputs({request.detections});
     request.guard.check(request.out, FileKind::tracks);
     MotFrames frames = read_mot_file(request.detections);
-    const double faintest = std::min(request.threshold.value_or(1), Tracker::faintest);
+    const double faintest =
+        Tracking::for_detecting({.threshold = request.threshold}).threshold.value_or(0);
     for (auto& [frame, found] : frames) {
         std::erase_if(found, [&](const Detection& one) { return one.probability <= faintest; });
     }

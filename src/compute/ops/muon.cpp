@@ -1,7 +1,5 @@
 #include "compute/ops/muon.h"
 
-#include <cmath>
-
 #include "compute/gemm.h"
 #include "compute/launch/kernel.h"
 #include "compute/ops/axpby.h"
@@ -24,21 +22,6 @@ struct FindDirection {
         const float velocity = momentum * velocities[i] + gradient;
         velocities[i] = *halted == 0 ? velocity : velocities[i];
         direction[i] = gradient + momentum * velocity;
-    }
-};
-
-struct FactorForNorm {
-    using Value = Sum;
-    const float* square_sums;
-    float norm;
-    float* factor;
-
-    DUSKNET_PORTABLE Sum term(Index /*row*/, Index i) const {
-        return {square_sums[i]};
-    }
-
-    DUSKNET_PORTABLE void finish(Index /*row*/, Sum total) const {
-        *factor = total.value > 0 ? norm / std::sqrt(total.value) : 1;
     }
 };
 
@@ -80,7 +63,7 @@ void scale_to_norm(float norm, Span x, Span scratch) {
     const Span sums = scratch.part(0, square_sum_count(x.size()));
     const Span factor = scratch.part(sums.size(), 1);
     sum_squares(x, sums);
-    reduce_rows(x.device(), 1, sums.size(), FactorForNorm{sums.read(), norm, factor.modify()});
+    find_norm_factor(sums, norm, factor);
     for_each_cell(x.device(), 1, x.size(), ScaleByFactor{factor.read(), x.modify()});
 }
 

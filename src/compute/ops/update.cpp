@@ -92,10 +92,11 @@ struct SquareSums {
     }
 };
 
-struct ClippingFactor {
+struct NormFactor {
     using Value = Sum;
     const float* square_sums;
-    float limit;
+    float wanted;
+    float left_alone;  // a norm up to this gets a factor of 1
     float* factor;
 
     DUSKNET_PORTABLE Sum term(Index /*row*/, Index i) const {
@@ -104,7 +105,7 @@ struct ClippingFactor {
 
     DUSKNET_PORTABLE void finish(Index /*row*/, Sum total) const {
         const float norm = std::sqrt(total.value);
-        *factor = norm > limit ? limit / norm : 1;
+        *factor = norm > left_alone ? wanted / norm : 1;
     }
 };
 
@@ -184,7 +185,12 @@ void sum_squares(Span x, Span sums) {
 
 void find_clipping_factor(Span square_sums, float limit, Span factor) {
     reduce_rows(factor.device(), 1, square_sums.size(),
-                ClippingFactor{square_sums.read(), limit, factor.overwrite()});
+                NormFactor{square_sums.read(), limit, limit, factor.overwrite()});
+}
+
+void find_norm_factor(Span square_sums, float norm, Span factor) {
+    reduce_rows(factor.device(), 1, square_sums.size(),
+                NormFactor{square_sums.read(), norm, 0, factor.overwrite()});
 }
 
 void update_average(Span step_state, Span halted, Span values, Span average) {

@@ -29,6 +29,9 @@ void sum_squares(Span x, Span sums);
 /// Writes the factor, at most 1, that brings the root of the total of `square_sums` within `limit`.
 void find_clipping_factor(Span square_sums, float limit, Span factor);
 
+/// Likewise, but it brings any root other than 0 to just `norm`.
+void find_norm_factor(Span square_sums, float norm, Span factor);
+
 /// Moves `average` towards `values` by the StepState's share, unless `halted`.
 void update_average(Span step_state, Span halted, Span values, Span average);
 

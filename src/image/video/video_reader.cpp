@@ -53,6 +53,9 @@ bool is_series_of_jpegs(const Ffmpeg& ffmpeg) {
 /// A URL that may be of a file is live if it is in a format for streams, and has neither a duration
 /// nor the name of a file.
 bool has_no_end(const std::string& source, const Ffmpeg& ffmpeg) {
+    if (!is_url(source)) {
+        return false;
+    }
     const std::string said = ffmpeg.messages();
     const auto is_format = [&](const char* format) {
         return said.find(fmt::format("Input #0, {},", format)) != std::string::npos;
@@ -62,7 +65,7 @@ bool has_no_end(const std::string& source, const Ffmpeg& ffmpeg) {
         std::ranges::any_of(std::array{"hls", "flv", "live_flv", "mpegts", "mjpeg", "h264", "hevc"},
                             is_format) &&
         !is_named_as_video(source.substr(0, source.find('?')));
-    return is_url(source) && (is_series_of_jpegs(ffmpeg) || seems_endless);
+    return is_format("mpjpeg") || seems_endless;
 }
 
 VideoFormat await_format(const std::string& source, Ffmpeg& ffmpeg, FramePipe& pipe) {

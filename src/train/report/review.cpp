@@ -72,9 +72,8 @@ std::string Review::text() const {
         return fmt::format("{}: {}", valid.name_of(one.sample), one.text);
     };
     const auto name_in = [&](const Samples& samples, Index sample) {
-        return (&samples == train && samples.name_of(sample).starts_with("sample ") ? "training "
-                                                                                    : "") +
-               samples.name_of(sample);
+        const bool has_only_number = samples.file_of(sample).empty() && !samples.row_of(sample);
+        return (&samples == train && has_only_number ? "training " : "") + samples.name_of(sample);
     };
     const auto suspect = [&](const Suspect& one) {
         return fmt::format("{}: {}", name_in(*one.samples, one.sample), one.text);
