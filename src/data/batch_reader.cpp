@@ -6,6 +6,7 @@
 #include "compute/cpu/threads.h"
 #include "data/augment.h"
 #include "data/resident/resident_inputs.h"
+#include "image/resize.h"
 
 namespace dusknet {
 namespace {
@@ -47,20 +48,44 @@ void BatchReader::read(std::span<const Index> chosen, const HostBatch& batch) co
          [&](Index i, const HostBatch& to) { read_plain(chosen[i], to); });
 }
 
+/// A scene can be painted at any size. Other keys count in pixels of the cfg's input, so those
+/// samples are made at that size, and then shrunk.
+void BatchReader::augment_for(const DataSpec& resized) {
+    augmented_ = resized.input.shape;
+    if (on_image_ != nullptr) {
+        spec_.input.shape = augmented_;
+        spec_.targets.shape = resized.targets.shape;
+    }
+}
+
 void BatchReader::read_augmented(std::span<const Index> chosen, const BatchKey& key,
                                  const HostBatch& batch) const {
-    fill(std::ssize(chosen), spec_.input.floats(), batch, [&](Index i, const HostBatch& to) {
-        const Random random = key.random_of(i);
+    const Shape& shape = spec_.input.shape;
+    const Index input_floats = augmented_ == shape ? spec_.input.floats() : augmented_.size();
+    fill(std::ssize(chosen), input_floats, batch, [&](Index i, const HostBatch& to) {
         if (on_image_ != nullptr) {
-            on_image_->read_augmented(samples_, chosen[i], spec_, random, to.inputs, to.targets);
-            return;
-        }
-        read_distorted(chosen[i], own_key(key, i, chosen[i]), to);
-        const Mixing mixing = draw_mixing(samples_.size(), spec_, random.stream(mixing_stream));
-        if (mixing.partner >= 0) {
-            mix_with_partner(mixing, random.stream(partner_stream), to);
+            on_image_->read_augmented(samples_, chosen[i], spec_, key.random_of(i), to.inputs,
+                                      to.targets);
+        } else if (augmented_ == shape) {
+            read_mixed(chosen[i], key, i, to);
+        } else {
+            thread_local std::vector<float> whole;
+            whole.resize(shape.size());
+            read_mixed(chosen[i], key, i, {whole.data(), to.targets});
+            fit_image(ImageView::deep(shape, whole.data()), augmented_, {Resize::stretch},
+                      to.inputs, ResizeFilter::antialiased);
         }
     });
+}
+
+void BatchReader::read_mixed(Index sample, const BatchKey& key, Index i,
+                             const HostBatch& to) const {
+    const Random random = key.random_of(i);
+    read_distorted(sample, own_key(key, i, sample), to);
+    const Mixing mixing = draw_mixing(samples_.size(), spec_, random.stream(mixing_stream));
+    if (mixing.partner >= 0) {
+        mix_with_partner(mixing, random.stream(partner_stream), to);
+    }
 }
 
 void BatchReader::read_descriptors(const ResidentInputs& resident, std::span<const Index> chosen,

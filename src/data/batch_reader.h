@@ -38,11 +38,13 @@ public:
         return spec_.targets;
     }
 
-    /// Makes inputs of another size from now on. Only a detector's augmented samples can change,
-    /// and files whose input is proportional.
+    /// Reads files whose input is proportional at another size from now on.
     void resize(const Shape& input) {
         spec_.input.shape = input;
     }
+
+    /// Makes augmented samples for a plan that has been resized.
+    void augment_for(const DataSpec& resized);
 
     /// Makes no mosaics from now on.
     void close_mosaic() {
@@ -66,6 +68,7 @@ private:
 
     void read_plain(Index sample, const HostBatch& to) const;
     void read_target(Index sample, const HostBatch& to) const;
+    void read_mixed(Index sample, const BatchKey& key, Index i, const HostBatch& to) const;
     void read_distorted(Index sample, const DistortionKey& key, const HostBatch& to) const;
     void mix_with_partner(const Mixing& mixing, Random random, const HostBatch& to) const;
     void smooth_labels(float* target) const;
@@ -74,6 +77,7 @@ private:
     const Samples& samples_;
     const ImageTargets* on_image_;  // null if the targets do not move with the pixels
     DataSpec spec_;
+    Shape augmented_ = spec_.input.shape;  // the size of augmented inputs
 };
 
 }  // namespace dusknet

@@ -175,6 +175,7 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
             .saturation = net.real("saturation", 1, factors),
             .exposure = net.real("exposure", 1, factors),
             .mixup = mixup == plain_mixup,
+            .start_scale = net.real("start_scale", 1, {0.25, 1}),
             .geometry = whole};
 }
 

@@ -159,6 +159,7 @@ struct Augmentation {
     float saturation = 1;
     float exposure = 1;
     bool mixup = false;
+    float start_scale = 1;  // of the input's sides, which grow to their full length during a run
     std::variant<WholeAugmentation, SceneAugmentation> geometry{};
 
     // The one that `geometry` does not hold changes nothing.

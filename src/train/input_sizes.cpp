@@ -1,10 +1,28 @@
 #include "train/input_sizes.h"
 
+#include <bit>
 #include <cmath>
 
 #include "base/random.h"
 
 namespace dusknet {
+namespace {
+
+/// What `size_at` gives as its argument goes from 0 to 1, without repeats.
+template <class SizeAt>
+std::vector<Shape> sweep(const SizeAt& size_at) {
+    constexpr int trials = 1000;
+    std::vector<Shape> shapes;
+    for (int i = 0; i <= trials; ++i) {
+        const Shape shape = size_at(static_cast<float>(i) / trials);
+        if (shapes.empty() || shape != shapes.back()) {
+            shapes.push_back(shape);
+        }
+    }
+    return shapes;
+}
+
+}  // namespace
 
 /// Darknet's rule, which rounds upwards by a step: 416 gives sizes from 320 to 608.
 Shape InputSizes::scaled(float factor) const {
@@ -20,6 +38,19 @@ Shape InputSizes::scaled(float factor) const {
     return factor < 1 && grew ? usual : shape;
 }
 
+/// Sides grow in whole steps, which keeps them multiples of the network's stride.
+Shape InputSizes::grown(float progress) const {
+    constexpr float share_of_run = 0.75F;
+    const float missing = (1 - start_scale) * std::max(1 - progress / share_of_run, 0.0F);
+    const auto side = [&](Index length) {
+        const auto quarter = static_cast<Index>(std::bit_floor(static_cast<size_t>(length / 4)));
+        const Index step = std::clamp<Index>(quarter, 1, keys.size_step);
+        const auto lack = static_cast<Index>(missing * static_cast<float>(length));
+        return length - std::min(round_up(lack, step), (length - 1) / step * step);
+    };
+    return {usual.channels, side(usual.height), side(usual.width)};
+}
+
 Shape InputSizes::largest() const {
     return scaled(keys.size_factor);
 }
@@ -27,6 +58,10 @@ Shape InputSizes::largest() const {
 Shape InputSizes::at(Index step) const {
     constexpr Index steps_at_one_size = 10;
     constexpr Index last_steps = 100;  // as in Darknet, these and the first have the largest size
+    if (const Shape size = grown(static_cast<float>(step) / static_cast<float>(steps));
+        size != usual) {
+        return size;
+    }
     const Index period = (step - 1) / steps_at_one_size;
     if (period == 0 || period * steps_at_one_size > steps - last_steps) {
         return largest();
@@ -34,16 +69,12 @@ Shape InputSizes::at(Index step) const {
     return scaled(random_for(seed, RandomUse::input_size).factor(keys.size_factor, period));
 }
 
-std::vector<Shape> InputSizes::all() const {
-    constexpr int trials = 500;
-    std::vector<Shape> shapes;
-    for (int i = -trials; i <= trials; ++i) {
-        const Shape shape = scaled(std::pow(keys.size_factor, static_cast<float>(i) / trials));
-        if (shapes.empty() || shape != shapes.back()) {
-            shapes.push_back(shape);
-        }
-    }
-    return shapes;
+std::vector<Shape> InputSizes::growing() const {
+    return sweep([&](float progress) { return grown(progress); });
+}
+
+std::vector<Shape> InputSizes::random() const {
+    return sweep([&](float share) { return scaled(std::pow(keys.size_factor, 2 * share - 1)); });
 }
 
 }  // namespace dusknet

@@ -42,6 +42,7 @@ void Trainer::make_queue() {
 void Trainer::resize(const Shape& input) {
     queue_.reset();
     plan_.resize(input);
+    targets_.shape = plan_.architecture().data.targets.shape;
     make_queue();
 }
 

@@ -24,7 +24,7 @@ namespace {
 InputSizes input_sizes(const Model& model, const DataSet& data, const TrainingRun& run) {
     const DataSpec& spec = model.data_spec();
     return {spec.input.shape, spec.augmentation.scene(),
-            model.options().steps_for(data.train->size()), run.seed};
+            model.options().steps_for(data.train->size()), run.seed, spec.augmentation.start_scale};
 }
 
 PlanOptions largest_plan(const Model& model, const InputSizes& sizes, const TrainingRun& run) {
@@ -35,15 +35,28 @@ PlanOptions largest_plan(const Model& model, const InputSizes& sizes, const Trai
 
 /// Finds out now if the layers cannot take a size that would come up later.
 void require_all_sizes(const Model& model, const InputSizes& sizes) {
-    for (const Shape& size : sizes.all()) {
+    const DataSpec& usual = model.data_spec();
+    const auto require = [&](const Shape& size, std::string_view key, std::string_view cure) {
         try {
-            model.instantiate(size);
+            const TargetSpec targets = model.instantiate(size).data.targets;
+            if (size != sizes.usual &&
+                (usual.input.is_sequence() || usual.input.kind != InputKind::dense)) {
+                throw Error("its input is no image");
+            }
+            if (!targets.are_on_image && targets.shape != usual.targets.shape) {
+                throw Error("its output would no longer have the size of its targets");
+            }
         } catch (const Error& error) {
-            fail(
-                "the random key of {} asks for an input of {}, which its layers cannot take; set "
-                "resize_step in [net] to the network's stride, or set random=0\n  {}",
-                model.architecture().path, size.text(), error.what());
+            fail("the {} key of {} asks for an input of {}, which its layers cannot take; {}\n  {}",
+                 key, model.architecture().path, size.text(), cure, error.what());
         }
+    };
+    for (const Shape& size : sizes.growing()) {
+        require(size, "start_scale", "set start_scale=1");
+    }
+    for (const Shape& size : sizes.random()) {
+        require(size, "random",
+                "set resize_step in [net] to the network's stride, or set random=0");
     }
 }
 
@@ -237,9 +250,10 @@ private:
     }
 
     /// Uploading reads the whole set, which pays only if the run goes through it more than once.
+    /// The inputs that a GPU makes have one size.
     void keep_inputs_on_gpu() {
         Gpu* gpu = plan_.sole_gpu();
-        if (gpu == nullptr || last_step_ <= sampler_.steps_in_epoch()) {
+        if (gpu == nullptr || last_step_ <= sampler_.steps_in_epoch() || sizes_.start_scale < 1) {
             return;
         }
         resident_ = ResidentInputs::upload(*gpu, *data_.train, model_.data_spec(),
@@ -255,7 +269,7 @@ private:
             finish_steps(0);
             trainer_.resize(size);
         }
-        reader_.resize(size);
+        reader_.augment_for(plan_.architecture().data);
         if (const float share = model_.data_spec().augmentation.scene().close_mosaic;
             last_step_ - started_ <= std::lround(share * static_cast<float>(last_step_))) {
             reader_.close_mosaic();

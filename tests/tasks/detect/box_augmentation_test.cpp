@@ -169,7 +169,7 @@ TEST(InputSizes, FollowDarknetsRule) {
         EXPECT_EQ(sizes.at(step), sizes.at((step - 1) / 10 * 10 + 1));
     }
     EXPECT_EQ(widths, (std::set<Index>{320, 352, 384, 416, 448, 480, 512, 544, 576, 608}));
-    EXPECT_EQ(sizes.all().size(), widths.size());
+    EXPECT_EQ(sizes.random().size(), widths.size());
     EXPECT_EQ(sizes.at(1).width, 608);
     EXPECT_EQ(sizes.at(4950).width, 608);
     EXPECT_EQ((InputSizes{{3, 100, 50}, {}, 5000, 1}).at(500), (Shape{3, 100, 50}));
