@@ -24,6 +24,7 @@ from ._library import Callback, EventKind, Figure, Job, check, copy_figures, tex
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _COUNTS = "epoch", "step"
+_ROWS_AHEAD = 256
 
 
 class Event(NamedTuple):
@@ -35,6 +36,7 @@ class Event(NamedTuple):
     results: bytes
     mask: NDArray[np.uint8] | None
     figures: list[Figure]
+    is_awaited: bool
 
     def metrics(self) -> dict[str, float]:
         """Of an epoch. JSON has null for NaN, and writes a whole number as an integer."""
@@ -47,7 +49,7 @@ class Event(NamedTuple):
 
 class BackgroundJob:
     def __init__(self, call: Callable[[Job], int], options: Mapping[str, object], is_lazy: bool = False) -> None:
-        """A lazy job waits at each result until the next is wanted."""
+        """A lazy job waits at each result until the next is wanted. A table's rows are too quick to wait at each."""
         self.report: dict[str, Any] = {}
         self._call = call
         self._options = encode_options(options)
@@ -83,7 +85,7 @@ class BackgroundJob:
                     warnings.warn(event.text, stacklevel=4)
                 else:
                     yield event
-                if event.kind == self._awaited:
+                if event.is_awaited:
                     self._seen.put(None)
         finally:
             self._end()
@@ -117,7 +119,9 @@ class BackgroundJob:
                 return self.is_stopping
             self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
         found = raw.results.copy(), raw.mask.copy(), copy_figures(raw.figures, raw.results.count)
-        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss, *found))
-        if raw.kind == self._awaited and not self.is_stopping:
+        text = text_of(raw.text)
+        is_awaited = raw.kind == self._awaited and not (text.startswith('{"file"') and raw.done % _ROWS_AHEAD)
+        self._events.put(Event(raw.kind, text, raw.done, raw.total, raw.loss, *found, is_awaited))
+        if is_awaited and not self.is_stopping:
             self._seen.get()  # so that the user's callback can stop the run at this very step
         return self.is_stopping

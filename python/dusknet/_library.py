@@ -141,6 +141,7 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "error": [c_char_p],
     "spell_as_python": [None],
     "load": [_Status, c_char_p, c_char_p, Strings, POINTER(_Network)],
+    "copy": [_Status, _Network, POINTER(_Network)],
     "serialize": [_Status, _Network, POINTER(c_void_p), POINTER(c_size_t)],
     "deserialize": [_Status, c_char_p, c_size_t, POINTER(_Network)],
     "free_bytes": [None, c_void_p],

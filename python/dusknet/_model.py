@@ -378,6 +378,19 @@ class Model:
             shapes[f"{parameter.layer}.{name}"] = tuple(parameter.shape[: parameter.rank])
         return shapes
 
+    def __copy__(self) -> "Model":
+        pointer = ctypes.c_void_p()
+        with self._handle.turn():
+            check(library.dusknet_copy(self._handle.pointer, pointer))
+
+        def adopt(place: ctypes.c_void_p) -> int:
+            place.value = pointer.value
+            return 0
+
+        copied = object.__new__(type(self))
+        copied._handle = Handle(adopt)
+        return copied
+
     def __getstate__(self) -> bytes:
         address = ctypes.c_void_p()
         size = ctypes.c_size_t()

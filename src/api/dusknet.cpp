@@ -134,6 +134,13 @@ dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t 
     });
 }
 
+dusknet_status dusknet_copy(dusknet_network* network, dusknet_network** copy) {
+    return use(network, [&] {
+        clear_result(copy);
+        *copy = make_network(network->handle->source());
+    });
+}
+
 dusknet_status dusknet_serialize(dusknet_network* network, void** bytes, size_t* byte_count) {
     return use(network, [&] {
         require(bytes != nullptr && byte_count != nullptr, "the place for the bytes is null");

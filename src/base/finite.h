@@ -6,8 +6,6 @@
 
 namespace dusknet {
 
-inline bool all_finite(const float* values, Index count) {
-    return std::all_of(values, values + count, [](float value) { return std::isfinite(value); });
-}
+bool all_finite(const float* values, Index count);
 
 }  // namespace dusknet

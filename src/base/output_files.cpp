@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <tuple>
 
@@ -46,10 +47,12 @@ StagedFile::~StagedFile() {
     }
 }
 
-void StagedFile::write(std::string_view bytes) const {
+void StagedFile::write(std::span<const std::string_view> pieces) const {
     const CFile file(std::fopen(temporary_.c_str(), "wb"), std::fclose);
-    if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-        std::fflush(file.get()) != 0) {
+    const auto writes = [&](std::string_view bytes) {
+        return bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1;
+    };
+    if (!file || !std::ranges::all_of(pieces, writes) || std::fflush(file.get()) != 0) {
         fail_with_errno("write", path_);
     }
 }
@@ -70,8 +73,12 @@ void StagedFile::commit() {
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
+    write_file(path, std::span(&bytes, 1));
+}
+
+void write_file(const std::string& path, std::span<const std::string_view> pieces) {
     StagedFile file(path);
-    file.write(bytes);
+    file.write(pieces);
     file.commit();
 }
 

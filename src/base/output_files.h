@@ -2,6 +2,7 @@
 
 // Writing files so that a failure leaves what was there before.
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,12 @@ public:
         return temporary_;
     }
 
-    void write(std::string_view bytes) const;
+    /// Its contents are the pieces, one after another.
+    void write(std::span<const std::string_view> pieces) const;
+
+    void write(std::string_view bytes) const {
+        write({&bytes, 1});
+    }
 
     /// Gives the file its name, and the permissions of the one that it replaces.
     void commit();
@@ -36,6 +42,7 @@ private:
 
 /// Writes the whole file or, on any failure, leaves what was there before.
 void write_file(const std::string& path, std::string_view bytes);
+void write_file(const std::string& path, std::span<const std::string_view> pieces);
 
 /// A name in the same folder as `path`, so that renaming it is atomic.
 std::string temporary_name(const std::string& path);

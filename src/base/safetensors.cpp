@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -93,13 +94,13 @@ void Safetensors::put(const std::string& name, std::string type, std::vector<Ind
     tensors[name] = {std::move(type), std::move(lengths), kept_.emplace_back(std::move(bytes))};
 }
 
-std::string Safetensors::encode(const std::string& first_key) const {
+std::vector<std::string_view> Safetensors::pieces(const std::string& first_key) {
     Json described = Json::object({{first_key, ""}});
     for (const auto& [key, value] : metadata) {
         described.set(key, value);
     }
     std::string header = fmt::format(R"({{"{}": {})", metadata_key, described.text());
-    std::vector<std::string_view> pieces;
+    std::vector<std::string_view> all(1);
     size_t size = 0;
     for (const bool takes_bytes : {false, true}) {  // which go last, so that the rest are aligned
         for (const auto& [name, tensor] : tensors) {
@@ -108,15 +109,21 @@ std::string Safetensors::encode(const std::string& first_key) const {
                     fmt::format(R"(, {}: {{"dtype": "{}", "shape": {}, "data_offsets": [{}, {}]}})",
                                 Json(name).text(), tensor.type, Json(tensor.lengths).text(), size,
                                 size + tensor.bytes.size());
-                size += pieces.emplace_back(tensor.bytes).size();
+                size += all.emplace_back(tensor.bytes).size();
             }
         }
     }
     header += '}';
     header.resize(round_up(std::ssize(header), length_size), ' ');
-    std::string bytes = as_bytes(std::vector{std::ssize(header)}) + header;
-    bytes.reserve(bytes.size() + size);
-    for (const std::string_view piece : pieces) {
+    all[0] = kept_.emplace_back(as_bytes(std::vector{std::ssize(header)}) + header);
+    return all;
+}
+
+std::string Safetensors::encode(const std::string& first_key) {
+    const std::vector<std::string_view> all = pieces(first_key);
+    std::string bytes;
+    bytes.reserve(sum_of(all, [](std::string_view piece) { return std::ssize(piece); }));
+    for (const std::string_view piece : all) {
         bytes += piece;
     }
     return bytes;

@@ -40,8 +40,12 @@ public:
     void put(const std::string& name, std::string type, std::vector<Index> lengths,
              std::string bytes);
 
-    /// The header has the metadata first, starting with `first_key`.
-    std::string encode(const std::string& first_key) const;
+    /// The file, in pieces that last as long as this does. The header has the metadata first,
+    /// starting with `first_key`.
+    std::vector<std::string_view> pieces(const std::string& first_key);
+
+    /// The same in one piece.
+    std::string encode(const std::string& first_key);
 
 private:
     std::deque<std::string> kept_;

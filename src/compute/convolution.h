@@ -57,7 +57,7 @@ struct ConvolutionForward {
     Index batch = 0;
     Span x;
     Span weights;
-    Span packed_weights;  // from pack(), in inference; absent in training
+    Span packed_weights;  // from pack(); without them, inference needs that much more workspace
     Epilogue epilogue;
     Span y;
     Moments moments;  // if given, receives those of y

@@ -10,6 +10,7 @@
 #include "layers/capabilities.h"
 #include "network/plan/plan.h"
 #include "network/trained_input.h"
+#include "network/weights.h"
 #include "tasks/training/task_training.h"
 
 namespace dusknet {
@@ -161,10 +162,11 @@ void add_outputs(Graph& graph, ExportedTensors& tensors, const Architecture& arc
 }  // namespace
 
 Graph export_model(Model& model) {
-    Plan plan(model, {.fused = false});
+    Plan plan(model, {.fused = false, .is_for_one_pass = true});
     plan.refresh();  // which folds normalization
     const Architecture& architecture = plan.architecture();
     Graph graph;
+    graph.reserve(weights_file_size(model));
     BuiltInSteps steps(model, graph);
     const Value input = graph.add_input("input", onnx::lengths_of(architecture.input_shape()));
     ExportedTensors tensors(graph, steps.normalize(input), architecture.input_shape());

@@ -28,13 +28,29 @@ struct PixelNormalization {
 
     /// Normalizes a whole input.
     void apply(const Shape& shape, float* input) const {
-        const bool is_wanted = *this != PixelNormalization{};
-        const PixelNormalization own = *this;  // which the stores cannot change
-        for (Index i = 0; is_wanted && shape.channels == 3 && i < shape.pixels(); ++i) {
-            own.apply(input + 3 * i, 3);  // apart, so that the compiler unrolls it
+        if (*this == PixelNormalization{}) {
+            return;
         }
-        for (Index i = 0; is_wanted && shape.channels != 3 && i < shape.pixels(); ++i) {
-            apply(input + i * shape.channels, shape.channels);
+        // The compiler takes a run of whole pixels in vectors.
+        constexpr Index run = 48;
+        const bool has_runs = run % shape.channels == 0;
+        std::array<float, run> means{};
+        std::array<float, run> deviations{};
+        for (Index i = 0; i < run; ++i) {
+            means[i] = mean[slot_of(i % shape.channels)];
+            deviations[i] = deviation[slot_of(i % shape.channels)];
+        }
+        float* const end = input + shape.size();
+        for (; has_runs && end - input >= run; input += run) {
+            for (Index i = 0; i < run; ++i) {
+                input[i] = (input[i] - means[i]) / deviations[i];
+            }
+            for (Index i = 0; is_bgr && i < run; i += shape.channels) {
+                std::swap(input[i], input[i + 2]);
+            }
+        }
+        for (; input < end; input += shape.channels) {
+            apply(input, shape.channels);
         }
     }
 

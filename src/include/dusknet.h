@@ -199,8 +199,11 @@ dusknet_status dusknet_load_memory(const char* cfg, const void* weights, size_t 
                                    const char* names, const char* const* options,
                                    dusknet_network** network);
 
-/* All that a handle holds but the optimizer's state, for making a copy of it in another process.
- * The bytes last until dusknet_free_bytes. */
+/* A new handle with all that this one holds but the optimizer's state. */
+dusknet_status dusknet_copy(dusknet_network* network, dusknet_network** copy);
+
+/* The same by way of bytes, for making the copy in another process. The bytes last until
+ * dusknet_free_bytes. */
 dusknet_status dusknet_serialize(dusknet_network* network, void** bytes, size_t* byte_count);
 dusknet_status dusknet_deserialize(const void* bytes, size_t byte_count, dusknet_network** network);
 void dusknet_free_bytes(void* bytes);

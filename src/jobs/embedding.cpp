@@ -167,6 +167,7 @@ OptionList EmbedRequest::options() {
 std::vector<Neighbour> embed_files(Model& model, const std::vector<std::string>& paths,
                                    const EmbedRequest& request, PredictionObserver observer) {
     Embedder embedder(model);
+    embedder.recognizer.is_for_one_job = true;
     std::vector<float> query(embedder.task.size());
     if (!request.like.empty()) {
         embedder.embed(std::array{ImageSource(request.like)}, query.data());

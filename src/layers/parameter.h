@@ -101,19 +101,23 @@ struct Parameter {
     }
 };
 
-/// Takes floats from the order of the file, where they need not be aligned, to that of memory.
+/// These take floats between the order of memory and that of the file, where they need not be
+/// aligned. They use all threads.
 void copy_from_file_order(const std::array<Parameter::Axis, 3>& file_axes, const void* ordered,
                           float* memory);
+void copy_to_file_order(const std::array<Parameter::Axis, 3>& file_axes, const float* memory,
+                        void* ordered);
 
-/// Calls visit(place in the file, place in memory) for each value.
+/// Calls visit(place in the file, place in memory) for each value in a range of the outermost axis.
 template <class Visit>
-void for_each_value(const std::array<Parameter::Axis, 3>& file_axes, const Visit& visit) {
+void for_each_value(const std::array<Parameter::Axis, 3>& file_axes, Range part,
+                    const Visit& visit) {
     const auto [outer, middle, inner] = file_axes;
     // Going through the outer axis in blocks keeps both orders within the cache.
     constexpr Index block = 16;
-    for (Index first = 0; first < outer.length; first += block) {
+    for (Index first = part.begin; first < part.end; first += block) {
         for (Index j = 0; j < middle.length; ++j) {
-            for (Index i = first; i < std::min(first + block, outer.length); ++i) {
+            for (Index i = first; i < std::min(first + block, part.end); ++i) {
                 for (Index k = 0; k < inner.length; ++k) {
                     visit((i * middle.length + j) * inner.length + k,
                           i * outer.stride + j * middle.stride + k * inner.stride);
@@ -121,6 +125,11 @@ void for_each_value(const std::array<Parameter::Axis, 3>& file_axes, const Visit
             }
         }
     }
+}
+
+template <class Visit>
+void for_each_value(const std::array<Parameter::Axis, 3>& file_axes, const Visit& visit) {
+    for_each_value(file_axes, {0, file_axes[0].length}, visit);
 }
 
 }  // namespace dusknet

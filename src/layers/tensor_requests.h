@@ -19,6 +19,9 @@ struct TensorRequests {
     std::vector<Request> kept;
     Index workspace = 0;
 
+    /// Set by the plan. If so, packing weights ahead of the pass would only take memory.
+    bool is_for_one_pass = false;
+
     /// Keeps its values from the layer's forward() to its backward().
     void save_for_backward(Span& tensor, Index floats) {
         saved.push_back({&tensor, floats});

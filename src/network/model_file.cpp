@@ -153,7 +153,7 @@ Cfg portable_cfg(const Model& model) {
     return cfg;
 }
 
-std::string encode_model(const Model& model, const std::string& path) {
+static Safetensors describe_model(const Model& model, const std::string& path) {
     Safetensors file;
     put_tensors(model, path, file);
     Json names = Json::array();
@@ -170,11 +170,15 @@ std::string encode_model(const Model& model, const std::string& path) {
                      {"licence", valid_utf8(model.provenance.licence)}};
     std::erase_if(file.metadata, [](const auto& entry) { return entry.second.empty(); });
     file.metadata.emplace("checksum", checksum_of(file));
-    return file.encode("dusknet");
+    return file;
+}
+
+std::string encode_model(const Model& model, const std::string& path) {
+    return describe_model(model, path).encode("dusknet");
 }
 
 void save_model(const Model& model, const std::string& path) {
-    write_file(path, encode_model(model, path));
+    write_file(path, describe_model(model, path).pieces("dusknet"));
 }
 
 bool ModelFile::is_start(std::string_view bytes) {
@@ -342,16 +346,18 @@ std::shared_ptr<const QuantizedWeights> ModelFile::load_layer(const Model& model
     return quantized;
 }
 
-void ModelFile::load_into(Model& model) const {
+void ModelFile::load_into(Model& model, const std::function<void()>& let_go) const {
     const Architecture& network = model.architecture();
     // A small file must not make us allocate much. Even in int8, four values take over a byte.
     if (count_values(network) > 4 * size_) {
         reject_other_network(model, "their sizes");
     }
     Quantization quantization = is_quantized() ? load_codings(model) : Quantization{};
+    let_go();
     model.begin_change();
     for (const auto& layer : network.layers) {
         quantization.weights.push_back(load_layer(model, *layer));
+        let_go();
     }
     if (is_quantized()) {
         model.quantization = std::move(quantization);

@@ -54,8 +54,10 @@ public:
     /// The floats that the model's parameters have.
     Index values() const;
 
-    /// Gives a model of the same layers its parameters, its names and its provenance.
-    void load_into(Model& model) const;
+    /// Gives a model of the same layers its parameters, its names and its provenance. It calls
+    /// `let_go` whenever the bytes that it has read need not stay in memory.
+    void load_into(
+        Model& model, const std::function<void()>& let_go = [] {}) const;
 
 private:
     std::string text_of(const std::string& key) const;

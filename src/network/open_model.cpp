@@ -115,7 +115,8 @@ void load_trained(Model& model, const OpenOptions& options) {
     if (options.found_backbone && load_backbone(model, options)) {
         return;
     }
-    file != nullptr ? file->load_into(model) : load_weights(model, weights);
+    file != nullptr ? file->load_into(model, [&] { weights.let_go(); })
+                    : load_weights(model, weights);
     weights.let_go();
 }
 

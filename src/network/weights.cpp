@@ -273,9 +273,7 @@ void store_parameter(const Layer& layer, const Parameter& parameter, char* store
             "learning_rate",
             parameter.name, describe_layer(layer), path);
     }
-    for_each_value(parameter.file_axes, [&](Index in_file, Index in_memory) {
-        std::memcpy(stored + bytes_of(in_file), values + in_memory, sizeof(float));
-    });
+    copy_to_file_order(parameter.file_axes, values, stored);
 }
 
 Index count_values_in(const FileOrBytes& weights) {

@@ -71,6 +71,11 @@ void write_attribute(pbf_builder<NodeField>& node, const Attribute& attribute) {
 
 }  // namespace
 
+void Graph::reserve(Index bytes) {
+    constexpr Index for_nodes = Index{1} << 20;
+    graph_fields_.reserve(bytes + for_nodes);
+}
+
 void Graph::claim_name(const std::string& name) {
     if (std::ranges::count(ends_, name) > 0) {
         fail("the ONNX graph needs the name {} for itself; give that [output] another", name);
@@ -248,7 +253,10 @@ std::string Graph::serialize(std::string_view name) const {
     pbf_builder<GraphField> named(name_field);
     add_text(named, GraphField::name, name);
 
+    constexpr size_t for_headings = 1000;
     std::string bytes;
+    bytes.reserve(name_field.size() + graph_fields_.size() + other_outputs_.size() +
+                  model_fields_.size() + for_headings);
     pbf_builder<ModelField> model(bytes);
     model.add_int64(ModelField::ir_version, ir_version_for(operator_set_));
     add_text(model, ModelField::producer_name, our_producer);

@@ -30,6 +30,9 @@ struct Attribute {
 /// nodes to use. Tensors are NCHW. The first axis is the batch, which may have any size.
 class Graph {
 public:
+    /// Makes room for so many bytes of constants, which then need not move as the graph grows.
+    void reserve(Index bytes);
+
     /// Sets the prefix of the names made from now on, so that a viewer shows which layer made a
     /// node.
     void set_scope(std::string scope) {

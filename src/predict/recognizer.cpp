@@ -43,27 +43,30 @@ Recognizer::Inference& Recognizer::prepare(Index samples, bool is_tiled) {
     std::unique_ptr<Inference>& kept = batch == 1 ? single_ : batched_;
     if (!kept || batch > kept->plan.options().batch) {
         kept.reset();
-        kept = std::make_unique<Inference>(model_,
-                                           PlanOptions{.batch = batch, .last_layer = last_layer_});
+        kept = std::make_unique<Inference>(
+            model_, PlanOptions{.batch = batch,
+                                .last_layer = last_layer_,
+                                .is_for_one_pass = is_for_one_job && samples == 1 && !is_tiled});
     }
     chosen_ = kept.get();
     return *kept;
 }
 
 /// Threads that share one image wait for each other after every layer. With an image each, they
-/// never do, but each needs its own packed weights. A tiny network gains more from batches.
+/// never do, but each needs its own tensors. A tiny network gains more from batches.
 bool Recognizer::wants_lanes(Index images) const {
     constexpr Index batch_of_tiny_network = 64;
-    constexpr Index most_weights_in_all = 64'000'000;
+    constexpr Index most_outputs_in_all = 2'000'000'000;  // of which few are in memory at once
     const Architecture& network = model_.architecture();
     const Index threads = cpu::thread_count();
-    const Index weights = count_parameters(network.layers);
+    const Index outputs = sum_of(network.layers, [](const auto& one) { return one->shape.size(); });
     const auto is_on_cpu = [](const auto& layer) {
         return layer->device->gpu() == nullptr;
     };
-    return threads > 1 && images >= threads && threads * weights <= most_weights_in_all &&
+    return threads > 1 && images >= threads &&
            inference_batch(network, batch_of_tiny_network) < batch_of_tiny_network &&
-           std::ranges::all_of(network.layers, is_on_cpu);
+           std::ranges::all_of(network.layers, is_on_cpu) &&
+           threads * outputs <= most_outputs_in_all;
 }
 
 void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selection& selection,
@@ -75,10 +78,14 @@ void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selecti
     const Architecture& network = model_.architecture();
     const Index batch =
         count_parameters(network.layers) > most_cached_weights ? inference_batch(network, 4) : 1;
-    while (std::ssize(lanes_) < threads) {
+    {
         const cpu::ThreadLimit limit(1);
-        lanes_.push_back(std::make_unique<Inference>(
-            model_, PlanOptions{.batch = batch, .last_layer = last_layer_}));
+        const PlanOptions options{.batch = batch, .last_layer = last_layer_};
+        while (std::ssize(lanes_) < threads) {
+            lanes_.push_back(lanes_.empty() ? std::make_unique<Inference>(model_, options)
+                                            : std::make_unique<Inference>(&lanes_[0]->plan));
+        }
+        lanes_[0]->plan.refresh();
     }
     const Index at_once = std::min(batch, divide_up(count, threads));
     std::atomic<Index> next = 0;
@@ -92,7 +99,7 @@ void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selecti
 }
 
 Index Recognizer::group_size() const {
-    constexpr Index files_for_a_thread = 8;  // so that large ones even out
+    const Index files_for_a_thread = uses_lanes_ ? 32 : 8;  // so that large ones even out
     return round_up(files_for_a_thread * cpu::thread_count(), chosen_->plan.options().batch);
 }
 

@@ -29,6 +29,7 @@ public:
         std::vector<float> fitted{};  // the inputs of a group that is larger than a batch
 
         Inference(Model& model, const PlanOptions& options) : plan(model, options) {}
+        explicit Inference(Plan* original) : plan(original) {}
     };
 
     explicit Recognizer(Model& model) : model_(model), task_(task_of(model)) {}
@@ -48,6 +49,9 @@ public:
     Model& model() const {
         return model_;
     }
+
+    /// Set it if the process will end after one job. One image then takes less time and memory.
+    bool is_for_one_job = false;
 
     /// Chooses the plan for the calls that follow, which will bring that many samples in all.
     Inference& prepare(Index samples, bool is_tiled = false);
@@ -79,7 +83,7 @@ private:
     std::unique_ptr<Inference> batched_;  // apart, so that batches never slow a single sample down
     std::unique_ptr<Inference> proportional_;  // for the last image, if each has its own input
     Inference* chosen_ = nullptr;
-    std::vector<std::unique_ptr<Inference>> lanes_;  // a plan for each thread
+    std::vector<std::unique_ptr<Inference>> lanes_;  // a plan for each thread, and all are twins
     bool uses_lanes_ = false;
 };
 

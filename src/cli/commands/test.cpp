@@ -50,6 +50,7 @@ int test_command(Arguments& arguments) {
     }
     const Legend legend(model);
     Recognizer recognizer(model);
+    recognizer.is_for_one_job = true;
     PredictionConsole console;
     const auto print = [&](const Prediction& one) {
         json ? print_json(one.as_json(legend))

@@ -44,7 +44,8 @@ struct Convolutional final : Layer, Exportable, Tunable, Chainable {
     Int8Product int8{*this, weights, stage};
     ConvolutionShape geometry;
     std::unique_ptr<Convolution> convolution;
-    Span packed_weights;  // in inference, in the order that the kernel reads them
+    bool packs_ahead = false;
+    Span packed_weights;  // if so, in the order that the kernel reads them
 
     explicit Convolutional(const LayerSetup& setup) : stage(*this, setup.options) {
         inputs = {setup.previous()};
@@ -93,10 +94,10 @@ struct Convolutional final : Layer, Exportable, Tunable, Chainable {
         geometry.input_zeros = inputs[0].zeros;
         convolution = plan_convolution(*device, geometry, batch, mode, precision);
         kernel_name = convolution->kernel_name();
-        tensors.need_workspace(convolution->workspace_size());
-        if (mode == Mode::inference) {
-            tensors.keep(packed_weights, convolution->packed_size());
-        }
+        packs_ahead = mode == Mode::inference && !tensors.is_for_one_pass;
+        tensors.keep(packed_weights, packs_ahead ? convolution->packed_size() : 0);
+        tensors.need_workspace(convolution->workspace_size() +
+                               (tensors.is_for_one_pass ? convolution->packed_size() : 0));
         stage.plan(batch, tensors);
     }
 
@@ -112,13 +113,14 @@ struct Convolutional final : Layer, Exportable, Tunable, Chainable {
             int8.prepare();
             return;
         }
-        convolution->pack(weights.values, packed_weights, workspace);
+        if (packs_ahead) {
+            convolution->pack(weights.values, packed_weights, workspace);
+        }
         stage.prepare();
     }
 
     const Convolution* sole_convolution() const override {
-        const bool is_sole =
-            mode == Mode::inference && !int8.is_used() && fits_in_epilogue(stage.activation, mode);
+        const bool is_sole = packs_ahead && fits_in_epilogue(stage.activation, mode);
         return is_sole ? convolution.get() : nullptr;
     }
 

@@ -158,6 +158,7 @@ struct MeasureCell {
                                            float scale) const {
         const bool has_objectness = objectness.values != nullptr;
         const float no_object = has_objectness ? logistic_of(-objectness.values[row]) : 0;
+        const float is_object = has_objectness ? logistic_of(objectness.values[row]) : 1;
         float loss = 0;
         float by_objectness = 0;
         for (Index i = 0; i < scene.head.classes; ++i) {
@@ -167,8 +168,9 @@ struct MeasureCell {
             const float wanted = i == goal.number ? goal.quality : 0;
 
             // Nearly all are small, and then need neither an exponential nor a logarithm.
-            const bool is_small = p < 0.005F && !has_objectness;
-            const float not_class = is_small ? 1 - p : std::max(logistic_of(-score), 1e-30F);
+            const bool is_small = p < 0.005F && p < is_object / 2;
+            const float not_class =
+                is_small ? 1 - p / is_object : std::max(logistic_of(-score), 1e-30F);
             const float not_p = not_class + (1 - not_class) * no_object;
             loss += (1 - wanted) * (is_small ? p * (1 + p * (0.5F + p / 3)) : -std::log(not_p));
             if (wanted > 0) {

@@ -190,8 +190,10 @@ std::vector<float> OutputStage::folded_weights(const Parameter& weights) const {
     const std::vector<float> scale = folded_scales();
     const Index fan_in = weights.size() / layer_.shape.channels;
     std::vector<float> scaled = weights.to_file_order(weights.values);
-    for (Index i = 0; i < weights.size(); ++i) {
-        scaled[i] *= scale[i / fan_in];
+    for (Index filter = 0; batch_normalize && filter < layer_.shape.channels; ++filter) {
+        for (float& weight : std::span(scaled).subspan(filter * fan_in, fan_in)) {
+            weight *= scale[filter];
+        }
     }
     return scaled;
 }

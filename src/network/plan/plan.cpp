@@ -47,6 +47,14 @@ Plan::Plan(Model& model, const PlanOptions& options) : Plan(model, options, With
     allocate();
 }
 
+Plan::Plan(Plan* original) : Plan(original->model_, original->options_, WithoutMemory{}) {
+    original_ = original;
+    allocate();
+    for (size_t i = 0; i < kept_tensors_.size(); ++i) {
+        *kept_tensors_[i] = *original->kept_tensors_[i];
+    }
+}
+
 Plan::Plan(Model& model, const PlanOptions& options, WithoutMemory /*tag*/)
     : model_(model),
       options_(options),
@@ -186,6 +194,7 @@ std::vector<TensorRequests> Plan::plan_layers() {
             }
         }
         layer->precision = precision_on(*layer->device, architecture_.options.precision);
+        requests[layer->index].is_for_one_pass = options_.is_for_one_pass;
         layer->plan(options_.batch, requests[layer->index]);
     }
     if (options_.fused) {
@@ -199,6 +208,7 @@ void Plan::place_tensors() {
     const Index batch = options_.batch;
     const std::vector<TensorRequests> all_requests = plan_layers();
     const std::vector<Range> lifetimes = output_lifetimes();
+    kept_tensors_.clear();
     for (LayerChain& chain : chains_) {
         memory_.reserve_workspace(chain.workspace, *chain.layers.front()->device,
                                   chain.convolutions->workspace_size());
@@ -215,7 +225,8 @@ void Plan::place_tensors() {
             memory_.reserve(*tensor, device, floats, {i, time.backward(i) + 1});
         }
         for (const auto [tensor, floats] : requests.kept) {
-            memory_.reserve(*tensor, device, floats, {0, time.end()});
+            memory_.reserve(*tensor, device, original_ != nullptr ? 0 : floats, {0, time.end()});
+            kept_tensors_.push_back(tensor);
         }
         memory_.reserve_workspace(layer->workspace, device, requests.workspace);
     }
@@ -309,8 +320,11 @@ void Plan::refresh() {
     if (packed_version_ == version) {
         return;
     }
+    if (original_ != nullptr) {
+        original_->refresh();
+    }
     for (Layer* layer : order_.forward) {
-        if (layer->mode == Mode::inference) {
+        if (layer->mode == Mode::inference && original_ == nullptr) {
             layer->prepare();
         }
         if (is_constant_[layer->index]) {

@@ -31,6 +31,9 @@ struct PlanOptions {
 
     /// In inference: a layer whose output is wanted in place of the network's.
     std::optional<Index> last_layer{};
+
+    /// In inference: whether to pack each layer's weights as it runs, and so keep no copy of them.
+    bool is_for_one_pass = false;
 };
 
 /// One way to run a model: its layers with their kernels chosen and their tensors placed, for a
@@ -40,6 +43,11 @@ class Plan {
 public:
     /// Throws, before it allocates, if the memory is not there.
     Plan(Model& model, const PlanOptions& options);
+
+    /// A twin of an inference plan that does not stream, for another thread. It reads the packed
+    /// weights of `original`, which must outlive it, and must be refreshed before twins run at
+    /// once.
+    explicit Plan(Plan* original);
 
     Plan(const Plan&) = delete;
     Plan& operator=(const Plan&) = delete;
@@ -169,6 +177,8 @@ private:
     MemoryPlan memory_;
     std::map<Device*, Buffer> gradients_;
     std::optional<Index> packed_version_;  // of the model
+    std::vector<Span*> kept_tensors_;      // of all layers
+    Plan* original_ = nullptr;
 };
 
 }  // namespace dusknet
