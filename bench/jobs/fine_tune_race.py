@@ -1,5 +1,7 @@
 """Race `net import` and `net train --fit` against PyTorch, from the same weights and with the same recipe.
 
+PyTorch runs twice: at one size, as its users do, and with the growing input that `net train` chooses.
+
 A time is the wall time from starting the first process to the end of the last. The model is downloaded
 beforehand, so that neither side waits for the network. The time to the target ends with the first epoch
 that reaches it. Like the best accuracy, it is chosen on the validation split, so the last epoch's
@@ -70,6 +72,7 @@ def main() -> None:
         "Dusknet": [[net, "import", args.model, "model"],
                     [net, "train", "model.cfg", "model.weights", "--data", data, "--fit", "--device", "cpu"]],
         "PyTorch": [peer],
+        "PyTorch, growing": [[*peer, "--start-scale=0.5"]],
     }
     if args.bfloat16:
         contestants["PyTorch bfloat16"] = [[*peer, "--bfloat16"]]

@@ -83,6 +83,7 @@ def main() -> None:
     parser.add_argument("cfg", type=Path)
     parser.add_argument("data", type=Path, help="a folder with train/CLASS and val/CLASS")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--start-scale", type=float, default=1, help="as the cfg key, which a run may choose")
     parser.add_argument("--bfloat16", action="store_true", help="compute in mixed precision")
     args = parser.parse_args()
     net, *_, last = read_cfg(args.cfg)
@@ -94,8 +95,6 @@ def main() -> None:
     side, batch, epochs, aspect = int(net["width"]), int(net["batch"]), int(net["epochs"]), float(net["aspect"])
     centre = v2.Compose([v2.Resize(int(side / float(net["crop_fraction"])), InterpolationMode.BICUBIC),
                          v2.CenterCrop(side)])
-    augment = v2.Compose([v2.RandomResizedCrop(side, (float(net["min_area"]), 1), (1 / aspect, aspect)),
-                          v2.RandomHorizontalFlip()])
     mean, std = (255 * torch.tensor([float(value) for value in net[key].split(",")]).view(-1, 1, 1)
                  for key in ("mean", "std"))
     shrink = v2.Resize(2 * side) if several else v2.Identity()
@@ -122,10 +121,16 @@ def main() -> None:
         with torch.autocast("cpu", torch.bfloat16, enabled=args.bfloat16):
             return model(inputs).float()
 
+    def augmentation(step: int) -> nn.Module:
+        lack = int(side * (1 - args.start_scale) * max(1 - step / steps / 0.75, 0))
+        crop = v2.RandomResizedCrop(side - 32 * math.ceil(lack / 32), (float(net["min_area"]), 1), (1 / aspect, aspect))
+        return v2.Compose([crop, v2.RandomHorizontalFlip()])
+
     best = 0.0
     for _ in range(epochs):
         for chosen in torch.randperm(len(train_images)).split(batch):
             optimizer.zero_grad()
+            augment = augmentation(schedule.last_epoch + 1)
             loss_of(scores([augment(train_images[i]) for i in chosen]), train_labels[chosen]).backward()
             nn.utils.clip_grad_norm_(model.parameters(), float(net["clip_norm"]), foreach=True)
             optimizer.step()

@@ -91,7 +91,7 @@ def gpt_timers(checker: Checker, args: argparse.Namespace) -> dict[str, Timer]:
     torch.set_flush_denormal(True)
     options = ["--train", f"--threads={args.threads}", f"--seconds={args.seconds}", "--device=cpu", "--json"]
     eager, compiled = gpt_step(Gpt(), False), gpt_step(Gpt(), True)
-    return {"net": lambda: json.loads(checker.call("bench", GPT_CFG, *options))["ms_per_step"],
+    return {"net": lambda: json.loads(checker.call("bench", GPT_CFG, "--set=muon=0", *options))["ms_per_step"],
             "torch": lambda: median_ms(eager, args.seconds),
             "torch-compile": lambda: median_ms(compiled, args.seconds)}
 

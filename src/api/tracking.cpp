@@ -44,10 +44,8 @@ dusknet_status dusknet_track(dusknet_network* network, dusknet_tracker* tracker,
             network->handle->recognize(given.all, tracker->selection);
         const SharedResult& tracked = outcomes[0].result =
             tracker->tracking.follow(outcomes[0], seconds);
-        Json fields = Json::object({});
-        tracked->add_to(fields, Legend(model));
         tracker->numbers = track_numbers(*tracked);
-        tracker->counts = fields.field("counts").text();
+        tracker->counts = tracker->tracking.counts().text();
         *tracks = {tracker->numbers.data(), tracker->counts.c_str()};
         hand_over(*network, std::move(outcomes), results);
     });

@@ -60,11 +60,11 @@ std::vector<std::uint8_t> interleave(const ImageView view) {
 
 }  // namespace
 
-std::vector<std::uint8_t> ImageView::interleaved_copy() const {
+std::vector<std::uint8_t> ImageView::interleaved_copy(std::vector<std::uint8_t> pixels) const {
     if (!has_packed_rows()) {
         return is_deep ? interleave<float>(*this) : interleave<std::uint8_t>(*this);
     }
-    std::vector<std::uint8_t> pixels;
+    pixels.clear();
     pixels.reserve(shape.size());
     for (Index y = 0; y < shape.height; ++y) {
         pixels.insert(pixels.end(), place_of(y, 0, 0), place_of(y, shape.width, 0));

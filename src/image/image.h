@@ -63,7 +63,8 @@ struct ImageView {
     }
 
     /// The bytes of the pixels, laid out [height][width][channels].
-    std::vector<std::uint8_t> interleaved_copy() const;
+    /// It may reuse the memory of `pixels`.
+    std::vector<std::uint8_t> interleaved_copy(std::vector<std::uint8_t> pixels = {}) const;
 };
 
 using Pixels = std::unique_ptr<std::uint8_t, void (*)(void*)>;

@@ -16,12 +16,7 @@ void draw_result(const std::string& source, const Result& result, const ClassNam
     thread_local std::vector<std::uint8_t> spare;
     const Image photo = load_picture(source);
     const ImageView& view = photo.view;
-    if (view.has_packed_rows() && view.row_stride == 3 * view.shape.width) {
-        spare.assign(view.origin, view.origin + view.shape.size());
-    } else {
-        spare = view.interleaved_copy();
-    }
-    Canvas canvas(view.shape, std::move(spare));
+    Canvas canvas(view.shape, view.interleaved_copy(std::move(spare)));
     result.draw(canvas, names);
     save_drawing(canvas.view(), target);
     constexpr Index most_kept_pixels = 4'000'000;

@@ -69,15 +69,18 @@ bool Recognizer::wants_lanes(Index images) const {
            threads * outputs <= most_outputs_in_all;
 }
 
+/// Weights that do not stay in the cache are fetched once for a few images.
+Index Recognizer::batch_of_lane() const {
+    constexpr Index most_cached_weights = 4'000'000;
+    const Architecture& network = model_.architecture();
+    return count_parameters(network.layers) > most_cached_weights ? inference_batch(network, 4) : 1;
+}
+
 void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selection& selection,
                               ImageResult* outcomes) {
     const Index threads = cpu::thread_count();
     const Index count = std::ssize(images);
-    // Weights that do not stay in the cache are fetched once for a few images.
-    constexpr Index most_cached_weights = 4'000'000;
-    const Architecture& network = model_.architecture();
-    const Index batch =
-        count_parameters(network.layers) > most_cached_weights ? inference_batch(network, 4) : 1;
+    const Index batch = batch_of_lane();
     {
         const cpu::ThreadLimit limit(1);
         const PlanOptions options{.batch = batch, .last_layer = last_layer_};
@@ -99,7 +102,8 @@ void Recognizer::run_in_lanes(std::span<const ImageSource> images, const Selecti
 }
 
 Index Recognizer::group_size() const {
-    const Index files_for_a_thread = uses_lanes_ ? 32 : 8;  // so that large ones even out
+    // Enough that large ones even out. A lane also waits for the slowest at the end of each group.
+    const Index files_for_a_thread = uses_lanes_ ? std::max<Index>(16, 8 * batch_of_lane()) : 8;
     return round_up(files_for_a_thread * cpu::thread_count(), chosen_->plan.options().batch);
 }
 

@@ -67,6 +67,7 @@ private:
     ImageResult run_alone(const ImageSource& source, const Selection& selection);
     ImageResult run_tiles(const ImageView& image, const Selection& selection);
     bool wants_lanes(Index images) const;
+    Index batch_of_lane() const;
     void run_in_lanes(std::span<const ImageSource> images, const Selection& selection,
                       ImageResult* outcomes);
     void run_group(Inference& inference, std::span<const ImageSource> images,

@@ -1,5 +1,6 @@
 #include "spec/data_spec.h"
 
+#include <bit>
 #include <cctype>
 #include <cmath>
 #include <span>
@@ -159,7 +160,8 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
     if (mixup > plain_mixup) {
         net.refuse_in_training({"mixup"}, "1");
     }
-    net.ignore({"mosaic", "close_mosaic", "resize_step"});  // until there are layers
+    net.ignore({"mosaic", "close_mosaic"});  // until there are layers
+    const size_t quarter = std::clamp<Index>(std::min(input.height, input.width) / 4, 1, 32);
     const WholeAugmentation whole{
         .crop = read_crop(net, input.width),
         .least_area = read_least_area(net),
@@ -176,6 +178,8 @@ Augmentation read_augmentation(Section& net, const Shape& input) {
             .exposure = net.real("exposure", 1, factors),
             .mixup = mixup == plain_mixup,
             .start_scale = net.real("start_scale", 1, {0.25, 1}),
+            .size_step =
+                net.integer("resize_step", static_cast<Index>(std::bit_floor(quarter)), {1, 1024}),
             .geometry = whole};
 }
 

@@ -147,7 +147,6 @@ struct SceneAugmentation {
     float resize = 1;
     float angle = 0;        // in degrees
     float size_factor = 1;  // by which the input's size may grow or shrink during a run
-    Index size_step = 32;   // those sizes are multiples of this
     bool mosaic = false;
     float close_mosaic = 0;  // the share of a run, at its end, that has no mosaics
 };
@@ -160,6 +159,7 @@ struct Augmentation {
     float exposure = 1;
     bool mixup = false;
     float start_scale = 1;  // of the input's sides, which grow to their full length during a run
+    Index size_step = 32;   // a size changes by multiples of this
     std::variant<WholeAugmentation, SceneAugmentation> geometry{};
 
     // The one that `geometry` does not hold changes nothing.

@@ -6,13 +6,13 @@
 #include "base/spelling.h"
 #include "base/stopwatch.h"
 #include "data/fingerprint.h"
+#include "data/input_sizes.h"
 #include "data/resident/resident_inputs.h"
 #include "data/sampler.h"
 #include "network/file_or_bytes.h"
 #include "network/plan/memory_check.h"
 #include "network/weights.h"
 #include "train/distributed/agreement.h"
-#include "train/input_sizes.h"
 #include "train/periodic_task.h"
 #include "train/report/log.h"
 #include "train/trainer.h"
@@ -23,8 +23,8 @@ namespace {
 
 InputSizes input_sizes(const Model& model, const DataSet& data, const TrainingRun& run) {
     const DataSpec& spec = model.data_spec();
-    return {spec.input.shape, spec.augmentation.scene(),
-            model.options().steps_for(data.train->size()), run.seed, spec.augmentation.start_scale};
+    return {spec.input.shape, spec.augmentation, model.options().steps_for(data.train->size()),
+            run.seed};
 }
 
 PlanOptions largest_plan(const Model& model, const InputSizes& sizes, const TrainingRun& run) {
@@ -253,7 +253,8 @@ private:
     /// The inputs that a GPU makes have one size.
     void keep_inputs_on_gpu() {
         Gpu* gpu = plan_.sole_gpu();
-        if (gpu == nullptr || last_step_ <= sampler_.steps_in_epoch() || sizes_.start_scale < 1) {
+        if (gpu == nullptr || last_step_ <= sampler_.steps_in_epoch() ||
+            sizes_.keys.start_scale < 1) {
             return;
         }
         resident_ = ResidentInputs::upload(*gpu, *data_.train, model_.data_spec(),

@@ -116,6 +116,12 @@ TEST_F(ApiJobs, ACopyHasTheParametersThatWereWritten) {
     const std::array<float*, 2> targets{nullptr, read.data()};
     EXPECT_EQ(dusknet_read_parameters(copy.get(), targets.data()), DUSKNET_OK);
     EXPECT_EQ(read, written);
+
+    ASSERT_EQ(dusknet_copy(network.get(), &opened), DUSKNET_OK);
+    const Network direct(opened, dusknet_free);
+    std::ranges::fill(read, 0.0F);
+    EXPECT_EQ(dusknet_read_parameters(direct.get(), targets.data()), DUSKNET_OK);
+    EXPECT_EQ(read, written);
 }
 
 TEST_F(ApiJobs, ABatchMayMixFilesBytesAndPixels) {
@@ -150,7 +156,7 @@ TEST_F(ApiJobs, BadArgumentsAreRefused) {
           dusknet_export(network.get(), "new.cfg"), dusknet_import(nullptr, "out", nullptr),
           dusknet_predict(network.get(), &nothing, 1, 0, -1, 0, &results),
           dusknet_draw(&nothing, &results, 0, "out.png"),
-          dusknet_read_parameters(network.get(), nullptr),
+          dusknet_read_parameters(network.get(), nullptr), dusknet_copy(network.get(), nullptr),
           dusknet_serialize(network.get(), nullptr, nullptr)}) {
         EXPECT_EQ(status, DUSKNET_BAD_ARGUMENT);
     }

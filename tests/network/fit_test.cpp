@@ -109,7 +109,8 @@ TEST_F(FitCommand, WritesACfgThatTheTestCommandTakes) {
 }
 
 TEST_F(FitCommand, AllLayersLearnIfTheFeaturesDoNotTellTheClassesApart) {
-    const auto notes_for = [&](bool are_apart) {
+    const auto notes_for = [&](bool are_apart,
+                               const std::string& first_layers = "width=8 height=8") {
         for (Index i = 0; i < 60; ++i) {
             TestImage picture{{1, 8, 8}, std::vector<std::uint8_t>(64)};
             std::fill_n(picture.pixels.begin() + 20 * (are_apart ? i % 3 : i / 3 % 3), 20, 255);
@@ -119,8 +120,9 @@ TEST_F(FitCommand, AllLayersLearnIfTheFeaturesDoNotTellTheClassesApart) {
         }
         const std::string flat = scratch.write_cfg(
             "flat.cfg",
-            "[net] width=8 height=8 channels=1 batch=8 epochs=1 adapt=1 freeze=1 [connected] "
-            "output=16 activation=linear [connected] output=5 activation=linear [softmax]");
+            "[net] channels=1 batch=8 epochs=1 adapt=1 freeze=1 " + first_layers +
+                " [connected] "
+                "output=16 activation=linear [connected] output=5 activation=linear [softmax]");
         Model model(read_cfg(flat));
         initialize_weights(model, 3);
         save_weights(model, weights);
@@ -131,6 +133,14 @@ TEST_F(FitCommand, AllLayersLearnIfTheFeaturesDoNotTellTheClassesApart) {
     EXPECT_TRUE(mentions(notes_for(false), {"Chose freeze=0 ", "epochs=12, since the pretrained"}));
     const std::string notes = notes_for(true);
     EXPECT_TRUE(mentions(notes, {"Fitted "}) && !mentions(notes, {"Chose"})) << notes;
+
+    // If they do, a large input starts small, unless a layer is made for its size.
+    const std::string large =
+        "width=192 height=192 [maxpool] size=24 stride=24 [conv] filters=32 size=7 pad=1 "
+        "activation=relu";
+    EXPECT_TRUE(mentions(notes_for(true, large + " [avgpool]"), {"Chose start_scale=0.5, since"}));
+    const std::string fixed = notes_for(true, large);
+    EXPECT_TRUE(mentions(fixed, {"Fitted "}) && !mentions(fixed, {"Chose", "error"})) << fixed;
 }
 
 TEST_F(FitCommand, ForgettingItOrTheWeightsIsPointedOut) {

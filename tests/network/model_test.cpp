@@ -27,6 +27,64 @@ const std::string pooled_cfg =
     "[net] width=6 height=6 channels=2 batch=4 learning_rate=0.1 [convolutional] filters=3 size=3 "
     "batch_normalize=1 activation=tanh [avgpool] [softmax]";
 
+/// It has each kind of convolution, a chain of them, and folded normalization.
+const std::string varied_cfg =
+    "[net] width=24 height=24 channels=3 [conv] filters=32 size=3 pad=1 batch_normalize=1 [conv] "
+    "filters=32 size=3 pad=1 activation=relu [conv] filters=32 size=3 pad=1 groups=32 "
+    "activation=relu [conv] filters=16 activation=swish [conv] filters=16 size=3 groups=4 "
+    "[avgpool]";
+
+TEST(Model, APlanForOnePassGivesTheSameBytesInLessMemory) {
+    on_every_device([](Device& device) {
+        Model model = model_of(varied_cfg, device);
+        initialize_weights(model, 1);
+        const Floats input = random_floats(Index{24} * 24 * 3, 1);
+        EXPECT_EQ(predict_one(model, {.is_for_one_pass = true}, input),
+                  predict_one(model, {}, input));
+    });
+    std::string words = "[net] width=2 height=2 channels=512";
+    for (int i = 0; i < 10; ++i) {
+        words += " [conv] filters=512";
+    }
+    Model deep = model_of(words);
+    EXPECT_LT(Plan::measure(deep, {.is_for_one_pass = true}).at(&host()),
+              Plan::measure(deep, {}).at(&host()) / 5);
+}
+
+TEST(Model, ATwinReadsThePackedWeightsOfItsOriginal) {
+    on_every_device([](Device& device) {
+        Model model = model_of(varied_cfg, device);
+        Plan original(model, {});
+        Plan twin(&original);
+        Predictor predictor(twin);
+        for (const Index seed : {1, 2, 3}) {
+            initialize_weights(model, seed);
+            const Floats input = random_floats(Index{24} * 24 * 3, seed);
+            EXPECT_EQ(predict_one(predictor, input, 16), predict_one(model, {}, input));
+        }
+    });
+}
+
+TEST(Model, ValuesGoToAndFromTheOrderOfTheFileAtAnyAlignment) {
+    Model model = model_of(
+        "[net] width=4 height=4 channels=37 [conv] filters=70 size=3 [conv] filters=300 [conv] "
+        "filters=300 groups=300 [connected] output=45");
+    for (const Parameter* parameter : list_parameters(model.architecture().layers)) {
+        const Floats memory = random_floats(parameter->size(), 1);
+        Floats expected(memory.size());
+        for_each_value(parameter->file_axes,
+                       [&](Index in_file, Index at) { expected[in_file] = memory[at]; });
+        for (const size_t offset : {0, 1}) {
+            std::string file(offset + bytes_of(parameter->size()), '\0');
+            copy_to_file_order(parameter->file_axes, memory.data(), &file[offset]);
+            EXPECT_TRUE(file.substr(offset) == bytes_of_values(expected));
+            Floats back(memory.size());
+            copy_from_file_order(parameter->file_axes, &file[offset], back.data());
+            EXPECT_EQ(back, memory);
+        }
+    }
+}
+
 TEST(Model, APlanFollowsTrainingWithoutACopy) {
     on_every_device([](Device& device) {
         TrainingRig rig(model_of(pooled_cfg, device));

@@ -1,7 +1,8 @@
-// Muon, whitening, alternating flips and test-time views.
+// Muon, whitening, alternating flips, progressive resizing and test-time views.
 
 #include "compute/ops/muon.h"
 #include "data/batch_reader.h"
+#include "data/input_sizes.h"
 #include "network/predictor.h"
 #include "network/weights.h"
 #include "support/scratch.h"
@@ -140,6 +141,47 @@ TEST_F(FastRecipe, FlipsAlternateFromEpochToEpoch) {
         mirrored_at_first += is_mirrored(1) ? 1 : 0;
     }
     EXPECT_NEAR(mirrored_at_first, 20, 12);
+}
+
+TEST(InputSizes, GrowInWholeStepsForThreeQuartersOfTheRun) {
+    const InputSizes sizes{{3, 224, 224}, {.start_scale = 0.5F}, 100, 1};
+    EXPECT_EQ(transformed(sizes.growing(), &Shape::width),
+              (std::vector<Index>{96, 128, 160, 192, 224}));
+    EXPECT_EQ(sizes.at(1).height, 96);
+    EXPECT_EQ(sizes.at(74).height, 192);
+    EXPECT_EQ(sizes.at(75), sizes.usual);
+    EXPECT_EQ(sizes.largest(), sizes.usual);
+    const auto first_width = [](const std::string& rest) {
+        const DataSpec spec =
+            architecture_of("[net] width=48 height=48 channels=1 start_scale=0.9 " + rest).data;
+        return InputSizes{spec.input.shape, spec.augmentation, 100, 1}.at(1).width;
+    };
+    EXPECT_EQ(first_width("[avgpool]"), 48 - 8);
+    EXPECT_EQ(first_width("resize_step=6 [avgpool]"), 48 - 6);
+    EXPECT_EQ(first_width("[conv] filters=2 [segment]"), 48 - 32);
+}
+
+TEST_F(FastRecipe, ASmallerInputIsTheWholeSampleShrunk) {
+    const DataSpec usual = model_of(net + ending).data_spec();
+    DataSpec half = usual;
+    half.input.shape = {1, 14, 14};
+    BatchReader reader(*digits.train, usual);
+    reader.augment_for(half);
+    Floats inputs(size_t{2} * 196);
+    Floats targets(20);
+    reader.read_augmented(std::vector<Index>{0, 1}, {1, 1}, {inputs.data(), targets.data()});
+    for (const Index sample : {0, 1}) {
+        // Halving weighs four pixels each way by 1, 3, 3 and 1. A digit's edges are blank.
+        const Floats whole = digit(sample);
+        Doubles expected(196);
+        for (Index i = 0; i < Index{196} * 16; ++i) {
+            const Index y = std::clamp<Index>(i / 16 / 14 * 2 + i / 4 % 4 - 1, 0, 27);
+            const Index x = std::clamp<Index>(i / 16 % 14 * 2 + i % 4 - 1, 0, 27);
+            constexpr std::array weights{0.125, 0.375, 0.375, 0.125};
+            expected[i / 16] += weights[i / 4 % 4] * weights[i % 4] * whole[28 * y + x];
+        }
+        EXPECT_TRUE(all_close(std::span(inputs).subspan(196 * sample, 196), expected, 1e-5));
+    }
 }
 
 TEST_F(FastRecipe, TestViewsAreAveraged) {

@@ -108,6 +108,25 @@ TEST(Resume, GivesTheSameBytesForADetectorWhoseSizeChanges) {
     });
 }
 
+TEST(Resume, GivesTheSameBytesWhileTheInputGrows) {
+    const std::string net =
+        "[net] width=28 height=28 channels=1 batch=16 max_batches=20 start_scale=0.5 shift=2 "
+        "mixup=1 [conv] filters=10 size=4 stride=4 batch_normalize=1 ";
+    const auto train_by = [&](const std::string& ending, Device& device,
+                              const std::vector<Index>& stints) {
+        return train_in_stints(net + ending, "data/mnist-5k", device, stints);
+    };
+    on_every_gpu([&](Device& gpu) {
+        for (Device* device : {&host(), &gpu}) {
+            EXPECT_TRUE(train_by("[avgpool] [softmax]", *device, {3, 9, 99}) ==
+                        train_by("[avgpool] [softmax]", *device, {99}));
+        }
+    });
+    EXPECT_TRUE(
+        mentions(error_of([&] { train_by("[connected] output=10 [softmax]", host(), {99}); }),
+                 {"the start_scale key", "set start_scale=1", "[connected]"}));
+}
+
 TEST(Resume, GivesTheSameBytesWithSparseInputs) {
     const Scratch scratch;
     scratch.write("train.svm", "0 1:1 4:2\n1 2:1\n0 3:-1\n1 2:3 5:1\n0 1:2\n");

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "compute/cpu/simd/channels.h"
 #include "convert/quantize/histogram.h"
 #include "convert/quantize/sample_runs.h"
 #include "layers/parts/int8_product.h"
@@ -15,14 +16,14 @@ namespace {
 /// lies between them.
 struct InputStatistics {
     std::vector<double> channel_sums;
+    std::vector<double> squares;  // which only the kernel needs
     double pixels = 0;
 
     void add(const Shape& shape, const float* values) {
         channel_sums.resize(shape.channels);
-        for (Index pixel = 0; pixel < shape.pixels(); ++pixel, values += shape.channels) {
-            std::transform(channel_sums.begin(), channel_sums.end(), values, channel_sums.begin(),
-                           std::plus{});
-        }
+        squares.resize(shape.channels);
+        cpu::add_powers({{0, shape.pixels()}, {0, shape.channels}, shape.channels}, values,
+                        {channel_sums.data(), squares.data()});
         pixels += static_cast<double>(shape.pixels());
     }
 

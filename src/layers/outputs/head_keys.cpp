@@ -22,7 +22,9 @@ void adapt_to_scenes(Section& net, SceneAugmentation scene, DataSpec& spec) {
     const Section::TrainingKeys only_for_training(net);
     scene.mosaic = net.flag("mosaic");
     scene.close_mosaic = net.real("close_mosaic", 0, {0, 1});
-    scene.size_step = net.integer("resize_step", scene.size_step, {1, 1024});
+    if (!net.has("resize_step")) {  // even a small input must suit the coarsest cells
+        spec.augmentation.size_step = Augmentation{}.size_step;
+    }
     spec.augmentation.geometry = scene;
 }
 

@@ -30,12 +30,14 @@ public:
     /// Gives the next frame's objects their numbers, and adds the trails and the counts.
     SharedResult follow(const ImageResult& frame, double seconds);
 
+    /// What has been counted so far.
+    Json counts() const;
+
     /// A line for the objects so far, and one for each line and zone.
     std::vector<std::string> summary() const;
 
 private:
     void place_counters(const Shape& frame);
-    Json counts() const;
 
     ClassNames names_;
     std::vector<Polygon> given_lines_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "data/input_sizes.h"
 
 namespace dusknet {
 
@@ -35,6 +36,22 @@ Shape input_like_photos(const Samples& samples, Index channels, double side, Bou
     const double stretch = std::sqrt(std::clamp(value_at_share(aspects, 0.5), 0.25, 4.0));
     return {channels, stride * std::lround(side / stretch / stride),
             stride * std::lround(side * stretch / stride)};
+}
+
+std::vector<Adaptation> start_small(const AdaptingSetup& setup, float scale,
+                                    const std::string& reason) {
+    const Model& model = setup.model;
+    const auto suits = [&](const Shape& input) {
+        return takes_input(model, input) &&
+               model.instantiate(input).output_shape() == model.architecture().output_shape();
+    };
+    InputSizes sizes{model.architecture().input_shape(), model.data_spec().augmentation, 1, 0};
+    sizes.keys.start_scale = scale;
+    if (Section net = model.cfg().net;
+        net.has("start_scale") || !std::ranges::all_of(sizes.growing(), suits)) {
+        return {};
+    }
+    return {{reason, {{"start_scale", fmt::format("{}", scale)}}}};
 }
 
 std::vector<Adaptation> choose_size_and_length(const AdaptingSetup& setup, Shape input,

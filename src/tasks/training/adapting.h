@@ -8,9 +8,10 @@
 namespace dusknet {
 
 /// All that a task may set. A run that is resumed takes them from the cfg that it saved.
-constexpr std::array<std::string_view, 12> adaptable_keys{
+constexpr std::array<std::string_view, 13> adaptable_keys{
     "width",         "height",    "resize", "epochs",        "freeze", "freeze_normalization",
-    "learning_rate", "head_rate", "mosaic", "learn_classes", "angle",  "min_area"};
+    "learning_rate", "head_rate", "mosaic", "learn_classes", "angle",  "min_area",
+    "start_scale"};
 
 struct AdaptingSetup {
     const Model& model;  // sized to the data's classes, and without weights
@@ -35,6 +36,10 @@ double value_at_share(std::vector<double> values, double share);
 /// An input of the photos' usual proportions, in multiples of 32. Its area is that of a square of
 /// `side`, kept within the bounds; but above the least, it is no larger than the usual photo.
 Shape input_like_photos(const Samples& samples, Index channels, double side, Bounds<double> sides);
+
+/// Starts the run on smaller inputs, unless the cfg does, or its layers cannot take them.
+std::vector<Adaptation> start_small(const AdaptingSetup& setup, float scale,
+                                    const std::string& reason);
 
 /// Chooses that input, unless the user has given a size or the layers are made for one. Then it
 /// chooses as many epochs as show the network that many pixels, within the bounds.

@@ -5,10 +5,10 @@
 #include "compute/cpu/simd/colours.h"
 #include "data/batch_reader.h"
 #include "data/distortion.h"
+#include "data/input_sizes.h"
 #include "spec/box_targets.h"
 #include "support/testing.h"
 #include "tasks/detect/training/box_labels.h"
-#include "train/input_sizes.h"
 
 namespace dusknet {
 namespace {
@@ -162,7 +162,8 @@ TEST(BoxAugmentation, ValidationBoxesFollowTheLetterbox) {
 }
 
 TEST(InputSizes, FollowDarknetsRule) {
-    const InputSizes sizes{{3, 416, 416}, {.size_factor = 1.4F}, 5000, 1};
+    const InputSizes sizes{
+        {3, 416, 416}, {.geometry = SceneAugmentation{.size_factor = 1.4F}}, 5000, 1};
     std::set<Index> widths;
     for (Index step = 1; step <= sizes.steps; ++step) {
         widths.insert(sizes.at(step).width);

@@ -50,11 +50,15 @@ HWY_INLINE PowerOfTwo power_of_two(Vector x) {
     return {hn::BitCast(Floats{}, exponent), series};
 }
 
-/// For the activations that some networks apply to every value.
-HWY_INLINE Vector quick_logistic(Vector x) {
+/// `factor` times the logistic of x, for the activations that some networks apply to every value.
+HWY_INLINE Vector quick_logistic(Vector x, Vector factor) {
     const Vector exponent = hn::Mul(x, splat(-std::numbers::log2e_v<float>));
     const PowerOfTwo power = power_of_two(hn::Min(hn::Max(exponent, splat(-126)), splat(126)));
-    return hn::Div(splat(1), hn::MulAdd(power.of_fraction, power.of_whole, splat(1)));
+    return hn::Div(factor, hn::MulAdd(power.of_fraction, power.of_whole, splat(1)));
+}
+
+HWY_INLINE Vector quick_logistic(Vector x) {
+    return quick_logistic(x, splat(1));
 }
 
 /// swish and its like are x times one of these; see tangent_at().
@@ -132,6 +136,9 @@ HWY_NOINLINE Vector lane_by_lane(Activation activation, Vector x) {
 
 /// NaN stays NaN.
 HWY_INLINE Vector curve(Activation activation, Vector x) {
+    if (activation == Activation::swish) {
+        return quick_logistic(x, x);
+    }
     if (is_gated(activation)) {
         return hn::Mul(x, gate_at(activation, x).value);
     }

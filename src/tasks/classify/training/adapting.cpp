@@ -1,4 +1,5 @@
-// Whether a classifier's pretrained features suit the pictures. If they do not, all layers learn.
+// Whether a classifier's pretrained features suit the pictures. If they do, the run starts on
+// smaller ones. If they do not, all layers learn.
 
 #include <fmt/format.h>
 
@@ -78,6 +79,8 @@ double nearest_mean_accuracy(const std::vector<std::vector<Features>>& classes) 
 std::vector<Adaptation> ClassifyTraining::adapt(const AdaptingSetup& setup) const {
     constexpr double suitable_accuracy = 0.85;
     constexpr Index pictures_in_run = 12'000;
+    constexpr Index least_side_to_shrink = 192;
+    const Shape& input = setup.model.architecture().input_shape();
     const Architecture& network = setup.trained.architecture();
     const auto* labels = setup.samples.targets->as<ClassLabels>();
     const std::set<Index> outputs = network.output_layers();
@@ -89,7 +92,9 @@ std::vector<Adaptation> ClassifyTraining::adapt(const AdaptingSetup& setup) cons
         probe_features(setup, *labels, network.layers[*outputs.rbegin()]->inputs[0]);
     const double accuracy = classes.size() > 1 ? nearest_mean_accuracy(classes) : 1;
     if (accuracy >= suitable_accuracy) {
-        return {};
+        return classes.size() > 1 && std::min(input.height, input.width) >= least_side_to_shrink
+                   ? start_small(setup, 0.5F, "since the pretrained features suit the pictures")
+                   : std::vector<Adaptation>{};
     }
     Adaptation thawing{
         fmt::format("since the pretrained features tell only {:.0f}% of the pictures apart",

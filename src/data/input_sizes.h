@@ -8,10 +8,9 @@ namespace dusknet {
 /// progressive resizing. With a detector's `random` key, it then changes every ten steps.
 struct InputSizes {
     Shape usual;
-    SceneAugmentation keys;
+    Augmentation keys;
     Index steps;
     std::uint64_t seed;
-    float start_scale = 1;
 
     /// The size at update number `step`, which counts from 1.
     Shape at(Index step) const;

@@ -1,6 +1,5 @@
-#include "train/input_sizes.h"
+#include "data/input_sizes.h"
 
-#include <bit>
 #include <cmath>
 
 #include "base/random.h"
@@ -26,7 +25,7 @@ std::vector<Shape> sweep(const SizeAt& size_at) {
 
 /// Darknet's rule, which rounds upwards by a step: 416 gives sizes from 320 to 608.
 Shape InputSizes::scaled(float factor) const {
-    if (keys.size_factor == 1) {
+    if (keys.scene().size_factor == 1) {
         return usual;
     }
     const auto side = [&](Index length) {
@@ -41,10 +40,9 @@ Shape InputSizes::scaled(float factor) const {
 /// Sides grow in whole steps, which keeps them multiples of the network's stride.
 Shape InputSizes::grown(float progress) const {
     constexpr float share_of_run = 0.75F;
-    const float missing = (1 - start_scale) * std::max(1 - progress / share_of_run, 0.0F);
+    const float missing = (1 - keys.start_scale) * std::max(1 - progress / share_of_run, 0.0F);
     const auto side = [&](Index length) {
-        const auto quarter = static_cast<Index>(std::bit_floor(static_cast<size_t>(length / 4)));
-        const Index step = std::clamp<Index>(quarter, 1, keys.size_step);
+        const Index step = keys.size_step;
         const auto lack = static_cast<Index>(missing * static_cast<float>(length));
         return length - std::min(round_up(lack, step), (length - 1) / step * step);
     };
@@ -52,7 +50,7 @@ Shape InputSizes::grown(float progress) const {
 }
 
 Shape InputSizes::largest() const {
-    return scaled(keys.size_factor);
+    return scaled(keys.scene().size_factor);
 }
 
 Shape InputSizes::at(Index step) const {
@@ -66,7 +64,7 @@ Shape InputSizes::at(Index step) const {
     if (period == 0 || period * steps_at_one_size > steps - last_steps) {
         return largest();
     }
-    return scaled(random_for(seed, RandomUse::input_size).factor(keys.size_factor, period));
+    return scaled(random_for(seed, RandomUse::input_size).factor(keys.scene().size_factor, period));
 }
 
 std::vector<Shape> InputSizes::growing() const {
@@ -74,7 +72,8 @@ std::vector<Shape> InputSizes::growing() const {
 }
 
 std::vector<Shape> InputSizes::random() const {
-    return sweep([&](float share) { return scaled(std::pow(keys.size_factor, 2 * share - 1)); });
+    return sweep(
+        [&](float share) { return scaled(std::pow(keys.scene().size_factor, 2 * share - 1)); });
 }
 
 }  // namespace dusknet
