@@ -193,14 +193,17 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", default="", help="a regular expression for the titles")
-    parser.add_argument("--folder", type=Path, help="where to keep the models and inputs for later runs")
+    parser.add_argument("--folder", type=Path, help="a new one, to keep the models and inputs in for later runs")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = (args.folder or Path(scratch)).resolve()
-        if not (folder / "features").exists():
-            folder.mkdir(exist_ok=True)
+        folder = (args.folder or Path(scratch, "work")).resolve()
+        if not (folder / f"{MANY}.mp4").exists():
+            photos = sorted(args.photos.glob("*.jpg"))[:MANY]
+            if len(photos) < MANY or folder.exists():
+                parser.error(f"it needs {MANY} photos, and a folder that is new or was made by it")
+            folder.mkdir()
             make_models(folder, args.detector.resolve())
-            make_inputs(folder, sorted(args.photos.glob("*.jpg"))[:MANY])
+            make_inputs(folder, photos)
         print("| Job, ms | Command | C | Python | Server | Network alone |\n|---|--:|--:|--:|--:|--:|")
         for case in list_cases():
             if re.search(args.only, case.title):

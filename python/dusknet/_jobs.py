@@ -24,7 +24,6 @@ from ._library import Callback, EventKind, Figure, Job, check, copy_figures, tex
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _COUNTS = "epoch", "step"
-_ROWS_AHEAD = 256
 
 
 class Event(NamedTuple):
@@ -48,8 +47,10 @@ class Event(NamedTuple):
 
 
 class BackgroundJob:
-    def __init__(self, call: Callable[[Job], int], options: Mapping[str, object], is_lazy: bool = False) -> None:
-        """A lazy job waits at each result until the next is wanted. A table's rows are too quick to wait at each."""
+    def __init__(self, call: Callable[[Job], int], options: Mapping[str, object], pace: int | None = None) -> None:
+        """With a `pace`, the job is lazy: after each so many results, it waits until the next is wanted."""
+        is_lazy = pace is not None
+        self._pace = pace or 1
         self.report: dict[str, Any] = {}
         self._call = call
         self._options = encode_options(options)
@@ -119,9 +120,8 @@ class BackgroundJob:
                 return self.is_stopping
             self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
         found = raw.results.copy(), raw.mask.copy(), copy_figures(raw.figures, raw.results.count)
-        text = text_of(raw.text)
-        is_awaited = raw.kind == self._awaited and not (text.startswith('{"file"') and raw.done % _ROWS_AHEAD)
-        self._events.put(Event(raw.kind, text, raw.done, raw.total, raw.loss, *found, is_awaited))
+        is_awaited = raw.kind == self._awaited and raw.done % self._pace == 0
+        self._events.put(Event(raw.kind, text_of(raw.text), raw.done, raw.total, raw.loss, *found, is_awaited))
         if is_awaited and not self.is_stopping:
             self._seen.get()  # so that the user's callback can stop the run at this very step
         return self.is_stopping

@@ -201,7 +201,8 @@ class Model:
         """
         path = os.fsdecode(encode_path(source, "source"))
         selection = _checked_selection(top, threshold, overlap)
-        yield from copy.copy(self)._test([path], {**selection, **options}, is_lazy=True)
+        pace = 256 if path.lower().endswith(_TABLE_ENDINGS) else 1  # rows are too quick to wait at each
+        yield from copy.copy(self)._test([path], {**selection, **options}, pace)
 
     def tracker(self, threshold: float | None = None, *, overlap: float = 0.45, **options: Option) -> Tracker:
         """Follows and counts a detector's objects in frames that you supply. For a video's path, use `stream`.
@@ -211,11 +212,11 @@ class Model:
         return Tracker(self._handle, {**_checked_selection(None, threshold, overlap), **options})
 
     def _test(
-        self, images: list[PlainImage], options: Mapping[str, object], is_lazy: bool = False
+        self, images: list[PlainImage], options: Mapping[str, object], pace: int | None = None
     ) -> Iterator[Results]:
         pointer, count = self._handle.pointer, len(images)
         sources = (Source * count)(*map(source_of, images))
-        job = BackgroundJob(lambda steering: library.dusknet_test(pointer, sources, count, steering), options, is_lazy)
+        job = BackgroundJob(lambda steering: library.dusknet_test(pointer, sources, count, steering), options, pace)
         with closing(job.events()) as events:
             for event in events:
                 if event.kind == EventKind.RESULT:

@@ -7,6 +7,8 @@
 namespace dusknet {
 namespace {
 
+constexpr float growing_share = 0.75F;  // of a run
+
 /// What `size_at` gives as its argument goes from 0 to 1, without repeats.
 template <class SizeAt>
 std::vector<Shape> sweep(const SizeAt& size_at) {
@@ -39,14 +41,17 @@ Shape InputSizes::scaled(float factor) const {
 
 /// Sides grow in whole steps, which keeps them multiples of the network's stride.
 Shape InputSizes::grown(float progress) const {
-    constexpr float share_of_run = 0.75F;
-    const float missing = (1 - keys.start_scale) * std::max(1 - progress / share_of_run, 0.0F);
+    const float missing = (1 - keys.start_scale) * std::max(1 - progress / growing_share, 0.0F);
     const auto side = [&](Index length) {
         const Index step = keys.size_step;
         const auto lack = static_cast<Index>(missing * static_cast<float>(length));
         return length - std::min(round_up(lack, step), (length - 1) / step * step);
     };
     return {usual.channels, side(usual.height), side(usual.width)};
+}
+
+Index InputSizes::growing_steps() const {
+    return grown(0) == usual ? 0 : std::lround(growing_share * static_cast<float>(steps));
 }
 
 Shape InputSizes::largest() const {

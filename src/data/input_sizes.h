@@ -17,6 +17,9 @@ struct InputSizes {
 
     Shape largest() const;
 
+    /// How many steps the input takes to grow to the usual size.
+    Index growing_steps() const;
+
     /// The sizes that `start_scale` passes through, and those that `random` draws from. Each list
     /// begins with its smallest.
     std::vector<Shape> growing() const;

@@ -133,7 +133,16 @@ std::vector<std::string> Fitting::adapt(const FileOrBytes& weights) {
     const AdaptingSetup setup{model_, trained, *data_.train};
     Cfg cfg = model_.cfg();
     std::vector<std::string> notes;
-    for (const auto& [reason, keys] : training_of(model_.data_spec()).adapt(setup)) {
+    std::vector<Adaptation> chosen = training_of(model_.data_spec()).adapt(setup);
+    // A model file keeps what was chosen for its last data, and small inputs may not suit this.
+    const auto starts_small = [](const Adaptation& one) {
+        return one.keys.front().first == "start_scale";
+    };
+    if (model_.options().adapts && model_.data_spec().augmentation.start_scale < 1 &&
+        std::ranges::none_of(chosen, starts_small)) {
+        chosen.push_back({"since smaller pictures may not suit this data", {{"start_scale", "1"}}});
+    }
+    for (const auto& [reason, keys] : chosen) {
         std::vector<std::string> changes;
         for (const auto& [key, value] : keys) {
             if (!setup.is_given(key)) {

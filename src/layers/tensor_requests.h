@@ -27,7 +27,8 @@ struct TensorRequests {
         saved.push_back({&tensor, floats});
     }
 
-    /// Keeps its values for as long as the plan lives, as packed weights must.
+    /// Keeps its values for as long as the plan lives, as packed weights must. Twin plans share it,
+    /// so in inference only prepare() may write it, unless the plan streams.
     void keep(Span& tensor, Index floats) {
         kept.push_back({&tensor, floats});
     }

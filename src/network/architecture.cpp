@@ -218,7 +218,7 @@ void Architecture::check_test_views(Section& net) const {
             options.test_shift >= std::min(input.height, input.width)) {
             net.reject(
                 options.test_flip ? "test_flip" : "test_shift",
-                "it needs an image larger than the shift, and outputs that are about all of it");
+                "it is only for classifiers of images, which must be larger than test_shift");
         }
     }
 }

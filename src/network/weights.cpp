@@ -270,7 +270,7 @@ void store_parameter(const Layer& layer, const Parameter& parameter, char* store
     if (!all_finite(values, parameter.size())) {
         fail(
             "the {} of {} have become NaN or infinite, so {} was not written; try a lower "
-            "learning_rate",
+            "learning_rate, or a lower muon if that is set",
             parameter.name, describe_layer(layer), path);
     }
     copy_to_file_order(parameter.file_axes, values, stored);

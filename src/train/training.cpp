@@ -51,8 +51,14 @@ void require_all_sizes(const Model& model, const InputSizes& sizes) {
                  key, model.architecture().path, size.text(), cure, error.what());
         }
     };
+    if (sizes.keys.start_scale < 1 && sizes.growing().size() == 1) {
+        model.warn(
+            fmt::format("start_scale changes nothing, since an input of {} has no side "
+                        "that is longer than resize_step={}",
+                        sizes.usual.text(), sizes.keys.size_step));
+    }
     for (const Shape& size : sizes.growing()) {
-        require(size, "start_scale", "set start_scale=1");
+        require(size, "start_scale", "set start_scale=1, or resize_step to the network's stride");
     }
     for (const Shape& size : sizes.random()) {
         require(size, "random",
@@ -217,7 +223,9 @@ private:
         }
         const std::optional<BestEpoch> best = best_epoch();
         const Index whole_epochs = started_ / sampler_.steps_in_epoch();
-        const bool has_waited = best && whole_epochs - best->epoch >= patience;
+        const Index small_epochs = divide_up(sizes_.growing_steps(), sampler_.steps_in_epoch());
+        const bool has_waited =
+            best && whole_epochs - std::max(best->epoch, small_epochs) >= patience;
         is_out_of_patience_ = is_true_on_any_rank(run_.ranks.is_root() && has_waited);
     }
 
@@ -362,7 +370,8 @@ private:
         if (started_ == last_step_ && !std::isfinite(metrics[loss_name])) {
             fail(
                 "the run ended with a validation loss that is NaN or infinite, so its weights "
-                "are of no use; try a lower learning_rate, or a longer run");
+                "are of no use; try a lower rate, such as {}, or a longer run",
+                lower_rates());
         }
         LogRow& row = state_.log.back();
         for (const auto& [name, value] : metrics.entries) {
@@ -413,15 +422,21 @@ private:
         }
     }
 
+    std::string lower_rates() const {
+        const double rate = model_.options().rate.learning_rate / 10;
+        const double of_muon = rate * model_.options().muon.rate_factor;
+        return fmt::format("{}={:.2g}", spell_key("learning_rate"), rate) +
+               (of_muon > 0 ? fmt::format(" {}={:.2g}", spell_key("muon"), of_muon) : "");
+    }
+
     [[noreturn]] void report_divergence(Index step, float loss) {
         const std::string place =
             trace_divergence(plan_, reader_, sampler_.batch_of(step), {run_.seed, step});
         if (run_.ranks.is_root()) {
             save_log();
         }
-        fail("the loss became {} at step {}{}. Try a lower rate, such as {}={:.2g}{}",
-             std::isnan(loss) ? "NaN" : "infinite", step, place, spell_key("learning_rate"),
-             model_.options().rate.learning_rate / 10,
+        fail("the loss became {} at step {}{}. Try a lower rate, such as {}{}",
+             std::isnan(loss) ? "NaN" : "infinite", step, place, lower_rates(),
              has_checkpoint_ ? ". The last good checkpoint is " + run_.files.weights("last") : "");
     }
 

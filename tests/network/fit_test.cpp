@@ -139,6 +139,9 @@ TEST_F(FitCommand, AllLayersLearnIfTheFeaturesDoNotTellTheClassesApart) {
         "width=192 height=192 [maxpool] size=24 stride=24 [conv] filters=32 size=7 pad=1 "
         "activation=relu";
     EXPECT_TRUE(mentions(notes_for(true, large + " [avgpool]"), {"Chose start_scale=0.5, since"}));
+    const std::string inheriting = "start_scale=0.5 " + large + " [avgpool]";
+    EXPECT_TRUE(mentions(notes_for(false, inheriting), {"Chose start_scale=1, since"}));
+    EXPECT_FALSE(mentions(notes_for(true, "patience=2 " + large + " [avgpool]"), {"Chose"}));
     const std::string fixed = notes_for(true, large);
     EXPECT_TRUE(mentions(fixed, {"Fitted "}) && !mentions(fixed, {"Chose", "error"})) << fixed;
 }

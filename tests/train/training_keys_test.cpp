@@ -313,6 +313,33 @@ TEST_F(RecipeRun, PatienceEndsARunThatNoLongerImproves) {
     EXPECT_TRUE(mentions(train(stalling + "--set patience=4 --resume"), {"for 12 steps"}));
 }
 
+TEST(Recipe, PatienceWaitsForTheInputToGrow) {
+    const Scratch scratch;
+    const std::string cfg = scratch.write_cfg(
+        "a.cfg",
+        "[net] width=8 height=8 channels=1 batch=1000 epochs=12 learning_rate=0 patience=1 "
+        "start_scale=0.5 [conv] filters=10 [avgpool] [softmax]");
+    EXPECT_TRUE(mentions(
+        run_net({"train", cfg, "--data", "data/mnist-5k", "--out", scratch.path("out")}).out,
+        {"for 40 steps"}));
+}
+
+TEST(Recipe, AStartScaleThatCannotWorkIsPointedOut) {
+    const Scratch scratch;
+    const auto train = [&](const std::string& cfg, const std::string& data) {
+        return run_net({"train", cfg, "--data", data, "--set", "start_scale=0.5", "--set",
+                        "epochs=1", "--out", scratch.path("out")});
+    };
+    EXPECT_TRUE(mentions(train("cfg/penguins.cfg", "data/penguins/penguins.csv").err,
+                         {"warning: start_scale changes nothing"}));
+    const std::string text = scratch.write("a.txt", std::string(4000, 'a'));
+    const std::string recurrent =
+        scratch.write_cfg("text.cfg",
+                          "[net] inputs=256 time_steps=16 batch=4 [rnn] output=4 hidden=4 "
+                          "[connected] output=256 [softmax]");
+    EXPECT_TRUE(fails_with(train(recurrent, text), 1, {"start_scale"}));
+}
+
 TEST(Recipe, TheImportedOneDrawsNoWarnings) {
     const Scratch scratch;
     const Model model(read_cfg(

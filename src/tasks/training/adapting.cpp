@@ -47,8 +47,7 @@ std::vector<Adaptation> start_small(const AdaptingSetup& setup, float scale,
     };
     InputSizes sizes{model.architecture().input_shape(), model.data_spec().augmentation, 1, 0};
     sizes.keys.start_scale = scale;
-    if (Section net = model.cfg().net;
-        net.has("start_scale") || !std::ranges::all_of(sizes.growing(), suits)) {
+    if (model.options().patience > 0 || !std::ranges::all_of(sizes.growing(), suits)) {
         return {};
     }
     return {{reason, {{"start_scale", fmt::format("{}", scale)}}}};

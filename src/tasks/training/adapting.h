@@ -37,7 +37,7 @@ double value_at_share(std::vector<double> values, double share);
 /// `side`, kept within the bounds; but above the least, it is no larger than the usual photo.
 Shape input_like_photos(const Samples& samples, Index channels, double side, Bounds<double> sides);
 
-/// Starts the run on smaller inputs, unless the cfg does, or its layers cannot take them.
+/// Starts the run on smaller inputs, unless it may end early, or its layers cannot take them.
 std::vector<Adaptation> start_small(const AdaptingSetup& setup, float scale,
                                     const std::string& reason);
 
