@@ -1,6 +1,6 @@
 """Time transformers beside their peers, in float32.
 
-gpt  A training step of cfg/gpt.cfg, beside the same model as one would write it in PyTorch: with
+gpt  A training step of cfg/gpt.cfg without Muon, beside the same model as one would write it in PyTorch: with
      scaled_dot_product_attention, a clipped norm and fused AdamW, both eager and under torch.compile.
 vit  google/vit-base-patch16-224 on one image, as `net import` reads it, beside ONNX Runtime and
      OpenVINO. Each of those runs what both of PyTorch's exporters make of the Transformers model.
