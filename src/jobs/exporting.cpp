@@ -30,8 +30,7 @@ std::vector<std::string> export_to_files(Model& model, const std::string& path,
         model.warn(
             "the export looks at each image once, without the views of test_flip and test_shift");
     }
-    write_file(path,
-               is_whole ? encode_model(model, path) : export_model(model).serialize("network"));
+    is_whole ? save_model(model, path) : write_file(path, export_model(model).serialize("network"));
     return {path};
 }
 

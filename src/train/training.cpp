@@ -37,10 +37,12 @@ PlanOptions largest_plan(const Model& model, const InputSizes& sizes, const Trai
 void require_all_sizes(const Model& model, const InputSizes& sizes) {
     const DataSpec& usual = model.data_spec();
     const auto require = [&](const Shape& size, std::string_view key, std::string_view cure) {
+        if (size == sizes.usual) {
+            return;
+        }
         try {
             const TargetSpec targets = model.instantiate(size).data.targets;
-            if (size != sizes.usual &&
-                (usual.input.is_sequence() || usual.input.kind != InputKind::dense)) {
+            if (usual.input.is_sequence() || usual.input.kind != InputKind::dense) {
                 throw Error("its input is no image");
             }
             if (!targets.are_on_image && targets.shape != usual.targets.shape) {

@@ -7,13 +7,12 @@
 
 namespace dusknet {
 
-/// Some imported graphs have constants that are made for one size.
-static bool takes_input(const Model& model, const Shape& input) {
+/// Nothing if the layers cannot take the input. Some imported graphs are made for one size.
+static std::optional<Shape> output_for(const Model& model, const Shape& input) {
     try {
-        model.instantiate(input);
-        return true;
+        return model.instantiate(input).output_shape();
     } catch (const Error&) {
-        return false;
+        return std::nullopt;
     }
 }
 
@@ -42,8 +41,7 @@ std::vector<Adaptation> start_small(const AdaptingSetup& setup, float scale,
                                     const std::string& reason) {
     const Model& model = setup.model;
     const auto suits = [&](const Shape& input) {
-        return takes_input(model, input) &&
-               model.instantiate(input).output_shape() == model.architecture().output_shape();
+        return output_for(model, input) == model.architecture().output_shape();
     };
     InputSizes sizes{model.architecture().input_shape(), model.data_spec().augmentation, 1, 0};
     sizes.keys.start_scale = scale;
@@ -58,7 +56,7 @@ std::vector<Adaptation> choose_size_and_length(const AdaptingSetup& setup, Shape
                                                Bounds<Index> epochs) {
     std::vector<Adaptation> chosen;
     const InputSpec& own = setup.model.data_spec().input;
-    if (setup.is_given("width") || setup.is_given("height") || !takes_input(setup.model, input)) {
+    if (setup.is_given("width") || setup.is_given("height") || !output_for(setup.model, input)) {
         input = own.shape;
     } else {
         chosen.push_back(
