@@ -4,12 +4,13 @@
 # make demo          trains cfg/mnist.cfg, then classifies a digit
 # make test          runs the tests, or with ONLY='Cfg.*' some; SANITIZE=1 adds ASan and UBSan
 # make GPU=1 test-gpu  runs them on a GPU in each precision, then compute-sanitizer and the race with PyTorch
-# make test-toolchains  runs them with other compilers, libraries and CPUs; TOOLCHAIN=clang picks one
+# make test-toolchains  runs them with other compilers, systems and CPUs; TOOLCHAIN=clang picks one
 # make lint          checks formatting and runs the linters; `make format` fixes the formatting
 # make deps          installs the libraries that are missing
 # make mnist         downloads all of MNIST into data/mnist; `make blood-cells` downloads labelled photos
 # make install       installs the program and library under PREFIX; also uninstall, dist and deb
-# make runtime       builds build/libdusknet-runtime.a, which only opens models and predicts; `make test-runtime` checks it
+# make runtime       builds build/libdusknet-runtime.a, which only opens models and predicts; also install-runtime and test-runtime
+# make windows       cross-builds a zip for Windows into build; `make wasm` builds the JavaScript module into build/wasm/package
 # make wheel         builds the Python package into build; `make test-python` tests it
 # make test-web      tests the server, and its page and the reports in Chromium
 # make examples      builds the libraries' examples into build/examples
@@ -23,6 +24,8 @@ GPU ?= 0
 MPI ?= 0
 SANITIZE ?= 0
 WERROR ?= 0
+RUNTIME ?= 0
+BUILD_NEEDS := build
 PYTHON ?= python3
 PKG_CONFIG ?= pkg-config
 MPICXX ?= mpicxx
@@ -31,11 +34,13 @@ ONLY ?= *
 
 # Kernels for SSE4 serve only x86 CPUs that lack AVX2, so by default only those build them.
 SSE4 ?= $(shell grep -qsw avx2 /proc/cpuinfo && echo 0 || echo 1)
+SSE4 := $(SSE4)
 
 # Use every core unless told otherwise. `make deps demo` and `make clean test` still go in order.
-ifeq ($(filter -j%,$(MAKEFLAGS)),)
-MAKEFLAGS += -j$(shell nproc)
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN)
 endif
+.DEFAULT_GOAL := all
 FIRST := $(filter deps clean,$(MAKECMDGOALS))
 
 BUILD ?= build/release
@@ -53,32 +58,44 @@ WARNINGS := -Wall -Wextra -Wno-psabi $(if $(filter 1,$(WERROR)),-Werror)
 
 # The libraries are looked for when a recipe runs, which may be after `make deps` has installed them.
 # libcurl, libheif, libmicrohttpd and Pango are not linked, but loaded when they are needed.
-LIBRARIES := openblas libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4 yaml-0.1 pugixml icu-i18n icu-uc
-TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)'
+LIBRARIES := libhwy stb zlib fmt libexif libjpeg libwebp libwebpdemux libtiff-4 yaml-0.1 pugixml icu-i18n icu-uc
+LOADED_LIBRARIES := libmicrohttpd libcurl libheif
+TOOLS = CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' MPICXX='$(MPICXX)' SYSTEM=$(SYSTEM) \
+    PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)'
 cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)))
 libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))
 
-INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) libmicrohttpd libcurl libheif)
-LANGUAGE = -std=c++20 -fopenmp $(WARNINGS) $(INCLUDES) $(if $(filter 1,$(SSE4)),-DDUSKNET_SSE4) $(CPPFLAGS)
-DEPENDENCIES = -MMD
-COMPILE = $(CXX) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-semantic-interposition $(CXXFLAGS) $(SANITIZERS) $(DEPENDENCIES) -MP
-LINK = $(CXX) -fopenmp $(CXXFLAGS) $(SANITIZERS) $(LDFLAGS)
-LINK_LIBRARIES = $(call libs,$(LIBRARIES)) -ldl $(LDLIBS)
+# The system that the compiler builds for. Its file in scripts/ports has all that the build does differently there.
+TARGET := $(shell $(CXX) -dumpmachine 2>/dev/null)
+SYSTEM := $(or $(if $(findstring -w64-,$(TARGET)),windows),$(if $(findstring -apple-,$(TARGET))$(findstring -macos,$(TARGET)),macos),$(if $(findstring emscripten,$(TARGET)),web),linux)
+include scripts/ports/$(SYSTEM).mk
 
-CLI_SOURCES := $(sort $(shell find src/cli -name '*.cpp'))
+INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) $(LOADED_LIBRARIES))
+LANGUAGE = -std=c++20 -fopenmp-simd $(OPENMP) $(WARNINGS) $(INCLUDES) $(if $(filter 1,$(SSE4)),-DDUSKNET_SSE4) $(SYSTEM_FLAGS) $(CPPFLAGS)
+DEPENDENCIES = -MMD
+COMPILE = $(CXX) $(LANGUAGE) $(CODE_FLAGS) $(CXXFLAGS) $(SANITIZERS) $(DEPENDENCIES) -MP
+LINK = $(CXX) $(OPENMP) $(CXXFLAGS) $(SANITIZERS) $(SYSTEM_LDFLAGS) $(LDFLAGS)
+LINK_LIBRARIES = $(call libs,$(LIBRARIES)) $(SYSTEM_LIBRARIES) $(LDLIBS)
+
+# $(call sources_in,FOLDERS) leaves out what is for other systems.
+OTHER_SYSTEMS := $(filter-out $(SYSTEM_FOLDERS),posix linux macos windows web)
+sources_in = $(filter-out $(foreach other,$(OTHER_SYSTEMS),src/base/system/$(other)/% tests/support/$(other)/% tests/system/$(other)/%), \
+    $(sort $(shell find $(1) -name '*.cpp')))
+
+CLI_SOURCES := $(call sources_in,src/cli)
 MPI_SOURCES := $(wildcard src/compute/mpi/*.cpp)
 CUDA_SOURCES := $(wildcard src/compute/cuda/*.cpp)
-LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES) $(MPI_SOURCES) $(CUDA_SOURCES),$(sort $(shell find src -name '*.cpp')))
-TEST_SOURCES := $(filter-out tests/fuzz/% tests/simulated/%,$(sort $(shell find tests -name '*.cpp')))
+LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES) $(MPI_SOURCES) $(CUDA_SOURCES) src/runtime/%,$(call sources_in,src))
+TEST_SOURCES := $(filter-out tests/fuzz/% tests/simulated/%,$(call sources_in,tests))
 RACE_SOURCES := $(wildcard bench/matrix/*.cpp)
 
-.PHONY: all demo test test-toolchains deps parity bench bench-matrix bench-image clean FORCE
+.PHONY: all demo test objects test-toolchains deps parity bench bench-matrix bench-image clean FORCE
 .DELETE_ON_ERROR:
 all: net
 
-include scripts/units.mk
-
 STB_OBJECT := $(BUILD)/stb.o
+include scripts/runtime.mk scripts/units.mk
+
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(STB_OBJECT)
 CLI_OBJECTS := $(call objects,$(CLI_SOURCES)) $(BUILD)/serve_page.o
 MPI_OBJECTS := $(call objects,src/compute/mpi/join.cpp)
@@ -90,19 +107,21 @@ endif
 ifeq ($(MPI),1)
 include scripts/mpi.mk
 endif
-include scripts/data.mk scripts/install.mk scripts/runtime.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
+NET := $(PROGRAMS)/net$(EXE)
+RUN_TESTS := $(PROGRAMS)/run_tests$(EXE)
+include scripts/data.mk scripts/install.mk scripts/ports/ports.mk scripts/python.mk scripts/fuzz.mk scripts/gpu_checks.mk scripts/lint.mk
 
 # Rewrites $@ only if its text has changed, so that what depends on it is rebuilt only then.
 remember = mkdir -p $(@D); printf '%b\n' '$(1)' | cmp -s - $@ || printf '%b\n' '$(1)' > $@
 
 # Copied, not linked, so that it follows a switch of GPU, MPI or SANITIZE.
-net: $(PROGRAMS)/net FORCE
-	@cmp -s $< $@ || { cp -f $< $@ && echo "Built ./net"; }
+net: $(NET) FORCE
+	@cmp -s $< $@$(EXE) || { cp -f $< $@$(EXE) && echo "Built ./net"; }
 
-$(PROGRAMS)/net: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
+$(NET): $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS)
 	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(MPI_LIBRARIES)
 
-$(PROGRAMS)/run_tests: $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
+$(RUN_TESTS): $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LINK_LIBRARIES) $(call libs,gtest_main)
 
@@ -152,9 +171,9 @@ $(BUILD)/serve_page.o: web/serve/page.html web/serve/page.js $(BUILD)/flags
 $(BUILD)/flags: FORCE | build-deps
 	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
-.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps
-build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps: | $(FIRST)
-	@$(TOOLS) scripts/deps.sh check $(@:-deps=)
+.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps cmake-deps
+build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps cmake-deps: | $(FIRST)
+	@$(TOOLS) scripts/deps.sh check $(patsubst build,$(BUILD_NEEDS),$(@:-deps=))
 
 deps:
 	@$(TOOLS) scripts/deps.sh install build test $(if $(filter 1,$(MPI)),mpi)
@@ -164,8 +183,11 @@ demo: net
 	./net train cfg/mnist.cfg
 	./net test cfg/mnist.cfg backup/mnist_final.weights data/mnist-5k/examples/7.png
 
-test: $(PROGRAMS)/run_tests $(PROGRAMS)/net
-	$(PROGRAMS)/run_tests --gtest_brief=1 --gtest_filter='$(ONLY)'
+test: $(RUN_TESTS) $(NET)
+	$(RUN_TESTS) --gtest_brief=1 --gtest_filter='$(ONLY)'
+
+# Compiles every source, and links nothing.
+objects: $(CLI_OBJECTS) $(MPI_OBJECTS) $(LIBRARY_OBJECTS) $(call objects,$(TEST_SOURCES))
 
 test-toolchains: | $(FIRST)
 	+@TOOLCHAINS_HOME='$(TOOLCHAINS_HOME)' scripts/toolchains.sh $(TOOLCHAIN)
@@ -187,6 +209,6 @@ bench-image: $(PROGRAMS)/image_contestant
 	$(PYTHON) -m bench.image.race $< $(BENCH_OPTIONS)
 
 clean:
-	rm -rf build net
+	rm -rf build net$(EXE)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -7,8 +7,8 @@ SCENES := data/digit-scenes/data.yaml
 # The program is linked here, so that a change to the library does not make the scenes again.
 $(SCENES): scripts/digit_scenes.cpp | $(LIBRARY_OBJECTS)
 	@echo "  MAKE  $(@D)"
-	@$(LINK) $(LANGUAGE) $(UNIT_FLAGS) -O1 -o $(BUILD)/digit_scenes $< $| $(LINK_LIBRARIES)
-	@$(BUILD)/digit_scenes data/mnist-5k $(@D)
+	@$(LINK) $(LANGUAGE) $(UNIT_FLAGS) -O1 -o $(BUILD)/digit_scenes$(EXE) $< $| $(LINK_LIBRARIES)
+	@$(BUILD)/digit_scenes$(EXE) data/mnist-5k $(@D)
 
 net test install deb python-files wheel test-gpu test-simulated-gpu: | $(SCENES)
 

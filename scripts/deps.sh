@@ -7,19 +7,23 @@ set -eu
 action=$1
 shift
 groups=" $* "
+# A whole build needs what the runtime does, and what its system adds.
+case $groups in *" build "*) groups="$groups runtime ${SYSTEM:-linux} " ;; esac
 compiler=${CXX:-g++}
 pkg_config=${PKG_CONFIG:-pkg-config}
 scripts=$(dirname "$0")
+PATH=$PATH:/usr/sbin # where Debian has icupkg
 
 # group, kind, name, oldest version, Debian's and Ubuntu's package, what it is
 needs="
-build compiler omp.h - g++ GCC 11 or Clang 14 or later, with OpenMP
-build program $pkg_config - pkg-config pkg-config
-build openblas cblas.h - libopenblas-dev OpenBLAS
-build library libhwy 1.0 libhwy-dev Highway
+runtime compiler version - g++ GCC 11 or Clang 14 or later
+runtime program $pkg_config - pkg-config pkg-config
+linux openmp omp.h - g++ The compiler's OpenMP
+linux openblas cblas.h - libopenblas-dev OpenBLAS
+runtime library libhwy 1.0 libhwy-dev Highway
 build stb stb_image.h - libstb-dev stb
 build library zlib - zlib1g-dev zlib
-build library fmt 9 libfmt-dev fmt
+runtime library fmt 9 libfmt-dev fmt
 build library libexif - libexif-dev libexif
 build turbo libjpeg 2.0 libjpeg-dev libjpeg-turbo
 build library libwebpdemux 1.0 libwebp-dev libwebp
@@ -30,8 +34,8 @@ build library pugixml - libpugixml-dev pugixml
 build library icu-i18n - libicu-dev ICU
 build library libcurl 7.61 libcurl4-openssl-dev libcurl
 build library libmicrohttpd 0.9.75 libmicrohttpd-dev libmicrohttpd
-build library nlohmann_json 3.9 nlohmann-json3-dev nlohmann-json
-build header protozero/pbf_writer.hpp - libprotozero-dev protozero
+runtime library nlohmann_json 3.9 nlohmann-json3-dev nlohmann-json
+runtime header protozero/pbf_writer.hpp - libprotozero-dev protozero
 test library gtest_main 1.11 libgtest-dev GoogleTest
 test program curl - curl curl
 fonts program pango-view - pango1.0-tools Pango
@@ -54,6 +58,23 @@ wheel module ensurepip - python3-venv Python 3.10 or later, with venv
 wheel program dpkg-query - dpkg dpkg, which knows the licences of the libraries
 aarch64 program aarch64-linux-gnu-g++ - g++-aarch64-linux-gnu GCC for ARM64
 aarch64 program qemu-aarch64 - qemu-user QEMU
+cmake program cmake - cmake CMake
+mingw program x86_64-w64-mingw32-g++-posix - g++-mingw-w64-x86-64-posix MinGW-w64
+mingw program cmake - cmake CMake
+mingw program ninja - ninja-build Ninja
+mingw program meson - meson Meson
+mingw program nasm - nasm NASM
+mingw program autoreconf - autoconf Autoconf
+mingw program automake - automake Automake
+mingw program autopoint - autopoint gettext's autopoint
+mingw program libtoolize - libtool Libtool
+mingw program icupkg - icu-devtools ICU's tools
+mingw program bzip2 - bzip2 bzip2
+mingw program zip - zip zip
+sources program curl - curl curl
+sources program xz - xz-utils xz
+wine program wine - wine Wine
+wasm program tsc - node-typescript TypeScript
 video program ffmpeg - ffmpeg FFmpeg
 web program chromium - chromium Chromium
 ci program darknet - darknet Darknet
@@ -75,7 +96,8 @@ is_present() {
     case $1 in
     program) command -v "$2" ;;
     module) python3 -c "import $2" ;;
-    compiler) header_passes "$2" '__GNUC__ >= 11 || __clang_major__ >= 14' '-std=c++20 -fopenmp' ;;
+    compiler) header_passes "$2" '__GNUC__ >= 11 || __clang_major__ >= 14' -std=c++20 ;;
+    openmp) header_passes "$2" 1 -fopenmp ;;
     header) header_passes "$2" 1 '' ;;
     clang) echo "#include <$2>" | clang++ -E -x c++ - ;;
     library) has_library "$2" "$3" ;;
@@ -161,6 +183,10 @@ find_missing
 if [ -n "$packages" ] && [ "$action" = install ]; then
     if uses_conda; then
         install_with_conda
+    elif [ "${SYSTEM:-}" = macos ]; then
+        brew bundle --file "$scripts/ports/Brewfile"
+    elif [ -n "${MINGW_PACKAGE_PREFIX:-}" ]; then
+        sed "/^#/d; s/^/$MINGW_PACKAGE_PREFIX-/" "$scripts/ports/msys2.txt" | pacman -S --needed --noconfirm -
     elif command -v apt-get >/dev/null; then
         install_with_apt
     fi

@@ -42,4 +42,4 @@ for library; do
 done
 
 # shellcheck disable=SC2086 # one word for each library
-[ -z "$known" ] || "$pkg_config" "--$kind" $known
+[ -z "$known" ] || "$pkg_config" "--$kind" ${PKG_CONFIG_STATIC:+--static} $known

@@ -14,7 +14,7 @@ test-gpu check-gpu-code:
 
 # The program and the tests again, with a simulated GPU where the driver would be.
 SIMULATED := $(BUILD)/simulated
-SIMULATOR_OBJECTS := $(patsubst %,$(BUILD)/tests/%.cpp.o,simulated/driver support/simulated_gpu support/simulated_cudnn)
+SIMULATOR_OBJECTS := $(patsubst %,$(BUILD)/tests/%.cpp.o,simulated/driver support/simulated_gpu support/simulated_cudnn support/posix/system)
 KERNEL_SOURCES := $(filter $(addsuffix /%,$(GPU_UNITS)),$(LIBRARY_SOURCES))
 FUSED_OBJECTS := $(call objects,$(KERNEL_SOURCES),$(SIMULATED)/fused)
 SIMULATED_LIBRARY := $(SIMULATED)/devices.o $(FUSED_OBJECTS) \

@@ -3,7 +3,6 @@
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 VERSION := $(shell sed -n 's/.*define DUSKNET_VERSION "\(.*\)"/\1/p' src/include/dusknet.h)
-SONAME := libdusknet.so.0
 
 # Those that matrix/all.h reaches.
 MATRIX_HEADERS := $(addprefix base/,error.h index.h public.h) \
@@ -13,7 +12,7 @@ HEADERS := build/include/dusknet.h $(addprefix build/include/dusknet/,$(MATRIX_H
 SAMPLES := cfg data/mnist-5k data/penguins data/digit-scenes
 EXAMPLE_SOURCES := $(wildcard examples/*.cpp examples/*.c)
 
-.PHONY: libraries examples install uninstall dist deb
+.PHONY: libraries runtime-library examples install install-runtime uninstall dist deb
 libraries: $(PROGRAMS)/$(SONAME) $(PROGRAMS)/libdusknet.a $(HEADERS)
 
 build/include/dusknet.h: src/include/dusknet.h | $(FIRST)
@@ -23,19 +22,23 @@ build/include/dusknet/%: src/% | $(FIRST)
 	@mkdir -p $(@D)
 	@sed 's|#include "\(.*\)"|#include <dusknet/\1>|' $< > $@
 
-$(PROGRAMS)/$(SONAME): $(LIBRARY_OBJECTS) scripts/exports.map
+$(PROGRAMS)/$(SONAME): $(LIBRARY_OBJECTS) $(EXPORTS)
 	@mkdir -p $(@D)
-	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,scripts/exports.map -o $@ $(LIBRARY_OBJECTS) $(LINK_LIBRARIES)
+	@$(LINK) $(SHARED_FLAGS) -o $@ $(LIBRARY_OBJECTS) $(LINK_LIBRARIES)
 
 $(PROGRAMS)/libdusknet.a: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
+# Copied, so that it follows a switch of GPU.
+runtime-library: $(PROGRAMS)/libdusknet.a
+	@cmp -s $< $(RUNTIME_LIBRARY) || { cp -f $< $(RUNTIME_LIBRARY) && echo "Built $(RUNTIME_LIBRARY)"; }
+
 # The examples see only what is installed, as anyone's program would.
 examples: $(addprefix build/,$(basename $(EXAMPLE_SOURCES)))
 EXAMPLE_FLAGS = -O2 $(WARNINGS) -Ibuild/include $(SANITIZERS) -o $@ $< $(PROGRAMS)/$(SONAME) \
-    -Wl,-rpath,'$$ORIGIN/../../$(PROGRAMS)' $(LDFLAGS)
+    -Wl,-rpath,'$(CURDIR)/$(PROGRAMS)' $(LDFLAGS)
 
 build/examples/%: examples/%.cpp $(PROGRAMS)/$(SONAME) $(STB_OBJECT) $(HEADERS)
 	@mkdir -p $(@D)
@@ -49,27 +52,44 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 LIB = $(DESTDIR)$(LIBDIR)
 
 # Outside a staging folder, the loader's cache must hear of the library. Only root can tell it.
-REFRESH_LOADER = $(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || ldconfig)
+REFRESH_LOADER = $(if $(DESTDIR)$(filter-out linux,$(SYSTEM)),,[ "$$(id -u)" != 0 ] || ldconfig)
 
-install: $(PROGRAMS)/net libraries
-	install -D $(PROGRAMS)/net "$(DESTDIR)$(PREFIX)/bin/dusknet"
-	install -D -m 644 -t "$(LIB)" $(PROGRAMS)/$(SONAME) $(PROGRAMS)/libdusknet.a
-	ln -sf $(SONAME) "$(LIB)/libdusknet.so"
+# $(call describe,NAME,DESCRIPTION,LIBS,PRIVATE_LIBS) tells pkg-config and CMake of a library.
+define describe
+@mkdir -p "$(LIB)/pkgconfig" "$(LIB)/cmake/Dusknet"
+@printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)%=$${prefix}%)' 'includedir=$${prefix}/include' '' \
+    'Name: $(1)' 'Description: $(2)' 'Version: $(VERSION)' 'Cflags: -I$${includedir}' \
+    'Libs: -L$${libdir} $(3)' 'Libs.private: $(4)' > "$(LIB)/pkgconfig/$(1).pc"
+@for file in DusknetConfig DusknetConfigVersion; do \
+    sed -e 's|@VERSION@|$(VERSION)|; s|@SHARED@|$(SHARED_PLACE)/$(SONAME)|' \
+        -e "s|@INCLUDE@|$$(realpath -m --relative-to="$(LIBDIR)" "$(PREFIX)/include")|" \
+        scripts/cmake/$$file.cmake > "$(LIB)/cmake/Dusknet/$$file.cmake" || exit; \
+done
+endef
+
+RPATH = $(if $(filter /usr /usr/local,$(PREFIX)),,-Wl,-rpath,$${libdir} )
+
+install: $(NET) libraries
+	install -D $(NET) "$(DESTDIR)$(PREFIX)/bin/dusknet$(EXE)"
+	install -D -m 644 -t "$(LIB)" $(PROGRAMS)/libdusknet.a $(IMPORT_LIBRARY)
+	install -D -m 644 -t "$(LIB)/$(SHARED_PLACE)" $(PROGRAMS)/$(SONAME)
+	$(if $(LINK_NAME),ln -sf $(SONAME) "$(LIB)/$(LINK_NAME)")
 	@for file in $(HEADERS:build/%=%); do install -D -m 644 build/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 	@for file in $$(find $(SAMPLES) examples -type f); do install -D -m 644 $$file "$(SHARE)/dusknet/$$file" || exit; done
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet" README.md CHANGELOG.md LICENSE
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet/docs" docs/*
-	@mkdir -p "$(LIB)/pkgconfig"
-	@printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)%=$${prefix}%)' 'includedir=$${prefix}/include' '' \
-	    'Name: dusknet' 'Description: Trains and runs Darknet networks' 'Version: $(VERSION)' \
-	    'Cflags: -I$${includedir}' 'Libs: -L$${libdir} $(if $(filter /usr /usr/local,$(PREFIX)),,-Wl,-rpath,$${libdir} )-ldusknet' \
-	    'Libs.private: $(LINK_LIBRARIES) -fopenmp -lstdc++ -lm' > "$(LIB)/pkgconfig/dusknet.pc"
+	$(call describe,dusknet,Trains and runs Darknet networks,$(RPATH)-ldusknet,$(LINK_LIBRARIES) $(OPENMP) $(CXX_LIBRARIES))
 	@$(REFRESH_LOADER)
 
+install-runtime: runtime build/include/dusknet.h
+	install -D -m 644 -t "$(LIB)" build/libdusknet-runtime.a
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" build/include/dusknet.h
+	$(call describe,dusknet-runtime,Runs the models of Dusknet,-ldusknet-runtime $(CXX_LIBRARIES) -pthread $(DROP_UNUSED))
+
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/dusknet" "$(DESTDIR)$(PREFIX)/include/dusknet.h" "$(LIB)/pkgconfig/dusknet.pc"
-	rm -f "$(LIB)/$(SONAME)" "$(LIB)/libdusknet.so" "$(LIB)/libdusknet.a"
-	rm -rf "$(DESTDIR)$(PREFIX)/include/dusknet" "$(SHARE)/dusknet" "$(SHARE)/doc/dusknet"
+	rm -f "$(DESTDIR)$(PREFIX)/bin/dusknet$(EXE)" "$(DESTDIR)$(PREFIX)/include/dusknet.h" "$(LIB)/$(SHARED_PLACE)/$(SONAME)"
+	rm -f $(foreach file,$(LINK_NAME) $(notdir $(IMPORT_LIBRARY)) libdusknet.a libdusknet-runtime.a pkgconfig/dusknet.pc pkgconfig/dusknet-runtime.pc,"$(LIB)/$(file)")
+	rm -rf "$(DESTDIR)$(PREFIX)/include/dusknet" "$(LIB)/cmake/Dusknet" "$(SHARE)/dusknet" "$(SHARE)/doc/dusknet"
 	@$(REFRESH_LOADER)
 
 dist:

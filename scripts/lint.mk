@@ -3,12 +3,13 @@
 CXX_FILES := $(sort $(shell find src tests examples bench scripts -name '*.cpp' -o -name '*.h' -o -name '*.cuh' -o -name '*.c'))
 # Those that need CUDA or MPI are checked with GPU=1 or MPI=1.
 UNAVAILABLE := $(if $(filter 1,$(GPU)),,$(CUDA_SOURCES)) $(if $(filter 1,$(MPI)),,src/compute/mpi/mpi_communicator.cpp)
-CHECKED := $(call join_units,$(filter-out $(UNAVAILABLE),$(filter %.cpp %.c,$(CXX_FILES))),$(JOINABLE))
+CHECKED := $(call join_units,$(filter-out $(UNAVAILABLE),$(call sources_in,src tests examples bench scripts) $(filter %.c,$(CXX_FILES))),$(JOINABLE))
 TIDIED := $(patsubst %,build/lint/%.passed,$(CHECKED))
+TSC_OPTIONS := --allowJs --checkJs --strict --target es2020 --lib es2020,dom --typeRoots none
 PYTHON_TOOLS := build/lint/python/bin
 
 # The Highway kernels are checked for one instruction set, not for each.
-TIDY_FLAGS = $(filter-out -fopenmp,$(LANGUAGE)) -Werror $(CUDA_INCLUDES) $(MPI_FLAGS) $(EIGEN) -Itests -Ibuild/include -DHWY_COMPILE_ONLY_STATIC \
+TIDY_FLAGS = $(filter-out -fopenmp,$(LANGUAGE)) -D_OPENMP -Werror $(CUDA_INCLUDES) $(MPI_FLAGS) $(EIGEN) -Itests -Ibuild/include -DHWY_COMPILE_ONLY_STATIC \
     $(if $(filter x86_64,$(shell uname -m)),-march=skylake-avx512 -maes -mpclmul)
 
 .PHONY: lint format check-syntax lint-deps lint-format lint-python lint-shell lint-web
@@ -24,12 +25,12 @@ lint-format: | lint-deps
 	@clang-format --dry-run --Werror $(CXX_FILES)
 
 lint-shell: | lint-deps
-	@shellcheck scripts/*.sh tests/*.sh .ci/run
+	@shellcheck --external-sources scripts/*.sh scripts/ports/*.sh tests/*.sh .ci/run
 
 # Debian's ESLint finds its modules only by NODE_PATH, unless Node.js is Debian's too.
 lint-web: | lint-deps
-	@NODE_PATH=/usr/share/nodejs eslint --format unix web
-	@tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom --typeRoots none web/serve/page.js
+	@NODE_PATH=/usr/share/nodejs eslint --config web/.eslintrc.json --format unix web tests/ports
+	@tsc $(TSC_OPTIONS) --noEmit web/*/*.js
 
 lint-python: $(PYTHON_TOOLS)/mypy
 	@$(PYTHON_TOOLS)/ruff check --quiet bench tests python examples

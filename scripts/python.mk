@@ -5,7 +5,7 @@ PACKAGE_FILES := $(PYTHON_BUILD)/files
 WHEEL_TOOLS := $(PYTHON_BUILD)/tools/bin
 TEST_TOOLS := $(PYTHON_BUILD)/tests/bin
 
-.PHONY: python-files python-tools wheel test-python test-web
+.PHONY: python-files python-tools wheel test-python test-web test-runtime test-wasm test-windows
 
 # What the package carries besides its Python. pip asks for this through python/build_hook.py.
 python-files: $(PROGRAMS)/net $(PROGRAMS)/$(SONAME)
@@ -26,6 +26,14 @@ test-python: wheel $(TEST_TOOLS)/pytest
 # The server, its page and the reports, the last two in the system's Chromium.
 test-web: $(PROGRAMS)/net $(TEST_TOOLS)/pytest | web-deps
 	NET=$(PROGRAMS)/net $(TEST_TOOLS)/pytest --quiet tests/web $(PYTEST_OPTIONS)
+
+# The runtime, the JavaScript module and the zip for Windows, each against the whole native library.
+# `make test-toolchains` builds the last two first.
+test-runtime: runtime | cmake-deps
+test-wasm: | cmake-deps web-deps
+test-windows: | cmake-deps
+test-runtime test-wasm test-windows: test-%: $(NET) libraries $(TEST_TOOLS)/pytest | $(SCENES)
+	+NET=$(NET) $(TEST_TOOLS)/pytest --quiet tests/ports/test_$*.py $(PYTEST_OPTIONS)
 
 python-tools: $(WHEEL_TOOLS)/auditwheel $(TEST_TOOLS)/pytest
 

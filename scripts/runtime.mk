@@ -1,32 +1,32 @@
-# `make runtime` gives the part that opens a model and predicts, as a library of its own.
-# `make test-runtime` links all of that library, and nothing else of ours, into a small program.
+# `make runtime` gives the part that opens a model and predicts, as a library that needs no other.
+# It runs this Makefile again with RUNTIME=1, which leaves the rest out and compiles for size.
 
-RUNTIME_FOLDERS := predict tasks network layers onnx spec image cfg compute base
-RUNTIME_SOURCES := $(foreach source,$(filter $(RUNTIME_FOLDERS:%=src/%/%),$(LIBRARY_SOURCES)),$(if $(findstring /training/,$(source)),,$(source)))
+RUNTIME_BUILD ?= build/runtime
+RUNTIME_LIBRARY := build/libdusknet-runtime.a
 
-# It is what the whole library has besides the others' objects, some of which GPU=1 puts in PROGRAMS.
-NOT_RUNTIME := $(filter-out $(RUNTIME_SOURCES),$(LIBRARY_SOURCES))
-RUNTIME_OBJECTS := $(filter-out $(call objects,$(NOT_RUNTIME)) $(call objects,$(NOT_RUNTIME),$(PROGRAMS)),$(LIBRARY_OBJECTS))
+.PHONY: runtime
+runtime: | $(FIRST)
+	+@$(MAKE) --no-print-directory RUNTIME=1 BUILD=$(RUNTIME_BUILD) runtime-library
 
-.PHONY: runtime test-runtime
-runtime: build/libdusknet-runtime.a
+ifeq ($(RUNTIME),1)
+RUNTIME_PARTS := $(addprefix src/,$(addsuffix /%,runtime api predict tasks network layers onnx spec image cfg compute base) \
+    jobs/options.cpp jobs/predict/request.cpp)
 
-# Copied, so that it follows a switch of GPU or SANITIZE.
-build/libdusknet-runtime.a: $(PROGRAMS)/libdusknet-runtime.a FORCE
-	@cmp -s $< $@ || { cp -f $< $@ && echo "Built $@"; }
+# Within those, what trains, or needs a library or another program. src/runtime stands in for some.
+NOT_IN_RUNTIME := $(shell find src/tasks -path '*/training/*.cpp') $(CUDA_SOURCES) \
+    $(addprefix src/,api/jobs/% predict/drawing.cpp image/codecs/% image/video/% image/lettering.cpp compute/mpi/% \
+        $(patsubst %,base/%.cpp,download gzip idx unicode xml yaml) \
+        $(foreach folder,$(SYSTEM_FOLDERS),$(patsubst %,base/system/$(folder)/%.cpp,child extras shared_library sockets terminal)))
 
-$(PROGRAMS)/libdusknet-runtime.a: $(RUNTIME_OBJECTS)
-	@mkdir -p $(@D)
-	@rm -f $@
-	@$(AR) qcs $@ $^
+LIBRARY_SOURCES := $(filter-out $(NOT_IN_RUNTIME),$(filter $(RUNTIME_PARTS),$(call sources_in,src)))
+LEFT_OUT := $(filter-out $(LIBRARY_SOURCES),$(call sources_in,src))
 
-$(PROGRAMS)/predict_alone: $(call objects,scripts/predict_alone.cpp) build/libdusknet-runtime.a
-	@$(LINK) -o $@ $< -Wl,--whole-archive build/libdusknet-runtime.a -Wl,--no-whole-archive $(LINK_LIBRARIES)
-
-test-runtime: $(PROGRAMS)/predict_alone $(PROGRAMS)/net
-	@set -e; image=tests/fixtures/images/palette.png; \
-	for model in tests/fixtures/model-1.safetensors tests/fixtures/model-1-int8.safetensors; do \
-	    $(PROGRAMS)/net test $$model $$image --device cpu > $<.expected; \
-	    $< $$model $$image | diff $<.expected -; \
-	done
-	@echo "The runtime links alone, and predicts as net does."
+BUILD_NEEDS := runtime
+LIBRARIES := libhwy fmt
+LOADED_LIBRARIES :=
+OPENMP :=
+STB_OBJECT :=
+SYSTEM_FLAGS := $(filter-out -DDUSKNET_OPENBLAS,$(SYSTEM_FLAGS)) -DFMT_HEADER_ONLY
+CODE_FLAGS += -ffunction-sections -fdata-sections
+COOL_LEVEL := -Os
+endif

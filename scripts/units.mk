@@ -16,7 +16,7 @@ TEST_UNITS ?= $(patsubst %/,%,$(wildcard tests/*/))
 GPU_UNITS := src/compute/ops src/data/resident src/layers/losses
 
 # A source belongs to the first of these that holds it.
-UNITS := $(GPU_UNITS) src/compute/cpu/simd src/compute/cpu src/data/formats src/train/optim \
+UNITS := $(GPU_UNITS) src/base/system src/compute/cpu/simd src/compute/cpu src/data/formats src/train/optim \
     src/tasks/detect/training/formats src/tasks/detect/training/metrics src/tasks/segment/training $(patsubst %/,%,$(wildcard src/*/)) \
     tests/support $(TEST_UNITS) tests
 
@@ -26,11 +26,11 @@ SLOW := src/base/json.cpp $(addprefix src/compute/cpu/simd/,depthwise.cpp produc
 # The others need flags of their own, or belong to the fuzzer.
 NEVER_JOINED := $(SLOW) src/compute/cuda/% src/compute/mpi/% src/compute/devices.cpp tests/fuzz/% tests/simulated/% tests/support/readers.cpp
 
-JOINABLE := $(filter-out $(NEVER_JOINED),$(sort $(shell find src tests -name '*.cpp')))
-JOINED := $(filter $(addsuffix /%,$(JOIN)),$(filter-out $(APART),$(JOINABLE)))
+JOINABLE := $(filter-out $(NEVER_JOINED),$(call sources_in,src tests))
+JOINED := $(filter $(addsuffix /%,$(JOIN)),$(filter-out $(APART) $(LEFT_OUT),$(JOINABLE)))
 
-# $(call unit_of,SOURCE) and $(call members,UNIT,SOURCES). The tasks' training folders are no part
-# of the runtime, so they make one unit apart from src/tasks.
+# $(call unit_of,SOURCE) and $(call members,UNIT,SOURCES). The tasks' training folders make one
+# unit apart from src/tasks.
 folder_unit = $(firstword $(foreach unit,$(UNITS),$(if $(filter $(unit)/%,$(1)),$(unit))))
 unit_of = $(patsubst src/tasks,src/tasks$(findstring /training,$(dir $(1))),$(call folder_unit,$(1)))
 members = $(foreach source,$(filter $(1:/training=)/%,$(2)),$(if $(filter $(1),$(call unit_of,$(source))),$(source)))
@@ -43,9 +43,10 @@ objects = $(patsubst %,$(or $(2),$(BUILD))/%.o,$(call join_units,$(1),$(JOINED))
 
 # A run spends little time in these, which leave the arithmetic on tensors and pixels to others.
 # They take -O1, which compiles in about two thirds of the time.
-COOL := $(addprefix src/,api base/json cfg cli convert data/formats jobs layers network onnx spec train \
+COOL_LEVEL ?= -O1
+COOL := $(addprefix src/,api base/json base/system cfg cli convert data/formats jobs layers network onnx spec train \
     tasks/detect/training/formats tasks/detect/training/metrics) tests
-$(COOL:%=$(BUILD)/%%): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),-O1)
+$(COOL:%=$(BUILD)/%%): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),$(COOL_LEVEL))
 
 # The losses and the optimizers do their own arithmetic.
 $(BUILD)/src/layers/losses% $(BUILD)/src/train/optim%: private LESS_OPTIMIZED =

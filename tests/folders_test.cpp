@@ -13,7 +13,7 @@ namespace {
 
 /// From the top. "training" stands for the tasks' folders of that name.
 const std::vector<std::string_view> folders_of_src = split(
-    "cli api include jobs convert train training data matrix "
+    "runtime cli api include jobs convert train training data matrix "
     "predict tasks network layers onnx spec image cfg compute base",
     ' ');
 

@@ -39,7 +39,7 @@ TEST(Readers, ChangedFilesAreReadOrRefusedByName) {
     const std::string path = scratch.path("changed");
     for (const FileReader& reader : file_readers()) {
         const auto outcome = [&](const std::string& bytes) {
-            std::ofstream(path) << bytes;
+            std::ofstream(path, std::ios::binary) << bytes;
             return error_of([&] { reader.read(path); });
         };
         EXPECT_EQ(outcome(reader.examples[0]), "no error");

@@ -58,7 +58,7 @@ const char* dusknet_error() {
 }
 
 /// Only the Python package calls this, so dusknet.h leaves it out.
-extern "C" [[gnu::visibility("default")]] void dusknet_spell_as_python() {
+extern "C" DUSKNET_PUBLIC void dusknet_spell_as_python() {
     use_spelling(in_python);
 }
 
@@ -89,6 +89,19 @@ dusknet_status dusknet_open(const char* model, const char* const* options,
         for (const std::string& message : warnings) {
             (*network)->handle->warn(message);
         }
+    });
+}
+
+dusknet_status dusknet_open_memory(const void* model, size_t byte_count, const char* const* options,
+                                   dusknet_network** network) {
+    return guard([&] {
+        clear_result(network);
+        require(model != nullptr, "the model's bytes are null");
+        const FileOrBytes file("the model",
+                               SharedBytes{{static_cast<const char*>(model), byte_count}});
+        *network = make_network({file.require_model_file().cfg(),
+                                 LoadOptions(copy_options(options)),
+                                 {.weights = file}});
     });
 }
 
@@ -205,17 +218,6 @@ dusknet_status dusknet_run(dusknet_network* network, const float* inputs, size_t
     return use(network, [&] {
         require(inputs != nullptr && outputs != nullptr, "the inputs or outputs are null");
         network->handle->run(inputs, checked_count(samples), outputs);
-    });
-}
-
-dusknet_status dusknet_train_step(dusknet_network* network, const float* inputs,
-                                  const float* targets, size_t samples, float* loss) {
-    return use(network, [&] {
-        require(inputs != nullptr && targets != nullptr, "the inputs or targets are null");
-        const float mean = network->handle->train_step(inputs, targets, checked_count(samples));
-        if (loss != nullptr) {
-            *loss = mean;
-        }
     });
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/boundary.h"
-#include "image/decoding.h"
+#include "image/decoded.h"
 #include "image/levels.h"
 #include "image/resize.h"
 

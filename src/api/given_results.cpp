@@ -57,4 +57,14 @@ std::vector<std::int64_t> track_numbers(const Result& result) {
                        [](const Detection& one) { return std::int64_t{one.track}; });
 }
 
+dusknet_mask mask_in(const ImageResult& outcome, std::vector<std::uint8_t>& bytes) {
+    const Mask* mask = outcome.result->mask();
+    if (mask == nullptr) {
+        return {};
+    }
+    bytes = mask->bytes();
+    return {bytes.data(), static_cast<int>(mask->shape().width),
+            static_cast<int>(mask->shape().height)};
+}
+
 }  // namespace dusknet

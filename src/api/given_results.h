@@ -27,4 +27,7 @@ void hand_over(dusknet_network& network, std::vector<ImageResult> outcomes,
 /// One for each detection.
 std::vector<std::int64_t> track_numbers(const Result& result);
 
+/// It points into `bytes`.
+dusknet_mask mask_in(const ImageResult& outcome, std::vector<std::uint8_t>& bytes);
+
 }  // namespace dusknet

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "api/handle_source.h"
-#include "jobs/embedding.h"
+#include "predict/embedder.h"
 #include "tasks/text/generation.h"
-#include "train/trainer.h"
 
 namespace dusknet {
 
@@ -61,13 +60,7 @@ public:
     float train_step(const float* inputs, const float* targets, Index samples);
 
 private:
-    struct Training {
-        Plan plan;
-        Trainer trainer;
-
-        Training(Model& model, std::uint64_t seed)
-            : plan(model, training_plan(model)), trainer(plan, {seed}) {}
-    };
+    struct Training;  // in jobs/train_step.cpp, with all that uses it, since the runtime lacks it
 
     /// The model as the caller last ran or saved it with success. dusknet_train_step() promises to
     /// go back to that if the loss stops being finite.
@@ -94,8 +87,11 @@ private:
     Index steps_ = 0;
     Recognizer recognizer_{model_};
     std::optional<Embedder> embedder_;
-    std::unique_ptr<Training> training_;
+    std::shared_ptr<Training> training_;
     std::optional<RestorePoint> restore_point_;
 };
+
+/// From the order of files to that of memory.
+void interleave_samples(const Shape& shape, Index samples, const float* planar, float* interleaved);
 
 }  // namespace dusknet

@@ -3,7 +3,7 @@
 #include "api/boundary.h"
 #include "api/given_results.h"
 #include "api/job_caller.h"
-#include "jobs/predict/job.h"
+#include "jobs/predict/request.h"
 
 using namespace dusknet;
 

@@ -113,7 +113,7 @@ void Array::check_finite() const {
     std::array<float, 1024> values{};
     const Index total = is_integer() ? 0 : rows() * row_size();
     for (Index first = 0; first < total; first += std::ssize(values)) {
-        const Index count = std::min(std::ssize(values), total - first);
+        const Index count = std::min<Index>(std::ssize(values), total - first);
         read(first, count, values.data());
         for (Index i = 0; i < count; ++i) {
             if (!std::isfinite(values[i])) {

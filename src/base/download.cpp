@@ -10,26 +10,24 @@
 #include <thread>
 
 #include "base/fail.h"
-#include "base/shared_library.h"
+#include "base/system/process.h"
+#include "base/system/shared_library.h"
 #include "base/text.h"
 
 namespace dusknet {
 namespace {
 
-/// The first of the `files` that is installed.
-SharedLibrary open_for_download(std::initializer_list<const char*> files, std::string_view name,
-                                std::string_view package) {
-    const SharedLibrary library(files);
+SharedLibrary open_libcurl() {
+    const SharedLibrary library(Extra::curl);
     if (!library) {
-        fail("downloading needs {}, which is not installed (Debian and Ubuntu: {})", name, package);
+        fail("downloading needs libcurl. {}", how_to_install(Extra::curl));
     }
     return library;
 }
 
 /// The functions that we call.
 struct Libcurl {
-    SharedLibrary library =
-        open_for_download({"libcurl.so.4", "libcurl-gnutls.so.4"}, "libcurl", "libcurl4");
+    SharedLibrary library = open_libcurl();
 
 #define DUSKNET_CURL(name) \
     decltype(&curl_##name) name = library.function<decltype(curl_##name)>("curl_" #name)
@@ -164,21 +162,11 @@ Download download(const DownloadRequest& request) {
 }
 
 std::string sha256(std::string_view bytes) {
-    using Digest = unsigned char*(const void* bytes, size_t count, unsigned char* sum);
-    static const SharedLibrary library = open_for_download(
-        {"libcrypto.so.4", "libcrypto.so.3", "libcrypto.so.1.1"}, "OpenSSL's libcrypto", "openssl");
-    std::array<unsigned char, 32> sum{};
-    library.function<Digest>("SHA256")(bytes.data(), bytes.size(), sum.data());
     std::string digits;
-    for (const int byte : sum) {
+    for (const int byte : sha256_digest(bytes)) {
         digits += fmt::format("{:02x}", byte);
     }
     return digits;
-}
-
-std::string environment_variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
 }
 
 }  // namespace dusknet

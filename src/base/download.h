@@ -1,7 +1,7 @@
 #pragma once
 
-// A thin face on libcurl, and on the libcrypto that comes with it. They and their thirty
-// dependencies would slow the start of every command, so they are loaded only for a download.
+// A thin face on libcurl. It and its thirty dependencies would slow the start of every command, so
+// they are loaded only for a download.
 
 #include <functional>
 #include <map>
@@ -32,8 +32,5 @@ Download download(const DownloadRequest& request);
 
 /// In lower-case hexadecimal.
 std::string sha256(std::string_view bytes);
-
-/// An environment variable, or empty if it is not set.
-std::string environment_variable(const char* name);
 
 }  // namespace dusknet

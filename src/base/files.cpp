@@ -1,49 +1,28 @@
 #include "base/files.h"
 
-#include <fcntl.h>
-#include <zlib.h>
-
 #include <array>
-#include <filesystem>
 
-#include "base/c_file.h"
-#include "base/lists.h"
+#include "base/fail.h"
+#include "base/read_pieces.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
 namespace dusknet {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 constexpr Index telling_bytes = 4096;  // enough to say what a file is
 
-/// Calls read(destination, count) until it gives nothing. Memory follows the bytes that arrive,
-/// so a false size in a header allocates nothing.
-template <class Read>
-std::string read_pieces(Index limit, Index expected_size, const Read& read) {
-    std::string bytes;
-    bytes.reserve(std::min(limit, expected_size));
-    std::array<char, 1 << 16> piece{};
-    while (std::ssize(bytes) < limit) {
-        const Index count = read(piece.data(), std::min(std::ssize(piece), limit - ssize(bytes)));
-        if (count <= 0) {
-            break;
+void add_files_in(const std::string& folder, std::vector<std::string>& files) {
+    for (const std::string& name : list_names(folder)) {
+        std::string path = path_in(folder, name);
+        if (const FileInfo::Kind kind = info_of(path).kind; kind == FileInfo::Kind::file) {
+            files.push_back(std::move(path));
+        } else if (kind == FileInfo::Kind::folder && !is_link(path)) {
+            add_files_in(path, files);
         }
-        bytes.append(piece.data(), count);
     }
-    return bytes;
-}
-
-Index size_or_zero(const std::string& path) {
-    std::error_code error;
-    const auto size = fs::file_size(path, error);
-    return error ? 0 : static_cast<Index>(size);
-}
-
-bool is_hidden(const fs::path& path) {
-    return path.filename().string().starts_with('.');
 }
 
 void visit_lines(std::string_view text, const LineVisitor& visit) {
@@ -63,33 +42,20 @@ void visit_lines(std::string_view text, const LineVisitor& visit) {
 
 }  // namespace
 
+void fail_with_errno(const char* action, const std::string& path) {
+    fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
+}
+
 std::string read_file(const std::string& path, Index limit) {
-    const CFile file(std::fopen(path.c_str(), "rb"), std::fclose);
+    const CFile file = open_file(path, "rb");
     if (!file) {
         fail_with_errno("read", path);
     }
-    std::string bytes = read_pieces(limit, size_or_zero(path), [&](char* piece, Index count) {
+    std::string bytes = read_pieces(limit, info_of(path).size, [&](char* piece, Index count) {
         return static_cast<Index>(std::fread(piece, 1, count, file.get()));
     });
     if (std::ferror(file.get()) != 0) {
         fail_with_errno("read", path);
-    }
-    return bytes;
-}
-
-std::string read_gzipped_or_plain(const std::string& path, Index limit) {
-    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-    if (!file) {
-        fail_with_errno("read", path);
-    }
-    int status = Z_OK;
-    std::string bytes = read_pieces(limit, size_or_zero(path), [&](char* piece, Index count) {
-        gzerror(file.get(), &status);  // from zlib 1.3.2, another read forgets a cut-off end
-        return status == Z_OK ? gzread(file.get(), piece, static_cast<unsigned>(count)) : 0;
-    });
-    const char* problem = gzerror(file.get(), &status);
-    if (status != Z_OK) {
-        fail("{}; the file is damaged or cut off", problem);  // zlib's text starts with the path
     }
     return bytes;
 }
@@ -148,22 +114,6 @@ void for_each_line(const std::string& path, std::string_view kind, const LineVis
     visit_lines(read_text(path, kind), visit);
 }
 
-void start_reading(const std::string& path) {
-    if (const CFile file{std::fopen(path.c_str(), "rb"), std::fclose}) {
-        posix_fadvise(fileno(file.get()), 0, 0, POSIX_FADV_WILLNEED);
-    }
-}
-
-std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far) {
-    return bytes.empty()
-               ? so_far
-               : crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-std::uint32_t joined_checksum(std::uint32_t first, std::uint32_t second, Index second_length) {
-    return crc32_combine(first, second, second_length);
-}
-
 bool looks_like_text(std::string_view bytes) {
     const std::string_view start = bytes.substr(0, 256);
     return std::ranges::all_of(
@@ -203,83 +153,44 @@ std::string describe_content(std::string_view bytes) {
 }
 
 bool is_file(const std::string& path) {
-    std::error_code ignored;
-    return fs::is_regular_file(path, ignored);
+    return info_of(path).kind == FileInfo::Kind::file;
 }
 
 bool is_folder(const std::string& path) {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored);
+    return info_of(path).kind == FileInfo::Kind::folder;
 }
 
 bool is_file_or_folder(const std::string& path) {
     return is_file(path) || is_folder(path);
 }
 
-bool is_same_file(const std::string& a, const std::string& b) {
-    std::error_code ignored;
-    return fs::equivalent(a, b, ignored);
+bool leads_nowhere(const std::string& path) {
+    return info_of(path).kind == FileInfo::Kind::missing;
 }
 
 std::vector<std::string> list_names(const std::string& folder) {
-    std::vector<std::string> names;
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-        if (!is_hidden(entry)) {
-            names.push_back(entry.path().filename());
-        }
+    std::optional<std::vector<std::string>> names = read_folder(folder);
+    if (!names) {
+        fail_with_errno("list", folder);
     }
-    if (error) {
-        fail("cannot list {}: {}", folder, error.message());
+    std::erase_if(*names, [](const std::string& name) { return name.starts_with('.'); });
+    std::ranges::sort(*names);
+    return std::move(*names);
+}
+
+std::vector<std::string> paths_in(const std::string& folder) {
+    std::vector<std::string> paths = read_folder(folder).value_or(std::vector<std::string>{});
+    for (std::string& path : paths) {
+        path = path_in(folder, path);
     }
-    std::sort(names.begin(), names.end());
-    return names;
+    return paths;
 }
 
 std::vector<std::string> list_files(const std::string& folder) {
     std::vector<std::string> files;
-    std::error_code error;
-    for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-        if (is_hidden(*entry)) {
-            entry.disable_recursion_pending();
-        } else if (is_file(entry->path())) {
-            files.push_back(entry->path());
-        }
-    }
-    if (error) {
-        fail("cannot list {}: {}", folder, error.message());
-    }
-    std::sort(files.begin(), files.end());
+    add_files_in(folder, files);
+    std::ranges::sort(files);
     return files;
-}
-
-std::string join_path(const std::string& folder, const std::string& name) {
-    const fs::path joined = fs::path(folder) / name;
-    // "cfg/../data" reads better as "data", but through a symbolic link they are different places.
-    const fs::path tidied = joined.lexically_normal();
-    return is_same_file(joined, tidied) ? tidied : joined;
-}
-
-std::string relative_path(const std::string& path, const std::string& folder) {
-    return fs::path(path).lexically_normal().lexically_relative(
-        fs::path(folder).lexically_normal());
-}
-
-std::string folder_of(const std::string& path) {
-    return fs::path(path).parent_path();
-}
-
-std::string stem_of(const std::string& path) {
-    return fs::path(path).stem();
-}
-
-std::string extension_of(const std::string& path) {
-    return fs::path(path).extension();
-}
-
-bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions) {
-    return contains(extensions, lower_case(extension_of(path)));
 }
 
 }  // namespace dusknet

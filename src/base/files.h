@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/index.h"
+#include "base/paths.h"
+#include "base/system/disk.h"
 
 namespace dusknet {
 
@@ -46,15 +47,6 @@ using LineVisitor = std::function<void(std::string_view, Index)>;
 /// Like read_lines(), for a file of any size.
 void for_each_line(const std::string& path, std::string_view kind, const LineVisitor& visit);
 
-/// Asks the system to bring a file into its cache, and does not wait for that.
-void start_reading(const std::string& path);
-
-/// CRC-32. `so_far` is the checksum of any bytes before these.
-std::uint32_t checksum(std::string_view bytes, std::uint32_t so_far = 0);
-
-/// That of two runs of bytes, one after the other.
-std::uint32_t joined_checksum(std::uint32_t first, std::uint32_t second, Index second_length);
-
 /// A guess such as "an HTML page", for saying that a file is of the wrong kind.
 std::string describe_content(std::string_view bytes);
 
@@ -67,24 +59,15 @@ bool is_plain_text(std::string_view bytes);
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
 bool is_file_or_folder(const std::string& path);
-bool is_same_file(const std::string& a, const std::string& b);
+bool leads_nowhere(const std::string& path);
 
 /// The names in a folder, sorted, without hidden ones.
 std::vector<std::string> list_names(const std::string& folder);
 
+/// All that is in a folder, in no order. Nothing if it cannot be listed.
+std::vector<std::string> paths_in(const std::string& folder);
+
 /// The files in and below a folder, sorted, without hidden files and folders.
 std::vector<std::string> list_files(const std::string& folder);
-
-/// `name` inside `folder`, or `name` alone if it is absolute.
-std::string join_path(const std::string& folder, const std::string& name);
-
-/// How to get to `path` from a `folder` that it starts with.
-std::string relative_path(const std::string& path, const std::string& folder);
-
-std::string folder_of(const std::string& path);
-std::string stem_of(const std::string& path);
-std::string extension_of(const std::string& path);
-/// Whether it has one of these, such as ".jpg", in any case.
-bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions);
 
 }  // namespace dusknet

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <memory>
+
+#include "base/system/process.h"
 
 namespace dusknet {
 
@@ -11,8 +11,10 @@ namespace dusknet {
 template <class State>
 State& state_of_process() {
     static State state;
-    [[maybe_unused]] static const int status =
-        pthread_atfork(nullptr, nullptr, [] { std::construct_at(&state); });
+    [[maybe_unused]] static const bool is_renewed = [] {
+        call_after_fork([] { std::construct_at(&state); });
+        return true;
+    }();
     return state;
 }
 

@@ -1,5 +1,6 @@
 #include "base/npz.h"
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/npy.h"

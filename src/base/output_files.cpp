@@ -1,56 +1,51 @@
 #include "base/output_files.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
-#include <tuple>
 
-#include "base/c_file.h"
+#include "base/fail.h"
 #include "base/files.h"
+#include "base/system/process.h"
 
 namespace dusknet {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Gives `file` the owner and permissions of `original`, if that exists, and the `extra` ones.
-void copy_permissions(const std::string& original, const CFile& file, mode_t extra = 0) {
-    if (struct stat old{}; stat(original.c_str(), &old) == 0) {
-        // Only root may give a file away, and some file systems have no permissions.
-        const int descriptor = fileno(file.get());
-        std::ignore = fchown(descriptor, geteuid() == 0 ? old.st_uid : geteuid(), old.st_gid);
-        fchmod(descriptor, (old.st_mode & ACCESSPERMS) | extra);
+bool make_folders(const std::string& folder) {
+    if (folder.empty() || is_folder(folder)) {
+        return true;
     }
+    const std::string above = folder_of(folder);
+    if (above != folder && leads_nowhere(above) && !make_folders(above)) {
+        return false;
+    }
+    return make_folder(folder) || (errno == EEXIST && is_folder(folder));
 }
 
 }  // namespace
 
 StagedFile::StagedFile(std::string path, std::string_view ending)
     : path_(std::move(path)), target_(path_), temporary_(path_) {
-    if (std::error_code missing; fs::is_other(path_, missing)) {
+    if (info_of(path_).kind == FileInfo::Kind::other) {
         return;
     }
-    target_ = is_file(path_) ? fs::canonical(path_).string() : path_;
+    target_ = is_file(path_) ? real_path(path_) : path_;
     temporary_ = temporary_name(target_).append(ending);
-    const CFile file(std::fopen(temporary_.c_str(), "wb"), std::fclose);
+    const CFile file = open_file(temporary_, "wb");
     if (!file) {
         fail_with_errno("write", path_);
     }
-    copy_permissions(target_, file, S_IRUSR | S_IWUSR);  // a private file is never open to others
+    copy_permissions(target_, temporary_, file, true);  // a private file is never open to others
 }
 
 StagedFile::~StagedFile() {
     if (temporary_ != target_) {
-        std::remove(temporary_.c_str());
+        remove_file(temporary_);
     }
 }
 
 void StagedFile::write(std::span<const std::string_view> pieces) const {
-    const CFile file(std::fopen(temporary_.c_str(), "wb"), std::fclose);
+    const CFile file = open_file(temporary_, "wb");
     const auto writes = [&](std::string_view bytes) {
-        return bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1;
+        return write_bytes(file, bytes);
     };
     if (!file || !std::ranges::all_of(pieces, writes) || std::fflush(file.get()) != 0) {
         fail_with_errno("write", path_);
@@ -61,12 +56,13 @@ void StagedFile::commit() {
     if (temporary_ == target_) {
         return;
     }
-    const CFile file(std::fopen(temporary_.c_str(), "ab"), std::fclose);
+    CFile file = open_file(temporary_, "ab");
     if (!file) {
         fail_with_errno("write", path_);
     }
-    copy_permissions(target_, file);
-    if (fsync(fileno(file.get())) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    copy_permissions(target_, temporary_, file, false);
+    if (!flush_to_disk(file) || std::fclose(file.release()) != 0 ||
+        !rename_file(temporary_, target_)) {
         fail_with_errno("write", path_);
     }
     temporary_ = target_;
@@ -83,31 +79,43 @@ void write_file(const std::string& path, std::span<const std::string_view> piece
 }
 
 std::string temporary_name(const std::string& path) {
-    return fmt::format("{}.{}.tmp", path, getpid());
+    return fmt::format("{}.{}.tmp", path, process_number());
 }
 
 void remove_unfinished_writes(const std::string& path) {
-    const fs::path target = fs::absolute(path);
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), ignored)) {
-        const fs::path name = entry.path().stem();  // without ".tmp", but with the process's number
-        if (entry.path().extension() == ".tmp" && name.stem() == target.filename()) {
-            fs::remove(entry, ignored);
+    for (const std::string& other : paths_in(folder_of(absolute_path(path)))) {
+        // The stem still has the process's number.
+        if (other.ends_with(".tmp") && stem_of(stem_of(other)) == file_name_of(path)) {
+            remove_file(other);
         }
     }
 }
 
 void prepare_output_folder(const std::string& folder) {
-    std::error_code error;
-    fs::create_directories(folder.empty() ? "." : folder, error);
-    if (error) {
-        fail("cannot create the folder {}: {}", folder, error.message());
+    if (!make_folders(folder)) {
+        fail_with_errno("create the folder", folder);
     }
     const std::string probe = temporary_name(join_path(folder, ".probe"));
-    if (!CFile(std::fopen(probe.c_str(), "wb"), std::fclose)) {
+    if (!open_file(probe, "wb")) {
         fail_with_errno("write in the folder", folder.empty() ? "." : folder);
     }
-    fs::remove(probe, error);
+    remove_file(probe);
+}
+
+bool write_bytes(const CFile& file, std::string_view bytes) {
+    return bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1;
+}
+
+void move_file(const std::string& from, const std::string& to) {
+    if (!rename_file(from, to)) {
+        fail_with_errno("move", from);
+    }
+}
+
+void remove_if_there(const std::string& path) {
+    if (!remove_file(path) && errno != ENOENT) {
+        fail_with_errno("remove", path);
+    }
 }
 
 }  // namespace dusknet

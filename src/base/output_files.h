@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/system/disk.h"
+
 namespace dusknet {
 
 /// A file that is written under a temporary name, and takes its own only once it is whole.
@@ -53,5 +55,11 @@ void remove_unfinished_writes(const std::string& path);
 /// Creates the folder if it is missing, and checks that files can be written in it. The working
 /// folder may be given as "".
 void prepare_output_folder(const std::string& folder);
+
+/// Returns whether all were written.
+bool write_bytes(const CFile& file, std::string_view bytes);
+
+void move_file(const std::string& from, const std::string& to);
+void remove_if_there(const std::string& path);
 
 }  // namespace dusknet

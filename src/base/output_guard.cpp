@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
-#include "base/c_file.h"
+#include "base/fail.h"
 #include "base/files.h"
 #include "base/run_files.h"
 #include "base/spelling.h"
@@ -55,7 +54,7 @@ bool has_ending(const std::string& path, std::string_view endings) {
 std::string read_both_ends(const std::string& path) {
     constexpr Index length = 8192;
     std::string bytes = read_file(path, length);
-    const CFile file(std::fopen(path.c_str(), "rb"), std::fclose);
+    const CFile file = open_file(path, "rb");
     if (std::array<char, length> end{}; file && std::fseek(file.get(), -length, SEEK_END) == 0) {
         bytes.append(end.data(), std::fread(end.data(), 1, length, file.get()));
     }
@@ -92,20 +91,20 @@ OutputGuard::OutputGuard(Force force, const std::vector<std::string>& inputs)
 void OutputGuard::add_inputs(const std::vector<std::string>& inputs) {
     for (const std::string& input : inputs) {
         if (is_file(input)) {
-            inputs_.insert(std::filesystem::canonical(input).string());
+            inputs_.insert(real_path(input));
         }
     }
 }
 
 void OutputGuard::decide(const std::string& path, const std::function<bool()>& is_ours,
                          std::string_view objection) const {
-    if (is_folder(path) || path.ends_with('/')) {
+    if (is_folder(path) || with_forward_slashes(path).ends_with('/')) {
         fail("{} is a folder; give the name of a file", path);
     }
     if (is_forced() || !is_file(path)) {
         return;
     }
-    const bool is_input = inputs_.contains(std::filesystem::canonical(path).string());
+    const bool is_input = inputs_.contains(real_path(path));
     if (is_input || !is_ours()) {
         fail("this would replace {}, which {}; choose another place, or {}", path,
              is_input ? "is one of the inputs" : objection,

@@ -1,8 +1,9 @@
 #include "base/run_files.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "base/files.h"
 #include "base/output_files.h"
@@ -10,14 +11,12 @@
 namespace dusknet {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool is_cfg_of_a_run(const std::string& path) {
     return is_file(path) && read_file(path).starts_with(RunFiles::cfg_mark);
 }
 
 RunFiles in_subfolder(const RunFiles& run, const std::string& name) {
-    return {fs::path(folder_of(run.prefix)) / name / fs::path(run.prefix).filename()};
+    return {path_in(path_in(folder_of(run.prefix), name), file_name_of(run.prefix))};
 }
 
 /// The run's files that exist.
@@ -34,9 +33,9 @@ void move_run(const RunFiles& from, const RunFiles& to, bool shares_names) {
     for (const std::string& path : files_of_run(from)) {
         const std::string target = to.prefix + path.substr(from.prefix.size());
         if (shares_names && (path == from.names() || path == from.cfg())) {
-            fs::copy_file(path, target);
+            write_file(target, read_file(path));
         } else {
-            fs::rename(path, target);
+            move_file(path, target);
         }
     }
 }
@@ -52,16 +51,16 @@ bool have_same_bytes(const std::string& a, const std::string& b) {
 }
 
 /// Looks among the runs in a folder, and those that have been set aside there.
-std::optional<RunFiles> run_with_copy_of(const std::string& weights, const fs::path& folder) {
-    std::error_code unreadable;
-    for (const fs::path& path : fs::directory_iterator(folder, unreadable)) {
-        const bool is_set_aside = path.filename() == "previous" || folder.filename() == "previous";
+std::optional<RunFiles> run_with_copy_of(const std::string& weights, const std::string& folder) {
+    for (const std::string& path : paths_in(folder)) {
+        const bool is_set_aside =
+            file_name_of(path) == "previous" || file_name_of(folder) == "previous";
         std::optional<RunFiles> run =
-            path.extension() == ".weights" ? run_named_in(path) : std::nullopt;
+            path.ends_with(".weights") ? run_named_in(path) : std::nullopt;
         if (run && is_file(run->log()) && have_same_bytes(weights, path)) {
             return run;
         }
-        if (is_set_aside && fs::is_directory(fs::symlink_status(path)) &&
+        if (is_set_aside && is_folder(path) && !is_link(path) &&
             (run = run_with_copy_of(weights, path))) {
             return run;
         }
@@ -73,11 +72,11 @@ std::optional<RunFiles> run_with_copy_of(const std::string& weights, const fs::p
 
 std::string name_of_run(const std::string& source) {
     if (is_folder(source)) {
-        return (fs::absolute(source) / "").lexically_normal().parent_path().filename();
+        return std::string(file_name_of(folder_of(tidy_path(absolute_path(source) + '/'))));
     }
     const bool is_of_file =
         is_file(source) || has_extension(source, {".cfg", ".safetensors", ".onnx"});
-    return is_of_file ? stem_of(source) : fs::path(source).filename().string();
+    return is_of_file ? stem_of(source) : std::string(file_name_of(source));
 }
 
 RunFiles RunFiles::in(const std::string& folder, const std::string& cfg_path) {
@@ -89,7 +88,7 @@ std::optional<RunFiles> RunFiles::that_wrote(const std::string& weights) {
     if (!is_file(weights) || (named && (is_file(named->names()) || is_file(named->log())))) {
         return named;
     }
-    const fs::path folder = fs::proximate(fs::canonical(weights).parent_path());
+    const std::string folder = path_from(".", folder_of(real_path(weights)));
     const std::optional<RunFiles> by_content = run_with_copy_of(weights, folder);
     return by_content ? by_content : named;
 }
@@ -115,7 +114,7 @@ std::string RunFiles::place_for_cfg(const std::string& source) const {
 }
 
 std::string RunFiles::lock() const {
-    return fs::path(prefix).replace_filename("." + fs::path(prefix).filename().string() + ".lock");
+    return path_in(folder_of(prefix), fmt::format(".{}.lock", file_name_of(prefix)));
 }
 
 bool RunFiles::hold_a_run() const {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 

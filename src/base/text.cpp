@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "base/lists.h"
+#include "base/system/numbers.h"
 
 namespace dusknet {
 namespace {
@@ -18,7 +18,7 @@ std::optional<Number> parse(std::string_view text) {
     }
     Number value{};
     const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    const auto [stop, error] = read_number(text.data(), end, value);
     if (error != std::errc{} || stop != end) {
         return std::nullopt;
     }
@@ -42,6 +42,25 @@ size_t edit_distance(std::string_view a, std::string_view b) {
         }
     }
     return cost[a.size()][b.size()];
+}
+
+std::string in_single_quotes(std::string_view text) {
+    std::string quoted = "'";
+    for (const char letter : text) {
+        quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    }
+    return quoted + "'";
+}
+
+/// On Windows, backslashes are doubled only before a quote.
+std::string in_double_quotes(std::string_view text) {
+    std::string quoted = "\"";
+    size_t backslashes = 0;
+    for (const char letter : text) {
+        quoted.append(letter == '"' ? backslashes + 1 : 0, '\\') += letter;
+        backslashes = letter == '\\' ? backslashes + 1 : 0;
+    }
+    return quoted.append(backslashes, '\\') + '"';
 }
 
 }  // namespace
@@ -191,17 +210,19 @@ std::string count_of(Index count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 
-std::string shell_word(std::string_view text) {
-    constexpr std::string_view plain =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+std::string shell_word(std::string_view text, Shell shell) {
+    const std::string plain =
+        fmt::format("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.:/{}",
+                    shell == Shell::windows ? "\\" : ",@%");
     if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) {
         return std::string(text);
     }
-    std::string quoted = "'";
-    for (const char letter : text) {
-        quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    }
-    return quoted + "'";
+    return shell == Shell::windows ? in_double_quotes(text) : in_single_quotes(text);
+}
+
+std::string shell_line(const std::vector<std::string>& words, Shell shell) {
+    return join(
+        transformed(words, [&](const std::string& word) { return shell_word(word, shell); }), " ");
 }
 
 std::string as_csv_cell(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/index.h"
+#include "base/system/shell.h"
 
 namespace dusknet {
 
@@ -51,7 +52,10 @@ std::string describe_duration(double seconds);
 std::string count_of(Index count, std::string_view noun);
 
 /// One word of a shell command, quoted only if it needs to be.
-std::string shell_word(std::string_view text);
+std::string shell_word(std::string_view text, Shell shell = usual_shell());
+
+/// The words of a command, each quoted like that.
+std::string shell_line(const std::vector<std::string>& words, Shell shell = usual_shell());
 
 /// A CSV cell, for writing between commas. Text that a spreadsheet would run as a formula gets an
 /// apostrophe before it.

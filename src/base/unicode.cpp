@@ -86,20 +86,6 @@ std::string decode_text(std::string bytes) {
     return bytes;
 }
 
-Index valid_utf8_length(std::string_view bytes) {
-    const char* const data = bytes.data();
-    const Index size = std::ssize(bytes);
-    for (Index next = 0; next < size;) {
-        const Index start = next;
-        UChar32 character = 0;
-        U8_NEXT(data, next, size, character);  // NOLINT(bugprone-*): the macro is ICU's
-        if (character < 0) {
-            return start;
-        }
-    }
-    return size;
-}
-
 std::string normal_name(std::string_view name) {
     if (is_ascii(name)) {
         return std::string(trim(name));

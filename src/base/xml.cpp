@@ -31,7 +31,7 @@ public:
 private:
     /// Counts on from the last offset, as elements are visited in the order of the file.
     Index line_at(Index offset) {
-        const Index end = std::clamp(offset, counted_, std::ssize(text_));
+        const Index end = std::clamp<Index>(offset, counted_, std::ssize(text_));
         line_ += std::count(text_.begin() + counted_, text_.begin() + end, '\n');
         counted_ = end;
         return line_;

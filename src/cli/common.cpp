@@ -1,7 +1,5 @@
 #include "cli/common.h"
 
-#include <filesystem>
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -27,8 +25,7 @@ void CommonOptions::parse() {
         arguments_.set_operands(operands, is_model);
     } catch (const UsageError&) {
         // A mistyped MODEL passes for a cfg, after which a word seems to be missing.
-        if (!is_model && !first.empty() && extension_of(first) != ".cfg" &&
-            !std::filesystem::exists(first)) {
+        if (!is_model && !first.empty() && extension_of(first) != ".cfg" && leads_nowhere(first)) {
             fail("cannot read {}: No such file or directory", first);
         }
         throw;

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/spelling.h"
+#include "base/system/terminal.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common.h"
@@ -126,10 +127,11 @@ int give_up(std::string_view message, int status) {
 
 int main(int argc, char** argv) {
     using namespace dusknet;
+    const std::vector<std::string> words = start_program(argc, argv);
     cpu::end_openblas_threads();
     use_spelling(in_commands);
     try {
-        const int status = cli::dispatch(shell_word(argv[0]), {argv + 1, argv + argc});
+        const int status = cli::dispatch(shell_word(words[0]), {words.begin() + 1, words.end()});
         if (std::fflush(stdout) != 0) {
             fail("cannot write the results: {}", std::generic_category().message(errno));
         }

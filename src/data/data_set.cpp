@@ -89,7 +89,7 @@ void settle_classes(const DataRequest& request, DataSet& data) {
         require_same_order(given, data.names.names, request.path);
         data.names = given;
     }
-    data.classes = classes > 0 ? std::max(classes, std::ssize(data.names.names)) : 0;
+    data.classes = classes > 0 ? std::max<Index>(classes, std::ssize(data.names.names)) : 0;
     const Index outputs = targets.fits_data && classes > 0 ? data.classes : targets.classes;
     if (classes > outputs ||
         (request.for_training && classes > 0 && (data.classes < outputs || outputs == 1))) {

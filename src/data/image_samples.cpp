@@ -6,8 +6,8 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/spelling.h"
+#include "base/system/memory.h"
 #include "base/text.h"
-#include "compute/cpu/machine.h"
 #include "data/augment.h"
 #include "image/levels.h"
 #include "image/parallel_files.h"
@@ -222,7 +222,7 @@ DataSet load_images(const ImageList& train, const ImageList& valid, const DataRe
         (request.for_training ? std::ssize(train.images) : 0) + std::ssize(valid.images);
     request.options.reading_images(total);
 
-    Budget budget = spec.cache_bytes.value_or(cpu::available_memory() / 4);
+    Budget budget = spec.cache_bytes.value_or(available_memory() / 4);
     std::vector<std::string> problems;
     const auto load = [&](const ImageList& list, ImageSamples::Use use) {
         auto samples = std::make_unique<ImageSamples>(list.images, use, spec, budget, problems);

@@ -1,5 +1,6 @@
 #include "data/targets.h"
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "data/input_array.h"

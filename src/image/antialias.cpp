@@ -7,7 +7,7 @@
 #include <span>
 
 #include "compute/cpu/simd/levels.h"
-#include "image/decoding.h"
+#include "image/decoded.h"
 #include "image/resize.h"
 
 namespace dusknet {

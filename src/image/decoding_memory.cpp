@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/fork.h"
-#include "compute/cpu/machine.h"
+#include "base/system/memory.h"
 
 namespace dusknet {
 namespace {
@@ -52,7 +52,7 @@ bool DecodingTurn::claim(Index bytes) {
     std::unique_lock lock(claims.mutex);
     Index available = 0;
     claims.released.wait(lock, [&] {
-        available = cpu::available_memory();
+        available = available_memory();
         return claims.bytes == 0 || claims.bytes + bytes <= available / 2;
     });
     if (bytes > available) {

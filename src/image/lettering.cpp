@@ -10,7 +10,7 @@
 
 #include "base/fork.h"
 #include "base/json.h"
-#include "base/shared_library.h"
+#include "base/system/shared_library.h"
 
 namespace dusknet {
 namespace {
@@ -21,7 +21,7 @@ struct Pango {
     static constexpr int units_in_pixel = 1024;
     static constexpr int alpha_format = 2;  // CAIRO_FORMAT_A8
 
-    SharedLibrary library{"libpangocairo-1.0.so.0"};
+    SharedLibrary library{Extra::pango};
 
 #define DUSKNET_PANGO(name, ...) \
     std::add_pointer_t<__VA_ARGS__> name = library.function<__VA_ARGS__>(#name)

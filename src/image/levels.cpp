@@ -7,7 +7,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "image/decoding.h"
+#include "image/decoded.h"
 #include "image/resize.h"
 
 namespace dusknet {

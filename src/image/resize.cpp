@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "image/decoding.h"
+#include "image/decoded.h"
 #include "image/decoding_memory.h"
 
 namespace dusknet {

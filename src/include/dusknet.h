@@ -1,7 +1,11 @@
 /* Dusknet's C API: load a network, run it on images or tensors, train it and save it.
  *
  * A handle may be used by one thread at a time, and different handles by different threads.
- * Tensors are float32, laid out [sample][channel][y][x]. Text is UTF-8. */
+ * Tensors are float32, laid out [sample][channel][y][x]. Text and paths are UTF-8.
+ *
+ * The runtime, libdusknet-runtime, takes only our own files, and images only as pixels. It lacks
+ * dusknet_draw, dusknet_train_step, and the calls from dusknet_train on but for dusknet_generate.
+ */
 
 #ifndef DUSKNET_H
 #define DUSKNET_H
@@ -167,7 +171,9 @@ typedef struct dusknet_job {
     const char** report;
 } dusknet_job;
 
+#if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility push(default)
+#endif
 
 /* Of the library, which may be newer than the header's DUSKNET_VERSION. */
 const char* dusknet_version(void);
@@ -182,6 +188,10 @@ dusknet_status dusknet_set_threads(int threads);
  * hub. The options are those of dusknet_load. dusknet_train fits it to the data, unless "fit=0". */
 dusknet_status dusknet_open(const char* model, const char* const* options,
                             dusknet_network** network);
+
+/* The same from a .safetensors file's contents, which are not needed afterwards. */
+dusknet_status dusknet_open_memory(const void* model, size_t byte_count, const char* const* options,
+                                   dusknet_network** network);
 
 /* Loads a network. With null weights, they are random, ready for training, unless the path is one
  * for dusknet_open. The weights may also be
@@ -343,7 +353,9 @@ dusknet_status dusknet_export(dusknet_network* network, const char* path);
  * list of "notes" on the model. */
 dusknet_status dusknet_import(const char* source, const char* out, const dusknet_job* job);
 
+#if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility pop
+#endif
 
 #ifdef __cplusplus
 }

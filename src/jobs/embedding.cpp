@@ -1,7 +1,5 @@
 #include "jobs/embedding.h"
 
-#include <filesystem>
-#include <fstream>
 #include <numeric>
 
 #include "base/fail.h"
@@ -16,7 +14,7 @@ namespace {
 
 /// The text file that has the name of each of an array's rows on a line.
 std::string list_beside(const std::string& array) {
-    return std::filesystem::path(array).replace_extension(".txt");
+    return with_extension(array, ".txt");
 }
 
 /// Writes rows as they come. Both files take their names only once they are whole.
@@ -27,27 +25,28 @@ public:
           size_(size),
           array_file_(checked(path, guard)),
           list_file_(list_beside(path)) {
-        array_ << npy_bytes({0, size}, {});  // which has room for any number of rows
+        write(array_, npy_bytes({0, size}, {}));  // which has room for any number of rows
     }
 
     void add(const std::string& name, std::span<const float> values) {
         if (name.find_first_of("\r\n") != std::string::npos) {
             fail("\"{}\" cannot be listed, because it has a line break; rename it", excerpt(name));
         }
-        array_.write(reinterpret_cast<const char*>(values.data()),
-                     static_cast<std::streamsize>(values.size_bytes()));
-        list_ << name << '\n';
+        write(array_, {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+        write(list_, name + '\n');
         ++rows_;
     }
 
     /// With no rows, any earlier files stay.
     std::string finish() {
-        array_.seekp(0) << npy_bytes({rows_, size_}, {});
-        array_.close();
-        list_.close();
-        if (!array_ || !list_ || rows_ == 0) {
-            fail("cannot write {}: {}", path_,
-                 rows_ == 0 ? "nothing was embedded" : std::strerror(errno));
+        if (rows_ == 0) {
+            fail("cannot write {}: nothing was embedded", path_);
+        }
+        const bool is_rewound = std::fseek(array_.get(), 0, SEEK_SET) == 0;
+        write(array_, npy_bytes({rows_, size_}, {}));
+        if (!is_rewound || std::fclose(array_.release()) != 0 ||
+            std::fclose(list_.release()) != 0) {
+            fail_with_errno("write", path_);
         }
         list_file_.commit();
         array_file_.commit();
@@ -57,6 +56,12 @@ public:
     }
 
 private:
+    void write(const CFile& file, std::string_view bytes) const {
+        if (!file || !write_bytes(file, bytes)) {
+            fail_with_errno("write", path_);
+        }
+    }
+
     /// A list is known to be ours by having a line for each row of the array beside it.
     static std::string checked(const std::string& path, const OutputGuard& guard) {
         if (!has_extension(path, {".npy"})) {
@@ -79,8 +84,8 @@ private:
     Index rows_ = 0;
     StagedFile array_file_;
     StagedFile list_file_;
-    std::ofstream array_{array_file_.temporary(), std::ios::binary};
-    std::ofstream list_{list_file_.temporary(), std::ios::binary};
+    CFile array_ = open_file(array_file_.temporary(), "wb");
+    CFile list_ = open_file(list_file_.temporary(), "wb");
 };
 
 double cosine_similarity(std::span<const float> first, std::span<const float> second) {
@@ -112,7 +117,7 @@ public:
             std::ranges::upper_bound(nearest, similarity, std::greater(), &Neighbour::similarity);
         if (place - nearest.begin() < top_) {
             nearest.insert(place, {std::string(name), similarity});
-            nearest.resize(std::min(std::ssize(nearest), top_));
+            nearest.resize(std::min<Index>(std::ssize(nearest), top_));
         }
     }
 
@@ -142,20 +147,7 @@ private:
     Index top_;
 };
 
-const std::vector<float>& features_in(const ImageResult& outcome) {
-    return dynamic_cast<const Embedding&>(*outcome.result).values;
-}
-
 }  // namespace
-
-void Embedder::embed(std::span<const ImageSource> images, float* features) {
-    recognizer.prepare(std::ssize(images));
-    const std::vector<ImageResult> outcomes = recognizer.recognize(images, {});
-    require_results(outcomes);
-    for (const ImageResult& outcome : outcomes) {
-        features = std::ranges::copy(features_in(outcome), features).out;
-    }
-}
 
 OptionList EmbedRequest::options() {
     return {{"out FILE.npy", &out, "Save a row for each image there, and their paths in FILE.txt"},

@@ -3,21 +3,9 @@
 // Embedding: saving the features of many samples, and finding those that are most like one.
 
 #include "jobs/predict/job.h"
-#include "tasks/embed/embed.h"
+#include "predict/embedder.h"
 
 namespace dusknet {
-
-/// Takes images through a model as far as its features.
-struct Embedder {
-    Embed task;
-    Recognizer recognizer;
-
-    explicit Embedder(Model& model)
-        : task(model.architecture()), recognizer(model, task, task.layer()) {}
-
-    /// Writes task.size() values for each image. Throws if any cannot be read.
-    void embed(std::span<const ImageSource> images, float* features);
-};
 
 struct EmbedRequest {
     std::string out{};

@@ -27,7 +27,7 @@ ImageSize parse_image_size(const std::string& text) {
 }
 
 std::string output_prefix(const std::string& out) {
-    if (out.empty() || out.ends_with('/')) {
+    if (out.empty() || with_forward_slashes(out).ends_with('/')) {
         throw UsageError(
             fmt::format("OUT begins the names of the files to write, as in {}model", out));
     }

@@ -68,13 +68,8 @@ FileOrBytes find_model(const std::string& word, const std::vector<std::string>& 
                        const DownloadProgress& progress, const Warn& warn, const Warn& note) {
     if (!is_folder(word) && !is_named_as_onnx(word) && !is_on_the_hub(word)) {
         FileOrBytes file(word);
-        if (Safetensors::is_start(file.read())) {
-            return file;
-        }
-        if (is_weights_alone(word)) {
-            fail("{} holds only weights, and not a whole model; give its cfg before it", word);
-        }
-        fail("{} seems to be {}, not a model file", word, describe_content(file.read()));
+        file.require_model_file();
+        return file;
     }
     const ImportedModel imported =
         import_with(word, overrides, {.progress = progress, .warn = warn, .needs_names = false});

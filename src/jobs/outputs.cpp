@@ -55,21 +55,4 @@ std::vector<NamedTensor> collect_named_outputs(Model& model, const Samples& samp
     return all;
 }
 
-void to_column_units(const Model& model, std::span<float> values) {
-    if (model.encoding().predicts_numbers()) {
-        for (float& value : values) {
-            value = static_cast<float>(model.encoding().target->restore(value));
-        }
-    }
-}
-
-void from_column_units(const Model& model, std::span<float> values) {
-    if (model.encoding().predicts_numbers()) {
-        const ColumnEncoding& column = *model.encoding().target;
-        for (float& value : values) {
-            value = static_cast<float>((value - column.mean) / column.deviation);
-        }
-    }
-}
-
 }  // namespace dusknet

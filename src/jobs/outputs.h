@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "base/npz.h"
 #include "data/samples.h"
 #include "network/model.h"
@@ -18,10 +16,5 @@ void for_each_output(Model& model, const Samples& samples, std::optional<Index> 
 
 /// Likewise, gives what each [output] layer holds for all samples, as [sample] and then its axes.
 std::vector<NamedTensor> collect_named_outputs(Model& model, const Samples& samples);
-
-/// A table's number is learned in standardized form. These take the last layer's values to the
-/// column's own units, and back. They leave those of any other model as they are.
-void to_column_units(const Model& model, std::span<float> values);
-void from_column_units(const Model& model, std::span<float> values);
 
 }  // namespace dusknet

@@ -1,7 +1,5 @@
 #include "jobs/training_job.h"
 
-#include <filesystem>
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
@@ -34,14 +32,12 @@ void require_a_checkpoint(const RunFiles& files) {
 /// The model's cfg with all its changes, to be saved in `folder`. Arrays have no `data_path`.
 std::string cfg_of_run(const Model& model, const std::string& folder,
                        const std::string& data_path) {
-    namespace fs = std::filesystem;
     Cfg cfg = model.cfg();
     cfg.net.remove("names");  // they are saved beside it
     if (data_path.empty()) {
         cfg.net.remove("data");
     } else {
-        cfg.net.set("data", fs::proximate(fs::absolute(data_path), fs::current_path() / folder),
-                    cfg.path);
+        cfg.net.set("data", path_from(folder, data_path), cfg.path);
     }
     return fmt::format("{}.\n{}", RunFiles::cfg_mark, text_to_save(cfg));
 }

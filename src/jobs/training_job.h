@@ -2,7 +2,7 @@
 
 // A whole run, from finding the data to the saved weights.
 
-#include "base/file_lock.h"
+#include "base/system/file_lock.h"
 #include "jobs/fitting.h"
 #include "jobs/options.h"
 #include "train/training.h"

@@ -114,7 +114,7 @@ Matrix run(std::string_view function, const SparseMatrix& x, const Matrix& v, co
         std::array<float, 16> factors{};
         for (Index first = mine.begin; first < mine.end; first += std::ssize(factors)) {
             const SparseView piece =
-                view.row_slice(first, std::min(std::ssize(factors), mine.end - first));
+                view.row_slice(first, std::min<Index>(std::ssize(factors), mine.end - first));
             cpu::sparse_dots(piece, vector, factors.data());
             for (Index i = 0; i < piece.rows; ++i) {
                 factors[i] = chain.factor(first + i, factors[i]);

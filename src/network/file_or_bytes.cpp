@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/fail.h"
 #include "base/files.h"
 #include "network/quantized_file.h"
 #include "network/weights.h"
@@ -27,6 +28,16 @@ const ModelFile* FileOrBytes::model_file() const {
         content_->model.emplace(read(), name);
     }
     return content_->model ? &*content_->model : nullptr;
+}
+
+const ModelFile& FileOrBytes::require_model_file() const {
+    if (Safetensors::is_start(read()) && model_file() != nullptr) {
+        return *model_file();
+    }
+    if (has_extension(name, {".weights", ".int8"})) {
+        fail("{} holds only weights, and not a whole model; give its cfg before it", name);
+    }
+    fail("{} seems to be {}, not a model file", name, describe_content(read()));
 }
 
 FileOrBytes FileOrBytes::as_darknet_weights() const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/mapped_file.h"
 #include "base/run_files.h"
+#include "base/system/memory.h"
 #include "network/model_file.h"
 
 namespace dusknet {
@@ -36,6 +36,9 @@ public:
 
     /// Null unless it holds a model file or an .int8 file.
     const ModelFile* model_file() const;
+
+    /// Throws, saying what it seems to be, unless it is a whole model's safetensors file.
+    const ModelFile& require_model_file() const;
 
     /// Whether it is a quantized model, for which a device that is chosen automatically must be the
     /// CPU.

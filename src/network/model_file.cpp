@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/finite.h"
@@ -77,7 +78,7 @@ void put_quantized_layer(const Model& model, Layer& layer, Safetensors& file) {
     for_each_value(int8_axes(weights), [&](Index in_file, Index in_memory) {
         ordered[in_file] = static_cast<char>(quantized.values[in_memory]);
     });
-    const std::vector filters{std::ssize(quantized.scales)};
+    const std::vector<Index> filters{std::ssize(quantized.scales)};
     file.put(tensor_name(layer.index, "weights"), "I8", tensor_lengths(model, weights), ordered);
     file.put(tensor_name(layer.index, "weight_scales"), "F32", filters, as_bytes(quantized.scales));
     file.put(tensor_name(layer.index, "biases"), "F32", filters, as_bytes(quantized.biases));

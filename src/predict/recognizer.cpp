@@ -162,7 +162,7 @@ ImageResult Recognizer::run_tiles(const ImageView& image, const Selection& selec
     of_part.top.reset();  // until the tiles are merged
     const std::unique_ptr<TileMerger> merger = task_.tile_merger(image.shape, selection);
     for (std::span<const Tile> rest = tiles; !rest.empty();) {
-        const auto group = rest.first(std::min(group_size(), std::ssize(rest)));
+        const auto group = rest.first(std::min<Index>(group_size(), std::ssize(rest)));
         const std::vector<ImageResult> outcomes = recognize(
             transformed(group, [&](const Tile& tile) { return ImageSource(tile.of(image)); }),
             of_part);

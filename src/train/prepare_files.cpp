@@ -1,5 +1,4 @@
 
-#include <filesystem>
 
 #include "base/files.h"
 #include "base/output_files.h"
@@ -34,20 +33,20 @@ void prepare_files(const TrainingRun& run, const DataSet& data, const Architectu
     if (is_new && files.hold_a_run()) {
         files.set_aside();
         if (data.names.names.empty() && !is_same_file(files.names(), network.data.names_path)) {
-            std::filesystem::remove(files.names());  // they went with that run, which has a copy
+            remove_if_there(files.names());  // they went with that run, which has a copy
         }
     }
     if (!run.cfg.empty()) {
         write_file(run.cfg, run.cfg_text);
     }
     if (run.cfg == files.cfg() && files.saved_cfg() == files.spare_cfg()) {
-        std::filesystem::remove(files.spare_cfg());  // it is out of date, but would be found first
+        remove_if_there(files.spare_cfg());  // it is out of date, but would be found first
     }
     if (data.classes > 0) {
         write_class_names(data.names, network.classes(), files.names());
     }
     if (data.encoding.empty()) {
-        std::filesystem::remove(files.encoding());  // of a run that failed before its first save
+        remove_if_there(files.encoding());  // of a run that failed before its first save
     } else {
         write_file(files.encoding(), data.encoding.text() + '\n');
     }

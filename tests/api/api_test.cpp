@@ -1,7 +1,5 @@
 // The C API.
 
-#include <malloc.h>
-
 #include <thread>
 
 #include "base/files.h"
@@ -196,9 +194,9 @@ TEST(Api, TenThousandCallsLeakNothing) {
                       DUSKNET_FAILED);
             learn(load(learner), 1);
         }
-        return static_cast<double>(mallinfo2().uordblks);
+        return heap_bytes_in_use();
     };
-    const double settled = make_calls(1000);
+    const Index settled = make_calls(1000);
     // The allocator's caches move by less. The least leak, once in five calls, would be 64,000.
     EXPECT_LT(make_calls(10'000) - settled, 32'000);
 }

@@ -78,7 +78,7 @@ TEST_F(GuardedFiles, EveryCommandReplacesOnlyItsOwnFiles) {
 
 TEST_F(GuardedFiles, AnInputIsKeptEvenIfWeWroteIt) {
     ASSERT_EQ(run_test({photo, "--draw", scratch.path("drawn")}).status, 0);
-    std::filesystem::create_directory_symlink("drawn", scratch.path("link"));
+    make_link("drawn", scratch.path("link"));
     EXPECT_TRUE(fails_with(run_test({scratch.path("drawn/a.png"), "--draw", scratch.path("link")}),
                            1, {"one of the inputs"}));
     const std::string before = read_file(weights);
@@ -188,7 +188,7 @@ TEST_F(GuardedFiles, AListOfDetectionsOutlivesAFailedRun) {
 
 TEST_F(GuardedFiles, AReplacedFileKeepsItsPermissionsAndItsLinks) {
     namespace fs = std::filesystem;
-    fs::create_symlink(label, scratch.path("link"));
+    make_link(label, scratch.path("link"));
     for (const auto permissions : {fs::perms{0600}, fs::perms{0444}, fs::perms{0666}}) {
         fs::permissions(label, permissions);
         write_file(scratch.path("link"), "new");

@@ -6,9 +6,9 @@
 
 #include <filesystem>
 
-#include "base/file_lock.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/system/file_lock.h"
 #include "include/dusknet.h"
 #include "support/image_files.h"
 

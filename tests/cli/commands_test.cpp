@@ -107,7 +107,7 @@ TEST_F(Commands, ValidGivesTopFiveOnlyForMoreThanFiveClasses) {
 
 TEST_F(Commands, TrainEndsWithACommandThatWorks) {
     const std::string last_line(split(trim(trained.outcome.out), '\n').back());
-    const Outcome tried = run_shell(last_line);
+    const Outcome tried = run_printed(last_line);
     EXPECT_EQ(tried.status, 0) << tried.err;
     EXPECT_TRUE(split(tried.out, '\n').at(1).ends_with("%  0")) << tried.out;
 }

@@ -132,7 +132,11 @@ TEST(Gemm, OpenBlasTakesEveryTransposition) {
         problem.call.a = problem.a.data();
         problem.call.b = problem.b.data();
         problem.call.c = problem.c.data();
-        cpu::gemm_by_openblas(problem.call);
+        const cpu::GemmKernel kernel = cpu::openblas_kernel_for(problem.call, 1);
+        if (kernel == nullptr) {
+            GTEST_SKIP() << "this build has no OpenBLAS";
+        }
+        kernel(problem.call);
         EXPECT_TRUE(all_close(problem.c, problem.expected, gemm_tolerance));
     }
 }

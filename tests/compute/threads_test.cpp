@@ -2,9 +2,6 @@
 
 #include "compute/cpu/threads.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <thread>
 
@@ -74,18 +71,6 @@ TEST(ThreadPool, TakesJobsFromTasksAndFromOtherThreads) {
     std::thread other(nest);
     nest();
     other.join();
-}
-
-TEST(ThreadPool, WorksAfterAFork) {
-    const cpu::ThreadLimit limit(3);
-    EXPECT_EQ(sum_of_indices(10, 3), 45);
-    const pid_t child = fork();
-    if (child == 0) {
-        _exit(static_cast<int>(sum_of_indices(10, 3)));
-    }
-    int status = 0;
-    waitpid(child, &status, 0);
-    EXPECT_EQ(WEXITSTATUS(status), 45);
 }
 
 TEST(ThreadPool, TheScalingModelCountsParallelJobs) {

@@ -235,13 +235,12 @@ TEST(Import, EditedFilesAreReplacedOnlyByForce) {
 }
 
 TEST(Import, DataMayNotLinkOutOfTheModelsFolder) {
-    namespace fs = std::filesystem;
     const Scratch scratch;
     const std::string graph = read_file(import_fixtures + "small.new.onnx");
     const std::string data = read_file(import_fixtures + "small.new.onnx.data");
     const auto outcome = [&](const std::string& folder, const std::string& data_file) {
         const std::string model = scratch.write(folder + "/a.onnx", graph);
-        fs::create_symlink(data_file, scratch.path(folder + "/small.new.onnx.data"));
+        make_link(data_file, scratch.path(folder + "/small.new.onnx.data"));
         return error_of([&] { import_model(model, {}); });
     };
     const std::string outside = scratch.write("model-private/key", data);
@@ -252,7 +251,7 @@ TEST(Import, DataMayNotLinkOutOfTheModelsFolder) {
     scratch.write("hub/models--a--b/blobs/own", data);
     EXPECT_EQ(outcome("hub/models--a--b/snapshots/1/onnx", "../../../blobs/own"), "no error");
     scratch.write("hub/blobs/ab/abcd", data);
-    fs::create_symlink("../../blobs/ab/abcd", scratch.path("hub/models--a--b/blobs/shared"));
+    make_link("../../blobs/ab/abcd", scratch.path("hub/models--a--b/blobs/shared"));
     EXPECT_EQ(outcome("hub/models--a--b/snapshots/2", "../../blobs/shared"), "no error");
 }
 

@@ -102,7 +102,7 @@ TEST_F(OutsideDataAndPhoto, TinyDarknetSeesWhatDarknetSees) {
 
 TEST_F(OutsideData, MnistComesFromTheFirstGoodMirror) {
     const Scratch scratch;
-    const std::string good = std::filesystem::canonical(folder + "/mnist");
+    const std::string good = real_path(folder + "/mnist");
     scratch.write("bad/train-images-idx3-ubyte.gz", "<html>");
     const auto get = [&](const std::string& mirrors) {
         return run_shell("MNIST_MIRRORS=" + shell_word(mirrors) + " scripts/get_mnist.sh " +
@@ -138,7 +138,7 @@ TEST_F(OutsideDataWithBoxes, TheirDownloadIsCheckedAndReplacesNothing) {
         return run_shell("cd " + shell_word(scratch.folder()) + " && " + command);
     };
     // The published archive has the licence beside the set's folder.
-    const std::string whole = shell_word(std::filesystem::canonical(cells).string());
+    const std::string whole = shell_word(real_path(cells));
     ASSERT_EQ(shell("mkdir top && cp -R " + whole +
                     " top/BCCD && chmod -R u+w top && mv top/BCCD/LICENSE top && tar -czf good top"
                     " && echo >> top/BCCD/ImageSets/Main/val.txt && tar -czf bad top")

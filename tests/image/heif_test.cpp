@@ -42,23 +42,6 @@ TEST_P(Heif, ACutFileIsRefused) {
     }
 }
 
-TEST(HeifLibrary, IfItCannotBeLoadedTheErrorSaysHowToInstallIt) {
-    const Scratch scratch;
-    scratch.write("libheif.so.1", "not a library");
-    for (const char* name : {"train/a/a.heic", "train/b/b.heic"}) {
-        scratch.write(name, read_file("tests/fixtures/heif/turned.heic"));
-    }
-    const std::string cfg = scratch.write_cfg(
-        "a.cfg", "[net] width=8 height=8 channels=3 epochs=1 [connected] output=2 [softmax]");
-    const Outcome outcome = run_shell(
-        "LD_LIBRARY_PATH=" + scratch.folder() + " " +
-        net_command({"train", cfg, "--data", scratch.folder(), "--out", scratch.path("out")}));
-    if (outcome.status == 0) {
-        GTEST_SKIP() << "the program's own search path comes first";
-    }
-    EXPECT_TRUE(mentions(outcome.err, {"a.heic is HEIC, which needs libheif", "apt install"}));
-}
-
 INSTANTIATE_TEST_SUITE_P(Fixtures, Heif,
                          testing::Values("turned.heic", "turned.avif", "alpha.heic", "10-bit.heic",
                                          "pq.heic"));

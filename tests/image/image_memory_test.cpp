@@ -1,56 +1,9 @@
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <fstream>
-#include <future>
-
-#include "image/decoding.h"
+#include "image/codecs/decoding.h"
 #include "image/parallel_files.h"
 #include "support/image_files.h"
 
 namespace dusknet {
 namespace {
-
-/// While it lives, the process can map only so much more memory.
-class AddressSpaceLimit {
-public:
-    explicit AddressSpaceLimit(Index more_bytes) {
-        getrlimit(RLIMIT_AS, &before_);
-        Index pages = 0;
-        std::ifstream("/proc/self/statm") >> pages;
-        rlimit limit = before_;
-        limit.rlim_cur = pages * getpagesize() + more_bytes;
-        setrlimit(RLIMIT_AS, &limit);
-        getrlimit(RLIMIT_AS, &limit);
-        holds_ = limit.rlim_cur != before_.rlim_cur;
-    }
-
-    ~AddressSpaceLimit() {
-        setrlimit(RLIMIT_AS, &before_);
-    }
-
-    /// Emulators ignore it.
-    bool holds() const {
-        return holds_;
-    }
-
-private:
-    rlimit before_{};
-    bool holds_ = false;
-};
-
-TEST(ImageMemory, AnImageTooLargeForItIsNotCalledDamaged) {
-    const Scratch scratch;
-    std::string jpeg = jpeg_bytes(noise_image({3, 8, 8}));
-    jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, "\x3c\x01\x3c\x01");  // 236 megapixels
-    const std::string path = scratch.write("huge.jpg", jpeg);
-    const AddressSpaceLimit limit(Index{300} << 20);
-    if (!limit.holds()) {
-        GTEST_SKIP() << "memory cannot be limited here";
-    }
-    EXPECT_THROW(load_image(path, 3), OutOfMemory);
-    EXPECT_TRUE(mentions(error_of([&] { load_image(path, 3); }), {"out of memory", "huge.jpg"}));
-}
 
 TEST(ImageMemory, AFailedAllocationInALibraryIsNotCalledDamage) {
     const std::string path = "a.png";
@@ -70,34 +23,6 @@ TEST(ImageMemory, RunningOutIsNoFaultOfOneFile) {
     });
     EXPECT_EQ(errors, (std::vector<std::string>{"", "damaged"}));
     EXPECT_THROW(try_in_parallel(9, [](Index) { throw OutOfMemory("no memory"); }), OutOfMemory);
-}
-
-TEST(ImageMemory, HugeImagesTakeTurns) {
-    using namespace std::chrono_literals;
-    const auto claim_elsewhere = [](Index bytes) {
-        return std::async(std::launch::async, [bytes] {
-            const DecodingTurn turn;
-            return DecodingTurn::claim(bytes);
-        });
-    };
-    const AddressSpaceLimit limit(Index{1} << 30);
-    if (!limit.holds()) {
-        GTEST_SKIP() << "memory cannot be limited here";
-    }
-    constexpr Index huge = Index{300} << 20;  // two are more than half of the limit
-    std::future<bool> second;
-    {
-        const DecodingTurn turn;
-        {
-            const DecodingTurn inner;
-            ASSERT_TRUE(DecodingTurn::claim(huge));
-        }
-        EXPECT_TRUE(claim_elsewhere(huge / 30).get());
-        second = claim_elsewhere(huge);
-        EXPECT_EQ(second.wait_for(50ms), std::future_status::timeout);
-    }
-    EXPECT_TRUE(second.get());
-    EXPECT_FALSE(claim_elsewhere(4 * huge).get());
 }
 
 }  // namespace

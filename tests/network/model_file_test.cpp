@@ -344,7 +344,7 @@ TEST_F(WholeModels, AHubNameIsFittedButAMistypedFileAsksNoServer) {
 }
 
 TEST_F(WholeModels, AFoldersPathIsNotKept) {
-    const std::string folder = std::filesystem::absolute("tests/fixtures/import/timm/");
+    const std::string folder = absolute_path("tests/fixtures/import/timm/");
     ASSERT_TRUE(names_a_model(folder));
     EXPECT_EQ(name_of_run(folder), "timm");
     const FileOrBytes file = find_model(folder, {"width=48", "height=32"}, {}, ignore_warning);

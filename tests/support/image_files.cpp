@@ -10,6 +10,7 @@
 
 #include <jpeglib.h>
 
+#include "base/checksum.h"
 #include "base/files.h"
 
 namespace dusknet {

@@ -1,17 +1,20 @@
 #include "support/mock_server.h"
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <utility>
 
 #include "base/fail.h"
 
 namespace dusknet {
 
-MockServer::MockServer(Handler handler)
-    : handler_(std::move(handler)), socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+#ifdef MSG_NOSIGNAL
+constexpr int without_signal = MSG_NOSIGNAL;
+#else
+constexpr int without_signal = 0;
+#endif
+
+MockServer::MockServer(Handler handler) : handler_(std::move(handler)) {
+    start_sockets();
+    socket_ = socket(AF_INET, SOCK_STREAM, 0);
     sockaddr_in address{};
     address.sin_family = AF_INET;
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -26,9 +29,9 @@ MockServer::MockServer(Handler handler)
 }
 
 MockServer::~MockServer() {
-    shutdown(socket_, SHUT_RDWR);  // which ends accept()
+    is_closing_ = true;
     thread_.join();
-    close(socket_);
+    close_socket(socket_);
 }
 
 std::string MockServer::url(const std::string& host) const {
@@ -46,17 +49,24 @@ std::string MockServer::answer(int status, const std::string& body, const std::s
 }
 
 void MockServer::serve() {
-    for (int client = 0; (client = accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;
-         close(client)) {
+    while (!is_closing_) {
+        fd_set waiting{};
+        FD_SET(socket_, &waiting);
+        timeval patience{0, 5000};
+        if (select(static_cast<int>(socket_) + 1, &waiting, nullptr, nullptr, &patience) <= 0) {
+            continue;
+        }
+        const Socket client = accept(socket_, nullptr, nullptr);
         std::string head;
-        for (char byte = 0; !head.ends_with("\r\n\r\n") && read(client, &byte, 1) == 1;) {
+        for (char byte = 0; !head.ends_with("\r\n\r\n") && recv(client, &byte, 1, 0) == 1;) {
             head += byte;
         }
         const std::lock_guard lock(mutex_);
         requests_ += head;
         const std::string reply = handler_(head);
         const size_t size = head.starts_with("HEAD") ? reply.find("\r\n\r\n") + 4 : reply.size();
-        send(client, reply.data(), size, MSG_NOSIGNAL);
+        send(client, reply.data(), size, without_signal);
+        close_socket(client);
     }
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
+
+#include "base/system/sockets.h"
 
 namespace dusknet {
 
@@ -32,7 +35,8 @@ private:
     void serve();
 
     Handler handler_;
-    int socket_;
+    Socket socket_;
+    std::atomic<bool> is_closing_ = false;
     int port_ = 0;
     std::mutex mutex_;
     std::string requests_;

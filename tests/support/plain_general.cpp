@@ -66,7 +66,7 @@ struct Aligned {
     Aligned(const Context& layer, Index count, Index rank = 1)
         : axis(layer.options.integer("axis", -1, any_integer)) {
         for (const Tensor& operand : layer.operands(count)) {
-            rank = std::max({rank, -axis, std::ssize(ByAxes(operand).dims)});
+            rank = std::max<Index>({rank, -axis, std::ssize(ByAxes(operand).dims)});
         }
         for (const Tensor& operand : layer.operands(count)) {
             all.emplace_back(operand, rank);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/array.h"
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/lists.h"

@@ -1,20 +1,24 @@
 #include "support/scratch.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <filesystem>
+#include <random>
 
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/system/process.h"
 #include "base/text.h"
 
 namespace dusknet {
 
-Scratch::Scratch() : folder_(std::filesystem::temp_directory_path() / "dusknet-test-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr) {
-        fail("cannot create {}", folder_);
+Scratch::Scratch() {
+    const std::string parent = find_variable("DUSKNET_TEST_FOLDER")
+                                   .value_or(std::filesystem::temp_directory_path().string());
+    folder_ = path_in(parent, fmt::format("dusknet-test-{:08x}", std::random_device()()));
+    if (!make_folder(folder_)) {
+        fail_with_errno("create", folder_);
     }
 }
 
@@ -44,26 +48,38 @@ std::string npy_bytes(const std::string& type, const std::string& shape,
 
 Outcome run_shell(const std::string& command) {
     const Scratch scratch;
-    const std::string redirected =
-        fmt::format("({}) </dev/null >{} 2>{}", command, shell_word(scratch.path("out")),
-                    shell_word(scratch.path("err")));
-    const int status = std::system(redirected.c_str());
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(scratch.path("out")),
-            read_file(scratch.path("err"))};
+    const auto quoted = [&](const char* name) {
+        return shell_word(scratch.path(name), Shell::posix);
+    };
+    const std::string script = scratch.path("script");
+    write_bytes(open_file(script, "wb"),
+                fmt::format("({}) </dev/null >{} 2>{}", command, quoted("out"), quoted("err")));
+    const int status = run_script(script);
+    return {status, read_file(scratch.path("out")), read_file(scratch.path("err"))};
+}
+
+Outcome run_printed(std::string_view line) {
+    const bool is_emulated = find_variable("DUSKNET_TEST_NET").has_value();
+    line = trim(line);
+    return run_shell(is_emulated ? net_program().append(line.substr(line.find(' ')))
+                                 : std::string(line));
+}
+
+void make_link(const std::string& target, const std::string& link) {
+    if (run_shell(shell_line({"ln", "-s", target, link}, Shell::posix)).status != 0) {
+        fail("cannot make the link {}", link);
+    }
 }
 
 std::string net_program() {
     return shell_word(
-        std::filesystem::read_symlink("/proc/self/exe").replace_filename("net").string());
+        find_variable("DUSKNET_TEST_NET").value_or(path_in(folder_of(program_path()), "net")),
+        Shell::posix);
 }
 
 std::string net_command(const std::vector<std::string>& arguments, const std::string& device) {
-    std::string command = net_program();
-    for (const std::string& argument : arguments) {
-        command += " " + shell_word(argument);
-    }
-    return command + " --device " + device +
-           (device == "cpu" ? "" : " --set " + precision_setting());
+    return fmt::format("{} {} --device {}{}", net_program(), shell_line(arguments, Shell::posix),
+                       device, device == "cpu" ? "" : " --set " + precision_setting());
 }
 
 testing::AssertionResult fails_with(const Outcome& outcome, int status,

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "support/system.h"
 #include "support/testing.h"
 
 namespace dusknet {
@@ -50,9 +51,17 @@ struct Outcome {
     std::string err;
 };
 
+/// The shell is a POSIX one on any system.
 Outcome run_shell(const std::string& command);
 
-/// The `net` that was built with these tests, quoted for a shell.
+/// Runs a command line that `net` has printed for its user.
+Outcome run_printed(std::string_view line);
+
+/// Throws if the system cannot make symbolic links.
+void make_link(const std::string& target, const std::string& link);
+
+/// The `net` that was built with these tests, quoted for a shell. Under an emulator,
+/// DUSKNET_TEST_NET names a script that runs it.
 std::string net_program();
 
 /// The command line that runs it on that device.

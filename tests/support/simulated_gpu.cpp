@@ -1,13 +1,13 @@
 #include "support/simulated_gpu.h"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
 
 #include <cmath>
 #include <cstring>
 
 #include "base/fail.h"
 #include "compute/gpu/plain_device.h"
+#include "support/system.h"
 
 namespace dusknet {
 namespace {
@@ -76,14 +76,13 @@ private:
 SimulatedGpu::SimulatedGpu(Index number, Index capacity_bytes)
     : number_(number),
       free_bytes_(capacity_bytes),
-      region_(static_cast<float*>(mmap(nullptr, region_bytes, PROT_NONE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {}
+      region_(static_cast<float*>(reserve_pages(region_bytes))) {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a fault in the last work should end the test run
 SimulatedGpu::~SimulatedGpu() {
     SimulatedGpu::synchronize();
     EXPECT_TRUE(allocations_.empty()) << "GPU memory was leaked";
-    munmap(region_, region_bytes);
+    release_pages(region_, region_bytes);
 }
 
 std::string SimulatedGpu::name() const {
@@ -133,7 +132,7 @@ void SimulatedGpu::release(float* memory) {
     const Index unused =
         allocations_.empty() ? region_used_ : allocations_.begin()->first - region_;
     enqueue(Stream::compute, [this, end = unused - unused % retired_together] {
-        madvise(region_ + region_retired_, bytes_of(end - region_retired_), MADV_DONTNEED);
+        discard_pages(region_ + region_retired_, bytes_of(end - region_retired_));
         region_retired_ = end;
     });
 }
@@ -339,9 +338,9 @@ void SimulatedGpu::with_memory_open(const Command& command) {
     is_open_ = true;
     float* first = region_ + region_retired_;
     const Index bytes = bytes_of(region_used_ - region_retired_);
-    mprotect(first, bytes, PROT_READ | PROT_WRITE);
+    open_pages(first, bytes);
     command();
-    mprotect(first, bytes, PROT_NONE);
+    close_pages(first, bytes);
     is_open_ = false;
 }
 

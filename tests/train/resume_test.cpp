@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/checksum.h"
 #include "base/files.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -216,7 +217,7 @@ TEST_F(ResumeCommand, ThePrintedCommandGoesOnExactly) {
     const Index step =
         decode_checkpoint(read_file(scratch.path("out/a_last.state")), "", {}).run.step;
     const std::string end = fmt::format(" --set max_batches={}", step + 5);
-    const Outcome resumed = run_shell(std::string(split(trim(stopped.err), '\n').back()) + end);
+    const Outcome resumed = run_printed(std::string(split(trim(stopped.err), '\n').back()) + end);
     ASSERT_TRUE(mentions(resumed.err, {fmt::format("resuming after step {}", step)}));
     ASSERT_EQ(run_shell(command("unbroken", "--set policy=constant" + end)).status, 0);
     EXPECT_TRUE(read_file(scratch.path("out/a_final.weights")) ==

@@ -58,7 +58,7 @@ TEST_F(Retraining, WeightsHaveTheNamesOfTheirOwnRun) {
 
 TEST_F(Retraining, ALinkOrACopyStaysWithItsRun) {
     run_there({"train", cfg, "--data", first});
-    std::filesystem::create_symlink("backup/a_best.weights", scratch.path("link.weights"));
+    make_link("backup/a_best.weights", scratch.path("link.weights"));
     EXPECT_TRUE(shows(cfg, "link.weights", {"no", "yes"}));
     scratch.write("backup/good.weights", read_file(scratch.path("backup/a_best.weights")));
     for (const char* seed : {"2", "3"}) {

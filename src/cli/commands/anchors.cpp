@@ -16,7 +16,7 @@ namespace {
 /// All `num` anchors of a head, with those that its mask leaves out.
 std::vector<BoxSize> anchors_in(Section head) {
     const std::vector<double> sides = head.numbers("anchors", at_least_zero);
-    const Index count = std::min(head.integer("num", 1), std::ssize(sides) / 2);
+    const Index count = std::min<Index>(head.integer("num", 1), std::ssize(sides) / 2);
     std::vector<BoxSize> anchors(count);
     for (Index i = 0; i < count; ++i) {
         anchors[i] = {sides[2 * i], sides[2 * i + 1]};
@@ -74,7 +74,7 @@ int anchors_command(Arguments& arguments) {
                                           {"cfg_anchors", anchors_as_json(present)},
                                           {"cfg_mean_iou", present_iou},
                                           {"unit", in_cells ? "cells" : "pixels"},
-                                          {"boxes", std::ssize(search.boxes)}});
+                                          {"boxes", Index{std::ssize(search.boxes)}}});
         print_json(object);
         return 0;
     }

@@ -91,7 +91,7 @@ int bench_command(Arguments& arguments) {
         Json object = Json::object({{"ms_per_step", 1e3 * step},
                                     {"images_per_second", speed},
                                     {"batch", batch},
-                                    {"steps", std::ssize(times)}});
+                                    {"steps", Index{std::ssize(times)}}});
         if (layers) {
             layers->add_to(object);
         }

@@ -1,7 +1,5 @@
 #include <fmt/ranges.h>
 
-#include <filesystem>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -29,7 +27,7 @@ int export_command(Arguments& arguments) {
     Model model = common.open_on_cpu({weights, names_file});
     const std::vector<std::string> paths =
         export_to_files(model, output, common.output_guard({weights}));
-    const auto size = static_cast<double>(is_file(output) ? std::filesystem::file_size(output) : 0);
+    const auto size = static_cast<double>(info_of(output).size);
     fmt::print(stderr, "Saved {}{}\n", fmt::join(paths, ", "),
                size > 0 ? fmt::format(" ({})", describe_bytes(size)) : "");
     return 0;

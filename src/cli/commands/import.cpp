@@ -47,9 +47,8 @@ void print_import(const ImportReport& report) {
 }
 
 void print_next_commands(const Architecture& network, const std::string& program,
-                         std::vector<std::string> words) {
-    std::ranges::transform(words, words.begin(), shell_word);
-    const std::string files = fmt::format("{}", fmt::join(words, " "));
+                         const std::vector<std::string>& words) {
+    const std::string files = shell_line(words);
     const bool takes_images = network.input_shape().pixels() > 1;
     const bool recognizes = takes_images && !network.objectives.empty();
     if (recognizes) {

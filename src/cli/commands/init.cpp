@@ -1,25 +1,21 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/system/process.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 
 namespace dusknet::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// The folder with cfg/ and data/: PREFIX/share/dusknet, or the checkout that holds the program.
 std::string find_samples() {
-    const fs::path program = fs::read_symlink("/proc/self/exe");
-    for (fs::path folder = program.parent_path(); folder.has_relative_path();
-         folder = folder.parent_path()) {
-        for (const fs::path& candidate : {folder, folder.parent_path() / "share/dusknet"}) {
-            if (is_file(candidate / "cfg/mnist.cfg") && is_folder(candidate / "data/mnist-5k")) {
+    const std::string own_folder = folder_of(program_path());
+    for (std::string folder = own_folder; folder != folder_of(folder); folder = folder_of(folder)) {
+        for (const std::string& candidate : {folder, path_in(folder_of(folder), "share/dusknet")}) {
+            if (is_file(candidate + "/cfg/mnist.cfg") && is_folder(candidate + "/data/mnist-5k")) {
                 return candidate;
             }
         }
@@ -27,7 +23,7 @@ std::string find_samples() {
     fail(
         "cannot find the sample cfgs, which belong in ../share/dusknet from {}; install Dusknet "
         "again",
-        program.parent_path().string());
+        own_folder);
 }
 
 }  // namespace
@@ -57,12 +53,12 @@ int init_command(Arguments& arguments) {
         }
     }
     // A relative path to the program would not work from the new folder.
-    const bool is_on_path = arguments.program().find('/') == std::string::npos;
+    const bool is_on_path =
+        with_forward_slashes(arguments.program()).find('/') == std::string::npos;
     fmt::print(
         "{} has the sample cfgs and digits{}. To begin:\n  cd {}\n  {} train cfg/mnist.cfg\n",
         folder, kept > 0 ? fmt::format(", with {} kept as before", count_of(kept, "file")) : "",
-        shell_word(folder),
-        is_on_path ? arguments.program() : shell_word(fs::read_symlink("/proc/self/exe").string()));
+        shell_word(folder), is_on_path ? arguments.program() : shell_word(program_path()));
     return 0;
 }
 

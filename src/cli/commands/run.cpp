@@ -7,6 +7,7 @@
 #include "data/formats/format.h"
 #include "data/rows.h"
 #include "jobs/outputs.h"
+#include "predict/column_units.h"
 
 namespace dusknet::cli {
 namespace {

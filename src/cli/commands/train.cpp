@@ -36,8 +36,7 @@ std::string command_to_try(const TrainingJob& job, const Architecture& network) 
                            : std::vector<std::string>{"run", "IN.npy", "OUT.npy"};
     }
     words.insert(words.begin() + 1, job.run().files.model());
-    std::ranges::transform(words, words.begin(), shell_word);
-    return fmt::format("{}", fmt::join(words, " "));
+    return shell_line(words);
 }
 
 TrainingResult train_with_progress(TrainingJob& job, const InputSpec& input) {

@@ -224,7 +224,7 @@ int detect(DarknetLine& line, const Words& operands) {
 }
 
 int detector_demo(DarknetLine& line, const Words& operands) {
-    const std::string camera = "/dev/video" + line.take("-c").value_or("0");
+    const std::string camera = std::string(camera_prefix) + line.take("-c").value_or("0");
     PredictRequest request{.draw = line.take("-out_filename").value_or("")};
     const bool extended = line.take("-ext_output").has_value();
     Words words{operands[1]};

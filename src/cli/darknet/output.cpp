@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <filesystem>
 #include <utility>
 
 #include "base/fail.h"
@@ -40,32 +39,34 @@ DarknetJsonFile::DarknetJsonFile(std::string path, const OutputGuard& guard)
     guard.check(path_, FileKind::darknet_json);
     prepare_output_folder(folder_of(path_));
     if (is_file(path_)) {
-        path_ = std::filesystem::canonical(path_);
+        path_ = real_path(path_);
         earlier_ = temporary_name(path_);
-        std::filesystem::rename(path_, earlier_);
+        move_file(path_, earlier_);
     }
-    file_.open(path_);
-    if (std::error_code ignored; !earlier_.empty()) {
-        permissions(path_, std::filesystem::status(earlier_).permissions(), ignored);
+    file_ = open_file(path_, "wb");
+    if (file_) {
+        copy_permissions(earlier_, path_, file_, false);
+        std::fputs("[\n", file_.get());  // a failure shows at the next write
+        std::fflush(file_.get());
     }
-    file_ << "[\n" << std::flush;  // a failure shows at the next write
 }
 
 DarknetJsonFile::~DarknetJsonFile() {
     if (!earlier_.empty()) {
-        std::rename(earlier_.c_str(), path_.c_str());
+        file_.reset();
+        rename_file(earlier_, path_);
     }
 }
 
 void DarknetJsonFile::write(std::string_view text) {
-    if (!path_.empty() && !(file_ << text << std::flush)) {
-        fail("cannot write {}: {}", path_, std::generic_category().message(errno));
+    if (!path_.empty() && (!file_ || !write_bytes(file_, text) || std::fflush(file_.get()) != 0)) {
+        fail_with_errno("write", path_);
     }
 }
 
 void DarknetJsonFile::finish() {
     write("\n]");
-    std::remove(std::exchange(earlier_, "").c_str());
+    remove_file(std::exchange(earlier_, ""));
 }
 
 void DarknetJsonFile::add(const std::string& image, const std::vector<Detection>& found,

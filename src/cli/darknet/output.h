@@ -2,9 +2,8 @@
 
 // Results in the forms that AlexeyAB's Darknet prints, for the scripts that read those.
 
-#include <fstream>
-
 #include "base/output_guard.h"
+#include "base/system/disk.h"
 #include "cli/anchor_search.h"
 #include "spec/class_names.h"
 #include "tasks/detect/training/metrics/average_precision.h"
@@ -36,7 +35,7 @@ private:
 
     std::string path_;
     std::string earlier_;  // where that file waits
-    std::ofstream file_;
+    CFile file_{nullptr, std::fclose};
     Index frames_ = 0;
 };
 

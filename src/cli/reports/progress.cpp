@@ -1,61 +1,36 @@
 #include "cli/reports/progress.h"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-#include <csignal>
-#include <cstdlib>
 #include <utility>
 
+#include "base/system/terminal.h"
 #include "base/text.h"
 
 namespace dusknet::cli {
 namespace {
-
-volatile std::sig_atomic_t received_signal = 0;
-
-void note_signal(int signal) {
-    received_signal = signal;
-}
-
-/// mpirun passes SIGUSR1 on to every rank, and then leaves them time to save.
-void handle_stop_signals(void (*handler)(int)) {
-    for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGPIPE}) {
-        std::signal(signal, handler);
-    }
-    if (std::signal(SIGHUP, handler) == SIG_IGN) {  // as under nohup
-        std::signal(SIGHUP, SIG_IGN);
-    }
-}
 
 /// Unlike fmt::print, this does not throw if the terminal has gone, so the run can still be saved.
 void show(const std::string& text) {
     std::fputs(text.c_str(), stderr);
 }
 
-bool is_terminal() {
-    const char* kind = std::getenv("TERM");
-    return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
 Index terminal_columns() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+    return terminal_width() > 0 ? terminal_width() : 80;
 }
 
 }  // namespace
 
 Interruptible::Interruptible() {
-    handle_stop_signals(note_signal);
+    catch_stop_requests(true);
 }
 
 Interruptible::~Interruptible() {
-    handle_stop_signals(SIG_DFL);
+    catch_stop_requests(false);
 }
 
 bool Interruptible::should_stop() {
-    return received_signal != 0;
+    return has_stop_request();
 }
 
 Progress::Progress(std::string_view samples_name)

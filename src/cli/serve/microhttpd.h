@@ -1,16 +1,19 @@
 #pragma once
 
+#include "base/system/sockets.h"
+
+// After the sockets, whose headers it would otherwise choose itself.
 #include <microhttpd.h>
 
 #include "base/fail.h"
-#include "base/shared_library.h"
+#include "base/system/shared_library.h"
 
 namespace dusknet::cli {
 
 /// The functions that we call. The library brings a TLS stack with it, so it is not linked, but
 /// loaded when a server starts.
 struct Microhttpd {
-    SharedLibrary library{"libmicrohttpd.so.12"};
+    SharedLibrary library{Extra::microhttpd};
 
 #define DUSKNET_MHD(name) \
     decltype(&MHD_##name) name = library.function<decltype(MHD_##name)>("MHD_" #name)
@@ -38,9 +41,7 @@ struct Microhttpd {
 inline const Microhttpd& mhd() {
     static const Microhttpd functions;
     if (!functions.library) {
-        fail(
-            "serving needs libmicrohttpd. Install it with sudo apt install libmicrohttpd12, or "
-            "with conda install -c conda-forge libmicrohttpd");
+        fail("serving needs libmicrohttpd. {}", how_to_install(Extra::microhttpd));
     }
     return functions;
 }

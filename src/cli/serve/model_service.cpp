@@ -209,7 +209,7 @@ HttpReply ModelService::answer_table(const HttpRequest& request) {
 HttpReply ModelService::answer_prompt(const HttpRequest& request) {
     GenerationRequest asked{request.body};
     read_query(request, options_of(asked));
-    if (std::max(asked.length, std::ssize(asked.prompt)) > most_served_text) {
+    if (std::max<Index>(asked.length, std::ssize(asked.prompt)) > most_served_text) {
         return HttpReply::error(
             413, fmt::format("the prompt and the length may each be {} bytes at most",
                              most_served_text));

@@ -1,9 +1,5 @@
 #include "cli/serve/sockets.h"
 
-#include <arpa/inet.h>
-#include <netdb.h>
-#include <unistd.h>
-
 #include <array>
 #include <cstring>
 
@@ -13,6 +9,7 @@
 namespace dusknet::cli {
 
 SocketAddress::SocketAddress(const std::string& host, Index port) {
+    start_sockets();
     for (const int family : {AF_INET, AF_INET6}) {
         addrinfo wanted{};
         wanted.ai_family = family;
@@ -35,26 +32,12 @@ bool SocketAddress::is_loopback() const {
     return ntohl(reinterpret_cast<const sockaddr_in&>(storage).sin_addr.s_addr) >> 24 == 127;
 }
 
-void close_socket(MHD_socket socket) {
-    close(socket);
-}
-
-void cut_off(MHD_socket socket) {
-    shutdown(socket, SHUT_RDWR);
-}
-
-Doorbell::Doorbell() {
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends_.data()) != 0) {
-        fail("cannot start the server: {}", std::strerror(errno));
-    }
-}
-
 Doorbell::~Doorbell() {
     std::ranges::for_each(ends_, close_socket);
 }
 
 void Doorbell::ring() const {
-    send(ends_[1], "!", 1, MSG_DONTWAIT);
+    send(ends_[1], "!", 1, 0);
 }
 
 void Doorbell::wait(MHD_Daemon* server, Index milliseconds) const {
@@ -66,10 +49,10 @@ void Doorbell::wait(MHD_Daemon* server, Index milliseconds) const {
     mhd().get_fdset2(server, &reading, &writing, &failing, &highest, FD_SETSIZE);
     MHD_UNSIGNED_LONG_LONG due = milliseconds;
     mhd().get_timeout(server, &due);
-    timeval patience{0, 1000 * std::min(static_cast<Index>(due), milliseconds)};
-    select(highest + 1, &reading, &writing, &failing, &patience);
+    timeval patience{0, static_cast<int>(1000 * std::min(static_cast<Index>(due), milliseconds))};
+    select(static_cast<int>(highest) + 1, &reading, &writing, &failing, &patience);
     std::array<char, 256> rings{};
-    recv(ends_[0], rings.data(), rings.size(), MSG_DONTWAIT);
+    recv(ends_[0], rings.data(), rings.size(), 0);
 }
 
 LingeringSockets::~LingeringSockets() {
@@ -81,7 +64,7 @@ LingeringSockets::~LingeringSockets() {
 void LingeringSockets::add(MHD_socket socket) {
     constexpr size_t most_sockets = 64;
     if (sockets_.size() < most_sockets) {
-        sockets_.emplace_back(dup(socket), Stopwatch());
+        sockets_.emplace_back(copy_of_socket(socket), Stopwatch());
     }
 }
 
@@ -94,8 +77,8 @@ bool LingeringSockets::drain() {
         for (int turn = 0; turn < 64 && count > 0; ++turn) {
             count = recv(entry.first, ignored.data(), ignored.size(), 0);
         }
-        const bool is_over =
-            count == 0 || (count < 0 && errno != EAGAIN) || entry.second.seconds() > longest_wait;
+        const bool is_over = count == 0 || (count < 0 && !would_have_blocked()) ||
+                             entry.second.seconds() > longest_wait;
         if (is_over) {
             close_socket(entry.first);
         }

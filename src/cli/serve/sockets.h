@@ -25,15 +25,10 @@ struct SocketAddress {
     bool is_loopback() const;
 };
 
-void close_socket(MHD_socket socket);
-
-/// Makes the connection fail, but leaves the closing to its owner.
-void cut_off(MHD_socket socket);
-
 /// Lets one thread wake another that waits on sockets.
 class Doorbell {
 public:
-    Doorbell();
+    Doorbell() = default;
     Doorbell(const Doorbell&) = delete;
     Doorbell& operator=(const Doorbell&) = delete;
     ~Doorbell();
@@ -44,7 +39,7 @@ public:
     void wait(MHD_Daemon* server, Index milliseconds) const;
 
 private:
-    std::array<int, 2> ends_{};
+    std::array<Socket, 2> ends_ = socket_pair();
 };
 
 /// Closing a socket with unread bytes resets it, and a client that is still sending then never sees

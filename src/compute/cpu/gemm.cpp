@@ -10,8 +10,6 @@
 namespace dusknet::cpu {
 namespace {
 
-using GemmKernel = void (*)(const GemmCall&);
-
 // C is m x n, and k is called the depth. These sizes let a block of A (block_rows x block_depth)
 // and a panel of B (block_depth x widest_panel) share the L2 cache.
 constexpr Index block_rows = 192;
@@ -207,10 +205,11 @@ GemmKernel choose_kernel(const GemmCall& call) {
     constexpr Index large_side = 1024;
     const Index lanes = tile_shape().lanes;
     const bool suits_openblas = std::min({call.m, call.n, call.k}) >= large_side || lanes == 1;
-    return suits_openblas && !skips_zeros(call) && call.precision != Precision::bf16 &&
-                   openblas_has_vectors_of(lanes) && fits_openblas(call)
-               ? gemm_by_openblas
-               : gemm_by_panels;
+    const GemmKernel of_openblas =
+        suits_openblas && !skips_zeros(call) && call.precision != Precision::bf16
+            ? openblas_kernel_for(call, lanes)
+            : nullptr;
+    return of_openblas != nullptr ? of_openblas : gemm_by_panels;
 }
 
 /// Split-K, for a small C with a large k. Each worker computes all of C over its share of k, and

@@ -13,7 +13,10 @@ constexpr bool suits_bf16(Index m, Index n, Index k) {
     return std::min({m, n, k}) >= 32;
 }
 
-/// Computes one product on the calling thread, by packing panels of B for our own micro-kernel.
+/// Computes one product on the calling thread.
+using GemmKernel = void (*)(const GemmCall&);
+
+/// One that packs panels of B for our own micro-kernel.
 void gemm_by_panels(const GemmCall& call);
 
 }  // namespace dusknet::cpu

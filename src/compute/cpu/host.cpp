@@ -1,11 +1,7 @@
-#include <sys/mman.h>
-
-#include <cstdlib>
-
 #include "base/fail.h"
+#include "base/system/memory.h"
 #include "base/text.h"
 #include "compute/cpu/instruction_set.h"
-#include "compute/cpu/machine.h"
 #include "compute/cpu/threads.h"
 #include "compute/device.h"
 
@@ -24,24 +20,18 @@ public:
     }
 
     Index available_bytes() const override {
-        return cpu::available_memory();
+        return available_memory();
     }
 
     Memory allocate(Index floats) override {
-        constexpr Index cache_line = 64;
-        constexpr Index huge_page = Index{2} << 20;
         const Index bytes = bytes_of(std::max<Index>(floats, 1));
-        const bool large = bytes >= huge_page;
-        void* memory = nullptr;
-        if (posix_memalign(&memory, large ? huge_page : cache_line, bytes) != 0) {
+        void* memory = allocate_aligned(bytes);
+        if (memory == nullptr) {
             throw OutOfMemory("out of memory: cannot allocate " +
                               describe_bytes(static_cast<double>(bytes)));
         }
-        if (large) {
-            madvise(memory, bytes, MADV_HUGEPAGE);  // fewer TLB misses, where the system allows it
-        }
         return {static_cast<float*>(memory), [](float* floats) {
-                    std::free(floats);
+                    free_aligned(floats);
                 }};
     }
 };

@@ -5,10 +5,16 @@
 
 namespace dusknet::cpu {
 
+/// From the best down. The baseline is what the whole build assumes, such as NEON on Arm.
+enum class VectorLevel { avx512, avx2, sse4, baseline };
+
+/// The one that kernels use.
+VectorLevel vector_level();
+
 /// The instruction sets that both this build and this CPU have, best first.
 std::vector<std::string_view> instruction_sets();
 
-/// The one that kernels use.
+/// The name of vector_level().
 std::string_view instruction_set();
 
 /// Whether it has products in bf16, which is so for AVX-512 on a CPU with AVX512-BF16.

@@ -1,9 +1,7 @@
 #pragma once
 
-// What the process may use of the machine.
+// What the process may use of the machine, by the system's limits and by OpenMP's settings.
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "base/index.h"
@@ -20,23 +18,9 @@ Index usable_cores();
 /// member of a team.
 void take_openmp_place(Index thread);
 
-/// Moves the calling thread to another of its cores. It is free to come back.
-void leave_core(int core);
+/// OMP_THREAD_LIMIT, or a very large number.
+Index openmp_thread_limit();
 
-/// The size of the first core's L2 cache. Asking whichever core happens to run the thread could
-/// give different answers in different runs.
 Index l2_cache_bytes();
-
-/// The memory that the process can still take, within its control groups' and its own limits.
-Index available_memory();
-
-// Containers, systemd and Slurm set limits on a control group, of version 1 or 2, or on one of its
-// ancestors. These give the tightest, if there is any. `root` stands for the file system's root.
-
-/// Rounded up to whole cores.
-std::optional<Index> cgroup_cores(const std::string& root = "");
-
-/// The bytes left. Cached files do not count as used, since the kernel drops them when pressed.
-std::optional<Index> cgroup_memory(const std::string& root = "");
 
 }  // namespace dusknet::cpu

@@ -1,5 +1,7 @@
 #include "compute/cpu/openblas.h"
 
+#ifdef DUSKNET_OPENBLAS
+
 #include <cblas.h>
 #include <dlfcn.h>
 #include <omp.h>
@@ -77,27 +79,13 @@ auto* find_sgemm_of_openblas() {
     return found != nullptr ? reinterpret_cast<decltype(&cblas_sgemm)>(found) : cblas_sgemm;
 }
 
-}  // namespace
-
-void end_openblas_threads() {
-    const OneOpenMpThread one_thread;
-    openblas_set_num_threads(1);
-    if (blas_thread_shutdown_ != nullptr) {
-        blas_thread_shutdown_();
-    }
-}
-
-bool openblas_has_vectors_of(Index lanes) {
+/// On a CPU that is newer than itself, OpenBLAS may fall back to very slow kernels.
+bool has_vectors_of(Index lanes) {
     const std::string_view core = openblas_get_corename();
     if (core == "SkylakeX" || core == "Cooperlake" || core == "SapphireRapids") {
         return true;
     }
     return lanes <= (core == "Haswell" || core == "Zen" ? 8 : 4);
-}
-
-bool fits_openblas(const GemmCall& call) {
-    return std::max({call.m, call.n, call.k, call.lda, call.ldb, call.ldc}) <=
-           std::numeric_limits<blasint>::max();
 }
 
 void gemm_by_openblas(const GemmCall& call) {
@@ -113,4 +101,34 @@ void gemm_by_openblas(const GemmCall& call) {
           call.c, narrow(call.ldc));
 }
 
+}  // namespace
+
+void end_openblas_threads() {
+    const OneOpenMpThread one_thread;
+    openblas_set_num_threads(1);
+    if (blas_thread_shutdown_ != nullptr) {
+        blas_thread_shutdown_();
+    }
+}
+
+GemmKernel openblas_kernel_for(const GemmCall& call, Index lanes) {
+    const bool fits = std::max({call.m, call.n, call.k, call.lda, call.ldb, call.ldc}) <=
+                      std::numeric_limits<blasint>::max();
+    return fits && has_vectors_of(lanes) ? gemm_by_openblas : nullptr;
+}
+
 }  // namespace dusknet::cpu
+
+#else
+
+namespace dusknet::cpu {
+
+void end_openblas_threads() {}
+
+GemmKernel openblas_kernel_for(const GemmCall& /*call*/, Index /*lanes*/) {
+    return nullptr;
+}
+
+}  // namespace dusknet::cpu
+
+#endif

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "compute/gpu/gpu.h"
+// Only the whole library for Linux has OpenBLAS.
+
+#include "compute/cpu/gemm.h"
 
 namespace dusknet::cpu {
 
@@ -8,14 +10,8 @@ namespace dusknet::cpu {
 /// program may end them, since a library cannot know whether they are at work.
 void end_openblas_threads();
 
-/// Whether OpenBLAS has chosen kernels with vectors of `lanes` floats or more. On a CPU that is
-/// newer than itself it may fall back to very slow ones.
-bool openblas_has_vectors_of(Index lanes);
-
-/// Whether the sizes fit OpenBLAS's integers.
-bool fits_openblas(const GemmCall& call);
-
-/// One row-major product on the calling thread.
-void gemm_by_openblas(const GemmCall& call);
+/// Null if OpenBLAS is missing, if the sizes do not fit its integers, or if it has chosen kernels
+/// with vectors of fewer than `lanes` floats.
+GemmKernel openblas_kernel_for(const GemmCall& call, Index lanes);
 
 }  // namespace dusknet::cpu

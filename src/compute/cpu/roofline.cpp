@@ -38,8 +38,8 @@ double Roofline::bytes_per_second(double bytes) {
     constexpr Index floats_in_trial = Index{4} << 20;
     const Index threads = thread_count();
     const auto all_floats = static_cast<size_t>(std::min(bytes, beyond_caches)) / sizeof(float);
-    const Index floats =
-        std::max(static_cast<Index>(std::bit_floor(all_floats / threads)), least_floats);
+    const Index floats = std::max(
+        static_cast<Index>(std::bit_floor<std::uint64_t>(all_floats / threads)), least_floats);
     if (!bandwidths_.contains(floats)) {
         const Memory memory = host().allocate(floats * threads);
         std::fill_n(memory.get(), floats * threads, 1.0F);

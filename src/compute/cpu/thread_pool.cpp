@@ -1,7 +1,3 @@
-
-#include <sched.h>
-
-#include <pthread.h>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -14,6 +10,8 @@
 #include <vector>
 
 #include "base/stopwatch.h"
+#include "base/system/cores.h"
+#include "base/system/process.h"
 #include "compute/cpu/machine.h"
 #include "compute/cpu/threads.h"
 
@@ -134,18 +132,19 @@ private:
 /// same part of a tensor. When its own queue is empty, it steals from the back of the others. So
 /// nobody waits for a thread that is asleep, slow, or has lost its core to another program, unless
 /// that thread is in the middle of a task.
-class ThreadPool {
+class ThreadPool : public std::enable_shared_from_this<ThreadPool> {
 public:
     ThreadPool() {
         members_.push_back(std::make_unique<Member>());
     }
 
-    ~ThreadPool() {
+    /// The pool itself lasts until its last helper has ended.
+    void close() {
         closing_ = true;
         for (const auto& member : members_) {
             if (member->thread.joinable()) {
                 member->waiter.wake();
-                member->thread.join();
+                dismiss(member->thread);
             }
         }
     }
@@ -155,7 +154,7 @@ public:
         grow(threads);
         job_ = job;
         threads_ = threads;
-        callers_core_ = sched_getcpu();
+        callers_core_ = current_core();
         unfinished_.store(tasks, std::memory_order_relaxed);
         for (Index thread = threads - 1; thread >= 0; --thread) {
             members_[thread]->queue.fill(share(tasks, thread, threads));
@@ -183,7 +182,8 @@ private:
         for (Index thread = std::ssize(members_); thread < threads; ++thread) {
             Member& member = *members_.emplace_back(std::make_unique<Member>());
             try {
-                member.thread = std::thread([this, &member, thread] { help(member, thread); });
+                member.thread = std::thread(
+                    [pool = shared_from_this(), &member, thread] { pool->help(member, thread); });
             } catch (const std::system_error&) {
                 continue;  // the system allows no more threads, so the others will empty this queue
             }
@@ -205,8 +205,8 @@ private:
         if (!next && thread > 0) {
             return;
         }
-        if (thread > 0 && threads_ <= cores_ && sched_getcpu() == callers_core_) {
-            leave_core(callers_core_);
+        if (thread > 0 && threads_ <= cores_ && callers_core_ && current_core() == callers_core_) {
+            leave_core(*callers_core_);
         }
         Task task{.thread = thread};
         Index finished = 0;
@@ -242,7 +242,7 @@ private:
     Index cores_ = std::ssize(allowed_cores());
     TaskJob job_{};
     Index threads_ = 0;
-    int callers_core_ = -1;
+    std::optional<int> callers_core_;
     // Written by helpers, and so on a cache line of its own.
     alignas(64) std::atomic<Index> unfinished_ = 0;
     alignas(64) std::atomic<bool> closing_ = false;
@@ -250,12 +250,20 @@ private:
     std::exception_ptr failure_;
 };
 
+struct PoolOwner {
+    std::shared_ptr<ThreadPool> pool = std::make_shared<ThreadPool>();
+
+    ~PoolOwner() {
+        pool->close();
+    }
+};
+
 /// Each thread that starts jobs has a pool of its own.
-thread_local std::unique_ptr<ThreadPool> own_pool;
+thread_local std::unique_ptr<PoolOwner> own_pool;
 
 /// A forked process has none of the pool's threads, so it can neither use nor join them.
 void abandon_pool() {
-    [[maybe_unused]] static const ThreadPool* abandoned = nullptr;
+    [[maybe_unused]] static const PoolOwner* abandoned = nullptr;
     abandoned = own_pool.release();
 }
 
@@ -263,11 +271,11 @@ void abandon_pool() {
 
 void run_on_pool(Index tasks, Index threads, const TaskJob& job) {
     static std::once_flag first_job;
-    std::call_once(first_job, [] { pthread_atfork(nullptr, nullptr, abandon_pool); });
+    std::call_once(first_job, call_after_fork, abandon_pool);
     if (!own_pool) {
-        own_pool = std::make_unique<ThreadPool>();
+        own_pool = std::make_unique<PoolOwner>();
     }
-    own_pool->run(tasks, threads, job);
+    own_pool->pool->run(tasks, threads, job);
 }
 
 bool is_in_pool_task() {

@@ -1,15 +1,13 @@
 #include "compute/cpu/threads.h"
 
-#include <omp.h>
-
 #include <cstdint>
-#include <cstdlib>
 #include <utility>
 
 #ifdef __SSE__
 #include <xmmintrin.h>
 #endif
 
+#include "base/system/process.h"
 #include "base/text.h"
 #include "compute/cpu/machine.h"
 #include "compute/cpu/scaling_model.h"
@@ -39,8 +37,8 @@ Index& pool_size() {
 
 /// OMP_NUM_THREADS has a number for each level of nesting. OpenMP itself warns of a bad value.
 std::optional<Index> threads_in_environment() {
-    const char* text = std::getenv("OMP_NUM_THREADS");
-    const std::string_view list = text != nullptr ? text : "";
+    const std::string text = environment_variable("OMP_NUM_THREADS");
+    const std::string_view list = text;
     const Index threads = parse_integer(trim(list.substr(0, list.find(',')))).value_or(0);
     return threads > 0 ? std::optional(threads) : std::nullopt;
 }
@@ -101,7 +99,7 @@ void set_float_mode(FloatMode /*mode*/) {}
 
 Index default_thread_count(Index processes) {
     const Index wanted = threads_in_environment().value_or(usable_cores() / processes);
-    return std::clamp<Index>(wanted, 1, std::min<Index>(most_threads, omp_get_thread_limit()));
+    return std::clamp<Index>(wanted, 1, std::min(most_threads, openmp_thread_limit()));
 }
 
 Index thread_count() {

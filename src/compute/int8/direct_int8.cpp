@@ -13,7 +13,7 @@ public:
           kernel_(kernel),
           source_(correlation_.source, partition_.max_band_lines()),
           run_length_(run_length_of(shape)),
-          padded_run_length_(round_up(run_length_, kernel.depth_unit())) {
+          padded_run_length_(round_up(run_length_, kernel.depth_unit)) {
         const Index taps_in_run = run_length_ / shape.input.channels;
         for (Index i = 0; i < std::ssize(correlation_.taps); i += taps_in_run) {
             runs_.push_back(source_.tap_offset(correlation_.taps[i]));

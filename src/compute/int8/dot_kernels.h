@@ -19,7 +19,7 @@ struct DotProduct {
     const std::uint8_t* a = nullptr;
     Offsets a_rows{};
     std::span<const Index> a_runs{};
-    Index run_length = 0;  // a multiple of the kernel's depth_unit()
+    Index run_length = 0;  // a multiple of the kernel's depth_unit
 
     const std::int32_t* start = nullptr;  // for each column: what its sums begin at
     const std::int8_t* b = nullptr;       // [step][column][4]
@@ -32,6 +32,7 @@ struct DotKernel {
     std::string_view name;
     Index rows;  // of a tile
     Index columns;
+    Index depth_unit;  // the values of a row that it takes in one go
 
     /// How many steps it adds in 16 bits, for which the weights must be safe. 0 if it never does.
     Index summed_steps;
@@ -40,10 +41,6 @@ struct DotKernel {
     std::int32_t input_offset;
 
     void (*multiply)(const DotProduct&);
-
-    Index depth_unit() const {
-        return 4 * std::max<Index>(summed_steps, 1);
-    }
 };
 
 /// The kernels that this CPU can run, fastest first. The last is a plain loop.

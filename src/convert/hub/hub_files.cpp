@@ -168,7 +168,7 @@ void HubFiles::settle_on(const std::function<void()>& use) {
             is_done = true;
         } catch (const Error&) {
             for (const std::string& path : std::exchange(unchecked_downloads_, {})) {
-                std::remove(path.c_str());
+                remove_file(path);
             }
             if (!move_to_newer_commit()) {
                 throw;

@@ -1,13 +1,10 @@
 #include "convert/hub/hub_settings.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 
-#include "base/download.h"
 #include "base/files.h"
+#include "base/system/process.h"
 #include "base/text.h"
 
 namespace dusknet {
@@ -23,12 +20,8 @@ std::string expand_home(const std::string& path) {
     if (!path.starts_with('~')) {
         return path;
     }
-    const std::string tilde = path.substr(0, path.find('/'));
-    glob_t found{};
-    const bool is_known = glob(tilde.c_str(), GLOB_TILDE | GLOB_NOCHECK, nullptr, &found) == 0;
-    const std::string home = is_known ? found.gl_pathv[0] : tilde;
-    globfree(&found);
-    return home + path.substr(tilde.size());
+    const std::string tilde = path.substr(0, with_forward_slashes(path).find('/'));
+    return home_folder(tilde) + path.substr(tilde.size());
 }
 
 /// Replaces each $NAME and ${NAME} that is set.
@@ -41,10 +34,10 @@ std::string expand_variables(std::string path) {
         const auto begin = path.begin() + at + (has_braces ? 2 : 1);
         const std::string name(begin, std::find_if_not(begin, path.end(), is_of_name));
         const std::string mention = has_braces ? "${" + name + "}" : "$" + name;
-        const char* value = std::getenv(name.c_str());
-        if (value != nullptr && path.compare(at, mention.size(), mention) == 0) {
-            path.replace(at, mention.size(), value);
-            at += std::string_view(value).size();
+        const std::optional<std::string> value = find_variable(name);
+        if (value && path.compare(at, mention.size(), mention) == 0) {
+            path.replace(at, mention.size(), *value);
+            at += value->size();
         } else {
             ++at;
         }

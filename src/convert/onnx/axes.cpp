@@ -53,7 +53,7 @@ Integers lengths_for_squeeze(const Operands& operands, const Integers& before) {
 Integers lengths_for_unsqueeze(const Operands& operands, Integers lengths) {
     const Integers axes = operands.integers(1, "axes");
     for (const Index axis : checked_axes(axes, std::ssize(lengths) + std::ssize(axes))) {
-        lengths.insert(lengths.begin() + std::min(axis, std::ssize(lengths)), 1);
+        lengths.insert(lengths.begin() + std::min<Index>(axis, std::ssize(lengths)), 1);
     }
     return lengths;
 }

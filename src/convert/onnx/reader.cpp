@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 #include <protozero/pbf_reader.hpp>
 
 #include "base/fail.h"
@@ -213,30 +212,24 @@ StoredType stored_type_of(const StoredTensor& tensor) {
     return types.at(tensor.type);
 }
 
-/// With all links followed. Empty if it cannot be found.
-std::filesystem::path real_path(const std::filesystem::path& path) {
-    std::error_code ignored;
-    return std::filesystem::canonical(path.empty() ? "." : path, ignored);
-}
-
 /// Whether a file is the model's own, once links are followed. Otherwise a model from a stranger
 /// could make any of the user's files its weights.
 bool belongs_to_model(const std::string& data_path, const std::string& model_path) {
-    const std::filesystem::path data = real_path(data_path);
-    const auto is_in = [&](const std::filesystem::path& folder) {
-        return !folder.empty() && std::ranges::mismatch(folder, data).in1 == folder.end();
+    const std::string data = real_path(data_path);
+    const auto is_in = [&](const std::string& folder) {
+        return !folder.empty() && data.starts_with(path_in(folder, ""));
     };
-    const std::filesystem::path folder = real_path(folder_of(model_path));
+    const std::string folder = real_path(folder_of(model_path));
     // In the hub's cache, the files in CACHE/models--NAME/snapshots link to the model's folder of
     // blobs, and those may link on to the whole cache's.
-    for (auto above = folder; above.has_relative_path(); above = above.parent_path()) {
-        const std::filesystem::path model = above.parent_path();
-        if (above.filename() == "snapshots" && model.filename().string().starts_with("models--") &&
-            (is_in(model / "blobs") || is_in(model.parent_path() / "blobs"))) {
+    for (std::string above = folder; above != folder_of(above); above = folder_of(above)) {
+        const std::string model = folder_of(above);
+        if (file_name_of(above) == "snapshots" && file_name_of(model).starts_with("models--") &&
+            (is_in(path_in(model, "blobs")) || is_in(path_in(folder_of(model), "blobs")))) {
             return true;
         }
     }
-    return is_in(folder) || data.parent_path() == real_path(model_path).parent_path();
+    return is_in(folder) || folder_of(data) == folder_of(real_path(model_path));
 }
 
 }  // namespace
@@ -297,8 +290,8 @@ HostTensor TensorLoader::load(const StoredTensor& tensor) {
 /// From the offset to the end of the file.
 std::string_view TensorLoader::external_bytes(const Entries& place) {
     const std::string location = place.contains("location") ? place.at("location") : "";
-    const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
-    if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+    const std::string relative = tidy_path(location);
+    if (relative.empty() || has_root(relative) || (relative + '/').starts_with("../")) {
         fail("it has data in \"{}\", but that must be within the model's own folder",
              excerpt(location));
     }
@@ -312,7 +305,7 @@ std::string_view TensorLoader::external_bytes(const Entries& place) {
             fail(
                 "its weights are in {}, which links to {}, but must be within the model's own "
                 "folder",
-                excerpt(location), real_path(path).string());
+                excerpt(location), real_path(path));
         }
         files_[path] = read_file(path);
     }

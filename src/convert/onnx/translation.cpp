@@ -161,7 +161,7 @@ private:
         if (node.op == probe_op) {
             constexpr Index most_probed = Index{1} << 25;
             const Index values =
-                std::min(std::ssize(results[0].constant->values), most_probed - probed_);
+                std::min<Index>(std::ssize(results[0].constant->values), most_probed - probed_);
             probed_ += values;
             room_for_constants_ += 16 * values;
         }

@@ -4,7 +4,7 @@
 #include "convert/quantize/quantize.h"
 #include "convert/quantize/sample_runs.h"
 #include "data/image_samples.h"
-#include "image/image_formats.h"
+#include "image/codecs/image_formats.h"
 #include "tasks/training/task_training.h"
 
 namespace dusknet {

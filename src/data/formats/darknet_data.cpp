@@ -56,7 +56,7 @@ std::vector<std::string> read_path_list(const std::string& path) {
 
 std::string find_from(const std::string& file, const std::string& written) {
     if (written.empty() || is_file_or_folder(written)) {
-        return written;
+        return with_forward_slashes(written);
     }
     std::string turned = written;
     std::replace(turned.begin(), turned.end(), '\\', '/');

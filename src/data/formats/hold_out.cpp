@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/checksum.h"
 #include "base/files.h"
 #include "base/lists.h"
 #include "base/random.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <map>
 #include <numeric>
 
@@ -51,9 +50,8 @@ std::vector<ImageGroup> divide_groups(const std::vector<ImageGroup>& groups, con
 std::vector<ImageGroup> group_by_bytes(const std::vector<std::string>& paths,
                                        const ImageGroup& all) {
     std::vector<ImageGroup> groups = divide_groups({all}, [&](Index i) {
-        std::error_code error;
-        const auto size = static_cast<Index>(std::filesystem::file_size(paths[i], error));
-        return error || size == 0 ? -i : size;  // a file that is missing or empty is like no other
+        const Index size = info_of(paths[i]).size;
+        return size == 0 ? -i : size;  // a file that is missing or empty is like no other
     });
     for (const Index length : {Index{4096}, no_size_limit}) {
         groups = divide_groups(

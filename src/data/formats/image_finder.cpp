@@ -1,7 +1,5 @@
 #include "data/formats/image_finder.h"
 
-#include <filesystem>
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/lists.h"
@@ -108,15 +106,14 @@ std::string ImageFinder::find(const std::string& stem, const std::string& hint,
 
 std::string ImageFinder::find_named_in(const std::string& labels, std::string written,
                                        const std::string& subset) const {
-    namespace fs = std::filesystem;
     std::ranges::replace(written, '\\', '/');
-    std::string direct = fs::path(labels).parent_path() / fs::path(written).lexically_normal();
+    std::string direct = path_in(folder_of(labels), tidy_path(written));
     if (is_file(direct)) {
         return direct;
     }
-    const fs::path named_as_labels = fs::path(labels).replace_extension() / subset;
+    const std::string named_as_labels = path_in(with_extension(labels, ""), subset);
     const std::string found =
-        find(stem_of(written), named_as_labels.string() + '/' + written, parent_name_of(written));
+        find(stem_of(written), named_as_labels + '/' + written, parent_name_of(written));
     return found.empty() ? direct : found;
 }
 

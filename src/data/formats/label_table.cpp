@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "data/formats/set_files.h"
 #include "data/table/table_samples.h"
-#include "image/image_formats.h"
+#include "image/codecs/image_formats.h"
 
 namespace dusknet {
 namespace {

@@ -1,6 +1,5 @@
 #include "data/formats/set_files.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
 #include <utility>
@@ -17,11 +16,11 @@ namespace {
 
 /// `seen` keeps links from leading in a circle.
 void add_files_below(const std::string& folder, std::set<std::string>& seen, SetFiles& files) {
-    if (!seen.insert(std::filesystem::canonical(folder)).second) {
+    if (!seen.insert(real_path(folder)).second) {
         return;
     }
     for (const std::string& name : list_names(folder)) {
-        const std::string path = std::filesystem::path(folder) / name;
+        const std::string path = path_in(folder, name);
         const std::string extension = lower_case(extension_of(name));
         if (is_folder(path)) {
             add_files_below(path, seen, files);
@@ -55,7 +54,7 @@ SetFiles::SetFiles(const std::string& folder) {
 
 std::string set_around(const std::string& labels) {
     const std::string folder = folder_of(labels).empty() ? "." : folder_of(labels);
-    const std::string name = lower_case(std::filesystem::canonical(folder).filename().string());
+    const std::string name = lower_case(file_name_of(real_path(folder)));
     return name.starts_with("annot") ? join_path(folder, "..") : folder;
 }
 
@@ -66,10 +65,6 @@ bool is_dota_folder(std::string_view name) {
 bool is_our_drawing(const std::string& path) {
     constexpr Index end_of_comment = 100;
     return is_file(path) && read_file(path, end_of_comment).find(drawing_mark) != std::string::npos;
-}
-
-std::string_view file_name_of(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
 }
 
 std::string text_to_recognize(const std::string& path, Index limit) {
@@ -98,12 +93,12 @@ std::optional<SplitRole> split_named_in(const std::string& path) {
 }
 
 bool is_named_as_validation(const std::string& path) {
-    const std::filesystem::path whole = std::filesystem::weakly_canonical(path);
-    std::optional<NamedSplit> named = is_file(path) ? as_split(whole.stem()) : std::nullopt;
+    const std::string whole = full_path(path);
+    std::optional<NamedSplit> named = is_file(path) ? as_split(stem_of(whole)) : std::nullopt;
     if (!named) {
-        const std::filesystem::path folder = is_file(path) ? whole.parent_path() : whole;
-        const bool is_within = lower_case(folder.filename().string()) == "images";
-        named = as_split((is_within ? folder.parent_path() : folder).filename());
+        const std::string folder = is_file(path) ? folder_of(whole) : whole;
+        const bool is_within = lower_case(file_name_of(folder)) == "images";
+        named = as_split(std::string(file_name_of(is_within ? folder_of(folder) : folder)));
         named = named && named->is_plain ? named : std::nullopt;
     }
     return named && (named->role == SplitRole::validation || named->role == SplitRole::testing);

@@ -27,9 +27,6 @@ bool is_dota_folder(std::string_view name);
 /// As `test --draw` leaves in a set.
 bool is_our_drawing(const std::string& path);
 
-/// What follows the last slash.
-std::string_view file_name_of(std::string_view path);
-
 /// A file's text in lower case, for telling its format. Its keys may come late.
 std::string text_to_recognize(const std::string& path, Index limit = no_size_limit);
 

@@ -2,6 +2,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "base/checksum.h"
 #include "base/files.h"
 #include "base/random.h"
 #include "base/text.h"

@@ -1,6 +1,5 @@
 #include "image/video/video_reader.h"
 
-#include <filesystem>
 #include <set>
 #include <thread>
 #include <utility>
@@ -13,7 +12,7 @@ namespace dusknet {
 namespace {
 
 bool is_camera(const std::string& source) {
-    return source.starts_with("/dev/video") || source.starts_with("/dev/v4l/");
+    return !camera_arguments(source).empty();
 }
 
 bool is_url(const std::string& source) {
@@ -29,14 +28,15 @@ bool is_live_source(const std::string& source) {
 std::vector<std::string> decoder_arguments(const std::string& source) {
     // "file:" keeps a colon in a file's name from being taken for the end of a protocol's.
     const bool is_plain_file = !is_camera(source) && !is_url(source);
-    if (!is_url(source) && !std::filesystem::exists(source)) {
+    if (!is_url(source) && !source.starts_with(camera_prefix) && leads_nowhere(source)) {
         fail("cannot read {}: there is no such {}", source, is_plain_file ? "file" : "camera");
     }
     std::vector<std::string> arguments = FramePipe::output_arguments();
-    arguments.insert(arguments.begin(), {"-i", is_plain_file ? "file:" + source : source});
-    if (is_camera(source)) {
-        arguments.insert(arguments.begin(), {"-f", "v4l2"});
-    }
+    const std::vector<std::string> input =
+        is_camera(source)
+            ? camera_arguments(source)
+            : std::vector<std::string>{"-i", is_plain_file ? "file:" + source : source};
+    arguments.insert(arguments.begin(), input.begin(), input.end());
     if (is_camera(source) || is_url(source)) {  // ffmpeg would look at it for five seconds first
         arguments.insert(arguments.begin(), {"-analyzeduration", "1000000"});
     }
@@ -88,6 +88,9 @@ bool is_video_source(const std::string& source) {
 }
 
 std::string name_of_video(const std::string& source) {
+    if (source.starts_with(camera_prefix)) {
+        return "camera";
+    }
     const std::string name =
         stem_of(is_url(source) ? without_passwords(source.substr(0, source.find('?'))) : source);
     return name.empty() ? "stream" : name;

@@ -1,7 +1,6 @@
 #include "image/video/video_writer.h"
 
 #include <cmath>
-#include <csignal>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -25,14 +24,6 @@ std::vector<std::string> encoder_arguments(const std::string& path, const VideoF
             "-metadata", fmt::format("service_name={}", drawing_mark),  // MPEG-TS has no comment
             "-y", "file:" + path};
     // clang-format on
-}
-
-/// A write to an ffmpeg that has ended then fails, and does not end this program.
-void block_broken_pipe_signal() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace
@@ -99,7 +90,6 @@ std::string VideoWriter::commit_with_sound() {
 }
 
 void VideoWriter::write_frames() {
-    block_broken_pipe_signal();
     std::optional<Frame> shown;
     while (!frames_.is_drained()) {
         auto next = frames_.take(std::chrono::seconds(1));

@@ -22,7 +22,7 @@ std::vector<Input> read_operands(const LayerSetup& setup, Index count) {
 
 Index GeneralLayer::align_inputs(Index least) {
     for (const Input& input : inputs) {
-        least = std::max(least, std::ssize(input.dims));
+        least = std::max<Index>(least, std::ssize(input.dims));
     }
     for (Input& input : inputs) {
         input.dims = with_rank(input.dims, least);

@@ -24,7 +24,7 @@ std::vector<Detection> classes_above(const Shape& shape, const float* outputs, f
 }  // namespace
 
 RankedClasses::RankedClasses(std::vector<Detection> found, Index top) {
-    ranked_.resize(std::min(std::ssize(found), top));
+    ranked_.resize(std::min<Index>(std::ssize(found), top));
     std::ranges::partial_sort_copy(found, ranked_, [](const Detection& a, const Detection& b) {
         return a.probability != b.probability ? a.probability > b.probability : a.number < b.number;
     });

@@ -16,7 +16,7 @@ SharedResult likeliest_objects(const Shape& image, std::vector<Detection> found,
         std::erase_if(
             found, [&](const Detection& one) { return !contains(selection.classes, one.number); });
     }
-    found.resize(std::min(std::ssize(found), selection.top.value_or(largest_count)));
+    found.resize(std::min<Index>(std::ssize(found), selection.top.value_or(largest_count)));
     return std::make_shared<FoundObjects>(image, std::move(found));
 }
 

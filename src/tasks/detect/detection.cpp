@@ -117,7 +117,7 @@ std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, Over
                                          float limit, Index most) {
     std::ranges::stable_sort(detections, std::greater(), &Detection::probability);
     if (limit >= 1) {
-        detections.resize(std::min(most, std::ssize(detections)));
+        detections.resize(std::min<Index>(most, std::ssize(detections)));
         return detections;
     }
     std::vector<Detection> kept;

@@ -22,7 +22,7 @@ using Findings = std::vector<Finding>;
 template <class Item, class Weight>
 std::vector<Item> weightiest(std::vector<Item> items, Index most, const Weight& weight) {
     std::ranges::stable_sort(items, std::greater(), weight);
-    items.erase(items.begin() + std::min(most, std::ssize(items)), items.end());
+    items.erase(items.begin() + std::min<Index>(most, std::ssize(items)), items.end());
     return items;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/files.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/usage_error.h"
@@ -65,12 +66,12 @@ std::optional<Cfg> change_task(Model& model, const std::string& name,
 }
 
 DataSet load_data_set(const std::string& path, const DataSpec& spec, const DataOptions& options) {
-    return training_of(spec).load({path, spec, options, true});
+    return training_of(spec).load({with_forward_slashes(path), spec, options, true});
 }
 
 DataSet load_validation_set(const std::string& path, const DataSpec& spec,
                             const DataOptions& options) {
-    return training_of(spec).load({path, spec, options, false});
+    return training_of(spec).load({with_forward_slashes(path), spec, options, false});
 }
 
 }  // namespace dusknet

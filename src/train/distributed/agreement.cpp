@@ -1,5 +1,6 @@
 #include "train/distributed/agreement.h"
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "data/fingerprint.h"

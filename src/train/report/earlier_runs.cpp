@@ -1,4 +1,3 @@
-#include <filesystem>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -56,7 +55,7 @@ std::vector<NamedLog> logs_beside(const RunFiles& run, Index most) {
     std::erase_if(
         paths, [&](const std::string& path) { return !path.ends_with(ending) || !is_file(path); });
     std::ranges::stable_sort(paths, std::greater(), [&](const std::string& path) {
-        return std::pair(is_same_file(path, run.log()), std::filesystem::last_write_time(path));
+        return std::pair(is_same_file(path, run.log()), info_of(path).modified);
     });
     std::vector<NamedLog> logs;
     for (size_t i = 0; i < paths.size() && std::ssize(logs) < most; ++i) {

@@ -29,7 +29,7 @@ Json json_of(const Finding& finding, const Samples& samples) {
 
 template <class Item>
 std::vector<Item> first_to_list(std::vector<Item> items, const ReportOptions& options) {
-    items.erase(items.begin() + std::min(std::ssize(items), options.mistakes_to_list()),
+    items.erase(items.begin() + std::min<Index>(std::ssize(items), options.mistakes_to_list()),
                 items.end());
     return items;
 }

@@ -155,8 +155,8 @@ TEST_F(BoxSets, TextLabelsAreFoundInTheirUsualLayouts) {
 TEST_F(BoxSets, AnUnlabelledTestFolderIsLeftOutAndLinksAreFollowed) {
     write_text("elsewhere/a.jpg", "elsewhere/a.txt", cat);
     photo("set/test/b.jpg");
-    std::filesystem::create_directory_symlink("../elsewhere", scratch.path("set/train"));
-    std::filesystem::create_directory_symlink("../set", scratch.path("elsewhere/loop"));
+    make_link("../elsewhere", scratch.path("set/train"));
+    make_link("../set", scratch.path("elsewhere/loop"));
     EXPECT_EQ(describe_boxes(*train_on("set").train, {}), "a: 0 6 4 30 20\n");
     EXPECT_TRUE(mentions(warnings, {"left out 1 image", "set/test"}));
 }

@@ -77,7 +77,7 @@ WorkPartition::WorkPartition(const Correlation& correlation, const WindowGrid& g
     };
     // Start from a single worker, which is credited with the cost of waking the others.
     double best_time = products + (inputs + weights) * products_per_fetch - products_worth_a_thread;
-    for (Index parts = 1; parts <= std::min(thread_count(), std::ssize(panels_)); ++parts) {
+    for (Index parts = 1; parts <= std::min<Index>(thread_count(), std::ssize(panels_)); ++parts) {
         const Index line_parts = std::min(thread_count() / parts, lines);
         const double of_lines = greatest_share(lines, line_parts);
         const double of_panels = greatest_share(std::ssize(panels_), parts);

@@ -85,7 +85,7 @@ public:
     /// Calls work(worker, panel) for each panel, in parallel.
     template <class Work>
     void for_each_panel(const Work& work) const {
-        const Index parts = std::min(workers(), std::ssize(panels_));
+        const Index parts = std::min<Index>(workers(), std::ssize(panels_));
         run_workers(parts, [&](Index worker) {
             const Range mine = share(std::ssize(panels_), worker, parts);
             for (Index panel = mine.begin; panel < mine.end; ++panel) {

@@ -56,10 +56,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(decode_cells);
-
 void decode_cells(const LevelDecoder& decoder, Range rows) {
-    HWY_DYNAMIC_DISPATCH(decode_cells)(decoder, rows);
+    DUSKNET_DISPATCH(decode_cells)(decoder, rows);
 }
 
 }  // namespace dusknet::cpu

@@ -146,32 +146,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(copy_byte_rows);
-HWY_EXPORT(max_pool_byte_lines);
-HWY_EXPORT(paired_width);
-HWY_EXPORT(pair_pixels);
-HWY_EXPORT(correlate_pairs);
-
 void copy_byte_rows(Range rows, Index channels, const std::uint8_t* x, Index x_stride,
                     std::uint8_t* y, Index y_stride) {
-    HWY_DYNAMIC_DISPATCH(copy_byte_rows)(rows, channels, x, x_stride, y, y_stride);
+    DUSKNET_DISPATCH(copy_byte_rows)(rows, channels, x, x_stride, y, y_stride);
 }
 
 void max_pool_byte_lines(const PoolShape& pool, Range output_lines, const std::uint8_t* x,
                          std::uint8_t* y) {
-    HWY_DYNAMIC_DISPATCH(max_pool_byte_lines)(pool, output_lines, x, y);
+    DUSKNET_DISPATCH(max_pool_byte_lines)(pool, output_lines, x, y);
 }
 
 Index paired_width(Index channels) {
-    return HWY_DYNAMIC_DISPATCH(paired_width)(channels);
+    return DUSKNET_DISPATCH(paired_width)(channels);
 }
 
 void pair_pixels(const RowPairing& pairing, std::int32_t* pairs) {
-    HWY_DYNAMIC_DISPATCH(pair_pixels)(pairing, pairs);
+    DUSKNET_DISPATCH(pair_pixels)(pairing, pairs);
 }
 
 void correlate_pairs(const PairedLine& line) {
-    HWY_DYNAMIC_DISPATCH(correlate_pairs)(line);
+    DUSKNET_DISPATCH(correlate_pairs)(line);
 }
 
 }  // namespace dusknet::cpu

@@ -310,31 +310,25 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(apply_epilogue);
-HWY_EXPORT(multiply_by_slopes);
-HWY_EXPORT(add_powers);
-HWY_EXPORT(epilogue_backward);
-HWY_EXPORT(centre_gradient);
-
 void apply_epilogue(const Block& block, const float* x, const RawEpilogue& epilogue, float* y) {
-    HWY_DYNAMIC_DISPATCH(apply_epilogue)(block, x, epilogue, y);
+    DUSKNET_DISPATCH(apply_epilogue)(block, x, epilogue, y);
 }
 
 void multiply_by_slopes(const Block& block, Activation activation, const float* x,
                         float* gradient) {
-    HWY_DYNAMIC_DISPATCH(multiply_by_slopes)(block, activation, x, gradient);
+    DUSKNET_DISPATCH(multiply_by_slopes)(block, activation, x, gradient);
 }
 
 void add_powers(const Block& block, const float* x, Totals totals) {
-    HWY_DYNAMIC_DISPATCH(add_powers)(block, x, totals);
+    DUSKNET_DISPATCH(add_powers)(block, x, totals);
 }
 
 void epilogue_backward(const Block& block, const RawEpilogueBackward& op, Totals totals) {
-    HWY_DYNAMIC_DISPATCH(epilogue_backward)(block, op, totals);
+    DUSKNET_DISPATCH(epilogue_backward)(block, op, totals);
 }
 
 void centre_gradient(const Block& block, const CentreGradient& op) {
-    HWY_DYNAMIC_DISPATCH(centre_gradient)(block, op);
+    DUSKNET_DISPATCH(centre_gradient)(block, op);
 }
 
 }  // namespace dusknet::cpu

@@ -44,10 +44,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(recolour_pixels);
-
 Index recolour_pixels(float* pixels, Index count, float hue, float saturation, float exposure) {
-    return HWY_DYNAMIC_DISPATCH(recolour_pixels)(pixels, count, hue, saturation, exposure);
+    return DUSKNET_DISPATCH(recolour_pixels)(pixels, count, hue, saturation, exposure);
 }
 
 }  // namespace dusknet::cpu

@@ -210,16 +210,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(correlate_depthwise);
-HWY_EXPORT(add_depthwise_gradient);
-
 void correlate_depthwise(const DepthwiseLine& line, const float* weights, const Destination& target,
                          Index target_step) {
-    HWY_DYNAMIC_DISPATCH(correlate_depthwise)(line, weights, target, target_step);
+    DUSKNET_DISPATCH(correlate_depthwise)(line, weights, target, target_step);
 }
 
 void add_depthwise_gradient(const DepthwiseLine& line, const float* dy, float* weight_gradient) {
-    HWY_DYNAMIC_DISPATCH(add_depthwise_gradient)(line, dy, weight_gradient);
+    DUSKNET_DISPATCH(add_depthwise_gradient)(line, dy, weight_gradient);
 }
 
 }  // namespace dusknet::cpu

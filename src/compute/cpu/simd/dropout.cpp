@@ -36,11 +36,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(apply_dropout);
-
 void apply_dropout(Range range, float probability, Random random, Index first_draw,
                    DropoutArrays arrays) {
-    HWY_DYNAMIC_DISPATCH(apply_dropout)(range, probability, random, first_draw, arrays);
+    DUSKNET_DISPATCH(apply_dropout)(range, probability, random, first_draw, arrays);
 }
 
 }  // namespace dusknet::cpu

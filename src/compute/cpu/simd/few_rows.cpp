@@ -74,15 +74,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(multiply_by_dots);
-HWY_EXPORT(multiply_by_rows);
-
 void multiply_by_rows(const GemmCall& call, Index rows_ahead) {
-    HWY_DYNAMIC_DISPATCH(multiply_by_rows)(call, rows_ahead);
+    DUSKNET_DISPATCH(multiply_by_rows)(call, rows_ahead);
 }
 
 void multiply_by_dots(const GemmCall& call) {
-    HWY_DYNAMIC_DISPATCH(multiply_by_dots)(call);
+    DUSKNET_DISPATCH(multiply_by_dots)(call);
 }
 
 }  // namespace dusknet::cpu

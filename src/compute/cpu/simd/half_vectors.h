@@ -19,6 +19,6 @@ Kernel* kernel_for_width(Index floats, Kernel* usual, std::type_identity_t<Kerne
 
 }  // namespace dusknet::cpu
 
-/// Like HWY_DYNAMIC_DISPATCH, for a kernel whose rows have so many floats.
+/// Like DUSKNET_DISPATCH, for a kernel whose rows have so many floats.
 #define DUSKNET_DISPATCH_BY_WIDTH(kernel, floats) \
-    kernel_for_width(floats, HWY_DYNAMIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel))
+    kernel_for_width(floats, DUSKNET_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel))

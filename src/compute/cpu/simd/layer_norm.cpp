@@ -115,15 +115,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(normalize_rows);
-HWY_EXPORT(back_through_rows);
-
 void normalize_rows(Range rows, const RawLayerNorm& op) {
-    HWY_DYNAMIC_DISPATCH(normalize_rows)(rows, op);
+    DUSKNET_DISPATCH(normalize_rows)(rows, op);
 }
 
 void back_through_rows(Range rows, const RawLayerNormBackward& op, Totals totals) {
-    HWY_DYNAMIC_DISPATCH(back_through_rows)(rows, op, totals);
+    DUSKNET_DISPATCH(back_through_rows)(rows, op, totals);
 }
 
 }  // namespace dusknet::cpu

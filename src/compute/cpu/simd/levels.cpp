@@ -20,10 +20,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(add_weighted_bytes);
-
 Index add_weighted_bytes(const std::uint8_t* bytes, Index count, float weight, float* sums) {
-    return HWY_DYNAMIC_DISPATCH(add_weighted_bytes)(bytes, count, weight, sums);
+    return DUSKNET_DISPATCH(add_weighted_bytes)(bytes, count, weight, sums);
 }
 
 }  // namespace dusknet::cpu

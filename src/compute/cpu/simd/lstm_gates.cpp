@@ -82,16 +82,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(lstm_gates);
-HWY_EXPORT(lstm_gates_backward);
-
 void lstm_gates(const RawLstmCell& step, Range samples, float* state) {
-    HWY_DYNAMIC_DISPATCH(lstm_gates)(step, samples, state);
+    DUSKNET_DISPATCH(lstm_gates)(step, samples, state);
 }
 
 void lstm_gates_backward(const RawLstmCell& step, Range samples, const float* state_gradient,
                          float* cell_gradient) {
-    HWY_DYNAMIC_DISPATCH(lstm_gates_backward)(step, samples, state_gradient, cell_gradient);
+    DUSKNET_DISPATCH(lstm_gates_backward)(step, samples, state_gradient, cell_gradient);
 }
 
 }  // namespace dusknet::cpu

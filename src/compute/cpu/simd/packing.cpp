@@ -97,17 +97,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(pack_rows);
-HWY_EXPORT(copy_transposed);
-
 void pack_rows(Index rows, Index columns, const float* from, Index from_stride, float* to,
                Index to_stride) {
-    HWY_DYNAMIC_DISPATCH(pack_rows)(rows, columns, from, from_stride, to, to_stride);
+    DUSKNET_DISPATCH(pack_rows)(rows, columns, from, from_stride, to, to_stride);
 }
 
 void copy_transposed(Index rows, Index columns, const float* from, Index from_stride, float* to,
                      Index to_stride) {
-    HWY_DYNAMIC_DISPATCH(copy_transposed)(rows, columns, from, from_stride, to, to_stride);
+    DUSKNET_DISPATCH(copy_transposed)(rows, columns, from, from_stride, to, to_stride);
 }
 
 void pack_transposed(Index rows, Index columns, const float* from, Index from_stride, float* to,

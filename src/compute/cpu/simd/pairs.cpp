@@ -61,18 +61,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(pair_columns);
-HWY_EXPORT(pair_rows);
-HWY_EXPORT(pair_at_distance);
-
 void pair_columns(Index rows, Index columns, const float* from, Index from_stride, float* to,
                   Index to_stride) {
-    HWY_DYNAMIC_DISPATCH(pair_columns)(rows, columns, from, from_stride, to, to_stride);
+    DUSKNET_DISPATCH(pair_columns)(rows, columns, from, from_stride, to, to_stride);
 }
 
 void pair_rows(Index rows, Index columns, const float* from, Index from_stride, float* to,
                Index to_stride) {
-    HWY_DYNAMIC_DISPATCH(pair_rows)(rows, columns, from, from_stride, to, to_stride);
+    DUSKNET_DISPATCH(pair_rows)(rows, columns, from, from_stride, to, to_stride);
 }
 
 void pair_transposed(Index rows, Index columns, const float* from, Index from_stride, float* to,
@@ -94,7 +90,7 @@ void pair_transposed(Index rows, Index columns, const float* from, Index from_st
 }
 
 void pair_at_distance(Index count, const float* from, Index distance, float* to) {
-    HWY_DYNAMIC_DISPATCH(pair_at_distance)(count, from, distance, to);
+    DUSKNET_DISPATCH(pair_at_distance)(count, from, distance, to);
 }
 
 }  // namespace dusknet::cpu

@@ -41,15 +41,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(spend_multiply_adds);
-HWY_EXPORT(read_floats);
-
 float spend_multiply_adds(Index count) {
-    return HWY_DYNAMIC_DISPATCH(spend_multiply_adds)(count);
+    return DUSKNET_DISPATCH(spend_multiply_adds)(count);
 }
 
 float read_floats(const float* values, Index count) {
-    return HWY_DYNAMIC_DISPATCH(read_floats)(values, count);
+    return DUSKNET_DISPATCH(read_floats)(values, count);
 }
 
 }  // namespace dusknet::cpu

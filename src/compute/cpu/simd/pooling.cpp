@@ -215,26 +215,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(max_pool);
-HWY_EXPORT(max_pool_backward);
-HWY_EXPORT(local_average_pool);
-HWY_EXPORT(average_pool);
-
 void max_pool(const PoolShape& pool, Range output_lines, const float* x, float* y, float* winners) {
-    HWY_DYNAMIC_DISPATCH(max_pool)(pool, output_lines, x, y, winners);
+    DUSKNET_DISPATCH(max_pool)(pool, output_lines, x, y, winners);
 }
 
 void max_pool_backward(const PoolShape& pool, Range input_lines, const float* winners,
                        const float* dy, float* dx, bool accumulate) {
-    HWY_DYNAMIC_DISPATCH(max_pool_backward)(pool, input_lines, winners, dy, dx, accumulate);
+    DUSKNET_DISPATCH(max_pool_backward)(pool, input_lines, winners, dy, dx, accumulate);
 }
 
 void local_average_pool(const PoolShape& pool, Range output_lines, const float* x, float* y) {
-    HWY_DYNAMIC_DISPATCH(local_average_pool)(pool, output_lines, x, y);
+    DUSKNET_DISPATCH(local_average_pool)(pool, output_lines, x, y);
 }
 
 void average_pool(const Shape& input, Range pieces, const float* x, float* y) {
-    HWY_DYNAMIC_DISPATCH(average_pool)(input, pieces, x, y);
+    DUSKNET_DISPATCH(average_pool)(input, pieces, x, y);
 }
 
 }  // namespace dusknet::cpu

@@ -11,10 +11,38 @@ namespace {
 
 constexpr int panel_vectors = has_32_registers ? 4 : 2;
 
-/// The sums, one row of the panel and one value of the matrix must all fit in registers.
+/// The sums, one row of the panel and one value of the matrix must all fit in registers. NEON holds
+/// a vector of values for each row instead, and WebAssembly's engines keep some registers back.
 constexpr int tile_rows(int vectors) {
-    return vectors == panel_vectors ? 6 : 8;
+    if (vectors == panel_vectors) {
+        return HWY_ARCH_WASM ? 4 : 6;
+    }
+    return HWY_ARCH_ARM_A64 && vectors == 3 ? 7 : 8;
 }
+
+#if HWY_ARCH_ARM_A64
+/// Adds a step for each lane of `values`, from `lane` on. The instructions are kept in this order,
+/// in which the panel takes only two registers.
+template <int lane, int rows, int vectors>
+HWY_INLINE void add_steps_by_lane(Vector (&sums)[rows][vectors], const Vector (&values)[rows],
+                                  Vector first, const float*& b, Index b_stride) {
+    for_tile<1, vectors>([&](int, int v) DUSKNET_LAMBDA {
+        const Vector panel = first;
+        b += v + 1 == vectors ? b_stride : 0;
+        if (v + 1 < vectors || lane + 1 < lanes) {
+            first = load(b + (v + 1) % vectors * lanes);
+        }
+        for_tile<rows, 1>([&](int r, int) DUSKNET_LAMBDA {
+            asm volatile("fmla %0.4s, %1.4s, %2.s[%3]"
+                         : "+w"(sums[r][v].raw)
+                         : "w"(panel.raw), "w"(values[r].raw), "i"(lane));
+        });
+    });
+    if constexpr (lane + 1 < lanes) {
+        add_steps_by_lane<lane + 1>(sums, values, first, b, b_stride);
+    }
+}
+#endif
 
 /// Adds one run to a tile, and moves `b` past it. If `fetching`, `upcoming` moves a line a step.
 template <bool fetching, bool paired, int rows, int vectors>
@@ -23,7 +51,18 @@ HWY_INLINE void accumulate(Vector (&sums)[rows][vectors], const float* const (&a
     const Index a_step = p.a_step;
     const Index b_stride = p.b_stride;
     const Index end = start + p.run_length * a_step;
-    for (Index k = start; k != end; k += a_step, b += b_stride) {
+    Index k = start;
+#if HWY_ARCH_ARM_A64
+    for (; !paired && a_step == 1 && k + lanes <= end; k += lanes) {
+        Vector values[rows];
+        for_tile<rows, 1>([&](int r, int) DUSKNET_LAMBDA { values[r] = load(a[r] + k); });
+        add_steps_by_lane<0>(sums, values, load(b), b, b_stride);
+        if constexpr (fetching) {
+            upcoming = prefetch(upcoming, lanes * line_floats);
+        }
+    }
+#endif
+    for (; k != end; k += a_step, b += b_stride) {
         Vector panel[vectors];
         for_tile<1, vectors>([&](int, int v) DUSKNET_LAMBDA { panel[v] = load(b + v * lanes); });
         for_tile<rows, vectors>([&](int r, int v) DUSKNET_LAMBDA {
@@ -130,16 +169,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(tile_shape);
-HWY_EXPORT(multiply);
-
 TileShape tile_shape() {
-    return HWY_DYNAMIC_DISPATCH(tile_shape)();
+    return DUSKNET_DISPATCH(tile_shape)();
 }
 
 void multiply(const Product& product) {
     if (product.paired) {  // AVX2 has no instruction for pairs
-        HWY_DYNAMIC_DISPATCH(multiply)(product);
+        DUSKNET_DISPATCH(multiply)(product);
     } else {
         DUSKNET_DISPATCH_BY_WIDTH(multiply, product.columns)(product);
     }

@@ -176,15 +176,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(requantize);
-HWY_EXPORT(requantize_flat);
-
 void requantize(const Block& block, const std::int32_t* sums, const Requantization& to) {
-    HWY_DYNAMIC_DISPATCH(requantize)(block, sums, to);
+    DUSKNET_DISPATCH(requantize)(block, sums, to);
 }
 
 void requantize_flat(Range values, const FlatSource& from, const Requantization& to) {
-    HWY_DYNAMIC_DISPATCH(requantize_flat)(values, from, to);
+    DUSKNET_DISPATCH(requantize_flat)(values, from, to);
 }
 
 }  // namespace dusknet::cpu

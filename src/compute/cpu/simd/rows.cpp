@@ -58,22 +58,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(copy_rows);
-HWY_EXPORT(shuffle_rows);
-HWY_EXPORT(scale_rows);
-
 void copy_rows(Range rows, Index channels, const float* x, Index x_stride, float* y,
                Index y_stride) {
-    HWY_DYNAMIC_DISPATCH(copy_rows)(rows, channels, x, x_stride, y, y_stride);
+    DUSKNET_DISPATCH(copy_rows)(rows, channels, x, x_stride, y, y_stride);
 }
 
 void shuffle_rows(Range rows, Index channels, Index groups, const float* x, float* y,
                   bool accumulate) {
-    HWY_DYNAMIC_DISPATCH(shuffle_rows)(rows, channels, groups, x, y, accumulate);
+    DUSKNET_DISPATCH(shuffle_rows)(rows, channels, groups, x, y, accumulate);
 }
 
 void scale_rows(Range rows, const Shape& shape, const float* factors, const float* x, float* y) {
-    HWY_DYNAMIC_DISPATCH(scale_rows)(rows, shape, factors, x, y);
+    DUSKNET_DISPATCH(scale_rows)(rows, shape, factors, x, y);
 }
 
 }  // namespace dusknet::cpu

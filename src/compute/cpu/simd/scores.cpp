@@ -137,37 +137,30 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(weigh_scores);
-HWY_EXPORT(finish_softmax);
-HWY_EXPORT(back_through_scores);
-HWY_EXPORT(clear_rows);
-HWY_EXPORT(multiply_rows);
-HWY_EXPORT(dot_rows);
-
 void weigh_scores(const ScoreBlock& tile, const RunningSoftmax& softmax, float* products) {
-    HWY_DYNAMIC_DISPATCH(weigh_scores)(tile, softmax, products);
+    DUSKNET_DISPATCH(weigh_scores)(tile, softmax, products);
 }
 
 void finish_softmax(Index queries, const RunningSoftmax& softmax) {
-    HWY_DYNAMIC_DISPATCH(finish_softmax)(queries, softmax);
+    DUSKNET_DISPATCH(finish_softmax)(queries, softmax);
 }
 
 void back_through_scores(const ScoreBlock& tile, const float* log_sums, const float* means,
                          float* products, float* gradients) {
-    HWY_DYNAMIC_DISPATCH(back_through_scores)(tile, log_sums, means, products, gradients);
+    DUSKNET_DISPATCH(back_through_scores)(tile, log_sums, means, products, gradients);
 }
 
 void clear_rows(Index rows, Index columns, float* x, Index stride) {
-    HWY_DYNAMIC_DISPATCH(clear_rows)(rows, columns, x, stride);
+    DUSKNET_DISPATCH(clear_rows)(rows, columns, x, stride);
 }
 
 void multiply_rows(Index rows, Index columns, const float* factors, float* x, Index stride) {
-    HWY_DYNAMIC_DISPATCH(multiply_rows)(rows, columns, factors, x, stride);
+    DUSKNET_DISPATCH(multiply_rows)(rows, columns, factors, x, stride);
 }
 
 void dot_rows(Index rows, Index columns, const float* a, const float* b, Index stride,
               float* dots) {
-    HWY_DYNAMIC_DISPATCH(dot_rows)(rows, columns, a, b, stride, dots);
+    DUSKNET_DISPATCH(dot_rows)(rows, columns, a, b, stride, dots);
 }
 
 }  // namespace dusknet::cpu

@@ -133,8 +133,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(slide_depthwise);
-
 void slide_depthwise(const SlidingWindow& window) {
     DUSKNET_DISPATCH_BY_WIDTH(slide_depthwise, window.patches.channels)(window);
 }

@@ -85,15 +85,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(softmax_of_rows);
-HWY_EXPORT(cross_entropy_of_rows);
-
 void softmax_of_rows(const SoftmaxRows& of, Range rows, float* y) {
-    HWY_DYNAMIC_DISPATCH(softmax_of_rows)(of, rows, y);
+    DUSKNET_DISPATCH(softmax_of_rows)(of, rows, y);
 }
 
 void cross_entropy_of_rows(const SoftmaxRows& of, Range rows, const RowLosses& results) {
-    HWY_DYNAMIC_DISPATCH(cross_entropy_of_rows)(of, rows, results);
+    DUSKNET_DISPATCH(cross_entropy_of_rows)(of, rows, results);
 }
 
 }  // namespace dusknet::cpu

@@ -120,18 +120,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(gather_rows);
-HWY_EXPORT(scatter_rows);
-HWY_EXPORT(sparse_dots);
-HWY_EXPORT(sample_dots);
-HWY_EXPORT(count_lesser);
-
 void count_lesser(const SparseIndex* keys, Index count, SparseIndex* lesser) {
-    HWY_DYNAMIC_DISPATCH(count_lesser)(keys, count, lesser);
+    DUSKNET_DISPATCH(count_lesser)(keys, count, lesser);
 }
 
 void sparse_dots(const SparseView& a, const float* x, float* dots) {
-    HWY_DYNAMIC_DISPATCH(sparse_dots)(a, x, dots);
+    DUSKNET_DISPATCH(sparse_dots)(a, x, dots);
 }
 
 /// Plain code, since vector scatters are slower. A row's columns differ, so loads may go ahead.
@@ -158,16 +152,16 @@ void add_scaled_rows(const float* weights, const SparseView& a, float* sums) {
 
 void gather_rows(const SparseView& a, DenseRows<const float> b, const Destination& c,
                  Index c_stride) {
-    HWY_DYNAMIC_DISPATCH(gather_rows)(a, b, c, c_stride);
+    DUSKNET_DISPATCH(gather_rows)(a, b, c, c_stride);
 }
 
 void scatter_rows(const SparseView& a, Range targets, DenseRows<const float> b,
                   DenseRows<float> c) {
-    HWY_DYNAMIC_DISPATCH(scatter_rows)(a, targets, b, c);
+    DUSKNET_DISPATCH(scatter_rows)(a, targets, b, c);
 }
 
 void sample_dots(SparseRow cells, const float* u, DenseRows<const float> v, float* dots) {
-    HWY_DYNAMIC_DISPATCH(sample_dots)(cells, u, v, dots);
+    DUSKNET_DISPATCH(sample_dots)(cells, u, v, dots);
 }
 
 }  // namespace dusknet::cpu

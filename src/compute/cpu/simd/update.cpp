@@ -50,11 +50,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(apply_update);
-
 void apply_update(Range range, UpdateRule rule, StepRates rates, UpdateArrays arrays,
                   float gradient_factor) {
-    HWY_DYNAMIC_DISPATCH(apply_update)(range, rule, rates, arrays, gradient_factor);
+    DUSKNET_DISPATCH(apply_update)(range, rule, rates, arrays, gradient_factor);
 }
 
 }  // namespace dusknet::cpu

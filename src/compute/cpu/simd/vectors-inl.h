@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "base/index.h"
+#include "compute/cpu/simd/dispatch.h"
 #include "compute/formulas/activation.h"
 
 /// Loops over a register tile must unroll completely, or the tile lives in memory.

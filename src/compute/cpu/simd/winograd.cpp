@@ -208,17 +208,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(to_planes);
-HWY_EXPORT(from_planes);
-
 void to_planes(Index m, PatchKind kind, const float* tensor, const Patches& patches,
                const Planes& planes) {
-    HWY_DYNAMIC_DISPATCH(to_planes)(m, kind, tensor, patches, planes);
+    DUSKNET_DISPATCH(to_planes)(m, kind, tensor, patches, planes);
 }
 
 void from_planes(Index m, PatchKind kind, const Planes& planes, const Patches& patches,
                  const Destination& tensor) {
-    HWY_DYNAMIC_DISPATCH(from_planes)(m, kind, planes, patches, tensor);
+    DUSKNET_DISPATCH(from_planes)(m, kind, planes, patches, tensor);
 }
 
 }  // namespace dusknet::cpu

@@ -153,30 +153,24 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dusknet::cpu {
 
-HWY_EXPORT(zero_skipping_width);
-HWY_EXPORT(zero_skipping_pays);
-HWY_EXPORT(zero_skipping_scratch);
-HWY_EXPORT(find_nonzeros);
-HWY_EXPORT(multiply_nonzeros);
-
 Index zero_skipping_width() {
-    return HWY_DYNAMIC_DISPATCH(zero_skipping_width)();
+    return DUSKNET_DISPATCH(zero_skipping_width)();
 }
 
 bool zero_skipping_pays() {
-    return HWY_DYNAMIC_DISPATCH(zero_skipping_pays)();
+    return DUSKNET_DISPATCH(zero_skipping_pays)();
 }
 
 Index zero_skipping_scratch(Index rows, Index runs, Index run_length) {
-    return HWY_DYNAMIC_DISPATCH(zero_skipping_scratch)(rows, runs, run_length);
+    return DUSKNET_DISPATCH(zero_skipping_scratch)(rows, runs, run_length);
 }
 
 void find_nonzeros(const Product& product, float* scratch) {
-    HWY_DYNAMIC_DISPATCH(find_nonzeros)(product, scratch);
+    DUSKNET_DISPATCH(find_nonzeros)(product, scratch);
 }
 
 void multiply_nonzeros(const Product& product, float* scratch) {
-    HWY_DYNAMIC_DISPATCH(multiply_nonzeros)(product, scratch);
+    DUSKNET_DISPATCH(multiply_nonzeros)(product, scratch);
 }
 
 }  // namespace dusknet::cpu

@@ -30,7 +30,7 @@ std::vector<std::vector<Features>> probe_features(const AdaptingSetup& setup,
         members[labels.id_of(i, 0)].push_back(i);
     }
     std::erase_if(members, [](const auto& own) { return std::ssize(own) < probes_in_class; });
-    members.resize(std::min(std::ssize(members), probed_classes));
+    members.resize(std::min<Index>(std::ssize(members), probed_classes));
 
     Plan plan(setup.trained, {.fused = false});
     Predictor predictor(plan, read.layer);

@@ -47,7 +47,7 @@ void add_most_confused(const ConfusionMatrix& confusion, const ClassNames& names
                                                                  confusion.cells.end());
     std::erase_if(cells, [](const auto& cell) { return cell.first.first == cell.first.second; });
     std::ranges::stable_sort(cells, std::greater(), [](const auto& cell) { return cell.second; });
-    cells.resize(std::min(std::ssize(cells), most_columns_on_a_terminal));
+    cells.resize(std::min<Index>(std::ssize(cells), most_columns_on_a_terminal));
     text += cells.empty() ? "" : "\nConfused most often:\n";
     for (const auto& [pair, count] : cells) {
         text += fmt::format("{:>7}  {} taken for {}\n", count, names.of(pair.first),

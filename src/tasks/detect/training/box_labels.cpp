@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/lists.h"
@@ -63,7 +64,7 @@ TargetSpec BoxLabels::form_for(const DataSpec& spec) const {
     TargetSpec form = spec.targets;
     form.most_boxes = 0;
     for (const std::vector<LabelledBox>& objects : boxes_) {
-        form.most_boxes = std::max(form.most_boxes, std::ssize(objects));
+        form.most_boxes = std::max<Index>(form.most_boxes, std::ssize(objects));
     }
     form.most_boxes *=
         (spec.augmentation.scene().mosaic ? 4 : 1) * (spec.augmentation.mixup ? Index{2} : 1);

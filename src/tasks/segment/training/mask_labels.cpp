@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/checksum.h"
 #include "base/files.h"
 #include "data/scene.h"
 #include "image/resize.h"

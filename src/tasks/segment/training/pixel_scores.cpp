@@ -52,7 +52,7 @@ void PixelScores::add(const EvaluatedSample& sample) {
         worst_.push_back(
             {scored_.emplace_back(ScoredMask{sample.index, wrong / counted}), std::move(found)});
         std::ranges::stable_sort(worst_, std::greater(), &ScoredMask::wrong);
-        worst_.resize(std::min(std::ssize(worst_), most_kept));
+        worst_.resize(std::min<Index>(std::ssize(worst_), most_kept));
     }
 }
 

@@ -76,7 +76,7 @@ private:
 
     void note_classes_of(const AnnotatedImage& image) {
         for (const Annotation& object : image.objects) {
-            first_uses_.resize(std::max(std::ssize(first_uses_), object.number + 1));
+            first_uses_.resize(std::max<Index>(std::ssize(first_uses_), object.number + 1));
             boxes_.resize(first_uses_.size());
             ++boxes_[object.number];
             if (std::string& place = first_uses_[object.number]; place.empty()) {

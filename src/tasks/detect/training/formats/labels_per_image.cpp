@@ -1,6 +1,5 @@
 #include "tasks/detect/training/formats/labels_per_image.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -87,8 +86,7 @@ private:
         const bool has_own_labels =
             is_file(join_path(folder_of(labels), stem + extension_of(labels)));
         const std::string image = has_own_labels ? "" : finder_.find(stem, labels);
-        return image.empty() ? std::filesystem::path(labels).replace_extension(".jpg").string()
-                             : image;
+        return image.empty() ? with_extension(labels, ".jpg") : image;
     }
 
     /// Frames of several videos share their names, and are listed with their folders.
@@ -222,9 +220,7 @@ private:
 std::optional<DataSet> load_labels_per_image(const PerImageFormat& format,
                                              const DataRequest& request) {
     const std::string& path = request.path;
-    const bool is_list =
-        is_file(path) &&
-        folder_of(std::filesystem::weakly_canonical(path)).ends_with("/ImageSets/Main");
+    const bool is_list = is_file(path) && folder_of(full_path(path)).ends_with("/ImageSets/Main");
     if (!is_list && !is_folder(path)) {
         return std::nullopt;
     }

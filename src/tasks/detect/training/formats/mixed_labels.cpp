@@ -1,6 +1,5 @@
 #include "tasks/detect/training/formats/mixed_labels.h"
 
-#include <filesystem>
 #include <map>
 
 #include "base/fail.h"
@@ -17,12 +16,11 @@ bool has_text_boxes(const std::string& image) {
 }
 
 /// The file of labels of each image that is there and has objects to train on.
-std::map<std::filesystem::path, std::string> labels_by_image(
-    const std::vector<AnnotatedImage>& images) {
-    std::map<std::filesystem::path, std::string> labels;
+std::map<std::string, std::string> labels_by_image(const std::vector<AnnotatedImage>& images) {
+    std::map<std::string, std::string> labels;
     for (const AnnotatedImage& image : images) {
         if (!std::ranges::all_of(image.objects, &Annotation::difficult) && is_file(image.path)) {
-            labels.emplace(std::filesystem::path(image.path).lexically_normal(), image.labels);
+            labels.emplace(tidy_path(image.path), image.labels);
         }
     }
     return labels;
@@ -37,7 +35,7 @@ bool text_labels_prevail(const std::vector<std::string>& images, Index least,
     if (with_text == 0 || with_text == std::ssize(images)) {
         return with_text > 0;
     }
-    std::map<std::filesystem::path, std::string> others;
+    std::map<std::string, std::string> others;
     try {
         others = labels_by_image(read_others());
     } catch (const Error& error) {
@@ -50,8 +48,7 @@ bool text_labels_prevail(const std::vector<std::string>& images, Index least,
     const auto only_other = std::ranges::find_if(
         others, [](const auto& other) { return !find_box_labels(other.first); });
     const auto only_text = std::ranges::find_if(images, [&](const std::string& image) {
-        return !others.contains(std::filesystem::path(image).lexically_normal()) &&
-               has_text_boxes(image);
+        return !others.contains(tidy_path(image)) && has_text_boxes(image);
     });
     if (only_other == others.end()) {
         return only_text != images.end() || with_text >= least;
@@ -60,7 +57,7 @@ bool text_labels_prevail(const std::vector<std::string>& images, Index least,
         fail(
             "the set has labels of two kinds: {} has them only in {}, and {} only in {}. Convert "
             "them to one kind",
-            *only_text, find_box_labels(*only_text).value_or(""), only_other->first.string(),
+            *only_text, find_box_labels(*only_text).value_or(""), only_other->first,
             only_other->second);
     }
     return false;

@@ -1,6 +1,5 @@
 #include "tasks/detect/training/formats/text_labels.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -38,8 +37,8 @@ std::set<std::string> stems_of_images_in(const std::set<std::string>& folders) {
 
 std::optional<std::string> find_box_labels(const std::string& image) {
     for (const char* extension : {".txt", ".TXT"}) {
-        const std::string beside = std::filesystem::path(image).replace_extension(extension);
-        const std::string in_full = std::filesystem::absolute(beside).lexically_normal();
+        const std::string beside = with_extension(image, extension);
+        const std::string in_full = tidy_path(absolute_path(beside));
         for (const std::string& path :
              {in_labels_folder(beside, "JPEGImages"), beside, in_labels_folder(beside, "images"),
               in_labels_folder(beside, "raw"), in_labels_folder(in_full, "images")}) {
@@ -52,7 +51,7 @@ std::optional<std::string> find_box_labels(const std::string& image) {
 }
 
 std::string place_for_box_labels(const std::string& image) {
-    return find_box_labels(image).value_or(std::filesystem::path(image).replace_extension(".txt"));
+    return find_box_labels(image).value_or(with_extension(image, ".txt"));
 }
 
 Index count_with_text_labels(const std::vector<std::string>& images) {

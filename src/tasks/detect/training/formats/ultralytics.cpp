@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <filesystem>
-
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/lists.h"
@@ -99,27 +97,26 @@ std::vector<std::string> read_yaml_names(const YamlNode& listed, const std::stri
 /// Where a written path may lead, likeliest first. Sets get moved and unpacked elsewhere, so its
 /// first folders are dropped one by one, as Roboflow's "../" must be.
 std::vector<std::string> places_to_try(const DataYaml& file, std::string written) {
-    namespace fs = std::filesystem;
     std::string root = file.root;
     std::replace(root.begin(), root.end(), '\\', '/');
     std::replace(written.begin(), written.end(), '\\', '/');
-    const fs::path folder = folder_of(file.path);
-    const fs::path whole = (fs::path(root) / written).lexically_normal();
+    const std::string folder = folder_of(file.path);
+    const std::string whole = tidy_path(path_in(root, written));
     std::vector<std::string> places;
-    const auto add = [&](const fs::path& place) {
-        if (!contains(places, place.lexically_normal())) {
-            places.push_back(place.lexically_normal());
+    const auto add = [&](const std::string& place) {
+        if (!contains(places, tidy_path(place))) {
+            places.push_back(tidy_path(place));
         }
     };
     // A neighbouring set may have a train/images too, so Roboflow's own comes first.
     if (root.empty() && written.starts_with("../")) {
-        add(folder / written.substr(3));
+        add(path_in(folder, written.substr(3)));
     }
-    add(folder / whole);
-    for (std::string rest = whole.relative_path(); !rest.empty();) {
+    add(path_in(folder, whole));
+    for (std::string rest = without_root(whole); !rest.empty();) {
         // Of "train/images", the last name alone could be every split at once.
         if (rest.size() >= written.size() || split_named_in(rest) == split_named_in(written)) {
-            add(folder / rest);
+            add(path_in(folder, rest));
         }
         rest.erase(0, std::min(rest.find('/'), rest.size() - 1) + 1);
     }

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
+#include "base/paths.h"
 #include "tasks/detect/box_painter.h"
 #include "tasks/detect/training/metrics/worst_images.h"
 #include "tasks/training/worst_sheet.h"
@@ -70,7 +69,7 @@ Canvas draw_scored_image(const ScoredImage& image, const Samples& samples,
                          const ClassNames& names) {
     const std::string file = samples.file_of(image.sample);
     const Canvas photo = with_verdicts(load_photo(file), image, samples, names);
-    const std::string name = std::filesystem::path(file).filename().string();
+    const std::string name(file_name_of(file));
     const std::string counts = fmt::format("{} missed, {} false, {} right", image.missed.size(),
                                            image.false_positives.size(), image.found.size());
     Canvas tile(2 * text_height + photo.shape().height, photo_side, backdrop);

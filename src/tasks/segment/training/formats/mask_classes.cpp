@@ -179,13 +179,13 @@ private:
     /// How many classes the caller or the legend says that there are, or 0.
     Index stated_classes() const {
         const TargetSpec& targets = request_.spec.targets;
-        return std::max({targets.fits_data ? 0 : targets.classes, std::ssize(legend_.names),
-                         std::ssize(request_.options.names.names)});
+        return std::max<Index>({targets.fits_data ? 0 : targets.classes, std::ssize(legend_.names),
+                                std::ssize(request_.options.names.names)});
     }
 
     /// As opposed to levels that are spread out so that people can see them.
     bool are_greys_numbers() const {
-        const Index bound = std::max(4 * std::ssize(colours_) + 8, stated_classes());
+        const Index bound = std::max<Index>(4 * std::ssize(colours_) + 8, stated_classes());
         return std::ranges::all_of(colours_, [&](Index colour) {
             return is_grey(colour) && (colour == white || (colour & 255) < bound ||
                                        (colour & 255) == request_.spec.ignored);

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "image/image_formats.h"
+#include "image/codecs/image_formats.h"
 
 namespace dusknet {
 namespace {
