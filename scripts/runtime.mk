@@ -16,7 +16,7 @@ RUNTIME_PARTS := $(addprefix src/,$(addsuffix /%,runtime api predict tasks netwo
 NOT_IN_RUNTIME := $(shell find src/tasks -path '*/training/*.cpp') $(CUDA_SOURCES) \
     $(addprefix src/,api/jobs/% predict/drawing.cpp image/codecs/% image/video/% image/lettering.cpp compute/mpi/% \
         $(patsubst %,base/%.cpp,download gzip idx unicode xml yaml) \
-        $(foreach folder,$(SYSTEM_FOLDERS),$(patsubst %,base/system/$(folder)/%.cpp,child extras shared_library sockets terminal)))
+        $(foreach folder,$(SYSTEM_FOLDERS),$(patsubst %,base/system/$(folder)/%.cpp,child extras fonts shared_library sockets terminal)))
 
 LIBRARY_SOURCES := $(filter-out $(NOT_IN_RUNTIME),$(filter $(RUNTIME_PARTS),$(call sources_in,src)))
 LEFT_OUT := $(filter-out $(LIBRARY_SOURCES),$(call sources_in,src))
@@ -28,5 +28,8 @@ OPENMP :=
 STB_OBJECT :=
 SYSTEM_FLAGS := $(filter-out -DDUSKNET_OPENBLAS,$(SYSTEM_FLAGS)) -DFMT_HEADER_ONLY
 CODE_FLAGS += -ffunction-sections -fdata-sections
-COOL_LEVEL := -Os
+COOL_LEVEL := $(or $(SMALL_LEVEL),-Os)
+
+# Its own work on text is slight, and it measures no losses.
+ALSO_COOL := base layers/losses predict runtime spec
 endif

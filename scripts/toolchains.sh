@@ -174,7 +174,8 @@ test_with() {
         ;;
     wasm)
         scripts/deps.sh install build wheel cmake web
-        (make_conda emscripten emscripten && make --no-print-directory WERROR=1 wasm)
+        # conda-forge's later ones come with a Binaryen that is too old for them.
+        (make_conda emscripten emscripten=3.1.58 && make --no-print-directory WERROR=1 wasm)
         make --no-print-directory WERROR=1 test-wasm
         ;;
     aarch64 | windows | macos) "test_$1" ;;

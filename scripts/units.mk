@@ -45,11 +45,11 @@ objects = $(patsubst %,$(or $(2),$(BUILD))/%.o,$(call join_units,$(1),$(JOINED))
 # They take -O1, which compiles in about two thirds of the time.
 COOL_LEVEL ?= -O1
 COOL := $(addprefix src/,api base/json base/system cfg cli convert data/formats jobs layers network onnx spec train \
-    tasks/detect/training/formats tasks/detect/training/metrics) tests
+    tasks/detect/training/formats tasks/detect/training/metrics $(ALSO_COOL)) tests
 $(COOL:%=$(BUILD)/%%): private LESS_OPTIMIZED = $(if $(filter -O2 -O3,$(CXXFLAGS)),$(COOL_LEVEL))
 
 # The losses and the optimizers do their own arithmetic.
-$(BUILD)/src/layers/losses% $(BUILD)/src/train/optim%: private LESS_OPTIMIZED =
+$(patsubst %,$(BUILD)/src/%%,$(filter-out $(ALSO_COOL),layers/losses train/optim)): private LESS_OPTIMIZED =
 
 # The linker keeps any one of an inline function's copies. Without fused multiply-adds, all round
 # alike, however each was optimized. The SIMD kernels fuse, and share no arithmetic with other units.

@@ -10,6 +10,11 @@ SYSTEM_LIBRARIES := -ldl
 CXX_LIBRARIES := -lstdc++ -lm
 DROP_UNUSED := -Wl,--gc-sections
 
+# On Arm, GCC's first scheduling moves loads up until the kernels' tiles no longer fit the registers.
+ifneq ($(and $(findstring aarch64,$(TARGET)),$(findstring Free Software,$(shell $(CXX) --version))),)
+CODE_FLAGS += -fno-schedule-insns
+endif
+
 SONAME := libdusknet.so.0
 LINK_NAME := libdusknet.so
 SHARED_PLACE := .

@@ -24,13 +24,13 @@ windows-zip: $(NET) $(PROGRAMS)/$(SONAME) $(EXPORTS)
 	@scripts/ports/pack_zip.sh $(BUILD) $(TOOLCHAINS_HOME)/windows build/dusknet-$(VERSION)-windows '$(SAMPLES)' '$(WINDOWS_LIBRARIES)'
 
 wasm:
-	@command -v em++ > /dev/null || { echo "This needs Emscripten 4 or later, as from: conda install -c conda-forge emscripten" >&2; exit 1; }
+	@command -v em++ > /dev/null || { echo "This needs Emscripten 3.1.58 or later, as from: conda install -c conda-forge emscripten=3.1.58" >&2; exit 1; }
 	@scripts/deps.sh install sources wasm > /dev/null
 	@scripts/ports/libraries.sh $(TOOLCHAINS_HOME)/wasm $(HEADER_LIBRARIES)
 	+@$(call with_libraries_of,wasm) CXX=em++ AR=emar RUNTIME=1 wasm-package
 
 PACKAGE := build/wasm/package
-WASM_CALLS = $(shell grep -oE '\b_(dusknet_[a-z_]+|malloc|free)\b' web/module/*.js | sort -u | paste -sd,)
+WASM_CALLS = $(shell grep -ohE '\b_(dusknet_[a-z_]+|malloc|free)\b' web/module/*.js | sort -u | paste -sd,)
 
 $(PACKAGE)/engine.js: $(LIBRARY_OBJECTS) $(wildcard web/module/*.js) scripts/ports/web.mk
 	@mkdir -p $(@D)

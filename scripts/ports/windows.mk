@@ -2,7 +2,7 @@
 
 SYSTEM_FOLDERS := windows
 EXE := .exe
-SYSTEM_FLAGS := -D_WIN32_WINNT=0x0A00 -DWIN32_LEAN_AND_MEAN -DNOGDI -DNOMINMAX=1 -D_USE_MATH_DEFINES -D_FILE_OFFSET_BITS=64
+SYSTEM_FLAGS := -D_WIN32_WINNT=0x0A00 -DWIN32_LEAN_AND_MEAN -DNOMINMAX=1 -D_USE_MATH_DEFINES -D_FILE_OFFSET_BITS=64
 
 # GCC cannot align this system's stack for wide vectors, so no move may count on that.
 CODE_FLAGS := -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj
@@ -13,7 +13,7 @@ $(BUILD)/src/cli%: private WARNINGS += -Wno-maybe-uninitialized
 
 # The stack is as large as on Linux.
 SYSTEM_LDFLAGS := -Wl,--stack,8388608
-SYSTEM_LIBRARIES := -lws2_32 -lbcrypt
+SYSTEM_LIBRARIES := -lws2_32 -lbcrypt -lgdi32
 CXX_LIBRARIES := -lstdc++
 DROP_UNUSED := -Wl,--gc-sections
 

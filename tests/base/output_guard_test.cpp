@@ -187,12 +187,11 @@ TEST_F(GuardedFiles, AListOfDetectionsOutlivesAFailedRun) {
 }
 
 TEST_F(GuardedFiles, AReplacedFileKeepsItsPermissionsAndItsLinks) {
-    namespace fs = std::filesystem;
     make_link(label, scratch.path("link"));
-    for (const auto permissions : {fs::perms{0600}, fs::perms{0444}, fs::perms{0666}}) {
-        fs::permissions(label, permissions);
+    for (const char* mode : {"600", is_windows ? "644" : "444", "666"}) {
+        set_mode(label, mode);
         write_file(scratch.path("link"), "new");
-        EXPECT_EQ(fs::status(label).permissions(), permissions);
+        EXPECT_EQ(mode_of(label), mode);
     }
     EXPECT_EQ(read_file(label), "new");
 }

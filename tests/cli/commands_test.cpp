@@ -120,7 +120,7 @@ TEST_F(Commands, TrainDrawsABarOnATerminal) {
         net_command(trained.train_words(scratch.folder(), {"--set", "max_batches=2"}));
     EXPECT_TRUE(
         mentions(run_shell("TERM=xterm script -qec " + shell_word(command) + " /dev/null").out,
-                 {"\r[####", "] step 1/2  loss ", "images/s"}));
+                 {is_windows ? "[####" : "\r[####", "] step 1/2  loss ", "images/s"}));
 }
 
 TEST_F(Commands, TheSameSeedGivesTheSameBytes) {
@@ -176,8 +176,9 @@ TEST_F(Commands, TrainSavesWhenItIsInterrupted) {
     const std::string log = shell_word(scratch.path("log"));
     const Outcome outcome = run_shell(fmt::format(
         "{0} 2>{1} & for i in $(seq 600); do grep -qs 'step 1/' {1} && break; sleep 0.1; done; "
-        "kill $!; wait $!",
-        net_command(trained.train_words(scratch.folder(), {"--set", "max_batches=1000000"})), log));
+        "kill -{2} $!; wait $!",
+        net_command(trained.train_words(scratch.folder(), {"--set", "max_batches=1000000"})), log,
+        stop_signal));
     EXPECT_EQ(outcome.status, 1);
     EXPECT_TRUE(mentions(read_file(scratch.path("log")),
                          {"Stopped after step", " train ", "max_batches=1000000"}));
@@ -226,8 +227,10 @@ TEST_F(Commands, ValidReportsEachClassAndTheWorstMistakes) {
     scratch.write("set/valid/seven/a.png", read_file(seven));
     scratch.write("set/valid/seven/b.png", read_file(seven));
     scratch.write("set/valid/seven/odd.png", one);
-    scratch.write("set/valid/<one> & co/c.png", one);
-    const std::string names = scratch.write("names", "0\n<one> & co\n2\n3\n4\n5\n6\nseven\n8\n9\n");
+    const std::string odd = is_windows ? "one & co" : "<one> & co";  // as a folder may be named
+    scratch.write("set/valid/" + odd + "/c.png", one);
+    const std::string names =
+        scratch.write("names", "0\n" + odd + "\n2\n3\n4\n5\n6\nseven\n8\n9\n");
     std::vector<std::string> words{"valid",
                                    cfg,
                                    weights,
@@ -238,12 +241,13 @@ TEST_F(Commands, ValidReportsEachClassAndTheWorstMistakes) {
                                    "--confusion",
                                    scratch.path("c.svg")};
     EXPECT_TRUE(
-        mentions(run_net(words).out, {"accuracy 75.00%", "odd.png: seven taken for <one> & co"}));
-    EXPECT_TRUE(mentions(read_file(scratch.path("c.svg")), {"&#60;one&#62; &#38; co"}));
+        mentions(run_net(words).out, {"accuracy 75.00%", "odd.png: seven taken for " + odd}));
+    EXPECT_TRUE(mentions(read_file(scratch.path("c.svg")),
+                         {is_windows ? "one &#38; co" : "&#60;one&#62; &#38; co"}));
     words.emplace_back("--json");
     EXPECT_TRUE(
         mentions(run_net(words).out,
-                 {R"("name": "<one> & co", "samples": 1, "precision": 0.5, "recall": 1})",
+                 {R"("name": ")" + odd + R"(", "samples": 1, "precision": 0.5, "recall": 1})",
                   "[0, 1, 0, 0, 0, 0, 0, 2, 0, 0]", R"(odd.png", "class": 7, "predicted": 1)"}));
 }
 
@@ -311,6 +315,9 @@ TEST_F(Commands, TestGivesOnePredictionWhateverTheBatch) {
 }
 
 TEST_F(Commands, TestKeepsUsersTextAsText) {
+    if (is_windows) {
+        GTEST_SKIP() << "Windows allows no such name for a file";
+    }
     const std::string image = scratch.write("a \"7\" é\\#\n\xff.PNG", read_file(seven));
     const std::string names = scratch.write("names", "0\n1\n2\n3\n4\n5\n6\n{s}\"ñ\"\n8\n9\n");
     EXPECT_TRUE(mentions(run_net({"test", cfg, weights, image, "--json", "--names", names}).out,

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include "base/files.h"
 #include "base/output_files.h"
 #include "base/text.h"
@@ -14,7 +13,7 @@ namespace dusknet {
 namespace {
 
 struct Video : SpotFinder {
-    const std::string clip = scratch.path("a clip:$(x).mov");
+    const std::string clip = scratch.path(is_windows ? "a clip é&$(x).mov" : "a clip:$(x).mov");
     const std::string drawn = scratch.path("out.mp4");
 
     /// The clip has 20 frames at 10 a second, in which a red spot goes round the top row of cells.
@@ -29,8 +28,9 @@ struct Video : SpotFinder {
     }
 
     void ffmpeg(const std::string& options, const std::string& out) const {
-        const Outcome outcome = run_shell(fmt::format("cd {} && ffmpeg -v error {} {}",
-                                                      scratch.folder(), options, shell_word(out)));
+        const Outcome outcome =
+            run_shell(fmt::format("cd {} && ffmpeg -v error {} {}", scratch.folder(), options,
+                                  shell_word(out, Shell::posix)));
         ASSERT_EQ(outcome.status, 0) << outcome.err;
     }
 
@@ -144,14 +144,14 @@ TEST_F(Video, OddSidesKeepTheirPixels) {
 }
 
 TEST_F(Video, CtrlCLeavesAPlayableFile) {
-    // The source never ends. The signal goes to the whole group, as from a terminal.
+    // The signal goes to the whole group, as from a terminal, long before the source's end.
+    ffmpeg("-stream_loop 5000 -i " + shell_word(clip, Shell::posix) + " -c copy", "long.mov");
     const Outcome outcome = run_shell(
-        fmt::format("cd {} && mkfifo live.y4m && {{ ffmpeg -v quiet -loop 1 -i 0.png -pix_fmt "
-                    "yuv420p -y live.y4m & "
-                    "setsid {} > found & until [ -s found ] || ! kill -0 $!; do sleep 0.02; done; "
-                    "kill -s INT -- -$!; wait $!; }}",
+        fmt::format("cd {} || exit; setsid {} > found & until [ -s found ] || ! kill -0 $!; do "
+                    "sleep 0.02; done; "
+                    "kill -s INT -- -$!; wait $!",
                     scratch.folder(),
-                    net_command({"test", cfg, weights, "live.y4m", "--json", "--draw", drawn})));
+                    net_command({"test", cfg, weights, "long.mov", "--json", "--draw", drawn})));
     EXPECT_TRUE(mentions(outcome.err, {"Stopped after"}));
     const std::string found = read_file(scratch.path("found"));
     EXPECT_EQ(frames_of(drawn).size(), std::count(found.begin(), found.end(), '\n'));
@@ -199,9 +199,9 @@ TEST_F(Video, OnlyADrawnVideoIsReplaced) {
 }
 
 TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
-    namespace fs = std::filesystem;
+    const std::string mode = is_windows ? "600" : "400";  // Windows replaces no read-only file
     ASSERT_EQ(run_test({clip, "--draw", drawn}).status, 0);
-    fs::permissions(drawn, fs::perms::owner_read);
+    set_mode(drawn, mode);
     const std::string before = read_file(drawn);
     const std::vector<std::string> files = list_names(scratch.folder());
     const std::string command = net_command({"test", cfg, weights, clip, "--draw", drawn});
@@ -210,12 +210,13 @@ TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
     EXPECT_TRUE(read_file(drawn) == before);
     EXPECT_EQ(list_names(scratch.folder()), files);
     ASSERT_EQ(run_shell(command).status, 0);
-    EXPECT_EQ(fs::status(drawn).permissions(), fs::perms::owner_read);
+    EXPECT_EQ(mode_of(drawn), mode);
 }
 
 TEST_F(SpotFinder, WithoutFfmpegTheErrorSaysHowToInstallIt) {
     const std::string command = net_command({"test", cfg, weights, scratch.write("a.mp4", "")});
-    EXPECT_TRUE(fails_with(run_shell("PATH=/nowhere " + command), 1, {"apt install ffmpeg"}));
+    EXPECT_TRUE(fails_with(run_shell("PATH=/nowhere WINEPATH= " + command), 1,
+                           {"Install it with", " install ffmpeg"}));
 }
 
 }  // namespace

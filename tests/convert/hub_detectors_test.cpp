@@ -1,7 +1,5 @@
 // The fixtures were written by Transformers, with its outputs, by tests/peers/hub_sources.py.
 
-#include <filesystem>
-
 #include "base/files.h"
 #include "base/json.h"
 #include "convert/import.h"
@@ -33,7 +31,7 @@ TEST(HubDetectors, AgreeWithTransformersAtAnotherSizeThanTheirCfgs) {
 ImportedModel import_changed(const std::string& family, const std::string& file,
                              const std::string& text) {
     const Scratch scratch;
-    std::filesystem::copy(import_fixtures + family, scratch.folder());
+    scratch.copy_in(import_fixtures + family);
     scratch.write(file, text);
     return import_model(scratch.folder(), {});
 }

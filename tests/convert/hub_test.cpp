@@ -153,8 +153,9 @@ TEST(Hub, VariablesAreReadAsByTheHubsClient) {
     const Scratch scratch;
     MockServer hub(answer_as_hub);
     const auto import_with = [&](const std::string& variables) {
-        return import_from_hub(scratch, hub.url(),
-                               fmt::format("HOME={} {}", scratch.folder(), variables));
+        return import_from_hub(
+            scratch, hub.url(),
+            fmt::format("HOME={0} USERPROFILE={0} FOLDER={0} {1}", scratch.folder(), variables));
     };
     EXPECT_TRUE(fails_with(import_with("TRANSFORMERS_OFFLINE=Yes"), 1, {"TRANSFORMERS_OFFLINE"}));
     EXPECT_EQ(hub.take_requests(), "");
@@ -162,8 +163,8 @@ TEST(Hub, VariablesAreReadAsByTheHubsClient) {
     for (const auto& [variables, cache] :
          {std::pair{"HF_HOME='~/a'", "a/hub"},
           {"HF_HOME= XDG_CACHE_HOME='~/b'", "b/huggingface/hub"},
-          {"HF_HUB_CACHE='${HOME}/c'", "c"},
-          {"HUGGINGFACE_HUB_CACHE='$HOME/d$NOT_SET' HF_HUB_OFFLINE=0 TRANSFORMERS_OFFLINE=1",
+          {"HF_HUB_CACHE='${FOLDER}/c'", "c"},
+          {"HUGGINGFACE_HUB_CACHE='$FOLDER/d$NOT_SET' HF_HUB_OFFLINE=0 TRANSFORMERS_OFFLINE=1",
            "d$NOT_SET"}}) {
         EXPECT_EQ(import_with(fmt::format("HF_TOKEN_PATH='~/my token' {}", variables)).status, 0);
         EXPECT_TRUE(is_file(scratch.path(cache) + "/models--me--ants/refs/main")) << variables;

@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "base/files.h"
 #include "base/json.h"
 #include "base/npy.h"
@@ -198,7 +196,7 @@ TEST(Import, VariantsThatTheTensorsDoNotShowAreRefusedByName) {
 TEST(Import, TheLicenceComesFromTheCardOrElseTheConfigAndIsShown) {
     const Scratch scratch;
     const std::string source = scratch.path("source");
-    std::filesystem::copy(import_fixtures + "convnext_large_mlp", source);
+    scratch.copy_in(import_fixtures + "convnext_large_mlp", "source");
     for (const auto& [card, licence] :
          {std::pair{"# A card with no header\n", "mit"},
           {"\r\n---\r\nlicense: other\r\nlicense_name: ours\r\n---\r\n: [", "ours"},

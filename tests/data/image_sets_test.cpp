@@ -84,7 +84,9 @@ struct ImageSets : testing::Test {
 };
 
 TEST_F(ImageSets, FoldersGiveClassesInOrderAndLitterIsIgnored) {
-    write_images({"Train/écureuil \"x\"/a.JPG", "Train/10/deep/b.jpeg", "Train/9/no extension",
+    const std::string odd =
+        is_windows ? "écureuil 'x'" : "écureuil \"x\"";  // as a folder may be named
+    write_images({"Train/" + odd + "/a.JPG", "Train/10/deep/b.jpeg", "Train/9/no extension",
                   "val/10/c.png"});
     for (const char* litter :
          {".DS_Store", "Train/9/Thumbs.db", "Train/9/._a.jpg", "Train/README.md", "Train/10/README",
@@ -92,7 +94,7 @@ TEST_F(ImageSets, FoldersGiveClassesInOrderAndLitterIsIgnored) {
         scratch.write(litter, "litter");
     }
     const DataSet data = load(network(3));
-    EXPECT_EQ(data.names.names, (Names{"9", "10", "écureuil \"x\""}));
+    EXPECT_EQ(data.names.names, (Names{"9", "10", odd}));
     EXPECT_EQ(classes_of(*data.train), (Classes{1, 0, 2}));
     EXPECT_EQ(classes_of(*data.valid), (Classes{1}));
     EXPECT_EQ(warnings, "");

@@ -100,9 +100,14 @@ TEST_F(OutsideDataAndPhoto, TinyDarknetSeesWhatDarknetSees) {
     }
 }
 
+/// An absolute path, which under Wine has no drive.
+std::string as_the_shell_names(const std::string& folder) {
+    return std::string(trim(run_shell("cd " + shell_word(folder) + " && pwd").out));
+}
+
 TEST_F(OutsideData, MnistComesFromTheFirstGoodMirror) {
     const Scratch scratch;
-    const std::string good = real_path(folder + "/mnist");
+    const std::string good = as_the_shell_names(folder + "/mnist");
     scratch.write("bad/train-images-idx3-ubyte.gz", "<html>");
     const auto get = [&](const std::string& mirrors) {
         return run_shell("MNIST_MIRRORS=" + shell_word(mirrors) + " scripts/get_mnist.sh " +
@@ -138,7 +143,7 @@ TEST_F(OutsideDataWithBoxes, TheirDownloadIsCheckedAndReplacesNothing) {
         return run_shell("cd " + shell_word(scratch.folder()) + " && " + command);
     };
     // The published archive has the licence beside the set's folder.
-    const std::string whole = shell_word(real_path(cells));
+    const std::string whole = shell_word(as_the_shell_names(cells));
     ASSERT_EQ(shell("mkdir top && cp -R " + whole +
                     " top/BCCD && chmod -R u+w top && mv top/BCCD/LICENSE top && tar -czf good top"
                     " && echo >> top/BCCD/ImageSets/Main/val.txt && tar -czf bad top")

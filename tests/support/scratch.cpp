@@ -12,6 +12,17 @@
 #include "base/text.h"
 
 namespace dusknet {
+namespace {
+
+/// A link goes at the first try, so none is followed.
+void remove_tree(const std::string& path) {
+    if (!remove_file(path)) {
+        std::ranges::for_each(paths_in(path), remove_tree);
+        remove_file(path);
+    }
+}
+
+}  // namespace
 
 Scratch::Scratch() {
     const std::string parent = find_variable("DUSKNET_TEST_FOLDER")
@@ -23,14 +34,19 @@ Scratch::Scratch() {
 }
 
 Scratch::~Scratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
+    remove_tree(folder_);
 }
 
 std::string Scratch::write(const std::string& name, std::string_view bytes) const {
     prepare_output_folder(folder_of(path(name)));
     write_file(path(name), bytes);
     return path(name);
+}
+
+void Scratch::copy_in(const std::string& folder, const std::string& name) const {
+    for (const std::string& file : list_names(folder)) {
+        write(path_in(name, file), read_file(path_in(folder, file)));
+    }
 }
 
 std::string Scratch::write_cfg(const std::string& name, std::string words) const {
@@ -63,6 +79,14 @@ Outcome run_printed(std::string_view line) {
     line = trim(line);
     return run_shell(is_emulated ? net_program().append(line.substr(line.find(' ')))
                                  : std::string(line));
+}
+
+void set_mode(const std::string& path, const std::string& mode) {
+    run_shell(shell_line({"chmod", mode, path}, Shell::posix));
+}
+
+std::string mode_of(const std::string& path) {
+    return std::string(trim(run_shell(shell_line({"stat", "-c", "%a", path}, Shell::posix)).out));
 }
 
 void make_link(const std::string& target, const std::string& link) {

@@ -29,6 +29,9 @@ public:
     /// Returns the file's path. Folders are made as needed.
     std::string write(const std::string& name, std::string_view bytes) const;
 
+    /// Copies the files of a folder into the subfolder `name`, or else to the top.
+    void copy_in(const std::string& folder, const std::string& name = ".") const;
+
     /// A cfg written as cfg_of() takes it.
     std::string write_cfg(const std::string& name, std::string words) const;
 
@@ -56,6 +59,10 @@ Outcome run_shell(const std::string& command);
 
 /// Runs a command line that `net` has printed for its user.
 Outcome run_printed(std::string_view line);
+
+// Permissions, in octal. Wine turns them into lists of who may open the file, and back.
+void set_mode(const std::string& path, const std::string& mode);
+std::string mode_of(const std::string& path);
 
 /// Throws if the system cannot make symbolic links.
 void make_link(const std::string& target, const std::string& link);

@@ -15,6 +15,9 @@ constexpr bool is_windows = true;
 constexpr bool is_windows = false;
 #endif
 
+/// For `kill`. Wine turns INT into Ctrl-C.
+constexpr const char* stop_signal = is_windows ? "INT" : "TERM";
+
 /// Runs a file of commands in a POSIX shell, and returns its exit status.
 int run_script(const std::string& path);
 

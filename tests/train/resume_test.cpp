@@ -211,8 +211,8 @@ struct ResumeCommand : testing::Test {
 };
 
 TEST_F(ResumeCommand, ThePrintedCommandGoesOnExactly) {
-    const Outcome stopped =
-        signal(command("out", "--set max_batches=1000000000 --set policy=constant"), "TERM", 0);
+    const Outcome stopped = signal(
+        command("out", "--set max_batches=1000000000 --set policy=constant"), stop_signal, 0);
     ASSERT_TRUE(mentions(stopped.err, {"Stopped after step "}));
     const Index step =
         decode_checkpoint(read_file(scratch.path("out/a_last.state")), "", {}).run.step;
@@ -225,6 +225,9 @@ TEST_F(ResumeCommand, ThePrintedCommandGoesOnExactly) {
 }
 
 TEST_F(ResumeCommand, SavesWhenTheTerminalClosesOrMpirunAsks) {
+    if (is_windows) {
+        GTEST_SKIP() << "Windows has no such signals";
+    }
     for (const std::string name : {"HUP", "USR1"}) {
         const std::string endless = command(name, "--set max_batches=1000000000");
         EXPECT_EQ(signal("env --default-signal " + endless, name, 0).status, 1);

@@ -15,8 +15,8 @@ PHOTO = Path("data/mnist-5k/examples/7.png")
 
 
 class Server:
-    def __init__(self, *arguments, token=""):
-        command = [NET, "serve", *map(str, arguments), "--port", "0"]
+    def __init__(self, *arguments, token="", program=(NET,)):
+        command = [*program, "serve", *map(str, arguments), "--port", "0"]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, text=True, env={**os.environ, "DUSKNET_TOKEN": token}
         )

@@ -13,7 +13,7 @@ namespace dusknet {
 /// that too. Call it first in main().
 std::vector<std::string> start_program(int argc, char** argv);
 
-/// Whether stderr is a terminal that takes escape sequences.
+/// Whether stderr is a terminal, on which a line can be drawn again.
 bool is_terminal();
 
 /// Or 0 if that is unknown.

@@ -12,11 +12,17 @@ namespace {
 
 /// Unlike fmt::print, this does not throw if the terminal has gone, so the run can still be saved.
 void show(const std::string& text) {
-    std::fputs(text.c_str(), stderr);
+    std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 Index terminal_columns() {
     return terminal_width() > 0 ? terminal_width() : 80;
+}
+
+/// Spaces wipe what was there, since not every console takes escape sequences.
+void redraw_line(std::string line) {
+    line.resize(terminal_columns() - 1, ' ');
+    show('\r' + line + '\r');
 }
 
 }  // namespace
@@ -89,18 +95,18 @@ void Progress::draw_bar(Index step) const {
     const Index width = std::clamp<Index>(columns - room_for_status, 5, 40);
     const std::string done(width * step / steps_.end, '#');
     const std::string line = fmt::format("[{:-<{}}] {}", done, width, status(step));
-    show(fmt::format("\r{}\x1b[K", line.substr(0, columns - 1)));
+    redraw_line(line);
 }
 
 void Progress::erase_bar() const {
     if (on_terminal_) {
-        show("\r\x1b[K");
+        redraw_line("");
     }
 }
 
 DownloadBar::~DownloadBar() {
     if (is_drawn_) {
-        show("\r\x1b[K");
+        redraw_line("");
     }
 }
 
@@ -112,7 +118,7 @@ void DownloadBar::operator()(const std::string& file, Index received, Index tota
     }
     is_drawn_ = received != total;
     if (!is_drawn_) {
-        show("\r\x1b[K");
+        redraw_line("");
     } else if (is_new || since_shown_.seconds() > 0.1) {
         constexpr Index width = 30;
         const std::string done(total > 0 ? width * std::min(received, total) / total : 0, '#');
@@ -120,7 +126,7 @@ void DownloadBar::operator()(const std::string& file, Index received, Index tota
             fmt::format("[{:-<{}}] {}  {} of {}", done, width, file,
                         describe_bytes(static_cast<double>(received)),
                         total > 0 ? describe_bytes(static_cast<double>(total)) : "?");
-        show(fmt::format("\r{}\x1b[K", line.substr(0, terminal_columns() - 1)));
+        redraw_line(line);
         since_shown_ = {};
     }
 }

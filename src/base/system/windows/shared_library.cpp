@@ -19,8 +19,6 @@ std::vector<std::string> files_of(Extra library) {
             return {"libheif.dll"};
         case Extra::microhttpd:
             return {"libmicrohttpd-12.dll"};
-        case Extra::pango:
-            return {"libpangocairo-1.0-0.dll"};
         default:
             return {};
     }

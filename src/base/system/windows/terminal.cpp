@@ -27,26 +27,20 @@ BOOL WINAPI note_stop_request(DWORD event) {
     return TRUE;
 }
 
-/// The console outlives the program, so it gets its settings back.
+/// The console outlives the program, so it gets its code page back.
 class Utf8Console {
 public:
     Utf8Console() {
         SetConsoleOutputCP(CP_UTF8);
-        if (GetConsoleMode(errors_, &mode_) != FALSE) {
-            SetConsoleMode(errors_, mode_ | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
-        }
     }
 
     ~Utf8Console() {
         std::fflush(stdout);
         SetConsoleOutputCP(code_page_);
-        SetConsoleMode(errors_, mode_);
     }
 
 private:
     UINT code_page_ = GetConsoleOutputCP();
-    HANDLE errors_ = GetStdHandle(STD_ERROR_HANDLE);
-    DWORD mode_ = 0;
 };
 
 }  // namespace
@@ -66,8 +60,7 @@ std::vector<std::string> start_program(int /*argc*/, char** /*argv*/) {
 
 bool is_terminal() {
     DWORD mode = 0;
-    return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != FALSE &&
-           (mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0;
+    return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != FALSE;
 }
 
 Index terminal_width() {
