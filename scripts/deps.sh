@@ -185,6 +185,7 @@ if [ -n "$packages" ] && [ "$action" = install ]; then
         install_with_conda
     elif [ "${SYSTEM:-}" = macos ]; then
         brew bundle --file "$scripts/ports/Brewfile"
+        "$scripts/ports/libraries.sh" build/headers stb protozero
     elif [ -n "${MINGW_PACKAGE_PREFIX:-}" ]; then
         sed "/^#/d; s/^/$MINGW_PACKAGE_PREFIX-/" "$scripts/ports/msys2.txt" | pacman -S --needed --noconfirm -
     elif command -v apt-get >/dev/null; then

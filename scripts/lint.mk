@@ -29,7 +29,7 @@ lint-shell: | lint-deps
 
 # Debian's ESLint finds its modules only by NODE_PATH, unless Node.js is Debian's too.
 lint-web: | lint-deps
-	@NODE_PATH=/usr/share/nodejs eslint --config web/.eslintrc.json --format unix web tests/ports
+	@NODE_PATH=/usr/share/nodejs eslint --config web/.eslintrc.json --format unix --ext .js,.mjs web tests/ports bench/ports
 	@tsc $(TSC_OPTIONS) --noEmit web/*/*.js
 
 lint-python: $(PYTHON_TOOLS)/mypy

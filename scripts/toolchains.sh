@@ -59,6 +59,7 @@ enter_conda() {
 make_sysroot() {
     local root=$1 packages
     mapfile -t packages < <(sed -nE 's/^(runtime|linux|build|test) [^ ]+ [^ ]+ [^ ]+ ([^ ]+-dev) .*/\2/p' scripts/deps.sh)
+    packages+=(libpangocairo-1.0-0)
     if [ "$(cat "$root/.packages" 2>/dev/null)" = "${packages[*]}" ]; then
         return
     fi

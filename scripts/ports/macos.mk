@@ -6,13 +6,12 @@ CXX_LIBRARIES := -lc++
 DROP_UNUSED := -Wl,-dead_strip
 SSE4 := 0
 
-# Homebrew keeps ICU, and GNU's install and realpath, out of the usual places.
+# Homebrew keeps some libraries, and GNU's install and realpath, out of the usual places.
 BREW := $(shell brew --prefix 2>/dev/null)
 ifneq ($(BREW),)
-SYSTEM_FLAGS := -isystem $(BREW)/include
-export CPATH := $(BREW)/include
+override CPPFLAGS += -isystem $(BREW)/include -isystem $(CURDIR)/build/headers/include
 export PATH := $(BREW)/opt/coreutils/libexec/gnubin:$(PATH)
-PKG_CONFIG_PATH := $(PKG_CONFIG_PATH):$(BREW)/opt/icu4c/lib/pkgconfig:$(CURDIR)/build/headers/lib/pkgconfig
+PKG_CONFIG_PATH := $(PKG_CONFIG_PATH)$(subst $() ,,$(foreach formula,icu4c zlib curl,:$(BREW)/opt/$(formula)/lib/pkgconfig))
 endif
 
 SONAME := libdusknet.0.dylib

@@ -199,6 +199,9 @@ TEST_F(Video, OnlyADrawnVideoIsReplaced) {
 }
 
 TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
+    if (is_under_qemu()) {
+        GTEST_SKIP() << "ffmpeg would not inherit the ignored signal";
+    }
     const std::string mode = is_windows ? "600" : "400";  // Windows replaces no read-only file
     ASSERT_EQ(run_test({clip, "--draw", drawn}).status, 0);
     set_mode(drawn, mode);
@@ -214,6 +217,9 @@ TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
 }
 
 TEST_F(SpotFinder, WithoutFfmpegTheErrorSaysHowToInstallIt) {
+    if (is_under_qemu()) {
+        GTEST_SKIP() << "a program that cannot be started would seem to start";
+    }
     const std::string command = net_command({"test", cfg, weights, scratch.write("a.mp4", "")});
     EXPECT_TRUE(fails_with(run_shell("PATH=/nowhere WINEPATH= " + command), 1,
                            {"Install it with", " install ffmpeg"}));

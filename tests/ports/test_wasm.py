@@ -89,10 +89,13 @@ def test_a_mistake_throws_its_cause(project, work, cause):
 
 
 def test_typescript_knows_the_types(project):
-    start = 'import { load } from "dusknet"; load("a").then((model) => { const found = model.predict(new ImageData(1, 1));'
-    (project / "typed.ts").write_text(
-        f"{start}\nconst name: string = found.results[0].name;\n// @ts-expect-error\nconst box: string = found.results[0].box; }});"
-    )
+    (project / "typed.ts").write_text("""import { load } from "dusknet";
+        load("model.safetensors").then((model) => {
+            const [best] = model.predict(new ImageData(1, 1)).results;
+            const name: string = best.name;
+            // @ts-expect-error
+            const box: string = best.box;
+        });""")
     run("tsc", "--strict", "--noEmit", "--target", "es2020", "--moduleResolution", "node", "typed.ts", cwd=project)
 
 

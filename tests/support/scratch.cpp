@@ -101,6 +101,10 @@ std::string net_program() {
         Shell::posix);
 }
 
+bool is_under_qemu() {
+    return !is_windows && find_variable("DUSKNET_TEST_NET");
+}
+
 std::string net_command(const std::vector<std::string>& arguments, const std::string& device) {
     return fmt::format("{} {} --device {}{}", net_program(), shell_line(arguments, Shell::posix),
                        device, device == "cpu" ? "" : " --set " + precision_setting());

@@ -71,6 +71,9 @@ void make_link(const std::string& target, const std::string& link);
 /// DUSKNET_TEST_NET names a script that runs it.
 std::string net_program();
 
+/// QEMU tells a program less of its children than Linux does, and passes less on to them.
+bool is_under_qemu();
+
 /// The command line that runs it on that device.
 std::string net_command(const std::vector<std::string>& arguments,
                         const std::string& device = tested_device());
