@@ -38,7 +38,7 @@ SSE4 := $(SSE4)
 
 # Use every core unless told otherwise. `make deps demo` and `make clean test` still go in order.
 ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
-MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += -j$(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 endif
 .DEFAULT_GOAL := all
 FIRST := $(filter deps clean,$(MAKECMDGOALS))
@@ -71,10 +71,10 @@ SYSTEM := $(or $(if $(findstring -w64-,$(TARGET)),windows),$(if $(findstring -ap
 include scripts/ports/$(SYSTEM).mk
 
 INCLUDES = -Isrc -iquote . $(call cflags,$(LIBRARIES) $(LOADED_LIBRARIES))
-LANGUAGE = -std=c++20 -fopenmp-simd $(OPENMP) $(WARNINGS) $(INCLUDES) $(if $(filter 1,$(SSE4)),-DDUSKNET_SSE4) $(SYSTEM_FLAGS) $(CPPFLAGS)
+LANGUAGE = -std=c++20 -fopenmp-simd $(OPENMP_FLAG) $(WARNINGS) $(INCLUDES) $(if $(filter 1,$(SSE4)),-DDUSKNET_SSE4) $(SYSTEM_FLAGS) $(CPPFLAGS)
 DEPENDENCIES = -MMD
 COMPILE = $(CXX) $(LANGUAGE) $(CODE_FLAGS) $(CXXFLAGS) $(SANITIZERS) $(DEPENDENCIES) -MP
-LINK = $(CXX) $(OPENMP) $(CXXFLAGS) $(SANITIZERS) $(SYSTEM_LDFLAGS) $(LDFLAGS)
+LINK = $(CXX) $(OPENMP_FLAG) $(CXXFLAGS) $(SANITIZERS) $(SYSTEM_LDFLAGS) $(LDFLAGS)
 LINK_LIBRARIES = $(call libs,$(LIBRARIES)) $(SYSTEM_LIBRARIES) $(LDLIBS)
 
 # $(call sources_in,FOLDERS) leaves out what is for other systems.
@@ -171,8 +171,8 @@ $(BUILD)/serve_page.o: web/serve/page.html web/serve/page.js $(BUILD)/flags
 $(BUILD)/flags: FORCE | build-deps
 	@$(call remember,$(COMPILE) $(LINK) $(call libs,$(LIBRARIES)) $(LDLIBS))
 
-.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps cmake-deps
-build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps cmake-deps: | $(FIRST)
+.PHONY: build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps cmake-deps mingw-deps wasm-deps
+build-deps test-deps race-deps mpi-deps fuzz-deps deb-deps wheel-deps web-deps cmake-deps mingw-deps wasm-deps: | $(FIRST)
 	@$(TOOLS) scripts/deps.sh check $(patsubst build,$(BUILD_NEEDS),$(@:-deps=))
 
 deps:

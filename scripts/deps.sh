@@ -7,6 +7,9 @@ set -eu
 action=$1
 shift
 groups=" $* "
+[ "$(uname)" != Darwin ] || SYSTEM=${SYSTEM:-macos}
+[ -z "${MINGW_PACKAGE_PREFIX:-}" ] || SYSTEM=${SYSTEM:-windows}
+
 # A whole build needs what the runtime does, and what its system adds.
 case $groups in *" build "*) groups="$groups runtime ${SYSTEM:-linux} " ;; esac
 compiler=${CXX:-g++}
@@ -71,9 +74,10 @@ mingw program libtoolize - libtool Libtool
 mingw program icupkg - icu-devtools ICU's tools
 mingw program bzip2 - bzip2 bzip2
 mingw program zip - zip zip
-sources program curl - curl curl
-sources program xz - xz-utils xz
+mingw program xz - xz-utils xz
+mingw program curl - curl curl
 wine program wine - wine Wine
+wasm program curl - curl curl
 wasm program tsc - node-typescript TypeScript
 video program ffmpeg - ffmpeg FFmpeg
 web program chromium - chromium Chromium

@@ -78,7 +78,7 @@ install: $(NET) libraries
 	@for file in $$(find $(SAMPLES) examples -type f); do install -D -m 644 $$file "$(SHARE)/dusknet/$$file" || exit; done
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet" README.md CHANGELOG.md LICENSE
 	@install -D -m 644 -t "$(SHARE)/doc/dusknet/docs" docs/*
-	$(call describe,dusknet,Trains and runs Darknet networks,$(RPATH)-ldusknet,$(LINK_LIBRARIES) $(OPENMP) $(CXX_LIBRARIES))
+	$(call describe,dusknet,Trains and runs Darknet networks,$(RPATH)-ldusknet,$(LINK_LIBRARIES) $(OPENMP_FLAG) $(CXX_LIBRARIES))
 	@$(REFRESH_LOADER)
 
 install-runtime: runtime build/include/dusknet.h

@@ -112,7 +112,7 @@ pip_install() {
 }
 
 test_windows() {
-    scripts/deps.sh install wine video
+    scripts/deps.sh install build test wheel cmake mingw wine video
     pip_install windows-ffmpeg --platform win_amd64 imageio-ffmpeg==0.8.2
     cp -u "$home"/windows-ffmpeg/imageio_ffmpeg/binaries/ffmpeg*.exe "$home/windows-ffmpeg/ffmpeg.exe"
     export WINEPREFIX=$home/wine WINEDEBUG=-all WINEPATH=$home/windows-ffmpeg LC_ALL=C.UTF-8 DUSKNET_TEST_FOLDER=/tmp
@@ -131,6 +131,7 @@ test_windows() {
 
 # The headers of the libraries are those that were made for Windows.
 test_macos() {
+    scripts/deps.sh install build mingw
     pip_install zig ziglang==0.15.2
     make --no-print-directory windows WINDOWS_GOALS=build-deps
     local compiler
@@ -174,7 +175,7 @@ test_with() {
         make --no-print-directory WERROR=1 test-runtime
         ;;
     wasm)
-        scripts/deps.sh install build wheel cmake web
+        scripts/deps.sh install build wheel cmake web wasm
         # conda-forge's later ones come with a Binaryen that is too old for them.
         (make_conda emscripten emscripten=3.1.58 && make --no-print-directory WERROR=1 wasm)
         make --no-print-directory WERROR=1 test-wasm

@@ -12,7 +12,7 @@ pool=${DEBIAN_MIRROR:-http://deb.debian.org/debian}/pool/main
 host=x86_64-w64-mingw32
 cc=$host-gcc-posix
 cxx=$host-g++-posix
-jobs=$(getconf _NPROCESSORS_ONLN)
+jobs=$(nproc)
 export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig PATH=$PATH:/usr/sbin
 unset MAKEFLAGS CC CXX CPPFLAGS CFLAGS CXXFLAGS LDFLAGS PKG_CONFIG_PATH
 
@@ -26,7 +26,10 @@ optimized='-O2 -Wa,-muse-unaligned-vector-move'
 unpack() {
     local archive=$downloads/${3##*/}
     mkdir -p "$downloads"
-    [ -f "$archive" ] || download "$pool/$3" "$archive"
+    if [ ! -f "$archive" ] && ! download "$pool/$3" "$archive"; then
+        echo "If Debian has dropped that version, set DEBIAN_MIRROR=https://snapshot.debian.org/archive/debian/20270102" >&2
+        return 1
+    fi
     if ! echo "$2  $archive" | sha256sum --check --status; then
         rm -f "$archive"
         echo "error: $pool/$3 does not have the checksum that sources.txt gives for $1" >&2

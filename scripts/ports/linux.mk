@@ -2,7 +2,7 @@
 
 SYSTEM_FOLDERS := posix linux
 LIBRARIES += openblas
-OPENMP := -fopenmp
+OPENMP_FLAG := -fopenmp
 SYSTEM_FLAGS := -DDUSKNET_OPENBLAS
 CODE_FLAGS := -fPIC -fvisibility=hidden -fno-semantic-interposition
 SYSTEM_LDFLAGS := -Wl,--as-needed

@@ -17,7 +17,6 @@ x86_64-w64-mingw32-strip "$out"/*.exe "$out"/*.dll
 
 cp src/include/dusknet.h "$out/include"
 cp "$build/libdusknet.dll.a" "$out/lib"
-cp "$build/libdusknet.dll.a" "$out/lib/dusknet.lib"
 version=$(sed -n 's/.*define DUSKNET_VERSION "\(.*\)"/\1/p' src/include/dusknet.h)
 for file in scripts/cmake/*; do
     sed "s|@VERSION@|$version|; s|@SHARED@|../dusknet.dll|; s|@INCLUDE@|../include|" "$file" > "$out/lib/cmake/Dusknet/${file##*/}"

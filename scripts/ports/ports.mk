@@ -4,7 +4,7 @@
 TOOLCHAINS_HOME := $(abspath $(or $(TOOLCHAINS_HOME),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dusknet/toolchains))
 HEADER_LIBRARIES := highway fmt json protozero
 
-.PHONY: windows windows-libraries windows-zip wasm wasm-package
+.PHONY: windows windows-zip wasm wasm-package
 
 # $(call with_libraries_of,NAME) begins a make that finds no others.
 with_libraries_of = PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(TOOLCHAINS_HOME)/$(1)/lib/pkgconfig PKG_CONFIG_STATIC=1 \
@@ -15,17 +15,15 @@ WINDOWS_GOALS ?= windows-zip
 WINDOWS_LIBRARIES := $(HEADER_LIBRARIES) stb zlib jpeg webp tiff exif yaml pugixml icu curl microhttpd de265 dav1d heif
 
 # The scenes of digits are drawn by a native program.
-windows: | $(SCENES)
-	@scripts/deps.sh install sources mingw > /dev/null
+windows: | mingw-deps $(SCENES)
 	@scripts/ports/libraries.sh $(TOOLCHAINS_HOME)/windows $(WINDOWS_LIBRARIES) googletest
 	+@$(call with_libraries_of,windows) CXX=$(MINGW)-g++-posix AR=$(MINGW)-ar SSE4=1 LDFLAGS=-static $(WINDOWS_GOALS)
 
 windows-zip: $(NET) $(PROGRAMS)/$(SONAME) $(EXPORTS)
 	@scripts/ports/pack_zip.sh $(BUILD) $(TOOLCHAINS_HOME)/windows build/dusknet-$(VERSION)-windows '$(SAMPLES)' '$(WINDOWS_LIBRARIES)'
 
-wasm:
+wasm: | wasm-deps
 	@command -v em++ > /dev/null || { echo "This needs Emscripten 3.1.58 or later, as from: conda install -c conda-forge emscripten=3.1.58" >&2; exit 1; }
-	@scripts/deps.sh install sources wasm > /dev/null
 	@scripts/ports/libraries.sh $(TOOLCHAINS_HOME)/wasm $(HEADER_LIBRARIES)
 	+@$(call with_libraries_of,wasm) CXX=em++ AR=emar RUNTIME=1 wasm-package
 

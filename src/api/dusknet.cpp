@@ -97,7 +97,7 @@ dusknet_status dusknet_open_memory(const void* model, size_t byte_count, const c
     return guard([&] {
         clear_result(network);
         require(model != nullptr, "the model's bytes are null");
-        const FileOrBytes file("the model",
+        const FileOrBytes file("the given file",
                                SharedBytes{{static_cast<const char*>(model), byte_count}});
         *network = make_network({file.require_model_file().cfg(),
                                  LoadOptions(copy_options(options)),

@@ -43,7 +43,9 @@ void visit_lines(std::string_view text, const LineVisitor& visit) {
 }  // namespace
 
 void fail_with_errno(const char* action, const std::string& path) {
-    fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
+    fail("cannot {} {}: {}", action, path,
+         errno == EBUSY ? "it is read-only, or another program has it open"
+                        : std::generic_category().message(errno));
 }
 
 std::string read_file(const std::string& path, Index limit) {

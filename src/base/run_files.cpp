@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/output_files.h"
 
@@ -27,16 +28,27 @@ std::vector<std::string> files_of_run(const RunFiles& run) {
     return paths;
 }
 
-/// With `shares_names`, the names and the cfg are copied, since they may be the user's own.
+/// With `shares_names`, the names and the cfg are copied, since they may be the user's own. If one
+/// file cannot be moved, the others come back, so that the run stays in one place.
 void move_run(const RunFiles& from, const RunFiles& to, bool shares_names) {
     prepare_output_folder(folder_of(to.prefix));
-    for (const std::string& path : files_of_run(from)) {
-        const std::string target = to.prefix + path.substr(from.prefix.size());
-        if (shares_names && (path == from.names() || path == from.cfg())) {
-            write_file(target, read_file(path));
-        } else {
-            move_file(path, target);
+    const std::vector<std::string> paths = files_of_run(from);
+    const auto target_of = [&](const std::string& path) {
+        return to.prefix + path.substr(from.prefix.size());
+    };
+    try {
+        for (const std::string& path : paths) {
+            if (shares_names && (path == from.names() || path == from.cfg())) {
+                write_file(target_of(path), read_file(path));
+            } else {
+                move_file(path, target_of(path));
+            }
         }
+    } catch (const Error&) {
+        for (const std::string& path : paths) {
+            is_file(path) ? remove_file(target_of(path)) : rename_file(target_of(path), path);
+        }
+        throw;
     }
 }
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/files.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "image/image.h"
 
 namespace dusknet {
@@ -26,14 +26,14 @@ void draw_result(const std::string& source, const Result& result, const ClassNam
 
 std::vector<std::string> name_drawings(const std::vector<std::string>& images,
                                        const std::string& folder, std::string_view ending) {
-    // In lower case, since some file systems ignore it.
+    // Without case, since some file systems ignore it.
     std::map<std::string, Index> uses;
     std::vector<std::string> paths;
     for (const std::string& image : images) {
         const std::string_view usual = is_named_as_jpeg(image) ? ".jpg" : ".png";
         const std::string_view extension = ending.empty() ? usual : ending;
         std::string name = fmt::format("{}{}", stem_of(image), extension);
-        for (Index use = 0; (use = ++uses[lower_case(name)]) > 1;) {
+        for (Index use = 0; (use = ++uses[caseless_name(name)]) > 1;) {
             name = fmt::format("{}-{}{}", stem_of(name), use, extension);
         }
         paths.push_back(join_path(folder, name));

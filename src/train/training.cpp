@@ -407,12 +407,19 @@ private:
         }
     }
 
-    void save_log() const {
+    /// The checkpoint holds the log too, so a spreadsheet that has the file open need not end the
+    /// run.
+    void save_log() try {
         write_file(run_.files.log(), log_as_csv(state_.log, metric_names_));
         const std::string title = fmt::format(
             "{}: step {} of {}", name_of_run(model_.architecture().path), state_.step, last_step_);
         write_file(run_.files.chart(),
                    log_as_svg(state_.log, metric_names_, title, epochs_at(last_step_)));
+        log_is_behind_ = false;
+    } catch (const Error& error) {
+        if (!std::exchange(log_is_behind_, true)) {
+            model_.warn(fmt::format("the log or its chart is out of date: {}", error.what()));
+        }
     }
 
     /// The weights are safe by now, so a failure is no reason to call the run failed.
@@ -464,6 +471,7 @@ private:
     bool is_out_of_patience_ = false;
     PeriodicTask saving_{seconds_between_saves};
     PeriodicTask logging_{seconds_between_logs};
+    bool log_is_behind_ = false;
     Stopwatch clock_;
     double earlier_seconds_ = 0;
 };

@@ -62,6 +62,22 @@ TEST(Api, DescribesANetwork) {
                          {"Did you mean batch?"}));
 }
 
+TEST(Api, OpensAModelInMemoryAndNeedsItNoLonger) {
+    const Scratch scratch;
+    const Handle original = load(learner);
+    const Floats learned = learn(original, 5);
+    ASSERT_EQ(dusknet_save(original.get(), scratch.path("a.safetensors").c_str()), DUSKNET_OK);
+    std::string bytes = read_file(scratch.path("a.safetensors"));
+    dusknet_network* opened = nullptr;
+    EXPECT_EQ(dusknet_open_memory(bytes.data(), bytes.size() - 1, nullptr, &opened),
+              DUSKNET_FAILED);
+    ASSERT_EQ(dusknet_open_memory(bytes.data(), bytes.size(), nullptr, &opened), DUSKNET_OK);
+    std::ranges::fill(bytes, 'x');
+    EXPECT_TRUE(all_close(run({opened, dusknet_free}, corners, 4), learned, 1e-6));
+    EXPECT_EQ(dusknet_open_memory(bytes.data(), bytes.size(), nullptr, &opened), DUSKNET_FAILED);
+    EXPECT_TRUE(mentions(dusknet_error(), {"not a model file"}));
+}
+
 TEST(Api, ClassifiesPixelsAsItDoesTheirFile) {
     const Handle network = load(colours, "red\ngreen\nblue");
     // Green, with alpha, and with a gap after each row.

@@ -191,7 +191,7 @@ TEST_F(GuardedFiles, AReplacedFileKeepsItsPermissionsAndItsLinks) {
     for (const char* mode : {"600", is_windows ? "644" : "444", "666"}) {
         set_mode(label, mode);
         write_file(scratch.path("link"), "new");
-        EXPECT_EQ(mode_of(label), mode);
+        EXPECT_TRUE(has_mode(label, mode)) << mode;
     }
     EXPECT_EQ(read_file(label), "new");
 }

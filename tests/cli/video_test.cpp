@@ -213,7 +213,7 @@ TEST_F(Video, AFailedDrawingLeavesTheOldOneWithItsPermissions) {
     EXPECT_TRUE(read_file(drawn) == before);
     EXPECT_EQ(list_names(scratch.folder()), files);
     ASSERT_EQ(run_shell(command).status, 0);
-    EXPECT_EQ(mode_of(drawn), mode);
+    EXPECT_TRUE(has_mode(drawn, mode));
 }
 
 TEST_F(SpotFinder, WithoutFfmpegTheErrorSaysHowToInstallIt) {

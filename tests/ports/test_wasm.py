@@ -76,9 +76,11 @@ def test_chromium_gives_the_native_results(page, native, name, call):
     [
         ('load(read("describe.js"))', "not a model file"),
         ('load(read("detector.safetensors").subarray(0, 9000))', "cut off"),
-        ('load(read("detector.safetensors"), {width: 32000, height: 32000})', "memory"),
+        ('load(read("detector.safetensors"), {width: 12000, height: 12000})', "memory"),
         ("model.predict({data: new Uint8Array(7), width: 2, height: 2})", "no image of 2x2"),
         ("model.predict({data: new Uint8Array(3), width: 1, height: 1}, {overlap: 2})", "from 0 to 1"),
+        ("model.predict({data: new Uint8Array(3), width: 1, height: 1}, {thresh: 1})", "no option thresh"),
+        ('load("detector.safetensors")', "give its bytes"),
         ("model.run([1, 2])", "but 2 were given"),
         ("(model.free(), model.run([]))", "has been freed"),
     ],

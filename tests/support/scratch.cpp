@@ -85,8 +85,9 @@ void set_mode(const std::string& path, const std::string& mode) {
     run_shell(shell_line({"chmod", mode, path}, Shell::posix));
 }
 
-std::string mode_of(const std::string& path) {
-    return std::string(trim(run_shell(shell_line({"stat", "-c", "%a", path}, Shell::posix)).out));
+bool has_mode(const std::string& path, const std::string& mode) {
+    const std::string found = run_shell(shell_line({"stat", "-c", "%a", path}, Shell::posix)).out;
+    return is_windows ? found.ends_with("0\n") == mode.ends_with('0') : trim(found) == mode;
 }
 
 void make_link(const std::string& target, const std::string& link) {

@@ -60,9 +60,10 @@ Outcome run_shell(const std::string& command);
 /// Runs a command line that `net` has printed for its user.
 Outcome run_printed(std::string_view line);
 
-// Permissions, in octal. Wine turns them into lists of who may open the file, and back.
+// Permissions, in octal. Wine turns them into lists of who may open the file and back, which keeps
+// only whether it is private.
 void set_mode(const std::string& path, const std::string& mode);
-std::string mode_of(const std::string& path);
+bool has_mode(const std::string& path, const std::string& mode);
 
 /// Throws if the system cannot make symbolic links.
 void make_link(const std::string& target, const std::string& link);

@@ -2,9 +2,13 @@
 
 #include <zlib.h>
 
+#include <atomic>
+#include <numeric>
+
 #include "base/checksum.h"
 #include "base/files.h"
 #include "base/output_files.h"
+#include "base/run_files.h"
 #include "base/system/file_lock.h"
 #include "base/system/process.h"
 #include "base/text.h"
@@ -78,6 +82,35 @@ TEST(Portable, ACommandTakesSuchPathsToo) {
     write_file(folder + "/七.png", read_file("data/mnist-5k/examples/7.png"));
     const Outcome tested = run_net({"test", folder + "/mnist-mlp.safetensors", folder + "/七.png"});
     EXPECT_TRUE(mentions(tested.out, {folder + "/七.png\n"})) << tested.err;
+}
+
+TEST(Portable, AThreadsObjectsAreWholeWhenTheyAreDestroyed) {
+    static std::atomic<Index> sum;
+    struct Counted {
+        std::array<Index, 8> values;
+
+        ~Counted() {
+            sum += std::accumulate(values.begin(), values.end(), Index{0});
+        }
+    };
+    sum = 0;
+    std::thread([] {
+        thread_local Counted counted;
+        counted.values.fill(1);
+    }).join();
+    EXPECT_EQ(sum, 8);
+}
+
+TEST(Portable, ARunThatCannotBeSetAsideStaysWhole) {
+    const Scratch scratch;
+    const RunFiles run{scratch.path("a")};
+    for (const std::string& path : {run.names(), run.state(), run.log(), run.model()}) {
+        write_file(path, path);
+    }
+    scratch.write("previous/a_log.csv/in the way", "");
+    const std::vector<std::string> before = list_files(scratch.folder());
+    EXPECT_TRUE(mentions(error_of([&] { run.set_aside(); }), {"cannot move", "a_log.csv"}));
+    EXPECT_EQ(list_files(scratch.folder()), before);
 }
 
 TEST(Portable, VariablesAreUtf8) {

@@ -120,7 +120,7 @@ export class Model {
     );
     this.isDetector = engine._dusknet_is_detector(network) !== 0;
 
-    /** Such as of a misspelt option. */
+    /** What is doubtful in the model, such as a key that has no effect. */
     this.warnings = engine.UTF8ToString(engine._dusknet_warnings(network)).split("\n").filter(Boolean);
   }
 
@@ -130,7 +130,10 @@ export class Model {
    * @param {{top?: number, threshold?: number, overlap?: number}} options As `--top`, `--thresh` and `--nms`.
    * @returns {Prediction}
    */
-  predict(image, { top = 0, threshold = -1, overlap = 0.45 } = {}) {
+  predict(image, { top = 0, threshold = -1, overlap = 0.45, ...unknown } = {}) {
+    for (const name of Object.keys(unknown)) {
+      throw new TypeError(`there is no option ${name}; the choices are top, threshold and overlap`);
+    }
     const { engine } = this;
     const network = this.handle();
     return withHeap(engine, (heap, check) => {
@@ -219,7 +222,9 @@ export class Model {
 
 /** @param {string | URL} address */
 async function download(address) {
-  const response = await fetch(String(address));
+  const response = await fetch(String(address)).catch((error) => {
+    throw new Error(`cannot download ${address}: ${error.message}. For a file on disk, give its bytes`);
+  });
   if (!response.ok) {
     throw new Error(`cannot download ${address}: the server answered with status ${response.status}`);
   }
@@ -239,10 +244,13 @@ export async function load(file, options = {}) {
     starting,
     isAddress ? download(file) : file instanceof Blob ? file.arrayBuffer() : file,
   ]);
-  const bytes = contents instanceof Uint8Array ? contents : new Uint8Array(contents);
+  const bytes = contents instanceof ArrayBuffer ? new Uint8Array(contents) : contents;
+  if (!ArrayBuffer.isView(bytes)) {
+    throw new TypeError("a model is given as bytes, a Blob or a URL");
+  }
   return withHeap(engine, (heap, check) => {
     const place = heap.take(4);
-    check(engine._dusknet_open_memory(heap.put(bytes), bytes.length, heap.putOptions(options), place));
+    check(engine._dusknet_open_memory(heap.put(bytes), bytes.byteLength, heap.putOptions(options), place));
     return new Model(engine, heap.words(place, 1)[0]);
   });
 }

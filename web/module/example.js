@@ -124,6 +124,7 @@ async function take(files) {
   }
 }
 
+tell("");
 part("files").onchange = () => reportFailure(take(part("files").files));
 part("camera").onclick = () => (video.srcObject ? stopCamera() : reportFailure(followCamera()));
 document.body.addEventListener("dragover", (event) => event.preventDefault());

@@ -39,6 +39,9 @@ std::string absolute_path(const std::string& path);
 /// Turns backslashes, on a system that takes them to part folders.
 std::string with_forward_slashes(std::string path);
 
+/// Whether A.jpg and a.jpg are usually the same file.
+bool file_names_ignore_case();
+
 /// Its names in no order, without "." and "..".
 std::optional<std::vector<std::string>> read_folder(const std::string& folder);
 

@@ -10,9 +10,10 @@
 namespace dusknet::cli {
 namespace {
 
-/// Unlike fmt::print, this does not throw if the terminal has gone, so the run can still be saved.
-void show(const std::string& text) {
-    std::fwrite(text.data(), 1, text.size(), stderr);
+/// This does not throw if the terminal has gone, so the run can still be saved.
+void show(const std::string& text) try {
+    fmt::print(stderr, "{}", text);
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
 }
 
 Index terminal_columns() {

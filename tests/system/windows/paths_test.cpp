@@ -66,5 +66,16 @@ TEST(WindowsFiles, ASaveWaitsForAReaderOrLeavesTheOldFile) {
     EXPECT_EQ(read_file(path), "new");
 }
 
+TEST(WindowsFiles, ARunGoesOnWhileItsLogIsOpenElsewhere) {
+    const Scratch scratch;
+    std::vector<std::string> words{"train", "cfg/mnist-mlp.cfg", "--out", scratch.folder(), "--set", "max_batches=2"};
+    ASSERT_EQ(run_net(words).status, 0);
+    const CFile spreadsheet = open_file(scratch.path("mnist-mlp_log.csv"), "rb");
+    words.insert(words.end(), {"--resume", "--set", "max_batches=4"});
+    const Outcome resumed = run_net(words);
+    EXPECT_EQ(resumed.status, 0);
+    EXPECT_TRUE(mentions(resumed.err, {"warning: the log", "another program has it open"}));
+}
+
 }  // namespace
 }  // namespace dusknet

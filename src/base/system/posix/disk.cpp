@@ -49,6 +49,14 @@ std::string with_forward_slashes(std::string path) {
     return path;
 }
 
+bool file_names_ignore_case() {
+#ifdef __APPLE__
+    return true;
+#else
+    return false;
+#endif
+}
+
 std::optional<std::vector<std::string>> read_folder(const std::string& folder) {
     std::vector<std::string> names;
     std::error_code error;
@@ -76,6 +84,11 @@ bool rename_file(const std::string& from, const std::string& to) {
 }
 
 bool flush_to_disk(const CFile& file) {
+#ifdef F_FULLFSYNC  // on macOS, where fsync() stops at the drive's cache
+    if (fcntl(fileno(file.get()), F_FULLFSYNC) == 0) {
+        return true;
+    }
+#endif
     return fsync(fileno(file.get())) == 0;
 }
 

@@ -46,9 +46,19 @@ OwnedHandle temporary_log() {
     return file;
 }
 
-/// The child inherits its three standard handles, and none of those that are meant for another.
+/// For a child and its own children, as when it only launches the real program. They end with it.
+OwnedHandle new_job() {
+    OwnedHandle job = own(CreateJobObjectW(nullptr, nullptr));
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+    SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits);
+    return job;
+}
+
+/// With a hidden console of its own, the child neither hears Ctrl-C nor opens a window. It inherits
+/// its three standard handles, and none of those that are meant for another.
 OwnedHandle start_process(const std::vector<std::string>& words, std::array<HANDLE, 3> standard,
-                          DWORD flags) {
+                          const OwnedHandle& job) {
     for (const HANDLE handle : standard) {
         SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
     }
@@ -67,10 +77,13 @@ OwnedHandle start_process(const std::vector<std::string>& words, std::array<HAND
     startup.StartupInfo.hStdError = standard[2];
     std::wstring line = widen(shell_line(words));
     PROCESS_INFORMATION started{};
-    require_success(CreateProcessW(find_program(words[0]).c_str(), line.data(), nullptr, nullptr,
-                                   TRUE, flags | EXTENDED_STARTUPINFO_PRESENT, nullptr, nullptr,
-                                   &startup.StartupInfo, &started));
+    require_success(
+        CreateProcessW(find_program(words[0]).c_str(), line.data(), nullptr, nullptr, TRUE,
+                       CREATE_NO_WINDOW | CREATE_SUSPENDED | EXTENDED_STARTUPINFO_PRESENT, nullptr,
+                       nullptr, &startup.StartupInfo, &started));
     DeleteProcThreadAttributeList(startup.lpAttributeList);
+    AssignProcessToJobObject(job.get(), started.hProcess);
+    ResumeThread(started.hThread);
     CloseHandle(started.hThread);
     return own(started.hProcess);
 }
@@ -92,11 +105,11 @@ bool pass_all(const OwnedHandle& pipe, std::span<Byte> bytes, Call call) {
 
 struct Child::Handles {
     OwnedHandle messages = temporary_log();
+    OwnedHandle job = new_job();
     OwnedHandle pipe;
     OwnedHandle process;
 };
 
-/// Without a console, it neither hears Ctrl-C nor opens a window.
 Child::Child(Pipe pipe, std::vector<std::string> words) : handles_(std::make_unique<Handles>()) {
     const bool is_fed = pipe == Pipe::to_it;
     std::array<HANDLE, 2> ends{};
@@ -110,7 +123,7 @@ Child::Child(Pipe pipe, std::vector<std::string> words) : handles_(std::make_uni
         start_process(words,
                       {(is_fed ? its_end : nothing).get(), (is_fed ? nothing : its_end).get(),
                        handles_->messages.get()},
-                      DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP);
+                      handles_->job);
 }
 
 Child::~Child() {
@@ -127,7 +140,7 @@ bool Child::write(std::span<const std::uint8_t> bytes) const {
 }
 
 void Child::kill() const {
-    TerminateProcess(handles_->process.get(), 1);
+    TerminateJobObject(handles_->job.get(), 1);
 }
 
 std::string Child::messages() const {

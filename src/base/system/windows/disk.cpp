@@ -103,6 +103,10 @@ std::string with_forward_slashes(std::string path) {
     return path;
 }
 
+bool file_names_ignore_case() {
+    return true;
+}
+
 std::optional<std::vector<std::string>> read_folder(const std::string& folder) {
     std::wstring pattern = long_path(folder);
     pattern += pattern.ends_with(L'\\') ? L"*" : L"\\*";
@@ -151,8 +155,12 @@ bool rename_file(const std::string& from, const std::string& to) {
                                       MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) == FALSE;
          pause *= 2) {
         const DWORD reason = GetLastError();
-        if (pause > 1024 || (reason != ERROR_ACCESS_DENIED && reason != ERROR_SHARING_VIOLATION)) {
+        if (reason != ERROR_ACCESS_DENIED && reason != ERROR_SHARING_VIOLATION) {
             return noting_errno(FALSE);
+        }
+        if (pause > 1024) {
+            errno = EBUSY;
+            return false;
         }
         Sleep(pause);
     }

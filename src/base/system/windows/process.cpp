@@ -1,10 +1,28 @@
 #include "base/system/process.h"
 
+#include <cxxabi.h>
+
 #include "base/system/disk.h"
 #include "base/system/shell.h"
 #include "base/system/windows/win32.h"
 
 namespace dusknet {
+namespace {
+
+/// When a thread ends, MinGW frees its thread-local objects and runs their destructors in the order
+/// in which it first heard of each of the two jobs. So it must hear of a destructor first.
+[[gnu::constructor(101)]] void put_destructors_first() {
+    abi::__cxa_thread_atexit([](void* /*object*/) {}, nullptr, nullptr);
+}
+
+/// The pool's threads may still be running our code when a program unloads the DLL.
+[[gnu::constructor]] void stay_loaded() {
+    HMODULE module = nullptr;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                       reinterpret_cast<LPCWSTR>(stay_loaded), &module);
+}
+
+}  // namespace
 
 std::string program_path() {
     return real_path(narrow(wide_result(

@@ -20,7 +20,9 @@ namespace {
 void require_distinct_stems(const std::vector<std::string>& images) {
     std::map<std::string, std::string> owners{{"classes", "the list of classes"}};
     for (const std::string& image : images) {
-        const std::string& owner = owners.emplace(stem_of(image), image).first->second;
+        const std::string stem =
+            file_names_ignore_case() ? caseless_name(stem_of(image)) : stem_of(image);
+        const std::string& owner = owners.emplace(stem, image).first->second;
         if (owner != image) {
             fail(
                 "{} and {} would both have the file {}.txt; rename one, or label them into "
