@@ -4,7 +4,7 @@
     python3 -m bench.ports.race windows ./net CFG...
 
 `wasm` runs each model on one input: in Node.js, and natively on one thread of AVX2. `--peer` adds that module of
-ONNX Runtime Web. `windows` times whole training runs of one epoch, and single steps, under Wine.
+ONNX Runtime Web. `windows` times whole training runs of eight epochs, and single steps, under Wine.
 Contestants alternate, and a figure is the median over the rounds.
 """
 
@@ -68,7 +68,7 @@ def race_wasm(options: argparse.Namespace, source: str, folder: Path) -> None:
 
 def race_windows(options: argparse.Namespace, cfg: str, folder: Path) -> None:
     programs = {"Linux": [options.net], "Wine": [os.environ.get("WINE", "wine"), "build/windows/net.exe"]}
-    for job, measure, words in [("run", whole_time, ["train", cfg, "--out", folder, "--set", "epochs=1"]),
+    for job, measure, words in [("run", whole_time, ["train", cfg, "--out", folder, "--set", "epochs=8"]),
                                 ("step", step_time, ["bench", cfg, "--train"])]:
         race(f"{Path(cfg).name}, {job}",
              {name: partial(measure, *program, *words) for name, program in programs.items()}, options.rounds)

@@ -50,6 +50,7 @@ std::vector<std::string> start_program(int /*argc*/, char** /*argv*/) {
     static const Utf8Console console;
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
+    std::setvbuf(stderr, nullptr, _IONBF, 0);  // in a pipe or a file, it would be held back
     int count = 0;
     wchar_t** words = nullptr;
     wchar_t** environment = nullptr;
