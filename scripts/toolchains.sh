@@ -137,6 +137,7 @@ test_macos() {
     local compiler
     for cpu in aarch64 x86_64; do
         compiler="$home/zig/ziglang/zig c++ -target $cpu-macos"
+        [ $cpu = aarch64 ] || compiler+=' -mevex512' # which Zig would turn off for the AVX-512 kernels too
         PKG_CONFIG_LIBDIR=$home/windows/lib/pkgconfig make --no-print-directory BUILD="build/toolchains/macos-$cpu" \
             CXX="$compiler" CXXFLAGS='-O0 -g0 -fno-sanitize=undefined' CPPFLAGS="-isystem $home/windows/include" \
             PRECOMPILED= WERROR=1 TEST_UNITS= objects

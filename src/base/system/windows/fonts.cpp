@@ -12,12 +12,13 @@ std::optional<Lettering> in_system_font(const std::string& text, Index height) {
         return static_cast<int>(std::lround(share * static_cast<double>(height)));
     };
     using Object = std::unique_ptr<void, decltype(&DeleteObject)>;
-    const Object font(CreateFontW(-part_of_height(letter_size), 0, 0, 0, FW_NORMAL, FALSE, FALSE, FALSE,
-                                  DEFAULT_CHARSET, OUT_TT_PRECIS, CLIP_DEFAULT_PRECIS,
+    const Object font(CreateFontW(-part_of_height(letter_size), 0, 0, 0, FW_NORMAL, FALSE, FALSE,
+                                  FALSE, DEFAULT_CHARSET, OUT_TT_PRECIS, CLIP_DEFAULT_PRECIS,
                                   ANTIALIASED_QUALITY, FF_SWISS, L"Segoe UI"),
                       DeleteObject);
     Object bitmap(nullptr, DeleteObject);  // it must outlast the context
-    const std::unique_ptr<HDC__, decltype(&DeleteDC)> context(CreateCompatibleDC(nullptr), DeleteDC);
+    const std::unique_ptr<HDC__, decltype(&DeleteDC)> context(CreateCompatibleDC(nullptr),
+                                                              DeleteDC);
     const std::wstring given = widen(text);
     std::wstring letters = given;
     const auto room = static_cast<int>(given.size());
@@ -28,7 +29,9 @@ std::optional<Lettering> in_system_font(const std::string& text, Index height) {
         return std::nullopt;
     }
     const LONG width = std::max<LONG>(size.cx, 1);
-    const BITMAPINFO form{{sizeof(BITMAPINFOHEADER), width, -static_cast<LONG>(height), 1, 32, BI_RGB, 0, 0, 0, 0, 0}, {}};
+    const BITMAPINFO form{
+        {sizeof(BITMAPINFOHEADER), width, -static_cast<LONG>(height), 1, 32, BI_RGB, 0, 0, 0, 0, 0},
+        {}};
     void* pixels = nullptr;
     bitmap.reset(CreateDIBSection(context.get(), &form, DIB_RGB_COLORS, &pixels, nullptr, 0));
     if (!bitmap) {

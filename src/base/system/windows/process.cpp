@@ -1,6 +1,7 @@
 #include "base/system/process.h"
 
 #include <cxxabi.h>
+#include <pthread.h>
 
 #include "base/system/disk.h"
 #include "base/system/shell.h"
@@ -19,7 +20,7 @@ namespace {
 [[gnu::constructor]] void stay_loaded() {
     HMODULE module = nullptr;
     GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
-                       reinterpret_cast<LPCWSTR>(stay_loaded), &module);
+                       reinterpret_cast<LPCWSTR>(own_module()), &module);
 }
 
 }  // namespace
@@ -49,8 +50,13 @@ std::string home_folder(const std::string& tilde) {
 
 void call_after_fork(void (* /*function*/)()) {}
 
-/// Such destructors run under the loader's lock, without which no thread can end.
+/// MinGW can deadlock if a thread ends while the program does, so this waits for it. But in the
+/// DLL, such destructors may run under the loader's lock, without which no thread can end.
 void dismiss(std::thread& thread) {
+    if (own_module() == GetModuleHandleW(nullptr)) {
+        constexpr DWORD most_milliseconds = 1000;
+        WaitForSingleObject(pthread_gethandle(thread.native_handle()), most_milliseconds);
+    }
     thread.detach();
 }
 

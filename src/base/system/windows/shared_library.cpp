@@ -6,8 +6,6 @@
 // After windows.h, which it needs.
 #include <bcrypt.h>
 
-extern "C" IMAGE_DOS_HEADER __ImageBase;  // of the program or the DLL that this is linked into
-
 namespace dusknet {
 
 /// MSYS2 has the later names.
@@ -32,8 +30,7 @@ std::string how_to_install(Extra extra) {
 
 /// Looks beside our own file, and then beside the C++ library's, which in MSYS2 has the others.
 SharedLibrary::SharedLibrary(Extra library) {
-    for (const HMODULE neighbour :
-         {reinterpret_cast<HMODULE>(&__ImageBase), GetModuleHandleW(L"libstdc++-6.dll")}) {
+    for (const HMODULE neighbour : {own_module(), GetModuleHandleW(L"libstdc++-6.dll")}) {
         std::wstring folder = wide_result([&](wchar_t* buffer, DWORD size) {
             return GetModuleFileNameW(neighbour, buffer, size);
         });

@@ -3,7 +3,13 @@
 #include <cerrno>
 #include <system_error>
 
+extern "C" IMAGE_DOS_HEADER __ImageBase;  // the linker defines it
+
 namespace dusknet {
+
+HMODULE own_module() {
+    return reinterpret_cast<HMODULE>(&__ImageBase);
+}
 
 std::wstring widen(std::string_view text) {
     const auto size = static_cast<int>(text.size());

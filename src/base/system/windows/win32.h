@@ -20,6 +20,9 @@ std::wstring long_path(const std::string& path);
 /// Passes a call's outcome on, and if it has failed, puts the reason in errno.
 bool noting_errno(BOOL succeeded);
 
+/// The program or the DLL that this is linked into.
+HMODULE own_module();
+
 struct HandleCloser {
     void operator()(HANDLE handle) const {
         CloseHandle(handle);
