@@ -68,8 +68,11 @@ def race_wasm(options: argparse.Namespace, source: str, folder: Path) -> None:
 
 def race_windows(options: argparse.Namespace, cfg: str, folder: Path) -> None:
     programs = {"Linux": [options.net], "Wine": [os.environ.get("WINE", "wine"), "build/windows/net.exe"]}
-    for job, measure, words in [("run", whole_time, ["train", cfg, "--out", folder, "--set", "epochs=8"]),
-                                ("step", step_time, ["bench", cfg, "--train"])]:
+    jobs: dict[str, tuple[Callable[..., float], list[object]]] = {
+        "run": (whole_time, ["train", cfg, "--out", folder, "--set", "epochs=8"]),
+        "step": (step_time, ["bench", cfg, "--train"]),
+    }
+    for job, (measure, words) in jobs.items():
         race(f"{Path(cfg).name}, {job}",
              {name: partial(measure, *program, *words) for name, program in programs.items()}, options.rounds)
 

@@ -68,7 +68,8 @@ TEST(WindowsFiles, ASaveWaitsForAReaderOrLeavesTheOldFile) {
 
 TEST(WindowsFiles, ARunGoesOnWhileItsLogIsOpenElsewhere) {
     const Scratch scratch;
-    std::vector<std::string> words{"train", "cfg/mnist-mlp.cfg", "--out", scratch.folder(), "--set", "max_batches=2"};
+    std::vector<std::string> words{"train", "cfg/mnist-mlp.cfg", "--out", scratch.folder(),
+                                   "--set", "max_batches=2"};
     ASSERT_EQ(run_net(words).status, 0);
     const CFile spreadsheet = open_file(scratch.path("mnist-mlp_log.csv"), "rb");
     words.insert(words.end(), {"--resume", "--set", "max_batches=4"});
