@@ -153,9 +153,12 @@ TEST(Hub, VariablesAreReadAsByTheHubsClient) {
     const Scratch scratch;
     MockServer hub(answer_as_hub);
     const auto import_with = [&](const std::string& variables) {
-        return import_from_hub(
-            scratch, hub.url(),
-            fmt::format("HOME={0} USERPROFILE={0} FOLDER={0} {1}", scratch.folder(), variables));
+        std::string given = fmt::format("HOME={0} FOLDER={0} {1}", scratch.folder(), variables);
+        // Wine sets the home folder itself.
+        for (size_t at = 0; is_windows && (at = given.find('~')) != std::string::npos;) {
+            given.replace(at, 1, "$FOLDER");
+        }
+        return import_from_hub(scratch, hub.url(), given);
     };
     EXPECT_TRUE(fails_with(import_with("TRANSFORMERS_OFFLINE=Yes"), 1, {"TRANSFORMERS_OFFLINE"}));
     EXPECT_EQ(hub.take_requests(), "");
