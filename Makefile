@@ -66,7 +66,7 @@ cflags = $(patsubst -I%,-isystem %,$(shell $(TOOLS) scripts/flags.sh cflags $(1)
 libs = $(shell $(TOOLS) scripts/flags.sh libs $(1))
 
 # The system that the compiler builds for. Its file in scripts/ports has all that the build does differently there.
-TARGET := $(shell $(CXX) -dumpmachine 2>/dev/null)
+TARGET := $(or $(shell $(CXX) -dumpmachine 2>/dev/null),$(MINGW_CHOST))
 SYSTEM := $(or $(if $(findstring -w64-,$(TARGET)),windows),$(if $(findstring -apple-,$(TARGET))$(findstring -macos,$(TARGET)),macos),$(if $(findstring emscripten,$(TARGET)),web),linux)
 include scripts/ports/$(SYSTEM).mk
 

@@ -12,7 +12,7 @@ HEADERS := build/include/dusknet.h $(addprefix build/include/dusknet/,$(MATRIX_H
 SAMPLES := cfg data/mnist-5k data/penguins data/digit-scenes
 EXAMPLE_SOURCES := $(wildcard examples/*.cpp examples/*.c)
 
-.PHONY: libraries runtime-library examples install install-runtime uninstall dist deb
+.PHONY: libraries examples install install-runtime uninstall dist deb
 libraries: $(PROGRAMS)/$(SONAME) $(PROGRAMS)/libdusknet.a $(HEADERS)
 
 build/include/dusknet.h: src/include/dusknet.h | $(FIRST)
@@ -31,9 +31,10 @@ $(PROGRAMS)/libdusknet.a: $(LIBRARY_OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-# Copied, so that it follows a switch of GPU.
-runtime-library: $(PROGRAMS)/libdusknet.a
-	@cmp -s $< $(RUNTIME_LIBRARY) || { cp -f $< $(RUNTIME_LIBRARY) && echo "Built $(RUNTIME_LIBRARY)"; }
+ifeq ($(RUNTIME),1)
+$(RUNTIME_LIBRARY): $(PROGRAMS)/libdusknet.a
+	@cp -f $< $@ && echo "Built $@"
+endif
 
 # The examples see only what is installed, as anyone's program would.
 examples: $(addprefix build/,$(basename $(EXAMPLE_SOURCES)))

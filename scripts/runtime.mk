@@ -1,12 +1,12 @@
 # `make runtime` gives the part that opens a model and predicts, as a library that needs no other.
 # It runs this Makefile again with RUNTIME=1, which leaves the rest out and compiles for size.
 
-RUNTIME_BUILD ?= build/runtime
+ONLY_FOR_CPU := GPU=0 MPI=0 SANITIZE=0
 RUNTIME_LIBRARY := build/libdusknet-runtime.a
 
 .PHONY: runtime
 runtime: | $(FIRST)
-	+@$(MAKE) --no-print-directory RUNTIME=1 BUILD=$(RUNTIME_BUILD) runtime-library
+	+@$(MAKE) --no-print-directory $(ONLY_FOR_CPU) RUNTIME=1 BUILD=build/runtime $(RUNTIME_LIBRARY)
 
 ifeq ($(RUNTIME),1)
 RUNTIME_PARTS := $(addprefix src/,$(addsuffix /%,runtime api predict tasks network layers onnx spec image cfg compute base) \

@@ -47,7 +47,7 @@ describe() {
 with_cmake() {
     cmake -S . -B out -G Ninja -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=x86_64 \
         -DCMAKE_C_COMPILER="$cc" -DCMAKE_CXX_COMPILER="$cxx" -DCMAKE_RC_COMPILER="$host-windres" \
-        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR="$prefix/lib" -DCMAKE_FIND_ROOT_PATH="$prefix" \
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_FIND_ROOT_PATH="$prefix" \
         -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY -DCMAKE_BUILD_TYPE=Release \
         -DCMAKE_{C,CXX}_FLAGS_RELEASE="$optimized -DNDEBUG" -DCMAKE_SHARED_LINKER_FLAGS='-static -s' \
         -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF "$@"
@@ -103,7 +103,7 @@ build() {
         "$host-ar" rcs "$prefix/lib/libz.a" ./*.o
         cp zlib.h zconf.h "$prefix/include"; describe zlib 1.3 '' -lz
         ;;
-    jpeg) with_cmake -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DREQUIRE_SIMD=ON ;;
+    jpeg) with_cmake -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DREQUIRE_SIMD=ON -DCMAKE_INSTALL_LIBDIR="$prefix/lib" ;;
     webp) with_cmake -DWEBP_BUILD_{ANIM_UTILS,CWEBP,DWEBP,GIF2WEBP,IMG2WEBP,VWEBP,WEBPINFO,WEBPMUX,EXTRAS}=OFF ;;
     tiff) with_cmake -Dtiff-{tools,tests,contrib,docs}=OFF -Dcxx=OFF ;;
     exif) autoreconf --install; with_configure --disable-{nls,docs}; describe libexif 0.6 '' -l:libexif.dll.a ;;

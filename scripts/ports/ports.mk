@@ -8,7 +8,7 @@ HEADER_LIBRARIES := highway fmt json protozero
 
 # $(call with_libraries_of,NAME) begins a make that finds no others.
 with_libraries_of = PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(TOOLCHAINS_HOME)/$(1)/lib/pkgconfig PKG_CONFIG_STATIC=1 \
-    $(MAKE) --no-print-directory BUILD=build/$(1) CPPFLAGS='-isystem $(TOOLCHAINS_HOME)/$(1)/include'
+    $(MAKE) --no-print-directory $(ONLY_FOR_CPU) BUILD=build/$(1) CPPFLAGS='-isystem $(TOOLCHAINS_HOME)/$(1)/include'
 
 MINGW := x86_64-w64-mingw32
 WINDOWS_GOALS ?= windows-zip
