@@ -7,11 +7,11 @@ work=$1
 out=$2
 
 # The libraries that are only headers, and so leave no file of their own in the wheel.
-compiled_in='nlohmann-json3-dev libprotozero-dev'
+compiled_in='libhwy-dev nlohmann-json3-dev libprotozero-dev'
 
 # The libraries that the wheel may carry. Their licences have been read, and none is the GPL, apart from those of
 # GCC's run-time libraries, whose exception lets any program include them.
-allowed='libLerc libdeflate libexif libfmt libgfortran libgomp libhwy libicudata libicui18n libicuuc libjpeg liblzma
+allowed='libLerc libdeflate libexif libfmt libgfortran libgomp libicudata libicui18n libicuuc libjpeg liblzma
 libopenblas libopenblasp libpugixml libquadmath libsharpyuv libstb libtiff libwebp libwebpdemux libyaml libzstd'
 
 rm -rf "$work" "$out"/dusknet-*.whl

@@ -33,7 +33,7 @@ def test_the_wheel_carries_its_libraries_and_their_licences():
     assert [path for path in of_system if not re.search(r"/lib(stdc\+\+|gcc_s|z|m|mvec|ffi)\.so", path)] == []
 
     files = {file.name for file in importlib.metadata.files("dusknet")}
-    assert {"py.typed", "LICENSE", "libhwy1.txt", "nlohmann-json3-dev.txt", "GPL-3"} <= files
+    assert {"py.typed", "LICENSE", "libhwy-dev.txt", "libfmt9.txt", "nlohmann-json3-dev.txt", "GPL-3"} <= files
 
 
 def test_the_manuals_examples_run():

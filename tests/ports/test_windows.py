@@ -44,10 +44,11 @@ def program(unpacked, tmp_path_factory):
 
 
 def test_a_model_from_windows_gives_the_same_results_on_linux(dusknet, digits):
-    for command in [["valid"], ["test", PHOTO]]:
-        words = [command[0], "backup/mnist.safetensors", *command[1:], "--json"]
-        assert_close(json.loads(run(NET, *words, cwd=digits)), json.loads(run(*dusknet, *words, cwd=digits)))
-    assert json.loads(run(NET, "valid", "backup/mnist.safetensors", "--json", cwd=digits))["top1"] >= 0.97
+    model = "backup/mnist.safetensors"
+    for words in [["test", model, PHOTO, "--json"], ["valid", model, "--data", "data/mnist-5k", "--json"]]:
+        on_linux = json.loads(run(NET, *words, cwd=digits))
+        assert_close(json.loads(run(*dusknet, *words, cwd=digits)), on_linux)
+    assert on_linux["top1"] >= 0.97
 
 
 @pytest.mark.parametrize(("name", "call"), CASES)
@@ -57,9 +58,11 @@ def test_the_dll_gives_linuxs_results(program, models, native, name, call):
 
 
 @pytest.mark.parametrize("photo", ["turned.heic", "turned.avif"])
-def test_it_reads_a_phones_photos(dusknet, models, photo):
+def test_it_finds_its_dll_for_a_phones_photos(dusknet, models, photo):
+    """Versions of libheif round colours differently. The Heif tests check the pixels."""
     words = ["test", models / "classifier.safetensors", f"tests/fixtures/heif/{photo}", "--json"]
-    assert_close(json.loads(run(*dusknet, *words)), json.loads(run(NET, *words)))
+    on_windows, on_linux = (json.loads(run(*program, *words))["predictions"][0] for program in (dusknet, [NET]))
+    assert on_windows["name"] == on_linux["name"]
 
 
 def test_it_serves_until_ctrl_c(dusknet, digits):

@@ -21,7 +21,7 @@ inline void multiply(const DotProduct& product) {
         for (const Index run : p.a_runs) {
             for (Index k = run; k < run + p.run_length; k += steps_at_once * step_values) {
                 __builtin_prefetch(upcoming, 0, 2);
-                upcoming += steps_at_once * tile_vectors * vector_lanes;
+                upcoming += vector_lanes * tile_vectors * steps_at_once;
                 decltype(load_values(p.a)) values[tile_rows];
                 DUSKNET_EACH(r, tile_rows) {
                     values[r] = load_values(a[r] + k);
